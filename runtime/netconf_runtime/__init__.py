@@ -1,0 +1,1 @@
+"""Runs netconf configurations on NumPy or CuPy."""
