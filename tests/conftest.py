@@ -1,0 +1,26 @@
+import importlib
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs ../shared, which holds other people's files and the bridge to real DL4J")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def dl4j(shared):
+    """The bridge to real DL4J 1.0.0-M2.1: `start()` gives its classes, `to_nd` and `to_numpy` convert arrays."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(shared / "oracle")
+        patch.setattr("sys.dont_write_bytecode", True)
+        return importlib.import_module("dl4j")
