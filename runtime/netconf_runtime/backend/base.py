@@ -1,0 +1,141 @@
+"""The operations that layers are built from, defined with whole-array calls alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from netconf_runtime.backend.counter import random_bits
+from netconf_runtime.formulas.expression import Level
+from netconf_runtime.formulas.program import Program
+
+Array = NDArray[Any]
+"""An array of the back end's namespace."""
+
+
+def as_rows(x: Array) -> Array:
+    """`x` as a matrix whose rows run along its last axis."""
+    return x.reshape(-1, x.shape[-1])
+
+
+class Backend:
+    """Arrays of one float type on one device.
+
+    This class is the definition, and runs as it stands with nothing to compile. Subclasses change how fast an
+    operation is, never what it means. Layers use `xp` for everything that moves data without computing on it.
+    """
+
+    name = "numpy"
+    xp = np
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.dtype = np.dtype(dtype)
+
+    def asarray(self, values: ArrayLike) -> Array:
+        return self.xp.asarray(values, self.dtype)
+
+    def to_numpy(self, array: Array) -> Array:
+        return array
+
+    def empty(self, shape: tuple[int, ...]) -> Array:
+        return self.xp.empty(shape, self.dtype)
+
+    def zeros(self, shape: tuple[int, ...]) -> Array:
+        array = self.empty(shape)
+        array.fill(0)
+        return array
+
+    def contiguous(self, array: Array) -> Array:
+        """`array` in row-major memory, copied only if it is not."""
+        if array.flags.c_contiguous:
+            return array
+        copy = self.empty(array.shape)
+        copy[...] = array
+        return copy
+
+    def matmul(
+        self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
+    ) -> Array:
+        """`a @ b + bias` for two matrices, written to `out`, or added to it with `accumulate`."""
+        product: Array = self.xp.matmul(a, b)
+        if bias is not None:
+            product += bias
+        if out is None:
+            return product
+        out[...] = out + product if accumulate else product
+        return out
+
+    def sum_rows(self, matrix: Array, out: Array) -> None:
+        """Write the sum of a matrix's rows to the vector `out`."""
+        out[...] = matrix.sum(axis=0)
+
+    def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
+        """For each `(start, stop)` of the host array `bounds`: the sum of magnitudes and of squares, in float64."""
+        norms = self.xp.zeros((len(bounds), 2))
+        for index, (start, stop) in enumerate(bounds.tolist()):
+            part = vector[start:stop].astype(np.float64)
+            norms[index, 0], norms[index, 1] = abs(part).sum(), (part * part).sum()
+        return norms
+
+    def uniform(self, key: tuple[int, int], positions: Array) -> Array:
+        """DL4J's draws from [0, 1) at these uint32 positions of the stream that `key` selects."""
+        return self.asarray(random_bits(positions, *key)) * 2.0**-23
+
+    def apply(self, program: Program, *arrays: Array, scalars: Sequence[float] = ()) -> list[Array]:
+        """Run a program into new arrays, which are shaped after its first input."""
+        shape = arrays[0].shape
+        outputs = [self.empty(shape if level is Level.ELEMENT else (*shape[:-1], 1)) for _, level in program.outputs]
+        self.map(program, arrays, outputs, scalars)
+        return outputs
+
+    def map(
+        self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float] = ()
+    ) -> None:
+        """Run a program. The first input sets the shape; a vector serves every row; an output may be an input."""
+        results = self._evaluate(program, inputs, scalars)
+        for output, result in zip(outputs, results, strict=True):
+            output[...] = result
+
+    def scan(
+        self,
+        program: Program,
+        inputs: Sequence[Array],
+        outputs: Sequence[Array],
+        sources: Array,
+        matrix: Array,
+        targets: Array,
+    ) -> None:
+        """A recurrence: for each step `t`, run the program, and then `targets[t] += sources[t] @ matrix`.
+
+        Arrays are [step, example, unit], and one with a single step serves every step. `sources` has one step
+        fewer than the first input, since no step is left to use the last product.
+        """
+        for t in range(len(inputs[0])):
+            self.map(program, [x[t % len(x)] for x in inputs], [y[t % len(y)] for y in outputs])
+            if t < len(sources):
+                self.matmul(sources[t], matrix, targets[t % len(targets)], accumulate=True)
+
+    def _evaluate(self, program: Program, arrays: Sequence[Array], scalars: Sequence[float]) -> list[Array]:
+        number = self.dtype.type
+        values: list[Any] = []
+        # As in a compiled kernel, overflow gives infinity in silence; training looks for it afterwards.
+        with np.errstate(all="ignore"):
+            for op, args, _, value in program.instructions:
+                match op:
+                    case "array":
+                        values.append(arrays[int(value)])
+                    case "scalar":
+                        values.append(number(scalars[int(value)]))
+                    case "constant":
+                        values.append(number(value))
+                    case "width":
+                        values.append(number(arrays[0].shape[-1]))
+                    case "row_sum":
+                        values.append(values[args[0]].sum(axis=-1, keepdims=True))
+                    case "row_max":
+                        values.append(values[args[0]].max(axis=-1, keepdims=True))
+                    case _:
+                        values.append(getattr(self.xp, op)(*(values[arg] for arg in args)))
+        # An input that is passed through could be overwritten before it is written out.
+        return [values[i].copy() if program.instructions[i].op == "array" else values[i] for i, _ in program.outputs]

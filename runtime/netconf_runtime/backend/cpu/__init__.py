@@ -1,0 +1,156 @@
+"""NumPy arrays, computed on by kernels that numba compiles."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numba import config
+from numpy.typing import DTypeLike, NDArray
+
+from netconf_runtime.backend.base import Array, Backend
+from netconf_runtime.backend.cpu import kernels, products
+from netconf_runtime.backend.cpu.jit import compile_kernel
+from netconf_runtime.backend.cpu.memory import Pool
+from netconf_runtime.backend.cpu.team import Team
+from netconf_runtime.backend.cpu.tiles import PANEL_VECTORS
+from netconf_runtime.formulas.expression import Level
+from netconf_runtime.formulas.program import Program
+
+# The work that makes one more thread worth its while, about ten microseconds of it.
+_MULTIPLICATIONS_PER_THREAD = 300_000
+_OPERATIONS_PER_THREAD = 60_000
+_THIN = 2  # rows
+
+_team = Team(config.NUMBA_NUM_THREADS)
+_kernels: dict[tuple[object, ...], Callable[..., None]] = {}
+
+
+class CompiledBackend(Backend):
+    """Gives the same bits at any number of threads: no sum is ever split between them."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        super().__init__(dtype)
+        self._pool = Pool(self.dtype)
+        self._panel_width = products.PANEL_BYTES // self.dtype.itemsize
+        self._no_bias = np.empty(0, self.dtype)
+        self._one = np.ones((1, 1), self.dtype)
+        self._local = threading.local()
+
+    def empty(self, shape: tuple[int, ...]) -> Array:
+        return self._pool.empty(shape)
+
+    def matmul(
+        self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
+    ) -> Array:
+        (rows, depth), columns = a.shape, b.shape[1]
+        if out is None:
+            out = self.empty((rows, columns))
+        if len(b) != depth or out.shape != (rows, columns) or (bias is not None and bias.shape != (columns,)):
+            raise ValueError(f"cannot multiply {a.shape} by {b.shape} into {out.shape}")
+        if depth == 0:
+            return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
+        if not self._has_rows(out):  # column-major, as the gradients of weights are
+            if bias is not None or not self._has_rows(out.T):
+                return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
+            return self.matmul(b.T, a.T, out.T, accumulate=accumulate).T
+        a, b = self._packable(a), self._packable(b)
+        bias = self._no_bias if bias is None else self.contiguous(bias)
+        if rows <= _THIN and self._has_rows(a) and self._has_rows(b.T):
+            self._run(products.multiply_thin, None, a, b, bias, out, accumulate)
+        else:
+            parts = _team.enlist(rows * depth * columns // _MULTIPLICATIONS_PER_THREAD)
+            self._run(products.multiply, None, _team.board, parts, a, b, bias, out, accumulate, self._scratch())
+        return out
+
+    def sum_rows(self, matrix: Array, out: Array) -> None:
+        ones = np.ndarray((1, len(matrix)), self.dtype, self._one, strides=(0, 0))
+        self.matmul(ones, matrix, out[None])
+
+    def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
+        out = np.zeros((len(bounds), 2))
+        self._run(kernels.norms, None, self.contiguous(vector), bounds, out)
+        return out
+
+    def uniform(self, key: tuple[int, int], positions: Array) -> Array:
+        out = self.empty(positions.shape)
+        self._run(kernels.uniform, None, *key, positions.ravel(), out.ravel())
+        return out
+
+    def map(
+        self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float] = ()
+    ) -> None:
+        first = inputs[0]
+        if not first.size:
+            return
+        arrays = [*inputs, *outputs]
+        as_one_row = program.is_elementwise and all(x.shape == first.shape and x.flags.c_contiguous for x in arrays)
+        if as_one_row:
+            arrays = [x.reshape(1, -1) for x in arrays]
+        else:
+            arrays = [self._with_rows(x.reshape(-1, x.shape[-1])) for x in inputs]
+            arrays += [y.reshape(-1, y.shape[-1]) for y in outputs]
+            if not all(y.ndim <= 2 or y.flags.c_contiguous for y in outputs) or not self._fits(program, arrays):
+                super().map(program, inputs, outputs, scalars)
+                return
+        parts = _team.enlist(first.size * len(program.instructions) // _OPERATIONS_PER_THREAD)
+        self._run(kernels.map_rows, program.text, _team.board, parts, program, tuple(arrays), _floats(scalars), as_one_row)
+
+    def scan(
+        self,
+        program: Program,
+        inputs: Sequence[Array],
+        outputs: Sequence[Array],
+        sources: Array,
+        matrix: Array,
+        targets: Array,
+    ) -> None:
+        depth, columns = matrix.shape
+        width = self._panel_width
+        lanes = width // PANEL_VECTORS
+        panels = self.empty((math.ceil(columns / width), math.ceil(depth / lanes) * lanes, width))
+        if len(sources):
+            parts = _team.enlist(matrix.size // _OPERATIONS_PER_THREAD)
+            self._run(kernels.pack_matrix, None, _team.board, parts, self._packable(matrix), panels)
+        arrays = (*map(self._with_rows, inputs), *outputs)
+        work = sources.size * columns // _MULTIPLICATIONS_PER_THREAD
+        work += inputs[0].size * len(program.instructions) // _OPERATIONS_PER_THREAD
+        parts = _team.enlist(min(work, inputs[0].shape[1]))
+        self._run(kernels.scan, program.text, _team.board, parts, program, arrays, sources, panels, targets)
+
+    def _run(self, kernel: Callable[..., None], variant: str | None, *arguments: Any) -> None:
+        key = kernel, variant, self.dtype
+        compiled = _kernels.get(key)
+        if compiled is None:
+            compiled = _kernels[key] = compile_kernel(kernel, arguments)
+        compiled(*arguments)
+
+    def _fits(self, program: Program, arrays: list[Array]) -> bool:
+        """Kernels check no bounds. Any other way of broadcasting is left to NumPy."""
+        rows, columns = arrays[0].shape
+        for x, level in zip(arrays, program.levels, strict=True):
+            if len(x) not in (1, rows) or x.shape[1] != (columns if level is Level.ELEMENT else 1):
+                return False
+        return all(map(self._has_rows, arrays[len(program.inputs) :]))
+
+    def _has_rows(self, x: Array) -> bool:
+        return x.strides[-1] == x.itemsize or x.shape[-1] == 1
+
+    def _with_rows(self, x: Array) -> Array:
+        return x if self._has_rows(x) else self.contiguous(x)
+
+    def _packable(self, matrix: Array) -> Array:
+        return matrix if matrix.itemsize in matrix.strides or matrix.base is self._one else self.contiguous(matrix)
+
+    def _scratch(self) -> Array:
+        """Room for each part's packed blocks. Each calling thread has its own."""
+        if not hasattr(self._local, "scratch"):
+            shape = _team.size, products.BLOCK_PANELS + 1, products.BLOCK_DEPTH, self._panel_width
+            self._local.scratch = self.empty(shape)
+        scratch: Array = self._local.scratch
+        return scratch
+
+
+def _floats(scalars: Sequence[float]) -> tuple[float, ...]:
+    return tuple(map(float, scalars))

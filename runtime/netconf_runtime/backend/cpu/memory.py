@@ -1,0 +1,40 @@
+"""Memory that is used again from one training step to the next."""
+
+import math
+import weakref
+from collections import defaultdict
+
+import numpy as np
+
+from netconf_runtime.backend.base import Array
+
+_ALIGNMENT = 64  # a cache line
+_SMALL = 1 << 16  # bytes; malloc keeps blocks below this by itself
+
+
+class Pool:
+    """Hands out arrays, and takes a block back when the last view of it is gone.
+
+    malloc returns large blocks to the system, and touching fresh pages costs as much as computing on them.
+    """
+
+    def __init__(self, dtype: np.dtype[np.generic]) -> None:
+        self._dtype = dtype
+        self._free: defaultdict[int, list[memoryview]] = defaultdict(list)
+
+    def empty(self, shape: tuple[int, ...]) -> Array:
+        count = math.prod(shape)
+        size = count * self._dtype.itemsize
+        if size < _SMALL:
+            return np.empty(shape, self._dtype)
+        # Few sizes, so that changing batch shapes find blocks to use. Pages that nobody touches cost nothing.
+        size = 1 << (size - 1).bit_length()
+        free = self._free[size]
+        try:
+            block = free.pop()
+        except IndexError:
+            raw = np.empty(size + _ALIGNMENT, np.uint8)
+            block = raw[-raw.ctypes.data % _ALIGNMENT :].data
+        lease = np.frombuffer(block, self._dtype, count)  # the base of every view that is taken from it
+        weakref.finalize(lease, free.append, block).atexit = False
+        return lease.reshape(shape)

@@ -1,0 +1,117 @@
+"""A program as a vectorised loop over the rows of its arrays."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+
+from netconf_runtime.backend.cpu.arithmetic import OPERATIONS
+from netconf_runtime.backend.cpu.jit import intrinsic
+from netconf_runtime.backend.cpu.vectors import INT32, INT64, Lanes, Value, View, call, loop
+from netconf_runtime.formulas.expression import Level
+from netconf_runtime.formulas.program import Program
+
+# Each reduction's neutral value, its operation, and LLVM's form of it across the lanes of one vector.
+_REDUCTIONS = {"row_sum": (0.0, "add", "fadd"), "row_max": (-math.inf, "maximum", "fmax")}
+
+
+class _Row:
+    """Emits one row: a pass for each reduction, and a last pass that writes the outputs."""
+
+    def __init__(
+        self, program: Program, lanes: Lanes, addresses: list[Value], scalars: list[Value], span: list[Value]
+    ) -> None:
+        self._program = program
+        self._lanes = lanes
+        self._single = Lanes(lanes.builder, lanes.bits, count=1)
+        self._addresses = addresses
+        self._scalars = scalars
+        self._start, self._stop = span
+        self._shared: dict[int, Value] = {}  # values that hold for the whole row, as one lane
+
+    def emit(self) -> None:
+        program = self._program
+        for index, instruction in enumerate(program.instructions):
+            if instruction.level is not Level.ELEMENT:
+                self._shared[index] = self._shared_value(index)
+        outputs = list(zip(program.outputs, self._addresses[len(program.inputs) :], strict=True))
+        for column, mask in self._lanes.across(self._start, self._stop):
+            value_of = self._values_at(column, mask)
+            # Every load comes before the first store, since an output may be an input.
+            results = [(value_of(index), address) for (index, level), address in outputs if level is Level.ELEMENT]
+            for result, address in results:
+                self._lanes.store(result, self._lanes.advance(address, column), mask)
+        for (index, level), address in outputs:
+            if level is not Level.ELEMENT:
+                self._single.store(self._shared[index], address)
+
+    def _shared_value(self, index: int) -> Value:
+        op, args, _, value = self._program.instructions[index]
+        single = self._single
+        match op:
+            case "constant":
+                return single.constant(value)
+            case "scalar":
+                return single.splat(self._scalars[int(value)])
+            case "width":
+                return single.splat(single.builder.sitofp(self._stop, single.element))
+            case "array":
+                return single.load(self._addresses[int(value)])
+            case "row_sum" | "row_max":
+                return single.splat(self._reduce(args[0], *_REDUCTIONS[op]))
+        return OPERATIONS[op](single, *(self._shared[arg] for arg in args))
+
+    def _reduce(self, index: int, neutral: float, op: str, across_lanes: str) -> Value:
+        lanes, builder = self._lanes, self._lanes.builder
+        total = cgutils.alloca_once_value(builder, lanes.constant(neutral))
+        for column, mask in lanes.across(self._start, self._stop):
+            value = self._values_at(column, mask)(index)
+            if mask is not None:
+                value = builder.select(mask, value, lanes.constant(neutral))
+            builder.store(OPERATIONS[op](lanes, builder.load(total), value), total)
+        start = [lanes.element(-0.0)] if op == "add" else []
+        # The running maximum never takes a NaN in, which frees LLVM from looking for one.
+        freedom = ("reassoc",) if op == "add" else ("nnan",)
+        name = f"llvm.vector.reduce.{across_lanes}.{lanes.suffix}"
+        return call(builder, name, lanes.element, *start, builder.load(total), fastmath=freedom)
+
+    def _values_at(self, column: Value, mask: Value) -> Callable[[int], Value]:
+        lanes = self._lanes
+        values: dict[int, Value] = {}
+
+        def value_of(index: int) -> Value:
+            if index not in values:
+                op, args, level, value = self._program.instructions[index]
+                if level is not Level.ELEMENT:
+                    values[index] = lanes.splat(lanes.builder.extract_element(self._shared[index], INT32(0)))
+                elif op == "array":
+                    values[index] = lanes.load(lanes.advance(self._addresses[int(value)], column), mask)
+                else:
+                    values[index] = OPERATIONS[op](lanes, *map(value_of, args))
+            return values[index]
+
+        return value_of
+
+
+@intrinsic
+def sweep(typing: Any, program: Any, arrays: Any, scalars: Any, step: Any, rows: Any, columns: Any) -> Any:
+    """Run a program on the ranges `rows` and `columns` of its input and output arrays; at `step`, if they have steps."""
+    array_type = arrays[0]
+
+    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
+        _, array_values, scalar_values, step_value, row_range, column_range = args
+        views = [View(context, builder, array_type, array) for array in cgutils.unpack_tuple(builder, array_values)]
+        numbers = [
+            context.cast(builder, number, types.float64, array_type.dtype)
+            for number in cgutils.unpack_tuple(builder, scalar_values, len(scalars))
+        ]
+        lanes = Lanes(builder, array_type.dtype.bitwidth)
+        leading = [step_value] * (array_type.ndim - 2)
+        with loop(builder, *cgutils.unpack_tuple(builder, row_range)) as row:
+            addresses = [view.address(*leading, row) for view in views]
+            _Row(program.program, lanes, addresses, numbers, cgutils.unpack_tuple(builder, column_range)).emit()
+
+    span = types.UniTuple(types.int64, 2)
+    return types.none(program, arrays, scalars, types.int64, span, span), generate

@@ -1,0 +1,134 @@
+"""A thin layer over LLVM's vector instructions, which LLVM maps to whatever the processor has."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+
+Value = Any
+"""An LLVM value."""
+
+_TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+IS_X86: bool = _TRIPLE.startswith("x86_64")
+VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+
+INT32, INT64, BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
+
+
+def call(builder: Any, name: str, result: Any, *args: Value, fastmath: tuple[str, ...] = ()) -> Value:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args, fastmath=fastmath)
+
+
+class View:
+    """A numba array during code generation. An axis of length 1 is broadcast."""
+
+    def __init__(self, context: Any, builder: Any, array_type: Any, array: Value) -> None:
+        fields = context.make_array(array_type)(context, builder, array)
+        self._builder = builder
+        self._data = builder.bitcast(fields.data, BYTES)
+        self.shape = cgutils.unpack_tuple(builder, fields.shape)
+        self.strides = [
+            builder.select(builder.icmp_signed("==", length, INT64(1)), INT64(0), stride)
+            for length, stride in zip(self.shape, cgutils.unpack_tuple(builder, fields.strides), strict=True)
+        ]
+
+    def address(self, *indices: Value) -> Value:
+        """Where an element lies. Missing indices are zero."""
+        address = self._data
+        for index, stride in zip(indices, self.strides, strict=False):
+            address = self._builder.gep(address, [self._builder.mul(index, stride)])
+        return address
+
+
+class Lanes:
+    """Emits operations on vectors of floats: as wide as a register, or of `count` lanes."""
+
+    def __init__(self, builder: Any, bits: int, count: int | None = None) -> None:
+        self.builder = builder
+        self.bits = bits
+        self.count = count or VECTOR_BYTES * 8 // bits
+        self.element = ir.FloatType() if bits == 32 else ir.DoubleType()
+        self.type = ir.VectorType(self.element, self.count)
+        self.suffix = f"v{self.count}f{bits}"
+
+    def constant(self, value: float) -> Value:
+        return self.type([self.element(value)] * self.count)
+
+    def shuffle(self, first: Value, second: Value, order: list[int]) -> Value:
+        return self.builder.shuffle_vector(first, second, ir.VectorType(INT32, len(order))(order))
+
+    def splat(self, scalar: Value) -> Value:
+        single = self.builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, INT32(0))
+        return self.shuffle(single, single, [0] * self.count)
+
+    def first(self, count: Value) -> Value:
+        """A mask of the first `count` lanes."""
+        lane_numbers = ir.VectorType(INT32, self.count)(list(range(self.count)))
+        return self.builder.icmp_signed("<", lane_numbers, self.splat(self.builder.trunc(count, INT32)))
+
+    def across(self, start: Value, stop: Value) -> Iterator[tuple[Value, Value]]:
+        """Emit the caller's loop body, given a position and a mask: for the whole vectors, then for what is left."""
+        builder = self.builder
+        left = builder.and_(builder.sub(stop, start), INT64(self.count - 1))
+        edge = builder.sub(stop, left)
+        with loop(builder, start, edge, self.count) as position:
+            yield position, None
+        with builder.if_then(builder.icmp_signed(">", left, INT64(0))):
+            yield edge, self.first(left)
+
+    def advance(self, address: Value, elements: Value) -> Value:
+        return self.builder.gep(address, [self.builder.mul(elements, INT64(self.bits // 8))])
+
+    def load_splat(self, address: Value) -> Value:
+        return self.splat(self.builder.load(self.builder.bitcast(address, self.element.as_pointer())))
+
+    def load(self, address: Value, mask: Value = None) -> Value:
+        """Lanes outside `mask` are zero, and their memory is not touched."""
+        pointer = self.builder.bitcast(address, self.type.as_pointer())
+        if mask is None:
+            return self.builder.load(pointer, align=1)
+        name = f"llvm.masked.load.{self.suffix}.p0"
+        return call(self.builder, name, self.type, pointer, INT32(1), mask, self.constant(0))
+
+    def store(self, value: Value, address: Value, mask: Value = None) -> None:
+        pointer = self.builder.bitcast(address, self.type.as_pointer())
+        if mask is None:
+            self.builder.store(value, pointer, align=1)
+        else:
+            call(self.builder, f"llvm.masked.store.{self.suffix}.p0", ir.VoidType(), value, pointer, INT32(1), mask)
+
+    def math(self, name: str, *args: Value) -> Value:
+        return call(self.builder, f"llvm.{name}.{self.suffix}", self.type, *args)
+
+    def transpose(self, square: list[Value]) -> list[Value]:
+        """Swap the off-diagonal blocks, at each size of block."""
+        rows, count = list(square), self.count
+        for size in (1 << power for power in range(count.bit_length() - 1)):
+            upper = [lane + count - size if lane & size else lane for lane in range(count)]
+            lower = [lane + count if lane & size else lane + size for lane in range(count)]
+            for top in (row for row in range(count) if not row & size):
+                pair = rows[top], rows[top + size]
+                rows[top], rows[top + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
+        return rows
+
+
+def lesser(builder: Any, a: Value, b: Value) -> Value:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
+@contextmanager
+def loop(builder: Any, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
+    with cgutils.for_range_slice(builder, start, stop, INT64(step)) as (index, _):
+        yield index
+
+
+def whole_and_partial(builder: Any, is_whole: Value) -> Iterator[bool]:
+    """Emit the caller's loop body twice, as the two arms of a branch: masks are slow, so only edges use them."""
+    with builder.if_else(is_whole, likely=True) as arms:
+        for arm, whole in zip(arms, (True, False), strict=True):
+            with arm:
+                yield whole
