@@ -1,0 +1,170 @@
+"""What both kinds of configuration share, and MultiLayerConfiguration: a chain of layers."""
+
+import importlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import PrivateAttr
+
+from netconf.diagnostics import JsonPath
+from netconf.layers import Layer
+from netconf.preprocessors import Preprocessor
+from netconf.schema import Schema, setting
+
+if TYPE_CHECKING:
+    from netconf.vertices import Vertex
+
+DataType = Literal["FLOAT", "DOUBLE", "HALF", "BFLOAT16"]
+CacheMode = Literal["NONE", "HOST", "DEVICE"]
+WorkspaceMode = Literal["NONE", "ENABLED", "SINGLE", "SEPARATE"]
+OptimizationAlgorithm = Literal["STOCHASTIC_GRADIENT_DESCENT", "LINE_GRADIENT_DESCENT", "CONJUGATE_GRADIENT", "LBFGS"]
+StepFunction = dict[Literal["default", "gradient", "negativeDefault", "negativeGradient"], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Link:
+    """A layer, vertex or preprocessor, with its place in the network and in the file."""
+
+    name: str
+    # What messages call it, such as "layer 2".
+    label: str
+    path: JsonPath
+    node: "Layer | Vertex | Preprocessor"
+    inputs: tuple[str, ...]
+    # Its place in the order of declaration, in which initial weights are drawn.
+    position: int
+
+
+class Progress(Schema):
+    """What DL4J records both for the network and for each layer."""
+
+    data_type: DataType = setting("FLOAT", "The type of parameters and activations.")
+    cache_mode: CacheMode | None = setting("NONE", "Where DL4J caches activations. It changes no result.")
+    iteration_count: int = setting(0, "The updates made so far.")
+    epoch_count: int = setting(0, "The epochs trained so far.")
+
+
+class NeuralNetConfiguration(Progress):
+    """A layer with the network's settings, which DL4J repeats for each."""
+
+    layer: Layer | None = setting(None, "The layer.")
+    seed: int = setting(0, "The seed of initial weights and of noise.")
+    mini_batch: bool = setting(True, "Divide the gradient and the score by the size of the batch.")
+    minimize: bool = setting(True, "Lower the score. Gradient descent does so whatever this says.")
+    optimization_algo: OptimizationAlgorithm = setting("STOCHASTIC_GRADIENT_DESCENT", "The method of training.")
+    max_num_line_search_iterations: int = setting(5, "The most steps of a line search.")
+    step_function: StepFunction | None = setting(None, "How a line search applies its step.")
+    variables: tuple[str, ...] | None = setting((), "The names of the parameters, which DL4J fills in.")
+
+
+class LayerConfiguration(NeuralNetConfiguration):
+    """A NeuralNetConfiguration in a place that needs a layer."""
+
+    layer: Layer = setting(..., "The layer.")
+
+
+class Configuration(Progress):
+    """A whole network."""
+
+    backprop_type: Literal["Standard", "TruncatedBPTT"] = setting("Standard", "Whether sequences train in windows.")
+    tbptt_fwd_length: int = setting(20, "The steps in a window of truncated BPTT.")
+    tbptt_back_length: int = setting(20, "The steps of a window that the gradient goes back through.")
+    validate_output_layer_config: bool = setting(True, "Refuse activations that do not suit their loss.")
+    training_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in training.")
+    inference_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in inference.")
+
+    _origin: Any = PrivateAttr(None)
+
+    @property
+    def origin(self) -> Any:
+        """Where the configuration was read from, or None. It is no part of the data or of equality."""
+        return self._origin
+
+    def with_origin(self, origin: object) -> Self:
+        copy = self.model_copy()
+        copy._origin = origin
+        return copy
+
+    def replace(self, **changes: Any) -> Self:
+        return super().replace(**changes).with_origin(self.origin)
+
+    def to_json(self, release: str | None = None) -> str:
+        """DL4J's JSON, for `release` or else the release that this was read from."""
+        return self._text("json", release)
+
+    def to_yaml(self, release: str | None = None) -> str:
+        """DL4J's tagged YAML, for `release` or else the release that this was read from."""
+        return self._text("yaml", release)
+
+    def _text(self, syntax: str, release: str | None) -> str:
+        return str(importlib.import_module("netconf.formats").dumps(self, syntax=syntax, release=release))
+
+    @property
+    def settings(self) -> NeuralNetConfiguration:
+        """The entry from which DL4J takes the seed and the method of training."""
+        raise NotImplementedError
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    def links(self) -> list[Link]:
+        """Everything that computes, in the order of DL4J's parameters. A graph that has none raises NetconfError."""
+        raise NotImplementedError
+
+
+class MultiLayerConfiguration(Configuration):
+    """Layers in a chain, each perhaps behind a preprocessor."""
+
+    confs: tuple[LayerConfiguration, ...] = setting(..., "The layers, in order.")
+    preprocessors: dict[int, Preprocessor] = setting(
+        {}, "Preprocessors, by the index of the layer that each comes before.", "inputPreProcessors"
+    )
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return tuple(conf.layer for conf in self.confs)
+
+    @property
+    def settings(self) -> NeuralNetConfiguration:
+        return self.confs[0] if self.confs else NeuralNetConfiguration()
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        return ("input",)
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self._layer_names()[-1:])
+
+    def _layer_names(self) -> list[str]:
+        """The layers' own names where those tell them apart, and else DL4J's default names."""
+        numbered = [f"layer{index}" for index in range(len(self.confs))]
+        names = [getattr(layer, "name", None) or name for layer, name in zip(self.layers, numbered, strict=True)]
+        taken = {*self.input_names, *names, *map(preprocessor_name, names)}
+        return names if len(taken) == 2 * len(names) + 1 else numbered
+
+    def links(self) -> list[Link]:
+        return list(self._links())
+
+    def _links(self) -> Iterator[Link]:
+        (source,) = self.input_names
+        for index, (name, layer) in enumerate(zip(self._layer_names(), self.layers, strict=True)):
+            label = f"layer {index}" if name == f"layer{index}" else f"layer {index} (`{name}`)"
+            if preprocessor := self.preprocessors.get(index):
+                path = ("inputPreProcessors", str(index))
+                yield Link(
+                    preprocessor_name(name), f"the preprocessor of {label}", path, preprocessor, (source,), index
+                )
+                source = preprocessor_name(name)
+            yield Link(name, label, ("confs", index, "layer"), layer, (source,), index)
+            source = name
+
+
+def preprocessor_name(layer_name: str) -> str:
+    return f"{layer_name}/preprocessor"

@@ -1,0 +1,142 @@
+"""A configuration as ordered steps, with shapes, the places of parameters and the blocks of updater state."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from netconf.diagnostics import NetconfError
+from netconf.layers.base import GradientNormalization
+from netconf.network import Configuration, Link, OptimizationAlgorithm
+from netconf.params import ParamSpec
+from netconf.plan.inference import infer
+from netconf.plan.soundness import unsound
+from netconf.preprocessors import Preprocessor
+from netconf.shapes import InputType
+from netconf.updaters import Updater
+
+DTYPES = {"FLOAT": "float32", "DOUBLE": "float64", "HALF": "float16", "BFLOAT16": "float16"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Param(ParamSpec):
+    """A parameter array with its place in the flat vector."""
+
+    step: str
+    slice: slice
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    type: InputType
+
+
+@dataclass(frozen=True)
+class Step(Link):
+    input_types: tuple[InputType, ...]
+    output_type: InputType
+    params: tuple[Param, ...]
+    # The place of all its parameters in the flat vector.
+    slice: slice
+    gradient_normalization: GradientNormalization
+    gradient_normalization_threshold: float
+
+    @property
+    def size(self) -> int:
+        return sum(param.size for param in self.params)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Adjacent parameters with equal updaters. Their state is `updater.slots` arrays, one after the other."""
+
+    updater: Updater
+    slice: slice
+    state: slice
+    params: tuple[Param, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    inputs: tuple[Input, ...]
+    steps: tuple[Step, ...]
+    outputs: tuple[str, ...]
+    blocks: tuple[Block, ...]
+    seed: int
+    dtype: str
+    mini_batch: bool
+    # The forward and backward lengths of truncated BPTT, or None under standard backpropagation.
+    tbptt: tuple[int, int] | None
+    optimization_algorithm: OptimizationAlgorithm
+
+    @classmethod
+    def of(cls, config: Configuration, input_types: Sequence[InputType] | None = None) -> Self:
+        """Raises NetconfError if the shapes do not fit. `input_types` fixes the lengths that the file leaves open."""
+        links = config.links()
+        if problems := list(unsound(links)):
+            raise NetconfError(*problems)
+        shapes = infer(links, config.input_names, input_types)
+        if shapes.problems:
+            raise NetconfError(*shapes.problems)
+        steps = tuple(_steps(links, shapes.types))
+        truncated = config.backprop_type == "TruncatedBPTT"
+        return cls(
+            inputs=tuple(Input(name, shapes.types[name]) for name in config.input_names),
+            steps=steps,
+            outputs=config.output_names,
+            blocks=tuple(_blocks(param for step in steps for param in step.params)),
+            seed=config.settings.seed,
+            dtype=DTYPES[config.data_type],
+            mini_batch=config.settings.mini_batch,
+            tbptt=(config.tbptt_fwd_length, config.tbptt_back_length) if truncated else None,
+            optimization_algorithm=config.settings.optimization_algo,
+        )
+
+    @property
+    def params(self) -> tuple[Param, ...]:
+        return tuple(param for step in self.steps for param in step.params)
+
+    @property
+    def size(self) -> int:
+        return int(self.steps[-1].slice.stop)
+
+    @property
+    def state_size(self) -> int:
+        return int(self.blocks[-1].state.stop) if self.blocks else 0
+
+    def step(self, name: str) -> Step:
+        return {step.name: step for step in self.steps}[name]
+
+
+def _steps(links: Iterable[Link], types: dict[str, InputType]) -> Iterator[Step]:
+    offset = 0
+    for link in links:
+        node, start, params = link.node, offset, []
+        for spec in () if isinstance(node, Preprocessor) else node.params():
+            params.append(Param(**vars(spec), step=link.name, slice=slice(offset, offset + spec.size)))
+            offset += spec.size
+        normalization, threshold = ("None", 0.0) if isinstance(node, Preprocessor) else node.clipping
+        yield Step(
+            **vars(link),
+            input_types=tuple(types[name] for name in link.inputs),
+            output_type=types[link.name],
+            params=tuple(params),
+            slice=slice(start, offset),
+            gradient_normalization=normalization,
+            gradient_normalization_threshold=threshold,
+        )
+
+
+def _blocks(params: Iterable[Param]) -> Iterator[Block]:
+    def shared(param: Param) -> tuple[Updater, str | None]:
+        # Parameters for pretraining share a block only within their layer.
+        return param.updater, param.step if param.pretrain_only else None
+
+    offset = 0
+    for (updater, _), group in itertools.groupby(params, shared):
+        members = tuple(group)
+        start, stop = members[0].slice.start, members[-1].slice.stop
+        state = slice(offset, offset + updater.slots * (stop - start))
+        yield Block(updater, slice(start, stop), state, members)
+        offset = state.stop

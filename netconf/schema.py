@@ -1,0 +1,104 @@
+"""The base of every configuration class: frozen, snake_case in Python, and Jackson's data on the way out."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from netconf.diagnostics import JsonPath
+
+
+def setting(default: Any, description: str, key: str | None = None, *, also: tuple[str, ...] = ()) -> Any:
+    """A field. `...` makes it required, `key` is DL4J's name if not the camelCase one, and `also` are read too."""
+    if key is None:
+        return Field(default, description=description)
+    return Field(default, description=description, serialization_alias=key, validation_alias=AliasChoices(key, *also))
+
+
+def plain(value: object) -> Any:
+    """A field's value as JSON data. Jackson writes the numbers that JSON lacks as strings."""
+    if isinstance(value, Schema):
+        return value.to_data()
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, tuple | list):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    return value
+
+
+class Schema(BaseModel):
+    """Two configurations are equal when DL4J would write the same JSON for them."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        alias_generator=AliasGenerator(validation_alias=to_camel, serialization_alias=to_camel),
+        validate_by_name=True,
+        protected_namespaces=(),
+    )
+
+    # Jackson sorts keys, but for those of a Java constructor, which lead.
+    leading_keys: ClassVar[tuple[str, ...]] = ()
+    omits_null: ClassVar[bool] = False
+    # Keys that restate other fields: skipped when read, and written from `derived`.
+    derived_keys: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read(cls, data: Any) -> Any:
+        return cls.prepare(data) if isinstance(data, dict) else data
+
+    @classmethod
+    def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """The keys to validate, out of those given."""
+        return {key: value for key, value in data.items() if key not in cls.derived_keys}
+
+    @classmethod
+    def key_of(cls, field: str) -> str:
+        """DL4J's name for a field."""
+        return cls.__pydantic_fields__[field].serialization_alias or to_camel(field)
+
+    def derived(self) -> Mapping[str, object]:
+        return {}
+
+    def to_data(self) -> dict[str, Any]:
+        """JSON data as DL4J 1.0.0-M2.1 writes it, with Jackson's order of keys and its omissions."""
+        values = {self.key_of(field): getattr(self, field) for field in self.__pydantic_fields__}
+        values.update(self.derived())
+        keys = [*self.leading_keys, *sorted(values.keys() - self.leading_keys)]
+        return {key: plain(values[key]) for key in keys if values[key] is not None or not self.omits_null}
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        given = {field: getattr(self, field) for field in self.model_fields_set}
+        return self.model_validate(given | changes)
+
+    def walk(self, path: JsonPath = ()) -> Iterator[tuple[JsonPath, "Schema"]]:
+        """This object and every one inside it, each with its JSON path."""
+        yield path, self
+        for field in self.__pydantic_fields__:
+            value = getattr(self, field)
+            if isinstance(value, Schema):
+                yield from value.walk((*path, self.key_of(field)))
+            elif isinstance(value, tuple | dict):
+                items = enumerate(value) if isinstance(value, tuple) else ((str(k), v) for k, v in value.items())
+                for place, item in items:
+                    if isinstance(item, Schema):
+                        yield from item.walk((*path, self.key_of(field), place))
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Schema) and self.to_data() == other.to_data())
+
+    def __hash__(self) -> int:
+        return hash((type(self), *(value for value in self.to_data().values() if isinstance(value, int | float | str))))
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        for name, field in self.__pydantic_fields__.items():
+            if getattr(self, name) != field.default:
+                yield name, getattr(self, name)

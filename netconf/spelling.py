@@ -1,0 +1,16 @@
+"""Names as people type them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def loose(name: str) -> str:
+    """A name without its letter case and separators, so that `n_out`, `nOut` and `nout` agree."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` is most likely a slip for."""
+    spellings = {loose(candidate): candidate for candidate in reversed(list(known))}
+    close = difflib.get_close_matches(loose(name[:200]), spellings, n=1)
+    return spellings[close[0]] if close else None

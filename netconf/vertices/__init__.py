@@ -1,0 +1,5 @@
+"""The vertices of a graph."""
+
+from netconf.vertices.base import Vertex
+
+__all__ = ["Vertex"]

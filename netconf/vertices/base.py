@@ -1,0 +1,32 @@
+"""What all vertices of a graph share."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from netconf.layers.base import GradientNormalization
+from netconf.params import ParamSpec
+from netconf.shapes import InputType
+from netconf.tagged import Tagged
+
+VERTICES = "org.deeplearning4j.nn.conf.graph."
+
+
+class Vertex(Tagged):
+    java_prefix = VERTICES
+    # The least and the greatest number of inputs; None for no limit.
+    arity: ClassVar[tuple[int, int | None]] = (1, 1)
+
+    def required_inputs(self, wanted: InputType | None, count: int) -> Sequence[InputType | None]:
+        """What the settings say of each input, given what the next layer asks of the output."""
+        return [wanted] * count
+
+    def output_type(self, *inputs: InputType) -> InputType:
+        """Raises Misfit for inputs that do not fit."""
+        return inputs[0]
+
+    def params(self) -> tuple[ParamSpec, ...]:
+        return ()
+
+    @property
+    def clipping(self) -> tuple[GradientNormalization, float]:
+        return "None", 0.0
