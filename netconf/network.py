@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import PrivateAttr
@@ -34,6 +34,8 @@ class Link:
     inputs: tuple[str, ...]
     # Its place in the order of declaration, in which initial weights are drawn.
     position: int
+    # Set inside a FrozenVertex.
+    frozen: bool = field(default=False, kw_only=True)
 
 
 class Progress(Schema):

@@ -51,6 +51,9 @@ class RnnToFeedForwardPreProcessor(SequencePreprocessor, nicknames=("rnn_to_feed
         return self.sequence(wanted.features if wanted else None)
 
     def output_type(self, input: InputType) -> InputType:
+        # DL4J's builder puts one of these after global pooling, and it passes the vectors on.
+        if isinstance(input, FeedForward):
+            return input
         sequence = self.expect_sequence(input)
         return FeedForward(size=sequence.size, time_distributed_format=sequence.format)
 

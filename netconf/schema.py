@@ -64,6 +64,10 @@ class Schema(BaseModel):
         """DL4J's name for a field."""
         return cls.__pydantic_fields__[field].serialization_alias or to_camel(field)
 
+    @property
+    def is_default(self) -> bool:
+        return all(getattr(self, name) == field.default for name, field in self.__pydantic_fields__.items())
+
     def derived(self) -> Mapping[str, object]:
         return {}
 

@@ -1,7 +1,7 @@
 """Input types: the shape of one example, and the order of its axes. None is a length that is not fixed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from netconf.schema import setting
@@ -64,6 +64,11 @@ class InputType(Tagged):
 
     def with_extent(self, extent: Iterable[Length]) -> Self:
         return self.model_copy(update=dict(zip(self.extent_fields, extent, strict=True)))
+
+    def with_shape(self, shape: Sequence[Length]) -> Self:
+        if self.channels_last:
+            return self.with_features(shape[-1]).with_extent(shape[:-1])
+        return self.with_features(shape[0]).with_extent(shape[1:])
 
     def describe(self) -> str:
         return f"{self.noun} of {show(self.extent)} with {show([self.features])} channels"
@@ -141,6 +146,10 @@ class ConvolutionalFlat(InputType, nicknames=("convolutional_flat",)):
     @property
     def size(self) -> int:
         return self.height * self.width * self.channels
+
+
+# The types of arrays, by the number of axes in one example.
+KINDS: dict[int, type[InputType]] = {1: FeedForward, 2: Recurrent, 3: Convolutional, 4: Convolutional3D}
 
 
 def as_array(input: InputType) -> InputType:

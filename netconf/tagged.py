@@ -86,6 +86,10 @@ class Tagged(Schema):
         raise problem("unknown_name", f"there is no {cls.family_name()} named `{name}`{advice}")
 
     @classmethod
+    def short_name(cls) -> str:
+        return cls.nicknames[0] if cls.nicknames else cls.__name__.lower()
+
+    @classmethod
     def family_name(cls) -> str:
         return cls.family.__name__.lower()
 

@@ -169,6 +169,10 @@ class FeedForwardLayer(BaseLayer, abstract=True):
         return (weights, self.bias(self.n_out)) if getattr(self, "has_bias", True) else (weights,)
 
     def inferred(self, input: InputType) -> dict[str, Any]:
+        return self.vector_settings(input)
+
+    @staticmethod
+    def vector_settings(input: InputType) -> dict[str, Any]:
         return {"n_in": input.features, "time_distributed_format": getattr(input, "time_distributed_format", None)}
 
 

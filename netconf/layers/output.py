@@ -1,13 +1,34 @@
 """Layers with a loss, which end a network."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar
 
 from netconf.activations import Activation, Identity, Softmax
-from netconf.layers.base import FeedForwardLayer, ShapeKeepingLayer, activation_setting
-from netconf.losses import MCXENT, Loss
-from netconf.misfit import expect_format, expect_kind, expect_size
+from netconf.arrays import Array
+from netconf.layers.base import (
+    LAYERS,
+    FeedForwardLayer,
+    GradientNormalization,
+    NoParamLayer,
+    ShapeKeepingLayer,
+    activation_setting,
+)
+from netconf.layers.convolution import FORMAT
+from netconf.layers.window import SpatialLayer
+from netconf.losses import L2, MCXENT, Loss
+from netconf.misfit import Misfit, expect_format, expect_kind, expect_size
+from netconf.params import ParamSpec
 from netconf.schema import Schema, setting
-from netconf.shapes import FeedForward, InputType, Recurrent, RnnFormat
+from netconf.shapes import (
+    Cnn3DFormat,
+    CnnFormat,
+    Convolutional,
+    Convolutional3D,
+    FeedForward,
+    InputType,
+    Recurrent,
+    RnnFormat,
+)
 
 
 class Scored(Schema):
@@ -62,7 +83,7 @@ class LossLayer(BaseLossLayer, nicknames=("loss",)):
         return expect_kind(input, FeedForward)
 
     def inferred(self, input: InputType) -> dict[str, Any]:
-        return FeedForwardLayer.inferred(self, input)
+        return self.vector_settings(input)
 
 
 class RnnLossLayer(BaseLossLayer, nicknames=("rnn_loss",)):
@@ -81,3 +102,89 @@ class RnnLossLayer(BaseLossLayer, nicknames=("rnn_loss",)):
 
     def inferred(self, input: InputType) -> dict[str, Any]:
         return {"rnn_data_format": expect_kind(input, Recurrent).format}
+
+
+class CnnLossLayer(SpatialLayer, BaseLossLayer, nicknames=("cnn_loss",)):
+    """An activation and a loss at every pixel of an image, with no weights."""
+
+    takes: ClassVar[type[InputType]] = Convolutional
+
+    activation: Activation = activation_setting(Identity)
+    data_format: CnnFormat | None = setting("NCHW", FORMAT, "format")
+
+
+class Cnn3DLossLayer(SpatialLayer, BaseLossLayer, nicknames=("cnn3d_loss",)):
+    """An activation and a loss at every point of a volume, with no weights."""
+
+    takes: ClassVar[type[InputType]] = Convolutional3D
+
+    activation: Activation = activation_setting(Identity)
+    data_format: Cnn3DFormat | None = setting("NCDHW", FORMAT)
+
+
+class CenterLossOutputLayer(BaseOutputLayer, nicknames=("center_loss_output",)):
+    """An output layer that also draws its inputs towards a running center for each class, cL."""
+
+    alpha: float = setting(0.05, "How fast the centers move.")
+    lambda_: float = setting(2e-4, "The weight of the squared distance from the center.", "lambda")
+    gradient_check: bool = setting(False, "Give the centers their true gradient, as DL4J's own tests need.")
+
+    def params(self) -> tuple[ParamSpec, ...]:
+        weights = self.weight("W", (self.n_in, self.n_out))
+        centers = self.param("cL", (self.n_out, self.n_in), "statistic", order="C")
+        # DL4J gives this layer a bias whatever `hasBias` says, and never the bias updater.
+        return weights, replace(self.bias(self.n_out), updater=weights.updater), centers
+
+
+class OCNNOutputLayer(
+    FeedForwardLayer, java_class="org.deeplearning4j.nn.conf.ocnn.OCNNOutputLayer", nicknames=("ocnn_output",)
+):
+    """A one-class network, which scores how usual an example is: activation(x v) w, against a threshold r."""
+
+    is_output = True
+    leading_keys = ("hiddenSize", "nu", "windowSize", "initialRValue", "configureR")
+    derived_keys = ("lossFn",)
+
+    n_out: int = setting(1, "Always 1.", "nout", also=("nOut",))
+    activation: Activation = activation_setting(Identity)
+    has_bias: bool = setting(True, "Not used.")
+    hidden_size: int = setting(..., "The number of hidden units.")
+    nu: float = setting(0.04, "The share of the examples that are expected to be outliers.")
+    window_size: int = setting(10000, "The number of scores from which the threshold is taken.")
+    initial_r_value: float = setting(0.1, "The threshold at the start.")
+    configure_r: bool = setting(True, "Set the threshold to the `nu` quantile of the scores after each epoch.")
+    last_epoch_since_r_updated: int = setting(0, "The epoch in which the threshold was last set.")
+
+    def output_type(self, input: InputType) -> InputType:
+        return super().output_type(input).with_features(1)
+
+    def params(self) -> tuple[ParamSpec, ...]:
+        shapes = {"w": (1, self.hidden_size), "v": (self.n_in, self.hidden_size), "r": (1, 1)}
+        return tuple(replace(self.weight(name, shape), regularization=()) for name, shape in shapes.items())
+
+
+class Yolo2OutputLayer(
+    SpatialLayer, NoParamLayer, java_class=LAYERS + "objdetect.Yolo2OutputLayer", nicknames=("yolo2_output",)
+):
+    """The loss of YOLOv2. Each box takes 5 channels for its place and confidence, and one for each class."""
+
+    takes: ClassVar[type[InputType]] = Convolutional
+    is_output = True
+
+    bounding_boxes: Array = setting(..., "The width and height of each prior box, in cells of the grid.")
+    lambda_coord: float = setting(5.0, "The weight of errors in place and size.")
+    lambda_no_obj: float = setting(0.5, "The weight of confidence where there is no object.")
+    loss_position_scale: Loss = setting(L2.model_construct(), "The loss for place and size.")
+    loss_class_predictions: Loss = setting(L2.model_construct(), "The loss for classes.")
+    data_format: CnnFormat | None = setting("NCHW", FORMAT, "format")
+
+    @property
+    def clipping(self) -> tuple[GradientNormalization, float]:
+        return "None", 1.0
+
+    def output_type(self, input: InputType) -> InputType:
+        boxes, channels = len(self.bounding_boxes.data) // 2, self.accept(input).features
+        if channels is not None and (not boxes or channels % boxes or channels // boxes <= 5):
+            problem = f"receives {channels} channels, which is not {boxes} boxes times (5 + the number of classes)"
+            raise Misfit("N201", problem, "change `nout` of the layer before", ("boundingBoxes",))
+        return input

@@ -2,16 +2,17 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from netconf.diagnostics import NetconfError
 from netconf.layers.base import GradientNormalization
+from netconf.layers.wrappers import freeze
 from netconf.network import Configuration, Link, OptimizationAlgorithm
 from netconf.params import ParamSpec
 from netconf.plan.inference import infer
 from netconf.plan.soundness import unsound
-from netconf.preprocessors import Preprocessor
+from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
 from netconf.shapes import InputType
 from netconf.updaters import Updater
 
@@ -79,7 +80,7 @@ class Plan:
         shapes = infer(links, config.input_names, input_types)
         if shapes.problems:
             raise NetconfError(*shapes.problems)
-        steps = tuple(_steps(links, shapes.types))
+        steps = tuple(_steps(_without_idle(links, shapes.types, config.output_names), shapes.types))
         truncated = config.backprop_type == "TruncatedBPTT"
         return cls(
             inputs=tuple(Input(name, shapes.types[name]) for name in config.input_names),
@@ -109,11 +110,24 @@ class Plan:
         return {step.name: step for step in self.steps}[name]
 
 
+def _without_idle(links: Iterable[Link], types: dict[str, InputType], outputs: Sequence[str]) -> Iterator[Link]:
+    """Leaves out the preprocessors whose input is already what they make."""
+    bypass: dict[str, str] = {}
+    for link in links:
+        inputs = tuple(bypass.get(name, name) for name in link.inputs)
+        idle = isinstance(link.node, Preprocessor) and not isinstance(link.node, ComposableInputPreProcessor)
+        if idle and types[inputs[0]] == types[link.name] and link.name not in outputs:
+            bypass[link.name] = inputs[0]
+        else:
+            yield replace(link, inputs=inputs)
+
+
 def _steps(links: Iterable[Link], types: dict[str, InputType]) -> Iterator[Step]:
     offset = 0
     for link in links:
         node, start, params = link.node, offset, []
-        for spec in () if isinstance(node, Preprocessor) else node.params():
+        specs = () if isinstance(node, Preprocessor) else node.params()
+        for spec in freeze(specs) if link.frozen else specs:
             params.append(Param(**vars(spec), step=link.name, slice=slice(offset, offset + spec.size)))
             offset += spec.size
         normalization, threshold = ("None", 0.0) if isinstance(node, Preprocessor) else node.clipping
