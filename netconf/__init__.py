@@ -2,6 +2,14 @@
 
 from netconf.checks import validate
 from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.graph import ComputationGraphConfiguration
 from netconf.network import Configuration, MultiLayerConfiguration
 
-__all__ = ["Configuration", "Diagnostic", "MultiLayerConfiguration", "NetconfError", "validate"]
+__all__ = [
+    "ComputationGraphConfiguration",
+    "Configuration",
+    "Diagnostic",
+    "MultiLayerConfiguration",
+    "NetconfError",
+    "validate",
+]
