@@ -2,6 +2,7 @@
 
 from netconf.checks import validate
 from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.formats import load, loads
 from netconf.graph import ComputationGraphConfiguration
 from netconf.network import Configuration, MultiLayerConfiguration
 
@@ -11,5 +12,5 @@ __all__ = [
     "Diagnostic",
     "MultiLayerConfiguration",
     "NetconfError",
-    "validate",
+    "load", "loads", "validate",
 ]

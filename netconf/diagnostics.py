@@ -1,7 +1,7 @@
 """Problems as data: one record serves parsing, checks, upgrades, data files and failed runs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
@@ -20,6 +20,8 @@ class Location:
     file: str
     line: int | None = None
     column: int | None = None
+    # The text around the place, and under it a line that points at it.
+    excerpt: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
@@ -41,10 +43,24 @@ class Diagnostic:
         lines = [f"{self.severity}[{self.code}]: {self.message}"]
         if place := f"{self.location or ''}  {format_path(self.path)}".strip():
             lines.append(f"  --> {place}")
+        if self.location:
+            lines += [f"    | {line}" for line in self.location.excerpt]
         lines += [f"  note: {note}" for note in self.notes]
         if self.help:
             lines.append(f"  help: {self.help}")
         return "\n".join(lines)
+
+    def to_data(self) -> dict[str, object]:
+        """Flat JSON data, for programs."""
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "message": self.message,
+            **{key: getattr(self.location, key, None) for key in ("file", "line", "column")},
+            "path": format_path(self.path),
+            "notes": list(self.notes),
+            "help": self.help,
+        }
 
 
 class NetconfError(ValueError):
@@ -69,3 +85,9 @@ def error(
 ) -> NetconfError:
     """An exception that holds one error, for `raise error(...)`."""
     return NetconfError(Diagnostic(code, "error", message, path, tuple(notes), help, location))
+
+
+def raise_errors(diagnostics: Iterable[Diagnostic]) -> None:
+    """Raises those that are errors, if any are."""
+    if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]:
+        raise NetconfError(*errors)

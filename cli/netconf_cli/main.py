@@ -12,6 +12,7 @@ from netconf_cli.console import report
 
 # In the order of `netconf --help`. Each names a module of netconf_cli.commands and the function in it.
 COMMANDS: list[str] = [
+    "validate",
     "explain",
 ]
 

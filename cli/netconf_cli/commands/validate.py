@@ -1,0 +1,43 @@
+"""`netconf validate`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netconf import Diagnostic
+from netconf.formats import changes, locate
+from netconf.formats.checking import check
+from netconf_cli.console import report
+from netconf_cli.options import AsJson, Overrides
+
+
+def validate(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Configurations or model zips.")],
+    as_json: AsJson = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    list_changes: Annotated[bool, typer.Option("--changes", help="List how an older release's file is read.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Report every problem in configurations, each with its place and remedy."""
+    everything: list[Diagnostic] = []
+    for file in files:
+        config, found = check(file, overrides or ())
+        if config is not None and list_changes:
+            found += locate(config, (change for change in changes(config) if change.severity == "note"))
+        everything += found
+        if not as_json:
+            report(found)
+            typer.echo(f"{file}: {_verdict(found)}")
+    if as_json:
+        typer.echo(json.dumps([found.to_data() for found in everything], indent=2))
+    if any(found.severity == "error" or (strict and found.severity == "warning") for found in everything):
+        raise typer.Exit(1)
+
+
+def _verdict(diagnostics: list[Diagnostic]) -> str:
+    counts = Counter(found.severity for found in diagnostics)
+    tally = [f"{counts[kind]} {kind}{'s' * (counts[kind] > 1)}" for kind in ("error", "warning") if counts[kind]]
+    return ", ".join(tally) or "ok"

@@ -1,0 +1,110 @@
+"""Where a configuration came from, and the places in that text of the problems found in it."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from types import ModuleType
+
+from netconf.diagnostics import Diagnostic, JsonPath, Location
+from netconf.formats import json_text
+from netconf.formats.releases import Release
+from netconf.formats.source import Source, Spot
+from netconf.network import Configuration
+from netconf.spelling import loose
+
+# The keys under which older files, and people, write what M2.1 has under the first.
+_OTHER_KEYS = {
+    "activationFn": ("activationFunction", "activation"),
+    "biasUpdater": ("biasLearningRate",),
+    "idropout": ("dropOut",),
+    "inputPreProcessors": ("preprocessors",),
+    "iupdater": ("updater",),
+    "layerName": ("name",),
+    "lossFn": ("lossFunction", "loss"),
+    "regularization": ("l2", "l1"),
+    "regularizationBias": ("l2Bias", "l1Bias"),
+    "weightInitFn": ("weightInit",),
+    "weightInitFnRecurrent": ("weightInitRecurrent",),
+}
+
+
+def parser_of(source: Source) -> ModuleType:
+    if source.syntax == "json":
+        return json_text
+    from netconf.formats import yaml_text  # PyYAML is slow to import
+
+    return yaml_text
+
+
+@dataclass(frozen=True)
+class Origin:
+    source: Source
+    release: Release = Release.M2_1
+    # What was changed on the way to today's format, and warnings about it.
+    remarks: tuple[Diagnostic, ...] = ()
+    # The release whose order of training steps the configuration follows.
+    trains_as: Release = Release.M2_1
+
+    def locate(self, diagnostic: Diagnostic, at_key: bool = False) -> Diagnostic:
+        """The diagnostic with the place of the value that its path leads to, or of the nearest that encloses it."""
+        if diagnostic.location:
+            return diagnostic
+        if not diagnostic.path:
+            return replace(diagnostic, location=Location(self.source.name))
+        spot = self._follow(diagnostic.path)
+        offset = spot.key if at_key or spot.path in self._children else spot.value
+        return replace(diagnostic, location=self.source.location(offset))
+
+    def _follow(self, path: JsonPath) -> Spot:
+        spot = Spot((), 0, 0)
+        for key in path:
+            # Old updaters have their settings beside them, and not inside.
+            beside = self._child(spot.path[:-1], key) if spot.path[-1:] == ("updater",) else None
+            found = self._child(spot.path, key) or beside
+            if found is None:
+                break
+            spot = found
+        return spot
+
+    def _child(self, path: JsonPath, key: str | int) -> Spot | None:
+        children = self._children.get(path, {})
+        if str(key) in children:
+            return children[str(key)]
+        spellings = {loose(name): spot for name, spot in children.items()}
+        for name in (str(key), *_OTHER_KEYS.get(str(key), ())):
+            if loose(name) in spellings:
+                return spellings[loose(name)]
+        if len(children) == 1:  # a class's name, wrapped round its fields
+            (wrapper,) = children.values()
+            return self._child(wrapper.path, key)
+        return None
+
+    @functools.cached_property
+    def _children(self) -> dict[JsonPath, dict[str, Spot]]:
+        children: dict[JsonPath, dict[str, Spot]] = {}
+        for spot in parser_of(self.source).spots(self.source):
+            if spot.path:
+                children.setdefault(spot.path[:-1], {})[str(spot.path[-1])] = spot
+        return children
+
+
+def origin_of(config: Configuration) -> Origin | None:
+    return config.origin if isinstance(config.origin, Origin) else None
+
+
+def source_release(config: Configuration) -> Release:
+    """The release that wrote the configuration's file; M2.1 if it has none."""
+    origin = origin_of(config)
+    return origin.release if origin else Release.M2_1
+
+
+def changes(config: Configuration) -> list[Diagnostic]:
+    """What reading changed to bring the configuration to today's format: notes, and warnings where meaning moved."""
+    origin = origin_of(config)
+    return list(origin.remarks) if origin else []
+
+
+def locate(config: Configuration, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """The diagnostics with their places in the file that the configuration was read from."""
+    origin = origin_of(config)
+    return [origin.locate(diagnostic) if origin else diagnostic for diagnostic in diagnostics]

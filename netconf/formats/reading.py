@@ -1,0 +1,121 @@
+"""Reading a configuration: text, then data, then today's format, then the schemas."""
+
+import importlib
+from typing import Any, NamedTuple, get_args
+
+from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, error, raise_errors
+from netconf.files import StrPath
+from netconf.formats import order
+from netconf.formats.binding import MAX_REPORTED, Binding
+from netconf.formats.origin import Origin, parser_of
+from netconf.formats.releases import Release
+from netconf.formats.source import Source, from_file, from_text
+from netconf.formats.tree import Node, describe
+from netconf.formats.upgrade import upgrade
+from netconf.network import Configuration, MultiLayerConfiguration
+from netconf.spelling import loose
+
+_AT_KEY = ("N104", "N106")
+
+
+class Reading(NamedTuple):
+    """`config` is there even after errors, if they could be mended, so that its network can be checked too."""
+
+    config: Configuration | None
+    diagnostics: list[Diagnostic]
+
+    def sound(self) -> Configuration:
+        raise_errors(self.diagnostics)
+        assert self.config is not None
+        return self.config
+
+
+def load(path: StrPath) -> Configuration:
+    """The configuration in a JSON or YAML file, DL4J's or the short form, or in a model zip, of any release."""
+    return read(from_file(path)).sound()
+
+
+def loads(text: str | bytes, name: str = "<text>") -> Configuration:
+    """The configuration in JSON or YAML text. Messages call it `name`."""
+    return read(from_text(text, name)).sound()
+
+
+def read(source: Source) -> Reading:
+    data, repeats = parser_of(source).parse(source)
+    repeated = [
+        Diagnostic(
+            "N106",
+            "error",
+            f"`{spot.path[-1]}` is set a second time",
+            spot.path,
+            help="remove one of the two; DL4J would silently take the last",
+            location=source.location(spot.key),
+        )
+        for spot in repeats[:MAX_REPORTED]
+    ]
+    config, diagnostics = _read_data(data, source)
+    return Reading(config, repeated + diagnostics)
+
+
+def _read_data(data: Any, source: Source) -> Reading:
+    root = _root_class(data, source)
+    stated_order = data.pop(order.KEY, None)
+    divides_last = data.get("legacyBatchScaledL2") is True
+    data, release, diagnostics = upgrade(data)
+    if source.data_type and "dataType" not in data:
+        _set_data_type(data, source.data_type)
+    binding = Binding(root, data, is_old=release < Release.BETA7)
+    config = binding.bind()
+    diagnostics += binding.diagnostics
+    trains_as = _stated_order(stated_order, source) or (Release.BETA2 if divides_last else release)
+    places = Origin(source)
+    errors, warnings, notes = (
+        [found for found in diagnostics if found.severity == kind] for kind in get_args(Severity)
+    )
+    problems = [places.locate(found, at_key=found.code in _AT_KEY) for found in (errors + warnings)[:MAX_REPORTED]]
+    origin = Origin(source, release, (*problems, *notes), trains_as)
+    return Reading(config and config.with_origin(origin), problems)
+
+
+def _root_class(data: Any, source: Source) -> type[Configuration]:
+    keys = {loose(key) for key in data} if isinstance(data, dict) else set()
+    if "confs" in keys:
+        _refuse_ancient(data, source)
+        return MultiLayerConfiguration
+    if keys & {"vertices", "networkinputs"}:
+        graph: type[Configuration] = importlib.import_module("netconf.graph").ComputationGraphConfiguration
+        return graph
+    _refuse_ancient({"confs": [data]}, source)
+    found = "is empty" if data is None else "has none of the keys of a network" if keys else f"holds {describe(data)}"
+    raise error(
+        "N103",
+        f"this is not a network's configuration: the file {found}",
+        help="DL4J's has `confs` or `vertices`, and the short form has `layers`; `netconf init` prints one",
+        location=Location(source.name),
+    )
+
+
+def _refuse_ancient(data: dict[str, Any], source: Source) -> None:
+    confs = data.get("confs")
+    if isinstance(confs, list) and any(isinstance(conf, dict) and "useAdaGrad" in conf for conf in confs):
+        raise error(
+            "N305",
+            "the configuration is from before DL4J 0.4, which netconf does not read",
+            help="describe the network again; `netconf init` prints a start",
+            location=Location(source.name),
+        )
+
+
+def _set_data_type(data: dict[str, Any], data_type: str) -> None:
+    for node in Node(data).outermost_first():
+        if node.parent is None or node.is_settings:
+            node.fields.setdefault("dataType", data_type)
+
+
+def _stated_order(label: object, source: Source) -> Release | None:
+    if label is None:
+        return None
+    if str(label) not in order.ORDERS:
+        problem = Node({order.KEY: label}).wrong(order.KEY, " or ".join(order.ORDERS))
+        raise NetconfError(*map(Origin(source).locate, problem.diagnostics))
+    return order.ORDERS[str(label)]

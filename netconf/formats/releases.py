@@ -1,0 +1,90 @@
+"""DL4J's releases, as far as their files tell them apart."""
+
+from enum import IntEnum
+from typing import Any
+
+from netconf.diagnostics import error
+from netconf.spelling import loose
+
+# In place of a release: M2.1's format together with what netconf adds to it.
+NATIVE = "netconf"
+
+
+class Release(IntEnum):
+    """Each member is the last of the releases that write the same format."""
+
+    V0_5 = 1
+    V0_7 = 2
+    V0_8 = 3
+    V0_9 = 4
+    ALPHA = 5
+    BETA = 6
+    BETA2 = 7
+    BETA3 = 8
+    BETA6 = 9
+    BETA7 = 10
+    M2_1 = 11
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self, f"1.0.0-{self.name.lower()}")
+
+
+_LABELS = {
+    Release.V0_5: "0.4 to 0.5",
+    Release.V0_7: "0.6 to 0.7.1",
+    Release.V0_8: "0.7.2 to 0.8",
+    Release.V0_9: "0.9",
+    Release.BETA6: "1.0.0-beta4 to beta6",
+    Release.M2_1: "1.0.0-M2.1",
+}
+WRITABLE = (Release.M2_1, Release.BETA7, Release.BETA2)
+
+
+def target_release(name: str) -> Release:
+    """The release to write for, from its name with or without `1.0.0-`."""
+    for release in WRITABLE:
+        if loose(name) in (loose(release.label), loose(release.label.removeprefix("1.0.0-"))):
+            return release
+    if name == NATIVE:
+        return Release.M2_1
+    choices = ", ".join(release.label for release in WRITABLE)
+    raise error("N301", f"netconf does not write for the release `{name}`", help=f"name one of {choices}")
+
+
+def recognise(objects: list[dict[str, Any]]) -> Release:
+    """The release that wrote a configuration, given the objects in it, outermost first.
+
+    Most files of beta7 are the same as M2.1's, and count as such.
+    """
+
+    def has(*keys: str, but_no: str = "") -> bool:
+        return any(all(key in fields for key in keys) and but_no not in fields for fields in objects)
+
+    def lacks(java_class: str, key: str) -> bool:
+        return any(str(fields.get("@class")).endswith(java_class) and key not in fields for fields in objects)
+
+    network = objects[0]
+    if "dataType" not in network:
+        if has("activationFunction", "updater", but_no="activationFn"):
+            return Release.V0_7 if has("epsilon") or has("lossFn") else Release.V0_5
+        if has("updater", "learningRate"):
+            return Release.V0_9 if has("iupdater") else Release.V0_8
+        if "legacyBatchScaledL2" in network:
+            return Release.BETA3
+        if "backprop" in network:
+            if not has("@class", "layerName") and has("layerName"):
+                return Release.ALPHA
+            return Release.BETA if has("configProperties", but_no="numOutputs") else Release.BETA2
+    if has("gainInit", "nin") and not has("timeDistributedFormat"):
+        return Release.BETA6
+    if has("initializedHelper") or lacks(".MergeVertex", "mergeAxis") or lacks(".Yolo2OutputLayer", "format"):
+        return Release.BETA7
+    return Release.BETA7 if any(map(_counts_one_direction, objects)) else Release.M2_1
+
+
+def _counts_one_direction(layer: dict[str, Any]) -> bool:
+    forward = layer.get("fwd")
+    if not isinstance(forward, dict) or layer.get("mode") != "CONCAT":
+        return False
+    return bool(forward.get("nout")) and forward["nout"] == layer.get("nout")

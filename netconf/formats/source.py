@@ -1,0 +1,155 @@
+"""The text of a configuration, from a file or a model zip, and the limits on it."""
+
+import json
+import os
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import Any, BinaryIO, Literal, NamedTuple
+
+from netconf.diagnostics import JsonPath, Location, NetconfError, error
+from netconf.files import StrPath
+
+Syntax = Literal["json", "yaml"]
+
+MAX_BYTES = 8 * 2**20
+MAX_VALUES = 200_000
+MAX_DEPTH = 64
+
+ENTRY = "configuration.json"
+_EXCERPT_REACH = 50
+_ARRAY_TYPE = re.compile(rb"\x00(?:\x06(DOUBLE)|\x05(FLOAT)|\x04(HALF))")
+
+
+class Spot(NamedTuple):
+    """Where a value and its key begin in the text."""
+
+    path: JsonPath
+    key: int
+    value: int
+
+
+class Parsed(NamedTuple):
+    data: Any
+    # The second and later appearances of a key in one object.
+    repeats: list[Spot]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str = field(repr=False)
+    # The type of a zip's parameters, which old configurations do not state.
+    data_type: str | None = None
+
+    @property
+    def syntax(self) -> Syntax:
+        suffix = PurePath(self.name).suffix.lower()
+        if suffix in (".yaml", ".yml"):
+            return "yaml"
+        return "json" if suffix == ".json" or self.text.lstrip().startswith(("{", "[")) else "yaml"
+
+    def location(self, offset: int) -> Location:
+        start = self.text.rfind("\n", 0, offset) + 1
+        before = self.text[max(start, offset - _EXCERPT_REACH) : offset].lstrip()
+        after = self.text[offset : offset + _EXCERPT_REACH].partition("\n")[0].rstrip()
+        shown = "".join(letter if letter.isprintable() else " " for letter in before + after)
+        excerpt = (shown, " " * len(before) + "^") if shown else ()
+        return Location(self.name, self.text.count("\n", 0, offset) + 1, offset - start + 1, excerpt)
+
+    def check_size(self, values: int, depth: int) -> None:
+        if values > MAX_VALUES:
+            raise _past_limit(self.name, f"holds more than {MAX_VALUES:,} values")
+        if depth > MAX_DEPTH:
+            raise _past_limit(self.name, f"is nested more than {MAX_DEPTH} levels deep")
+
+
+def from_text(text: str | bytes, name: str) -> Source:
+    _check_length(text, name)
+    if isinstance(text, str):
+        return Source(name, text.removeprefix("\ufeff"))
+    try:
+        return Source(name, text.decode(json.detect_encoding(text)))
+    except UnicodeDecodeError as problem:
+        raise error(
+            "N102",
+            "the file is neither a model zip nor UTF-8 text",
+            help="name a JSON or YAML configuration saved as UTF-8, or a model zip",
+            location=Location(name, text.count(b"\n", 0, problem.start) + 1),
+        ) from None
+
+
+def from_file(path: StrPath) -> Source:
+    name = os.fspath(path)
+    try:
+        with Path(path).open("rb") as file:
+            if _opens_like_zip(file.peek(4)):
+                return _from_zip(file, name)
+            return from_text(file.read(MAX_BYTES + 1), name)
+    except OSError as problem:
+        raise error(
+            "N101",
+            f"cannot read the file: {problem.strerror}",
+            help="check the name: it should be a JSON or YAML configuration, or a model zip",
+            location=Location(name),
+        ) from None
+
+
+def is_model(path: StrPath) -> bool:
+    """Whether the file is a zip, under whatever name. A file that cannot be read is not."""
+    try:
+        if not Path(path).is_file():
+            return False
+        with Path(path).open("rb") as file:
+            return _opens_like_zip(file.read(4))
+    except OSError:
+        return False
+
+
+def _opens_like_zip(head: bytes) -> bool:
+    return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def _from_zip(file: BinaryIO, name: str) -> Source:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if ENTRY not in archive.namelist():
+                remedy = f"name a zip that DL4J or netconf saved; {ENTRY} must be at its top, in no folder"
+                raise error("N108", f"the zip has no {ENTRY}", help=remedy, location=Location(name))
+            text = _start_of(archive, ENTRY, MAX_BYTES + 1)
+            header = _start_of(archive, "coefficients.bin", 256) if "coefficients.bin" in archive.namelist() else b""
+    except NetconfError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as problem:
+        raise error(
+            "N108",
+            "the zip is damaged or cut short",
+            notes=[str(problem)] if str(problem) else [],
+            help="copy or download it again, or save the model again",
+            location=Location(name),
+        ) from None
+    _check_length(text, name)
+    found = _ARRAY_TYPE.search(header)
+    # DL4J writes in its machine's character set, which only a layer's name can reveal.
+    decoded = text.decode("utf-8-sig", errors="replace")
+    return Source(f"{name}/{ENTRY}", decoded, found[found.lastindex or 0].decode() if found else None)
+
+
+def _start_of(archive: zipfile.ZipFile, entry: str, length: int) -> bytes:
+    # zipfile cannot bound what the other methods unpack, and Java reads none of them.
+    if archive.getinfo(entry).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{entry} is compressed by a method other than deflate")
+    with archive.open(entry) as stream:
+        return stream.read(length)
+
+
+def _check_length(text: str | bytes, name: str) -> None:
+    if len(text) > MAX_BYTES:
+        raise _past_limit(name, f"is larger than {MAX_BYTES // 2**20} MiB")
+
+
+def _past_limit(name: str, excess: str) -> NetconfError:
+    remedy = "check that this is the right file: a network of a thousand layers is well within the limit"
+    return error("N107", f"the configuration {excess}", help=remedy, location=Location(name))

@@ -1,0 +1,44 @@
+"""From any release's JSON data to M2.1's. Each step recognises its own old shape and reports what it changed."""
+
+from typing import Any, NamedTuple
+
+from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.formats.releases import Release, recognise
+from netconf.formats.tree import Node, copied
+from netconf.formats.upgrade import functions, leftovers, penalties, updaters, wrappers
+
+# Layers are upgraded before the settings around them, which they read.
+STEPS = (
+    functions.activation_by_name,
+    functions.loss_by_name,
+    functions.initializer_by_name,
+    updaters.updater_by_name,
+    updaters.momentum_table,
+    penalties.coefficients,
+    penalties.dropout_number,
+    leftovers.former_behaviour,
+    leftovers.upsampling_size,
+    leftovers.raw_array,
+    leftovers.training_modes,
+    leftovers.retired_keys,
+)
+
+
+class Upgraded(NamedTuple):
+    data: dict[str, Any]
+    release: Release
+    diagnostics: list[Diagnostic]
+
+
+def upgrade(data: dict[str, Any]) -> Upgraded:
+    root = Node(copied(data))
+    release = recognise([node.fields for node in root.outermost_first()])
+    for node in root.outermost_first():
+        wrappers.unwrap(node)
+    for node in root.innermost_first():
+        for step in STEPS:
+            try:
+                step(node)
+            except NetconfError as problem:
+                root.log.extend(problem.diagnostics)
+    return Upgraded(root.fields, release, root.log)

@@ -1,0 +1,79 @@
+"""Small changes between releases, and keys that no longer mean anything."""
+
+from netconf.formats.tree import Node
+
+_POOLING = ("SubsamplingLayer", "Subsampling1DLayer", "Pooling1D", "Pooling2D")
+# What a class did before it had the key. DL4J reads a missing key so, though its builder now defaults otherwise.
+FORMER_BEHAVIOUR = {
+    "BatchNormalization": ("useLogStd", False),
+    **dict.fromkeys(_POOLING, ("avgPoolIncludePadInDivisor", True)),
+}
+_UPSAMPLING_AXES = {"Upsampling1D": 2, "Upsampling2D": 2, "Upsampling3D": 3}
+
+_RETIRED_NETWORK_KEYS = ("backprop", "pretrain", "legacyBatchScaledL2", "dampingFactor", "redistributeParams")
+_RETIRED_SETTINGS = (
+    *("pretrain", "numIterations", "timeSeriesLength", "extraArgs", "leakyreluAlpha"),
+    *("useRegularization", "useDropConnect", "useSchedules", "l1ByParam", "l2ByParam", "learningRateByParam"),
+    *("learningRatePolicy", "lrPolicyDecayRate", "lrPolicyPower", "lrPolicySteps"),
+)
+_RETIRED_LAYER_KEYS = ("pretrain", "legacyBatchScaledL2", "convolutionType", "preTrainIterations")
+# Up to 0.8 even a pooling layer has these.
+_KEYS_OF_ANY_OLD_LAYER = ("activationFn", "biasInit", "nin", "nout")
+# Getters that Jackson took for settings.
+_ACCIDENTS = ("configProperties", "numOutputs", "gradientViewArray", "parametersViewArray", "initializedHelper")
+
+
+def former_behaviour(node: Node) -> None:
+    if node.kind in FORMER_BEHAVIOUR and node.schema:
+        key, value = FORMER_BEHAVIOUR[node.kind]
+        if key not in node.fields:
+            node.put(key, value)
+            node.note(key, f"`{key}` was set to {str(value).lower()}, as {node.kind} behaved before it had the key")
+
+
+def upsampling_size(node: Node) -> None:
+    if node.kind in _UPSAMPLING_AXES and isinstance(size := node.fields.get("size"), int):
+        node.put("size", [size] * _UPSAMPLING_AXES[node.kind])
+        node.note("size", "`size` became a list")
+
+
+def raw_array(node: Node) -> None:
+    """Up to 1.0.0-beta3, YOLO's boxes are written as they lie in memory."""
+    if node.role != "boundingBoxes" or "dataBuffer" not in node.fields:
+        return
+    try:
+        (rows, columns), (down, across) = node.fields["shapeField"], node.fields["strideField"]
+        numbers = node.fields["dataBuffer"]
+        places = (divmod(index, columns) for index in range(len(numbers)))
+        data = [numbers[row * down + column * across] for row, column in places]
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        raise node.wrong("dataBuffer", "a list that fits `shapeField` and `strideField`") from None
+    node.fields.clear()
+    node.fields.update(shape=[rows, columns], data=data)
+    node.note("data", "the boxes became an array in today's form")
+
+
+def training_modes(node: Node) -> None:
+    """What `fit` did by itself in older releases."""
+    if node.is_settings and (repeats := node.number("numIterations") or 1) > 1:
+        message = f"DL4J made {repeats:g} updates on each batch, by `numIterations`; netconf makes one"
+        node.warn("numIterations", message, f"train for {repeats:g} times as many epochs")
+    if node.parent is None and node.fields.get("pretrain") is True:
+        node.note("pretrain", "`pretrain` was dropped: pretraining is now asked for apart from the configuration")
+    if node.parent is None and node.fields.get("backprop") is False:
+        node.note("backprop", "`backprop` was dropped: training always uses backpropagation")
+
+
+def retired_keys(node: Node) -> None:
+    if node.parent is None:
+        node.drop(*_RETIRED_NETWORK_KEYS)
+    elif node.is_settings:
+        node.drop(*_RETIRED_SETTINGS)
+    elif node.schema is None:
+        return
+    elif not node.is_layer:
+        node.drop(*_ACCIDENTS)
+    else:
+        node.drop(*_RETIRED_LAYER_KEYS)
+        if "learningRatePolicy" in node.settings.fields or "useRegularization" in node.settings.fields:
+            node.drop(*_KEYS_OF_ANY_OLD_LAYER)

@@ -1,0 +1,70 @@
+"""Writing a configuration for a release."""
+
+from typing import Any, NamedTuple
+
+from netconf.diagnostics import Diagnostic, raise_errors
+from netconf.formats import json_text, order
+from netconf.formats.downgrade import downgrade
+from netconf.formats.origin import locate, origin_of, source_release
+from netconf.formats.releases import NATIVE, WRITABLE, Release, target_release
+from netconf.network import Configuration
+
+
+class Converted(NamedTuple):
+    data: dict[str, Any]
+    release: Release
+    # Notes on what was changed, and warnings where the release will train otherwise.
+    changes: list[Diagnostic]
+
+
+def dumps(config: Configuration, syntax: str = "json", release: str | None = None) -> str:
+    """DL4J's "json" or "yaml", for `release` or else the release that the configuration was read from."""
+    data = convert(config, release).data
+    if syntax == "json":
+        return _in_own_style(json_text.dump(data), config)
+    if syntax != "yaml":
+        raise ValueError(f'the syntax is "json" or "yaml", not {syntax!r}')
+    from netconf.formats import yaml_text  # PyYAML is slow to import
+
+    return yaml_text.dump(data)
+
+
+def convert(config: Configuration, release: str | None = None) -> Converted:
+    """The JSON data for a release. Unless one of DL4J's is named, it keeps what only netconf can read."""
+    if release is not None:
+        target = target_release(release)
+    else:
+        target = source_release(config) if source_release(config) in WRITABLE else Release.M2_1
+    keeps_own = release in (None, NATIVE)
+    data = config.to_data()
+    changes = downgrade(data, target, allow_own=keeps_own)
+    if any(change.severity == "error" for change in changes):
+        raise_errors(locate(config, [change for change in changes if change.severity == "error"]))
+    trains_as = order.trains_as(config)
+    if keeps_own and order.order_in(trains_as, config) != order.order_in(target, config):
+        data[order.KEY] = max(trains_as, Release.BETA2).label
+    return Converted(data, target, changes + _order_warnings(config, trains_as, target))
+
+
+def _order_warnings(config: Configuration, trains_as: Release, target: Release) -> list[Diagnostic]:
+    ours, theirs = (order.order_in(release, config, with_state=False) for release in (trains_as, target))
+    if ours == theirs:
+        return []
+    if ours.divide_last != theirs.divide_last:
+        why = "up to beta2, the division by the batch comes last: after clipping, the updater and the penalties"
+        remedy = "for like steps in later releases, divide adaptive rates, thresholds and penalties by the batch size"
+    else:
+        why = "up to beta3, L1 is added after the updater, and so without the learning rate"
+        remedy = "for like steps in later releases, divide L1 by the learning rate"
+    message = f"DL4J {target.label} will predict the same, but train this network otherwise"
+    return [Diagnostic("N304", "warning", message, notes=(why,), help=remedy)]
+
+
+def _in_own_style(text: str, config: Configuration) -> str:
+    """With the line ends of the JSON that was read: DL4J on Windows writes CRLF, and editors add a last one."""
+    origin = origin_of(config)
+    if origin is None or origin.source.syntax != "json":
+        return text
+    if origin.source.text.endswith("\n"):
+        text += "\n"
+    return text.replace("\n", "\r\n") if "\r\n" in origin.source.text else text
