@@ -1,0 +1,86 @@
+"""The entries of a model zip as bytes, within limits."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from netconf.diagnostics import Location, error
+from netconf.files import StrPath, atomic_write
+from netconf_runtime.archive.nd4j import FormatError
+
+CONFIGURATION = "configuration.json"
+COEFFICIENTS = "coefficients.bin"
+UPDATER_STATE = "updaterState.bin"
+NORMALIZER = "normalizer.bin"
+NO_PARAMS = "noParams.marker"
+JAVA_UPDATER = "updater.bin"
+METADATA = "netconf.json"
+# What a save does not copy. DL4J would prefer a Java updater, by then out of date, to the state beside it.
+REWRITTEN = (CONFIGURATION, COEFFICIENTS, UPDATER_STATE, NO_PARAMS, JAVA_UPDATER, METADATA)
+
+LARGEST_VECTOR = 2**31  # bytes; DL4J reads no larger entry
+LARGEST_REST = 2**29  # bytes, for all other entries together
+MOST_ENTRIES = 10_000
+
+
+@contextmanager
+def open_zip(path: StrPath) -> Iterator[zipfile.ZipFile]:
+    location = Location(os.fspath(path))
+    try:
+        with zipfile.ZipFile(path) as file:
+            missing = [name for name in (CONFIGURATION, COEFFICIENTS) if name not in file.NameToInfo]
+            if missing:
+                remedy = "give a zip that `netconf fit` or DL4J's ModelSerializer wrote"
+                raise error("N601", f"the zip has no {missing[0]}, so it is no model", help=remedy, location=location)
+            _check_sizes(file, location)
+            yield file
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError) as problem:
+        raise error(
+            "N601",
+            f"the file is not a whole model zip: {problem}",
+            help="copy it again if it was cut short; a configuration becomes a model through `netconf fit`",
+            location=location,
+        ) from None
+    except OSError as problem:
+        message = f"cannot read the model: {problem.strerror or problem}"
+        raise error("N601", message, help="check the file's name", location=location) from None
+
+
+def _check_sizes(file: zipfile.ZipFile, location: Location) -> None:
+    vectors = [entry.file_size for entry in file.filelist if entry.filename in (COEFFICIENTS, UPDATER_STATE)]
+    rest = sum(entry.file_size for entry in file.filelist) - sum(vectors)
+    if max(vectors) > LARGEST_VECTOR or rest > LARGEST_REST or len(file.filelist) > MOST_ENTRIES:
+        raise error(
+            "N606",
+            f"the zip is too large: {len(file.filelist):,} entries that unpack to {rest + sum(vectors):,} bytes",
+            notes=[f"the limits are 2 GiB for each vector, and 512 MiB in {MOST_ENTRIES:,} entries for the rest"],
+            help="remove the entries that are no part of the model",
+            location=location,
+        )
+
+
+def read_entry(file: zipfile.ZipFile, name: str) -> bytes:
+    if file.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{name} is packed by a method that neither Java reads nor zipfile can bound")
+    with file.open(name) as entry:
+        return entry.read(file.getinfo(name).file_size + 1)  # with a size, nothing past it is inflated
+
+
+@contextmanager
+def parsing(path: StrPath, name: str) -> Iterator[None]:
+    try:
+        yield
+    except FormatError as problem:
+        remedy = "upgrade netconf" if "later netconf" in str(problem) else "save or copy the model again"
+        raise error("N602", f"cannot use {name}: {problem}", help=remedy, location=Location(os.fspath(path))) from None
+
+
+def write_entries(path: StrPath, entries: Mapping[str, bytes]) -> None:
+    """Entries carry no date, so that equal models are equal files."""
+    with atomic_write(path) as target, zipfile.ZipFile(target, "w") as file:
+        for name, data in entries.items():
+            # Weights hardly shrink, and deflating them is the slowest part of a checkpoint.
+            stored = name in (COEFFICIENTS, UPDATER_STATE) and target.seekable()
+            file.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED)

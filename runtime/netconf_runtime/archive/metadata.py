@@ -1,0 +1,102 @@
+"""`netconf.json`: what a model remembers beyond DL4J's entries. DL4J ignores it."""
+
+import functools
+import json
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from netconf_runtime.archive.nd4j import FormatError
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the training data. The network sees a category as a one-hot vector or, `as_index`, as its number."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+    as_index: bool = False
+
+    @property
+    def is_one_hot(self) -> bool:
+        return self.categories is not None and not self.as_index
+
+    @property
+    def width(self) -> int:
+        return len(self.categories or ()) if self.is_one_hot else 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the training files became examples, so that later files are read in the same way."""
+
+    kind: Literal["table", "files", "rows", "groups", "windows", "text", "images", "arrays"]
+    columns: tuple[str, ...] = ()  # all that the table had, by which a file without a header is matched
+    header: bool = False
+    sequence_id: str | None = None
+    order_by: str | None = None
+    window: int | None = None
+    per_sequence: bool = False  # one label for a sequence, and not one for each step
+    channels_last: bool = False
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stood when it wrote this checkpoint."""
+
+    epoch: int = 0  # epochs that this run has finished
+    batch: int = 0  # batches done since then
+    score_sum: float = 0.0
+    score_count: int = 0
+    best_score: float | None = None
+    best_epoch: int = 0
+
+
+@dataclass(frozen=True)
+class Metadata:
+    vocabulary: tuple[str, ...] = ()
+    features: tuple[Column, ...] = ()
+    labels: tuple[Column, ...] = ()
+    layout: Layout | None = None
+    random_state: tuple[int, int, int] | None = None
+    progress: Progress | None = None
+    other_entries: dict[str, bytes] = field(default_factory=dict, repr=False)  # of the zip; written back as they are
+
+    @property
+    def class_names(self) -> tuple[str, ...] | None:
+        return self.vocabulary or (self.labels[0].categories if len(self.labels) == 1 else None)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The whole file. DL4J's normalizer.bin has no room for the axis on which each scaling works."""
+
+    version: int
+    metadata: Metadata
+    normalizer_axes: tuple[int, ...] = ()
+
+
+@functools.cache
+def _adapter() -> TypeAdapter[Entry]:
+    return TypeAdapter(Entry)
+
+
+def pack_entry(metadata: Metadata, normalizer_axes: tuple[int, ...]) -> bytes:
+    entry = Entry(VERSION, metadata, normalizer_axes)
+    return _adapter().dump_json(entry, indent=2, exclude_defaults=True, exclude={"metadata": {"other_entries"}})
+
+
+def unpack_entry(data: bytes) -> Entry:
+    try:
+        version = json.loads(data)["version"]
+        if version > VERSION:
+            raise FormatError(f"it has version {version}, from a later netconf; this one reads up to {VERSION}")
+        return _adapter().validate_json(data)
+    except ValidationError as problem:
+        first = problem.errors()[0]
+        raise FormatError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise FormatError("it is not a JSON object with a version number") from None

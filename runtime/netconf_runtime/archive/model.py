@@ -1,0 +1,137 @@
+"""A model zip as a whole: its entries checked against the plan of its configuration."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf.files import StrPath
+from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
+from netconf.network import Configuration
+from netconf.plan import Plan
+from netconf_runtime.archive import entries, releases
+from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
+from netconf_runtime.archive.nd4j import Reader, pack_vector
+from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
+from netconf_runtime.normalizers import Normalizer
+
+Vector = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Archive:
+    """The vectors are flat, float32 or float64, and in the layout of DL4J 1.0.0-M2.1."""
+
+    config: Configuration
+    params: Vector
+    updater_state: Vector | None = None
+    normalizer: Normalizer | None = None
+    metadata: Metadata = field(default_factory=Metadata)
+    notes: tuple[Diagnostic, ...] = ()  # what reading skipped or assumed
+
+
+def read_archive(path: StrPath, *, from_m1_to_m2: bool = False) -> Archive:
+    """Zips of 1.0.0-M1, M1.1 and M2 look like beta7's, but order Conv1D weights otherwise: say so for one of those."""
+    location = Location(os.fspath(path))
+    with entries.open_zip(path) as file:
+        found = {name: entries.read_entry(file, name) for name in file.namelist() if not name.endswith("/")}
+    config = load(path)
+    plan, release = _plan(config), source_release(config)
+    stored, state = (_vector(path, name, found) for name in (entries.COEFFICIENTS, entries.UPDATER_STATE))
+    params = np.zeros(0, np.float32) if stored is None else stored.ravel()
+    state = None if state is None else state.ravel()
+    notes = list(_skipped(found, location))
+    if state is not None and state.size != plan.state_size and release < Release.M2_1:
+        message = f"the updater state has {state.size:,} values where today's updaters take {plan.state_size:,}"
+        notes.append(Diagnostic("N604", "warning", message, help="training starts it afresh", location=location))
+        state = None
+    _check_sizes(plan, params, state, location)
+    if state is not None and release <= Release.V0_8:
+        state = releases.state_in_blocks(plan, state)
+    # Most configurations of beta7 read as M2.1's do. Its vectors tell it apart, by being rows.
+    if stored is not None and stored.ndim == 2 and not from_m1_to_m2 and releases.conv1d_weights(plan):
+        releases.reorder_conv1d(plan, params, state, to_old=False)
+        if release == Release.M2_1 and entries.METADATA not in found:
+            message = "the Conv1D weights are read in the order of 1.0.0-beta7"
+            remedy = "if 1.0.0-M1, M1.1 or M2 wrote this zip, see `netconf explain N607`"
+            notes.append(Diagnostic("N607", "warning", message, help=remedy, location=location))
+
+    with entries.parsing(path, entries.METADATA):
+        own = unpack_entry(found[entries.METADATA]) if entries.METADATA in found else Entry(VERSION, Metadata())
+    with entries.parsing(path, entries.NORMALIZER):
+        normalizer = unpack_normalizer(found[entries.NORMALIZER]) if entries.NORMALIZER in found else None
+    if normalizer:
+        normalizer = normalizer.on_axes(own.normalizer_axes)
+        del found[entries.NORMALIZER]
+    elif entries.NORMALIZER in found:
+        message = "normalizer.bin is skipped: only Java can read it"
+        remedy = "scale the inputs yourself, or save it again with DL4J's NormalizerSerializer"
+        notes.append(Diagnostic("N604", "warning", message, help=remedy, location=location))
+    others = {name: data for name, data in found.items() if name not in entries.REWRITTEN}
+    return Archive(config, params, state, normalizer, replace(own.metadata, other_entries=others), tuple(notes))
+
+
+def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> None:
+    """Writes for 1.0.0-M2.1 unless a release is named. Only a named release refuses netconf's own layers."""
+    target, plan = target_release(release or NATIVE), _plan(archive.config)
+    params, state = archive.params, archive.updater_state
+    state = None if state is None or not state.size else state
+    _check_sizes(plan, params, state, Location(os.fspath(path)))
+    header, is_old = releases.header_for(target), target < Release.M2_1
+    if is_old:
+        params, state = params.copy(), None if state is None else state.copy()
+        releases.reorder_conv1d(plan, params, state, to_old=True)
+
+    written = {entries.CONFIGURATION: archive.config.to_json(release or NATIVE).encode()}
+    if params.size:
+        written[entries.COEFFICIENTS] = pack_vector(params, header, as_row=is_old)
+    else:
+        written |= {entries.COEFFICIENTS: b"", entries.NO_PARAMS: b""}
+    if state is not None:
+        written[entries.UPDATER_STATE] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
+    if archive.normalizer:
+        with entries.parsing(path, entries.NORMALIZER):
+            written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
+    written[entries.METADATA] = pack_entry(archive.metadata, archive.normalizer.axes if archive.normalizer else ())
+    others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
+    entries.write_entries(path, written | others)
+
+
+def _plan(config: Configuration) -> Plan:
+    try:
+        return Plan.of(config)
+    except NetconfError as problem:
+        raise NetconfError(*locate(config, problem.diagnostics)) from None
+
+
+def _vector(path: StrPath, name: str, found: dict[str, bytes]) -> Vector | None:
+    with entries.parsing(path, name):
+        return Reader(found[name]).array() if found.get(name) else None
+
+
+def _check_sizes(plan: Plan, params: Vector, state: Vector | None, location: Location) -> None:
+    for name, vector, wanted in (
+        (entries.COEFFICIENTS, params, plan.size),
+        (entries.UPDATER_STATE, state, plan.state_size),
+    ):
+        if vector is not None and vector.size != wanted:
+            raise error(
+                "N603",
+                f"{name} holds {vector.size:,} values, but the configuration needs {wanted:,}",
+                help="restore the configuration with which these values were trained",
+                location=location,
+            )
+
+
+def _skipped(found: dict[str, bytes], location: Location) -> Iterator[Diagnostic]:
+    for name, data in found.items():
+        if data.startswith(JAVA_OBJECT) and name != entries.NORMALIZER:
+            effect = (
+                "training starts the updater afresh" if name == entries.JAVA_UPDATER else "saving keeps it as it is"
+            )
+            message = f"{name} is skipped: it is a serialized Java object"
+            yield Diagnostic("N604", "note", message, (), (effect,), location=location)

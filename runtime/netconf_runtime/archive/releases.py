@@ -1,0 +1,50 @@
+"""How the flat vectors of older DL4J releases differ from today's."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netconf.formats.releases import Release
+from netconf.layers.convolution import Convolution1DLayer
+from netconf.plan import Param, Plan
+from netconf_runtime.archive.nd4j import Header
+
+
+def header_for(release: Release) -> Header:
+    return "LONG_SHAPE" if release <= Release.BETA3 else "MIXED_DATA_TYPES"
+
+
+def conv1d_weights(plan: Plan) -> list[Param]:
+    return [
+        param
+        for step in plan.steps
+        if any(isinstance(part, Convolution1DLayer) for _, part in step.node.walk())
+        for param in step.params
+        if param.role == "weight"
+    ]
+
+
+def reorder_conv1d(plan: Plan, params: NDArray[Any], state: NDArray[Any] | None, *, to_old: bool) -> None:
+    """In place. Up to beta7, Conv1D weights are `[nOut, nIn, kernel]`; since then, `[kernel, nIn, nOut]`."""
+    for weights in conv1d_weights(plan):
+        for part in (params[weights.slice], *(() if state is None else _slots(plan, weights, state))):
+            part[:] = part.reshape(weights.shape if to_old else weights.shape[::-1]).T.ravel()
+
+
+def _slots(plan: Plan, param: Param, state: NDArray[Any]) -> list[NDArray[Any]]:
+    """Views of the updater state that belongs to one parameter."""
+    block = next(block for block in plan.blocks if block.slice.start <= param.slice.start < block.slice.stop)
+    slots = state[block.state].reshape(block.updater.slots, block.slice.stop - block.slice.start)
+    start = param.slice.start - block.slice.start
+    return list(slots[:, start : start + param.size])
+
+
+def state_in_blocks(plan: Plan, state: NDArray[Any]) -> NDArray[Any]:
+    """Before 0.9, each parameter kept its slots together. Now a block's first slots all come before its second."""
+    arranged, offset = np.empty_like(state), 0
+    for param in plan.params:
+        for slot in _slots(plan, param, arranged) if param.size else ():
+            slot[:] = state[offset : offset + param.size]
+            offset += param.size
+    return arranged

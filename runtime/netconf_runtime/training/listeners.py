@@ -1,0 +1,57 @@
+"""Listeners: code that is told how training goes, and may stop it."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from netconf_runtime.network import Network
+
+
+class StopTraining(Exception):
+    """Raised by a listener to end training in good order."""
+
+
+@dataclass
+class Epoch:
+    """A finished epoch, numbered from 1 within its run."""
+
+    number: int
+    score: float  # the mean over its iterations
+    validation_score: float | None = None
+
+
+@dataclass
+class History:
+    """The score of every iteration of one call, and where the run stands."""
+
+    scores: list[float] = field(default_factory=list)
+    epochs: list[Epoch] = field(default_factory=list)
+    epoch: int = 0  # epochs finished, those before a resumption included
+    batch: int = 0  # batches done since then
+    score_sum: float = 0.0  # over those batches
+    score_count: int = 0
+
+
+class Listener:
+    """Override the events that you need."""
+
+    def iteration_done(self, net: "Network", iteration: int, score: float) -> None:
+        """After each update, of which truncated BPTT makes several for a batch. The first iteration is 0."""
+
+    def batch_done(self, net: "Network", history: History) -> None:
+        """After each batch."""
+
+    def epoch_done(self, net: "Network", history: History) -> None:
+        """After each epoch, which is `history.epochs[-1]`."""
+
+
+class ScoreIterationListener(Listener):
+    """Prints DL4J's line `Score at iteration N is S` every so many iterations."""
+
+    def __init__(self, every: int = 10, file: TextIO | None = None) -> None:
+        self.every, self.file = max(every, 1), file
+
+    def iteration_done(self, net: "Network", iteration: int, score: float) -> None:
+        if iteration % self.every == 0:
+            print(f"Score at iteration {iteration} is {score}", file=self.file or sys.stderr)

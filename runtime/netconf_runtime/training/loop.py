@@ -1,0 +1,101 @@
+"""The one loop over epochs and batches, for arrays and data sets alike."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netconf.diagnostics import error
+from netconf_runtime.training.listeners import Epoch, History, Listener, StopTraining
+
+if TYPE_CHECKING:
+    from netconf_runtime.network import Network
+
+# One epoch's batches (x, y, feature mask, label mask), given how many of them are done already.
+Batches = Callable[[int], Iterable[Sequence[Any]]]
+Step = Callable[..., list[float]]
+
+
+def run_epochs(
+    net: "Network",
+    batches: Batches,
+    epochs: int,
+    listeners: Sequence[Listener] = (),
+    *,
+    history: History | None = None,
+    step: Step | None = None,
+    counts_epochs: bool = True,
+) -> History:
+    """Trains until `history` has reached `epochs`, or a listener raises StopTraining."""
+    history, step = history or History(), step or net.step
+    per_iteration = _listening(listeners, "iteration_done")
+    per_batch = _listening(listeners, "batch_done")
+    try:
+        while history.epoch < epochs:
+            for batch in batches(history.batch):
+                scores = step(*batch)
+                history.scores += scores
+                history.batch += 1
+                history.score_sum += sum(scores)
+                history.score_count += len(scores)
+                for tell in per_iteration:
+                    for iteration, score in enumerate(scores, net.iteration - len(scores)):
+                        tell(net, iteration, score)
+                for tell in per_batch:
+                    tell(net, history)
+            net.epoch += counts_epochs
+            history.epoch += 1
+            history.epochs.append(Epoch(history.epoch, history.score_sum / max(history.score_count, 1)))
+            history.batch, history.score_sum, history.score_count = 0, 0.0, 0
+            for listener in listeners:
+                listener.epoch_done(net, history)
+    except StopTraining:
+        pass
+    return history
+
+
+def _listening(listeners: Sequence[Listener], event: str) -> list[Callable[..., None]]:
+    return [getattr(each, event) for each in listeners if getattr(type(each), event) is not getattr(Listener, event)]
+
+
+def fit_arrays(
+    net: "Network",
+    x: Any,
+    y: Any,
+    feature_mask: Any = None,
+    label_mask: Any = None,
+    epochs: int = 1,
+    batch_size: int | None = None,
+    listeners: Sequence[Listener] = (),
+) -> History:
+    """Trains on the examples in order. One step on the whole batch is DL4J's `fit(x, y)`, which counts no epoch."""
+    whole = (x, y, feature_mask, label_mask)
+    batches = [whole] if batch_size is None else _sliced(net, whole, batch_size)
+    return run_epochs(net, lambda _: batches, epochs, listeners, counts_epochs=epochs > 1 or batch_size is not None)
+
+
+def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:
+    counts = (len(net.plan.inputs), len(net.plan.outputs)) * 2
+    groups = [_each(part, count) for part, count in zip(whole, counts, strict=True)]
+    lengths = {len(array) for group in groups for array in group if array is not None}
+    if size < 1 or len(lengths) != 1:
+        raise error(
+            "N506",
+            f"cannot cut batches of {size} from arrays with {' and '.join(map(str, sorted(lengths)))} examples",
+            help="give a batch size of at least 1, and features, labels and masks for the same examples",
+        )
+
+    def part(group: list[Any], start: int) -> Any:
+        cut = [None if array is None else array[start : start + size] for array in group]
+        return cut if len(cut) > 1 else cut[0]
+
+    return [[part(group, start) for group in groups] for start in range(0, lengths.pop(), size)]
+
+
+def _each(part: Any, count: int) -> list[Any]:
+    """The arrays in one argument: a list of one for each input or output, or a single array."""
+    is_list = isinstance(part, list | tuple) and len(part) == count and (count > 1 or np.ndim(part[0]) > 1)
+    is_list = is_list and (count > 1 or hasattr(part[0], "shape"))
+    return [
+        each if each is None or hasattr(each, "shape") else np.asarray(each) for each in (part if is_list else [part])
+    ]
