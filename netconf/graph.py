@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from netconf.diagnostics import JsonPath, NetconfError
-from netconf.layers import Layer
+from netconf.layers.base import Layer
 from netconf.network import Configuration, Link, NeuralNetConfiguration, preprocessor_name
 from netconf.schema import setting
 from netconf.topology import miswirings, topological_order
-from netconf.vertices import FrozenVertex, LayerVertex, PreprocessorVertex, Vertex
+from netconf.vertices.base import Vertex
+from netconf.vertices.wrappers import FrozenVertex, LayerVertex, PreprocessorVertex
 
 
 class ComputationGraphConfiguration(Configuration):

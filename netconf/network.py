@@ -3,18 +3,17 @@
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import PrivateAttr
 
 from netconf.diagnostics import JsonPath
-from netconf.layers import Layer
+from netconf.layers.base import Layer
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema, setting
+from netconf.vertices.base import Vertex
 
-if TYPE_CHECKING:
-    from netconf.vertices import Vertex
-
+Node = Layer | Vertex | Preprocessor
 DataType = Literal["FLOAT", "DOUBLE", "HALF", "BFLOAT16"]
 CacheMode = Literal["NONE", "HOST", "DEVICE"]
 WorkspaceMode = Literal["NONE", "ENABLED", "SINGLE", "SEPARATE"]
@@ -30,7 +29,7 @@ class Link:
     # What messages call it, such as "layer 2".
     label: str
     path: JsonPath
-    node: "Layer | Vertex | Preprocessor"
+    node: Node
     inputs: tuple[str, ...]
     # Its place in the order of declaration, in which initial weights are drawn.
     position: int

@@ -1,14 +1,17 @@
 """The base of every configuration class: frozen, snake_case in Python, and Jackson's data on the way out."""
 
+import functools
 import json
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self
 
-from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, Field, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, Field, alias_generators, model_validator
 
 from netconf.diagnostics import JsonPath
+
+# Pydantic asks for the alias of each inherited field again in every subclass.
+to_camel = functools.cache(alias_generators.to_camel)
 
 
 def setting(default: Any, description: str, key: str | None = None, *, also: tuple[str, ...] = ()) -> Any:

@@ -2,6 +2,8 @@
 
 import copy
 import functools
+import importlib
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self, cast
 
 from pydantic import BaseModel, GetCoreSchemaHandler
@@ -9,6 +11,34 @@ from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from netconf.schema import Schema, setting
 from netconf.spelling import loose, nearest
+
+
+class Members(Mapping[str, type["Tagged"]]):
+    """A family's classes by Java name. Defining them all is slow, so modules are imported until a name is found."""
+
+    def __init__(self) -> None:
+        self.defined: dict[str, type[Tagged]] = {}
+        self.modules: list[str] = []
+
+    def found(self) -> Iterator[type["Tagged"]]:
+        """The classes, first those that are defined already."""
+        seen = 0
+        for module in (__name__, *self.modules):
+            importlib.import_module(module)
+            fresh = list(self.defined.values())[seen:]
+            seen += len(fresh)
+            yield from fresh
+
+    def __getitem__(self, java_class: str) -> type["Tagged"]:
+        if java_class not in self.defined:
+            any(member.java_class == java_class for member in self.found())
+        return self.defined[java_class]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([member.java_class for member in self.found()])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self.found())
 
 
 class Tagged(Schema):
@@ -23,7 +53,7 @@ class Tagged(Schema):
     java_class: ClassVar[str]
     is_abstract: ClassVar[bool] = True
     family: ClassVar[type["Tagged"]]
-    members: ClassVar[dict[str, type["Tagged"]]]
+    members: ClassVar["Members"]
     # Names that stand for a member, besides its own: those of DL4J's enums. The first is the one to write.
     nicknames: ClassVar[tuple[str, ...]] = ()
 
@@ -32,11 +62,11 @@ class Tagged(Schema):
     ) -> None:
         super().__init_subclass__(**options)
         if Tagged in cls.__bases__:
-            cls.family, cls.members, abstract = cls, {}, True
+            cls.family, cls.members, abstract = cls, Members(), True
         cls.is_abstract, cls.nicknames = abstract, nicknames
         if not abstract and not issubclass(cls, Unknown):
             cls.java_class = java_class or cls.java_prefix + cls.__name__
-            cls.members[cls.java_class] = cls
+            cls.members.defined[cls.java_class] = cls
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler, /) -> CoreSchema:
@@ -76,13 +106,21 @@ class Tagged(Schema):
         return {name: member for member in reversed(members) for name in (*member.nicknames, member.__name__)}
 
     @classmethod
-    def named(cls, name: str) -> type[Self]:
+    def find(cls, name: str) -> type[Self] | None:
         """The member of this name, in any letter case and with or without underscores."""
-        names = cls.names()
-        for known, member in names.items():
-            if loose(known) == loose(name):
+        wanted = loose(name)
+        for member in cls.members.found():
+            if issubclass(member, cls) and wanted in map(loose, (*member.nicknames, member.__name__)):
                 return member
-        advice = f"; did you mean `{guess}`?" if (guess := nearest(name, names)) else ""
+        return None
+
+    @classmethod
+    def named(cls, name: str) -> type[Self]:
+        if member := cls.find(name):
+            return member
+        names = cls.names()
+        guess = nearest(name, names)
+        advice = f"; did you mean `{names[guess].short_name()}`?" if guess else ""
         raise problem("unknown_name", f"there is no {cls.family_name()} named `{name}`{advice}")
 
     @classmethod

@@ -1,20 +1,53 @@
 """Rules across layers. A wrong network still loads, so that all its problems can be reported at once."""
 
+from dataclasses import replace
+
+from netconf.checks import outputs, ranges, training, wiring
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.network import Configuration
-from netconf.plan import Plan
+from netconf.plan.inference import infer
+
+# Errors in how a network is trained, which do not stop it from predicting.
+TRAINING_ERRORS = frozenset({"N211", "N221", "N230", "N231", "N240"})
+# Warnings about a network that is sound for prediction, but that `fit` cannot train.
+UNTRAINABLE = frozenset({"N232"})
 
 
 def validate(config: Configuration) -> list[Diagnostic]:
-    """Every error, warning and note for the network."""
+    """Every error, warning and note for the network, in that order."""
     try:
-        Plan.of(config)
-    except NetconfError as failure:
-        return list(failure.diagnostics)
-    return []
+        links = config.links()
+    except NetconfError as miswired:
+        return [*miswired.diagnostics, *ranges.check(config)]
+    shapes = infer(links, config.input_names)
+    problems = [
+        *shapes.problems,
+        *wiring.check(config, links),
+        *ranges.check(config),
+        *outputs.check(config, links, shapes.types),
+        *training.check(config, links, shapes.types),
+    ]
+    return sorted(_once_each(problems), key=lambda problem: ("error", "warning", "note").index(problem.severity))
 
 
 def require_runnable(config: Configuration, training: bool) -> None:
     """Raise NetconfError with the errors that stop the network from predicting or, if `training`, from training."""
-    if errors := [problem for problem in validate(config) if problem.severity == "error"]:
+    errors = [
+        replace(problem, severity="error")
+        for problem in validate(config)
+        if (problem.severity == "error" and problem.code not in TRAINING_ERRORS)
+        or (training and (problem.severity == "error" or problem.code in UNTRAINABLE))
+    ]
+    if errors:
         raise NetconfError(*errors)
+
+
+def _once_each(problems: list[Diagnostic]) -> list[Diagnostic]:
+    """DL4J copies a network-wide setting into every layer, and one cause deserves one message."""
+    repeats: dict[tuple[str, str], list[Diagnostic]] = {}
+    for problem in problems:
+        repeats.setdefault((problem.code, problem.message), []).append(problem)
+    return [
+        replace(first, notes=(*first.notes, f"the same is true in {len(others) + 1} places")) if others else first
+        for first, *others in repeats.values()
+    ]

@@ -23,6 +23,8 @@ Sizes = Annotated[tuple[int, ...], Field(min_length=1)]
 
 
 class PretrainLayer(FeedForwardLayer, abstract=True):
+    is_pretrained = True
+
     loss_function: str | None = setting("RECONSTRUCTION_CROSSENTROPY", "The name of the reconstruction loss.")
     visible_bias_init: float = setting(0.0, "The value at which the reconstruction's bias starts.")
 

@@ -25,6 +25,7 @@ GradientNormalization = Literal[
     "ClipL2PerLayer",
     "ClipL2PerParamType",
 ]
+NO_CLIPPING: tuple[GradientNormalization, float] = ("None", 0.0)
 CLIPPING_KEYS = ("gradientNormalization", "gradientNormalizationThreshold")
 
 
@@ -46,6 +47,10 @@ class Layer(Tagged):
     takes: ClassVar[type[InputType] | None] = None
     # Whether the layer has a loss, and so can end a network that is trained.
     is_output: ClassVar[bool] = False
+    # Whether it can be trained alone, to reconstruct its input.
+    is_pretrained: ClassVar[bool] = False
+    # Whether it cannot work on a sequence one window at a time.
+    needs_whole_sequence: ClassVar[bool] = False
 
     def required_input(self, wanted: InputType | None) -> InputType | None:
         """What the layer's settings say of its input, given what the next layer asks of its output."""
@@ -70,7 +75,7 @@ class Layer(Tagged):
     @property
     def clipping(self) -> tuple[GradientNormalization, float]:
         """The gradient normalization and its threshold."""
-        return "None", 0.0
+        return NO_CLIPPING
 
 
 class NamedLayer(Layer, abstract=True):

@@ -76,6 +76,8 @@ class Subsampling3DLayer(BaseSubsampling, nicknames=("pool3d",)):
 class GlobalPoolingLayer(NoParamLayer, nicknames=("global_pooling",)):
     """Pooling over all the unmasked steps of a sequence, or all of an image or a volume."""
 
+    needs_whole_sequence = True
+
     pooling_type: PoolingType = setting("MAX", _POOLING)
     pooling_dimensions: tuple[int, ...] | None = setting(None, "The axes to pool, if not all of time or space.")
     pnorm: int = setting(2, _PNORM)

@@ -86,6 +86,7 @@ class GravesLSTM(BaseLSTM, nicknames=("graves_lstm",)):
 class GravesBidirectionalLSTM(BaseLSTM, nicknames=("graves_bidirectional_lstm",)):
     """The sum of a forward and a backward GravesLSTM."""
 
+    needs_whole_sequence = True
     peepholes = True
 
     def params(self) -> tuple[ParamSpec, ...]:

@@ -55,6 +55,7 @@ class Bidirectional(Wrapper, java_class=LAYERS + "recurrent.Bidirectional"):
     """Runs a recurrent layer forward and a copy of it backward, and joins their outputs."""
 
     inner_field = "fwd"
+    needs_whole_sequence = True
     derived_keys = (*CLIPPING_KEYS, "nin", "nout", "rnndataFormat")
 
     fwd: Layer = setting(..., "The layer that runs forward.")
@@ -100,6 +101,8 @@ class Bidirectional(Wrapper, java_class=LAYERS + "recurrent.Bidirectional"):
 
 class LastTimeStep(BaseWrapperLayer, java_class=LAYERS + "recurrent.LastTimeStep", nicknames=("last_time_step",)):
     """The output of a recurrent layer at the last step that is not masked."""
+
+    needs_whole_sequence = True
 
     def required_input(self, wanted: InputType | None) -> InputType | None:
         return super().required_input(Recurrent(size=wanted.features if wanted else None))

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from netconf.diagnostics import NetconfError
-from netconf.layers.base import GradientNormalization
+from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.layers.wrappers import freeze
 from netconf.network import Configuration, Link, OptimizationAlgorithm
 from netconf.params import ParamSpec
 from netconf.plan.inference import infer
-from netconf.plan.soundness import unsound
 from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
 from netconf.shapes import InputType
 from netconf.updaters import Updater
@@ -53,8 +52,8 @@ class Block:
     """Adjacent parameters with equal updaters. Their state is `updater.slots` arrays, one after the other."""
 
     updater: Updater
-    slice: slice
     state: slice
+    slice: slice
     params: tuple[Param, ...]
 
 
@@ -75,8 +74,6 @@ class Plan:
     def of(cls, config: Configuration, input_types: Sequence[InputType] | None = None) -> Self:
         """Raises NetconfError if the shapes do not fit. `input_types` fixes the lengths that the file leaves open."""
         links = config.links()
-        if problems := list(unsound(links)):
-            raise NetconfError(*problems)
         shapes = infer(links, config.input_names, input_types)
         if shapes.problems:
             raise NetconfError(*shapes.problems)
@@ -130,7 +127,7 @@ def _steps(links: Iterable[Link], types: dict[str, InputType]) -> Iterator[Step]
         for spec in freeze(specs) if link.frozen else specs:
             params.append(Param(**vars(spec), step=link.name, slice=slice(offset, offset + spec.size)))
             offset += spec.size
-        normalization, threshold = ("None", 0.0) if isinstance(node, Preprocessor) else node.clipping
+        normalization, threshold = NO_CLIPPING if isinstance(node, Preprocessor) else node.clipping
         yield Step(
             **vars(link),
             input_types=tuple(types[name] for name in link.inputs),
@@ -152,5 +149,5 @@ def _blocks(params: Iterable[Param]) -> Iterator[Block]:
         members = tuple(group)
         start, stop = members[0].slice.start, members[-1].slice.stop
         state = slice(offset, offset + updater.slots * (stop - start))
-        yield Block(updater, slice(start, stop), state, members)
+        yield Block(updater, state, slice(start, stop), members)
         offset = state.stop

@@ -5,91 +5,73 @@ from dataclasses import dataclass, field
 
 from netconf.diagnostics import Diagnostic
 from netconf.misfit import Misfit
-from netconf.network import Link
+from netconf.network import Link, Node
+from netconf.plan.soundness import MAX_SIZE, too_large, unsound
+from netconf.preprocessors import Preprocessor
 from netconf.shapes import FeedForward, InputType, as_array
-from netconf.tagged import Unknown
-from netconf.vertices import Vertex
+from netconf.vertices.base import Vertex
 
 
 @dataclass
 class Shapes:
     """The type of each input and link, by name. One that follows from a fault is missing."""
 
-    types: dict[str, InputType]
+    types: dict[str, InputType] = field(default_factory=dict)
     problems: list[Diagnostic] = field(default_factory=list)
 
 
 def infer(links: Sequence[Link], input_names: Sequence[str], given: Sequence[InputType] | None = None) -> Shapes:
-    wanted = _wanted(links)
+    if not links:
+        return Shapes({}, [Diagnostic("N207", "error", "the network has no layers", help="add an output layer")])
+    faults = {link.name: list(unsound(link)) for link in links}
+    sound = [link for link in links if not faults[link.name]]
+    wanted = _wanted(sound)
     inputs = map(as_array, given) if given else (wanted.get(name) or FeedForward() for name in input_names)
-    shapes = Shapes(dict(zip(input_names, inputs, strict=True)))
-    labels = {name: "the input" if len(input_names) == 1 else f"input `{name}`" for name in input_names}
-    labels |= {link.name: link.label for link in links}
-    opaque = _behind_unknown(links)
-    for link in links:
-        if isinstance(link.node, Unknown):
-            continue
-        received = [None if name in opaque and not given else shapes.types.get(name) for name in link.inputs]
+    types = dict(zip(input_names, inputs, strict=True))
+    sources = {name: "the input holds" if len(input_names) == 1 else f"input `{name}` holds" for name in input_names}
+    sources |= {link.name: f"{link.label} produces" for link in links}
+    for link in sound:
+        received = [types.get(name) for name in link.inputs]
         try:
-            output = _output(link, received)
+            output = output_of(link.node, received)
         except Misfit as misfit:
-            notes = tuple(
-                f"{labels[name]} {'holds' if name in input_names else 'produces'} {kind.describe()}"
-                for name, kind in zip(link.inputs, received, strict=True)
-                if kind is not None
-            )
+            known = [(name, kind) for name, kind in zip(link.inputs, received, strict=True) if kind]
+            notes = tuple(f"{sources[name]} {kind.describe()}" for name, kind in known)
             message = f"{link.label} {misfit.problem}"
-            problem = Diagnostic(misfit.code, "error", message, link.path + misfit.path, notes, misfit.help)
-            shapes.problems.append(problem)
+            faults[link.name] = [Diagnostic(misfit.code, "error", message, link.path + misfit.path, notes, misfit.help)]
             output = None
-        if output := output or _output_if_satisfied(link):
-            shapes.types[link.name] = output
-    return shapes
+        if output := output or output_if_satisfied(link.node):
+            types[link.name] = output
+    return Shapes(types, [*(fault for link in links for fault in faults[link.name]), *_oversize(sound)])
 
 
-def _behind_unknown(links: Sequence[Link]) -> set[str]:
-    """What feeds a class without a schema, and so has no type to work out."""
-    return {name for link in links if isinstance(link.node, Unknown) for name in link.inputs}
-
-
-def _output(link: Link, received: Sequence[InputType | None]) -> InputType | None:
+def output_of(node: Node, received: Sequence[InputType | None]) -> InputType | None:
+    """The node's output, or None if an input is not known. Raises Misfit."""
+    least, most = node.arity if isinstance(node, Vertex) else (1, 1)
+    if len(received) < least or (most is not None and len(received) > most):
+        allowed = "one input" if least == 1 else f"{least} inputs"
+        remedy = "correct its entry in `vertexInputs`; a MergeVertex joins several inputs"
+        raise Misfit("N206", f"takes {allowed} but is given {len(received)}", remedy)
     known = [kind for kind in received if kind is not None]
-    if isinstance(link.node, Vertex):
-        _expect_arity(link.node.arity, len(received))
-    else:
-        _expect_arity((1, 1), len(received))
-    return link.node.output_type(*known) if len(known) == len(received) else None
+    return node.output_type(*known) if len(known) == len(received) else None
 
 
-def _expect_arity(arity: tuple[int, int | None], count: int) -> None:
-    least, most = arity
-    if count < least or (most is not None and count > most):
-        allowed = f"at least {least}" if most is None else str(least) if least == most else f"{least} to {most}"
-        problem = f"takes {allowed} input{'' if allowed.endswith(' 1') or allowed == '1' else 's'} but is given {count}"
-        raise Misfit("N206", problem, "correct its entry in `vertexInputs`; a MergeVertex joins several inputs")
-
-
-def _output_if_satisfied(link: Link) -> InputType | None:
-    """The output for the input that the link asks for, so that one fault neither hides nor causes the next."""
+def output_if_satisfied(node: Node) -> InputType | None:
+    """The output for the input that the node asks for, so that one fault neither hides nor causes the next."""
     try:
-        return None if isinstance(link.node, Vertex) else _output(link, _required(link, None))
+        return None if isinstance(node, Vertex) else output_of(node, [node.required_input(None)])
     except Misfit:
         return None
-
-
-def _required(link: Link, wanted: InputType | None) -> Sequence[InputType | None]:
-    if isinstance(link.node, Unknown):
-        return [None] * len(link.inputs)
-    if isinstance(link.node, Vertex):
-        return link.node.required_inputs(wanted, len(link.inputs))
-    return [link.node.required_input(wanted)] * len(link.inputs)
 
 
 def _wanted(links: Sequence[Link]) -> dict[str, InputType]:
     """What is asked of each output by those that read it. The most definite demand wins, and then the first."""
     wanted: dict[str, InputType] = {}
     for link in reversed(links):
-        for name, demand in zip(link.inputs, _required(link, wanted.get(link.name)), strict=False):
+        node, asked = link.node, wanted.get(link.name)
+        count = len(link.inputs)
+        demands = node.required_inputs(asked, count) if isinstance(node, Vertex) else [node.required_input(asked)]
+        for name, demand in zip(link.inputs, demands, strict=False):
             if demand and (name not in wanted or _definiteness(demand) >= _definiteness(wanted[name])):
                 wanted[name] = demand
     return wanted
@@ -97,3 +79,12 @@ def _wanted(links: Sequence[Link]) -> dict[str, InputType]:
 
 def _definiteness(kind: InputType) -> int:
     return sum(length is not None for length in kind.shape)
+
+
+def _oversize(links: Sequence[Link]) -> list[Diagnostic]:
+    size = 0
+    for link in links:
+        size += 0 if isinstance(link.node, Preprocessor) else sum(param.size for param in link.node.params())
+        if size > MAX_SIZE:
+            return [too_large(link, size)]
+    return []

@@ -1,23 +1,30 @@
 """The vertices of a graph."""
 
+from typing import TYPE_CHECKING
+
+from netconf.lazy import lazy_family
 from netconf.vertices.base import Vertex
-from netconf.vertices.joining import ElementWiseVertex, L2Vertex, MergeVertex, StackVertex
-from netconf.vertices.sequences import (
-    AttentionVertex,
-    DuplicateToTimeSeriesVertex,
-    LastTimeStepVertex,
-    ReverseTimeSeriesVertex,
-)
-from netconf.vertices.single import (
-    L2NormalizeVertex,
-    PoolHelperVertex,
-    ReshapeVertex,
-    ScaleVertex,
-    ShiftVertex,
-    SubsetVertex,
-    UnstackVertex,
-)
-from netconf.vertices.wrappers import FrozenVertex, LayerVertex, PreprocessorVertex
+
+if TYPE_CHECKING:
+    from netconf.vertices.joining import ElementWiseVertex, L2Vertex, MergeVertex, StackVertex
+    from netconf.vertices.sequences import (
+        AttentionVertex,
+        DuplicateToTimeSeriesVertex,
+        LastTimeStepVertex,
+        ReverseTimeSeriesVertex,
+    )
+    from netconf.vertices.single import (
+        L2NormalizeVertex,
+        PoolHelperVertex,
+        ReshapeVertex,
+        ScaleVertex,
+        ShiftVertex,
+        SubsetVertex,
+        UnstackVertex,
+    )
+    from netconf.vertices.wrappers import FrozenVertex, LayerVertex, PreprocessorVertex
+else:
+    __getattr__ = lazy_family(Vertex, __name__, ("wrappers", "joining", "single", "sequences"))
 
 __all__ = [
     "AttentionVertex",

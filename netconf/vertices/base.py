@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from netconf.layers.base import GradientNormalization
+from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.params import ParamSpec
 from netconf.shapes import InputType
 from netconf.tagged import Tagged
@@ -15,6 +15,8 @@ class Vertex(Tagged):
     java_prefix = VERTICES
     # The least and the greatest number of inputs; None for no limit.
     arity: ClassVar[tuple[int, int | None]] = (1, 1)
+    # Whether it cannot work on a sequence one window at a time.
+    needs_whole_sequence: ClassVar[bool] = False
 
     def required_inputs(self, wanted: InputType | None, count: int) -> Sequence[InputType | None]:
         """What the settings say of each input, given what the next layer asks of the output."""
@@ -29,4 +31,4 @@ class Vertex(Tagged):
 
     @property
     def clipping(self) -> tuple[GradientNormalization, float]:
-        return "None", 0.0
+        return NO_CLIPPING

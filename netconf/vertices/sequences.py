@@ -16,6 +16,8 @@ _MASK = "The network input whose mask applies."
 class LastTimeStepVertex(Vertex, java_class=VERTICES + "rnn.LastTimeStepVertex", nicknames=("last_time_step_vertex",)):
     """The last step of a sequence that is not masked."""
 
+    needs_whole_sequence = True
+
     mask_input: str | None = setting(None, _MASK, "maskArrayInputName")
 
     def required_inputs(self, wanted: InputType | None, count: int) -> Sequence[InputType | None]:

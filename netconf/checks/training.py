@@ -1,0 +1,93 @@
+"""How the network is trained: truncated BPTT, the method, and what each parameter starts from and is updated by."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from netconf.diagnostics import Diagnostic, JsonPath
+from netconf.initializers import Identity
+from netconf.layers.base import Layer, Trainable
+from netconf.layers.wrappers import Wrapper
+from netconf.network import Configuration, Link, NeuralNetConfiguration
+from netconf.params import ParamSpec
+from netconf.shapes import InputType, Recurrent, show
+from netconf.vertices.base import Vertex
+
+_LENGTHS = ("tbptt_fwd_length", "tbptt_back_length")
+
+
+def check(config: Configuration, links: Sequence[Link], types: Mapping[str, InputType]) -> Iterator[Diagnostic]:
+    if config.backprop_type == "TruncatedBPTT":
+        yield from _truncated(config, links, types)
+    elif changed := [field for field in _LENGTHS if getattr(config, field) not in (0, 20)]:
+        message = "the lengths of truncated BPTT are set, but have no effect under Standard backpropagation"
+        remedy = "set `backpropType` to TruncatedBPTT, or put the lengths back to 20"
+        yield Diagnostic("N241", "warning", message, (config.key_of(changed[0]),), help=remedy)
+    for path, part in config.walk():
+        if part is config.settings and isinstance(part, NeuralNetConfiguration):
+            yield from _method(part, path)
+    for link in links:
+        if link.name in types:
+            yield from _parameters(link)
+
+
+def _truncated(config: Configuration, links: Sequence[Link], types: Mapping[str, InputType]) -> Iterator[Diagnostic]:
+    for field in _LENGTHS:
+        if (length := getattr(config, field)) < 1:
+            key = config.key_of(field)
+            yield Diagnostic("N221", "error", f"`{key}` is {length}", (key,), help="it must be 1 or more")
+    if config.tbptt_back_length > config.tbptt_fwd_length > 0:
+        message = (
+            f"the gradient cannot go back {config.tbptt_back_length} steps in a window of {config.tbptt_fwd_length}"
+        )
+        yield Diagnostic("N241", "warning", message, ("tbpttBackLength",), help="make the two lengths equal")
+    if links and links[-1].name in types and not any(isinstance(kind, Recurrent) for kind in types.values()):
+        message = "truncated BPTT is set, but the network has no sequences"
+        yield Diagnostic("N241", "warning", message, ("backpropType",), help="set `backpropType` to Standard")
+    for link in links:
+        parts = (part for _, part in link.node.walk() if isinstance(part, Layer | Vertex))
+        if whole := next((part for part in parts if part.needs_whole_sequence), None):
+            message = f"{link.label} is a {type(whole).__name__}, which needs the whole sequence at once"
+            note = "truncated BPTT trains on one window of steps at a time"
+            yield Diagnostic("N240", "error", message, link.path, (note,), "set `backpropType` to Standard")
+
+
+def _method(settings: NeuralNetConfiguration, path: JsonPath) -> Iterator[Diagnostic]:
+    if settings.optimization_algo != "STOCHASTIC_GRADIENT_DESCENT":
+        message = f"netconf predicts with this network, but does not train by {settings.optimization_algo}"
+        remedy = "to train it, set `optimizationAlgo` to STOCHASTIC_GRADIENT_DESCENT"
+        yield Diagnostic("N242", "warning", message, (*path, "optimizationAlgo"), help=remedy)
+    elif not settings.minimize:
+        message = "`minimize` is false, but gradient descent lowers the score all the same"
+        yield Diagnostic("N243", "warning", message, (*path, "minimize"), help="set it to true, and negate the loss")
+
+
+def _parameters(link: Link) -> Iterator[Diagnostic]:
+    for path, part in link.node.walk(link.path):
+        if not isinstance(part, Trainable) or not isinstance(part, Layer | Vertex) or isinstance(part, Wrapper):
+            continue
+        params = part.params()
+        if params and part.updater is None and not link.frozen and any(p.trained for p in _all_params(link)):
+            key = part.key_of("updater")
+            yield Diagnostic("N221", "error", f"{link.label} has no updater", (*path, key), help=f"set `{key}`")
+        for param in params:
+            if isinstance(param.initial, Identity) and not _has_identity(param.shape):
+                message = f"{link.label} starts from the identity, but its {param.name} is {show(param.shape)}"
+                remedy = "use another initializer: this one needs as many outputs as inputs, and odd kernels"
+                yield Diagnostic("N220", "error", message, (*path, part.key_of("weight_init")), help=remedy)
+            yield from _constraint_axes(param, (*path, "constraints"), link.label)
+
+
+def _all_params(link: Link) -> tuple[ParamSpec, ...]:
+    return link.node.params() if isinstance(link.node, Layer | Vertex) else ()
+
+
+def _has_identity(shape: tuple[int, ...]) -> bool:
+    return len(shape) > 1 and shape[0] == shape[1] and all(length % 2 for length in shape[2:])
+
+
+def _constraint_axes(param: ParamSpec, path: JsonPath, label: str) -> Iterator[Diagnostic]:
+    # Up to 1.0.0-beta7 a bias was a row, so the axes of a matrix are allowed for it.
+    rank = max(len(param.shape), 2)
+    for constraint in param.constraints:
+        if any(not -rank <= axis < rank for axis in getattr(constraint, "dimensions", None) or ()):
+            message = f"a constraint of {label} names an axis that {param.name}, of {show(param.shape)}, lacks"
+            yield Diagnostic("N221", "error", message, path, help=f"use `dimensions` from 0 to {rank - 1}")
