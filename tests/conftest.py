@@ -24,3 +24,11 @@ def dl4j(shared):
         patch.syspath_prepend(shared / "oracle")
         patch.setattr("sys.dont_write_bytecode", True)
         return importlib.import_module("dl4j")
+
+
+@pytest.fixture
+def plain_numpy(monkeypatch):
+    """Train without compiled kernels, for tests of many small networks that would mostly wait for the compiler."""
+    from netconf_runtime.backend import Device
+
+    monkeypatch.setattr(Device, "tuned", property(lambda device: device.plain))

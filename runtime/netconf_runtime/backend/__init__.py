@@ -1,1 +1,48 @@
-"""x"""
+"""Where arrays live and what computes on them. Only this package imports numba or CuPy, and only when needed."""
+
+import math
+from functools import cached_property
+from typing import Literal
+
+from netconf.diagnostics import error
+from netconf_runtime.backend.base import Array, Backend, as_rows
+
+__all__ = ["Array", "Backend", "BackendName", "Device", "as_rows", "open_device"]
+
+BackendName = Literal["auto", "numpy", "cupy"]
+
+# Loading numba and its kernels takes about as long as NumPy needs for this many multiplications...
+_LOADING_COST = 4e9
+# ...and each layer of a call costs NumPy as much as this many, however small it is.
+_CALL_COST = 1e6
+
+
+class Device:
+    """The CPU's two back ends: plain NumPy, which is ready at once, and compiled kernels, which are fast."""
+
+    def __init__(self, dtype: str) -> None:
+        self.plain = Backend(dtype)
+        self._spent = 0.0
+
+    @cached_property
+    def tuned(self) -> Backend:
+        """Training always uses this one, so that a resumed run repeats an unbroken one to the last bit."""
+        from netconf_runtime.backend.cpu import CompiledBackend
+
+        self._spent = math.inf
+        return CompiledBackend(self.plain.dtype)
+
+    def for_inference(self, multiplications: int, layers: int) -> Backend:
+        """Plain NumPy until it has cost as much as loading the kernels would: a one-off prediction never waits."""
+        self._spent += multiplications + layers * _CALL_COST
+        return self.current
+
+    @property
+    def current(self) -> Backend:
+        return self.plain if self._spent < _LOADING_COST else self.tuned
+
+
+def open_device(name: str, dtype: str) -> Device:
+    if name not in ("auto", "numpy"):
+        raise error("N401", f"there is no back end `{name}`", help="choose `numpy` or `auto`")
+    return Device(dtype)

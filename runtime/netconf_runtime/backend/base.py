@@ -30,13 +30,17 @@ class Backend:
     xp = np
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
 
     def asarray(self, values: ArrayLike) -> Array:
         return self.xp.asarray(values, self.dtype)
 
     def to_numpy(self, array: Array) -> Array:
         return array
+
+    def fetch(self, *arrays: Array) -> Sequence[Array]:
+        """Several small float64 arrays on the host, for the price of one wait."""
+        return arrays
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         return self.xp.empty(shape, self.dtype)

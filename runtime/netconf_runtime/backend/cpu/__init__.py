@@ -95,7 +95,9 @@ class CompiledBackend(Backend):
                 super().map(program, inputs, outputs, scalars)
                 return
         parts = _team.enlist(first.size * len(program.instructions) // _OPERATIONS_PER_THREAD)
-        self._run(kernels.map_rows, program.text, _team.board, parts, program, tuple(arrays), _floats(scalars), as_one_row)
+        self._run(
+            kernels.map_rows, program.text, _team.board, parts, program, tuple(arrays), _floats(scalars), as_one_row
+        )
 
     def scan(
         self,

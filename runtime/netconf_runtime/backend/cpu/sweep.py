@@ -9,7 +9,7 @@ from numba.core import cgutils
 
 from netconf_runtime.backend.cpu.arithmetic import OPERATIONS
 from netconf_runtime.backend.cpu.jit import intrinsic
-from netconf_runtime.backend.cpu.vectors import INT32, INT64, Lanes, Value, View, call, loop
+from netconf_runtime.backend.cpu.vectors import INT32, Lanes, Value, View, call, loop
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Program
 
@@ -97,7 +97,7 @@ class _Row:
 
 @intrinsic
 def sweep(typing: Any, program: Any, arrays: Any, scalars: Any, step: Any, rows: Any, columns: Any) -> Any:
-    """Run a program on the ranges `rows` and `columns` of its input and output arrays; at `step`, if they have steps."""
+    """Run a program on these ranges of its input and output arrays; at `step`, if they have steps."""
     array_type = arrays[0]
 
     def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:

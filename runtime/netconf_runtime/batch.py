@@ -1,0 +1,211 @@
+"""From a caller's arrays, in DL4J's axes, to checked ones in the inner layout."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netconf.diagnostics import error
+from netconf.layers import Layer
+from netconf.layers.wrappers import innermost
+from netconf.losses import SparseMCXENT
+from netconf.network import Configuration
+from netconf.plan import Input, Plan, Step
+from netconf.shapes import FeedForward, InputType, Recurrent
+from netconf_runtime import mismatches
+from netconf_runtime.backend import Array, Backend
+from netconf_runtime.executor import Signal
+from netconf_runtime.layers.base import Mask, Target
+from netconf_runtime.layers.pieces import without_padding
+from netconf_runtime.layers.wrappers import last_steps
+from netconf_runtime.layout import inner_axes
+
+_SEQUENCE_RANK = 3
+
+
+class Batch(NamedTuple):
+    inputs: list[Signal]
+    targets: dict[str, Target]
+    examples: int
+
+    def windows(self, length: int) -> Iterator["Batch"]:
+        """The pieces of truncated BPTT. What is not a sequence goes whole into each."""
+        lengths = {len(x) for x, _ in (*self.inputs, *self.targets.values()) if x.ndim == _SEQUENCE_RANK}
+        if len(lengths) > 1:
+            raise error(
+                "N404",
+                f"truncated BPTT needs sequences of one length, not of {' and '.join(map(str, sorted(lengths)))} steps",
+                help="pad features and labels to the same length, or set `backpropType` to Standard",
+            )
+        for start in range(0, max(lengths, default=1), length):
+            cut = functools.partial(_window, slice(start, start + length))
+            targets = {name: Target(*cut(*target)) for name, target in self.targets.items()}
+            yield Batch([Signal(*cut(*signal)) for signal in self.inputs], targets, self.examples)
+
+
+def _window(steps: slice, x: Array, mask: Mask) -> tuple[Array, Mask]:
+    return (x[steps], None if mask is None else mask[steps]) if x.ndim == _SEQUENCE_RANK else (x, mask)
+
+
+def listed(argument: Any, count: int) -> list[Any]:
+    """The arrays in an argument that is one array, or a list with one for each of `count` inputs or outputs."""
+    if not isinstance(argument, list | tuple):
+        return [argument]
+    holds_arrays = count > 1 or (len(argument) == 1 and (argument[0] is None or getattr(argument[0], "ndim", 0) > 1))
+    return list(argument) if holds_arrays else [argument]
+
+
+def scored_layer(step: Step) -> Layer | None:
+    """The step's output layer, which a wrapper may hold, if it has one."""
+    layer = innermost(step.node) if isinstance(step.node, Layer) else None
+    return layer if layer and layer.is_output else None
+
+
+class Intake:
+    def __init__(self, config: Configuration, plan: Plan) -> None:
+        self._plan = plan
+        self._outputs = [plan.step(name) for name in plan.outputs]
+        self._shapes = [source.type.shape for source in plan.inputs]
+        self._axes = [inner_axes(source.type) for source in plan.inputs]
+        # Lengths that the configuration leaves open may still be too short for some layer.
+        self._check_extents = functools.lru_cache(maxsize=256)(functools.partial(_check_extents, config, plan))
+
+    def __call__(self, backend: Backend, x: Any, feature_mask: Any, y: Any = None, label_mask: Any = None) -> Batch:
+        """Without `y`, a batch for inference."""
+        features = _arrays(backend, x, len(self._plan.inputs), "features")
+        for source, shape, array in zip(self._plan.inputs, self._shapes, features, strict=True):
+            if array.ndim != len(shape) + 1 or not array.size or not _agree(shape, array.shape[1:]):
+                raise mismatches.features(source, array.shape, len(features))
+        labels = [] if y is None else _arrays(backend, y, len(self._outputs), "labels")
+        examples = len(features[0])
+        if any(len(array) != examples for array in features):
+            raise mismatches.examples(features)
+        self._check_extents(tuple(array.shape[1:] for array in features))
+        masks = _masks(backend, feature_mask, features, "feature masks")
+        inputs = [_signal(backend, *each) for each in zip(self._plan.inputs, self._axes, features, masks, strict=True)]
+        if y is None:
+            return Batch(inputs, {}, examples)
+        masks = _masks(backend, label_mask, labels, "label masks")
+        targets = {
+            step.name: _target(backend, step, array, mask, inputs[0], examples)
+            for step, array, mask in zip(self._outputs, labels, masks, strict=True)
+        }
+        return Batch(inputs, targets, examples)
+
+
+def _agree(wanted: Sequence[int | None], given: Sequence[int]) -> bool:
+    return all(length in (None, actual) for length, actual in zip(wanted, given, strict=True))
+
+
+def _check_extents(config: Configuration, plan: Plan, shapes: tuple[tuple[int, ...], ...]) -> None:
+    types = []
+    for source, shape in zip(plan.inputs, shapes, strict=True):
+        *extent, features = shape if source.type.channels_last else (*shape[1:], shape[0])
+        types.append(source.type.with_extent(extent).with_features(features))
+    if types != [source.type for source in plan.inputs]:
+        Plan.of(config, types)
+
+
+def _convert(backend: Backend, values: Any, what: str) -> Array:
+    try:
+        array = backend.asarray(values)
+    except (TypeError, ValueError) as failure:
+        remedy = "give a rectangular array of numbers; pad sequences of unequal length, and mask the padding"
+        raise error("N403", f"the {what} are no array of numbers", notes=[str(failure)], help=remedy) from None
+    return array if array.ndim else array[None]
+
+
+def _arrays(backend: Backend, argument: Any, count: int, what: str) -> list[Array]:
+    arrays = listed(argument, count)
+    if len(arrays) != count:
+        raise error(
+            "N403", f"the network takes {count} arrays of {what}, not {len(arrays)}", help="give them as a list"
+        )
+    return [_convert(backend, array, what) for array in arrays]
+
+
+def _masks(backend: Backend, argument: Any, arrays: list[Array], what: str) -> list[Mask]:
+    """A single mask for several arrays serves those that are sequences."""
+    masks = listed(argument, len(arrays))
+    if len(masks) == 1 < len(arrays):
+        masks = [masks[0] if array.ndim == _SEQUENCE_RANK else None for array in arrays]
+    if len(masks) != len(arrays):
+        raise error("N405", f"there are {len(masks)} {what} for {len(arrays)} arrays", help="give None for no mask")
+    return [None if mask is None else _convert(backend, mask, what) for mask in masks]
+
+
+def _inner_mask(backend: Backend, mask: Array, inner: Array, axes: tuple[int, ...], what: str) -> Array:
+    """For `inner`, an array in the inner layout. A mask of the array's own rank may be broadcast over space."""
+    given = mask.shape
+    if mask.ndim == inner.ndim:
+        mask = mask.transpose(axes)
+    elif mask.ndim == inner.ndim - 1:
+        mask = (mask.T if inner.ndim == _SEQUENCE_RANK else mask)[..., None]
+    elif mask.size == len(inner) and inner.ndim > _SEQUENCE_RANK:
+        mask = mask.reshape(-1, *[1] * (inner.ndim - 1))
+    places = inner.shape[:-1]
+    if mask.ndim == inner.ndim > _SEQUENCE_RANK and _agree([n if n > 1 else None for n in mask.shape[:-1]], places):
+        mask = backend.xp.broadcast_to(mask, (*places, mask.shape[-1]))
+    if mask.shape[:-1] != places or (what == "feature" and mask.shape[-1] != 1):
+        raise mismatches.mask(what, given, places[::-1] if inner.ndim == _SEQUENCE_RANK else (*places, 1))
+    return backend.contiguous(mask)
+
+
+def _signal(backend: Backend, source: Input, axes: tuple[int, ...], x: Array, mask: Mask) -> Signal:
+    x = backend.contiguous(x.transpose(axes))
+    if mask is None:
+        return Signal(x, None)
+    mask = _inner_mask(backend, mask, x, axes, "feature")
+    if isinstance(source.type, Recurrent) and not (seen := mask.any(axis=0)).all():
+        raise error(
+            "N405",
+            f"example {int(seen.argmin())} of the batch is masked at every step",
+            help="leave the example out, or mark its steps with 1 in the feature mask",
+        )
+    return Signal(without_padding(backend, x, mask), mask)
+
+
+def _target(backend: Backend, step: Step, labels: Array, mask: Mask, source: Signal, examples: int) -> Target:
+    kind: InputType = step.output_type
+    if labels.ndim == 1:
+        labels = labels[:, None]
+    if isinstance(kind, FeedForward) and labels.ndim == _SEQUENCE_RANK:  # the steps of sequences, as rows
+        kind = Recurrent(format="NWC" if kind.time_distributed_format == "NWC" else "NCW")
+    axes = inner_axes(kind)
+    if labels.ndim == len(axes):
+        labels = labels.transpose(axes)
+    elif isinstance(kind, Recurrent) and len(labels) == examples and source.values.ndim == _SEQUENCE_RANK:
+        labels, mask = _at_last_step(backend, labels, mask, source)
+    else:
+        raise mismatches.labels(step, labels.shape)
+    labels = backend.contiguous(labels)
+    target = Target(labels, None if mask is None else _inner_mask(backend, mask, labels, axes, "label"))
+    if isinstance(getattr(scored_layer(step), "loss", None), SparseMCXENT):
+        _check_class_numbers(backend, target, source, step)
+    return target
+
+
+def _at_last_step(backend: Backend, labels: Array, mask: Mask, source: Signal) -> tuple[Array, Array]:
+    """One label for each sequence, as sequences that are masked everywhere else. The mask is [example, step]."""
+    steps, examples, _ = source.values.shape
+    last = (-1 if source.mask is None else last_steps(backend, source.mask)), backend.xp.arange(examples)
+    spread, marks = backend.zeros((steps, examples, labels.shape[1])), backend.zeros((steps, examples))
+    if mask is not None and mask.size != examples:
+        raise mismatches.mask("label", mask.shape, (examples, 1))
+    spread[last], marks[last] = labels, 1 if mask is None else mask.ravel()
+    return spread, marks.T
+
+
+def _check_class_numbers(backend: Backend, target: Target, source: Signal, step: Step) -> None:
+    mask = source.mask if target.mask is None else target.mask
+    numbers = backend.to_numpy(target.labels)
+    if mask is not None and mask.shape == numbers.shape:
+        numbers = numbers[backend.to_numpy(mask) != 0]
+    classes = step.output_type.features or 0
+    if (wrong := numbers[~np.isin(numbers, np.arange(classes))]).size:
+        raise error(
+            "N404",
+            f"{step.label} has {classes} classes, but a label is {wrong[0]:g}",
+            help=f"number the classes from 0 to {classes - 1}",
+        )

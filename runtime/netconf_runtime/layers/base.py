@@ -1,0 +1,95 @@
+"""What a layer is: a forward pass that returns its own backward pass. No batch data stays on a layer.
+
+Arrays are contiguous, in the axes of `layout`. A mask has the axes of its array, the last of length 1.
+Neither pass changes the arrays that it is given, and a backward pass is called at most once.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from netconf.params import Order
+from netconf.shapes import InputType
+from netconf_runtime.backend import Array, Backend
+from netconf_runtime.parameters import Params
+from netconf_runtime.random import Generator
+
+Config = TypeVar("Config")
+Mask = Array | None
+State = Any
+"""What a layer carries from one piece of a sequence to the next. None at the start."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """A layer's place in its network."""
+
+    name: str
+    label: str
+    backend: Backend
+    """For constants. A pass computes with the back end of its `Run`."""
+    input_types: tuple[InputType, ...]
+    output_type: InputType
+    input_order: Order
+    """How DL4J would hold the input in memory, which decides the elements that dropout drops."""
+    needs_input_gradient: bool
+
+
+class Target(NamedTuple):
+    labels: Array
+    mask: Mask
+
+
+@dataclass(slots=True)
+class Run:
+    """What one pass through the network shares."""
+
+    backend: Backend
+    examples: int
+    random: Generator
+    training: bool = False
+    streaming: bool = False
+    iteration: int = 0
+    epoch: int = 0
+    targets: Mapping[str, Target] = field(default_factory=dict)
+    """By the name of the output layer. A layer that has a target gives its loss."""
+    back_length: int | None = None
+    """How many of the last steps the gradient goes back through, if not all."""
+
+
+class Pass(NamedTuple):
+    y: Array
+    mask: Mask
+    backward: Callable[[Array], Any]
+    """Takes the gradient of `y`, writes those of the parameters, and returns that of the input (a list for a vertex).
+
+    It may return None where the site needs no input gradient. A pass with a `loss` ignores its argument.
+    """
+    state: State = None
+    loss: Array | None = None
+    """Terms whose sum is the loss."""
+
+
+class Node(ABC, Generic[Config]):
+    output_order: Order = "C"
+    takes_noise: ClassVar[bool] = False
+    """Whether DL4J applies the layer's dropout and weight noise. It writes the settings on other layers too."""
+
+    def __init__(self, config: Config, site: Site) -> None:
+        self.config = config
+        self.site = site
+
+
+class Layer(Node[Config]):
+    """A node with one input."""
+
+    @abstractmethod
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass: ...
+
+
+class Vertex(Node[Config]):
+    """A node with any number of inputs."""
+
+    @abstractmethod
+    def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass: ...

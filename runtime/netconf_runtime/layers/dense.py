@@ -1,0 +1,72 @@
+"""Fully connected layers, and those that act on each value alone."""
+
+from collections.abc import Callable
+
+from netconf import layers as schema
+from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.formulas.activations import standardize
+from netconf_runtime.formulas.expression import Level
+from netconf_runtime.formulas.program import Formula
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.pieces import Activator, affine, unchanged
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.parameters import Params
+
+_LAYER_NORM = Formula(lambda z, gain, bias: standardize(z) * gain + bias, *[Level.ELEMENT] * 3, differentiated=2)
+
+
+@implements(schema.DenseLayer)
+class Dense(Layer[schema.DenseLayer]):
+    takes_noise = True
+
+    def __init__(self, config: schema.DenseLayer, site: Site) -> None:
+        super().__init__(config, site)
+        self._activate = Activator(config.activation)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        if self.config.has_layer_norm:
+            z, to_input = self._normalized(run.backend, x, params)
+        else:
+            z, to_input = affine(run.backend, x, params["W"], params.get("b"), self.site.needs_input_gradient)
+        y, to_z = self._activate(run.backend, z)
+        return Pass(y, mask, lambda dy: to_input(to_z(dy)))
+
+    def _normalized(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Callable[[Array], Array | None]]:
+        product, to_input = affine(backend, x, params["W"], None, self.site.needs_input_gradient)
+        gain, bias = params["g"], params.get("b")
+        inputs = product, gain.value, backend.zeros(gain.value.shape) if bias is None else bias.value
+
+        def backward(dz: Array) -> Array | None:
+            d_product, d_gain = backend.apply(_LAYER_NORM.backward, *inputs, dz)
+            backend.sum_rows(as_rows(d_gain), gain.gradient)
+            if bias is not None:
+                backend.sum_rows(as_rows(dz), bias.gradient)
+            return to_input(d_product)
+
+        return backend.apply(_LAYER_NORM.forward, *inputs)[0], backward
+
+
+@implements(schema.ActivationLayer)
+class Activation(Layer[schema.ActivationLayer]):
+    def __init__(self, config: schema.ActivationLayer, site: Site) -> None:
+        super().__init__(config, site)
+        self._activate = Activator(config.activation)
+        self.output_order = site.input_order
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        y, backward = self._activate(run.backend, x)
+        return Pass(y, mask, backward)
+
+
+@implements(schema.DropoutLayer)
+class Dropout(Layer[schema.DropoutLayer]):
+    """Nothing, but for the noise that every layer can have around it."""
+
+    takes_noise = True
+
+    def __init__(self, config: schema.DropoutLayer, site: Site) -> None:
+        super().__init__(config, site)
+        self.output_order = site.input_order
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        return Pass(x, mask, unchanged)

@@ -1,0 +1,106 @@
+"""Noise in training, as wrappers around any layer: on its input, and on its weights."""
+
+import functools
+from typing import Any
+
+from netconf import noise as kind
+from netconf.params import ParamSpec
+from netconf.shapes import Recurrent
+from netconf_runtime.backend import Array
+from netconf_runtime.formulas.expression import Expr, Level, sqrt, where
+from netconf_runtime.formulas.program import Formula
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layout import outer_axes
+from netconf_runtime.parameters import Parameter, Params
+from netconf_runtime.random import memory_positions, parameter_positions
+
+
+def _disturbed(noise: kind.InputNoise, x: Expr, draw: Expr, setting: Expr) -> Expr:
+    match noise:
+        case kind.AlphaDropout(alpha=alpha, lambda_=scale):
+            floor, kept = -alpha * scale, setting
+            return (where(draw < kept, x, floor) - (1 - kept) * floor) / sqrt(kept + floor**2 * kept * (1 - kept))
+        case kind.KeepingDropout():
+            return where(draw < setting, x / setting, 0)
+        case kind.GaussianDropout():
+            return x * (1 + draw * sqrt(setting / (1 - setting)))
+    return x + draw * setting
+
+
+class Noisy(Layer[Any]):
+    def __init__(self, config: Any, site: Site, inner: Layer[Any]) -> None:
+        super().__init__(config, site)
+        self.inner = inner
+        self.output_order = inner.output_order
+
+
+class NoisyInput(Noisy):
+    def __init__(self, config: Any, site: Site, inner: Layer[Any]) -> None:
+        super().__init__(config, site, inner)
+        self._noise: kind.InputNoise = config.dropout
+        self._formula = Formula(functools.partial(_disturbed, self._noise), Level.ELEMENT, Level.ELEMENT, Level.SCALAR)
+        self._axes = outer_axes(site.input_types[0])
+        self._positions = functools.lru_cache(maxsize=2)(memory_positions)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        if not run.training:
+            return self.inner.forward(x, mask, params, state, run)
+        draws, scalars = self._draw(x.shape, run), [self._noise.value_at(run.iteration, run.epoch)]
+        (disturbed,) = run.backend.apply(self._formula.forward, x, draws, scalars=scalars)
+        inner = self.inner.forward(disturbed, mask, params, state, run)
+
+        def backward(dy: Array) -> Array | None:
+            dx = inner.backward(dy)
+            return dx if dx is None else run.backend.apply(self._formula.backward, x, draws, dx, scalars=scalars)[0]
+
+        return inner._replace(backward=backward)
+
+    def _draw(self, shape: tuple[int, ...], run: Run) -> Array:
+        backend = run.backend
+        if isinstance(self._noise, kind.SpatialDropout):
+            return self._draw_by_channel(shape, run)
+        positions = self._positions(backend, shape, self._axes if self.site.input_order == "C" else self._axes[::-1])
+        draw = run.random.uniform if isinstance(self._noise, kind.KeepingDropout) else run.random.normal
+        return draw(backend, positions)
+
+    def _draw_by_channel(self, shape: tuple[int, ...], run: Run) -> Array:
+        backend = run.backend
+        batch_axis = 1 if isinstance(self.site.input_types[0], Recurrent) else 0
+        channels = tuple(length if axis in (batch_axis, len(shape) - 1) else 1 for axis, length in enumerate(shape))
+        draws = backend.empty(shape)
+        draws[...] = run.random.uniform(backend, self._positions(backend, channels, range(len(shape))))
+        return draws
+
+
+class NoisyWeights(Noisy):
+    def __init__(self, config: Any, site: Site, inner: Layer[Any]) -> None:
+        super().__init__(config, site, inner)
+        self._noise: kind.DropConnect | kind.WeightNoise = config.weight_noise
+        biases = self._noise.apply_to_biases if isinstance(self._noise, kind.DropConnect) else self._noise.apply_to_bias
+        self._specs = [spec for spec in config.params() if spec.role == "weight" or (biases and spec.role == "bias")]
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        if not run.training:
+            return self.inner.forward(x, mask, params, state, run)
+        is_added = isinstance(self._noise, kind.WeightNoise) and self._noise.additive
+        draws = {spec.name: self._draw(spec, run) for spec in self._specs}
+        disturbed = dict(params)
+        for name, draw in draws.items():
+            value, gradient = params[name]
+            disturbed[name] = Parameter(value + draw if is_added else value * draw, gradient)
+        inner = self.inner.forward(x, mask, disturbed, state, run)
+
+        def backward(dy: Array) -> Any:
+            dx = inner.backward(dy)
+            for name, draw in () if is_added else draws.items():
+                params[name].gradient[...] *= draw
+            return dx
+
+        return inner._replace(backward=backward)
+
+    def _draw(self, spec: ParamSpec, run: Run) -> Array:
+        backend = run.backend
+        positions = parameter_positions(backend, spec)
+        if isinstance(self._noise, kind.WeightNoise):
+            return run.random.sample(backend, self._noise.distribution, positions)
+        return backend.asarray(run.random.uniform(backend, positions) < self._noise.value_at(run.iteration, run.epoch))

@@ -1,0 +1,57 @@
+"""Layers with a loss. Given a target they score; otherwise they are ordinary layers."""
+
+from collections.abc import Callable
+
+from netconf import layers as schema
+from netconf.layers.output import BaseLossLayer, BaseOutputLayer
+from netconf_runtime.backend import Array, as_rows
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.objectives import objective
+from netconf_runtime.layers.pieces import Activator, affine, unchanged, without_padding
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.layers.targets import aligned
+from netconf_runtime.parameters import Params
+
+
+class Head:
+    """The activation and the loss that end an output layer."""
+
+    def __init__(self, config: BaseOutputLayer | BaseLossLayer, site: Site) -> None:
+        self._site = site
+        self._loss = config.loss
+        self._activate = Activator(config.activation)
+        self._objective = objective(config.loss, config.activation, site.backend)
+
+    def __call__(self, z: Array, mask: Mask, to_input: Callable[[Array], Array | None], run: Run) -> Pass:
+        backend, target = run.backend, run.targets.get(self._site.name)
+        if target is None:
+            y, to_z = self._activate(backend, z)
+            return Pass(
+                without_padding(backend, y, mask), mask, lambda dy: to_input(to_z(without_padding(backend, dy, mask)))
+            )
+        labels, label_mask = aligned(target, z, mask, self._loss, self._site)
+        loss, dz = self._objective(backend, as_rows(z), labels, label_mask)
+        return Pass(z, mask, lambda _: to_input(dz.reshape(z.shape)), loss=loss)
+
+
+@implements(schema.OutputLayer, schema.RnnOutputLayer)
+class Output(Layer[BaseOutputLayer]):
+    takes_noise = True
+
+    def __init__(self, config: BaseOutputLayer, site: Site) -> None:
+        super().__init__(config, site)
+        self._head = Head(config, site)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        z, to_input = affine(run.backend, x, params["W"], params.get("b"), self.site.needs_input_gradient)
+        return self._head(z, mask, to_input, run)
+
+
+@implements(schema.LossLayer, schema.RnnLossLayer)
+class Loss(Layer[BaseLossLayer]):
+    def __init__(self, config: BaseLossLayer, site: Site) -> None:
+        super().__init__(config, site)
+        self._head = Head(config, site)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        return self._head(x, mask, unchanged, run)

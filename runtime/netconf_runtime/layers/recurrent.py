@@ -1,0 +1,82 @@
+"""Layers that carry a state along a sequence: each arranges its parameters for the shared time loop."""
+
+import functools
+
+from netconf import layers as schema
+from netconf.layers.recurrent import BaseLSTM
+from netconf_runtime.backend import Array, as_rows
+from netconf_runtime.formulas import cells
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.pieces import affine
+from netconf_runtime.layers.recurrence import Recurrence
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.parameters import Parameter, Params
+
+
+def _columns(parameter: Parameter, index: int | slice) -> Parameter:
+    return Parameter(parameter.value[..., index], parameter.gradient[..., index])
+
+
+@implements(schema.LSTM, schema.GravesLSTM)
+class LSTM(Layer[BaseLSTM]):
+    output_order = "F"
+    takes_noise = True
+
+    def __init__(self, config: BaseLSTM, site: Site) -> None:
+        super().__init__(config, site)
+        self._recur = Recurrence(functools.partial(cells.lstm, config), blocks=4, states=2)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        z, to_input = affine(run.backend, x, params["W"], params["b"], self.site.needs_input_gradient)
+        weights, peepholes, gates = params["RW"], [], z.shape[-1]
+        if self.config.peepholes:
+            weights, peepholes = _columns(weights, slice(gates)), [_columns(weights, gates + i) for i in range(3)]
+        return self._recur(z, mask, weights, peepholes, state, to_input, run)
+
+
+@implements(schema.SimpleRnn)
+class SimpleRnn(Layer[schema.SimpleRnn]):
+    output_order = "F"
+    takes_noise = True
+
+    def __init__(self, config: schema.SimpleRnn, site: Site) -> None:
+        super().__init__(config, site)
+        self._recur = Recurrence(functools.partial(cells.simple, config), blocks=2 if config.has_layer_norm else 1)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        backend, units = run.backend, self.config.n_out
+        if not self.config.has_layer_norm:
+            z, to_input = affine(backend, x, params["W"], params["b"], self.site.needs_input_gradient)
+            return self._recur(z, mask, params["RW"], [], state, to_input, run)
+        # The two products are standardized apart, so each has a block of its own.
+        z = backend.zeros((*x.shape[:-1], 2 * units))
+        z[..., units:], to_input = affine(backend, x, params["W"], None, self.site.needs_input_gradient)
+        vectors = [_columns(params["g"], slice(units)), _columns(params["g"], slice(units, None)), params["b"]]
+        return self._recur(z, mask, params["RW"], vectors, state, lambda dz: to_input(dz[..., units:]), run)
+
+
+@implements(schema.GRU)
+class GRU(Layer[schema.GRU]):
+    output_order = "F"
+    takes_noise = True
+
+    def __init__(self, config: schema.GRU, site: Site) -> None:
+        super().__init__(config, site)
+        self._recur = Recurrence(functools.partial(cells.gru, config), blocks=4)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        """The reset gate scales only the recurrent share of the candidate, so the input's gets a fourth block."""
+        backend, units = run.backend, self.config.n_out
+        gates, recurrent = 2 * units, 3 * units
+        fresh, to_input = affine(backend, x, params["W"], params["b"], self.site.needs_input_gradient)
+        z = backend.empty((*x.shape[:-1], 4 * units))
+        backend.xp.add(fresh[..., :gates], params["rb"].value[:gates], out=z[..., :gates])
+        z[..., gates:recurrent] = params["rb"].value[gates:]
+        z[..., recurrent:] = fresh[..., gates:]
+
+        def backward(dz: Array) -> Array | None:
+            backend.sum_rows(as_rows(dz)[:, :recurrent], params["rb"].gradient)
+            dz[..., gates:recurrent] = dz[..., recurrent:]
+            return to_input(dz[..., :recurrent])
+
+        return self._recur(z, mask, params["RW"], [], state, backward, run)

@@ -1,0 +1,218 @@
+"""The public face of the runtime."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netconf.checks import require_runnable
+from netconf.diagnostics import Diagnostic, error
+from netconf.network import Configuration
+from netconf.plan import Plan
+from netconf.shapes import Recurrent
+from netconf_runtime.archive import Archive, Metadata, read_archive, write_archive
+from netconf_runtime.backend import Array, Backend, BackendName, open_device
+from netconf_runtime.batch import Batch, Intake, listed, scored_layer
+from netconf_runtime.engine import Engine
+from netconf_runtime.executor import Signal, States
+from netconf_runtime.layout import to_outer
+from netconf_runtime.normalizers import Normalizer
+from netconf_runtime.parameters import initial_values
+from netconf_runtime.random import Generator
+from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.training.loop import fit_arrays
+
+Arrays = ArrayLike | Sequence[ArrayLike | None]
+"""One array in DL4J's axes, or a list with one for each input or output of a graph."""
+
+
+class Network:
+    """A configuration with its parameters. It computes what DL4J computes."""
+
+    def __init__(self, config: Configuration, backend: BackendName = "auto", params: ArrayLike | None = None) -> None:
+        """Without `params`, the weights are those that DL4J draws from the configuration's seed."""
+        require_runnable(config, training=False)
+        self.plan = Plan.of(config)
+        # Half precision is a way to store a model; arithmetic in it is slow and inexact.
+        self.dtype = np.dtype("float64" if self.plan.dtype == "float64" else "float32")
+        self.normalizer: Normalizer | None = None
+        self.metadata = Metadata()
+        self.notes: tuple[Diagnostic, ...] = ()
+        self._config = config
+        self._device = open_device(backend, self.dtype.name)
+        self._engine = Engine(self.plan, self._device, config.iteration_count, config.epoch_count)
+        self._intake = Intake(config, self.plan)
+        self._stream: tuple[int, States] | None = None
+        self._is_checked_for_training = False
+        self.params = initial_values(self.plan, self.dtype, self._engine.random) if params is None else params
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], backend: BackendName = "auto") -> Self:
+        """Open a DL4J model zip of any release."""
+        archive = read_archive(path)
+        net = cls(archive.config, backend, archive.params)
+        net.normalizer, net.metadata, net.notes = archive.normalizer, archive.metadata, tuple(archive.notes)
+        if archive.updater_state is not None:
+            net.updater_state = archive.updater_state
+        if archive.metadata.random_state is not None:
+            net._engine.random = Generator(*archive.metadata.random_state)
+        return net
+
+    def save(self, path: str | PathLike[str], release: str | None = None) -> None:
+        """Write a DL4J model zip, for 1.0.0-M2.1 unless `release` names another. Training can go on from it exactly."""
+        metadata = replace(self.metadata, random_state=self._engine.random.state)
+        write_archive(path, Archive(self.config, self.params, self.updater_state, self.normalizer, metadata), release)
+
+    @property
+    def config(self) -> Configuration:
+        """The configuration, with the iterations and epochs trained so far."""
+        if (self._config.iteration_count, self._config.epoch_count) != (self.iteration, self.epoch):
+            self._config = self._config.replace(iteration_count=self.iteration, epoch_count=self.epoch)
+        return self._config
+
+    @property
+    def backend(self) -> Backend:
+        return self._device.plain
+
+    @property
+    def params(self) -> Array:
+        """All parameters, in DL4J's order. On the CPU this is the live vector: copy it to keep today's values."""
+        return self.backend.to_numpy(self._engine.values)
+
+    @params.setter
+    def params(self, values: ArrayLike) -> None:
+        self._assign(self._engine.values, values, "parameters")
+
+    @property
+    def updater_state(self) -> Array:
+        """The updaters' state in DL4J's order, as live as `params`."""
+        return self.backend.to_numpy(self._engine.updater_state)
+
+    @updater_state.setter
+    def updater_state(self, values: ArrayLike) -> None:
+        self._assign(self._engine.updater_state, values, "values of updater state")
+
+    @property
+    def iteration(self) -> int:
+        """The updates made so far."""
+        return self._engine.iteration
+
+    @iteration.setter
+    def iteration(self, count: int) -> None:
+        self._engine.iteration = count
+
+    @property
+    def epoch(self) -> int:
+        """The epochs trained so far."""
+        return self._engine.epoch
+
+    @epoch.setter
+    def epoch(self, count: int) -> None:
+        self._engine.epoch = count
+
+    def output(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
+        """The bare network's output, as in DL4J: an array, or a list of them for a graph with several outputs."""
+        backend, batch = self._for_inference(x, feature_mask)
+        return self._results(self._engine.outputs(backend, batch)[0])
+
+    def predict(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
+        """The output for raw values: the model's normalizer scales `x`, and any scaling of labels is undone."""
+        if self.normalizer is None:
+            return self.output(x, feature_mask)
+        return self.normalizer.revert_labels(self.output(self.normalizer.transform(x), feature_mask))
+
+    def score(
+        self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
+    ) -> float:
+        """The loss per example plus the penalties, without dropout."""
+        self._require_loss()
+        return self._engine.score(*self._for_inference(x, feature_mask, y, label_mask))
+
+    def gradient(
+        self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
+    ) -> Array:
+        """The gradient of the loss summed over the batch, before penalties, clipping and the updater.
+
+        It is the one that the next update would see, dropout included. The network does not change.
+        """
+        self._require_loss()
+        self._engine.differentiate(*self._for_inference(x, feature_mask, y, label_mask))
+        return self.backend.to_numpy(self._engine.gradient).copy()
+
+    def step(
+        self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
+    ) -> list[float]:
+        """Train on one batch, and give the score before each update: one, or one per window of truncated BPTT."""
+        if not self._is_checked_for_training:
+            self._require_loss()
+            require_runnable(self._config, training=True)
+            self._is_checked_for_training = True
+        backend = self._device.tuned
+        return self._engine.train(backend, self._intake(backend, x, feature_mask, y, label_mask))
+
+    def fit(
+        self,
+        x: Arrays,
+        y: Arrays,
+        feature_mask: Arrays | None = None,
+        label_mask: Arrays | None = None,
+        *,
+        epochs: int = 1,
+        batch_size: int | None = None,
+        listeners: Sequence[Listener] = (),
+    ) -> History:
+        """Train on the examples in order; by default, one step on the whole batch. No normalizer is applied."""
+        return fit_arrays(self, x, y, feature_mask, label_mask, epochs, batch_size, listeners)
+
+    def rnn_time_step(self, x: Arrays) -> Any:
+        """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
+        arrays = [self.backend.asarray(array) for array in listed(x, len(self.plan.inputs))]
+        is_one_step = all(array.ndim == 2 for array in arrays)
+        for index, (array, source) in enumerate(zip(arrays, self.plan.inputs, strict=False)):
+            if array.ndim == 2 and isinstance(source.type, Recurrent):
+                arrays[index] = array[:, None] if source.type.channels_last else array[..., None]
+        backend, batch = self._for_inference(arrays, None)
+        examples, states = self._stream or (batch.examples, {})
+        if examples != batch.examples:
+            raise error(
+                "N406",
+                f"the stream holds the state of {examples} sequences, but this batch has {batch.examples}",
+                help="call `rnn_clear_previous_state()` before starting on other sequences",
+            )
+        outputs, states = self._engine.outputs(backend, batch, states)
+        self._stream = examples, states
+        return self._results(outputs, is_one_step)
+
+    def rnn_clear_previous_state(self) -> None:
+        self._stream = None
+
+    def _for_inference(
+        self, x: Arrays, feature_mask: Arrays | None, y: Arrays | None = None, label_mask: Arrays | None = None
+    ) -> tuple[Backend, Batch]:
+        batch = self._intake(self._device.current, x, feature_mask, y, label_mask)
+        places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
+        return self._device.for_inference(places * self.plan.size, len(self.plan.steps)), batch
+
+    def _results(self, outputs: list[Signal], is_one_step: bool = False) -> Any:
+        results = [
+            y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else to_outer(y, self.plan.step(name).output_type)
+            for name, (y, _) in zip(self.plan.outputs, outputs, strict=True)
+        ]
+        results = [self.backend.to_numpy(result) for result in results]
+        return results[0] if len(results) == 1 else results
+
+    def _require_loss(self) -> None:
+        for step in map(self.plan.step, self.plan.outputs):
+            if scored_layer(step) is None:
+                remedy = "end the network with an output layer or a loss layer"
+                raise error("N408", f"{step.label} is an output, but has no loss", path=step.path, help=remedy)
+
+    def _assign(self, vector: Array, values: ArrayLike, what: str) -> None:
+        flat = self.backend.asarray(values).ravel()
+        if flat.size != vector.size:
+            message = f"the network has {vector.size} {what}, not {flat.size}"
+            raise error("N409", message, help="take them from a network of the same configuration")
+        vector[...] = flat

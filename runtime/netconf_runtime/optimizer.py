@@ -1,0 +1,152 @@
+"""The update: divide by the batch, clip, add L1 and L2, apply the updater, add weight decay, and constrain."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netconf.layers.base import GradientNormalization
+from netconf.plan import Block, Param, Plan
+from netconf.regularization import L1Regularization, L2Regularization, Regularization, WeightDecay
+from netconf_runtime.backend import Array, Backend
+from netconf_runtime.constraints import constrain
+from netconf_runtime.formulas import updaters
+from netconf_runtime.formulas.expression import Expr, clip, sign
+from netconf_runtime.formulas.program import Recorder
+from netconf_runtime.parameters import view
+
+Span = tuple[int, int]
+
+
+def initial_state(plan: Plan, backend: Backend) -> Array:
+    state = backend.empty((plan.state_size,))
+    for block in plan.blocks:
+        state[block.state] = updaters.initial_state(block.updater)
+    return state
+
+
+class _Treatment(NamedTuple):
+    """All that the update does to a parameter, its updater apart."""
+
+    per_example: bool
+    normalization: GradientNormalization
+    threshold: float
+    norm_span: Span | None
+    """The part of the gradient whose norm decides its scale."""
+    regularization: tuple[Regularization, ...]
+
+
+def _treatment(plan: Plan, param: Param) -> _Treatment:
+    step = plan.step(param.step)
+    normalization = step.gradient_normalization
+    span = step.slice if normalization.endswith("PerLayer") else param.slice
+    return _Treatment(
+        per_example=plan.mini_batch and param.role != "statistic",
+        normalization=normalization,
+        threshold=0.0 if normalization == "None" else step.gradient_normalization_threshold,
+        norm_span=(span.start, span.stop) if "L2" in normalization else None,
+        regularization=param.regularization,
+    )
+
+
+class _Segment:
+    """Adjacent parameters that are treated alike, and so updated in one pass over memory."""
+
+    def __init__(self, block: Block, span: Span, treatment: _Treatment, vectors: tuple[Array, Array, Array]) -> None:
+        values, gradient, state = vectors
+        self.treatment = treatment
+        self.norm_span = treatment.norm_span or span
+        slots = state[block.state].reshape(block.updater.slots, block.slice.stop - block.slice.start)
+        self._written = [values[slice(*span)], *slots[:, span[0] - block.slice.start : span[1] - block.slice.start]]
+        self._read = [gradient[slice(*span)], *self._written]
+        self._schedules: list[Callable[[int, int], float]] = []
+        self._recorder = Recorder()
+        self._program = self._recorder.program(self._record(block))
+
+    def _scheduled(self, schedule: Callable[[int, int], float]) -> Expr:
+        self._schedules.append(schedule)
+        return self._recorder.scalar()
+
+    def _record(self, block: Block) -> list[Expr]:
+        treatment, updater = self.treatment, block.updater
+        g, weight, *state = self._recorder.arrays(len(self._read))
+        g = g * self._recorder.scalar()
+        if treatment.normalization == "ClipElementWiseAbsoluteValue":
+            limit = self._scheduled(lambda iteration, epoch: treatment.threshold)
+            g = clip(g, -limit, limit)
+        for penalty in treatment.regularization:
+            if isinstance(penalty, L1Regularization):
+                g = g + self._scheduled(penalty.value_at) * sign(weight)
+            elif isinstance(penalty, L2Regularization):
+                g = g + self._scheduled(penalty.value_at) * weight
+        change, state = updaters.step(updater, g, state, self._scheduled)
+        for penalty in treatment.regularization:
+            if isinstance(penalty, WeightDecay):
+                decay = self._scheduled(penalty.value_at)
+                change = change + (decay * self._scheduled(updater.rate_at) if penalty.apply_lr else decay) * weight
+        return [weight - change, *state]
+
+    def update(self, backend: Backend, norm: float, examples: int, iteration: int, epoch: int) -> None:
+        treatment = self.treatment
+        scale = 1 / examples if treatment.per_example else 1.0
+        if treatment.normalization.startswith("Renormalize") and norm > 0:
+            scale = 1 / norm
+        elif treatment.normalization.startswith("ClipL2") and norm * scale > treatment.threshold:
+            scale = treatment.threshold / norm
+        scalars = [scale, *(schedule(iteration, epoch) for schedule in self._schedules)]
+        backend.map(self._program, self._read, self._written, scalars)
+
+
+class Optimizer:
+    """Updates `values` and `state` in place from `gradient`, for the parameters that `selects` picks."""
+
+    def __init__(
+        self, plan: Plan, values: Array, gradient: Array, state: Array, selects: Callable[[Param], bool]
+    ) -> None:
+        self._gradient = gradient
+        self._segments = list(_segments(plan, (values, gradient, state), selects))
+        spans = {segment.norm_span: None for segment in self._segments}
+        self._norm_spans = np.array([*spans], np.int64).reshape(-1, 2)
+        self._norm_rows = [[*spans].index(segment.norm_span) for segment in self._segments]
+        self._constrained = [(view(values, p), p.constraints) for p in plan.params if p.constraints and selects(p)]
+
+    def measure(self, backend: Backend) -> Array:
+        """The gradient's norms, which `update` takes once they are on the host."""
+        return backend.norms(self._gradient, self._norm_spans)
+
+    def update(self, backend: Backend, norms: Array, examples: int, iteration: int, epoch: int) -> None:
+        for segment, row in zip(self._segments, self._norm_rows, strict=True):
+            segment.update(backend, math.sqrt(norms[row, 1]), examples, iteration, epoch)
+        for weights, constraints in self._constrained:
+            for constraint in constraints:
+                constrain(backend, weights, constraint)
+
+
+def _segments(plan: Plan, vectors: tuple[Array, Array, Array], selects: Callable[[Param], bool]) -> Iterator[_Segment]:
+    for block in plan.blocks:
+        for treatment, group in itertools.groupby(block.params, lambda p: _treatment(plan, p) if selects(p) else None):
+            if treatment is not None:
+                members = list(group)
+                yield _Segment(block, (members[0].slice.start, members[-1].slice.stop), treatment, vectors)
+
+
+class Penalties:
+    """What regularization adds to the score."""
+
+    def __init__(self, params: Sequence[Param], values: Array) -> None:
+        self._values = values
+        self._params = [param for param in params if param.regularization]
+        self._spans = np.array([(p.slice.start, p.slice.stop) for p in self._params], np.int64).reshape(-1, 2)
+
+    def measure(self, backend: Backend) -> Array:
+        """The parameters' norms, which `total` takes once they are on the host."""
+        return backend.norms(self._values, self._spans)
+
+    def total(self, norms: Array, iteration: int, epoch: int) -> float:
+        return math.fsum(
+            penalty.value_at(iteration, epoch) * (magnitudes if isinstance(penalty, L1Regularization) else squares / 2)
+            for param, (magnitudes, squares) in zip(self._params, norms.tolist(), strict=True)
+            for penalty in param.regularization
+        )
