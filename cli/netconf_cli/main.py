@@ -13,6 +13,12 @@ from netconf_cli.console import report
 # In the order of `netconf --help`. Each names a module of netconf_cli.commands and the function in it.
 COMMANDS: list[str] = [
     "validate",
+    "fit",
+    "predict",
+    "evaluate",
+    "generate",
+    "export",
+    "diff",
     "explain",
 ]
 

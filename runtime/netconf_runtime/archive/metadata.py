@@ -2,7 +2,7 @@
 
 import functools
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
@@ -64,6 +64,13 @@ class Metadata:
     random_state: tuple[int, int, int] | None = None
     progress: Progress | None = None
     other_entries: dict[str, bytes] = field(default_factory=dict, repr=False)  # of the zip; written back as they are
+
+    def remembering(self, data: "Metadata") -> "Metadata":
+        """With what a data set says of itself. Arrays and images say less, and erase nothing."""
+        if self.layout and (self.features or self.vocabulary) and not (data.features or data.vocabulary):
+            return self
+        labels = data.labels or self.labels
+        return replace(self, vocabulary=data.vocabulary, features=data.features, labels=labels, layout=data.layout)
 
     @property
     def class_names(self) -> tuple[str, ...] | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from netconf.diagnostics import error
+from netconf_runtime.batch import listed
 from netconf_runtime.training.listeners import Epoch, History, Listener, StopTraining
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def fit_arrays(
 
 def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:
     counts = (len(net.plan.inputs), len(net.plan.outputs)) * 2
-    groups = [_each(part, count) for part, count in zip(whole, counts, strict=True)]
+    groups = [list(map(_sliceable, listed(part, count))) for part, count in zip(whole, counts, strict=True)]
     lengths = {len(array) for group in groups for array in group if array is not None}
     if size < 1 or len(lengths) != 1:
         raise error(
@@ -92,10 +93,5 @@ def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:
     return [[part(group, start) for group in groups] for start in range(0, lengths.pop(), size)]
 
 
-def _each(part: Any, count: int) -> list[Any]:
-    """The arrays in one argument: a list of one for each input or output, or a single array."""
-    is_list = isinstance(part, list | tuple) and len(part) == count and (count > 1 or np.ndim(part[0]) > 1)
-    is_list = is_list and (count > 1 or hasattr(part[0], "shape"))
-    return [
-        each if each is None or hasattr(each, "shape") else np.asarray(each) for each in (part if is_list else [part])
-    ]
+def _sliceable(values: Any) -> Any:
+    return values if values is None or hasattr(values, "shape") else np.asarray(values)

@@ -1,0 +1,39 @@
+"""`netconf evaluate`."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
+
+from netconf_cli.data_options import DataRequest, takes_data
+from netconf_cli.models import Backend, ModelFile, Threshold, load_model, report_scaling
+from netconf_cli.options import AsJson
+
+
+@takes_data
+def evaluate(
+    model: ModelFile,
+    data: DataRequest,
+    as_json: AsJson = False,
+    top_n: Annotated[int, typer.Option(min=1, help="Also count a class among the N likeliest as right.")] = 1,
+    roc: Annotated[bool, typer.Option("--roc", help="Give each class's ROC and precision-recall areas.")] = False,
+    threshold: Threshold = None,
+    backend: Backend = "auto",
+) -> None:
+    """Measure a model on labelled data: accuracy, precision, recall and F1, or the errors of a regression."""
+    from netconf_runtime import evaluation
+
+    net = load_model(model, backend)
+    examples = data.read(net)
+    report_scaling(net, examples)
+    found = evaluation.evaluate(net, examples, top_n=top_n, threshold=threshold, roc=roc)
+    if not as_json:
+        typer.echo(as_text(found))
+        return
+    reports = {name: each.report() for name, each in found.items()}
+    typer.echo(json.dumps(reports if len(reports) > 1 else reports.popitem()[1], indent=2))
+
+
+def as_text(evaluations: Mapping[str, object]) -> str:
+    return "\n\n".join(f"output {name}\n\n" * (len(evaluations) > 1) + str(each) for name, each in evaluations.items())

@@ -1,0 +1,38 @@
+"""`netconf predict`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netconf.files import atomic_write, refuse_overwriting
+from netconf_cli.data_options import DataRequest, takes_data
+from netconf_cli.models import Backend, ModelFile, Threshold, load_model, report_scaling
+
+
+@takes_data
+def predict(
+    model: ModelFile,
+    data: DataRequest,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, and not to standard output.")
+    ] = None,
+    ahead: Annotated[
+        int | None, typer.Option(min=1, max=10**6, metavar="STEPS", help="Forecast so many steps past a series' end.")
+    ] = None,
+    threshold: Threshold = None,
+    backend: Backend = "auto",
+) -> None:
+    """Write a model's predictions as CSV, in the order of the data and in the labels' own units."""
+    from netconf_runtime.inference import forecast_csv, predictions_csv
+
+    net = load_model(model, backend)
+    examples = data.read(net, labelled=False)
+    report_scaling(net, examples)
+    if output:
+        refuse_overwriting(output, [model, *examples.files, data.labels])
+    pieces = [forecast_csv(net, examples, ahead)] if ahead else predictions_csv(net, examples, threshold)
+    with atomic_write(output) if output else nullcontext(sys.stdout.buffer) as file:
+        file.writelines(piece.encode() for piece in pieces)

@@ -1,0 +1,206 @@
+"""Data that is arrays already: .npz and .npy files, and NumPy arrays from Python."""
+
+import math
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from netconf.diagnostics import Location, NetconfError, error
+from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf_runtime.data.cells import listed
+from netconf_runtime.data.dataset import DataSet, Rows
+from netconf_runtime.data.encoding import numbered
+from netconf_runtime.data.files import reading
+from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.sources import Arrays, AtLastStep, Records, Source
+from netconf_runtime.data.storage import STREAM_ABOVE, DiskArray, Store, collect, spans
+
+ROLES = ("features", "labels", "feature_mask", "label_mask")
+
+
+def load_npz(path: Path, stream: bool | None) -> dict[str, Store]:
+    with _reading_arrays(path), zipfile.ZipFile(path) as file:
+        entries = [entry for entry in file.infolist() if entry.filename.startswith(ROLES)]
+        if not entries:
+            raise ValueError(f"it holds {listed(Path(name).stem for name in file.namelist())}, and no `features`")
+        on_disk = sum(entry.file_size for entry in entries) > STREAM_ABOVE if stream is None else stream
+        return {
+            entry.filename.removesuffix(".npy"): _read(file.open(entry), entry.file_size, on_disk) for entry in entries
+        }
+
+
+def load_npy(path: Path, stream: bool | None) -> Store:
+    with _reading_arrays(path):
+        return _read(path.open("rb"), path.stat().st_size, bool(stream))
+
+
+@contextmanager
+def _reading_arrays(path: Path) -> Iterator[None]:
+    try:
+        with reading(path):
+            yield
+    except (ValueError, zipfile.BadZipFile) as problem:
+        if isinstance(problem, NetconfError):
+            raise
+        remedy = "save numbers with numpy.savez(path, features=x, labels=y), or one array with numpy.save"
+        raise error("N508", f"cannot read the arrays: {problem}", help=remedy, location=Location(str(path))) from None
+
+
+def _read(file: IO[bytes], size: int, on_disk: bool) -> Store:
+    """The header is checked against the size of the file first. Objects are never unpickled."""
+    with file:
+        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        shape, is_fortran, dtype = read_header(file)
+        if dtype.kind not in "biuf" or not shape or not math.prod(shape):
+            raise ValueError(f"an array has the shape {list(shape)} and the type {dtype}, where numbers are needed")
+        if math.prod(shape) * dtype.itemsize > size - file.tell():
+            raise ValueError("the file is cut short")
+        if is_fortran or not on_disk:
+            file.seek(0)
+            return npy.read_array(file, allow_pickle=False)
+        if size > shutil.disk_usage(tempfile.gettempdir()).free:
+            raise ValueError(f"they take {size:,} bytes, more than is free in {tempfile.gettempdir()}")
+        return read_rows(file, shape, dtype, on_disk=True)
+
+
+def read_rows(file: IO[bytes], shape: tuple[int, ...], dtype: Any, *, on_disk: bool) -> Store:
+    """The C-ordered array that comes next in a file."""
+    outline = np.broadcast_to(np.zeros((), dtype), shape)
+    pieces = (
+        np.frombuffer(file.read(outline[span].nbytes), dtype).reshape(outline[span].shape) for span in spans(outline)
+    )
+    return collect(pieces, on_disk=on_disk)
+
+
+def from_arrays(
+    found: Mapping[str, Store], ports: Ports, options: DataOptions, labelled: bool, location: Location
+) -> DataSet:
+    inputs = [
+        _source(values, mask, port, ports.dtype, options, "features", location)
+        for port, values, mask in _by_port(found, ports.inputs, "features", "feature_mask", location)
+    ]
+    outputs = [
+        _labels(values, mask, port, inputs[0], ports, options, location)
+        for port, values, mask in _by_port(found, ports.outputs if labelled else (), "labels", "label_mask", location)
+    ]
+    counts = {name: len(values) for name, values in found.items() if labelled or name.startswith("feature")}
+    if len(set(counts.values())) > 1:
+        message = "the arrays hold different numbers of examples: " + ", ".join(
+            f"{n:,} in {k}" for k, n in counts.items()
+        )
+        raise error("N508", message, help="put the examples on the first axis of each", location=location)
+    per_sequence = any(isinstance(source, AtLastStep) for source in outputs)
+    layout = Layout("arrays", per_sequence=per_sequence, channels_last=options.channels_last)
+    labels = (Column("class", tuple(options.classes)),) if options.classes else ()
+    on_disk = any(isinstance(values, DiskArray) for values in found.values())
+    return DataSet(
+        inputs, outputs, Rows.all(max(counts.values())), Metadata(labels=labels, layout=layout), on_disk=on_disk
+    )
+
+
+def _by_port(
+    found: Mapping[str, Store], ports: Sequence[Port], role: str, mask_role: str, location: Location
+) -> Iterator[tuple[Port, Store, Store | None]]:
+    """A graph's arrays are numbered from 0 or named for their ports: `features_0`, or `features_NAME`."""
+    for number, port in enumerate(ports):
+        suffixes = [f"_{port.name}", f"_{number}", str(number)]
+        values = next(
+            (found[role + each] for each in (*suffixes, *[""] * (len(ports) == 1)) if role + each in found), None
+        )
+        if values is None:
+            names = role if len(ports) == 1 else f"{role}_{number}` or `{role}_{port.name}"
+            remedy = "add it" + ", or pass --labels FILE" * (role == "labels")
+            raise error(
+                "N508",
+                f"there is no array `{names}`",
+                notes=[f"there are {listed(found)}"],
+                help=remedy,
+                location=location,
+            )
+        shared = [""] if len(ports) == 1 or port.is_sequence else []
+        yield (
+            port,
+            values,
+            next((found[mask_role + each] for each in (*suffixes, *shared) if mask_role + each in found), None),
+        )
+
+
+def _source(
+    values: Store, mask: Store | None, port: Port, dtype: Any, options: DataOptions, role: str, location: Location
+) -> Arrays:
+    axes = tuple(range(values.ndim))
+    if options.channels_last and not port.channels_last and values.ndim > 2:
+        axes = (0, values.ndim - 1, *axes[1:-1])
+    shape = [values.shape[axis] for axis in axes[1:]] or [1]
+    # The labels of some layers, such as YOLO's, have a shape of their own, which the network checks.
+    if not _fits(shape, port) and (role == "features" or len(port.extent) < 2):
+        swapped = _fits([shape[-1], *shape[:-1]], port) and not options.channels_last
+        remedy = (
+            "the axes look swapped: pass --channels-last" if swapped else "reshape them, or change the network's sizes"
+        )
+        message = f"the {role} have the shape {list(values.shape)}, but `{port.name}` needs {port.describe()}"
+        raise error("N506", message, help=remedy, location=location)
+    source = Arrays(values, mask, dtype, axes)
+    _require_finite(source, port, role, location)
+    return source
+
+
+def _fits(shape: Sequence[int], port: Port) -> bool:
+    if port.size is None and not port.extent:
+        return True
+    return len(shape) == len(port.shape) and all(
+        want in (None, got) for want, got in zip(port.shape, shape, strict=True)
+    )
+
+
+def _require_finite(source: Arrays, port: Port, role: str, location: Location) -> None:
+    for span in spans(source.values) if source.values.dtype.kind == "f" else ():
+        if np.isfinite(source.values[span]).all():
+            continue
+        values, mask, *_ = source.take(np.arange(*span.indices(len(source.values))))
+        bad = ~np.isfinite(values)
+        if mask is not None and mask.ndim >= values.ndim - 1:
+            bad &= (mask if mask.ndim == values.ndim else np.expand_dims(mask, port.axis)) != 0
+        if bad.any():
+            example = span.start + int(np.argwhere(bad)[0, 0])
+            message = f"the {role} of example {example} (counting from 0) hold NaN or infinity"
+            raise error("N503", message, help="fill in the value, mask it, or drop the example", location=location)
+
+
+def _labels(
+    values: Store,
+    mask: Store | None,
+    port: Port,
+    features: Arrays,
+    ports: Ports,
+    options: DataOptions,
+    location: Location,
+) -> Source:
+    """Besides DL4J's shapes: class numbers in place of one-hot rows, and one label for a whole sequence."""
+    per_sequence = port.is_sequence and values.ndim <= 2 and ports.inputs[0].is_sequence
+    own = replace(port, extent=()) if per_sequence else port
+    source: Source
+    if not own.extent and values.shape[1:] in ((), (1,)) and own.task == "classes" and not own.indices and mask is None:
+        source = class_numbers(values, own, ports.dtype, location)
+    else:
+        source = _source(values, mask, own, ports.dtype, options, "labels", location)
+    return AtLastStep(source, features, ports.inputs[0], port) if per_sequence else source
+
+
+def class_numbers(values: Store, port: Port, dtype: Any, location: Location) -> Records:
+    numbers = values[:].reshape(-1, 1)
+    count = max(port.size or int(numbers.max()) + 1, 2)
+    if (wrong := ~np.isin(numbers, np.arange(count))).any():
+        example = int(wrong.argmax())
+        message = f"the label {numbers[example, 0]:g} of example {example} is not a class number from 0 to {count - 1}"
+        raise error("N505", message, help="number the classes from 0, with an output for each", location=location)
+    return Records(numbers, [0], [Column("class", numbered(count), port.width == 1)], dtype)

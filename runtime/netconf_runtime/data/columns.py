@@ -1,0 +1,187 @@
+"""Which columns of a table are features and labels, and whether they fit the network."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf_runtime.archive.metadata import Column, Metadata
+from netconf_runtime.data.cells import category, holds_names, listed
+from netconf_runtime.data.encoding import Field, look_alikes, numbered
+from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.ports import Port
+from netconf_runtime.data.table import Table
+
+
+def adopt_names(table: Table, known: Metadata) -> None:
+    """Where this table or the training table has no header, columns are matched by their places."""
+    if not (known.layout and known.features) or (table.header and known.layout.header):
+        return
+    labels, features = {column.name for column in known.labels}, tuple(column.name for column in known.features)
+    unlabelled = tuple(name for name in known.layout.columns if name not in labels)
+    for names in (known.layout.columns, unlabelled, features):
+        if len(names) == len(table.names):
+            table.names = names
+            return
+    raise error(
+        "N504",
+        f"the table has {len(table.names)} columns, and there is no header by which to match them",
+        notes=[
+            f"the model was trained on a table with {len(known.layout.columns)}, of which {len(features)} are features"
+        ],
+        help="give the columns of the training table, with or without the labels",
+        location=table.location,
+    )
+
+
+def feature_fields(
+    table: Table, options: DataOptions, known: Metadata, taken: Sequence[int], width: int | None
+) -> tuple[list[Field], list[Diagnostic]]:
+    """By default, every named column that is not `taken`, ignored, or plainly a list of IDs."""
+    named, categorical = table.find(options.features), table.find(options.categorical)
+    if known.features:
+        return _known_fields(table, named, known.features), []
+    left_out = {*taken, *table.find(options.ignore)}
+    chosen = named or [index for index, name in enumerate(table.names) if name and index not in left_out]
+    text = {
+        index: [category(cell) for cell in table.sample(index)]
+        for index in chosen
+        if index in categorical or holds_names(table.sample(index))
+    }
+    unique = [index for index, cells in text.items() if len(set(cells)) == len(cells) and index not in categorical]
+    if named or width == sum(len(set(text.get(index, "1"))) for index in chosen):
+        unique = []
+    message = "{} is left out: its texts all differ, as IDs or dates do"
+    notes = [
+        Diagnostic("N510", "note", message.format(table.describe(index)), location=table.location) for index in unique
+    ]
+    fields = [Field(index, Column(table.names[index]), learn=index in text) for index in chosen if index not in unique]
+    if not fields:
+        raise error(
+            "N506", "no column is left to be a feature", help="name some with --features", location=table.location
+        )
+    return fields, notes
+
+
+def _known_fields(table: Table, named: Sequence[int], columns: Sequence[Column]) -> list[Field]:
+    if named and len(named) != len(columns):
+        problem = f"{len(named)} columns are named in place of the model's {listed(each.name for each in columns)}"
+        raise error("N506", problem, help="name one for each, in that order", location=table.location)
+    indices = named or [table.find(column.name)[0] for column in columns]
+    return [Field(index, column) for index, column in zip(indices, columns, strict=True)]
+
+
+def label_fields(
+    table: Table, named: Sequence[int], options: DataOptions, known: Metadata, outputs: Sequence[Port]
+) -> list[Field]:
+    if known.labels and len(named) in (0, len(known.labels)):
+        return _known_fields(table, named, known.labels)
+    if not named:
+        raise error(
+            "N504",
+            "no column is named as the label",
+            help=f"pass --label COLUMN, such as --label {table.names[-1] or -1}, or --labels FILE",
+            location=table.location,
+        )
+    categorical = [index for index in named if _is_listed(table, index, options) or holds_names(table.sample(index))]
+    fields, rest = [], iter(named)
+    for port in outputs:
+        count = None if port is outputs[-1] else 1 if port.task == "classes" else port.size
+        own = list(itertools.islice(rest, count))
+        fields += [_label_field(table, index, port, len(own), index in categorical, options) for index in own]
+    return fields
+
+
+def _is_listed(table: Table, index: int, options: DataOptions) -> bool:
+    """Whether --categorical names this column. It may well name those of another table."""
+    names = [options.categorical] if isinstance(options.categorical, str | int) else options.categorical
+    for name in (part for each in names for part in str(each).split(",")):
+        try:
+            if index in table.find(name):
+                return True
+        except NetconfError:
+            continue
+    return False
+
+
+def _label_field(table: Table, index: int, port: Port, count: int, is_text: bool, options: DataOptions) -> Field:
+    name = table.names[index]
+    picks_one = count == 1 and port.size != 1
+    as_index = port.indices or not picks_one
+    if options.classes and count == 1:
+        return Field(index, Column(name, tuple(map(category, options.classes)), as_index))
+    if is_text and (picks_one or port.task != "values"):
+        return Field(index, Column(name, as_index=as_index), learn=True)
+    if picks_one and port.size and port.task != "values":
+        return Field(index, Column(name, numbered(port.size), as_index))
+    return Field(index, Column(name), is_probability=port.task in ("flags", "classes"))
+
+
+def with_unused_classes(labels: Sequence[Column], outputs: Sequence[Port]) -> tuple[list[Column], list[Diagnostic]]:
+    """Gives names to the outputs for which the data has no class."""
+    if (
+        len(labels) != 1
+        or len(outputs) != 1
+        or not 1 < len(found := labels[0].categories or ()) < (outputs[0].size or 0)
+    ):
+        return list(labels), []
+    spare = tuple(f"unused_{index}" for index in range(len(found), outputs[0].size or 0))
+    message = f"the network has {outputs[0].size} outputs, but the data has only the classes {listed(found)}"
+    warning = Diagnostic("N511", "warning", message, help=f"give the output layer {len(found)} outputs")
+    return [replace(labels[0], categories=found + spare)], [warning]
+
+
+def doubtful_categories(columns: Sequence[Column], location: Location) -> Iterator[Diagnostic]:
+    for column in columns:
+        groups = [
+            group for group in look_alikes(column.categories or ()).values() if len(group) > 1 and len(group[0]) > 1
+        ]
+        if groups:
+            message = f"{listed(groups[0])} in column `{column.name}` count as different categories"
+            yield Diagnostic("N511", "warning", message, help="spell them alike if they are one", location=location)
+
+
+def port_width(port: Port) -> int | None:
+    """The values that one row gives a port: a step of a sequence, or a whole vector or image."""
+    lengths = [port.width] if port.is_sequence else port.shape
+    return None if None in lengths else math.prod(length or 1 for length in lengths)
+
+
+def share_out(
+    columns: Sequence[Column], ports: Sequence[Port], role: str, location: Location, repeats: int = 1
+) -> list[list[int]]:
+    """The columns of each port, by their places: each port takes the next ones until it is full."""
+    shares, place = [], 0
+    for port in ports:
+        start, filled, wanted = place, 0, port_width(port)
+        while place < len(columns) and (wanted is None or filled < wanted or port is ports[-1]):
+            filled += (1 if port.indices else columns[place].width) * repeats
+            place += 1
+        most = port.size if port.indices else 2
+        crowded = any(len(each.categories or ()) > (most or math.inf) for each in columns[start:place] if each.as_index)
+        lone = role == "label" and any(len(each.categories or "..") < 2 for each in columns[start:place])
+        if filled != (wanted or filled) or not filled or crowded or lone:
+            raise _misfit(columns[start:place], port, role, location, repeats)
+        shares.append(list(range(start, place)))
+    return shares
+
+
+def _misfit(columns: Sequence[Column], port: Port, role: str, location: Location, repeats: int) -> NetconfError:
+    total = sum(len(column.categories or "1") for column in columns) * repeats
+    wanted = port.size if port.indices else port_width(port)
+    notes = [f"the {role} columns are {listed(column.name for column in columns) or 'used up'}"]
+    notes += [
+        f"`{column.name}` has {len(column.categories)} categories: {listed(column.categories, 8)}"
+        for column in columns
+        if column.categories is not None
+    ]
+    if repeats > 1:
+        notes.append(f"each of the window's {repeats} steps gives its own values")
+    if role == "label":
+        message = f"the labels need {total} outputs, but `{port.name}` has {wanted}"
+        remedy = f"choose the columns with --label, or set that layer's `nout` to {total}"
+    else:
+        message = f"the features are {total} values, but the network takes {wanted}"
+        remedy = f"choose the columns with --features or --ignore, or set the first layer's `nin` to {total}"
+    return error("N506", message, notes=notes[:8], help=remedy, location=location)

@@ -1,0 +1,164 @@
+"""A data set: examples by number, served in batches."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, error
+from netconf_runtime.archive.metadata import Metadata
+from netconf_runtime.data.sources import Block, Source
+from netconf_runtime.data.storage import PIECE_BYTES, Array
+from netconf_runtime.normalizers import Normalizer
+
+MOST_PER_PIECE = 16384
+
+
+class Batch(NamedTuple):
+    """The arguments of `Network.step`. A graph with several inputs or outputs gets lists."""
+
+    x: Any
+    y: Any = None
+    feature_mask: Any = None
+    label_mask: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A list of example numbers, held as runs of neighbours. Only the last run may be short.
+
+    Large data is shuffled and split by runs, which keeps this list small and reads from disk few.
+    """
+
+    starts: Array
+    run: int
+    count: int
+
+    @classmethod
+    def all(cls, count: int) -> "Rows":
+        run = min(max(count >> 17, 1), 64)
+        return cls(np.arange(0, count, run), run, count)
+
+    def between(self, start: int, stop: int) -> Array:
+        runs, within = np.divmod(np.arange(start, min(stop, self.count)), self.run)
+        return np.asarray(self.starts[runs] + within)
+
+    def shuffled(self, random: np.random.Generator) -> "Rows":
+        whole = self.count // self.run
+        return replace(self, starts=np.concatenate([random.permutation(self.starts[:whole]), self.starts[whole:]]))
+
+    def cut(self, share: float) -> tuple["Rows", "Rows"]:
+        """The first runs, which hold about `share` of the examples, and the others; each part in rising order."""
+        runs = min(max(round(share * len(self.starts)), 1), len(self.starts) - 1)
+        first, rest = np.sort(self.starts[:runs]), np.sort(self.starts[runs:])
+        return Rows(first, self.run, runs * self.run), Rows(rest, self.run, self.count - runs * self.run)
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    """A source for each input and each output of a network. Unlabelled data has no `outputs`."""
+
+    inputs: Sequence[Source]
+    outputs: Sequence[Source]
+    rows: Rows
+    metadata: Metadata = field(default_factory=Metadata)  # what a model trained on this must remember
+    names: Sequence[str] | None = None  # of the examples, where they are files or have IDs
+    files: Sequence[Path] = ()
+    notes: tuple[Diagnostic, ...] = ()
+    on_disk: bool = False
+    is_series: bool = False  # the examples follow each other in time
+    scored_outputs: Sequence[Source] | None = None  # for evaluation, where `outputs` repeat labels across examples
+
+    def __len__(self) -> int:
+        return self.rows.count
+
+    def split(self, validation: float, seed: int = 0) -> tuple["DataSet", "DataSet"]:
+        """A training part and a validation part with that share: the end of a series, otherwise a random draw."""
+        if len(self) < 2 or not 0 < validation < 1:
+            raise error(
+                "N512",
+                f"cannot hold out a share of {validation} from {len(self)} examples",
+                help="give a share between 0 and 1, and at least two examples",
+            )
+        rows = self.rows if self.is_series else self.rows.shuffled(_generator(seed))
+        training, held_out = rows.cut(1 - validation)
+        return replace(self, rows=training), replace(self, rows=held_out)
+
+    def for_scoring(self) -> "DataSet":
+        return replace(self, outputs=self.scored_outputs) if self.scored_outputs else self
+
+    def batch_count(self, size: int) -> int:
+        return -(-len(self) // size)
+
+    def comfortable_batch_size(self) -> int:
+        """For inference, where the size changes no result."""
+        return min(self._piece_size(1), 1024)
+
+    def blocks(self, rows: Array) -> tuple[list[Block], list[Block]]:
+        return [source.take(rows) for source in self.inputs], [source.take(rows) for source in self.outputs]
+
+    def pieces(self) -> Iterator[tuple[list[Block], list[Block]]]:
+        """All examples in order, as they were read."""
+        size = self._piece_size(1)
+        return (self.blocks(self.rows.between(start, start + size)) for start in range(0, len(self), size))
+
+    def batches(
+        self, size: int, *, normalizer: Normalizer | None = None, shuffle: Sequence[int] | None = None, skip: int = 0
+    ) -> Iterator[Batch]:
+        """One pass over the data, after the first `skip` batches. The numbers in `shuffle` seed the order."""
+        rows = self.rows if shuffle is None else self.rows.shuffled(_generator(*shuffle))
+        step = self._piece_size(size)
+
+        # Gathering and scaling many batches at once keeps the cost per batch far below that of a small step.
+        def piece(start: int) -> list[Batch]:
+            numbers = rows.between(start, start + step)
+            if shuffle is not None and rows.run > 1:
+                _generator(*shuffle, start + 1).shuffle(numbers)
+            return _batches(*self.blocks(numbers), size, normalizer)[max(skip - start // size, 0) :]
+
+        starts = range(skip * size // step * step, len(self), step)
+        if not self.on_disk:
+            for start in starts:
+                yield from piece(start)
+            return
+        with ThreadPoolExecutor(1, "netconf-prefetch") as reader:
+            ready: list[Batch] = []
+            for start in starts:
+                coming = reader.submit(piece, start)
+                yield from ready
+                ready = coming.result()
+            yield from ready
+
+    def _piece_size(self, batch_size: int) -> int:
+        example_bytes = sum(source.example_bytes for source in (*self.inputs, *self.outputs))
+        examples = min(PIECE_BYTES // max(example_bytes, 1), MOST_PER_PIECE)
+        return max(examples // batch_size, 1) * batch_size
+
+
+def _generator(*seeds: int) -> np.random.Generator:
+    return np.random.default_rng([seed % 2**64 for seed in seeds])
+
+
+def _batches(inputs: list[Block], outputs: list[Block], size: int, normalizer: Normalizer | None) -> list[Batch]:
+    if normalizer:
+        inputs, outputs = _scaled(inputs, normalizer.transform), _scaled(outputs, normalizer.transform_labels)
+    features = _cut(inputs, size)
+    labels = _cut(outputs, size) if outputs else [(None, None)] * len(features)
+    return [Batch(x, y, x_mask, y_mask) for (x, x_mask), (y, y_mask) in zip(features, labels, strict=True)]
+
+
+def _scaled(blocks: list[Block], transform: Any) -> list[Block]:
+    arrays = transform([block.values for block in blocks], [block.mask for block in blocks])
+    return [block._replace(values=values) for block, values in zip(blocks, arrays, strict=True)]
+
+
+def _cut(blocks: list[Block], size: int) -> Sequence[tuple[Any, Any]]:
+    if len(blocks) == 1:
+        return blocks[0].batches(size)
+    return [
+        ([values for values, _ in parts], [mask for _, mask in parts] if any(m is not None for _, m in parts) else None)
+        for parts in zip(*(block.batches(size) for block in blocks), strict=True)
+    ]

@@ -1,0 +1,141 @@
+"""Images: a folder for each class, or MNIST's IDX files. Pixels are 0 to 255, as DL4J's readers give them."""
+
+import gzip
+import itertools
+import math
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+
+from netconf.diagnostics import Location, error
+from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf_runtime.data.arrays import class_numbers, read_rows
+from netconf_runtime.data.cells import listed, natural
+from netconf_runtime.data.columns import share_out
+from netconf_runtime.data.dataset import DataSet, Rows
+from netconf_runtime.data.files import reading, short_names
+from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.sources import Arrays, AtLastStep, Source
+from netconf_runtime.data.storage import STREAM_ABOVE, Array, DiskArray, Store, collect
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+
+
+def is_idx(path: Path) -> bool:
+    return re.search(r"(ubyte|\.idx\d?)(\.gz)?$", path.name.lower()) is not None
+
+
+def load_idx(path: Path, stream: bool | None) -> Store:
+    with reading(path), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        try:
+            kind, rank = struct.unpack(">xxBB", file.read(4))
+            shape = struct.unpack(f">{rank}I", file.read(4 * rank))
+            if kind != 8 or rank not in (1, 3) or not 0 < math.prod(shape[1:]) < 2**26 or not shape[0]:
+                raise ValueError
+            on_disk = math.prod(shape) > STREAM_ABOVE if stream is None else stream
+            return read_rows(cast(IO[bytes], file), shape, np.uint8, on_disk=on_disk)
+        except (ValueError, struct.error):
+            message = "the file is not a whole IDX file of images or labels in bytes"
+            raise error("N513", message, help="download it again", location=Location(str(path))) from None
+
+
+def read_idx(path: Path, labels: Store | None, ports: Ports, options: DataOptions) -> DataSet:
+    location, pixels = Location(str(path)), load_idx(path, options.stream)
+    if pixels.ndim != 3 or (labels is not None and labels.shape != pixels.shape[:1]):
+        message = f"{len(pixels):,} entries of shape {list(pixels.shape[1:])} are not one image for each label"
+        raise error(
+            "N513", message, help="pass the images with --data and their labels with --labels", location=location
+        )
+    names = tuple(options.classes)
+    return _data_set(pixels, labels, names, ports, location)
+
+
+def read_images(files: Sequence[Path], ports: Ports, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
+    location = Location(str(files[0].parent))
+    classes = tuple(options.classes or known.class_names or ())
+    numbers = None
+    if labelled:
+        folders = [path.absolute().parent.name for path in files]
+        classes = classes or tuple(sorted(set(folders), key=natural))
+        if unknown := set(folders) - set(classes):
+            message = f"the folder {listed(sorted(unknown))} is none of the model's classes"
+            raise error("N505", message, help=f"name the folders {listed(classes)}", location=location)
+        if len(classes) != 2 or ports.outputs[0].size != 1:
+            share_out([Column("folder", classes)], ports.outputs[:1], "label", location)
+        numbers = np.fromiter(map({name: code for code, name in enumerate(classes)}.__getitem__, folders), np.intp)
+    decoded = _decode(files, ports.inputs[0])
+    first = next(decoded)
+    on_disk = first.nbytes * len(files) > STREAM_ABOVE if options.stream is None else options.stream
+    pixels = collect(itertools.chain([first], decoded), on_disk=on_disk)
+    return replace(_data_set(pixels, numbers, classes, ports, location), names=short_names(files), files=files)
+
+
+def _decode(files: Sequence[Path], port: Port) -> Iterator[Array]:
+    """[1, channels, height, width], in the network's size or else the first image's. Colours are BGR, as in DL4J."""
+    try:
+        from PIL import Image, ImageOps
+    except ImportError:
+        raise error("N513", "reading images needs Pillow", help="pip install 'netconf-dl4j[images]'") from None
+    is_image = len(port.extent) == 2
+    size: Any = (port.extent[1], port.extent[0]) if is_image and None not in port.extent else None
+    channels = port.size if is_image else None
+    for path in files:
+        try:
+            with Image.open(path) as opened:
+                image = ImageOps.exif_transpose(opened)
+                if image.mode.startswith("I"):  # 16 bits, which Pillow would clip
+                    image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+                size = size or image.size
+                channels = channels or (1 if image.mode in "1L" or port.size == math.prod(image.size) else 3)
+                image = image.convert(MODES.get(channels, "RGB")).resize(size, Image.Resampling.BILINEAR)
+        except (OSError, ValueError, Image.DecompressionBombError) as problem:
+            remedy = "remove the file, or save it again"
+            raise error(
+                "N513", f"cannot read the image: {problem}", help=remedy, location=Location(str(path))
+            ) from None
+        planes = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
+        yield (planes if len(planes) == 1 else planes[[2, 1, 0, 3][: len(planes)]])[None].copy()
+
+
+def _data_set(
+    pixels: Store, numbers: Store | None, classes: tuple[str, ...], ports: Ports, location: Location
+) -> DataSet:
+    if len(ports.inputs) > 1 or len(ports.outputs) > 1:
+        raise error(
+            "N506", "images serve one input and one output", help="give a graph its data as .npz", location=location
+        )
+    (source,), (target,) = ports.inputs, ports.outputs
+    features = _arranged(pixels, source, ports, location)
+    outputs: list[Source] = [] if numbers is None else [class_numbers(numbers, target, ports.dtype, location)]
+    if target.is_sequence:
+        outputs = [AtLastStep(labels, features, source, target) for labels in outputs]
+    labels = (Column("class", classes, target.width == 1),) if classes else ()
+    metadata = Metadata(labels=labels, layout=Layout("images", per_sequence=target.is_sequence))
+    return DataSet([features], outputs, Rows.all(len(pixels)), metadata, on_disk=isinstance(pixels, DiskArray))
+
+
+def _arranged(pixels: Store, port: Port, ports: Ports, location: Location) -> Arrays:
+    """As images, as one row of all the pixels, or as a sequence of rows or of single pixels."""
+    count, image = len(pixels), (1, *pixels.shape[1:])[-3:]
+    total = math.prod(image)
+    shape: tuple[int, ...]
+    axes: tuple[int, ...] | None = None
+    if port.is_sequence and total % (port.size or 1) == 0:
+        shape, axes = (total // (port.size or 1), port.size or 1), None if port.channels_last else (0, 2, 1)
+    elif not port.extent and port.size == total:
+        shape = (total,)
+    elif port.size is None or (
+        len(port.extent) == 2 and all(a in (None, b) for a, b in zip((port.size, *port.extent), image, strict=True))
+    ):
+        shape, axes = image, (0, 2, 3, 1) if port.channels_last else None
+    else:
+        message = f"the images are {' x '.join(map(str, image))}, but the network takes {port.describe()}"
+        raise error("N506", message, help="change the network's input size", location=location)
+    return Arrays(pixels.reshape((count, *shape)), None, ports.dtype, axes)

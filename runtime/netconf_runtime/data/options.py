@@ -1,0 +1,44 @@
+"""What a user may say about how data is to be read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from netconf_runtime.archive.metadata import Layout
+
+Columns = str | int | Sequence[str | int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """A column is a name, a number from 0, a negative number from the end, a range `a..b`, or a list with commas."""
+
+    label: Columns = ()
+    features: Columns = ()  # by default, all that have no other use
+    ignore: Columns = ()
+    categorical: Columns = ()  # columns whose values are names, though they look like numbers
+    classes: Sequence[str] = ()  # the class names, in the order of the outputs
+    header: bool | None = None
+    decimal_comma: bool = False
+    sequence_id: str | None = None
+    order_by: str | None = None
+    window: int | None = None  # steps in an example of a series or a text
+    per_sequence: bool = False
+    align: Literal["start", "end"] | None = None  # of features and labels with different numbers of steps
+    channels_last: bool = False  # of arrays
+    text: bool = False  # the files are plain text, to be read character by character
+    characters: str | None = None  # the vocabulary of a text, in the order of the inputs
+    stream: bool | None = None
+
+    def completed_by(self, layout: Layout | None) -> Self:
+        """With what a model remembers of its training data, where these options say nothing."""
+        if layout is None:
+            return self
+        return replace(
+            self,
+            sequence_id=self.sequence_id or layout.sequence_id,
+            order_by=self.order_by or layout.order_by,
+            window=self.window or layout.window,
+            per_sequence=self.per_sequence or layout.per_sequence,
+            channels_last=self.channels_last or layout.channels_last,
+        )

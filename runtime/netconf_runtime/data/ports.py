@@ -1,0 +1,106 @@
+"""What data must look like to enter and leave a network."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from netconf import activations, losses
+from netconf.layers import Layer
+from netconf.layers.embedding import EmbeddingLayer, EmbeddingSequenceLayer
+from netconf.layers.wrappers import innermost
+from netconf.plan import Plan, Step
+from netconf.shapes import InputType, Length, show
+
+Task = Literal["classes", "flags", "values"]  # one of several; a yes or no for each output; numbers
+DISTANCES = losses.MSE | losses.MAE | losses.L1 | losses.L2
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output. None is anything."""
+
+    name: str
+    size: Length = None  # features, channels or classes
+    extent: tuple[Length, ...] = ()  # the lengths of time or space
+    channels_last: bool = False
+    indices: bool = False  # a class arrives as its number, as for an embedding, and not one-hot
+    task: Task | None = None
+    is_unbounded: bool = False  # an output that can take any number, so that its labels may be scaled
+    squeezed: bool = False  # a sequence of indices as [examples, steps]
+
+    @property
+    def is_sequence(self) -> bool:
+        return len(self.extent) == 1
+
+    @property
+    def axis(self) -> int:
+        return -1 if self.channels_last else 1
+
+    @property
+    def time_axis(self) -> int:
+        return 1 if self.channels_last else -1
+
+    @property
+    def width(self) -> Length:
+        return 1 if self.indices else self.size
+
+    @property
+    def shape(self) -> tuple[Length, ...]:
+        if self.squeezed:
+            return self.extent
+        return (*self.extent, self.width) if self.channels_last else (self.width, *self.extent)
+
+    def describe(self) -> str:
+        names = {0: [], 1: ["steps"], 2: ["height", "width"]}.get(len(self.extent), ["depth", "height", "width"])
+        extent = [name if length is None else str(length) for name, length in zip(names, self.extent, strict=True)]
+        width = [] if self.squeezed else [show([self.width])]
+        return f"[examples, {', '.join(extent + width if self.channels_last else width + extent)}]"
+
+
+@dataclass(frozen=True)
+class Ports:
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    dtype: Any = np.float32
+    tbptt_length: int | None = None
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        return cls(
+            tuple(_input(plan, each.name, each.type) for each in plan.inputs),
+            tuple(_output(plan.step(name)) for name in plan.outputs),
+            np.float64 if plan.dtype == "float64" else np.float32,
+            plan.tbptt[0] if plan.tbptt else None,
+        )
+
+
+def _layer(step: Step) -> object:
+    return innermost(step.node) if isinstance(step.node, Layer) else step.node
+
+
+def _input(plan: Plan, name: str, kind: InputType) -> Port:
+    readers = [step for step in plan.steps if name in step.inputs]
+    if readers and readers[0].name.endswith("/preprocessor"):
+        readers = [step for step in plan.steps if readers[0].name in step.inputs]
+    for layer in (_layer(step) for step in readers):
+        if isinstance(layer, EmbeddingSequenceLayer):
+            return Port(name, layer.n_in, (None,), indices=True, squeezed=not kind.extent)
+        if isinstance(layer, EmbeddingLayer):
+            return Port(name, layer.n_in, kind.extent, kind.channels_last, indices=True)
+    return Port(name, kind.features, kind.extent, kind.channels_last)
+
+
+def _output(step: Step) -> Port:
+    kind = step.output_type
+    layer = _layer(step)
+    loss, activation = getattr(layer, "loss", None), getattr(layer, "activation", None)
+    task: Task = "values"
+    if isinstance(loss, losses.BinaryXENT | losses.MultiLabel):
+        task = "flags"
+    elif isinstance(activation, activations.Softmax) or isinstance(loss, losses.CrossEntropy):
+        task = "flags" if kind.features == 1 else "classes"
+    size = loss.label_width if isinstance(loss, losses.MixtureDensity) else kind.features
+    is_unbounded = isinstance(activation, activations.Identity) and isinstance(loss, DISTANCES)
+    indices = isinstance(loss, losses.SparseMCXENT)
+    return Port(step.name, size, kind.extent, kind.channels_last, indices, task, is_unbounded)

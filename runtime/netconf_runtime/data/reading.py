@@ -1,0 +1,164 @@
+"""From what a user names as data to a data set: chooses the reader by the kind of file and by the network."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, Location, error
+from netconf.files import StrPath
+from netconf_runtime.archive.metadata import Metadata
+from netconf_runtime.data import arrays, images
+from netconf_runtime.data.cells import is_numeric, listed
+from netconf_runtime.data.columns import adopt_names, port_width
+from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.files import TABLE_SUFFIXES, find_files, pair_by_name
+from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.parts import Typed
+from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.rows import read_rows
+from netconf_runtime.data.sequences import read_sequences
+from netconf_runtime.data.storage import STREAM_ABOVE, Store
+from netconf_runtime.data.table import Table
+from netconf_runtime.data.tabular import Reader, read_table
+from netconf_runtime.data.text import read_text
+from netconf_runtime.data.windows import read_windows
+
+if TYPE_CHECKING:
+    from netconf_runtime.network import Network
+
+
+def read_data(net: "Network", data: Any, labels: Any = None, *, labelled: bool = True, **options: Any) -> DataSet:
+    """Data for a network: a file, folder or glob, a data frame, an array, or a dict of arrays as in an .npz.
+
+    `options` are the fields of DataOptions. What the model remembers of its training data,
+    such as columns and class names, holds for this data too.
+    """
+    settings, known = DataOptions(**options), net.metadata
+    dataset = read_for(Ports.of(net.plan), data, labels, settings, known, labelled=labelled)
+    found = dataset.metadata
+    guessed = [column.name for column in found.features if column.categories and not known.features]
+    if not (known.labels or settings.classes):
+        guessed += [each.name for each in found.labels if each.categories and not each.categories[0].isdigit()]
+    if found.vocabulary and not (known.vocabulary or settings.characters):
+        guessed.append("the text")
+    if not (net.iteration and guessed):
+        return dataset
+    message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
+    warning = Diagnostic("N511", "warning", message, help="give the order of training with --classes or --characters")
+    return replace(dataset, notes=(*dataset.notes, warning))
+
+
+def read_for(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, *, labelled: bool) -> DataSet:
+    options, labels = options.completed_by(known.layout), labels if labelled else None
+    if isinstance(data, np.ndarray) or (isinstance(data, Mapping) and any(str(k).startswith("features") for k in data)):
+        found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
+        return arrays.from_arrays(
+            found | _label_arrays(labels, options), ports, options, labelled, Location("the arrays")
+        )
+    files = find_data(data) if is_path(data) else []
+    label_files = find_data(labels) if is_path(labels) else []
+    is_packed = bool(files) and (files[0].suffix.lower() in (".npz", *images.IMAGE_SUFFIXES) or images.is_idx(files[0]))
+    if options.stream is None and not is_packed:
+        options = replace(options, stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
+    dataset = _read_files(ports, files, labels, options, known, labelled) if files else None
+    dataset = dataset or _read_tables(ports, data, files, labels, label_files, options, known, labelled)
+    return replace(dataset, files=[*files, *label_files])
+
+
+def is_path(source: Any) -> TypeGuard[StrPath]:
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return isinstance(first, str | os.PathLike)
+
+
+def find_data(source: StrPath) -> list[Path]:
+    """A folder that holds mostly images is taken for those."""
+    files = find_files(source, TABLE_SUFFIXES + images.IMAGE_SUFFIXES)
+    is_picture = [path.name.lower().endswith(images.IMAGE_SUFFIXES) for path in files]
+    wants_pictures = sum(is_picture) * 2 > len(files)
+    return [path for path, picture in zip(files, is_picture, strict=True) if picture == wants_pictures]
+
+
+def _unpacked_size(path: Path) -> int:
+    return path.stat().st_size * (4 if path.name.endswith((".gz", ".parquet")) else 1)
+
+
+def _read_files(
+    ports: Ports, files: Sequence[Path], labels: Any, options: DataOptions, known: Metadata, labelled: bool
+) -> DataSet | None:
+    """Anything but tables."""
+    path, suffix = files[0], files[0].suffix.lower()
+    if options.text or (known.vocabulary and suffix not in (".npz", ".npy")):
+        return read_text(files, ports, options, known)
+    if suffix in images.IMAGE_SUFFIXES:
+        return images.read_images(files, ports, options, known, labelled)
+    if suffix not in (".npz", ".npy") and not images.is_idx(path):
+        return None
+    location = Location(str(path))
+    if len(files) > 1:
+        raise error("N512", f"{len(files)} files of arrays are named", help="join them into one", location=location)
+    given = _label_arrays(labels, options)
+    if images.is_idx(path):
+        if labelled and not given:
+            raise error(
+                "N507", "the images have no labels", help="pass their IDX file with --labels", location=location
+            )
+        return images.read_idx(path, given.get("labels"), ports, options)
+    found = (
+        arrays.load_npz(path, options.stream)
+        if suffix == ".npz"
+        else {"features": arrays.load_npy(path, options.stream)}
+    )
+    return arrays.from_arrays(found | given, ports, options, labelled, location)
+
+
+def _label_arrays(labels: Any, options: DataOptions) -> dict[str, Store]:
+    if not is_path(labels):
+        return {} if labels is None else {"labels": np.asarray(labels)}
+    path = find_files(labels)[0]
+    return {"labels": (images.load_idx if images.is_idx(path) else arrays.load_npy)(path, options.stream)}
+
+
+def _read_tables(
+    ports: Ports,
+    data: Any,
+    files: Sequence[Path],
+    labels: Any,
+    label_files: Sequence[Path],
+    options: DataOptions,
+    known: Metadata,
+    labelled: bool,
+) -> DataSet:
+    expect_header = known.layout.header if known.layout and known.layout.columns else True
+    table = Table.open(files, options, expect_header=expect_header) if files else Table([Typed(frame=data)])
+    label_table = None if labels is None or label_files else Table([Typed(frame=labels)])
+    if label_files:
+        paired = pair_by_name(files, label_files) if len(label_files) > 1 else label_files
+        label_table = Table.open(paired, replace(options, header=None), expect_header=table.header)
+    reader = Reader(table, label_table, ports, options, known, labelled)
+    if _has_a_sequence_a_row(reader):
+        return read_rows(reader)
+    adopt_names(table, known)
+    if options.window is not None:
+        return read_windows(reader, options.window)
+    if any(port.is_sequence for port in ports.inputs):
+        return read_sequences(reader)
+    if options.sequence_id or options.order_by:
+        remedy = "start the network with a recurrent layer, or leave out --sequence-id and --order-by"
+        raise error("N512", "the network takes no sequences", help=remedy, location=table.location)
+    return read_table(reader)
+
+
+def _has_a_sequence_a_row(reader: Reader) -> bool:
+    """A single table for a recurrent network is otherwise one sequence, with a step on each row."""
+    table, options, (port, *others) = reader.table, reader.options, reader.ports.inputs
+    if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:
+        return False
+    if reader.known.layout and reader.known.features:
+        return reader.known.layout.kind == "rows"
+    taken = {*reader.own_labels(), *table.find(options.ignore), *table.find(options.order_by or ())}
+    chosen = table.find(options.features) or [index for index in range(len(table.names)) if index not in taken]
+    return sum(is_numeric(table.sample(index)) for index in chosen) >= 2 * (port_width(port) or 1) + 1

@@ -1,0 +1,89 @@
+"""Fitting a normalizer to a data set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, error
+from netconf_runtime.data.cells import listed
+from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.sources import Source
+from netconf_runtime.normalizers import Kind, Normalizer, Scaling, Statistics
+
+if TYPE_CHECKING:
+    from netconf_runtime.network import Network
+
+FAR_FROM_ONE = 50
+
+
+def fit_normalizer(data: DataSet, ports: Ports, kind: Kind) -> tuple[Normalizer | None, list[Diagnostic]]:
+    """Scales numeric features, and labels that are numbers to be predicted. Categories stay as they are.
+
+    Give it the training part alone.
+    """
+    if kind == "image":
+        if len(ports.inputs) > 1:
+            raise error("N512", "DL4J scales pixels for one input only", help="use standardize or minmax")
+        return Normalizer((Scaling.of_pixels(),)), []
+    sources, own_ports = (*data.inputs, *data.outputs), (*ports.inputs, *ports.outputs)
+    wanted = [_holds_numbers(source, port) for source, port in zip(sources, own_ports, strict=False)]
+    found = [Statistics(port.axis) if scaled else None for port, scaled in zip(own_ports, wanted, strict=False)]
+    for inputs, outputs in data.pieces() if any(wanted) else ():
+        for statistics, block in zip(found, (*inputs, *outputs), strict=True):
+            if statistics:
+                statistics.add(block.values, block.mask)
+    scalings: list[Scaling | None] = []
+    notes: list[Diagnostic] = []
+    for source, statistics in zip(sources, found, strict=True):
+        if not statistics or not statistics.count:
+            scalings.append(None)
+            continue
+        scaling, names = statistics.scaling(kind, ports.dtype), _names(source, len(statistics.constant))
+        numeric = np.array([name is not None for name in names])
+        scalings.append(replace(scaling, first=scaling.first * numeric, second=np.where(numeric, scaling.second, 1)))
+        if constant := dict.fromkeys(
+            name for name, same in zip(names, statistics.constant, strict=True) if same and name
+        ):
+            message = f"the same value stands in every training row of {listed(constant)}"
+            notes.append(
+                Diagnostic("N511", "warning", message, help="the network can learn nothing from such a column")
+            )
+    features, labels = tuple(scalings[: len(data.inputs)]), tuple(scalings[len(data.inputs) :])
+    return (Normalizer(features, labels if any(labels) else ()) if any(scalings) else None), notes
+
+
+def _holds_numbers(source: Source, port: Port) -> bool:
+    has_numbers = not source.columns or any(column.categories is None for column in source.columns)
+    return has_numbers and not port.indices and (port.task is None or port.is_unbounded)
+
+
+def _names(source: Source, width: int) -> Sequence[str | None]:
+    """The name of each value along the feature axis, or None for part of a category."""
+    named = [None if column.categories else column.name for column in source.columns for _ in range(column.width)]
+    return named or [f"feature {index}" for index in range(width)]
+
+
+def normalizer_for(net: "Network", data: DataSet) -> tuple[Normalizer | None, list[Diagnostic]]:
+    """The model's own. Images for a model that says nothing are scaled as DL4J's image iterators scale them."""
+    is_pixels = data.metadata.layout is not None and data.metadata.layout.kind == "images"
+    if net.normalizer or net.metadata.layout or not is_pixels:
+        return net.normalizer, []
+    note = Diagnostic("N510", "note", "the model has no normalizer, so pixels are scaled to lie between 0 and 1")
+    return Normalizer((Scaling.of_pixels(),)), [note]
+
+
+def unscaled_features(data: DataSet, ports: Ports) -> list[Diagnostic]:
+    """A warning for data that a network will hardly learn without a normalizer."""
+    inputs, _ = next(data.pieces())
+    peaks = (
+        np.nanmax(np.abs(block.values)) for block, port in zip(inputs, ports.inputs, strict=True) if not port.indices
+    )
+    if (peak := max(peaks, default=0)) < FAR_FROM_ONE:
+        return []
+    message = f"the features are as large as {peak:.4g}, and are not scaled"
+    return [
+        Diagnostic("N511", "warning", message, help="pass --normalize standardize, or --normalize none to keep them so")
+    ]

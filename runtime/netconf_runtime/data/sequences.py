@@ -1,0 +1,174 @@
+"""Sequences from tables: a file for each, or one long table with a column of IDs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from netconf.diagnostics import Location, error
+from netconf_runtime.archive.metadata import Column
+from netconf_runtime.data.cells import category, listed
+from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.encoding import Field, encode
+from netconf_runtime.data.files import short_names, stem
+from netconf_runtime.data.ports import Port
+from netconf_runtime.data.sources import Records, Sequences, Source
+from netconf_runtime.data.storage import Array, collect, spans
+from netconf_runtime.data.table import MOMENT, Table
+from netconf_runtime.data.tabular import LayoutKind, Reader, Side, require_equal_rows
+
+
+class Runs(NamedTuple):
+    """Where each sequence lies in a matrix."""
+
+    starts: Array
+    lengths: Array
+
+    @classmethod
+    def back_to_back(cls, lengths: Array) -> "Runs":
+        return cls(np.cumsum(lengths) - lengths, lengths)
+
+    @classmethod
+    def single(cls, rows: Array) -> "Runs":
+        return cls(rows, np.ones_like(rows))
+
+    @property
+    def last_rows(self) -> Array:
+        return np.asarray(self.starts + self.lengths - 1)
+
+
+def read_sequences(reader: Reader) -> DataSet:
+    table, label_table, options = reader.table, reader.label_table, reader.options
+    ids = table.find(options.sequence_id or ())[:1]
+    taken = [*reader.own_labels(), *ids, *table.find(options.order_by or ())]
+    feature_fields = reader.feature_fields(taken)
+    names, owners = _sequence_ids(table, ids[0]) if ids else (short_names(table.files) or ["0"], None)
+    paired = label_table is not None and not ids and len(label_table.files) == len(table.files)
+    key = _key_column(label_table, names) if label_table and not paired else None
+    features, labels = reader.read(
+        feature_fields, reader.label_fields(reader.named_labels(() if key is None else [key]))
+    )
+    lengths = features.rows_per_file if owners is None else np.bincount(owners)
+    _require_steps(lengths, table)
+    runs = label_runs = Runs.back_to_back(lengths)
+
+    order = None
+    if owners is not None or options.order_by:
+        owners = np.repeat(np.arange(len(lengths)), lengths) if owners is None else owners
+        order = row_order(table, options.order_by, owners)
+    moved = reordered(features, order)
+    if labels and label_table and paired:
+        _require_steps(labels.rows_per_file, label_table)
+        label_runs = Runs.back_to_back(labels.rows_per_file)
+        labels = reordered(labels, order if np.array_equal(labels.rows_per_file, lengths) else None)
+    elif labels and label_table and key is not None and (len(labels.matrix) != lengths.sum() or not ids):
+        label_runs = Runs.single(_rows_by_name(label_table, key, names))
+    elif labels and label_table:
+        require_equal_rows(
+            int(lengths.sum()), labels, f"steps in {len(names):,} sequences, none of which a column names"
+        )
+        labels = reordered(labels, order)
+    elif labels:
+        labels = replace(labels, matrix=moved.matrix)
+    data = assemble(reader, "groups" if ids else "files", moved, runs, labels, label_runs, names)
+    return replace(data, names=names)
+
+
+def assemble(
+    reader: Reader,
+    kind: LayoutKind,
+    features: Side,
+    runs: Runs,
+    labels: Side | None,
+    label_runs: Runs,
+    names: Sequence[str],
+) -> DataSet:
+    """Pads features and labels to common lengths. A port that is no sequence takes the last step."""
+    ports, options = reader.ports, reader.options
+    if labels and (options.per_sequence or not any(port.is_sequence for port in ports.outputs)):
+        label_runs = Runs.single(label_runs.last_rows)
+    label_lengths = label_runs.lengths if labels else runs.lengths
+    uneven = (label_lengths != runs.lengths) & (label_lengths != 1)
+    if uneven.any() and not options.align:
+        first = int(uneven.argmax())
+        raise error(
+            "N507",
+            f"sequence `{names[first]}` has {runs.lengths[first]} steps but {label_lengths[first]} labels",
+            help="give a label for each step or one for the sequence; or say where they meet with --align start or end",
+            location=Location(str(reader.table.files[first])) if kind == "files" else features.location,
+        )
+    steps = np.maximum(runs.lengths, label_lengths)
+
+    def sources(side: Side, own: Runs, own_ports: Sequence[Port], role: str) -> list[Source]:
+        def source(records: Records, port: Port) -> Source:
+            if not port.is_sequence:
+                return replace(records, positions=own.last_rows)
+            return Sequences(records, own.starts, own.lengths, steps, port, align_end=options.align != "start")
+
+        return list(map(source, side.records(own_ports, role, ports.dtype), own_ports))
+
+    inputs = sources(features, runs, ports.inputs, "feature")
+    outputs = sources(labels, label_runs, ports.outputs, "label") if labels else []
+    if labels and (label_lengths == 1).all() and options.align != "start":
+        reader.options = replace(options, per_sequence=True)
+    return reader.data_set(kind, features, labels, (inputs, outputs), len(steps))
+
+
+def _sequence_ids(table: Table, index: int) -> tuple[list[str], Array]:
+    """The IDs in the order of their first rows, and each row's place in that list."""
+    matrix, (column,), _ = encode(table, [Field(index, Column(table.names[index]), learn=True)], np.float64)
+    codes = matrix[:].ravel().astype(np.intp)
+    by_first_row = np.argsort(np.unique(codes, return_index=True)[1])
+    return [(column.categories or ())[code] for code in by_first_row], np.argsort(by_first_row)[codes]
+
+
+def row_order(table: Table, order_by: str | None, owners: Array | None = None) -> Array | None:
+    """The rows by owner and then by time, or None if they are in that order already."""
+    keys = [] if owners is None else [owners]
+    for index in table.find(order_by or ())[:1]:
+        with table.parsed([(index, MOMENT)]) as chunks:
+            keys.insert(0, np.concatenate([chunk.columns[0] for chunk in chunks()]))
+        if np.isnan(keys[0]).any():
+            location, cell = table.locate(int(np.isnan(keys[0]).argmax()), index)
+            message = f"{listed([cell])} in {table.describe(index)} is neither a number nor a date"
+            raise error("N503", message, help="write it as 2024-01-31 or 2024-01-31 13:45:00", location=location)
+    order = np.lexsort(keys) if keys else None
+    return None if order is None or (np.diff(order) == 1).all() else order
+
+
+def reordered(side: Side, order: Array | None) -> Side:
+    if order is None:
+        return side
+    pieces = (side.matrix[order[span]] for span in spans(side.matrix))
+    return replace(side, matrix=collect(pieces, on_disk=not isinstance(side.matrix, np.ndarray)))
+
+
+def _require_steps(lengths: Array, table: Table) -> None:
+    if not lengths.all():
+        location = Location(str(table.files[int(lengths.argmin())]))
+        raise error("N501", "the file has no rows of data", help="remove it, or fill it in", location=location)
+
+
+def _name_keys(names: Sequence[str]) -> dict[str, int]:
+    """A file may be named with or without its extension."""
+    return {key: place for spell in (stem, str) for place, key in enumerate(map(spell, names))}
+
+
+def _key_column(labels: Table, names: Sequence[str]) -> int | None:
+    """The column of a table of labels that says which sequence a row belongs to."""
+    keys = _name_keys(names)
+    hits = [len({category(cell) for cell in labels.sample(index)} & keys.keys()) for index in range(len(labels.names))]
+    return hits.index(max(hits)) if len(hits) > 1 and max(hits) else None
+
+
+def _rows_by_name(labels: Table, key: int, names: Sequence[str]) -> Array:
+    found, codes = _sequence_ids(labels, key)
+    keys = _name_keys(names)
+    owners = np.array([keys.get(name, -1) for name in found])[codes]
+    counts = np.bincount(owners[owners >= 0], minlength=len(names))
+    if (counts != 1).any():
+        first = int((counts != 1).argmax())
+        message = f"{labels.describe(key)} names the sequence `{names[first]}` {counts[first]} times"
+        raise error("N507", message, help="give each sequence one row of labels", location=labels.location)
+    return np.argsort(owners)[-len(names) :]

@@ -1,0 +1,200 @@
+"""Sources: each gives one input or output of a network for any choice of examples, in DL4J's axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from netconf_runtime.archive.metadata import Column
+from netconf_runtime.data.ports import Port
+from netconf_runtime.data.storage import Array, Store, row_bytes
+
+
+class Block(NamedTuple):
+    """Many examples of one source. Where netconf padded them, `steps` holds their own lengths."""
+
+    values: Array
+    mask: Array | None = None
+    steps: Array | None = None
+    time_axis: int = 2
+
+    def batches(self, size: int) -> list[tuple[Array, Array | None]]:
+        """Views of `size` examples, each padded only as far as its own longest example needs."""
+        values, mask, starts = self.values, self.mask, range(0, len(self.values), size)
+        if mask is None:
+            return [(values[start : start + size], None) for start in starts]
+        if self.steps is None:
+            return [(values[start : start + size], mask[start : start + size]) for start in starts]
+        longest = np.maximum.reduceat(self.steps, starts).tolist()
+        fewest_present = np.minimum.reduceat(mask.sum(1), starts).tolist()
+        between = (slice(None),) * (self.time_axis - 1)
+        return [
+            (
+                values[slice(start, start + size), *between, slice(steps)],
+                mask[start : start + size, :steps] if present < steps else None,
+            )
+            for start, steps, present in zip(starts, longest, fewest_present, strict=True)
+        ]
+
+
+class Source(Protocol):
+    @property
+    def columns(self) -> Sequence[Column]:
+        """The columns along the feature axis, where the data has any."""
+
+    @property
+    def example_bytes(self) -> int:
+        """The most memory that one example takes."""
+
+    def take(self, rows: Array) -> Block: ...
+
+
+@dataclass(frozen=True)
+class Counting:
+    """`first, first + 1, ...` without the memory."""
+
+    first: int = 0
+
+    def __getitem__(self, rows: Array) -> Array:
+        return rows + self.first
+
+
+Positions = Array | Counting
+
+
+@dataclass(frozen=True, eq=False)
+class Arrays:
+    """Examples that are arrays already."""
+
+    values: Store
+    mask: Store | None = None
+    dtype: Any = None
+    axes: tuple[int, ...] | None = None  # the order into which the stored axes are put
+    columns: Sequence[Column] = ()
+
+    @property
+    def example_bytes(self) -> int:
+        return row_bytes(self.values) // self.values.dtype.itemsize * 4
+
+    def take(self, rows: Array) -> Block:
+        values = np.asarray(self.values[rows], self.dtype).transpose(self.axes)
+        mask = None if self.mask is None else np.asarray(self.mask[rows], self.dtype)
+        return Block(values[:, None] if values.ndim == 1 else values, mask)
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Vectors made from the columns at `places` in a matrix of numbers and category codes."""
+
+    matrix: Store
+    places: Sequence[int]
+    columns: Sequence[Column]
+    dtype: Any
+    positions: Positions = Counting()  # the matrix row of each example
+
+    @property
+    def width(self) -> int:
+        return sum(column.width for column in self.columns)
+
+    @property
+    def example_bytes(self) -> int:
+        return self.width * 4
+
+    def take(self, rows: Array) -> Block:
+        cells = self.matrix[self.positions[rows]][:, self.places]
+        if not any(column.is_one_hot for column in self.columns):
+            return Block(np.ascontiguousarray(cells, self.dtype))
+        values, offset, each_row = np.zeros((len(rows), self.width), self.dtype), 0, np.arange(len(rows))
+        for column, cell in zip(self.columns, cells.T, strict=True):
+            if column.is_one_hot:
+                values[each_row, offset + cell.astype(np.intp)] = 1
+            else:
+                values[:, offset] = cell
+            offset += column.width
+        return Block(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Runs of records. Example `i` has `steps[i]` steps; `lengths[i]` records fill its first or its last ones."""
+
+    records: Records
+    starts: Positions
+    lengths: Array
+    steps: Array
+    port: Port
+    align_end: bool = True
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self.records.columns
+
+    @property
+    def example_bytes(self) -> int:
+        return self.records.example_bytes * int(self.steps.max())
+
+    def take(self, rows: Array) -> Block:
+        lengths, steps = self.lengths[rows], self.steps[rows]
+        first = steps - lengths if self.align_end else np.zeros_like(steps)
+        own_step = np.arange(steps.max()) - first[:, None]
+        present = (own_step >= 0) & (own_step < lengths[:, None])
+        found = self.records.take((self.starts[rows][:, None] + own_step)[present]).values
+        if present.all():
+            values, mask = found.reshape(*present.shape, -1), None
+        else:
+            values, mask = np.zeros((*present.shape, found.shape[1]), found.dtype), present.astype(found.dtype)
+            values[present] = found
+        if self.port.channels_last or self.port.squeezed:
+            return Block(values[..., 0] if self.port.squeezed else values, mask, steps, time_axis=1)
+        return Block(values.transpose(0, 2, 1), mask, steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Reshaped:
+    """Another source's examples, of which none is padded, in another shape."""
+
+    source: Source
+    shape: tuple[int, ...]
+    columns: Sequence[Column] = ()
+
+    @property
+    def example_bytes(self) -> int:
+        return self.source.example_bytes
+
+    def take(self, rows: Array) -> Block:
+        return Block(self.source.take(rows).values.reshape(len(rows), *self.shape))
+
+
+@dataclass(frozen=True, eq=False)
+class AtLastStep:
+    """One label for each of the sequences in `features`, as a sequence that is masked at all other steps."""
+
+    labels: Source
+    features: Arrays
+    feature_port: Port
+    port: Port
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self.labels.columns
+
+    @property
+    def steps(self) -> int:
+        return int(self.features.take(np.zeros(1, np.intp)).values.shape[self.feature_port.time_axis])
+
+    @property
+    def example_bytes(self) -> int:
+        return self.labels.example_bytes * self.steps
+
+    def take(self, rows: Array) -> Block:
+        labels, counted, *_ = self.labels.take(rows)
+        present = np.ones((len(rows), self.steps)) if self.features.mask is None else self.features.mask[rows]
+        last = np.arange(len(rows)), last_steps(present)
+        values, mask = np.zeros((*present.shape, labels.shape[1]), labels.dtype), np.zeros(present.shape, labels.dtype)
+        values[last], mask[last] = labels, 1 if counted is None else counted.reshape(len(rows), -1).min(1)
+        return Block(values if self.port.channels_last else values.transpose(0, 2, 1), mask)
+
+
+def last_steps(mask: Array) -> Array:
+    return np.asarray(mask.shape[1] - 1 - (mask[:, ::-1] != 0).argmax(1))

@@ -1,0 +1,80 @@
+"""Arrays that are held in memory or, where they are large, in a file from which rows are read on demand."""
+
+import math
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netconf.diagnostics import error
+
+Array = NDArray[Any]
+
+STREAM_ABOVE = 256 * 2**20  # bytes of input from which data stays on disk
+PIECE_BYTES = 4 * 2**20
+
+
+class DiskArray:
+    """A C-ordered array in an open file. Rows are read and not mapped, since mapped pages count as memory in use."""
+
+    def __init__(self, file: IO[bytes], shape: tuple[int, ...], dtype: Any) -> None:
+        self.shape, self.dtype, self.ndim = shape, np.dtype(dtype), len(shape)
+        self._file, self._lock = file, threading.Lock()
+        weakref.finalize(self, file.close)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def reshape(self, shape: tuple[int, ...]) -> "DiskArray":
+        """In place, and with the same number of rows."""
+        self.shape, self.ndim = shape, len(shape)
+        return self
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(len(self)))
+        wanted, places = np.unique(rows, return_inverse=True)
+        found = np.empty((len(wanted), *self.shape[1:]), self.dtype)
+        size, memory = row_bytes(self), found.reshape(-1).view(np.uint8).data
+        run_starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1).tolist()
+        with self._lock:
+            for start, stop in zip(run_starts, [*run_starts[1:], len(wanted)], strict=False):
+                self._file.seek(int(wanted[start]) * size)
+                memory[start * size : stop * size] = self._file.read((stop - start) * size)
+        return found[places]
+
+
+Store = Array | DiskArray
+
+
+def row_bytes(store: Store) -> int:
+    return int(math.prod(store.shape[1:]) * store.dtype.itemsize)
+
+
+def spans(store: Store) -> Iterator[slice]:
+    """The rows of `store`, in pieces that are small enough to work on."""
+    step = max(1, PIECE_BYTES // max(row_bytes(store), 8))
+    return (slice(start, start + step) for start in range(0, len(store), step))
+
+
+def collect(pieces: Iterable[Array], *, on_disk: bool) -> Store:
+    """The pieces, of which there is at least one, joined along their first axis."""
+    if not on_disk:
+        found = list(pieces)
+        return found[0] if len(found) == 1 else np.concatenate(found)
+    file, count = tempfile.TemporaryFile(prefix="netconf-", buffering=0), 0  # noqa: SIM115 (the array closes it)
+    for piece in pieces:
+        try:
+            piece.tofile(file)
+        except OSError as problem:
+            raise error(
+                "N501",
+                f"cannot keep the data in {tempfile.gettempdir()}: {problem}",
+                help="set TMPDIR to a folder with room for a binary copy of the data",
+            ) from None
+        count += len(piece)
+    return DiskArray(file, (count, *piece.shape[1:]), piece.dtype)

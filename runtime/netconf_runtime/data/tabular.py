@@ -1,0 +1,159 @@
+"""The features and labels of tables, as matrices whose columns are shared out among a network's ports."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from netconf.diagnostics import Diagnostic, Location, error
+from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf_runtime.data import columns
+from netconf_runtime.data.dataset import DataSet, Rows
+from netconf_runtime.data.encoding import Field, encode
+from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.sources import Records, Reshaped, Source
+from netconf_runtime.data.storage import Array, Store
+from netconf_runtime.data.table import Table
+
+LayoutKind = Literal["table", "files", "rows", "groups", "windows"]
+
+
+@dataclass(frozen=True)
+class Side:
+    """The features or the labels: some neighbouring columns of a matrix."""
+
+    matrix: Store
+    first_place: int
+    columns: Sequence[Column]
+    rows_per_file: Array
+    location: Location
+
+    def records(self, ports: Sequence[Port], role: str, dtype: Any, repeats: int = 1) -> list[Records]:
+        shares = columns.share_out(self.columns, ports, role, self.location, repeats)
+        return [
+            Records(
+                self.matrix,
+                [self.first_place + place for place in share],
+                [
+                    replace(self.columns[place], as_index=True) if port.indices else self.columns[place]
+                    for place in share
+                ],
+                dtype,
+            )
+            for port, share in zip(ports, shares, strict=True)
+        ]
+
+
+@dataclass
+class Reader:
+    """What the readers of the different layouts share."""
+
+    table: Table
+    label_table: Table | None  # None where the labels are columns of `table`, or are not wanted
+    ports: Ports
+    options: DataOptions
+    known: Metadata
+    labelled: bool
+    notes: list[Diagnostic] = field(default_factory=list)
+
+    def own_labels(self) -> list[int]:
+        """The label columns of the feature table. They are no features, even where no labels are read."""
+        return [] if self.label_table else self.table.find(self.options.label)
+
+    def feature_fields(self, taken: Sequence[int]) -> list[Field]:
+        width = columns.port_width(self.ports.inputs[0])
+        fields, notes = columns.feature_fields(self.table, self.options, self.known, taken, width)
+        self.notes += notes
+        return fields
+
+    def label_fields(self, named: Sequence[int]) -> list[Field]:
+        if not self.labelled:
+            return []
+        return columns.label_fields(self.label_table or self.table, named, self.options, self.known, self.ports.outputs)
+
+    def named_labels(self, keys: Sequence[int] = ()) -> list[int]:
+        """A table of labels holds nothing else, apart from `keys`, unless --label says so."""
+        table = self.label_table or self.table
+        named, wanted = table.find(self.options.label), self.known.labels
+        if (
+            named
+            or table is self.table
+            or (wanted and all(table.lookup(each.name) is not None for each in wanted) and table.header)
+        ):
+            return named
+        return [index for index, name in enumerate(table.names) if name and index not in keys]
+
+    def read(self, features: Sequence[Field], labels: Sequence[Field]) -> tuple[Side, Side | None]:
+        apart = self.label_table is not None
+        matrix, found, counts = encode(self.table, [*features, *(() if apart else labels)], self.ports.dtype)
+        side = Side(matrix, 0, found[: len(features)], counts, self.table.location)
+        if not self.known.features:
+            self.notes += columns.doubtful_categories(side.columns, side.location)
+        if apart or not labels:
+            return side, self.read_labels(self.label_table or self.table, labels)
+        return side, self._completed(Side(matrix, len(features), found[len(features) :], counts, side.location))
+
+    def read_labels(self, table: Table, labels: Sequence[Field]) -> Side | None:
+        if not labels:
+            return None
+        matrix, found, counts = encode(table, labels, self.ports.dtype)
+        return self._completed(Side(matrix, 0, found, counts, table.location))
+
+    def _completed(self, labels: Side) -> Side:
+        if self.known.labels:
+            return labels
+        self.notes += columns.doubtful_categories(labels.columns, labels.location)
+        completed, notes = columns.with_unused_classes(labels.columns, self.ports.outputs)
+        self.notes += notes
+        return replace(labels, columns=completed)
+
+    def data_set(
+        self, kind: LayoutKind, features: Side, labels: Side | None, sources: Sequence[Sequence[Source]], count: int
+    ) -> DataSet:
+        table, options = self.table, self.options
+        layout = Layout(
+            kind, table.names, table.header, options.sequence_id, options.order_by, options.window, options.per_sequence
+        )
+        label_columns = tuple(labels.columns) if labels else self.known.labels
+        inputs, outputs = sources
+        return DataSet(
+            inputs,
+            outputs,
+            Rows.all(count),
+            Metadata(features=tuple(features.columns), labels=label_columns, layout=layout),
+            files=[*table.files, *(self.label_table.files if self.label_table else ())],
+            notes=(*table.notes, *self.notes),
+            on_disk=table.on_disk,
+        )
+
+
+def require_equal_rows(features: int, labels: Side, what: str = "rows") -> None:
+    if features != len(labels.matrix):
+        raise error(
+            "N507",
+            f"there are {len(labels.matrix):,} rows of labels for {features:,} {what}",
+            help="give one for each; --header and --no-header say whether a first row holds names",
+            location=labels.location,
+        )
+
+
+def read_table(reader: Reader) -> DataSet:
+    """An example on each row."""
+    ports = reader.ports
+    features, labels = reader.read(
+        reader.feature_fields(reader.own_labels()), reader.label_fields(reader.named_labels())
+    )
+    if labels:
+        require_equal_rows(len(features.matrix), labels)
+    inputs = map(_shaped, features.records(ports.inputs, "feature", ports.dtype), ports.inputs)
+    outputs = map(_shaped, labels.records(ports.outputs, "label", ports.dtype), ports.outputs) if labels else ()
+    return reader.data_set("table", features, labels, (list(inputs), list(outputs)), len(features.matrix))
+
+
+def _shaped(records: Records, port: Port) -> Source:
+    if not port.extent:
+        return records
+    if port.is_sequence or None in port.shape:
+        message = f"`{port.name}` needs arrays of {port.describe()}, which one row of a table does not give"
+        raise error("N506", message, help="give the data as .npz")
+    return Reshaped(records, tuple(length or 1 for length in port.shape))

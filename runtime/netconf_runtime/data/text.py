@@ -1,0 +1,142 @@
+"""Text as sequences of characters. The label of each is the next, and that of the last is the first."""
+
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, Location, error
+from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf_runtime.data.cells import listed
+from netconf_runtime.data.dataset import DataSet, Rows
+from netconf_runtime.data.dialect import open_text
+from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.sources import Records, Sequences, Source
+from netconf_runtime.data.storage import PIECE_BYTES, Array, Store, collect
+
+LONGEST_WHOLE_TEXT = 500
+USUAL_STEPS = 100
+TBPTT_WINDOWS = 4  # in one example, over which the state is carried
+
+
+def read_text(files: Sequence[Path], ports: Ports, options: DataOptions, known: Metadata) -> DataSet:
+    location = Location(str(files[0]))
+    require_text_network(ports, location)
+    vocabulary = tuple(options.characters or known.vocabulary or sorted(set().union(*map(set, _pieces(files)))))
+    notes = check_vocabulary(vocabulary, ports, location)
+    first = next(_pieces(files))[0]
+
+    def codes() -> Iterator[Array]:
+        for path in files:
+            line = 1
+            for piece in _pieces([path]):
+                yield encode_text(piece, vocabulary, Location(str(path), line))[:, None]
+                line += piece.count("\n")
+        yield encode_text(first, vocabulary)[:, None]
+
+    matrix = collect(codes(), on_disk=bool(options.stream))
+    length = len(matrix) - 1
+    usual = ports.tbptt_length * TBPTT_WINDOWS if ports.tbptt_length else USUAL_STEPS
+    window = options.window or (length if length <= LONGEST_WHOLE_TEXT else usual)
+    starts = np.arange(0, length, window)
+    steps = np.minimum(length - starts, window)
+    (source,), (target,) = ports.inputs, ports.outputs
+    inputs: list[Source] = [
+        Sequences(_characters(matrix, source, vocabulary, ports.dtype), starts, steps, steps, source)
+    ]
+    outputs: list[Source] = [
+        Sequences(_characters(matrix, target, vocabulary, ports.dtype), starts + 1, steps, steps, target)
+    ]
+    metadata = Metadata(vocabulary=vocabulary, layout=Layout("text", window=window))
+    return DataSet(
+        inputs, outputs, Rows.all(len(starts)), metadata, None, files, notes, bool(options.stream), is_series=True
+    )
+
+
+def character_inputs(port: Port, dtype: Any) -> Callable[[Array], Array]:
+    """A function from one sequence of characters, by their numbers, to the array that the network takes."""
+
+    def as_input(codes: Array) -> Array:
+        values: Array = (codes[:, None] if port.indices else codes[:, None] == np.arange(port.size or 0)).astype(dtype)
+        return values.T if port.squeezed else values[None] if port.channels_last else values.T[None]
+
+    return as_input
+
+
+def _characters(matrix: Store, port: Port, vocabulary: Sequence[str], dtype: Any) -> Records:
+    spare = [f"unused_{index}" for index in range(len(vocabulary), port.size or 0)]
+    return Records(matrix, [0], [Column("character", (*vocabulary, *spare), port.indices)], dtype)
+
+
+def _pieces(files: Sequence[Path]) -> Iterator[str]:
+    """The text with `\\n` for every line end, and without those after the last line."""
+    for path in files:
+        with open_text(path) as file:
+            held, is_empty = "", True
+            while piece := file.read(PIECE_BYTES // 4) + file.readline(PIECE_BYTES):
+                body = piece.rstrip("\n")
+                if body:
+                    yield unicodedata.normalize("NFC", held + body)
+                    held, is_empty = "", False
+                held += piece[len(body) :]
+        if is_empty:
+            raise error("N501", "the file holds no text", help="check its name", location=Location(str(path)))
+        if path is not files[-1]:
+            yield "\n"
+
+
+def encode_text(text: str, vocabulary: Sequence[str], location: Location | None = None) -> Array:
+    """Each character's place in the vocabulary. `location` is where the text starts."""
+    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    table = np.full(
+        max(int(points.max()), *map(ord, vocabulary)) + 1, -1, np.int16 if len(vocabulary) < 2**15 else np.int32
+    )
+    table[list(map(ord, vocabulary))] = range(len(vocabulary))
+    codes = table[points]
+    if codes.min() < 0:
+        at = int(codes.argmin())
+        line, column = text.count("\n", 0, at), at - text.rfind("\n", 0, at)
+        raise error(
+            "N509",
+            f"the model does not know the character {text[at]!r}",
+            help=f"use only its characters: {''.join(vocabulary)[:200]!r}",
+            location=location and Location(location.file, (location.line or 1) + line, column),
+        )
+    return codes
+
+
+def require_text_network(ports: Ports, location: Location | None = None) -> None:
+    if (
+        len(ports.inputs) > 1
+        or len(ports.outputs) > 1
+        or not (ports.inputs[0].is_sequence and ports.outputs[0].is_sequence)
+    ):
+        message = "text needs a network from one sequence to one sequence"
+        remedy = "start with a recurrent layer or a sequence embedding, and end with an RnnOutputLayer"
+        raise error("N509", message, help=remedy, location=location)
+
+
+def check_vocabulary(
+    vocabulary: Sequence[str], ports: Ports, location: Location | None = None
+) -> tuple[Diagnostic, ...]:
+    count = len(vocabulary)
+    if len(set(vocabulary)) < count:
+        raise error("N509", "a character is listed twice", help="give each once, in the order of the network's inputs")
+    takes, gives = (ports.inputs[0].size or count), (ports.outputs[0].size or count)
+    message = f"the text has {count} different characters, but the network has {takes} inputs and {gives} outputs"
+    remedy = f"set the first layer's `nin` and the last layer's `nout` to {count}"
+    if min(takes, gives) < count:
+        unusual = [character for character in vocabulary if not (character.isascii() and character.isalnum())]
+        raise error(
+            "N509",
+            message,
+            notes=[f"besides letters and digits: {listed(unusual, 40)}"],
+            help=remedy,
+            location=location,
+        )
+    return (
+        (Diagnostic("N511", "warning", message, help=remedy, location=location),) if max(takes, gives) > count else ()
+    )

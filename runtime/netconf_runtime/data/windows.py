@@ -1,0 +1,50 @@
+"""Sliding windows over one series. The label of a step is the row that follows it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from netconf.diagnostics import error
+from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.ports import Port
+from netconf_runtime.data.sequences import reordered, row_order
+from netconf_runtime.data.sources import Counting, Records, Reshaped, Sequences, Source
+from netconf_runtime.data.tabular import Reader
+
+
+def read_windows(reader: Reader, window: int) -> DataSet:
+    table, ports, options = reader.table, reader.ports, reader.options
+    if len(table.files) > 1 or reader.label_table or options.sequence_id or len(ports.inputs) > 1:
+        remedy = "give one table without --labels and --sequence-id; --label names the columns to forecast"
+        raise error("N512", "--window slides over one series, for one input", help=remedy, location=table.location)
+    feature_fields = reader.feature_fields(table.find(options.order_by or ()))
+    named = reader.own_labels() or ([] if reader.known.labels else [field.index for field in feature_fields])
+    features, labels = reader.read(feature_fields, reader.label_fields(named))
+    features = reordered(features, row_order(table, options.order_by))
+    count = len(features.matrix) - window + (labels is None)
+    if count < 1 or window < 1:
+        message = f"the series has {len(features.matrix):,} rows, which give no window of {window} steps"
+        raise error("N506", message, help="give more rows, or a shorter --window", location=table.location)
+    steps, one = np.broadcast_to(window, count), np.broadcast_to(1, count)
+
+    def past(records: Records, port: Port) -> Source:
+        if port.is_sequence:
+            return Sequences(records, Counting(), steps, steps, port)
+        time_first = Sequences(records, Counting(), steps, steps, Port(port.name, channels_last=True))
+        return Reshaped(time_first, (window * records.width,), list(records.columns) * window)
+
+    def future(records: Records, port: Port, *, every_step: bool) -> Source:
+        if not port.is_sequence:
+            return replace(records, positions=Counting(window))
+        return Sequences(records, Counting(1 if every_step else window), steps if every_step else one, steps, port)
+
+    repeats = 1 if ports.inputs[0].is_sequence else window
+    inputs = list(map(past, features.records(ports.inputs, "feature", ports.dtype, repeats), ports.inputs))
+    targets = replace(labels, matrix=features.matrix).records(ports.outputs, "label", ports.dtype) if labels else []
+    # Windows overlap. Scoring only last steps counts each row once, and keeps training rows out of validation.
+    trained, scored = (
+        [future(records, port, every_step=every_step) for records, port in zip(targets, ports.outputs, strict=False)]
+        for every_step in (not options.per_sequence, False)
+    )
+    data = reader.data_set("windows", features, labels, (inputs, trained), count)
+    return replace(data, scored_outputs=scored, is_series=True)

@@ -1,0 +1,110 @@
+"""Evaluation of a network that picks one class."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netconf_runtime.evaluation.counts import Counts, figure_rows
+from netconf_runtime.evaluation.roc import Roc
+from netconf_runtime.evaluation.rows import Array, mean_of_defined, number, printable, ratio, text_table, to_rows
+from netconf_runtime.inference.outputs import choose
+
+MOST_CLASSES_SHOWN = 30
+MOST_CLASSES_IN_MATRIX = 1000
+
+
+class Classification:
+    """Labels are one-hot, or a single 0 or 1 for two classes. `threshold` is for the second of two classes."""
+
+    def __init__(
+        self,
+        names: Sequence[str] | None = None,
+        *,
+        top_n: int = 1,
+        threshold: float | None = None,
+        roc: bool = False,
+        roc_steps: int | None = None,
+        axis: int = 1,
+    ) -> None:
+        self.names, self.top_n, self.threshold, self.axis = list(names or ()), top_n, threshold, axis
+        self._wants_roc, self._roc_steps = roc, roc_steps
+        self.curves: list[Roc] = []
+        self._pairs: Counter[tuple[int, int]] = Counter()  # sparse, since a vocabulary may be large
+        self._within_top = 0
+        self._log_loss = 0.0
+
+    def add(self, labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None = None) -> None:
+        actual, scores, _ = to_rows(labels, predictions, mask, self.axis)
+        if scores.shape[1] == 1:
+            actual, scores = np.hstack([1 - actual, actual]), np.hstack([1 - scores, scores])
+        classes = scores.shape[1]
+        self.names = self.names or [str(index) for index in range(classes)]
+        truth, guess = actual.argmax(1), choose(scores, self.threshold)
+        pairs, counts = np.unique(truth * classes + guess, return_counts=True)
+        self._pairs.update({divmod(pair, classes): n for pair, n in zip(pairs.tolist(), counts.tolist(), strict=True)})
+        own = scores[np.arange(len(truth)), truth]
+        self._within_top += int(((scores > own[:, None]).sum(1) < self.top_n).sum())
+        self._log_loss -= float(np.log(np.maximum(own, 1e-10), dtype=np.float64).sum())
+        if self._wants_roc:
+            self.curves = self.curves or [Roc(self._roc_steps) for _ in range(classes)]
+            for index, curve in enumerate(self.curves):
+                curve.add(truth == index, scores[:, index])
+
+    @property
+    def confusion(self) -> Array:
+        """Actual classes down, predicted classes across."""
+        matrix = np.zeros((len(self.names),) * 2, np.int64)
+        for pair, count in self._pairs.items():
+            matrix[pair] = count
+        return matrix
+
+    def _counts(self) -> Counts:
+        right, actual, predicted = np.zeros((3, len(self.names)), np.int64)
+        for (truth, guess), count in self._pairs.items():
+            actual[truth] += count
+            predicted[guess] += count
+            right[truth] += count * (truth == guess)
+        return Counts(right, predicted - right, actual - right, actual.sum() - actual - predicted + right)
+
+    def report(self) -> dict[str, Any]:
+        counts, total = self._counts(), self._pairs.total()
+        classes = [{"name": name} | figures for name, figures in zip(self.names, counts.each(), strict=True)]
+        for figures, curve in zip(classes, self.curves, strict=False):
+            figures.update(curve.report())
+        report: dict[str, Any] = {
+            "kind": "classification",
+            "count": total,
+            "accuracy": number(ratio(counts.true_positives.sum(), total)),
+            "log_loss": number(ratio(self._log_loss, total)),
+            **counts.averages(),
+            "classes": classes,
+            "never_predicted": [each["name"] for each in classes if each["precision"] is None],
+            "never_present": [each["name"] for each in classes if each["recall"] is None],
+            "confusion": self.confusion.tolist() if len(classes) <= MOST_CLASSES_IN_MATRIX else None,
+        }
+        if self.top_n > 1:
+            report |= {"top_n": self.top_n, "top_n_accuracy": number(ratio(self._within_top, total))}
+        for area in ("roc_auc", "pr_auc") if self.curves else ():
+            report["macro"][area] = mean_of_defined(np.array([each[area] for each in classes], np.float64))
+        return report
+
+    def __str__(self) -> str:
+        report = self.report()
+        headline: list[list[object]] = [["count", report["count"]], ["accuracy", report["accuracy"]]]
+        if self.top_n > 1:
+            headline.append([f"top-{self.top_n} accuracy", report["top_n_accuracy"]])
+        headline.append(["log loss (nats)", report["log_loss"]])
+        few = len(self.names) <= MOST_CLASSES_SHOWN
+        areas = ("roc_auc", "pr_auc") if self.curves else ()
+        parts = [text_table(headline), text_table(figure_rows(report["classes"] if few else [], report, areas))]
+        for key, figure in (("never_predicted", "precision"), ("never_present", "recall")):
+            if report[key]:
+                names = ", ".join(map(printable, report[key][:MOST_CLASSES_SHOWN]))
+                parts.append(f"{key.replace('_', ' ')}, and left out of the macro {figure} and f1: {names}")
+        if few:
+            rows = ([name, *row] for name, row in zip(self.names, report["confusion"], strict=True))
+            parts.append(text_table([["actual \\ predicted", *self.names], *rows]))
+        return "\n\n".join(parts)

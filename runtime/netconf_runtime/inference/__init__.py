@@ -1,0 +1,7 @@
+"""Using a trained model: predictions for a data set, forecasts, and generated text."""
+
+from netconf_runtime.inference.forecasts import forecast
+from netconf_runtime.inference.generation import generate
+from netconf_runtime.inference.tables import forecast_csv, predictions_csv
+
+__all__ = ["forecast", "forecast_csv", "generate", "predictions_csv"]

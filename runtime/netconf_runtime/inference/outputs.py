@@ -1,0 +1,79 @@
+"""A network's outputs for a whole data set, and what they mean."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netconf.diagnostics import Location
+from netconf_runtime.archive import Column
+from netconf_runtime.batch import listed
+from netconf_runtime.data import DataSet
+from netconf_runtime.data.columns import share_out
+from netconf_runtime.data.encoding import numbered
+from netconf_runtime.data.ports import Port, Ports, Task
+from netconf_runtime.data.scaling import normalizer_for
+from netconf_runtime.data.storage import Array
+from netconf_runtime.network import Network
+
+
+class Result(NamedTuple):
+    """One output for one batch, in raw units. The mask marks the steps that have labels, or else features."""
+
+    values: Array
+    mask: Array | None
+    labels: Any
+
+
+class Meaning(NamedTuple):
+    task: Task
+    names: Sequence[str]  # of the classes, or of the outputs; empty if the outputs have none
+
+
+def run_network(net: Network, data: DataSet) -> Iterator[list[Result]]:
+    ports, (normalizer, _) = Ports.of(net.plan), normalizer_for(net, data)
+    count = len(ports.outputs)
+    for x, y, feature_mask, label_mask in data.batches(data.comfortable_batch_size()):
+        output = net.output(normalizer.transform(x, feature_mask) if normalizer else x, feature_mask)
+        outputs = listed(normalizer.revert_labels(output) if normalizer else output, count)
+        labels, masks = ([None] * count if each is None else listed(each, count) for each in (y, label_mask))
+        present = next((mask for mask in listed(feature_mask, len(ports.inputs)) if mask is not None), None)
+        yield [
+            Result(values, _inherited(present, values, port) if mask is None else mask, own_labels)
+            for port, values, mask, own_labels in zip(ports.outputs, outputs, masks, labels, strict=True)
+        ]
+
+
+def _inherited(feature_mask: Array | None, values: Array, port: Port) -> Array | None:
+    fits = port.is_sequence and feature_mask is not None and feature_mask.shape[-1] == values.shape[port.time_axis]
+    return feature_mask if fits else None
+
+
+def meanings(net: Network, data: DataSet) -> list[Meaning]:
+    ports, known = Ports.of(net.plan).outputs, net.metadata.remembering(data.metadata)
+    if known.vocabulary:
+        spare = numbered(ports[0].size or 0)[len(known.vocabulary) :]
+        return [Meaning("classes", (*known.vocabulary, *(f"unused_{number}" for number in spare)))]
+    if not known.labels:
+        return [_meaning((), port) for port in ports]
+    labels = known.labels
+    if len(labels) == len(ports) == 1:
+        return [_meaning(labels, ports[0])]
+    shares = share_out(labels, ports, "label", Location("the model"))
+    return [_meaning([labels[place] for place in share], port) for share, port in zip(shares, ports, strict=True)]
+
+
+def _meaning(columns: Sequence[Column], port: Port) -> Meaning:
+    if len(columns) == 1 and columns[0].categories:
+        return Meaning("classes", columns[0].categories)
+    if port.task == "flags" and port.size == 1:
+        return Meaning("classes", numbered(2))
+    names = [column.name for column in columns] or numbered(port.size or 0)
+    return Meaning(port.task or "values", names)
+
+
+def choose(scores: Array, threshold: float | None = None) -> Array:
+    """The class that each row of probabilities stands for."""
+    if threshold is not None and scores.shape[1] == 2:
+        return np.asarray(scores[:, 1] > threshold, np.intp)
+    return np.asarray(scores.argmax(1))

@@ -1,0 +1,106 @@
+"""The listener that writes a run's folder: now and then, at the end, and when the process is told to stop."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from netconf.diagnostics import Diagnostic, Location, NetconfError
+from netconf.formats import NATIVE
+from netconf_runtime.archive import Progress
+from netconf_runtime.network import Network
+from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.training.run import Run
+from netconf_runtime.training.snapshots import Snapshot, Validator
+
+
+class Interrupted(NetconfError):
+    """Ctrl-C or SIGTERM ended training, after a checkpoint was written."""
+
+    signal_number = 0
+
+
+class Checkpoints(Listener):
+    def __init__(
+        self, run: Run, net: Network, job: Callable[[], dict[str, Any]], validator: Validator, seconds: float
+    ) -> None:
+        self.run, self._job, self._validator = run, job, validator
+        self._first_config, self._seconds = net.config, seconds
+        self._is_open, self._logged, self._signal = False, 0, 0
+        self._saved_best: Snapshot | None = None
+        self._due = float("inf")
+
+    def start(self, progress: Progress | None, resume: bool) -> None:
+        run, validator = self.run, self._validator
+        if resume and run.checkpoint.exists():
+            if progress is None:
+                raise run.refusal("this network is not the run's checkpoint", "train `run.latest(net)` in its place")
+            run.require_same(self._job())
+            run.rewind(progress.epoch)
+            validator.best_score, validator.best_epoch = progress.best_score, progress.best_epoch
+            validator.best = self._saved_best = run.read_best()
+            self._is_open = True
+        elif not resume:
+            run.require_free()
+        if not run.only_if_stopped:
+            self._open()
+            self._due = time.monotonic() + self._seconds
+
+    def _open(self) -> None:
+        if not self._is_open:
+            self.run.begin(self._first_config.to_json(NATIVE), self._job())
+            self._is_open = True
+
+    def batch_done(self, net: Network, history: History) -> None:
+        if self._signal or time.monotonic() >= self._due:
+            self.save(net, history)
+            self._due = time.monotonic() + self._seconds
+        if self._signal:
+            name = signal.Signals(self._signal).name
+            message = f"stopped by {name} after batch {history.batch} of epoch {history.epoch + 1}"
+            remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on from here"
+            stop = Interrupted(
+                Diagnostic("N702", "error", message, help=remedy, location=Location(str(self.run.checkpoint)))
+            )
+            stop.signal_number = self._signal
+            raise stop
+
+    def epoch_done(self, net: Network, history: History) -> None:
+        if self._is_open:
+            self.run.log(history.epochs[self._logged :])
+            self._logged = len(history.epochs)
+
+    def save(self, net: Network, history: History) -> None:
+        self.save_best(net, history)
+        validator = self._validator
+        figures = history.epoch, history.batch, history.score_sum, history.score_count
+        self.run.save(net, Progress(*figures, validator.best_score, validator.best_epoch))
+
+    def save_best(self, net: Network, history: History) -> None:
+        """It may run ahead of the checkpoint: a resumed run comes to the same network again."""
+        self._open()
+        self.epoch_done(net, history)
+        if (best := self._validator.best) and best is not self._saved_best:
+            best.save(net, self.run.best)
+            self._saved_best = best
+
+    @contextmanager
+    def catching_signals(self) -> Iterator[None]:
+        """The first signal stops training after the batch. A second does what it would have done."""
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+        def restore() -> None:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+        def note(number: int, _: object) -> None:
+            self._signal = number
+            restore()
+
+        before = {number: signal.signal(number, note) for number in numbers}
+        try:
+            yield
+        finally:
+            restore()

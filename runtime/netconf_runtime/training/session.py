@@ -1,0 +1,134 @@
+"""Training on a data set, with a normalizer, validation, early stopping and a run that can be resumed."""
+
+import functools
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from netconf.diagnostics import Diagnostic, error
+from netconf_runtime.data import Batch, DataSet
+from netconf_runtime.data.files import reading
+from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
+from netconf_runtime.divergence import DivergenceError
+from netconf_runtime.network import Network
+from netconf_runtime.normalizers import Kind
+from netconf_runtime.training.checkpoints import Checkpoints
+from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.training.loop import Step, run_epochs
+from netconf_runtime.training.run import Run
+from netconf_runtime.training.snapshots import EarlyStopping, LastGood, Validator
+
+
+@dataclass(kw_only=True)
+class Training:
+    """What to train on, and how. Creating one splits the data and gives the network its normalizer; `fit` trains."""
+
+    net: Network
+    data: DataSet
+    validation: DataSet | float | None = None  # a data set, or the share of `data` to hold out
+    epochs: int = 1  # in all, those before a resumption included
+    batch_size: int = 32
+    shuffle: bool = True
+    seed: int | None = None  # of the split and the order; by default the configuration's
+    normalize: Kind | Literal["none"] | None = None  # a model that has a normalizer keeps it
+    patience: int | None = None  # epochs without a better validation score, after which the best network is restored
+    run: Run | None = None
+    resume: bool = False
+    checkpoint_seconds: float = 60
+    step: Step | None = None  # in place of `net.step`
+
+    held_out: DataSet | None = field(init=False)
+    notes: list[Diagnostic] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.patience is not None and self.validation is None:
+            raise error("N512", "early stopping needs validation data", help="pass --validation 0.2, or a file")
+        self._seed = self.net.plan.seed if self.seed is None else self.seed
+        if isinstance(self.validation, float):
+            self.data, self.held_out = self.data.split(self.validation, self._seed)
+        else:
+            self.held_out = self.validation
+        self._prepare_network()
+        self.validator = Validator(self.held_out)
+
+    def _prepare_network(self) -> None:
+        net, ports = self.net, Ports.of(self.net.plan)
+        self._progress = net.metadata.progress if self.resume else None
+        if net.normalizer is None and self._progress is None:
+            if self.normalize is None:
+                net.normalizer, _ = normalizer_for(net, self.data)
+                self.notes += [] if net.normalizer else unscaled_features(self.data, ports)
+            elif self.normalize != "none":
+                net.normalizer, self.notes = fit_normalizer(self.data, ports, self.normalize)
+        elif self.normalize and self._progress is None:
+            self.notes.append(Diagnostic("N510", "note", "the model keeps the normalizer that it has"))
+        net.metadata = replace(net.metadata.remembering(self.data.metadata), progress=None)
+
+    @property
+    def batches_per_epoch(self) -> int:
+        return self.data.batch_count(self.batch_size)
+
+    def fit(self, listeners: Sequence[Listener] = ()) -> History:
+        net, done = self.net, self._progress
+        history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
+        stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
+        keeper = Checkpoints(self.run, net, self._job, self.validator, self.checkpoint_seconds) if self.run else None
+        if keeper:
+            keeper.start(done, self.resume)
+        everyone = [last_good, self.validator, *listeners, *([keeper] if keeper else []), stopping]
+        epochs = history.epoch if stopping.is_due(history) else self.epochs
+        try:
+            with keeper.catching_signals() if keeper else nullcontext():
+                run_epochs(net, self._batches, epochs, everyone, history=history, step=self.step)
+        except DivergenceError as failure:
+            raise self._diverged(failure, history, last_good, keeper) from None
+        if keeper and not keeper.run.only_if_stopped:
+            keeper.save(net, history)
+        if self.patience is not None and self.validator.best:
+            self.validator.best.restore(net)
+        return history
+
+    def _batches(self, skip: int) -> Iterable[Batch]:
+        if self.batches_per_epoch == 1:
+            return self._only_batch[skip:]
+        order = (self._seed, self.net.epoch + 1) if self.shuffle else None
+        return self.data.batches(self.batch_size, normalizer=self.net.normalizer, shuffle=order, skip=skip)
+
+    @functools.cached_property
+    def _only_batch(self) -> list[Batch]:
+        return list(self.data.batches(self.batch_size, normalizer=self.net.normalizer))
+
+    def _job(self) -> dict[str, Any]:
+        """All that must stay the same for a resumed run to be exact."""
+        settings = {name: getattr(self, name) for name in ("batch_size", "shuffle", "normalize")}
+        validation = self.held_out and _digest(self.held_out, with_files=not isinstance(self.validation, float))
+        return settings | {"seed": self._seed, "data": _digest(self.data), "validation_data": validation}
+
+    def _diverged(
+        self, failure: DivergenceError, history: History, last_good: LastGood, keeper: Checkpoints | None
+    ) -> DivergenceError:
+        """Puts the last good network back, and says where it is."""
+        last_good.good.restore(self.net)
+        kept = f"the last good model is that of iteration {last_good.good.iteration}"
+        if keeper:
+            keeper.save_best(self.net, history)
+            last_good.good.save(self.net, keeper.run.last_good)
+            kept += f", saved as {keeper.run.last_good}"
+        where = f"this was batch {history.batch + 1} of epoch {history.epoch + 1}"
+        return DivergenceError(*(replace(each, notes=(where, *each.notes, kept)) for each in failure.diagnostics))
+
+
+def _digest(data: DataSet, *, with_files: bool = True) -> str:
+    """Tells data sets apart by their files, their size and their first examples, which show how they were read."""
+    checksum = 0
+    for path in data.files if with_files else ():
+        with reading(path), path.open("rb") as file:
+            while block := file.read(2**20):
+                checksum = zlib.crc32(block, checksum)
+    inputs, outputs = data.blocks(data.rows.between(0, 16))
+    for example in (*inputs, *outputs):
+        checksum = zlib.crc32(example.values.tobytes(), checksum)
+    return f"{len(data)} examples, checksum {checksum:08x}"

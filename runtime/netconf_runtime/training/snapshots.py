@@ -1,0 +1,91 @@
+"""Listeners that hold on to a network as it was: at its best on validation data, and before it diverged."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from netconf_runtime.archive import Archive, write_archive
+from netconf_runtime.data import DataSet
+from netconf_runtime.data.storage import Array
+from netconf_runtime.network import Network
+from netconf_runtime.training.listeners import History, Listener, StopTraining
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    params: Array
+    updater_state: Array
+    iteration: int
+    epoch: int
+
+    @classmethod
+    def of(cls, net: Network) -> Self:
+        return cls(net.params.copy(), net.updater_state.copy(), net.iteration, net.epoch)
+
+    def restore(self, net: Network) -> None:
+        net.params, net.updater_state = self.params, self.updater_state
+        net.iteration, net.epoch = self.iteration, self.epoch
+
+    def save(self, net: Network, path: Path) -> None:
+        config = net.config.replace(iteration_count=self.iteration, epoch_count=self.epoch)
+        metadata = replace(net.metadata, progress=None)
+        write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata))
+
+
+def mean_score(net: Network, data: DataSet) -> float:
+    """The score of the whole data set, as if it were one batch."""
+    data = data.for_scoring()
+    size = data.comfortable_batch_size()
+    counts = (min(size, len(data) - start) for start in range(0, len(data), size))
+    batches = data.batches(size, normalizer=net.normalizer)
+    return sum(net.score(*batch) * count for batch, count in zip(batches, counts, strict=True)) / len(data)
+
+
+class Validator(Listener):
+    """Scores held-out data after each epoch, and keeps the best network."""
+
+    def __init__(self, data: DataSet | None) -> None:
+        self.data = data
+        self.best: Snapshot | None = None
+        self.best_score: float | None = None
+        self.best_epoch = 0
+
+    def epoch_done(self, net: Network, history: History) -> None:
+        if self.data is None:
+            return
+        score = history.epochs[-1].validation_score = mean_score(net, self.data)
+        if score < (math.inf if self.best_score is None else self.best_score):
+            self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch
+
+
+@dataclass
+class EarlyStopping(Listener):
+    validator: Validator
+    patience: int | None
+
+    def is_due(self, history: History) -> bool:
+        return self.patience is not None and history.epoch - self.validator.best_epoch >= self.patience
+
+    def epoch_done(self, net: Network, history: History) -> None:
+        if self.is_due(history):
+            raise StopTraining
+
+
+class LastGood(Listener):
+    """A recent network that is known to give a finite score. The one that diverged has finite but useless weights."""
+
+    COST = 0.01  # the share of the time that copying may take
+
+    def __init__(self, net: Network) -> None:
+        self.good = Snapshot.of(net)
+        self._unproven: Snapshot | None = None
+        self._due = 0.0
+
+    def batch_done(self, net: Network, history: History) -> None:
+        if self._unproven:
+            self.good, self._unproven = self._unproven, None
+        if (now := time.perf_counter()) >= self._due:
+            self._unproven = Snapshot.of(net)
+            self._due = now + (time.perf_counter() - now) / self.COST
