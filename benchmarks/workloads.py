@@ -1,0 +1,53 @@
+"""The benchmark networks, each with one batch of random data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import netconf
+from netconf_runtime import Network
+from netconf_runtime.parameters import view
+
+FOLDER = Path(__file__).with_name("networks")
+BATCHES = {
+    "char": (1, 23, 101),
+    "uci": (10, 1, 60),
+    "text": (32, 77, 50),
+    "big": (32, 100, 50),
+    "mlp": (64, 784),
+    "lenet": (64, 1, 28, 28),
+}
+
+
+@dataclass
+class Workload:
+    path: Path
+    net: Network
+    x: np.ndarray
+    y: np.ndarray
+
+    @property
+    def layers(self) -> list[tuple[str, dict[str, np.ndarray]]]:
+        """Each step's class name and initial parameters, for a peer to build the same network from."""
+        return [
+            (type(step.node).__name__, {param.name: view(self.net.params, param).copy() for param in step.params})
+            for step in self.net.plan.steps
+        ]
+
+    @property
+    def updater(self) -> netconf.updaters.RmsProp:
+        return self.net.plan.blocks[0].updater
+
+    @property
+    def divisor(self) -> int:
+        return len(self.x) if self.net.plan.mini_batch else 1
+
+
+def load(name: str) -> Workload:
+    path = FOLDER / f"{name}.json"
+    net = Network(netconf.load(path), backend="numpy")
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(BATCHES[name], np.float32)
+    scores = rng.random(net.output(x).shape)
+    return Workload(path, net, x, (scores == scores.max(axis=1, keepdims=True)).astype(np.float32))
