@@ -25,6 +25,11 @@ class Array(Schema):
             rows = [rows]
         return {"shape": (len(rows), len(rows[0])), "data": [number for row in rows for number in row]}
 
+    @property
+    def rows(self) -> list[list[float]]:
+        width = max([*self.shape[-1:], 1])
+        return [list(self.data[start : start + width]) for start in range(0, len(self.data), width)]
+
     @classmethod
     def of(cls, rows: list[float] | list[list[float]]) -> Self:
         return cls.model_validate(rows)

@@ -10,6 +10,8 @@ class Distribution(Tagged):
 
 
 class BellDistribution(Distribution, abstract=True):
+    main_field = "std"
+
     mean: float = setting(0.0, "The mean of the normal distribution.")
     std: float = setting(1.0, "Its standard deviation.")
 

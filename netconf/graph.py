@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from netconf.diagnostics import JsonPath, NetconfError
 from netconf.layers.base import Layer
-from netconf.network import Configuration, Link, NeuralNetConfiguration, preprocessor_name
+from netconf.network import Configuration, Link, NeuralNetConfiguration, Node, preprocessor_name
 from netconf.schema import setting
 from netconf.topology import miswirings, topological_order
 from netconf.vertices.base import Vertex
@@ -33,6 +34,15 @@ class ComputationGraphConfiguration(Configuration):
     def settings(self) -> NeuralNetConfiguration:
         return self.default_configuration
 
+    def _with_each_conf(self, **changes: Any) -> dict[str, Any]:
+        vertices = {
+            name: vertex.replace(layer_conf=vertex.layer_conf.replace(**changes))
+            if isinstance(vertex, LayerVertex)
+            else vertex
+            for name, vertex in self.vertices.items()
+        }
+        return {"vertices": vertices, "default_configuration": self.default_configuration.replace(**changes)}
+
     @property
     def input_names(self) -> tuple[str, ...]:
         return self.network_inputs
@@ -51,6 +61,11 @@ class ComputationGraphConfiguration(Configuration):
             for name in topological_order(self.network_inputs, sources, self.topological_order_str)
             for link in _links(name, self.vertices[name], ("vertices", name), sources[name], positions[name])
         ]
+
+
+def unwrapped(vertex: Vertex) -> Node:
+    """What gives the vertex's output."""
+    return list(_links("", vertex, (), (), 0))[-1].node
 
 
 def _links(name: str, vertex: Vertex, path: JsonPath, inputs: tuple[str, ...], position: int) -> Iterator[Link]:

@@ -7,10 +7,13 @@ from typing import Any
 from netconf.tagged import Tagged
 
 
-def lazy_family(family: type[Tagged], package: str, modules: Sequence[str]) -> Callable[[str], Any]:
+def lazy_family(
+    family: type[Tagged], package: str, modules: Sequence[str], *other_prefixes: str
+) -> Callable[[str], Any]:
     """Tells the family where its members are, the commonest first, and returns the package's `__getattr__`."""
     paths = [f"{package}.{module}" for module in modules]
     family.members.modules += paths
+    family.members.packages = (family.java_prefix, *other_prefixes)
 
     def find(name: str) -> Any:
         # Classes alone are looked for: `from package import module` asks here first.

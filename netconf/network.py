@@ -1,17 +1,21 @@
 """What both kinds of configuration share, and MultiLayerConfiguration: a chain of layers."""
 
-import importlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import PrivateAttr
 
 from netconf.diagnostics import JsonPath
 from netconf.layers.base import Layer
+from netconf.params import ParamSpec, freeze
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema, setting
+from netconf.shapes import InputType
 from netconf.vertices.base import Vertex
+
+if TYPE_CHECKING:
+    from netconf.summary import Summary
 
 Node = Layer | Vertex | Preprocessor
 DataType = Literal["FLOAT", "DOUBLE", "HALF", "BFLOAT16"]
@@ -36,6 +40,10 @@ class Link:
     # Set inside a FrozenVertex.
     frozen: bool = field(default=False, kw_only=True)
 
+    def specs(self) -> tuple[ParamSpec, ...]:
+        specs = () if isinstance(self.node, Preprocessor) else self.node.params()
+        return freeze(specs) if self.frozen else specs
+
 
 class Progress(Schema):
     """What DL4J records both for the network and for each layer."""
@@ -46,16 +54,25 @@ class Progress(Schema):
     epoch_count: int = setting(0, "The epochs trained so far.")
 
 
-class NeuralNetConfiguration(Progress):
-    """A layer with the network's settings, which DL4J repeats for each."""
+class Method(Schema):
+    """How a network is trained."""
 
-    layer: Layer | None = setting(None, "The layer.")
     seed: int = setting(0, "The seed of initial weights and of noise.")
     mini_batch: bool = setting(True, "Divide the gradient and the score by the size of the batch.")
     minimize: bool = setting(True, "Lower the score. Gradient descent does so whatever this says.")
     optimization_algo: OptimizationAlgorithm = setting("STOCHASTIC_GRADIENT_DESCENT", "The method of training.")
     max_num_line_search_iterations: int = setting(5, "The most steps of a line search.")
     step_function: StepFunction | None = setting(None, "How a line search applies its step.")
+
+
+# The settings that DL4J repeats for each layer.
+REPEATED = (*Method.__pydantic_fields__, "data_type", "cache_mode")
+
+
+class NeuralNetConfiguration(Method, Progress):
+    """A layer with the network's settings, which DL4J repeats for each."""
+
+    layer: Layer | None = setting(None, "The layer.")
     variables: tuple[str, ...] | None = setting((), "The names of the parameters, which DL4J fills in.")
 
 
@@ -65,9 +82,7 @@ class LayerConfiguration(NeuralNetConfiguration):
     layer: Layer = setting(..., "The layer.")
 
 
-class Configuration(Progress):
-    """A whole network."""
-
+class NetworkSettings(Progress):
     backprop_type: Literal["Standard", "TruncatedBPTT"] = setting("Standard", "Whether sequences train in windows.")
     tbptt_fwd_length: int = setting(20, "The steps in a window of truncated BPTT.")
     tbptt_back_length: int = setting(20, "The steps of a window that the gradient goes back through.")
@@ -75,7 +90,12 @@ class Configuration(Progress):
     training_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in training.")
     inference_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in inference.")
 
+
+class Configuration(NetworkSettings):
+    """A whole network."""
+
     _origin: Any = PrivateAttr(None)
+    _input_types: tuple[InputType, ...] | None = PrivateAttr(None)
 
     @property
     def origin(self) -> Any:
@@ -87,8 +107,59 @@ class Configuration(Progress):
         copy._origin = origin
         return copy
 
-    def replace(self, **changes: Any) -> Self:
-        return super().replace(**changes).with_origin(self.origin)
+    @property
+    def input_types(self) -> tuple[InputType, ...] | None:
+        """Those that the builder was given. DL4J's files do not hold them, so they are no part of equality."""
+        return self._input_types
+
+    def with_input_types(self, input_types: Sequence[InputType] | None) -> Self:
+        copy = self.model_copy()
+        copy._input_types = tuple(input_types) if input_types else None
+        return copy
+
+    def replace(self, /, **changes: Any) -> Self:
+        """A validated copy with some fields changed. Settings that DL4J repeats for each layer change there too."""
+        repeated = {name: changes[name] for name in REPEATED if name in changes}
+        own = {name: value for name, value in changes.items() if name not in Method.__pydantic_fields__}
+        edited = super().replace(**own).with_origin(self.origin)
+        if own.keys() <= NetworkSettings.__pydantic_fields__.keys():
+            edited = edited.with_input_types(self.input_types)
+        if not repeated:
+            return edited
+        return edited.replace(**edited._with_each_conf(**repeated)).with_input_types(edited.input_types)
+
+    def _with_each_conf(self, **changes: Any) -> dict[str, Any]:
+        """The fields that hold NeuralNetConfigurations, with these changes made in each."""
+        raise NotImplementedError
+
+    def with_layer(self, which: int | str, /, **changes: Any) -> Self:
+        """A copy with fields of one layer, by index or name, changed, and the sizes after it refitted.
+
+        Raises NetconfError if that gives the network a new error.
+        """
+        from netconf.editing import with_layer
+
+        return with_layer(self, which, changes)
+
+    @property
+    def parameter_count(self) -> int:
+        """The number of parameters that the layers state, whether or not their shapes fit."""
+        return sum(param.size for link in self.links() for param in link.specs())
+
+    def summary(self) -> "Summary":
+        """The layers with their shapes and parameters, to print or to show in a notebook."""
+        from netconf.summary import Summary
+
+        return Summary.of(self)
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+    def to_short(self) -> str:
+        """The short form, as YAML. It loads as an equal configuration."""
+        from netconf.formats import dumps_short
+
+        return dumps_short(self)
 
     def to_json(self, release: str | None = None) -> str:
         """DL4J's JSON, for `release` or else the release that this was read from."""
@@ -99,7 +170,9 @@ class Configuration(Progress):
         return self._text("yaml", release)
 
     def _text(self, syntax: str, release: str | None) -> str:
-        return str(importlib.import_module("netconf.formats").dumps(self, syntax=syntax, release=release))
+        from netconf.formats import dumps
+
+        return dumps(self, syntax=syntax, release=release)
 
     @property
     def settings(self) -> NeuralNetConfiguration:
@@ -134,6 +207,9 @@ class MultiLayerConfiguration(Configuration):
     @property
     def settings(self) -> NeuralNetConfiguration:
         return self.confs[0] if self.confs else NeuralNetConfiguration()
+
+    def _with_each_conf(self, **changes: Any) -> dict[str, Any]:
+        return {"confs": [conf.replace(**changes) for conf in self.confs]}
 
     @property
     def input_names(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What a layer says of each of its parameter arrays."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from netconf.constraints import Constraint
@@ -37,3 +37,10 @@ class ParamSpec:
     def trained(self) -> bool:
         """Whether ordinary training changes it."""
         return not (self.frozen or self.pretrain_only)
+
+
+def freeze(params: tuple[ParamSpec, ...], keep_state: bool = False) -> tuple[ParamSpec, ...]:
+    return tuple(
+        replace(param, frozen=True, regularization=(), constraints=(), updater=param.updater if keep_state else NoOp())
+        for param in params
+    )

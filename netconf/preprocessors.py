@@ -1,6 +1,6 @@
 """Preprocessors, which reshape data between layers for vectors, sequences, images and volumes."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from netconf.misfit import Misfit, expect_format, expect_kind, inside
 from netconf.schema import setting
@@ -30,6 +30,10 @@ class Preprocessor(Tagged):
     def output_type(self, input: InputType) -> InputType:
         """Raises Misfit for an input that does not fit."""
         return input
+
+    def inferred(self, input: InputType) -> dict[str, Any]:
+        """The fields that follow from the input."""
+        return {}
 
 
 class SequencePreprocessor(Preprocessor, abstract=True):
@@ -86,12 +90,18 @@ class ImagePreprocessor(Preprocessor, abstract=True):
     def size(self) -> int | None:
         return product(self.image.shape)
 
+    @staticmethod
+    def lengths_of(image: InputType) -> dict[str, Any]:
+        extent = zip(image.extent_fields, image.extent, strict=True)
+        return {"num_channels": image.features} | {f"input_{field}": length for field, length in extent}
+
+    def inferred(self, input: InputType) -> dict[str, Any]:
+        return self.lengths_of(input) if isinstance(input, self.kind) else {}
+
     def expect_image(self, input: InputType) -> None:
-        expect_kind(input, self.kind, _OTHER)
-        keys = ("numChannels", *(f"input{field.title()}" for field in input.extent_fields))
-        stated = (self.image.features, *self.image.extent)
-        for key, expected, received in zip(keys, stated, (input.features, *input.extent), strict=True):
-            if received is not None and received != expected:
+        for field, received in self.lengths_of(expect_kind(input, self.kind, _OTHER)).items():
+            if received is not None and received != getattr(self, field):
+                key = self.key_of(field)
                 problem = f"expects {self.image.describe()} but receives {input.describe()}"
                 raise Misfit("N201", problem, f"set `{key}` to {received}", (key,))
 

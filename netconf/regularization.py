@@ -38,3 +38,11 @@ class WeightDecay(Penalty, nicknames=("weight_decay",)):
 
     coefficient: Schedule = setting(..., _STRENGTH, "coeff")
     apply_lr: bool = setting(True, "Multiply the coefficient by the learning rate.", "applyLR")
+
+
+# The builder's keywords, each with the field that it adds to and the kind of penalty.
+PENALTY_KEYWORDS: dict[str, tuple[str, type[Penalty]]] = {
+    kind.short_name() + suffix: ("regularization" + suffix, kind)
+    for suffix in ("", "_bias")
+    for kind in (L1Regularization, L2Regularization, WeightDecay)
+}

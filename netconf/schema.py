@@ -52,6 +52,9 @@ class Schema(BaseModel):
     # Keys that restate other fields: skipped when read, and written from `derived`.
     derived_keys: ClassVar[tuple[str, ...]] = ()
 
+    # Words that `prepare` turns into fields, such as `l2`.
+    keywords: ClassVar[tuple[str, ...]] = ()
+
     @model_validator(mode="before")
     @classmethod
     def _read(cls, data: Any) -> Any:
@@ -60,12 +63,22 @@ class Schema(BaseModel):
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
         """The keys to validate, out of those given."""
-        return {key: value for key, value in data.items() if key not in cls.derived_keys}
+        fields = {key: value for key, value in data.items() if key not in cls.derived_keys}
+        # DL4J's constructors put NaN in the number that a schedule replaces.
+        scheduled = (key.removesuffix("_schedule") for key in data if str(key).endswith("_schedule") and data[key])
+        return {
+            name: math.nan for name in scheduled if to_camel(name) not in data and name in cls.__pydantic_fields__
+        } | fields
 
     @classmethod
     def key_of(cls, field: str) -> str:
         """DL4J's name for a field."""
         return cls.__pydantic_fields__[field].serialization_alias or to_camel(field)
+
+    @classmethod
+    def field_of(cls, key: str) -> str:
+        """The field that DL4J calls `key`, or else `key` itself."""
+        return next((field for field in cls.__pydantic_fields__ if cls.key_of(field) == key), key)
 
     @property
     def is_default(self) -> bool:
@@ -81,7 +94,7 @@ class Schema(BaseModel):
         keys = [*self.leading_keys, *sorted(values.keys() - self.leading_keys)]
         return {key: plain(values[key]) for key in keys if values[key] is not None or not self.omits_null}
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
         given = {field: getattr(self, field) for field in self.model_fields_set}
         return self.model_validate(given | changes)

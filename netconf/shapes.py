@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.tagged import Tagged, problem
 
 RnnFormat = Literal["NCW", "NWC"]
 CnnFormat = Literal["NCHW", "NHWC"]
@@ -38,6 +38,13 @@ class InputType(Tagged):
     @classmethod
     def family_name(cls) -> str:
         return "input type"
+
+    @classmethod
+    def from_short(cls, name: str, given: object, beside: dict[str, Any]) -> Self:
+        kind = super().from_short(name, given, beside)
+        if any(isinstance(length, int) and length < 1 for length in vars(kind).values()):
+            raise problem("unknown_name", "a length of the input is below 1; leave out a length that is not fixed")
+        return kind
 
     @property
     def features(self) -> Length:

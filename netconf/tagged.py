@@ -10,6 +10,7 @@ from pydantic import BaseModel, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from netconf.schema import Schema, setting
+from netconf.shorthand import read_fields, spellings
 from netconf.spelling import loose, nearest
 
 
@@ -19,6 +20,8 @@ class Members(Mapping[str, type["Tagged"]]):
     def __init__(self) -> None:
         self.defined: dict[str, type[Tagged]] = {}
         self.modules: list[str] = []
+        # How the Java names of the classes in those modules begin.
+        self.packages: tuple[str, ...] = ()
 
     def found(self) -> Iterator[type["Tagged"]]:
         """The classes, first those that are defined already."""
@@ -30,7 +33,7 @@ class Members(Mapping[str, type["Tagged"]]):
             yield from fresh
 
     def __getitem__(self, java_class: str) -> type["Tagged"]:
-        if java_class not in self.defined:
+        if java_class not in self.defined and java_class.startswith(self.packages):
             any(member.java_class == java_class for member in self.found())
         return self.defined[java_class]
 
@@ -56,6 +59,7 @@ class Tagged(Schema):
     members: ClassVar["Members"]
     # Names that stand for a member, besides its own: those of DL4J's enums. The first is the one to write.
     nicknames: ClassVar[tuple[str, ...]] = ()
+    main_field: ClassVar[str | None] = None
 
     def __init_subclass__(
         cls, abstract: bool = False, java_class: str | None = None, nicknames: tuple[str, ...] = (), **options: Any
@@ -87,6 +91,9 @@ class Tagged(Schema):
         if not isinstance(value, dict):
             return cls.from_shorthand(value)
         tag = value.get(cls.tag_key)
+        if tag is None and len(value) == 1:
+            ((name, given),) = value.items()
+            return cls.named(str(name)).from_short(name, given, {})
         if not isinstance(tag, str):
             raise problem("missing_class", f"`{cls.tag_key}` must give the Java class of this {cls.family_name()}")
         if tag not in cls.members:
@@ -98,6 +105,30 @@ class Tagged(Schema):
         if not isinstance(value, str):
             raise problem("wrong_family", f"expected an object that describes the {cls.family_name()}")
         return cls.named(value).model_validate({})
+
+    @classmethod
+    def from_short(cls, name: str, given: object, beside: dict[str, Any]) -> Self:
+        """Reads `{name: given}`, where `given` is the fields or the main one's value. More may stand `beside` it."""
+        if isinstance(given, dict) and not cls.is_main_value(given):
+            return read_fields(cls, given | beside, (name,))
+        fields = {} if given is None else {cls.main(): given}
+        return read_fields(cls, fields | beside, () if beside else (name,))
+
+    @classmethod
+    def main(cls) -> str:
+        """The field that a bare value sets, as in `{lstm: 20}`."""
+        fields = cls.__pydantic_fields__
+        required = (name for name in fields if fields[name].is_required())
+        return cls.main_field or next(required, None) or next(iter(fields), "value")
+
+    @classmethod
+    def is_main_value(cls, given: dict[str, Any]) -> bool:
+        """Whether `given` is itself a class with its fields, as in `{bidirectional: {lstm: 20}}`."""
+        field = cls.__pydantic_fields__.get(cls.main())
+        family = field.annotation if field else None
+        if not isinstance(family, type) or not issubclass(family, Tagged):
+            return False
+        return family.tag_key in given or (len(given) == 1 and loose(str(next(iter(given)))) not in spellings(cls))
 
     @classmethod
     def names(cls) -> dict[str, type[Self]]:
@@ -115,13 +146,14 @@ class Tagged(Schema):
         return None
 
     @classmethod
-    def named(cls, name: str) -> type[Self]:
+    def named(cls, name: str, *others: type["Tagged"]) -> type[Self]:
+        """The member of this name. The error for a wrong one may suggest a member of the `others` families."""
         if member := cls.find(name):
             return member
-        names = cls.names()
+        names = {known: member.short_name() for family in (*others, cls) for known, member in family.names().items()}
         guess = nearest(name, names)
-        advice = f"; did you mean `{names[guess].short_name()}`?" if guess else ""
-        raise problem("unknown_name", f"there is no {cls.family_name()} named `{name}`{advice}")
+        advice = f"did you mean `{names[guess]}`?" if guess else f"the names are {', '.join(sorted({*names.values()}))}"
+        raise problem("unknown_name", f"there is no {cls.family_name()} named `{name[:60]}`; {advice}")
 
     @classmethod
     def short_name(cls) -> str:

@@ -52,6 +52,11 @@ def _dangling(inputs: Sequence[str], sources: Sources, outputs: Sequence[str]) -
         yield Diagnostic("N208", "error", message, path, help=remedy)
 
 
+def is_wired(inputs: Sequence[str], sources: Sources) -> bool:
+    """Whether the vertices can be put in order."""
+    return not any(miswirings(inputs, sources, list(sources)))
+
+
 def topological_order(inputs: Sequence[str], sources: Sources, stored: Sequence[str] | None = None) -> list[str]:
     """The vertices of a sound graph: in the stored order if that still fits, and else in the one DL4J would find."""
     names = [*inputs, *sources]

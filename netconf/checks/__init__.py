@@ -8,7 +8,7 @@ from netconf.network import Configuration
 from netconf.plan.inference import infer
 
 # Errors in how a network is trained, which do not stop it from predicting.
-TRAINING_ERRORS = frozenset({"N211", "N221", "N230", "N231", "N240"})
+TRAINING_ERRORS = frozenset({"N211", "N214", "N221", "N230", "N231", "N240"})
 # Warnings about a network that is sound for prediction, but that `fit` cannot train.
 UNTRAINABLE = frozenset({"N232"})
 
@@ -19,7 +19,7 @@ def validate(config: Configuration) -> list[Diagnostic]:
         links = config.links()
     except NetconfError as miswired:
         return [*miswired.diagnostics, *ranges.check(config)]
-    shapes = infer(links, config.input_names)
+    shapes = infer(links, config.input_names, config.input_types)
     problems = [
         *shapes.problems,
         *wiring.check(config, links),

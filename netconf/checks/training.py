@@ -65,7 +65,7 @@ def _parameters(link: Link) -> Iterator[Diagnostic]:
         if not isinstance(part, Trainable) or not isinstance(part, Layer | Vertex) or isinstance(part, Wrapper):
             continue
         params = part.params()
-        if params and part.updater is None and not link.frozen and any(p.trained for p in _all_params(link)):
+        if params and part.updater is None and any(param.trained for param in link.specs()):
             key = part.key_of("updater")
             yield Diagnostic("N221", "error", f"{link.label} has no updater", (*path, key), help=f"set `{key}`")
         for param in params:
@@ -74,10 +74,6 @@ def _parameters(link: Link) -> Iterator[Diagnostic]:
                 remedy = "use another initializer: this one needs as many outputs as inputs, and odd kernels"
                 yield Diagnostic("N220", "error", message, (*path, part.key_of("weight_init")), help=remedy)
             yield from _constraint_axes(param, (*path, "constraints"), link.label)
-
-
-def _all_params(link: Link) -> tuple[ParamSpec, ...]:
-    return link.node.params() if isinstance(link.node, Layer | Vertex) else ()
 
 
 def _has_identity(shape: tuple[int, ...]) -> bool:

@@ -11,7 +11,7 @@ def check(config: Configuration, links: Sequence[Link]) -> Iterator[Diagnostic]:
         for index in config.preprocessors.keys() - range(len(config.confs)):
             message = f"there is a preprocessor for layer {index}, but no such layer"
             remedy = "count layers from 0, or remove the preprocessor"
-            yield Diagnostic("N214", "warning", message, ("inputPreProcessors", str(index)), help=remedy)
+            yield Diagnostic("N215", "warning", message, ("inputPreProcessors", str(index)), help=remedy)
         return
     used = {*config.output_names, *(name for link in links for name in link.inputs)}
     for link in links:
@@ -26,8 +26,8 @@ def check(config: Configuration, links: Sequence[Link]) -> Iterator[Diagnostic]:
     remedy = "connect it to a vertex, list it in `networkOutputs`, or remove it"
     for link in links:
         if link.name not in used:
-            yield Diagnostic("N214", "warning", f"nothing reads {link.label}", link.path[:2], help=remedy)
+            yield Diagnostic("N214", "error", f"nothing reads {link.label}", link.path[:2], help=remedy)
     for index, name in enumerate(config.input_names):
         if name not in used:
             remedy = "connect it to a vertex, or remove it"
-            yield Diagnostic("N214", "warning", f"nothing reads input `{name}`", ("networkInputs", index), help=remedy)
+            yield Diagnostic("N215", "warning", f"nothing reads input `{name}`", ("networkInputs", index), help=remedy)

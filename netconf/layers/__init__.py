@@ -92,6 +92,8 @@ else:
             "local",
             "capsules",
         ),
+        "org.deeplearning4j.nn.conf.ocnn.",
+        "netconf.layers.",
     )
 
 __all__ = [

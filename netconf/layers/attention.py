@@ -33,6 +33,7 @@ class Heads(SameDiffParams):
 
 
 class AttentionLayer(Heads, SameDiffLayer, abstract=True):
+    main_field = "n_out"
     takes = Recurrent
 
     n_in: int = n_in_setting()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from netconf.activations import Activation, Sigmoid
 from netconf.constraints import Constraint
@@ -10,7 +10,8 @@ from netconf.initializers import Initializer, Xavier
 from netconf.misfit import expect_kind, expect_size
 from netconf.noise import InputNoise, ParameterNoise
 from netconf.params import Order, ParamSpec, Role
-from netconf.regularization import Regularization
+from netconf.regularization import PENALTY_KEYWORDS, Regularization
+from netconf.schedules import Schedule
 from netconf.schema import Schema, setting
 from netconf.shapes import DataFormat, FeedForward, InputType
 from netconf.tagged import Tagged
@@ -25,6 +26,7 @@ GradientNormalization = Literal[
     "ClipL2PerLayer",
     "ClipL2PerParamType",
 ]
+ConvolutionMode = Literal["Truncate", "Strict", "Same", "Causal"]
 NO_CLIPPING: tuple[GradientNormalization, float] = ("None", 0.0)
 CLIPPING_KEYS = ("gradientNormalization", "gradientNormalizationThreshold")
 
@@ -51,6 +53,8 @@ class Layer(Tagged):
     is_pretrained: ClassVar[bool] = False
     # Whether it cannot work on a sequence one window at a time.
     needs_whole_sequence: ClassVar[bool] = False
+    # The fields that do not follow the network's defaults in the builder.
+    keeps_own: ClassVar[tuple[str, ...]] = ()
 
     def required_input(self, wanted: InputType | None) -> InputType | None:
         """What the layer's settings say of its input, given what the next layer asks of its output."""
@@ -98,12 +102,34 @@ class NoParamLayer(NamedLayer, abstract=True):
 class Trainable(Schema):
     """How the parameters of a layer or a vertex are trained."""
 
+    keywords: ClassVar[tuple[str, ...]] = tuple(PENALTY_KEYWORDS)
+
     updater: Updater | None = setting(Sgd.model_construct(), "Turns the gradient into a step.")
     bias_updater: Updater | None = setting(None, "The updater of the biases, if they have their own.")
     regularization: tuple[Regularization, ...] | None = setting((), "Penalties on the weights.")
     regularization_bias: tuple[Regularization, ...] | None = setting((), "Penalties on the biases.")
     gradient_normalization: GradientNormalization | None = setting("None", "How the gradient is clipped or scaled.")
     gradient_normalization_threshold: float = setting(1.0, "The limit for clipping.")
+
+    if TYPE_CHECKING:
+        l1: float | Schedule | None = None
+        l2: float | Schedule | None = None
+        weight_decay: float | Schedule | None = None
+        l1_bias: float | Schedule | None = None
+        l2_bias: float | Schedule | None = None
+        weight_decay_bias: float | Schedule | None = None
+
+    @classmethod
+    def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """Each keyword such as `l2` takes the place of the penalties of its kind."""
+        data = super().prepare(data)
+        for keyword in [key for key in data if key in PENALTY_KEYWORDS]:
+            field, kind = PENALTY_KEYWORDS[keyword]
+            if isinstance(others := data.get(field) or (), list | tuple):
+                strength = data.pop(keyword)
+                added = [{kind.short_name(): {"coefficient": strength}}] if strength else []
+                data[field] = [*(penalty for penalty in others if not isinstance(penalty, kind)), *added]
+        return data
 
     @property
     def clipping(self) -> tuple[GradientNormalization, float]:
@@ -124,7 +150,9 @@ class Trainable(Schema):
         )
 
 
-class BaseLayer(Trainable, NamedLayer, abstract=True):
+class Weighted(Trainable):
+    """What a layer with weights may set, and the builder may set for them all."""
+
     activation: Activation = activation_setting(Sigmoid)
     weight_init: Initializer | None = setting(Xavier.model_construct(), "How weights start.", "weightInitFn")
     bias_init: float = setting(0.0, "The value at which biases start.")
@@ -134,6 +162,8 @@ class BaseLayer(Trainable, NamedLayer, abstract=True):
     )
     weight_noise: ParameterNoise | None = setting(None, "Noise on the weights in training.")
 
+
+class BaseLayer(Weighted, NamedLayer, abstract=True):
     def weight(
         self,
         name: str,
@@ -156,6 +186,7 @@ class BaseLayer(Trainable, NamedLayer, abstract=True):
 class FeedForwardLayer(BaseLayer, abstract=True):
     """A layer with `n_in` and `n_out`. Unless it says otherwise, it maps vectors to vectors by weights and a bias."""
 
+    main_field: ClassVar[str | None] = "n_out"
     takes: ClassVar[type[InputType] | None] = FeedForward
 
     n_in: int = n_in_setting()

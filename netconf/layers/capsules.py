@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
+from netconf.layers.base import ConvolutionMode
 from netconf.layers.convolution import DILATION, KERNEL, PADDING, STRIDE
 from netconf.layers.samediff import SameDiffLayer
-from netconf.layers.window import ConvolutionMode, Pair, Window
+from netconf.layers.window import Pair, Window
 from netconf.misfit import expect_kind, expect_size
 from netconf.params import ParamSpec
 from netconf.schema import setting

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from netconf.layers.base import FeedForwardLayer
-from netconf.layers.window import ConvolutionMode, Pair, Single, SpatialLayer, Triple, Window
+from netconf.layers.base import ConvolutionMode, FeedForwardLayer
+from netconf.layers.window import Pair, Single, SpatialLayer, Triple, Window
 from netconf.misfit import Misfit, expect_size
 from netconf.params import ParamSpec
 from netconf.schema import setting

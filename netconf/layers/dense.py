@@ -33,11 +33,15 @@ class DenseLayer(FeedForwardLayer, nicknames=("dense",)):
 class ActivationLayer(NoParamLayer, nicknames=("activation",)):
     """An activation function alone."""
 
+    main_field = "activation"
+
     activation: Activation = activation_setting(Sigmoid)
 
 
 class DropoutLayer(ShapeKeepingLayer, nicknames=("dropout",)):
     """Dropout alone. Its activation is not applied."""
+
+    main_field = "dropout"
 
 
 class MaskLayer(NoParamLayer, java_class=LAYERS + "util.MaskLayer", nicknames=("mask",)):
@@ -67,6 +71,8 @@ class ElementWiseMultiplicationLayer(
 
 class PReLULayer(BaseLayer, nicknames=("prelu",)):
     """A leaky ReLU whose slopes are trained."""
+
+    keeps_own = ("weight_init",)
 
     n_in: int = n_in_setting("Sets only the scale of random initial slopes.")
     n_out: int = n_out_setting("Sets only the scale of random initial slopes.")

@@ -11,6 +11,8 @@ from netconf.shapes import FeedForward, InputType, Length, Recurrent, RnnFormat
 
 
 class BaseEmbedding(FeedForwardLayer, abstract=True):
+    keeps_own = ("activation",)
+
     activation: Activation = activation_setting(Identity)
     has_bias: bool = setting(False, "Add a bias.")
 

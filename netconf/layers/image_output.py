@@ -28,6 +28,7 @@ from netconf.shapes import (
 class CnnLossLayer(SpatialLayer, BaseLossLayer, nicknames=("cnn_loss",)):
     """An activation and a loss at every pixel of an image, with no weights."""
 
+    keeps_own = ("activation",)
     takes: ClassVar[type[InputType]] = Convolutional
 
     activation: Activation = activation_setting(Identity)
@@ -37,6 +38,7 @@ class CnnLossLayer(SpatialLayer, BaseLossLayer, nicknames=("cnn_loss",)):
 class Cnn3DLossLayer(SpatialLayer, BaseLossLayer, nicknames=("cnn3d_loss",)):
     """An activation and a loss at every point of a volume, with no weights."""
 
+    keeps_own = ("activation",)
     takes: ClassVar[type[InputType]] = Convolutional3D
 
     activation: Activation = activation_setting(Identity)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from netconf.activations import TanH
-from netconf.layers.base import n_in_setting, n_out_setting
+from netconf.layers.base import ConvolutionMode, n_in_setting, n_out_setting
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE
 from netconf.layers.samediff import NamedActivation, SameDiffLayer
-from netconf.layers.window import ConvolutionMode, Pair, SpatialLayer, Window
+from netconf.layers.window import Pair, SpatialLayer, Window
 from netconf.misfit import Misfit, expect_size
 from netconf.params import ParamSpec
 from netconf.schema import setting
@@ -26,6 +26,7 @@ def _axes(value: int | tuple[int, ...] | None) -> tuple[int, ...]:
 class LocallyConnected(SameDiffLayer, SpatialLayer, abstract=True):
     """W is [positions, feature_dim, n_out]."""
 
+    main_field = "n_out"
     takes: ClassVar[type[InputType]] = Convolutional
 
     n_in: int = n_in_setting()

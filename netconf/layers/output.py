@@ -26,6 +26,7 @@ class Scored(Schema):
 
 
 class BaseOutputLayer(Scored, FeedForwardLayer, abstract=True):
+    keeps_own = ("activation",)
     is_output = True
 
     activation: Activation = activation_setting(Softmax)
@@ -41,7 +42,7 @@ class RnnOutputLayer(BaseOutputLayer, nicknames=("rnn_output",)):
 
     takes = Recurrent
 
-    rnn_data_format: RnnFormat | None = setting(None, "The order of the axes. Null takes that of the layer before.")
+    rnn_data_format: RnnFormat | None = setting("NCW", "The order of the axes. Null takes that of the layer before.")
 
     def required_input(self, wanted: InputType | None) -> InputType | None:
         return Recurrent(size=self.n_in or None, format=self.rnn_data_format or "NCW")
@@ -56,12 +57,14 @@ class RnnOutputLayer(BaseOutputLayer, nicknames=("rnn_output",)):
 
 
 class BaseLossLayer(Scored, ShapeKeepingLayer, abstract=True):
+    main_field = "loss"
     is_output = True
 
 
 class LossLayer(BaseLossLayer, nicknames=("loss",)):
     """An activation and a loss, with no weights."""
 
+    keeps_own = ("activation",)
     takes = FeedForward
 
     activation: Activation = activation_setting(Identity)
@@ -113,6 +116,8 @@ class OCNNOutputLayer(
 ):
     """A one-class network, which scores how usual an example is: activation(x v) w, against a threshold r."""
 
+    keeps_own = ("activation",)
+    main_field = "hidden_size"
     is_output = True
     leading_keys = ("hiddenSize", "nu", "windowSize", "initialRValue", "configureR")
     derived_keys = ("lossFn",)

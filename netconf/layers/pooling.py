@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
-from netconf.layers.base import NoParamLayer
+from netconf.layers.base import ConvolutionMode, NoParamLayer
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE, SlidingLayer
 from netconf.layers.window import Pair, Single, Triple
 from netconf.misfit import Misfit
@@ -15,6 +15,7 @@ _PNORM = "The power of PNORM pooling."
 
 
 class BaseSubsampling(SlidingLayer, NoParamLayer, abstract=True):
+    main_field = "kernel_size"
     takes: ClassVar[type[InputType]] = Convolutional
 
     pooling_type: PoolingType = setting("MAX", _POOLING)
@@ -64,18 +65,21 @@ class Pooling1D(Subsampling1DLayer):
 class Subsampling3DLayer(BaseSubsampling, nicknames=("pool3d",)):
     """Pooling over windows of a volume."""
 
+    keeps_own = ("convolution_mode",)
     takes = Convolutional3D
 
     kernel_size: Triple = setting((1, 1, 1), KERNEL)
     stride: Triple = setting((2, 2, 2), STRIDE)
     padding: Triple = setting((0, 0, 0), PADDING)
     dilation: Triple = setting((1, 1, 1), DILATION)
+    convolution_mode: ConvolutionMode = setting("Same", "What happens at the edges.")
     data_format: Cnn3DFormat | None = setting("NCDHW", FORMAT)
 
 
 class GlobalPoolingLayer(NoParamLayer, nicknames=("global_pooling",)):
     """Pooling over all the unmasked steps of a sequence, or all of an image or a volume."""
 
+    main_field = "pooling_type"
     needs_whole_sequence = True
 
     pooling_type: PoolingType = setting("MAX", _POOLING)

@@ -40,6 +40,8 @@ def _in_pairs(numbers: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
 
 
 class BasePadding(ResizingLayer, abstract=True):
+    main_field = "padding"
+
     padding: tuple[int, ...]
 
     @property
@@ -74,6 +76,7 @@ class ZeroPadding3DLayer(BasePadding, nicknames=("zero_padding3d",)):
 
 
 class BaseCropping(ResizingLayer, abstract=True):
+    main_field = "cropping"
     java_prefix = LAYERS + "convolutional."
 
     cropping: tuple[int, ...]
@@ -112,6 +115,8 @@ class Cropping3D(BaseCropping):
 
 
 class BaseUpsampling(ResizingLayer, abstract=True):
+    main_field = "size"
+
     size: tuple[int, ...]
 
     def resized(self, length: int, axis: int) -> int:
@@ -180,6 +185,7 @@ class SpaceToBatchLayer(ResizingLayer, nicknames=("space_to_batch",)):
 class RepeatVector(ShapeKeepingLayer, java_class=LAYERS + "misc.RepeatVector", nicknames=("repeat_vector",)):
     """Makes a sequence whose every step is the input."""
 
+    main_field = "n"
     takes = FeedForward
 
     n: int = setting(1, "The number of steps.")

@@ -75,6 +75,7 @@ class SameDiffParams(Trainable):
 
 
 class SameDiffLayer(SameDiffParams, NamedLayer, abstract=True):
+    keeps_own = ("weight_init", "activation", "convolution_mode")
     derived_keys: ClassVar[tuple[str, ...]] = ("layerParams",)
 
     param_weight_init: dict[str, Initializer] | None = setting(None, "Not used by DL4J's own layers.")

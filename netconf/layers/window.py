@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
-from netconf.layers.base import Layer
+from netconf.layers.base import ConvolutionMode, Layer
 from netconf.misfit import Misfit, expect_format, expect_kind
 from netconf.shapes import Convolutional, InputType, Length
-
-ConvolutionMode = Literal["Truncate", "Strict", "Same", "Causal"]
 
 
 def _repeated(count: int) -> BeforeValidator:

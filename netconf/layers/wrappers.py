@@ -6,10 +6,9 @@ from typing import Any, ClassVar, Literal
 
 from netconf.layers.base import CLIPPING_KEYS, LAYERS, GradientNormalization, Layer, NoParamLayer
 from netconf.misfit import Misfit, expect_format, expect_kind, inside
-from netconf.params import ParamSpec
+from netconf.params import ParamSpec, freeze
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Recurrent, RnnFormat
-from netconf.updaters import NoOp
 
 
 class Wrapper(NoParamLayer, abstract=True):
@@ -69,7 +68,7 @@ class Bidirectional(Wrapper, java_class=LAYERS + "recurrent.Bidirectional"):
             data["bwd"] = data["fwd"]
         return data
 
-    def replace(self, **changes: Any) -> "Bidirectional":
+    def replace(self, /, **changes: Any) -> "Bidirectional":
         """A new `fwd` brings a new `bwd` with it, unless that is given too."""
         return super().replace(**{"bwd": changes.get("fwd", self.bwd)} | changes)
 
@@ -146,13 +145,6 @@ class MaskZeroLayer(BaseWrapperLayer, java_class=LAYERS + "util.MaskZeroLayer", 
 
     def output_type(self, input: InputType) -> InputType:
         return super().output_type(expect_kind(input, Recurrent))
-
-
-def freeze(params: tuple[ParamSpec, ...], keep_state: bool = False) -> tuple[ParamSpec, ...]:
-    return tuple(
-        replace(param, frozen=True, regularization=(), constraints=(), updater=param.updater if keep_state else NoOp())
-        for param in params
-    )
 
 
 class FrozenLayer(Wrapper, java_class=LAYERS + "misc.FrozenLayer", nicknames=("frozen",)):

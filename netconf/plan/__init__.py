@@ -7,7 +7,6 @@ from typing import Self
 
 from netconf.diagnostics import NetconfError
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
-from netconf.layers.wrappers import freeze
 from netconf.network import Configuration, Link, OptimizationAlgorithm
 from netconf.params import ParamSpec
 from netconf.plan.inference import infer
@@ -123,8 +122,7 @@ def _steps(links: Iterable[Link], types: dict[str, InputType]) -> Iterator[Step]
     offset = 0
     for link in links:
         node, start, params = link.node, offset, []
-        specs = () if isinstance(node, Preprocessor) else node.params()
-        for spec in freeze(specs) if link.frozen else specs:
+        for spec in link.specs():
             params.append(Param(**vars(spec), step=link.name, slice=slice(offset, offset + spec.size)))
             offset += spec.size
         normalization, threshold = NO_CLIPPING if isinstance(node, Preprocessor) else node.clipping

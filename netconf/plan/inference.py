@@ -7,7 +7,6 @@ from netconf.diagnostics import Diagnostic
 from netconf.misfit import Misfit
 from netconf.network import Link, Node
 from netconf.plan.soundness import MAX_SIZE, too_large, unsound
-from netconf.preprocessors import Preprocessor
 from netconf.shapes import FeedForward, InputType, as_array
 from netconf.vertices.base import Vertex
 
@@ -84,7 +83,7 @@ def _definiteness(kind: InputType) -> int:
 def _oversize(links: Sequence[Link]) -> list[Diagnostic]:
     size = 0
     for link in links:
-        size += 0 if isinstance(link.node, Preprocessor) else sum(param.size for param in link.node.params())
+        size += sum(param.size for param in link.specs())
         if size > MAX_SIZE:
             return [too_large(link, size)]
     return []

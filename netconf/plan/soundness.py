@@ -40,6 +40,12 @@ def unsound(link: Link) -> Iterator[Diagnostic]:
                 yield from _impossible_sizes(part, path, link.label)
 
 
+def has_shapes(node: Node) -> bool:
+    """Whether it is safe to work out shapes. Sizes that the builder infers may still be missing."""
+    parts = [part for _, part in node.walk() if isinstance(part, Node)]
+    return not any(isinstance(part, Unknown) or any(_outside(part, _LEAST, (), "")) for part in parts)
+
+
 def unknown_class(code: str, part: Unknown, path: JsonPath) -> Diagnostic:
     assert isinstance(part, Tagged)
     known = {name.rpartition(".")[2]: name for name in part.members}

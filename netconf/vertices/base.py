@@ -1,7 +1,7 @@
 """What all vertices of a graph share."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.params import ParamSpec
@@ -17,6 +17,8 @@ class Vertex(Tagged):
     arity: ClassVar[tuple[int, int | None]] = (1, 1)
     # Whether it cannot work on a sequence one window at a time.
     needs_whole_sequence: ClassVar[bool] = False
+    # The fields that do not follow the network's defaults in the builder.
+    keeps_own: ClassVar[tuple[str, ...]] = ()
 
     def required_inputs(self, wanted: InputType | None, count: int) -> Sequence[InputType | None]:
         """What the settings say of each input, given what the next layer asks of the output."""
@@ -25,6 +27,10 @@ class Vertex(Tagged):
     def output_type(self, *inputs: InputType) -> InputType:
         """Raises Misfit for inputs that do not fit."""
         return inputs[0]
+
+    def inferred(self, *inputs: InputType) -> dict[str, Any]:
+        """The fields that follow from the inputs, for the builder to fill in."""
+        return {}
 
     def params(self) -> tuple[ParamSpec, ...]:
         return ()

@@ -1,7 +1,7 @@
 """Vertices that make one array of several."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from netconf.misfit import Misfit
 from netconf.schema import setting
@@ -45,6 +45,9 @@ class MergeVertex(Vertex, nicknames=("merge",)):
 
     def required_inputs(self, wanted: InputType | None, count: int) -> Sequence[InputType | None]:
         return [wanted.with_shape([None] * len(wanted.shape)) if wanted and count > 1 else wanted] * count
+
+    def inferred(self, *inputs: InputType) -> dict[str, Any]:
+        return {"merge_axis": len(inputs[0].shape) if inputs[0].channels_last else 1}
 
     def output_type(self, *inputs: InputType) -> InputType:
         axis = self.axis(inputs[0])

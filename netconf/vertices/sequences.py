@@ -1,6 +1,7 @@
 """Vertices for sequences."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from netconf.layers.attention import Heads
 from netconf.misfit import Misfit, expect_kind
@@ -58,6 +59,8 @@ class DuplicateToTimeSeriesVertex(
 class AttentionVertex(Heads, Vertex, nicknames=("attention",)):
     """Scaled dot-product attention over three inputs: queries, keys and values."""
 
+    keeps_own = ("weight_init",)
+    main_field = "n_out"
     arity = (3, 3)
     derived_keys = ("layerName", "vertexParams")
 
@@ -88,6 +91,10 @@ class AttentionVertex(Heads, Vertex, nicknames=("attention",)):
             problem = "has queries and keys of different sizes, but no projections"
             raise Misfit("N205", problem, "set `projectInput` to true", ("projectInput",))
         return queries.with_features(self.n_out if self.project_input else self.n_in_values)
+
+    def inferred(self, *inputs: InputType) -> dict[str, Any]:
+        sizes = zip(("n_in_queries", "n_in_keys", "n_in_values"), inputs, strict=False)
+        return {field: input.features for field, input in sizes} | self.default_head_size()
 
     def params(self) -> tuple[ParamSpec, ...]:
         if not self.project_input:

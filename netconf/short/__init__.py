@@ -1,0 +1,1 @@
+"""The short form: the builder's DSL as plain data, for YAML and JSON files."""
