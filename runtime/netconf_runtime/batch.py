@@ -8,10 +8,12 @@ import numpy as np
 
 from netconf.diagnostics import error
 from netconf.layers import Layer
+from netconf.layers.embedding import EmbeddingSequenceLayer
 from netconf.layers.wrappers import innermost
 from netconf.losses import SparseMCXENT
 from netconf.network import Configuration
 from netconf.plan import Input, Plan, Step
+from netconf.preprocessors import Flattening, Unflattening
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf_runtime import mismatches
 from netconf_runtime.backend import Array, Backend
@@ -28,6 +30,8 @@ class Batch(NamedTuple):
     inputs: list[Signal]
     targets: dict[str, Target]
     examples: int
+    labelled: int = 0
+    """The examples of the first labels, which DL4J averages over. Space-to-batch makes them more than the input's."""
 
     def windows(self, length: int) -> Iterator["Batch"]:
         """The pieces of truncated BPTT. What is not a sequence goes whole into each."""
@@ -41,7 +45,7 @@ class Batch(NamedTuple):
         for start in range(0, max(lengths, default=1), length):
             cut = functools.partial(_window, slice(start, start + length))
             targets = {name: Target(*cut(*target)) for name, target in self.targets.items()}
-            yield Batch([Signal(*cut(*signal)) for signal in self.inputs], targets, self.examples)
+            yield Batch([Signal(*cut(*signal)) for signal in self.inputs], targets, self.examples, self.labelled)
 
 
 def _window(steps: slice, x: Array, mask: Mask) -> tuple[Array, Mask]:
@@ -62,18 +66,39 @@ def scored_layer(step: Step) -> Layer | None:
     return layer if layer and layer.is_output else None
 
 
+def holds_index_rows(plan: Plan, source: Input) -> bool:
+    """Whether an input's rows are sequences of indices, which are masked and cut into windows like any others."""
+    readers = [step.node for step in plan.steps if source.name in step.inputs]
+    embeds = [isinstance(node, Layer) and isinstance(innermost(node), EmbeddingSequenceLayer) for node in readers]
+    return isinstance(source.type, FeedForward) and bool(embeds) and all(embeds)
+
+
+def _other_shapes(plan: Plan, source: Input) -> list[tuple[int | None, ...]]:
+    """What the input's readers reshape it to. DL4J also takes examples that have been reshaped already."""
+    readers = [step for step in plan.steps if source.name in step.inputs]
+    return [step.output_type.shape for step in readers if isinstance(step.node, Flattening | Unflattening)]
+
+
 class Intake:
     def __init__(self, config: Configuration, plan: Plan) -> None:
         self._plan = plan
         self._outputs = [plan.step(name) for name in plan.outputs]
         self._shapes = [source.type.shape for source in plan.inputs]
-        self._axes = [inner_axes(source.type) for source in plan.inputs]
+        self._other_shapes = [_other_shapes(plan, source) for source in plan.inputs]
+        self._index_rows = [index for index, source in enumerate(plan.inputs) if holds_index_rows(plan, source)]
+        self._axes = [inner_axes(Recurrent() if holds_index_rows(plan, each) else each.type) for each in plan.inputs]
         # Lengths that the configuration leaves open may still be too short for some layer.
         self._check_extents = functools.lru_cache(maxsize=256)(functools.partial(_check_extents, config, plan))
 
     def __call__(self, backend: Backend, x: Any, feature_mask: Any, y: Any = None, label_mask: Any = None) -> Batch:
         """Without `y`, a batch for inference."""
         features = _arrays(backend, x, len(self._plan.inputs), "features")
+        for index in self._index_rows:
+            if features[index].shape[1:-1] == (1,):
+                features[index] = features[index][:, 0]
+        for index, others in enumerate(self._other_shapes):
+            if features[index].shape[1:] in others:
+                features[index] = features[index].reshape(len(features[index]), *self._shapes[index])
         for source, shape, array in zip(self._plan.inputs, self._shapes, features, strict=True):
             if array.ndim != len(shape) + 1 or not array.size or not _agree(shape, array.shape[1:]):
                 raise mismatches.features(source, array.shape, len(features))
@@ -82,8 +107,10 @@ class Intake:
         if any(len(array) != examples for array in features):
             raise mismatches.examples(features)
         self._check_extents(tuple(array.shape[1:] for array in features))
+        for index in self._index_rows:
+            features[index] = features[index][:, None]
         masks = _masks(backend, feature_mask, features, "feature masks")
-        inputs = [_signal(backend, *each) for each in zip(self._plan.inputs, self._axes, features, masks, strict=True)]
+        inputs = [_signal(backend, *each) for each in zip(self._axes, features, masks, strict=True)]
         if y is None:
             return Batch(inputs, {}, examples)
         masks = _masks(backend, label_mask, labels, "label masks")
@@ -91,7 +118,7 @@ class Intake:
             step.name: _target(backend, step, array, mask, inputs[0], examples)
             for step, array, mask in zip(self._outputs, labels, masks, strict=True)
         }
-        return Batch(inputs, targets, examples)
+        return Batch(inputs, targets, examples, len(labels[0]))
 
 
 def _agree(wanted: Sequence[int | None], given: Sequence[int]) -> bool:
@@ -152,12 +179,12 @@ def _inner_mask(backend: Backend, mask: Array, inner: Array, axes: tuple[int, ..
     return backend.contiguous(mask)
 
 
-def _signal(backend: Backend, source: Input, axes: tuple[int, ...], x: Array, mask: Mask) -> Signal:
+def _signal(backend: Backend, axes: tuple[int, ...], x: Array, mask: Mask) -> Signal:
     x = backend.contiguous(x.transpose(axes))
     if mask is None:
         return Signal(x, None)
     mask = _inner_mask(backend, mask, x, axes, "feature")
-    if isinstance(source.type, Recurrent) and not (seen := mask.any(axis=0)).all():
+    if x.ndim == _SEQUENCE_RANK and not (seen := mask.any(axis=0)).all():
         raise error(
             "N405",
             f"example {int(seen.argmin())} of the batch is masked at every step",

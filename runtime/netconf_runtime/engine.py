@@ -1,33 +1,35 @@
 """A network's numbers, and the passes over them: inference, scoring and one update."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
-from netconf.plan import Param, Plan
+from netconf.plan import Plan
 from netconf_runtime.backend import Array, Backend, Device
 from netconf_runtime.batch import Batch
 from netconf_runtime.divergence import diagnose
-from netconf_runtime.executor import Executor, Signal, States
+from netconf_runtime.executor import Executor, States
 from netconf_runtime.layers.base import Run
 from netconf_runtime.optimizer import Optimizer, Penalties, initial_state
 from netconf_runtime.random import Generator
+from netconf_runtime.replay import Replayer
 
 
 class Engine:
     """Works on the device and in the inner layout. `Network` is its public face."""
 
-    def __init__(self, plan: Plan, device: Device, iteration: int, epoch: int) -> None:
+    def __init__(self, plan: Plan, device: Device, iteration: int, epoch: int, values: Array | None = None) -> None:
+        """Given `values`, it works on another engine's parameters."""
         self.plan = plan
         self.device = device
         self.iteration = iteration
         self.epoch = epoch
         self.random = Generator.seeded(plan.seed)
-        self.values = device.plain.empty((plan.size,))
+        self.values = device.plain.empty((plan.size,)) if values is None else values[: plan.size]
         self.gradient = device.plain.xp.zeros_like(self.values)
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
-        self._penalties = Penalties(plan.params, self.values)
+        self._replayer = Replayer(self.executor)
+        self._penalties = Penalties([param for param in plan.params if param.trained], self.values)
 
     @cached_property
     def updater_state(self) -> Array:
@@ -35,21 +37,23 @@ class Engine:
 
     @cached_property
     def _optimizer(self) -> Optimizer:
-        return self.optimizer_for(lambda param: param.trained)
+        return Optimizer(self.plan, self.values, self.gradient, self.updater_state, lambda param: param.trained)
 
-    def optimizer_for(self, selects: Callable[[Param], bool]) -> Optimizer:
-        return Optimizer(self.plan, self.values, self.gradient, self.updater_state, selects)
+    def set_epoch(self, count: int) -> None:
+        for stage in self.executor.stages if count > self.epoch else ():
+            stage.node.end_epoch(stage.params)
+        self.epoch = count
 
     def run(self, backend: Backend, batch: Batch, training: bool = False) -> Run:
         """With a copy of the generator, so that only an update which succeeds moves the network's own."""
         random = Generator(*self.random.state)
         return Run(backend, batch.examples, random, training, False, self.iteration, self.epoch, batch.targets)
 
-    def outputs(self, backend: Backend, batch: Batch, states: States | None = None) -> tuple[list[Signal], States]:
+    def outputs(self, backend: Backend, batch: Batch, states: States | None = None) -> tuple[list[Array], States]:
         """Given `states`, the batch goes on from earlier steps."""
         run = self.run(backend, batch)
         run.streaming = states is not None
-        return self.executor.outputs(batch.inputs, states or {}, run)
+        return self._replayer.outputs(batch.inputs, states or {}, run)
 
     def score(self, backend: Backend, batch: Batch) -> float:
         loss, _ = self.executor.loss(batch.inputs, {}, self.run(backend, batch))
@@ -65,8 +69,8 @@ class Engine:
         states: States = {}
         for part in [batch] if window is None else batch.windows(window):
             run = self.run(backend, part, training=True)
-            run.back_length = back_length
-            loss, following = self.executor.loss(part.inputs, states, run)
+            run.back_length, run.updating = back_length, True
+            loss, following = self._replayer.loss(part.inputs, states, run)
             scores.append(self.update(self.executor, self._optimizer, part, states, run, loss))
             states = following
         return scores
@@ -80,12 +84,12 @@ class Engine:
         score = self._score(batch, loss, sizes)
         # A sum of squares can overflow though every value is finite, and clipping can still save that gradient.
         if not (math.isfinite(score) and (math.isfinite(norms.sum()) or backend.xp.isfinite(self.gradient).all())):
-            raise diagnose(executor, batch, states, replace(run, random=Generator(*self.random.state)))
-        optimizer.update(backend, norms, batch.examples, self.iteration, self.epoch)
+            raise diagnose(executor, batch, states, replace(run, random=Generator(*self.random.state), updating=False))
+        optimizer.update(backend, norms, batch.labelled or batch.examples, self.iteration, self.epoch)
         self.iteration += 1
         self.random = run.random
         return score
 
     def _score(self, batch: Batch, loss: Array, sizes: Array) -> float:
-        examples = batch.examples if self.plan.mini_batch else 1
+        examples = (batch.labelled or batch.examples) if self.plan.mini_batch else 1
         return float(loss) / examples + self._penalties.total(sizes, self.iteration, self.epoch)

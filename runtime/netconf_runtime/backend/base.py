@@ -1,12 +1,14 @@
 """The operations that layers are built from, defined with whole-array calls alone."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from netconf_runtime.backend.counter import random_bits
+from netconf_runtime.backend.windows import Sliding
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Program
 
@@ -31,6 +33,23 @@ class Backend:
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
+        self.sliding = Sliding(self)
+        self.calls: list[tuple[Callable[..., object], tuple[Any, ...]]] | None = None
+
+    def perform(self, function: Callable[..., object], *operands: Any) -> None:
+        """Call a function that writes into its operands. While `calls` is a list, the call is kept for a replay."""
+        if self.calls is not None:
+            self.calls.append((function, operands))
+        function(*operands)
+
+    def assign(self, target: Array, values: Array | float) -> None:
+        self.perform(operator.setitem, target, ..., values)
+
+    def total(self, arrays: Sequence[Array]) -> Array:
+        """The sum of all their values, in float64."""
+        out = self.xp.empty((), np.float64)
+        self.perform(_total, arrays, out)
+        return out
 
     def asarray(self, values: ArrayLike) -> Array:
         return self.xp.asarray(values, self.dtype)
@@ -47,7 +66,7 @@ class Backend:
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         array = self.empty(shape)
-        array.fill(0)
+        self.perform(array.fill, 0)
         return array
 
     def contiguous(self, array: Array) -> Array:
@@ -55,32 +74,32 @@ class Backend:
         if array.flags.c_contiguous:
             return array
         copy = self.empty(array.shape)
-        copy[...] = array
+        self.assign(copy, array)
         return copy
 
     def matmul(
         self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
     ) -> Array:
         """`a @ b + bias` for two matrices, written to `out`, or added to it with `accumulate`."""
-        product: Array = self.xp.matmul(a, b)
-        if bias is not None:
-            product += bias
         if out is None:
-            return product
-        out[...] = out + product if accumulate else product
+            out = self.empty((len(a), b.shape[1]))
+        product = self.empty(out.shape) if accumulate else out
+        self.perform(self.xp.matmul, a, b, product)
+        if accumulate:
+            self.perform(self.xp.add, out, product, out)
+        if bias is not None:
+            self.perform(self.xp.add, out, bias, out)
         return out
 
     def sum_rows(self, matrix: Array, out: Array) -> None:
         """Write the sum of a matrix's rows to the vector `out`."""
-        out[...] = matrix.sum(axis=0)
+        self.perform(matrix.sum, 0, None, out)
 
     def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
         """For each `(start, stop)` of the host array `bounds`: the sum of magnitudes and of squares, in float64."""
-        norms = self.xp.zeros((len(bounds), 2))
-        for index, (start, stop) in enumerate(bounds.tolist()):
-            part = vector[start:stop].astype(np.float64)
-            norms[index, 0], norms[index, 1] = abs(part).sum(), (part * part).sum()
-        return norms
+        out = self.xp.empty((len(bounds), 2))
+        self.perform(_norms, vector, bounds.tolist(), out)
+        return out
 
     def uniform(self, key: tuple[int, int], positions: Array) -> Array:
         """DL4J's draws from [0, 1) at these uint32 positions of the stream that `key` selects."""
@@ -93,13 +112,15 @@ class Backend:
         self.map(program, arrays, outputs, scalars)
         return outputs
 
+    def totals(self, program: Program, *arrays: Array) -> list[Array]:
+        """Run a program, and give the sum of each output's rows."""
+        return [self.asarray(as_rows(y).sum(axis=0, dtype=np.float64)) for y in self.apply(program, *arrays)]
+
     def map(
         self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float] = ()
     ) -> None:
         """Run a program. The first input sets the shape; a vector serves every row; an output may be an input."""
-        results = self._evaluate(program, inputs, scalars)
-        for output, result in zip(outputs, results, strict=True):
-            output[...] = result
+        self.perform(self._interpret, program, inputs, outputs, scalars)
 
     def scan(
         self,
@@ -120,7 +141,9 @@ class Backend:
             if t < len(sources):
                 self.matmul(sources[t], matrix, targets[t % len(targets)], accumulate=True)
 
-    def _evaluate(self, program: Program, arrays: Sequence[Array], scalars: Sequence[float]) -> list[Array]:
+    def _interpret(
+        self, program: Program, arrays: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float]
+    ) -> None:
         number = self.dtype.type
         values: list[Any] = []
         # As in a compiled kernel, overflow gives infinity in silence; training looks for it afterwards.
@@ -142,4 +165,17 @@ class Backend:
                     case _:
                         values.append(getattr(self.xp, op)(*(values[arg] for arg in args)))
         # An input that is passed through could be overwritten before it is written out.
-        return [values[i].copy() if program.instructions[i].op == "array" else values[i] for i, _ in program.outputs]
+        results = [values[i].copy() if program.instructions[i].op == "array" else values[i] for i, _ in program.outputs]
+        for output, result in zip(outputs, results, strict=True):
+            output[...] = result
+
+
+def _total(arrays: Sequence[Array], out: Array) -> None:
+    first, *others = [array.sum(dtype=np.float64) for array in arrays]
+    out[...] = sum(others, first)
+
+
+def _norms(vector: Array, bounds: list[list[int]], out: Array) -> None:
+    for index, (start, stop) in enumerate(bounds):
+        part = vector[start:stop].astype(np.float64)
+        out[index, 0], out[index, 1] = abs(part).sum(), (part * part).sum()

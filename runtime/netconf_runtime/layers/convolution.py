@@ -1,0 +1,142 @@
+"""Convolutions in any number of dimensions: plain, depthwise, separable and transposed."""
+
+from collections.abc import Callable
+
+from netconf import layers as schema
+from netconf.layers.convolution import BaseConvolution
+from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.formulas.expression import Level
+from netconf_runtime.formulas.program import Formula
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.framing import Frame, Framer, masked_pass
+from netconf_runtime.layers.pieces import Activator, affine, without_padding
+from netconf_runtime.layers.regions import Region, extent_of, mask_of, regions_of, with_extent
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.layers.wrappers import refuse_streaming
+from netconf_runtime.parameters import Parameter, Params
+
+Linear = tuple[Array, Callable[[Array], Array | None]]
+"""A result before the activation, and its backward pass."""
+
+_SHIFT = Formula(lambda z, bias: z + bias, Level.ELEMENT, Level.ELEMENT)
+_WINDOW_FIRST = schema.Convolution1DLayer, schema.DepthwiseConvolution2D, schema.Deconvolution3D
+
+
+class _Convolving(Layer[BaseConvolution]):
+    takes_noise = True
+
+    def __init__(self, config: BaseConvolution, site: Site) -> None:
+        super().__init__(config, site)
+        self._framer = Framer(config.window)
+        self._activate = Activator(config.activation)
+
+    def _kernel(self, params: Params) -> Parameter:
+        """Views of W with the axes of the window first, then the channels that it covers, then the others."""
+        weights = params["W"]
+        if isinstance(self.config, _WINDOW_FIRST):
+            return weights
+        return Parameter(*(array.transpose(*range(2, array.ndim), 1, 0) for array in weights))
+
+    def _finish(self, backend: Backend, linear: Linear, mask: Mask) -> Pass:
+        z, to_input = linear
+        y, to_z = self._activate(backend, z)
+        return masked_pass(backend, y, mask, lambda dy: to_input(to_z(dy)))
+
+
+@implements(schema.ConvolutionLayer, schema.Convolution2D, schema.Convolution3D)
+class Convolution(_Convolving):
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        frame = self._framer(run.backend, x.shape[:-1], mask)
+        return self._finish(run.backend, self._linear(run.backend, frame.enter(x, 0), frame, params), frame.mask)
+
+    def _linear(self, backend: Backend, framed: Array, frame: Frame, params: Params) -> Linear:
+        return self._convolved(backend, framed, frame, self._kernel(params), params.get("b"), by_channel=False)
+
+    def _convolved(
+        self, backend: Backend, x: Array, frame: Frame, kernel: Parameter, bias: Parameter | None, by_channel: bool
+    ) -> Linear:
+        sliding, windows = backend.sliding, frame.windows
+        channels = (x.shape[-1],) if by_channel else kernel.value.shape[-2:]
+        weights = backend.contiguous(kernel.value).reshape(-1, *channels)
+
+        def backward(dz: Array) -> Array | None:
+            kernel.gradient[...] = sliding.correlate(windows, x, dz, by_channel).reshape(kernel.value.shape)
+            if bias is not None:
+                backend.sum_rows(as_rows(dz), bias.gradient)
+            return frame.leave(sliding.deconvolve(windows, dz, weights)) if self.site.needs_input_gradient else None
+
+        return sliding.convolve(windows, x, weights, None if bias is None else bias.value), backward
+
+
+@implements(schema.Convolution1DLayer, schema.Convolution1D)
+class Convolution1D(Convolution):
+    """In the mode Causal it can stream: its state is the last steps, which take the place of the padding."""
+
+    ignored_noise = "weight_noise"
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        if not run.streaming:
+            return super().forward(x, mask, params, state, run)
+        backend, window = run.backend, self._framer.window
+        if window.stride != (1,) or window.pads([len(x)]) != ((window.span[0] - 1, 0),):
+            refuse_streaming(self.site, run, "is no causal convolution of stride 1")
+        frame = self._framer(backend, x.shape[:-1])
+        framed = frame.enter(x, 0) if state is None else backend.xp.concatenate([state, x])
+        result = self._finish(backend, self._linear(backend, framed, frame, params), None)
+        return result._replace(state=framed[len(x) :].copy())
+
+
+@implements(schema.DepthwiseConvolution2D)
+class Depthwise(Convolution):
+    def _linear(self, backend: Backend, framed: Array, frame: Frame, params: Params) -> Linear:
+        return self._depthwise(backend, framed, frame, self._kernel(params), params.get("b"))
+
+    def _depthwise(self, backend: Backend, x: Array, frame: Frame, kernel: Parameter, bias: Parameter | None) -> Linear:
+        multiplier = kernel.value.shape[-1]
+        if multiplier == 1:
+            return self._convolved(backend, x, frame, kernel, bias, by_channel=True)
+        gathering = frame._replace(leave=lambda dx: frame.leave(dx.reshape(*x.shape, multiplier).sum(axis=-1)))
+        return self._convolved(backend, x.repeat(multiplier, axis=-1), gathering, kernel, bias, by_channel=True)
+
+
+@implements(schema.SeparableConvolution2D)
+class Separable(Depthwise):
+    def _linear(self, backend: Backend, framed: Array, frame: Frame, params: Params) -> Linear:
+        middle, to_input = self._depthwise(backend, framed, frame, self._kernel(params), None)
+        pointwise = Parameter(*(array[:, :, 0, 0].T for array in params["pW"]))
+        z, to_middle = affine(backend, middle, pointwise, params.get("b"), needs_input_gradient=True)
+        return z, lambda dz: to_input(to_middle(dz))
+
+
+@implements(schema.Deconvolution2D, schema.Deconvolution3D)
+class Deconvolution(_Convolving):
+    """The transpose of the convolution that would map its output to its input."""
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        backend, sliding, kernel, bias = run.backend, run.backend.sliding, self._kernel(params), params.get("b")
+        places = with_extent(x.shape[:-1], self.config.output_extent(extent_of(x)))
+        frame = self._framer(backend, places)
+        x = without_padding(backend, x, mask)
+        weights = backend.contiguous(kernel.value).reshape(-1, *kernel.value.shape[-2:])
+        z = frame.leave(sliding.deconvolve(frame.windows, x, weights))
+        if bias is not None:
+            backend.map(_SHIFT.forward, [z, bias.value], [z])
+
+        def backward(dz: Array) -> Array | None:
+            framed = frame.enter(dz, 0)
+            kernel.gradient[...] = sliding.correlate(frame.windows, framed, x, False).reshape(kernel.value.shape)
+            if bias is not None:
+                backend.sum_rows(as_rows(dz), bias.gradient)
+            if not self.site.needs_input_gradient:
+                return None
+            return without_padding(backend, sliding.convolve(frame.windows, framed, weights), mask)
+
+        return self._finish(backend, (z, backward), None if mask is None else self._spread(backend, mask, places))
+
+    def _spread(self, backend: Backend, mask: Array, places: tuple[int, ...]) -> Array:
+        """Each place less in the input is one stride less in the output."""
+        regions = []
+        for (axis, first, length), stride in zip(regions_of(backend, mask), self._framer.window.stride, strict=True):
+            spread = places[axis] - (mask.shape[axis] - length) * stride
+            regions.append(Region(axis, first * stride, spread * (length > 0)))
+        return mask_of(backend, regions, places)

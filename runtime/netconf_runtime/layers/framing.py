@@ -1,0 +1,125 @@
+"""Padding an input for the windows that slide over it."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netconf.layers.window import Window
+from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.backend.windows import Windows
+from netconf_runtime.layers.base import Mask, Pass
+from netconf_runtime.layers.pieces import without_padding
+from netconf_runtime.layers.regions import (
+    Region,
+    extent_axes,
+    extent_of,
+    mask_of,
+    numbers_along,
+    regions_of,
+    with_extent,
+)
+
+Margins = Sequence[tuple[int, int]]
+"""What is added before and after each axis of time or space."""
+
+
+def padded(backend: Backend, x: Array, margins: Margins, fill: float = 0.0) -> Array:
+    if not any(map(any, margins)):
+        return x
+    extent = [length + sum(margin) for length, margin in zip(extent_of(x), margins, strict=True)]
+    y = backend.empty((*with_extent(x.shape[:-1], extent), x.shape[-1]))
+    inside = y
+    for axis, (before, after) in zip(extent_axes(x.ndim), margins, strict=True):
+        lines, stop = inside.swapaxes(0, axis), y.shape[axis] - after
+        lines[:before] = lines[stop:] = fill
+        inside = lines[before:stop].swapaxes(0, axis)
+    inside[...] = x
+    return y
+
+
+def cropped(backend: Backend, x: Array, margins: Margins) -> Array:
+    inside = [slice(None)] * x.ndim
+    for axis, (before, after) in zip(extent_axes(x.ndim), margins, strict=True):
+        inside[axis] = slice(before, x.shape[axis] - after)
+    return backend.contiguous(x[tuple(inside)])
+
+
+class Frame(NamedTuple):
+    """How an input lies in a larger array, over which windows slide with no regard for edges."""
+
+    windows: Windows
+    mask: Mask
+    """Of the output."""
+    enter: Callable[[Array, float], Array]
+    """Takes an input and what to fill the rest with."""
+    leave: Callable[[Array], Array]
+    """The transpose of `enter`."""
+
+
+class Framer:
+    def __init__(self, window: Window) -> None:
+        self.window = window
+        self._geometry = functools.lru_cache(maxsize=4)(self._measure)
+
+    def __call__(self, backend: Backend, places: tuple[int, ...], mask: Mask = None) -> Frame:
+        windows, margins = self._geometry(places)
+        if mask is not None:
+            return self._around_each(backend, windows, mask)
+        return Frame(
+            windows, None, lambda x, fill: padded(backend, x, margins, fill), lambda x: cropped(backend, x, margins)
+        )
+
+    def _measure(self, places: tuple[int, ...]) -> tuple[Windows, Margins]:
+        window, extent = self.window, [places[axis] for axis in extent_axes(len(places) + 1)]
+        margins = window.pads(extent)
+        framed = with_extent(places, [length + sum(margin) for length, margin in zip(extent, margins, strict=True)])
+        settings = (with_extent([1] * len(places), each) for each in (window.kernel, window.stride, window.dilation))
+        return Windows(framed, *settings), margins
+
+    def _around_each(self, backend: Backend, windows: Windows, mask: Array) -> Frame:
+        """Each example is moved so that the windows fall on it as they would if it were alone."""
+        xp, window, size = backend.xp, self.window, math.prod(windows.places)
+        moved = [numbers_along(backend, mask.shape, axis) for axis in range(mask.ndim - 1)]
+        outputs = []
+        for index, (axis, first, length) in enumerate(regions_of(backend, mask)):
+            table = xp.asarray(_alone(window, index, mask.shape[axis].bit_length()))
+            before, count = table[length, 0], table[length, 1]
+            start = xp.minimum(first // windows.stride[axis], windows.counts[axis] - count)
+            moved[axis] = moved[axis] - first + start * windows.stride[axis] + before
+            outputs.append(Region(axis, start, count))
+        kept, rows = mask != 0, xp.zeros((), int)
+        for numbers, length in zip(moved, windows.places, strict=True):
+            kept, rows = kept & (numbers < length), rows * length + numbers
+        rows = xp.where(kept, rows, size)[..., 0]  # what has no place goes to a spare row
+
+        def enter(x: Array, fill: float) -> Array:
+            framed = backend.empty((size + 1, x.shape[-1]))
+            framed.fill(fill)
+            framed[rows] = x
+            return framed[:size].reshape(*windows.places, -1)
+
+        def leave(framed: Array) -> Array:
+            return without_padding(backend, as_rows(framed)[rows % size], backend.asarray(kept))
+
+        stays = window.pads_itself and max(window.stride) == 1
+        return Frame(windows, mask if stays else mask_of(backend, outputs, windows.counts), enter, leave)
+
+
+@functools.lru_cache(maxsize=256)
+def _alone(window: Window, axis: int, bits: int) -> NDArray[np.int64]:
+    """For each length of so many bits: the padding before it, and its windows. Even the shortest gets one."""
+    line = Window(*((setting[axis],) for setting in astuple(window)[:-1]), window.mode)
+    line = replace(line, mode="Truncate") if line.mode == "Strict" else line
+    least = 1 if line.pads_itself else line.span[0] - 2 * line.padding[0]
+    lengths = ([max(length, least)] for length in range(1, 1 << bits))
+    return np.array([(0, 0), *((line.pads(length)[0][0], *line.output(length)) for length in lengths)])
+
+
+def masked_pass(backend: Backend, y: Array, mask: Mask, to_input: Callable[[Array], Array | None]) -> Pass:
+    """A pass whose masked places are zero, and take no gradient."""
+    return Pass(without_padding(backend, y, mask), mask, lambda dy: to_input(without_padding(backend, dy, mask)))

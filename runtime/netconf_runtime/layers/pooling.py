@@ -1,0 +1,149 @@
+"""Pooling over windows, or over all of time or space."""
+
+import functools
+import math
+from collections.abc import Callable
+
+from netconf import layers as schema
+from netconf.diagnostics import error
+from netconf.layers.pooling import BaseSubsampling, PlanarSubsampling, PoolingType
+from netconf.layers.window import Window
+from netconf.shapes import FeedForward
+from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.formulas.expression import Level, is_zero, where
+from netconf_runtime.formulas.powers import power
+from netconf_runtime.formulas.program import Formula
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.framing import Frame, Framer, masked_pass
+from netconf_runtime.layers.regions import extent_of, require_whole
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.parameters import Params
+
+Pooled = tuple[Array, Callable[[Array], Array]]
+
+_SHARE = Formula(lambda total, count: where(is_zero(count), 0, total / count), Level.ELEMENT, Level.ROW)
+_UNLESS_EMPTY = Formula(lambda y, count: where(is_zero(count), 0, y), Level.ELEMENT, Level.ROW)
+_FILLED = Formula(lambda x, mask, fill: where(is_zero(mask), fill, x), Level.ELEMENT, Level.ROW, Level.SCALAR)
+
+
+class _Pooler:
+    """Combines what each window holds. Padding and masked places are left out, and an empty window gives zero."""
+
+    def __init__(self, kind: PoolingType, pnorm: int, counts_padding: bool = False) -> None:
+        self._kind = kind
+        self._counts_padding = counts_padding
+        self._raise = Formula(lambda x: power(abs(x), pnorm))
+        self._root = Formula(lambda total: power(total, 1 / pnorm))
+
+    def __call__(self, backend: Backend, x: Array, frame: Frame, has_gaps: bool) -> Pooled:
+        match self._kind:
+            case "SUM":
+                return _sum(backend, x, frame, 1)
+            case "PNORM":
+                return self._norm(backend, x, frame)
+            case "AVG" if self._counts_padding or not has_gaps:
+                return _sum(backend, x, frame, 1 / math.prod(frame.windows.kernel))
+            case "AVG":
+                return _by_count(backend, _SHARE, _sum(backend, x, frame, 1), x, frame)
+        pooled = _maximum(backend, x, frame)
+        return _by_count(backend, _UNLESS_EMPTY, pooled, x, frame) if has_gaps else pooled
+
+    def _norm(self, backend: Backend, x: Array, frame: Frame) -> Pooled:
+        total, to_powers = _sum(backend, backend.apply(self._raise.forward, x)[0], frame, 1)
+
+        def backward(dy: Array) -> Array:
+            return backend.apply(self._raise.backward, x, to_powers(backend.apply(self._root.backward, total, dy)[0]))[
+                0
+            ]
+
+        return backend.apply(self._root.forward, total)[0], backward
+
+
+def _sum(backend: Backend, x: Array, frame: Frame, weight: float) -> Pooled:
+    sliding, windows = backend.sliding, frame.windows
+    weights = backend.xp.full((math.prod(windows.kernel), x.shape[-1]), weight, backend.dtype)
+    y = sliding.convolve(windows, frame.enter(x, 0), weights)
+    return y, lambda dy: frame.leave(sliding.deconvolve(windows, dy, weights))
+
+
+def _maximum(backend: Backend, x: Array, frame: Frame) -> Pooled:
+    framed = frame.enter(x, -math.inf)
+    y = backend.sliding.maximum(frame.windows, framed)
+    return y, lambda dy: frame.leave(backend.sliding.maximum_gradient(frame.windows, framed, y, dy))
+
+
+def _by_count(backend: Backend, formula: Formula, pooled: Pooled, x: Array, frame: Frame) -> Pooled:
+    """Apply a formula that is linear in the result, and takes the number of real places in each window."""
+    y, to_input = pooled
+    counts, _ = _sum(backend, backend.xp.ones((*x.shape[:-1], 1), backend.dtype), frame, 1)
+    return backend.apply(formula.forward, y, counts)[0], lambda dy: to_input(
+        backend.apply(formula.forward, dy, counts)[0]
+    )
+
+
+@implements(schema.SubsamplingLayer, schema.Pooling2D, schema.Subsampling1DLayer, schema.Pooling1D)
+class Subsampling(Layer[BaseSubsampling]):
+    def __init__(self, config: BaseSubsampling, site: Site) -> None:
+        super().__init__(config, site)
+        self._framer = Framer(config.window)
+        if isinstance(config, PlanarSubsampling):
+            self._pool = _Pooler(config.pooling_type, config.pnorm, config.avg_pool_include_pad_in_divisor)
+        else:  # DL4J averages a volume for every type but MAX
+            self._pool = _Pooler("MAX" if config.pooling_type == "MAX" else "AVG", 0)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        require_whole(x, self.site, run)
+        backend, frame = run.backend, self._framer(run.backend, x.shape[:-1], mask)
+        y, to_input = self._pool(backend, x, frame, mask is not None or frame.windows.places != x.shape[:-1])
+        return masked_pass(backend, y, frame.mask, to_input)
+
+
+@implements(schema.Subsampling3DLayer)
+class Subsampling3D(Subsampling):
+    takes_noise = True
+
+
+@implements(schema.GlobalPoolingLayer)
+class GlobalPooling(Layer[schema.GlobalPoolingLayer]):
+    def __init__(self, config: schema.GlobalPoolingLayer, site: Site) -> None:
+        super().__init__(config, site)
+        _require_whole_extent(config, site)
+        self._pool = _Pooler(config.pooling_type, config.pnorm)
+        self._framer = functools.lru_cache(maxsize=4)(_whole)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        require_whole(x, self.site, run)
+        backend = run.backend
+        frame = self._framer(extent_of(x))(backend, x.shape[:-1])
+        mask_after = None
+        if mask is not None:
+            frame = frame._replace(
+                enter=lambda values, fill: backend.apply(_FILLED.forward, values, mask, scalars=[fill])[0],
+                leave=lambda dx: backend.apply(_FILLED.forward, dx, mask, scalars=[0])[0],
+            )
+            if x.ndim > 3:  # images may be the steps of sequences, and wholly masked
+                mask_after = backend.sliding.maximum(frame.windows, mask)
+        y, to_input = self._pool(backend, x, frame, mask is not None)
+        if not isinstance(self.site.output_type, FeedForward):
+            return Pass(y, mask_after, to_input)
+        return Pass(
+            as_rows(y), None if mask_after is None else as_rows(mask_after), lambda dy: to_input(dy.reshape(y.shape))
+        )
+
+
+def _whole(extent: tuple[int, ...]) -> Framer:
+    ones = (1,) * len(extent)
+    return Framer(Window(extent, ones, (0,) * len(extent), ones, "Truncate"))
+
+
+def _require_whole_extent(config: schema.GlobalPoolingLayer, site: Site) -> None:
+    """DL4J's default is the axes after the second, which it writes even where the channels are last."""
+    (kind,) = site.input_types
+    default = list(range(2, len(kind.extent) + 2))
+    extent = [axis - kind.channels_last for axis in default]
+    if config.pooling_dimensions is not None and sorted(config.pooling_dimensions) not in (default, extent):
+        raise error(
+            "N420",
+            f"{site.label} pools the axes {list(config.pooling_dimensions)}, which are not those of time or space",
+            help=f"set `poolingDimensions` to {extent}, or use a subsampling layer to pool along one axis",
+        )

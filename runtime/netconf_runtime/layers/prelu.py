@@ -1,0 +1,36 @@
+"""A leaky ReLU whose slopes are trained."""
+
+from netconf import layers as schema
+from netconf_runtime.backend import Array
+from netconf_runtime.formulas.expression import Level, where
+from netconf_runtime.formulas.program import Formula
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, State
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.layout import to_inner
+from netconf_runtime.parameters import Params
+
+_LEAKY = Formula(lambda x, slope: where(x < 0, slope * x, x), Level.ELEMENT, Level.ELEMENT, differentiated=2)
+
+
+@implements(schema.PReLULayer)
+class PReLU(Layer[schema.PReLULayer]):
+    takes_noise = True
+    ignored_noise = "weight_noise"
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        backend = run.backend
+        slopes, gradient = (to_inner(array[None], self.site.output_type) for array in params["W"])
+        # Leading axes that share their slopes become rows, and the slopes are spread along the others.
+        leading = next((axis for axis, length in enumerate(slopes.shape) if length > 1), x.ndim - 1)
+        spread = backend.contiguous(backend.xp.broadcast_to(slopes, (1,) * leading + x.shape[leading:]))
+        rows = x.reshape(-1, spread.size)
+
+        def backward(dy: Array) -> Array:
+            dx, terms = backend.apply(_LEAKY.backward, rows, spread.ravel(), dy.reshape(rows.shape))
+            sums = backend.empty(spread.shape)
+            backend.sum_rows(terms, sums.ravel())
+            shared = tuple(axis for axis, length in enumerate(slopes.shape) if length == 1)
+            gradient[...] = sums.sum(axis=shared, keepdims=True)
+            return dx.reshape(x.shape)
+
+        return Pass(backend.apply(_LEAKY.forward, rows, spread.ravel())[0].reshape(x.shape), mask, backward)
