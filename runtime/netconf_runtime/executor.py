@@ -1,16 +1,21 @@
 """Runs a plan's steps forward and backward. A chain is a graph like any other."""
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from netconf.params import Order
 from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array, Backend
+from netconf_runtime.formulas.expression import Level
+from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Node, Pass, Run, Site, State, Vertex
 from netconf_runtime.layers.registry import build
 from netconf_runtime.parameters import Params, bind
 
 States = Mapping[str, State]
+
+_SUM = Formula(operator.add, Level.ELEMENT, Level.ELEMENT)
 
 
 class Signal(NamedTuple):
@@ -44,7 +49,8 @@ class Executor:
 
     def passes(self, inputs: Sequence[Signal], states: States, run: Run) -> Iterator[tuple[Stage, Pass]]:
         """Each step's forward pass in turn. What the caller does not keep is freed as soon as it has been used."""
-        signals = {source.name: signal for source, signal in zip(self.plan.inputs, inputs, strict=True)}
+        run.inputs = {source.name: signal for source, signal in zip(self.plan.inputs, inputs, strict=True)}
+        signals = dict(run.inputs)
         for stage in self.stages:
             step = stage.step
             result = stage.forward([signals[name] for name in step.inputs], states.get(step.name), run)
@@ -53,12 +59,12 @@ class Executor:
                 del signals[name]
             yield stage, result
 
-    def outputs(self, inputs: Sequence[Signal], states: States, run: Run) -> tuple[list[Signal], States]:
+    def outputs(self, inputs: Sequence[Signal], states: States, run: Run) -> tuple[list[Array], States]:
         outputs, following = {}, {}
         for stage, result in self.passes(inputs, states, run):
             following[stage.step.name] = result.state
             if stage.step.name in self.plan.outputs:
-                outputs[stage.step.name] = Signal(result.y, result.mask)
+                outputs[stage.step.name] = result.y
         return [outputs[name] for name in self.plan.outputs], following
 
     def loss(self, inputs: Sequence[Signal], states: States, run: Run) -> tuple[Array, States]:
@@ -67,24 +73,26 @@ class Executor:
         for stage, result in self.passes(inputs, states, run):
             following[stage.step.name] = result.state
             if result.loss is not None:
-                losses.append(result.loss.sum(dtype="float64"))
+                losses.append(result.loss)
             if run.training and stage.learns:
                 tape.append((stage, result.backward))
         self._backward(tape, run)
-        return sum(losses[1:], losses[0]), following
+        return run.backend.total(losses), following
 
     def _backward(self, tape: list[tuple[Stage, Callable[[Any], Any]]], run: Run) -> None:
         gradients: dict[str, Array] = {}
         while tape:  # popping frees each step's buffers for the next
             (step, node, params, *_), backward = tape.pop()
-            if step.name not in gradients and step.name not in run.targets:  # no loss depends on it
+            if step.name not in gradients and step.name not in self.plan.outputs:  # no loss depends on it
                 for parameter in params.values():
                     parameter.gradient[...] = 0
                 continue
             found = backward(gradients.pop(step.name, None))
             for name, gradient in zip(step.inputs, [found] if isinstance(node, Layer) else found, strict=True):
                 if gradient is not None and name in self._learning:
-                    gradients[name] = gradients[name] + gradient if name in gradients else gradient
+                    if name in gradients:
+                        (gradient,) = run.backend.apply(_SUM.forward, gradients[name], gradient)
+                    gradients[name] = gradient
 
 
 def _stages(plan: Plan, backend: Backend, values: Array, gradient: Array) -> Iterator[Stage]:
@@ -94,7 +102,8 @@ def _stages(plan: Plan, backend: Backend, values: Array, gradient: Array) -> Ite
     for step in plan.steps:
         passes_gradient = not learning.isdisjoint(step.inputs)
         order = orders.get(step.inputs[0], "C")
-        site = Site(step.name, step.label, backend, step.input_types, step.output_type, order, passes_gradient)
+        roles = passes_gradient, step.name in plan.outputs, step.name in last_user
+        site = Site(step.name, step.label, backend, step.input_types, step.output_type, order, *roles)
         node = build(step.node, site)
         orders[step.name] = node.output_order
         if passes_gradient or any(param.trained for param in step.params):

@@ -17,7 +17,7 @@ from netconf_runtime.archive import Archive, Metadata, read_archive, write_archi
 from netconf_runtime.backend import Array, Backend, BackendName, open_device
 from netconf_runtime.batch import Batch, Intake, listed, scored_layer
 from netconf_runtime.engine import Engine
-from netconf_runtime.executor import Signal, States
+from netconf_runtime.executor import States
 from netconf_runtime.layout import to_outer
 from netconf_runtime.normalizers import Normalizer
 from netconf_runtime.parameters import initial_values
@@ -111,7 +111,7 @@ class Network:
 
     @epoch.setter
     def epoch(self, count: int) -> None:
-        self._engine.epoch = count
+        self._engine.set_epoch(count)
 
     def output(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The bare network's output, as in DL4J: an array, or a list of them for a graph with several outputs."""
@@ -196,10 +196,10 @@ class Network:
         places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
         return self._device.for_inference(places * self.plan.size, len(self.plan.steps)), batch
 
-    def _results(self, outputs: list[Signal], is_one_step: bool = False) -> Any:
+    def _results(self, outputs: list[Array], is_one_step: bool = False) -> Any:
         results = [
             y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else to_outer(y, self.plan.step(name).output_type)
-            for name, (y, _) in zip(self.plan.outputs, outputs, strict=True)
+            for name, y in zip(self.plan.outputs, outputs, strict=True)
         ]
         results = [self.backend.to_numpy(result) for result in results]
         return results[0] if len(results) == 1 else results

@@ -7,7 +7,7 @@ Neither pass changes the arrays that it is given, and a backward pass is called 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from netconf.params import Order
 from netconf.shapes import InputType
@@ -34,6 +34,11 @@ class Site:
     input_order: Order
     """How DL4J would hold the input in memory, which decides the elements that dropout drops."""
     needs_input_gradient: bool
+    is_output: bool = False
+    is_read: bool = False
+    """Whether a later step takes its result, as may happen even to an output."""
+    ends_at_last_step: bool = False
+    """Whether it is inside a LastTimeStep."""
 
 
 class Target(NamedTuple):
@@ -56,15 +61,19 @@ class Run:
     """By the name of the output layer. A layer that has a target gives its loss."""
     back_length: int | None = None
     """How many of the last steps the gradient goes back through, if not all."""
+    updating: bool = False
+    """Whether an update follows, provided that the loss is finite."""
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    """The network's inputs, each with its mask, by name."""
 
 
 class Pass(NamedTuple):
     y: Array
     mask: Mask
-    backward: Callable[[Array], Any]
+    backward: Callable[[Any], Any]
     """Takes the gradient of `y`, writes those of the parameters, and returns that of the input (a list for a vertex).
 
-    It may return None where the site needs no input gradient. A pass with a `loss` ignores its argument.
+    It may return None where the site needs no input gradient. An output that no step reads is given None.
     """
     state: State = None
     loss: Array | None = None
@@ -75,10 +84,19 @@ class Node(ABC, Generic[Config]):
     output_order: Order = "C"
     takes_noise: ClassVar[bool] = False
     """Whether DL4J applies the layer's dropout and weight noise. It writes the settings on other layers too."""
+    ignored_noise: ClassVar[Literal["dropout", "weight_noise"] | None] = None
+    """One of the two that DL4J leaves out all the same."""
 
     def __init__(self, config: Config, site: Site) -> None:
         self.config = config
         self.site = site
+
+    def can_replay(self, training: bool) -> bool:
+        """Whether its passes touch arrays only through the back end's operations, and so can be recorded."""
+        return False
+
+    def end_epoch(self, params: Params) -> None:  # noqa: B027
+        """For a layer that sets a parameter by what it has seen in an epoch."""
 
 
 class Layer(Node[Config]):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from netconf import layers as schema
 from netconf_runtime.backend import Array, Backend, as_rows
-from netconf_runtime.formulas.activations import standardize
+from netconf_runtime.formulas.activations import activate, standardize
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
@@ -22,6 +22,9 @@ class Dense(Layer[schema.DenseLayer]):
     def __init__(self, config: schema.DenseLayer, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         if self.config.has_layer_norm:
@@ -46,12 +49,40 @@ class Dense(Layer[schema.DenseLayer]):
         return backend.apply(_LAYER_NORM.forward, *inputs)[0], backward
 
 
+@implements(schema.ElementWiseMultiplicationLayer)
+class ElementWiseMultiplication(Layer[schema.ElementWiseMultiplicationLayer]):
+    takes_noise = True
+    ignored_noise = "weight_noise"
+
+    def __init__(self, config: schema.ElementWiseMultiplicationLayer, site: Site) -> None:
+        super().__init__(config, site)
+        self._formula = Formula(
+            lambda x, weight, bias: activate(config.activation, x * weight + bias),
+            *[Level.ELEMENT] * 3,
+            differentiated=3,
+        )
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        backend, inputs = run.backend, (x, params["W"].value, params["b"].value)
+
+        def backward(dy: Array) -> Array:
+            dx, *slopes = backend.apply(self._formula.backward, *inputs, dy)
+            for name, slope in zip("Wb", slopes, strict=True):
+                backend.sum_rows(slope, params[name].gradient)
+            return dx
+
+        return Pass(backend.apply(self._formula.forward, *inputs)[0], mask, backward)
+
+
 @implements(schema.ActivationLayer)
 class Activation(Layer[schema.ActivationLayer]):
     def __init__(self, config: schema.ActivationLayer, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)
         self.output_order = site.input_order
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         y, backward = self._activate(run.backend, x)
@@ -67,6 +98,9 @@ class Dropout(Layer[schema.DropoutLayer]):
     def __init__(self, config: schema.DropoutLayer, site: Site) -> None:
         super().__init__(config, site)
         self.output_order = site.input_order
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return Pass(x, mask, unchanged)

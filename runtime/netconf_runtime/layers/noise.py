@@ -33,6 +33,12 @@ class Noisy(Layer[Any]):
         self.inner = inner
         self.output_order = inner.output_order
 
+    def can_replay(self, training: bool) -> bool:
+        return not training and self.inner.can_replay(training)
+
+    def end_epoch(self, params: Params) -> None:
+        self.inner.end_epoch(params)
+
 
 class NoisyInput(Noisy):
     def __init__(self, config: Any, site: Site, inner: Layer[Any]) -> None:

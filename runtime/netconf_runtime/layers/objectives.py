@@ -16,6 +16,8 @@ from netconf_runtime.layers.pieces import Activator, without_padding
 
 
 class Objective(ABC):
+    can_replay = False
+
     @abstractmethod
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
         """The mask has one column, or one for each output."""
@@ -45,6 +47,7 @@ class _Summed(Objective):
         weights = loss.weights if isinstance(loss, kind.WeightedLoss) else None
         self._weights = [] if weights is None else [backend.asarray(weights.data)]
         self._program = functools.cache(self._record)
+        self.can_replay = not isinstance(loss, kind.SparseMCXENT)
 
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
         if isinstance(self._loss, kind.SparseMCXENT):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from netconf import layers as schema
 from netconf.layers.output import BaseLossLayer, BaseOutputLayer
-from netconf_runtime.backend import Array, as_rows
+from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.objectives import objective
 from netconf_runtime.layers.pieces import Activator, affine, unchanged, without_padding
@@ -22,16 +22,25 @@ class Head:
         self._activate = Activator(config.activation)
         self._objective = objective(config.loss, config.activation, site.backend)
 
+    def can_replay(self, training: bool) -> bool:
+        return not training or (self._objective.can_replay and not self._site.is_read)
+
     def __call__(self, z: Array, mask: Mask, to_input: Callable[[Array], Array | None], run: Run) -> Pass:
         backend, target = run.backend, run.targets.get(self._site.name)
         if target is None:
-            y, to_z = self._activate(backend, z)
-            return Pass(
-                without_padding(backend, y, mask), mask, lambda dy: to_input(to_z(without_padding(backend, dy, mask)))
-            )
+            y, to_z = self._output(backend, z, mask)
+            return Pass(y, mask, lambda dy: to_input(to_z(dy)))
         labels, label_mask = aligned(target, z, mask, self._loss, self._site)
         loss, dz = self._objective(backend, as_rows(z), labels, label_mask)
-        return Pass(z, mask, lambda _: to_input(dz.reshape(z.shape)), loss=loss)
+        dz = dz.reshape(z.shape)
+        if not self._site.is_read:
+            return Pass(z, mask, lambda _: to_input(dz), loss=loss)
+        y, to_z = self._output(backend, z, mask)
+        return Pass(y, mask, lambda dy: to_input(dz if dy is None else dz + to_z(dy)), loss=loss)
+
+    def _output(self, backend: Backend, z: Array, mask: Mask) -> tuple[Array, Callable[[Array], Array]]:
+        y, to_z = self._activate(backend, z)
+        return without_padding(backend, y, mask), lambda dy: to_z(without_padding(backend, dy, mask))
 
 
 @implements(schema.OutputLayer, schema.RnnOutputLayer)
@@ -41,6 +50,9 @@ class Output(Layer[BaseOutputLayer]):
     def __init__(self, config: BaseOutputLayer, site: Site) -> None:
         super().__init__(config, site)
         self._head = Head(config, site)
+
+    def can_replay(self, training: bool) -> bool:
+        return self._head.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         z, to_input = affine(run.backend, x, params["W"], params.get("b"), self.site.needs_input_gradient)
@@ -52,6 +64,9 @@ class Loss(Layer[BaseLossLayer]):
     def __init__(self, config: BaseLossLayer, site: Site) -> None:
         super().__init__(config, site)
         self._head = Head(config, site)
+
+    def can_replay(self, training: bool) -> bool:
+        return self._head.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return self._head(x, mask, unchanged, run)

@@ -36,7 +36,7 @@ class Recurrence:
         (steps, examples, _), (units, reach) = z.shape, weights.value.shape
         cell = self._cell(len(vectors), mask is not None)
         history = backend.empty((self._states, steps + 1, examples, units))
-        history[:, 0] = 0 if state is None else state
+        backend.assign(history[:, 0], 0 if state is None else state)
         outputs, recurrent_part = history[0], z[..., :reach]
         if state is not None:
             backend.matmul(outputs[0], weights.value, recurrent_part[0], accumulate=True)
@@ -54,10 +54,11 @@ class Recurrence:
             results = [*backwards[: self._blocks], *carried]
             sources = recurrent_part[::-1][: span - 1]
             backend.scan(cell.backward, [*backwards, *carried], results, sources, weights.value.T, carried[0])
-            z[: steps - span] = 0
+            if span < steps:
+                backend.assign(z[: steps - span], 0)
             backend.matmul(as_rows(outputs[:-1]).T, as_rows(z)[:, :reach], weights.gradient)
             for vector, total in zip(vectors, carried[self._states :], strict=True):
                 backend.sum_rows(total[0], vector.gradient)
             return to_input(z)
 
-        return Pass(without_padding(backend, outputs[1:], mask), mask, backward, history[:, -1].copy())
+        return Pass(without_padding(backend, outputs[1:], mask), mask, backward, backend.contiguous(history[:, -1]))

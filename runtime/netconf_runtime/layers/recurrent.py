@@ -26,6 +26,9 @@ class LSTM(Layer[BaseLSTM]):
         super().__init__(config, site)
         self._recur = Recurrence(functools.partial(cells.lstm, config), blocks=4, states=2)
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         z, to_input = affine(run.backend, x, params["W"], params["b"], self.site.needs_input_gradient)
         weights, peepholes, gates = params["RW"], [], z.shape[-1]
@@ -42,6 +45,9 @@ class SimpleRnn(Layer[schema.SimpleRnn]):
     def __init__(self, config: schema.SimpleRnn, site: Site) -> None:
         super().__init__(config, site)
         self._recur = Recurrence(functools.partial(cells.simple, config), blocks=2 if config.has_layer_norm else 1)
+
+    def can_replay(self, training: bool) -> bool:
+        return not self.config.has_layer_norm
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, units = run.backend, self.config.n_out

@@ -60,7 +60,7 @@ class CompiledBackend(Backend):
         if rows <= _THIN and self._has_rows(a) and self._has_rows(b.T):
             self._run(products.multiply_thin, None, a, b, bias, out, accumulate)
         else:
-            parts = _team.enlist(rows * depth * columns // _MULTIPLICATIONS_PER_THREAD)
+            parts = self._enlist(rows * depth * columns // _MULTIPLICATIONS_PER_THREAD)
             self._run(products.multiply, None, _team.board, parts, a, b, bias, out, accumulate, self._scratch())
         return out
 
@@ -69,7 +69,7 @@ class CompiledBackend(Backend):
         self.matmul(ones, matrix, out[None])
 
     def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
-        out = np.zeros((len(bounds), 2))
+        out = np.empty((len(bounds), 2))
         self._run(kernels.norms, None, self.contiguous(vector), bounds, out)
         return out
 
@@ -94,7 +94,7 @@ class CompiledBackend(Backend):
             if not all(y.ndim <= 2 or y.flags.c_contiguous for y in outputs) or not self._fits(program, arrays):
                 super().map(program, inputs, outputs, scalars)
                 return
-        parts = _team.enlist(first.size * len(program.instructions) // _OPERATIONS_PER_THREAD)
+        parts = self._enlist(first.size * len(program.instructions) // _OPERATIONS_PER_THREAD)
         self._run(
             kernels.map_rows, program.text, _team.board, parts, program, tuple(arrays), _floats(scalars), as_one_row
         )
@@ -113,12 +113,12 @@ class CompiledBackend(Backend):
         lanes = width // PANEL_VECTORS
         panels = self.empty((math.ceil(columns / width), math.ceil(depth / lanes) * lanes, width))
         if len(sources):
-            parts = _team.enlist(matrix.size // _OPERATIONS_PER_THREAD)
+            parts = self._enlist(matrix.size // _OPERATIONS_PER_THREAD)
             self._run(kernels.pack_matrix, None, _team.board, parts, self._packable(matrix), panels)
         arrays = (*map(self._with_rows, inputs), *outputs)
         work = sources.size * columns // _MULTIPLICATIONS_PER_THREAD
         work += inputs[0].size * len(program.instructions) // _OPERATIONS_PER_THREAD
-        parts = _team.enlist(min(work, inputs[0].shape[1]))
+        parts = self._enlist(min(work, inputs[0].shape[1]))
         self._run(kernels.scan, program.text, _team.board, parts, program, arrays, sources, panels, targets)
 
     def _run(self, kernel: Callable[..., None], variant: str | None, *arguments: Any) -> None:
@@ -126,7 +126,14 @@ class CompiledBackend(Backend):
         compiled = _kernels.get(key)
         if compiled is None:
             compiled = _kernels[key] = compile_kernel(kernel, arguments)
-        compiled(*arguments)
+        self.perform(compiled, *arguments)
+
+    def _enlist(self, shares: int) -> int:
+        """How many parts to cut work into that is worth `shares` threads."""
+        parts = max(min(_team.size, shares), 1)
+        if parts > 1:
+            self.perform(_team.wake)
+        return parts
 
     def _fits(self, program: Program, arrays: list[Array]) -> bool:
         """Kernels check no bounds. Any other way of broadcasting is left to NumPy."""

@@ -76,6 +76,7 @@ def _chunk_norms(chunk: Array) -> tuple[float, float]:
 def norms(vector: Array, bounds: Array, out: Array) -> None:
     for index in range(len(bounds)):
         stop = bounds[index, 1]
+        out[index, 0] = out[index, 1] = 0
         for start in range(bounds[index, 0], stop, _CHUNK):
             magnitudes, squares = _chunk_norms(vector[start : min(start + _CHUNK, stop)])
             out[index, 0] += magnitudes

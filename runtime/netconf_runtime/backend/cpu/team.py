@@ -162,11 +162,7 @@ class Team:
         self._sleepers: list[threading.Lock] = []
         self._rousing = threading.Lock()
 
-    def enlist(self, shares: int) -> int:
-        """How many parts to cut work into that is worth `shares` threads. Wakes the workers if it needs them."""
-        parts = min(self.size, shares)
-        if parts <= 1:
-            return 1
+    def wake(self) -> None:
         if self._sleepers or self._unstarted:
             with self._rousing:
                 while self._unstarted:
@@ -175,7 +171,6 @@ class Team:
                     threading.Thread(target=self._work, args=(serve,), name=name, daemon=True).start()
                 while self._sleepers:
                     self._sleepers.pop().release()
-        return parts
 
     def _work(self, serve: Callable[[Array], None]) -> None:
         alarm = threading.Lock()
