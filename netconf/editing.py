@@ -20,7 +20,7 @@ Edited = TypeVar("Edited", bound=Configuration)
 
 def with_layer(config: Edited, which: int | str, changes: dict[str, Any]) -> Edited:
     """See `Configuration.with_layer`."""
-    target = _layer_link(config.links(), which)
+    target = find_layer(config, which)
     assert isinstance(target.node, Layer)
     edited = replace_at(config, target.path, _changed(target.node, changes))
     stated = None if "n_in" in changes else config.input_types
@@ -53,7 +53,9 @@ def replace_at(whole: Any, path: JsonPath, new: object) -> Any:
     return tuple(replace_at(item, rest, new) if index == key else item for index, item in enumerate(whole))
 
 
-def _layer_link(links: Sequence[Link], which: int | str) -> Link:
+def find_layer(config: Configuration, which: int | str) -> Link:
+    """A layer by its name, or by its index from either end."""
+    links = config.links()
     layers = sorted((link for link in links if isinstance(link.node, Layer)), key=lambda link: link.position)
     for index, link in enumerate(layers):
         if which in (link.name, index, index - len(layers)):

@@ -1,8 +1,9 @@
 """Rules for initial weights. A name such as "xavier", a constant or a distribution stands for one."""
 
 from math import sqrt
-from typing import ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
+from netconf.diagnostics import error
 from netconf.distributions import (
     ConstantDistribution,
     NormalDistribution,
@@ -21,7 +22,8 @@ class Initializer(Tagged):
 
     def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
         """The distribution to draw from. Identity has none."""
-        raise NotImplementedError
+        problem = f"netconf cannot draw initial weights by {self.to_data()[self.tag_key]}"
+        raise error("N211", problem, help="load the model's zip, which has its weights, or choose another initializer")
 
     @classmethod
     def from_shorthand(cls, value: object) -> Self:
@@ -60,6 +62,12 @@ class Identity(Initializer):
     """The identity matrix, or a convolution kernel that copies its input."""
 
     scale: float | None = setting(None, "The value on the diagonal, if not 1.")
+
+
+class Embedding(Initializer, java_class="org.deeplearning4j.nn.weights.embeddings.WeightInitEmbedding"):
+    """Word vectors that were given to DL4J in Java. Only a model's zip has them."""
+
+    serializable_init: dict[str, Any] | None = setting(None, "The vectors' source, if DL4J could write it.")
 
 
 class Xavier(Initializer):

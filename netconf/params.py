@@ -11,7 +11,8 @@ from netconf.updaters import NoOp, Updater
 
 Order = Literal["C", "F"]
 # A gain is penalised as a weight is. A statistic, such as a running mean, is no variable of the loss.
-Role = Literal["weight", "bias", "gain", "statistic"]
+# Nor is a center, whose update is divided by the size of the batch all the same.
+Role = Literal["weight", "bias", "gain", "statistic", "center"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -173,6 +173,7 @@ class RnnToCnnPreProcessor(ImagePreprocessor, SequencePreprocessor, nicknames=("
 
 class VolumePreprocessor(ImagePreprocessor, abstract=True):
     kind = Convolutional3D
+    leading_keys = ("inputDepth", "inputHeight", "inputWidth", "numChannels")
 
     input_depth: int = setting(..., "The slices of the volume.")
     channels_first: bool = setting(True, "The axes are NCDHW; otherwise NDHWC.", "ncdhw", also=("isNCDHW",))

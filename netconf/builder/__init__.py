@@ -1,13 +1,14 @@
 """DL4J's builder in Python: network-wide defaults that layers inherit, and sizes that follow from the input."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from netconf.builder.assembly import Assembly, Entry
 from netconf.builder.settings import Settings
 from netconf.checks import validate
 from netconf.diagnostics import error, raise_errors
-from netconf.layers.base import Layer
+from netconf.layers.base import Layer, NamedLayer
 from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
 from netconf.shapes import InputType
@@ -46,16 +47,24 @@ class Builder(Settings):
         vertices: Mapping[str, Layer | Vertex | Entry],
         outputs: Sequence[str] | None = None,
     ) -> "ComputationGraphConfiguration":
-        """A vertex reads the one before it, unless `connect` says otherwise. By default, what nothing reads is output."""
+        """A vertex reads the one before it, unless `connect` says otherwise. The loose ends are outputs."""
         from netconf.builder.graphs import assemble_graph
 
         entries = {name: given if isinstance(given, Entry) else Entry(given) for name, given in vertices.items()}
+        entries = {name: replace(entry, node=_renamed(entry.node, name)) for name, entry in entries.items()}
         return _checked(assemble_graph(Assembly(self), inputs, entries, outputs))
 
 
 def connect(node: Layer | Vertex, *inputs: str, preprocessor: Preprocessor | None = None) -> Entry:
     """A vertex of a graph with the names of its inputs. A layer with several inputs gets them merged."""
     return Entry(node, inputs or None, preprocessor or "auto")
+
+
+def _renamed(node: Layer | Vertex, name: str) -> Layer | Vertex:
+    """In a graph, DL4J needs each layer to have its vertex's name."""
+    if not isinstance(node, NamedLayer):
+        return node
+    return node.replace(name=name, **{field: _renamed(inner, name) for field, inner in node.inner_layers().items()})
 
 
 def _checked(config: Built) -> Built:

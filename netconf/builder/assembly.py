@@ -8,6 +8,7 @@ from netconf.builder.fitting import fitted, is_global_pooling, preprocessor_for
 from netconf.builder.settings import Settings, with_constraints_aimed
 from netconf.hashing import in_hash_order
 from netconf.layers.base import Layer
+from netconf.layers.wrappers import LastTimeStep, MaskZeroLayer, TimeDistributed
 from netconf.misfit import Misfit
 from netconf.network import REPEATED, LayerConfiguration, MultiLayerConfiguration, NetworkSettings, Node
 from netconf.plan.inference import output_if_satisfied, output_of
@@ -92,7 +93,9 @@ class Assembly:
 
 
 def _variables(layer: Layer) -> list[str]:
-    """DL4J lists a convolution's bias last, though it stores it first."""
+    """DL4J lists a convolution's bias last, though it stores it first, and leaves out those inside most wrappers."""
+    if isinstance(layer, LastTimeStep | MaskZeroLayer | TimeDistributed):
+        return []
     names = [param.name for param in layer.params()]
     return [*names[1:], "b"] if names[:1] == ["b"] else names
 

@@ -82,8 +82,8 @@ def _as_initialized(config: ComputationGraphConfiguration, sources: Mapping[str,
     index = {name: place for place, name in enumerate([*config.network_inputs, *config.vertices])}
     variables = [
         f"{name}_{variable}"
-        for name in order
-        if isinstance(vertex := config.vertices.get(name), LayerVertex)
+        for name, vertex in config.vertices.items()
+        if isinstance(vertex, LayerVertex)
         for variable in vertex.layer_conf.variables or ()
     ]
     return {

@@ -53,7 +53,7 @@ def _truncated(config: Configuration, links: Sequence[Link], types: Mapping[str,
 def _method(settings: NeuralNetConfiguration, path: JsonPath) -> Iterator[Diagnostic]:
     if settings.optimization_algo != "STOCHASTIC_GRADIENT_DESCENT":
         message = f"netconf predicts with this network, but does not train by {settings.optimization_algo}"
-        remedy = "to train it, set `optimizationAlgo` to STOCHASTIC_GRADIENT_DESCENT"
+        remedy = "to train it, pass --set optimization_algo=STOCHASTIC_GRADIENT_DESCENT, or change the file so"
         yield Diagnostic("N242", "warning", message, (*path, "optimizationAlgo"), help=remedy)
     elif not settings.minimize:
         message = "`minimize` is false, but gradient descent lowers the score all the same"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from netconf.diagnostics import Diagnostic
+from netconf.layers.base import NamedLayer
 from netconf.network import Configuration, Link, MultiLayerConfiguration
 
 
@@ -15,6 +16,11 @@ def check(config: Configuration, links: Sequence[Link]) -> Iterator[Diagnostic]:
         return
     used = {*config.output_names, *(name for link in links for name in link.inputs)}
     for link in links:
+        if isinstance(link.node, NamedLayer) and link.node.name != link.name:
+            message = f"{link.label} has the name `{link.node.name}`, but DL4J finds a layer's inputs by its name"
+            yield Diagnostic(
+                "N216", "error", message, (*link.path, "layerName"), help=f"set `layerName` to {link.name}"
+            )
         for field in ("mask_input", "input_name"):
             if (name := vars(link.node).get(field)) is None:
                 continue

@@ -106,7 +106,7 @@ class CenterLossOutputLayer(BaseOutputLayer, nicknames=("center_loss_output",)):
 
     def params(self) -> tuple[ParamSpec, ...]:
         weights = self.weight("W", (self.n_in, self.n_out))
-        centers = self.param("cL", (self.n_out, self.n_in), "statistic", order="C")
+        centers = ParamSpec(name="cL", shape=(self.n_out, self.n_in), role="center", order="C")
         # DL4J gives this layer a bias whatever `hasBias` says, and never the bias updater.
         return weights, replace(self.bias(self.n_out), updater=weights.updater), centers
 
@@ -119,7 +119,7 @@ class OCNNOutputLayer(
     keeps_own = ("activation",)
     main_field = "hidden_size"
     is_output = True
-    leading_keys = ("hiddenSize", "nu", "windowSize", "initialRValue", "configureR")
+    leading_keys = ("configureR", "hiddenSize", "initialRValue", "nu", "windowSize")
     derived_keys = ("lossFn",)
 
     n_out: int = setting(1, "Always 1.", "nout", also=("nOut",))

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from netconf.layers.base import ConvolutionMode, NoParamLayer
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE, SlidingLayer
-from netconf.layers.window import Pair, Single, Triple
+from netconf.layers.window import Pair, Single, SingleKernel, Triple
 from netconf.misfit import Misfit
 from netconf.schema import setting
 from netconf.shapes import Cnn3DFormat, CnnFormat, Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
@@ -44,7 +44,7 @@ class Subsampling1DLayer(PlanarSubsampling, nicknames=("pool1d",)):
 
     takes = Recurrent
 
-    kernel_size: Single = setting((2, 1), KERNEL)
+    kernel_size: SingleKernel = setting((2, 1), KERNEL)
     stride: Single = setting((1, 1), STRIDE)
     padding: Single = setting((0, 0), PADDING)
     dilation: Single = setting((1, 1), DILATION)

@@ -23,6 +23,13 @@ Six = Annotated[tuple[int, ...], Field(min_length=6, max_length=6), _repeated(6)
 # DL4J's layers for sequences store two numbers and use the first.
 Single = Annotated[tuple[int, ...], Field(min_length=1, max_length=2), _repeated(2)]
 
+# Pooling over sequences puts 1 in the second place of its kernel.
+SingleKernel = Annotated[
+    tuple[int, ...],
+    Field(min_length=1, max_length=2),
+    BeforeValidator(lambda value: (value, 1) if isinstance(value, int) else value),
+]
+
 
 @dataclass(frozen=True)
 class Window:

@@ -102,6 +102,11 @@ class Plan:
     def state_size(self) -> int:
         return int(self.blocks[-1].state.stop) if self.blocks else 0
 
+    def with_steps(self, steps: Sequence[Step], outputs: Sequence[str]) -> Self:
+        """A plan for a part of the network, whose parameters stay where they are."""
+        blocks = _blocks(param for step in steps for param in step.params)
+        return replace(self, steps=tuple(steps), outputs=tuple(outputs), blocks=tuple(blocks))
+
     def step(self, name: str) -> Step:
         return {step.name: step for step in self.steps}[name]
 

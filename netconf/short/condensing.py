@@ -1,7 +1,9 @@
 """The briefest data that reads back as a given object."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, cast
+
+from pydantic import BeforeValidator
 
 from netconf.arrays import Array
 from netconf.initializers import Constant
@@ -52,7 +54,7 @@ def tagged(member: type[Tagged], fields: Mapping[str, object]) -> Any:
     name = member.short_name() if member.family.find(member.short_name()) is member else member.__name__
     if not fields:
         return name
-    written = condensed_fields(fields)
+    written = condensed_fields({name: _evened(member, name, value) for name, value in fields.items()})
     only = written.get(member.main().rstrip("_")) if list(fields) == [member.main()] else None
     if only is not None and (not isinstance(only, dict) or member.is_main_value(only)):
         return {name: only}
@@ -62,14 +64,18 @@ def tagged(member: type[Tagged], fields: Mapping[str, object]) -> Any:
 def condensed_fields(fields: Mapping[str, object]) -> dict[str, Any]:
     written: dict[str, Any] = {}
     for name, value in fields.items():
-        written |= _as_keywords(name, value) or {name.rstrip("_"): _evened(name, condensed(value))}
+        written |= _as_keywords(name, value) or {name.rstrip("_"): condensed(value)}
     return written
 
 
-def _evened(name: str, value: Any) -> Any:
-    """One number in place of the same on every axis."""
-    is_window = name in ("kernel_size", "stride", "padding", "dilation", "size") and isinstance(value, list)
-    return value[0] if is_window and len(value) > 1 and isinstance(value[0], int) and len(set(value)) == 1 else value
+def _evened(member: type[Schema], name: str, value: object) -> object:
+    """One number, where the field spreads it to this value."""
+    field = member.__pydantic_fields__.get(name)
+    if field and isinstance(value, tuple) and value and isinstance(value[0], int):
+        spreaders = (each.func for each in field.metadata if isinstance(each, BeforeValidator))
+        if any(spread(value[0]) == value for spread in cast(Iterator[Callable[[int], object]], spreaders)):
+            return value[0]
+    return value
 
 
 def _as_keywords(name: str, penalties: Any) -> dict[str, Any] | None:
