@@ -9,16 +9,20 @@ import typer
 
 from netconf.diagnostics import NetconfError
 from netconf_cli.console import report
+from netconf_cli.plugins import load_plugin
 
 # In the order of `netconf --help`. Each names a module of netconf_cli.commands and the function in it.
 COMMANDS: list[str] = [
+    "init",
     "validate",
+    "summary",
     "fit",
     "predict",
     "evaluate",
     "generate",
     "export",
     "diff",
+    "schema",
     "explain",
 ]
 
@@ -43,8 +47,13 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
+    plugin: Annotated[
+        list[str] | None, typer.Option(metavar="FILE|MODULE", help="Python code that registers custom layers.")
+    ] = None,
 ) -> None:
     """Validate, train and export Deeplearning4j networks without a JVM."""
+    for name in plugin or ():
+        _reporting(load_plugin)(name=name)
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
