@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from netconf.checks import require_runnable
 from netconf.diagnostics import Diagnostic, error
+from netconf.layers import Layer
 from netconf.network import Configuration
 from netconf.plan import Plan
 from netconf.shapes import Recurrent
+from netconf_runtime import pretraining
 from netconf_runtime.archive import Archive, Metadata, read_archive, write_archive
 from netconf_runtime.backend import Array, Backend, BackendName, open_device
 from netconf_runtime.batch import Batch, Intake, listed, scored_layer
@@ -47,6 +49,7 @@ class Network:
         self._intake = Intake(config, self.plan)
         self._stream: tuple[int, States] | None = None
         self._is_checked_for_training = False
+        self._autoencoders: dict[str, pretraining.Autoencoder] = {}
         self.params = initial_values(self.plan, self.dtype, self._engine.random) if params is None else params
 
     @classmethod
@@ -156,7 +159,7 @@ class Network:
     def fit(
         self,
         x: Arrays,
-        y: Arrays,
+        y: Arrays | None = None,
         feature_mask: Arrays | None = None,
         label_mask: Arrays | None = None,
         *,
@@ -166,6 +169,40 @@ class Network:
     ) -> History:
         """Train on the examples in order; by default, one step on the whole batch. No normalizer is applied."""
         return fit_arrays(self, x, y, feature_mask, label_mask, epochs, batch_size, listeners)
+
+    def pretrain(
+        self, x: Arrays, feature_mask: Arrays | None = None, *, epochs: int = 1, batch_size: int | None = None
+    ) -> dict[str, History]:
+        """Train each autoencoder layer in turn to reconstruct its input. No normalizer is applied."""
+        layers = {name: self.autoencoder(name) for name in pretraining.pretrained_names(self.plan)}
+        return {name: each.fit(x, feature_mask, epochs=epochs, batch_size=batch_size) for name, each in layers.items()}
+
+    def autoencoder(self, layer: int | str | None = None) -> pretraining.Autoencoder:
+        """An autoencoder layer, by index or name; by default the first."""
+        step = pretraining.find_autoencoder(self, layer)
+        if step.name not in self._autoencoders:
+            self._autoencoders[step.name] = pretraining.Autoencoder(self, step)
+        return self._autoencoders[step.name]
+
+    def anomaly_scores(self, x: Arrays, feature_mask: Arrays | None = None) -> Array:
+        """For raw values, as `predict` takes them: a number for each example, higher the more unusual it is."""
+        return pretraining.anomaly_scores(self, self.normalizer.transform(x) if self.normalizer else x, feature_mask)
+
+    def transfer(
+        self,
+        config: Configuration | None = None,
+        *,
+        freeze: int | str | None = None,
+        outputs: int | None = None,
+        head: Sequence[Layer] | None = None,
+    ) -> "Network":
+        """A new network, of `config` if given, with these weights wherever they fit and a fresh updater state.
+
+        `freeze` names the last layer to freeze, `head` replaces the output layer, and `outputs` resizes it.
+        """
+        from netconf_runtime.transfer import transfer
+
+        return transfer(self, config, freeze, outputs, head)
 
     def rnn_time_step(self, x: Arrays) -> Any:
         """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
@@ -208,6 +245,8 @@ class Network:
         for step in map(self.plan.step, self.plan.outputs):
             if scored_layer(step) is None:
                 remedy = "end the network with an output layer or a loss layer"
+                if pretraining.has_only_autoencoders(self.plan):
+                    remedy = f"call `pretrain`, or {remedy}"
                 raise error("N408", f"{step.label} is an output, but has no loss", path=step.path, help=remedy)
 
     def _assign(self, vector: Array, values: ArrayLike, what: str) -> None:

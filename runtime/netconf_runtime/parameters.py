@@ -28,7 +28,13 @@ def view(flat: Array, param: Param) -> Array:
 
 
 def bind(params: Iterable[Param], values: Array, gradient: Array) -> Params:
-    return {param.name: Parameter(view(values, param), view(gradient, param)) for param in params}
+    """A frozen parameter's gradient is written aside, so that its part of the vector stays zero."""
+    return {
+        param.name: Parameter(
+            view(values, param), view(gradient, param).copy(param.order) if param.frozen else view(gradient, param)
+        )
+        for param in params
+    }
 
 
 def initial_values(plan: Plan, dtype: np.dtype[np.generic], random: Generator) -> Array:

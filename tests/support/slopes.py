@@ -24,7 +24,7 @@ def assert_gradient_is_slope(net, x, y, **masks):
     rng = np.random.default_rng(0)
     start, gradient = net.params.copy(), net.gradient(x, y, **masks)
     for param in net.plan.params * 2:
-        if not param.trained or param.role == "statistic":
+        if not param.trained or param.role in ("statistic", "center"):
             continue
         direction = np.zeros_like(start)
         direction[param.slice] = rng.normal(size=param.size)

@@ -4,6 +4,7 @@ import netconf_runtime.vertices  # noqa: F401
 from netconf_runtime.layers import (  # noqa: F401
     attention,
     autoencoders,
+    capsules,
     center_loss,
     convolution,
     dense,

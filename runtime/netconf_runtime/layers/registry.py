@@ -30,11 +30,12 @@ def build(config: Any, site: Site) -> Node[Any]:
             f"{site.label} is a {type(config).__name__}, which has no implementation",
             help="register one with `netconf_runtime.layers.implements`",
         )
-    node = IMPLEMENTATIONS[type(config)](config, site)
+    implementation = IMPLEMENTATIONS[type(config)]
+    node = implementation(config, site)
     if isinstance(node, Layer) and node.takes_noise:
-        if getattr(config, "weight_noise", None):
+        if getattr(config, "weight_noise", None) and node.ignored_noise != "weight_noise":
             node = NoisyWeights(config, site, node)
-        if config.dropout:
+        if config.dropout and implementation.ignored_noise != "dropout":
             node = NoisyInput(config, site, node)
     return node
 

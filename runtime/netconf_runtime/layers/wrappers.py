@@ -8,7 +8,7 @@ from typing import Any
 from netconf import layers as schema
 from netconf.diagnostics import error
 from netconf.shapes import Recurrent
-from netconf_runtime.backend import Array, Backend
+from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
@@ -24,6 +24,15 @@ _JOINS = {
 def wrapped(config: schema.Layer, site: Site) -> Layer[Any]:
     """An inner layer that receives the wrapper's own input."""
     return build_layer(config, replace(site, output_type=config.output_type(site.input_types[0])))
+
+
+def refuse_streaming(site: Site, run: Run, reason: str) -> None:
+    if run.streaming:
+        raise error(
+            "N406",
+            f"{site.label} {reason}, so each output depends on steps that have not come yet",
+            help="give the whole sequence to `output` or `predict`",
+        )
 
 
 def last_steps(backend: Backend, mask: Array) -> Array:
@@ -48,12 +57,12 @@ def last_step(backend: Backend, x: Array, mask: Mask) -> tuple[Array, Callable[[
 class LastTimeStep(Layer[schema.LastTimeStep]):
     def __init__(self, config: schema.LastTimeStep, site: Site) -> None:
         super().__init__(config, site)
-        self._inner = wrapped(config.underlying, site)
+        self._inner = wrapped(config.underlying, replace(site, ends_at_last_step=True))
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         inner = self._inner.forward(x, mask, params, state, run)
         y, spread = last_step(run.backend, inner.y, inner.mask)
-        return Pass(y, None, lambda dy: inner.backward(spread(dy)), inner.state)
+        return Pass(y, None, lambda dy: inner.backward(spread(dy)), inner.state, inner.loss)
 
 
 @implements(schema.Bidirectional)
@@ -67,12 +76,7 @@ class Bidirectional(Layer[schema.Bidirectional]):
         self._forward, self._backward = wrapped(config.fwd, site), wrapped(config.bwd, site)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        if run.streaming:
-            raise error(
-                "N406",
-                f"{self.site.label} is bidirectional, so each output depends on steps that have not come yet",
-                help="give the whole sequence to `output` or `predict`",
-            )
+        refuse_streaming(self.site, run, "is bidirectional")
         backend = run.backend
         ahead, behind = ({key[1:]: value for key, value in params.items() if key[0] == prefix} for prefix in "fb")
         order = slice(None, None, -1 if isinstance(self.site.output_type, Recurrent) else 1)
@@ -97,3 +101,33 @@ class Bidirectional(Layer[schema.Bidirectional]):
             return y, lambda dy: [dy[..., :width], dy[..., width:]]
         formula, b = _JOINS[self.config.mode], backend.contiguous(b)
         return backend.apply(formula.forward, a, b)[0], lambda dy: backend.apply(formula.backward, a, b, dy)
+
+
+@implements(schema.GravesBidirectionalLSTM)
+class GravesBidirectional(Bidirectional):
+    """The forerunner of Bidirectional, which names its parameters by a suffix and takes no noise."""
+
+    def __init__(self, config: schema.GravesBidirectionalLSTM, site: Site) -> None:
+        cell = schema.GravesLSTM.model_validate(dict(config) | {"dropout": None, "weight_noise": None})
+        super().__init__(schema.Bidirectional(fwd=cell, mode="ADD"), site)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        prefixed = {name[-1].lower() + name[:-1]: parameter for name, parameter in params.items()}
+        return super().forward(x, mask, prefixed, state, run)
+
+
+@implements(schema.TimeDistributed)
+class TimeDistributed(Layer[schema.TimeDistributed]):
+    def __init__(self, config: schema.TimeDistributed, site: Site) -> None:
+        super().__init__(config, site)
+        step = config.inner_input(site.input_types[0])
+        self._inner = wrapped(config.underlying, replace(site, input_types=(step,), input_order="C"))
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        inner = self._inner.forward(as_rows(x), None if mask is None else as_rows(mask), params, state, run)
+
+        def backward(dy: Array | None) -> Array | None:
+            dx = inner.backward(dy if dy is None else as_rows(dy))
+            return dx if dx is None else dx.reshape(x.shape)
+
+        return inner._replace(y=inner.y.reshape(*x.shape[:-1], -1), mask=mask, backward=backward)

@@ -1,0 +1,190 @@
+"""Layers that can be pretrained to reconstruct their input. Otherwise each runs its encoder alone."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from netconf import layers as schema
+from netconf import losses
+from netconf.activations import HardSigmoid, Identity, Sigmoid, Softmax
+from netconf.diagnostics import error
+from netconf.layers.autoencoders import PretrainLayer
+from netconf.reconstruction import LossFunctionWrapper
+from netconf_runtime.backend import Array, Backend
+from netconf_runtime.formulas.expression import Level, exp, row_sum
+from netconf_runtime.formulas.program import Formula
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.pieces import Activator, affine, without_padding
+from netconf_runtime.layers.reconstruction import Distribution, distribution
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.parameters import Parameter, Params
+from netconf_runtime.random import memory_positions
+
+Config = TypeVar("Config", bound=PretrainLayer)
+Backward = Callable[[Array], Any]
+
+_SAMPLE = Formula(
+    lambda mean, log_variance, noise: mean + exp(log_variance / 2) * noise, *[Level.ELEMENT] * 3, differentiated=2
+)
+# The Kullback-Leibler divergence of the latent distribution from the standard normal one.
+_DIVERGENCE = Formula(
+    lambda mean, log_variance: row_sum(mean * mean + exp(log_variance) - log_variance - 1) / 2,
+    *[Level.ELEMENT] * 2,
+    differentiated=2,
+)
+_SPARSITY = Formula(lambda code, weight: weight * row_sum(abs(code)), Level.ELEMENT, Level.ROW)
+_LINEAR = Activator(Identity())
+
+
+def _dense(
+    backend: Backend, x: Array, params: Params, layers: Sequence[tuple[str, Activator]], needs_input_gradient: bool
+) -> tuple[Array, Backward]:
+    """Dense layers in a row, each given by the prefix of its parameters' names and its activation."""
+    tape: list[Backward] = []
+    for prefix, activate in layers:
+        z, to_input = affine(backend, x, params[prefix + "W"], params[prefix + "b"], needs_input_gradient or bool(tape))
+        x, to_z = activate(backend, z)
+        tape += to_input, to_z
+
+    def backward(gradient: Array) -> Array:
+        for step in reversed(tape):
+            gradient = step(gradient)
+        return gradient
+
+    return x, backward
+
+
+class Reconstructing(Layer[Config]):
+    """As an output of the plan that is run, which it is in pretraining, it has its reconstruction's loss."""
+
+    takes_noise = True
+    ignored_noise = "dropout"
+    distribution: Distribution
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        if self.site.is_output and run.training:
+            return self.reconstruct(x, run.backend.xp.ones_like(x[:, :1]) if mask is None else mask, params, run)
+        y, backward = self.encode(run.backend, x, params)
+        return Pass(y, mask, backward)
+
+    @abstractmethod
+    def encode(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Backward]: ...
+
+    @abstractmethod
+    def decode(self, backend: Backend, code: Array, params: Params) -> tuple[Array, Backward]:
+        """The parameters of the distribution, before its activation."""
+
+    @abstractmethod
+    def reconstruct(self, x: Array, counted: Array, params: Params, run: Run) -> Pass:
+        """The pass of pretraining. `counted` is a column with each row's weight."""
+
+    def surprise(self, x: Array, params: Params, run: Run, samples: int) -> Array:
+        """A column with the loss of each row's reconstruction. No row's depends on the others."""
+        z, _ = self.decode(run.backend, self.encode(run.backend, x, params)[0], params)
+        return self.distribution(run.backend, z, x, None)[0]
+
+
+@implements(schema.AutoEncoder)
+class AutoEncoder(Reconstructing[schema.AutoEncoder]):
+    def __init__(self, config: schema.AutoEncoder, site: Site) -> None:
+        super().__init__(config, site)
+        self._encoder = [("", Activator(config.activation))]
+        scoring = LossFunctionWrapper(activation=config.activation, loss=self._loss())
+        self.distribution = distribution(scoring, site.backend)
+
+    def _loss(self) -> losses.Loss:
+        """DL4J's default names a cross-entropy, which means something only for outputs that are probabilities."""
+        name = self.config.loss_function or "RECONSTRUCTION_CROSSENTROPY"
+        named = losses.Loss.find(name)
+        if named is None or any(field.is_required() for field in named.__pydantic_fields__.values()):
+            message = f"{self.site.label} cannot reconstruct by the loss `{name}`"
+            raise error("N442", message, help="set `lossFunction` to MSE or XENT")
+        if named is not losses.KLD or isinstance(self.config.activation, Softmax):
+            return named()
+        return losses.BinaryXENT() if isinstance(self.config.activation, Sigmoid | HardSigmoid) else losses.L2()
+
+    def encode(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Backward]:
+        return _dense(backend, x, params, self._encoder, self.site.needs_input_gradient)
+
+    def decode(self, backend: Backend, code: Array, params: Params) -> tuple[Array, Backward]:
+        transposed = Parameter(*(array.T for array in params["W"]))
+        return affine(backend, code, transposed, params["vb"], needs_input_gradient=True)
+
+    def reconstruct(self, x: Array, counted: Array, params: Params, run: Run) -> Pass:
+        backend, seen = run.backend, x
+        if self.config.corruption_level > 0:
+            draws = run.random.uniform(backend, memory_positions(backend, x.shape, (0, 1)))
+            seen = x * (draws >= self.config.corruption_level)
+        code, to_input = self.encode(backend, seen, params)
+        z, to_code = self.decode(backend, code, params)
+        loss, dz = self.distribution(backend, z, x, counted)
+        sparsity = code, counted * self.config.sparsity
+
+        def backward(_: Array | None) -> None:
+            d_code = to_code(dz) + backend.apply(_SPARSITY.backward, *sparsity, backend.xp.ones_like(counted))[0]
+            from_decoder = params["W"].gradient.copy(order="F")
+            to_input(d_code)
+            params["W"].gradient[...] += from_decoder
+
+        return Pass(code, None, backward, loss=loss.sum() + backend.apply(_SPARSITY.forward, *sparsity)[0].sum())
+
+
+@implements(schema.VariationalAutoencoder)
+class Variational(Reconstructing[schema.VariationalAutoencoder]):
+    def __init__(self, config: schema.VariationalAutoencoder, site: Site) -> None:
+        super().__init__(config, site)
+        hidden, self._latent = Activator(config.activation), Activator(config.pzx_activation)
+        self._encoder = [(f"e{index}", hidden) for index in range(len(config.encoder_layer_sizes))]
+        self._decoder = [*((f"d{index}", hidden) for index in range(len(config.decoder_layer_sizes))), ("pXZ", _LINEAR)]
+        self.distribution = distribution(config.output_distribution, site.backend)
+
+    def encode(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Backward]:
+        layers = [*self._encoder, ("pZXMean", self._latent)]
+        return _dense(backend, x, params, layers, self.site.needs_input_gradient)
+
+    def decode(self, backend: Backend, code: Array, params: Params) -> tuple[Array, Backward]:
+        return _dense(backend, code, params, self._decoder, needs_input_gradient=True)
+
+    def _posterior(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Array, Callable[..., None]]:
+        """The mean and the log variance of the latent distribution."""
+        hidden, to_input = _dense(backend, x, params, self._encoder, needs_input_gradient=False)
+        (mean, from_mean), (log_variance, from_variance) = (
+            _dense(backend, hidden, params, [(prefix, self._latent)], needs_input_gradient=True)
+            for prefix in ("pZXMean", "pZXLogStd2")
+        )
+        return mean, log_variance, lambda d_mean, d_variance: to_input(from_mean(d_mean) + from_variance(d_variance))
+
+    def reconstruct(self, x: Array, counted: Array, params: Params, run: Run) -> Pass:
+        """The negative evidence lower bound. The samples go through the decoder as one larger batch."""
+        backend, xp, count = run.backend, run.backend.xp, self.config.num_samples
+
+        def tiled(array: Array) -> Array:
+            return array if count == 1 else xp.tile(array, (count, 1))
+
+        mean, log_variance, to_input = self._posterior(backend, x, params)
+        positions = memory_positions(backend, mean.shape, (0, 1))
+        noise = xp.concatenate([run.random.normal(backend, positions) for _ in range(count)])
+        sampled = tiled(mean), tiled(log_variance), noise
+        z, to_code = self.decode(backend, backend.apply(_SAMPLE.forward, *sampled)[0], params)
+        loss, dz = self.distribution(backend, z, tiled(x), tiled(counted / count))
+        divergence = without_padding(backend, backend.apply(_DIVERGENCE.forward, mean, log_variance)[0], counted)
+
+        def backward(_: Array | None) -> None:
+            slopes = backend.apply(_DIVERGENCE.backward, mean, log_variance, counted)
+            for slope, by_sample in zip(slopes, backend.apply(_SAMPLE.backward, *sampled, to_code(dz)), strict=True):
+                slope += by_sample.reshape(count, *mean.shape).sum(axis=0)
+            to_input(*slopes)
+
+        return Pass(mean, None, backward, loss=loss.sum() + divergence.sum())
+
+    def surprise(self, x: Array, params: Params, run: Run, samples: int) -> Array:
+        """The mean over latent samples, for which every row gets the same noise. A plain loss needs none."""
+        if not self.distribution.is_probabilistic:
+            return super().surprise(x, params, run, samples)
+        backend = run.backend
+        mean, log_variance, _ = self._posterior(backend, x, params)
+        total = backend.zeros((len(x), 1))
+        for noise in run.random.normal(backend, memory_positions(backend, (samples, mean.shape[1]), (0, 1))):
+            z, _ = self.decode(backend, backend.apply(_SAMPLE.forward, mean, log_variance, noise)[0], params)
+            total += self.distribution(backend, z, x, None)[0]
+        return total / samples

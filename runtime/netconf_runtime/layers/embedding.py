@@ -1,0 +1,60 @@
+"""Layers that look up a vector for each index."""
+
+import math
+
+from netconf import layers as schema
+from netconf.diagnostics import error
+from netconf.layers.embedding import BaseEmbedding
+from netconf_runtime.backend import Array, as_rows
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.pieces import Activator, without_padding
+from netconf_runtime.layers.registry import implements
+from netconf_runtime.parameters import Params
+
+
+@implements(schema.EmbeddingLayer, schema.EmbeddingSequenceLayer)
+class Embedding(Layer[BaseEmbedding]):
+    def __init__(self, config: BaseEmbedding, site: Site) -> None:
+        super().__init__(config, site)
+        self._activate = Activator(config.activation)
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        backend, xp = run.backend, run.backend.xp
+        if x.ndim == 2 and isinstance(self.config, schema.EmbeddingSequenceLayer):  # a row of indices is a sequence
+            x = backend.contiguous(x.T[..., None])
+            mask = None if mask is None else backend.contiguous(xp.broadcast_to(mask, x.shape))
+        indices, fault = self._indices(without_padding(backend, x, mask), run)
+        weights, bias = params["W"], params.get("b")
+        z = backend.contiguous(weights.value[indices])
+        if bias is not None:
+            z += bias.value
+        y, to_z = self._activate(backend, z)
+
+        def backward(dy: Array) -> None:
+            dz = as_rows(to_z(without_padding(backend, dy, mask)))
+            # Scattering is many times faster into a vector than into a matrix.
+            places = indices.reshape(-1, 1) + xp.arange(0, weights.value.size, len(weights.value))
+            weights.gradient.fill(0)
+            xp.add.at(weights.gradient.T.reshape(-1), places.ravel(), dz.ravel())
+            if bias is not None:
+                backend.sum_rows(dz, bias.gradient)
+
+        return Pass(without_padding(backend, y, mask), mask, backward, loss=fault)
+
+    def _indices(self, x: Array, run: Run) -> tuple[Array, Array | None]:
+        """An update does not wait to hear of a wrong index. It gets a loss of NaN, and then looks for the cause."""
+        xp, size = run.backend.xp, self.config.n_in
+        if x.shape[-1] > 1:  # one-hot
+            return x.argmax(axis=-1), None
+        numbers = x[..., 0]
+        is_index = (numbers >= 0) & (numbers < size) & (numbers == xp.floor(numbers))
+        indices = xp.where(is_index, numbers, 0).astype("int64")
+        if run.updating:
+            return indices, xp.where(is_index.all(), 0.0, math.nan)
+        if not is_index.all():
+            raise error(
+                "N441",
+                f"{self.site.label} has a vocabulary of {size}, but an index is {float(numbers[~is_index][0]):g}",
+                help=f"use whole numbers from 0 to {size - 1} and do not normalize them, or raise `nin`",
+            )
+        return indices, None
