@@ -1,7 +1,7 @@
 """Problems as data: one record serves parsing, checks, upgrades, data files and failed runs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
@@ -91,3 +91,14 @@ def raise_errors(diagnostics: Iterable[Diagnostic]) -> None:
     """Raises those that are errors, if any are."""
     if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]:
         raise NetconfError(*errors)
+
+
+def once_each(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """DL4J copies a network-wide setting into every layer, and one cause deserves one message."""
+    repeats: dict[tuple[str, str], list[Diagnostic]] = {}
+    for diagnostic in diagnostics:
+        repeats.setdefault((diagnostic.code, diagnostic.message), []).append(diagnostic)
+    return [
+        replace(first, notes=(*first.notes, f"the same is true in {len(others) + 1} places")) if others else first
+        for first, *others in repeats.values()
+    ]

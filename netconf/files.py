@@ -42,6 +42,12 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
         temporary.unlink(missing_ok=True)
 
 
+def write_text(path: StrPath, text: str) -> None:
+    """UTF-8, with the line ends that `text` has."""
+    with atomic_write(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
 def refuse_overwriting(output: StrPath, inputs: Iterable[StrPath | None]) -> None:
     """Fails if `output` is one of `inputs` under any name, or has nowhere to go. Call it before the work begins."""
     target = Path(output)

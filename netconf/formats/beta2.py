@@ -6,6 +6,9 @@ from netconf.formats.upgrade.functions import FROM_DISTRIBUTION, INITIALIZERS
 from netconf.formats.upgrade.penalties import FIXED
 
 _CONSTANT = "org.deeplearning4j.nn.conf.distribution.ConstantDistribution"
+_MAP_SCHEDULE = "org.nd4j.linalg.schedule.MapSchedule"
+# beta2 has these, but cannot read the first from a file, and computes the others otherwise.
+_FAULTY = ("MaskZeroLayer", "SpaceToBatchLayer", "SpaceToDepthLayer")
 _NEW_WORDS = {"convolutionMode": ("Causal",), "activation": ("GELU", "MISH"), "cm": ("Same", "Causal")}
 # These losses write their own settings before the two that all have.
 _OWN_KEYS_FIRST = ("LossMCXENT", "LossBinaryXENT", "LossMixtureDensity")
@@ -20,6 +23,17 @@ def rewrite(node: Node) -> None:
         _loss(node)
     elif node.role == "boundingBoxes":
         _boxes(node)
+    elif node.fields.get("@class") == FIXED and node.role not in ("l1", "l2", "coeff"):
+        value = node.fields.pop("value")
+        node.fields.update({"@class": _MAP_SCHEDULE, "scheduleType": "ITERATION", "values": {"0": value}})
+        node.note("@class", "FixedSchedule became a MapSchedule of one value")
+
+
+def refuse_faults(node: Node) -> None:
+    if node.schema and node.kind in _FAULTY:
+        node.refuse("@class", f"working {node.kind}", Release.BETA2, "replace it")
+    if node.kind == "Deconvolution2D" and node.fields.get("convolutionMode") == "Same":
+        node.refuse("convolutionMode", "Deconvolution2D with `convolutionMode` Same", Release.BETA2, "choose another")
 
 
 def _settings(node: Node) -> None:

@@ -28,6 +28,8 @@ _EXPECTED = {
     "dict": "an object",
     "model": "an object",
 }
+# Errors that the schemas word themselves, as "problem; remedy".
+_WORDED = {"unknown_field": "N104", "unknown_name": "N105", "repeated_field": "N106"}
 _BUILDER_WORDS = {"l1", "l2", "l1bias", "l2bias", "weightdecay", "learningrate", "momentum"}
 
 
@@ -62,12 +64,19 @@ class Binding:
         if not isinstance(fields, dict) or not isinstance(key, str) or key not in fields:
             return False
         if problem["type"] == "literal_error":
-            spellings = {loose(choice): choice for choice in _choices(problem)}
-            fields[key] = spellings.get(loose(str(problem["input"])), fields[key])
-            return bool(fields[key] != problem["input"])
+            return self._mend_word(problem, fields, key)
         if problem["type"] != "extra_forbidden" or schema is None:
             return False
         self._mend_key(schema, fields, (*path, key))
+        return True
+
+    def _mend_word(self, problem: ErrorDetails, fields: dict[str, Any], key: str) -> bool:
+        guess = nearest(str(problem["input"]), _choices(problem))
+        if guess is None:
+            return False
+        if loose(guess) != loose(str(problem["input"])):
+            self.diagnostics.append(explain(problem))
+        fields[key] = guess
         return True
 
     def _mend_key(self, schema: type[Schema], fields: dict[str, Any], path: JsonPath) -> None:
@@ -157,6 +166,9 @@ def explain(problem: ErrorDetails) -> Diagnostic:
     name = next((f"`{key}`" for key in reversed(path) if isinstance(key, str)), "the configuration")
     subject = f"an item of {name}" if path and isinstance(path[-1], int) else name
     kind, text = problem["type"], problem["msg"].removeprefix("Value error, ")
+    if kind in _WORDED:
+        message, _, advice = text.partition("; ")
+        return Diagnostic(_WORDED[kind], "error", message, path, help=advice)
     message = f"{subject} is {describe(problem['input'])}"
     if kind == "missing":
         message, remedy = f"{subject} is missing", "add it"

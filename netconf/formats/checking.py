@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from netconf import overrides
 from netconf.checks import validate
 from netconf.diagnostics import NetconfError
 from netconf.files import StrPath
@@ -15,8 +14,11 @@ def check(path: StrPath, settings: Sequence[str] = ()) -> Reading:
     """The file's problems in the order of its lines, after the overrides `settings`. Nothing is raised."""
     try:
         config, found = read(from_file(path))
-        if config is not None:
+        if config is not None and settings:
+            from netconf import overrides  # it brings the builder, which a plain check does without
+
             config = overrides.apply(config, settings)
+        if config is not None:
             found += locate(config, validate(config))
     except NetconfError as problem:
         return Reading(None, list(problem.diagnostics))

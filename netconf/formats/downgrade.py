@@ -54,7 +54,7 @@ _NEW_KEYS = (
     NewKey("cudnnAllowFallback", Release.BETA7, (), _of("BatchNormalization", "LocalResponseNormalization")),
     NewKey("avgPoolIncludePadInDivisor", Release.BETA7, (True,), _averages_padding),
     NewKey("hasLayerNorm", Release.BETA7, (False,)),
-    NewKey("maskingValue", Release.BETA7, (0.0,)),
+    NewKey("maskingValue", Release.BETA7),
     *(NewKey(key, Release.BETA7, (None,), _of("ActivationReLU")) for key in ("max", "negativeSlope", "threshold")),
     NewKey("paramWeightInit", Release.BETA7, (None, {})),
     *(NewKey(key, Release.BETA7) for key in ("paddingR", "paddingBr", "avgPoolIncludePadInDivisor")),
@@ -62,13 +62,17 @@ _NEW_KEYS = (
 )
 
 
-def downgrade(data: dict[str, Any], release: Release, allow_own: bool) -> list[Diagnostic]:
-    """Changes `data` in place. `allow_own` lets netconf's own classes through."""
+def downgrade(data: dict[str, Any], release: Release, source: Release, allow_own: bool) -> list[Diagnostic]:
+    """Changes `data` in place. `source` wrote the file, and `allow_own` lets netconf's own classes through."""
     root = Node(data)
+    if release < Release.M2_1:
+        _drop_idle_preprocessors(root)
     for node in root.innermost_first():
         if (node.is_own and not allow_own) or (node.schema and _SINCE.get(node.kind, release) > release):
             node.refuse("@class", node.kind, release, "replace it")
         elif release < Release.M2_1:
+            if release is Release.BETA2 and source is not release:
+                beta2.refuse_faults(node)
             _drop_new_keys(node, release)
             _one_column(node)
             _one_direction(node)
@@ -87,6 +91,27 @@ def _drop_new_keys(node: Node, release: Release) -> None:
                     else f"set it to {describe(key.neutral[0])}"
                 )
                 node.refuse(key.name, f"`{key.name}` {describe(value)} on {node.kind}", release, change)
+
+
+def _drop_idle_preprocessors(network: Node) -> None:
+    """M2.1's builder puts a preprocessor for sequences after global pooling. Older releases refuse its matrix."""
+
+    def is_idle(preprocessor: dict[str, Any] | None, layer: dict[str, Any] | None) -> bool:
+        pools = Node(layer or {}).kind == "GlobalPoolingLayer" and bool(layer and layer.get("collapseDimensions"))
+        return pools and Node(preprocessor or {}).kind == "RnnToFeedForwardPreProcessor"
+
+    note = "the RnnToFeedForwardPreProcessor after global pooling was dropped, since it does nothing"
+    for index, conf in enumerate(network.fields.get("confs", ()), 1):
+        if is_idle(network.fields["inputPreProcessors"].get(str(index)), conf["layer"]):
+            del network.fields["inputPreProcessors"][str(index)]
+            network.note("inputPreProcessors", note)
+    vertices = {name: vertex for name, vertex in network.fields.get("vertices", {}).items() if Node(vertex).schema}
+    for name, vertex in vertices.items():
+        sources = [vertices.get(source, {}) for source in network.fields["vertexInputs"].get(name, ())]
+        layers = [source.get("layerConf", {}).get("layer") for source in sources]
+        if "layerConf" in vertex and layers and all(is_idle(vertex["preProcessor"], layer) for layer in layers):
+            vertex["preProcessor"] = None
+            network.note("vertices", note)
 
 
 def _one_column(node: Node) -> None:

@@ -10,6 +10,8 @@ from netconf.diagnostics import JsonPath, Location, NetconfError, error
 from netconf.formats.source import MAX_DEPTH, Parsed, Source, Spot
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s"{}\[\],:]+')
+_SURROGATE_ALONE = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 # What people type that JSON lacks, by the text at which the parser stops.
 _REMEDIES = {
     ("//", "/*", "#"): "JSON has no comments: remove this one, or write the file as YAML",
@@ -42,6 +44,9 @@ def parse(source: Source) -> Parsed:
             "N102", "a number has thousands of digits", help="shorten it", location=Location(source.name)
         ) from None
     source.check_size(values=0, depth=_depth(data))
+    if (escape := _SURROGATE.search(source.text)) and _SURROGATE_ALONE.search(json.dumps(data, ensure_ascii=False)):
+        remedy = "remove the \\u escape, or complete its pair"
+        raise error("N102", "a string holds half of a character", help=remedy, location=source.location(escape.start()))
     return Parsed(data, list(_repeats(source)) if repeated else [])
 
 
@@ -82,7 +87,7 @@ def _depth(data: object) -> int:
     depth, level = 0, [data]
     while level := [node for node in level if isinstance(node, dict | list)]:
         depth += 1
-        level = [child for node in level for child in (node.values() if isinstance(node, dict) else node)]  # type: ignore[attr-defined]
+        level = [child for node in level for child in (node.values() if isinstance(node, dict) else node)]
     return depth
 
 

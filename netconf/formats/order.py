@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from netconf.diagnostics import Diagnostic
 from netconf.formats.origin import origin_of
 from netconf.formats.releases import Release
 from netconf.layers.base import Trainable
@@ -53,3 +54,17 @@ def order_in(release: Release, config: Configuration, *, with_state: bool = True
         l1_last=any(isinstance(penalty, L1Regularization) for penalty in penalties),
         divide_last=release <= Release.BETA2 and config.settings.mini_batch and feels_scale,
     )
+
+
+def order_warning(config: Configuration, source: Release, target: Release) -> Diagnostic | None:
+    ours, theirs = (order_in(release, config, with_state=False) for release in (source, target))
+    if ours == theirs:
+        return None
+    if ours.divide_last != theirs.divide_last:
+        why = "up to beta2, the division by the batch comes last: after clipping, the updater and the penalties"
+        remedy = "for like steps in later releases, divide adaptive rates, thresholds and penalties by the batch size"
+    else:
+        why = "up to beta3, L1 is added after the updater, and so without the learning rate"
+        remedy = "for like steps in later releases, divide L1 by the learning rate"
+    message = f"DL4J {target.label} will predict the same, but train this network otherwise"
+    return Diagnostic("N304", "warning", message, notes=(why,), help=remedy)

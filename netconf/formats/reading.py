@@ -1,19 +1,20 @@
 """Reading a configuration: text, then data, then today's format, then the schemas."""
 
-import importlib
 from typing import Any, NamedTuple, get_args
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, error, raise_errors
+from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, error, once_each, raise_errors
 from netconf.files import StrPath
 from netconf.formats import order
 from netconf.formats.binding import MAX_REPORTED, Binding
 from netconf.formats.origin import Origin, parser_of
 from netconf.formats.releases import Release
+from netconf.formats.short import is_short
 from netconf.formats.source import Source, from_file, from_text
 from netconf.formats.tree import Node, describe
-from netconf.formats.upgrade import upgrade
+from netconf.formats.upgrade import axes, upgrade
+from netconf.graph import ComputationGraphConfiguration
 from netconf.network import Configuration, MultiLayerConfiguration
-from netconf.spelling import loose
+from netconf.spelling import loose, nearest
 
 _AT_KEY = ("N104", "N106")
 
@@ -58,6 +59,10 @@ def read(source: Source) -> Reading:
 
 
 def _read_data(data: Any, source: Source) -> Reading:
+    if is_short(data):
+        from netconf.short.places import read_short
+
+        return Reading(*read_short(data, source, _stated_order(data.pop(order.KEY, None), source) or Release.M2_1))
     root = _root_class(data, source)
     stated_order = data.pop(order.KEY, None)
     divides_last = data.get("legacyBatchScaledL2") is True
@@ -66,13 +71,18 @@ def _read_data(data: Any, source: Source) -> Reading:
         _set_data_type(data, source.data_type)
     binding = Binding(root, data, is_old=release < Release.BETA7)
     config = binding.bind()
+    if config is not None and (filled := axes.take_from_layer_before(config, data)):
+        config = binding.bind()
+        diagnostics += filled
     diagnostics += binding.diagnostics
     trains_as = _stated_order(stated_order, source) or (Release.BETA2 if divides_last else release)
     places = Origin(source)
     errors, warnings, notes = (
         [found for found in diagnostics if found.severity == kind] for kind in get_args(Severity)
     )
-    problems = [places.locate(found, at_key=found.code in _AT_KEY) for found in (errors + warnings)[:MAX_REPORTED]]
+    problems = [
+        places.locate(found, at_key=found.code in _AT_KEY) for found in (errors + once_each(warnings))[:MAX_REPORTED]
+    ]
     origin = Origin(source, release, (*problems, *notes), trains_as)
     return Reading(config and config.with_origin(origin), problems)
 
@@ -83,9 +93,14 @@ def _root_class(data: Any, source: Source) -> type[Configuration]:
         _refuse_ancient(data, source)
         return MultiLayerConfiguration
     if keys & {"vertices", "networkinputs"}:
-        graph: type[Configuration] = importlib.import_module("netconf.graph").ComputationGraphConfiguration
-        return graph
+        return ComputationGraphConfiguration
     _refuse_ancient({"confs": [data]}, source)
+    for key in list(data)[:MAX_REPORTED] if keys else ():
+        if isinstance(data[key], list | dict) and (guess := nearest(key, ("confs", "layers", "vertices"))):
+            slip = Diagnostic(
+                "N104", "error", f"a network has no field `{key}`", (key,), help=f"did you mean `{guess}`?"
+            )
+            raise NetconfError(Origin(source).locate(slip, at_key=True))
     found = "is empty" if data is None else "has none of the keys of a network" if keys else f"holds {describe(data)}"
     raise error(
         "N103",

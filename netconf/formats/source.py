@@ -13,6 +13,7 @@ from netconf.diagnostics import JsonPath, Location, NetconfError, error
 from netconf.files import StrPath
 
 Syntax = Literal["json", "yaml"]
+SUFFIXES: dict[str, Syntax] = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 
 MAX_BYTES = 8 * 2**20
 MAX_VALUES = 200_000
@@ -46,10 +47,7 @@ class Source:
 
     @property
     def syntax(self) -> Syntax:
-        suffix = PurePath(self.name).suffix.lower()
-        if suffix in (".yaml", ".yml"):
-            return "yaml"
-        return "json" if suffix == ".json" or self.text.lstrip().startswith(("{", "[")) else "yaml"
+        return syntax_of(self.name) or ("json" if self.text.lstrip().startswith(("{", "[")) else "yaml")
 
     def location(self, offset: int) -> Location:
         start = self.text.rfind("\n", 0, offset) + 1
@@ -64,6 +62,10 @@ class Source:
             raise _past_limit(self.name, f"holds more than {MAX_VALUES:,} values")
         if depth > MAX_DEPTH:
             raise _past_limit(self.name, f"is nested more than {MAX_DEPTH} levels deep")
+
+
+def syntax_of(path: StrPath) -> Syntax | None:
+    return SUFFIXES.get(PurePath(path).suffix.lower())
 
 
 def from_text(text: str | bytes, name: str) -> Source:

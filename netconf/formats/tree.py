@@ -70,10 +70,16 @@ class Node:
         """The NeuralNetConfiguration around a layer."""
         return self if self.is_settings or self.parent is None else self.parent.settings
 
-    @property
+    @functools.cached_property
     def schema(self) -> type[Tagged] | None:
-        java_class = str(self.fields.get("@class"))
-        return next((f.members[java_class] for f in Tagged.__subclasses__() if java_class in f.members), None)
+        if not isinstance(java_class := self.fields.get("@class"), str):
+            return None
+        # The likeliest family first, since a miss makes a family define all of its classes.
+        families = sorted(Tagged.__subclasses__(), key=lambda family: not java_class.startswith(family.java_prefix))
+        for family in families:
+            if java_class in family.members.defined:
+                return family.members[java_class]
+        return next((family.members[java_class] for family in families if java_class in family.members), None)
 
     def owns(self, key: str) -> bool:
         """Whether netconf knows the class, and it has this key today."""

@@ -2,11 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from netconf.diagnostics import Diagnostic, raise_errors
+from netconf.diagnostics import Diagnostic, once_each, raise_errors
+from netconf.files import StrPath, write_text
 from netconf.formats import json_text, order
 from netconf.formats.downgrade import downgrade
 from netconf.formats.origin import locate, origin_of, source_release
 from netconf.formats.releases import NATIVE, WRITABLE, Release, target_release
+from netconf.formats.source import syntax_of
 from netconf.network import Configuration
 
 
@@ -29,6 +31,11 @@ def dumps(config: Configuration, syntax: str = "json", release: str | None = Non
     return yaml_text.dump(data)
 
 
+def save(config: Configuration, path: StrPath, release: str | None = None) -> None:
+    """Writes DL4J's YAML if the name ends in .yaml or .yml, and else its JSON."""
+    write_text(path, dumps(config, syntax_of(path) or "json", release))
+
+
 def convert(config: Configuration, release: str | None = None) -> Converted:
     """The JSON data for a release. Unless one of DL4J's is named, it keeps what only netconf can read."""
     if release is not None:
@@ -37,27 +44,15 @@ def convert(config: Configuration, release: str | None = None) -> Converted:
         target = source_release(config) if source_release(config) in WRITABLE else Release.M2_1
     keeps_own = release in (None, NATIVE)
     data = config.to_data()
-    changes = downgrade(data, target, allow_own=keeps_own)
+    changes = downgrade(data, target, source_release(config), allow_own=keeps_own)
     if any(change.severity == "error" for change in changes):
-        raise_errors(locate(config, [change for change in changes if change.severity == "error"]))
+        raise_errors(locate(config, once_each(change for change in changes if change.severity == "error")))
     trains_as = order.trains_as(config)
     if keeps_own and order.order_in(trains_as, config) != order.order_in(target, config):
         data[order.KEY] = max(trains_as, Release.BETA2).label
-    return Converted(data, target, changes + _order_warnings(config, trains_as, target))
-
-
-def _order_warnings(config: Configuration, trains_as: Release, target: Release) -> list[Diagnostic]:
-    ours, theirs = (order.order_in(release, config, with_state=False) for release in (trains_as, target))
-    if ours == theirs:
-        return []
-    if ours.divide_last != theirs.divide_last:
-        why = "up to beta2, the division by the batch comes last: after clipping, the updater and the penalties"
-        remedy = "for like steps in later releases, divide adaptive rates, thresholds and penalties by the batch size"
-    else:
-        why = "up to beta3, L1 is added after the updater, and so without the learning rate"
-        remedy = "for like steps in later releases, divide L1 by the learning rate"
-    message = f"DL4J {target.label} will predict the same, but train this network otherwise"
-    return [Diagnostic("N304", "warning", message, notes=(why,), help=remedy)]
+    if warning := order.order_warning(config, trains_as, target):
+        changes.append(warning)
+    return Converted(data, target, changes)
 
 
 def _in_own_style(text: str, config: Configuration) -> str:

@@ -12,7 +12,7 @@ import yaml
 
 from netconf.diagnostics import JsonPath, NetconfError, error
 from netconf.formats import json_text
-from netconf.formats.source import Parsed, Source, Spot
+from netconf.formats.source import MAX_DEPTH, Parsed, Source, Spot
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS = {"": None, "~": None, "null": None, ".inf": float("inf"), "-.inf": -float("inf"), ".nan": float("nan")}
@@ -103,6 +103,8 @@ def parse(source: Source) -> Parsed:
     try:
         return Parsed(builder.document(), builder.repeats)
     except yaml.MarkedYAMLError as problem:
+        if "nesting depth" in str(problem.problem):  # libyaml reads ahead, and has a limit of its own
+            source.check_size(values=0, depth=MAX_DEPTH + 1)
         offset = problem.problem_mark.index if problem.problem_mark else 0
         remedy = (
             "look here and on the line before: indent with spaces, close quotes and brackets, put a space after `:`"
@@ -156,6 +158,8 @@ def _node(value: Any, key: str) -> tuple[str, list[str]]:
     if isinstance(value, dict):
         tag, fields = _untagged(value, key)
         return (tag, list(_entries(fields, key))) if fields else (f"{tag} {{}}".lstrip(), [])
+    if value in ("NaN", "Infinity", "-Infinity"):
+        return value, []
     if not isinstance(value, list):
         return _quoted(value) if isinstance(value, str) else json_text.scalar(value), []
     lines = []

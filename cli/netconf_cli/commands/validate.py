@@ -11,20 +11,27 @@ from netconf import Diagnostic
 from netconf.formats import changes, locate
 from netconf.formats.checking import check
 from netconf_cli.console import report
+from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.options import AsJson, Overrides
 
 
+@takes_data
 def validate(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Configurations or model zips.")],
+    data: DataRequest,
     as_json: AsJson = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     list_changes: Annotated[bool, typer.Option("--changes", help="List how an older release's file is read.")] = False,
     overrides: Overrides = None,
 ) -> None:
-    """Report every problem in configurations, each with its place and remedy."""
+    """Report every problem in configurations, each with its place and remedy. With --data, check the data too."""
     everything: list[Diagnostic] = []
     for file in files:
         config, found = check(file, overrides or ())
+        if config is not None and data.source and not any(each.severity == "error" for each in found):
+            from netconf_runtime.data import check_data
+
+            found += check_data(config, data.source, data.labels, **data.options)
         if config is not None and list_changes:
             found += locate(config, (change for change in changes(config) if change.severity == "note"))
         everything += found

@@ -18,6 +18,7 @@ STEPS = (
     penalties.dropout_number,
     leftovers.former_behaviour,
     leftovers.upsampling_size,
+    leftovers.time_axis,
     leftovers.raw_array,
     leftovers.training_modes,
     leftovers.retired_keys,
@@ -33,12 +34,14 @@ class Upgraded(NamedTuple):
 def upgrade(data: dict[str, Any]) -> Upgraded:
     root = Node(copied(data))
     release = recognise([node.fields for node in root.outermost_first()])
-    for node in root.outermost_first():
-        wrappers.unwrap(node)
+    wrappers.unwrap(root)
     for node in root.innermost_first():
         for step in STEPS:
             try:
                 step(node)
             except NetconfError as problem:
-                root.log.extend(problem.diagnostics)
+                (fault,) = problem.diagnostics
+                root.log.append(fault)
+                if fault.path[:-1] == node.path:  # so that the schemas do not report it again
+                    node.fields.pop(str(fault.path[-1]), None)
     return Upgraded(root.fields, release, root.log)

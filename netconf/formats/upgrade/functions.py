@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from netconf.activations import Activation
+from netconf.activations import Activation, LReLU
 from netconf.formats.tree import Node
 from netconf.losses import Loss
 from netconf.spelling import loose, nearest
@@ -32,6 +32,10 @@ def activation_by_name(node: Node) -> None:
         return
     if node.fields.get("activationFn") is None and node.fields["activationFunction"] is not None:
         activation = _named(node, "activationFunction", Activation)
+        slope = node.settings.number("leakyreluAlpha")
+        if node.kind == "DenseLayer" and isinstance(activation, LReLU) and slope is not None:
+            # Only dense layers read the slope, which the builder always left at 0.
+            activation = LReLU(alpha=slope)
         if node.put("activationFn", activation.to_data()):
             node.note("activationFn", f"`activationFunction` became {activation.java_class}")
     node.drop("activationFunction")

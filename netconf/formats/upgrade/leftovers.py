@@ -16,11 +16,13 @@ _RETIRED_SETTINGS = (
     *("useRegularization", "useDropConnect", "useSchedules", "l1ByParam", "l2ByParam", "learningRateByParam"),
     *("learningRatePolicy", "lrPolicyDecayRate", "lrPolicyPower", "lrPolicySteps"),
 )
-_RETIRED_LAYER_KEYS = ("pretrain", "legacyBatchScaledL2", "convolutionType", "preTrainIterations")
+_RETIRED_LAYER_KEYS = ("pretrain", "legacyBatchScaledL2", "convolutionType", "preTrainIterations", "useBatchMean")
 # Up to 0.8 even a pooling layer has these.
 _KEYS_OF_ANY_OLD_LAYER = ("activationFn", "biasInit", "nin", "nout")
 # Getters that Jackson took for settings.
-_ACCIDENTS = ("configProperties", "numOutputs", "gradientViewArray", "parametersViewArray", "initializedHelper")
+_ACCIDENTS = (
+    *("configProperties", "numOutputs", "gradientViewArray", "parametersViewArray", "initializedHelper", "outputType"),
+)
 
 
 def former_behaviour(node: Node) -> None:
@@ -35,6 +37,13 @@ def upsampling_size(node: Node) -> None:
     if node.kind in _UPSAMPLING_AXES and isinstance(size := node.fields.get("size"), int):
         node.put("size", [size] * _UPSAMPLING_AXES[node.kind])
         node.note("size", "`size` became a list")
+
+
+def time_axis(node: Node) -> None:
+    """1.0.0-beta6."""
+    if node.kind == "TimeDistributed" and "timeAxis" in node.fields:
+        node.put("rnnDataFormat", "NWC" if node.fields.pop("timeAxis") == 1 else "NCW")
+        node.note("rnnDataFormat", "`timeAxis` became `rnnDataFormat`")
 
 
 def raw_array(node: Node) -> None:
@@ -75,5 +84,7 @@ def retired_keys(node: Node) -> None:
         node.drop(*_ACCIDENTS)
     else:
         node.drop(*_RETIRED_LAYER_KEYS)
+        if node.kind == "OCNNOutputLayer" and "activationFn" in node.fields:
+            node.drop("activation")
         if "learningRatePolicy" in node.settings.fields or "useRegularization" in node.settings.fields:
             node.drop(*_KEYS_OF_ANY_OLD_LAYER)

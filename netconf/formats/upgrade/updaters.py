@@ -75,6 +75,8 @@ def _from_word(node: Node) -> dict[str, Any]:
     kind, keys = _BY_NAME[word]
     node.note("iupdater", f"`updater` {word} and its settings became {_UPDATERS}{kind}")
     values = {key: node.number(old) for key, old in keys.items()}
+    if kind == "AdaDelta" and "epsilon" not in node.fields:
+        values["epsilon"] = 1e-5  # fixed, up to 0.5
     return {"@class": _UPDATERS + kind} | {key: value for key, value in values.items() if value is not None}
 
 

@@ -1,0 +1,37 @@
+"""`netconf diff`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import netconf
+from netconf.diagnostics import format_path
+from netconf.formats.order import order_warning, trains_as
+from netconf_cli.console import remark
+from netconf_cli.options import AsJson
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="A configuration or a model zip.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="Another, in any form and of any release.")],
+    as_json: AsJson = False,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if they differ.")] = False,
+) -> None:
+    """Show how two configurations differ in meaning. Weights are not compared."""
+    from netconf.diff import differences
+
+    before, after = netconf.load(old), netconf.load(new)
+    found = differences(before, after)
+    if as_json:
+        records = [{"path": format_path(each.path), "old": each.old, "new": each.new} for each in found]
+        typer.echo(json.dumps(records, indent=2))
+    elif found:
+        typer.echo("\n".join(map(str, found)))
+    else:
+        remark("no differences")
+    if warning := order_warning(after, trains_as(before), trains_as(after)):
+        remark(f"note: their releases train otherwise: {warning.notes[0]}")
+    if found and exit_code:
+        raise typer.Exit(1)

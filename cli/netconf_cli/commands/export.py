@@ -1,0 +1,51 @@
+"""`netconf export`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netconf import Diagnostic, formats
+from netconf.checks import TRAINING_ERRORS
+from netconf.diagnostics import once_each
+from netconf.files import refuse_overwriting
+from netconf_cli import exporters
+from netconf_cli.console import remark, report
+from netconf_cli.loading import load_checked
+from netconf_cli.options import ConfigurationFile, Overrides, Release
+
+_SUFFIXES = ", ".join(exporters.EXPORTERS)
+# A network that cannot be trained, or has a class that netconf does not know, can still be written.
+_TOLERATED = {*TRAINING_ERRORS, "N210"}
+
+
+def export(
+    file: ConfigurationFile,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT", help=f"A name ending in {_SUFFIXES}; or - to print.")
+    ],
+    release: Release = None,
+    short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Write a configuration or model in another form, or for another DL4J release, and list what changed."""
+    printing = output == exporters.STANDARD_OUTPUT
+    exporter = exporters.configuration if printing else exporters.EXPORTERS.get(output.suffix.lower())
+    if exporter is None:
+        raise typer.BadParameter(f"the name must end in one of {_SUFFIXES}", param_hint="--output")
+    if short and (release or exporter is not exporters.configuration):
+        raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
+    if not printing:
+        refuse_overwriting(output, [file])
+    config = load_checked(file, overrides, _TOLERATED)
+    changes = exporter(exporters.Export(file, config, output, release, short))
+    report(formats.locate(config, once_each(change for change in changes if change.severity != "note")))
+    _list([change for change in changes if change.severity == "note"])
+    if not printing:
+        remark(f"wrote {output}")
+
+
+def _list(notes: list[Diagnostic]) -> None:
+    for message, count in Counter(note.message for note in notes).items():
+        remark(f"changed: {message}" + (f" ({count} times)" if count > 1 else ""))

@@ -1,0 +1,77 @@
+"""What `netconf export` writes, by the output's suffix. A new format is a function and a row of EXPORTERS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import typer
+
+from netconf import Configuration, Diagnostic, formats
+from netconf.files import write_text
+from netconf.formats.short import dumps_short
+from netconf.formats.source import SUFFIXES, syntax_of
+from netconf.plan import Plan
+
+STANDARD_OUTPUT = Path("-")
+
+
+@dataclass(frozen=True)
+class Export:
+    source: Path
+    # The source's configuration, after `--set`.
+    config: Configuration
+    output: Path
+    release: str | None
+    short: bool
+
+
+def configuration(job: Export) -> list[Diagnostic]:
+    syntax = syntax_of(job.output) or ("yaml" if job.short else "json")
+    if job.short:
+        text, changes = dumps_short(job.config, syntax), _upgrades(job.config)
+    else:
+        text, changes = formats.dumps(job.config, syntax, job.release), _changes(job.config, job.release)
+    if job.output == STANDARD_OUTPUT:
+        typer.echo(text, nl=not text.endswith("\n"))
+    else:
+        write_text(job.output, text)
+    return changes
+
+
+def model(job: Export) -> list[Diagnostic]:
+    """A zip keeps its weights and all else that it holds. A bare configuration gets the weights of its seed."""
+    from netconf_runtime import Network
+    from netconf_runtime.archive import read_archive, write_archive
+
+    changes = _changes(job.config, job.release or formats.NATIVE)
+    if not formats.is_model(job.source):
+        Network(job.config, backend="numpy").save(job.output, job.release)
+        return changes
+    archive = read_archive(job.source)
+    if archive.updater_state is not None and _state_layout(job.config) != _state_layout(archive.config):
+        archive = replace(archive, updater_state=None)
+        changes.append(Diagnostic("N303", "note", "the updater state was dropped, since the updaters have changed"))
+    write_archive(job.output, replace(archive, config=job.config), job.release)
+    return [*archive.notes, *changes]
+
+
+def _state_layout(config: Configuration) -> list[object]:
+    return [(type(block.updater), block.slice) for block in Plan.of(config).blocks]
+
+
+def _changes(config: Configuration, release: str | None) -> list[Diagnostic]:
+    converted = formats.convert(config, release)
+    if converted.release is formats.source_release(config):  # what reading changed, writing changes back
+        return [change for change in converted.changes if change.severity != "note"]
+    return _upgrades(config) + converted.changes
+
+
+def _upgrades(config: Configuration) -> list[Diagnostic]:
+    return [change for change in formats.changes(config) if change.severity == "note"]
+
+
+# Each returns what it changed on the way.
+EXPORTERS: dict[str, Callable[[Export], list[Diagnostic]]] = {
+    **dict.fromkeys(SUFFIXES, configuration),
+    ".zip": model,
+}

@@ -1,0 +1,73 @@
+"""How two configurations differ in meaning, whatever releases wrote them."""
+
+import difflib
+import itertools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from netconf.diagnostics import JsonPath, format_path
+from netconf.diff.meaning import CLASS, network_meaning
+from netconf.network import Configuration
+
+
+@dataclass(frozen=True)
+class Difference:
+    """None stands for something that is not there. A layer has its index in the second network, if it is there."""
+
+    path: JsonPath
+    old: Any
+    new: Any
+
+    def __str__(self) -> str:
+        place = format_path(self.path)
+        if self.old is None:
+            return f"+ {place}: {_brief(self.new)}"
+        if self.new is None:
+            return f"- {place}: {_brief(self.old)}"
+        return f"~ {place}: {_brief(self.old)} -> {_brief(self.new)}"
+
+
+def differences(old: Configuration, new: Configuration) -> list[Difference]:
+    return list(_compare(network_meaning(old), network_meaning(new), ()))
+
+
+def _compare(old: Any, new: Any, path: JsonPath) -> Iterator[Difference]:
+    if old == new:
+        return
+    if isinstance(old, dict) and isinstance(new, dict) and _comparable(old, new):
+        for key in old | new:
+            yield from _compare(old.get(key), new.get(key), (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and all(isinstance(item, dict) for item in old + new):
+        for before, after in _aligned(old, new):
+            index = before if after is None else after
+            sides = (None if at is None else items[at] for at, items in ((before, old), (after, new)))
+            yield from _compare(next(sides), next(sides), (*path, index or 0))
+    else:
+        yield Difference(path, old, new)
+
+
+def _comparable(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Layers of different classes still share most settings. Small objects read better whole."""
+    return old.get(CLASS) == new.get(CLASS) or ("nout" in old and "nout" in new)
+
+
+def _aligned(old: list[Any], new: list[Any]) -> Iterator[tuple[int | None, int | None]]:
+    """Pairs of indices, so that one inserted layer is one difference."""
+    if len(old) == len(new):
+        yield from ((index, index) for index in range(len(old)))
+        return
+    before, after = [[(item.get(CLASS), str(item.get("nout"))) for item in items] for items in (old, new)]
+    for _, old_start, old_stop, new_start, new_stop in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        yield from itertools.zip_longest(range(old_start, old_stop), range(new_start, new_stop))
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_brief, value))}]"
+    if not isinstance(value, dict):
+        return value if isinstance(value, str) else json.dumps(value)
+    shown = [key for key in ("nin", "nout") if key in value] or [key for key in value if key != CLASS]
+    settings = ", ".join(f"{key}={_brief(value[key])}" for key in shown)
+    return f"{value.get(CLASS, '')}({settings})".removesuffix("()")

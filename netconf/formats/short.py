@@ -1,0 +1,25 @@
+"""Files in the short form. Its modules are imported only when one is met."""
+
+import json
+
+from netconf.formats import order
+from netconf.formats.releases import Release
+from netconf.network import Configuration
+from netconf.spelling import loose
+
+
+def is_short(data: object) -> bool:
+    keys = {loose(key) for key in data} if isinstance(data, dict) else set()
+    return bool(keys & {"layers", "vertices"}) and not keys & {"confs", "networkinputs", "vertexinputs"}
+
+
+def dumps_short(config: Configuration, syntax: str = "yaml") -> str:
+    """The short form, as "yaml" or "json"."""
+    from netconf.short.text import short_yaml
+    from netconf.short.writing import to_short
+
+    data = to_short(config)
+    trains_as = order.trains_as(config)
+    if order.order_in(trains_as, config) != order.UpdateOrder():
+        data[order.KEY] = max(trains_as, Release.BETA2).label
+    return short_yaml(data) if syntax == "yaml" else json.dumps(data, indent=2) + "\n"
