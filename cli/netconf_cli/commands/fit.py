@@ -1,13 +1,14 @@
 """`netconf fit`."""
 
 import itertools
+import re
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
 
 import typer
 
-from netconf import NetconfError, formats
+from netconf import Configuration, NetconfError, formats
 from netconf.files import refuse_overwriting
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
@@ -15,6 +16,7 @@ from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.loading import load_checked
 from netconf_cli.models import Backend, load_model
 from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
@@ -23,10 +25,21 @@ if TYPE_CHECKING:
     from netconf_runtime.training.session import Training
 
 Normalize = StrEnum("Normalize", ["standardize", "minmax", "image", "none"])
+Keep = StrEnum("Keep", ["last", "best"])
 
 
 def _run_option(name: str, text: str, **more: Any) -> Any:
     return typer.Option(name, help=text, rich_help_panel="Validation and checkpoints", **more)
+
+
+def _transfer_option(name: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="Transfer learning and pretraining", **more)
+
+
+class Transfer(NamedTuple):
+    weights: Path | None
+    freeze: str | None
+    outputs: int | None
 
 
 @takes_data
@@ -34,7 +47,7 @@ def fit(
     file: ConfigurationFile,
     data: DataRequest,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model zip to write.")],
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the data.")] = 1,
+    epochs: Annotated[int, typer.Option(min=0, help="Passes over the data. With --pretrain-epochs, it may be 0.")] = 1,
     batch_size: Annotated[int, typer.Option(min=1, help="Examples in one update.")] = 32,
     normalize: Annotated[
         Normalize | None, typer.Option(help="Scale the features, and labels that are numbers. The model keeps this.")
@@ -52,7 +65,10 @@ def fit(
     ] = None,
     patience: Annotated[
         int | None,
-        _run_option("--patience", "Stop after so many epochs with no gain, and write the best model.", min=1),
+        _run_option("--patience", "Stop after so many epochs with no gain in validation.", min=1),
+    ] = None,
+    keep: Annotated[
+        Keep | None, _run_option("--keep", "The model to write. By default the last, or with --patience the best.")
     ] = None,
     run: Annotated[
         Path | None, _run_option("--run", "Keep checkpoints and the history here.", metavar="FOLDER")
@@ -61,14 +77,36 @@ def fit(
     checkpoint_every: Annotated[
         float, _run_option("--checkpoint-every", "Seconds between checkpoints.", metavar="SECONDS", min=0)
     ] = 60,
+    weights: Annotated[
+        Path | None, _transfer_option("--weights", "Start from this model's weights, where they fit.", metavar="MODEL")
+    ] = None,
+    freeze: Annotated[
+        str | None, _transfer_option("--freeze", "Train only what follows this layer: a name or index.", metavar="LAYER")
+    ] = None,
+    outputs: Annotated[
+        int | None, _transfer_option("--outputs", "Give the network a new head with so many outputs.", min=1)
+    ] = None,
+    pretrain: Annotated[bool, _transfer_option("--pretrain", "First train each autoencoder layer alone.")] = False,
+    pretrain_epochs: Annotated[
+        int | None, _transfer_option("--pretrain-epochs", "Passes for each such layer. By default, --epochs.", min=1)
+    ] = None,
 ) -> None:
     """Train a configuration from its seed, or train a model further."""
+    from netconf_runtime.pretraining import has_only_autoencoders, needs_labels, pretrained_names
     from netconf_runtime.training.session import Training
 
-    refuse_overwriting(output, [file])
-    net = _network(file, overrides, backend, release)
-    examples = data.read(net)
-    held_out = _validation(net, examples, data, validation, validation_labels)
+    if not (epochs or pretrain_epochs):
+        raise typer.BadParameter("0 needs --pretrain-epochs", param_hint="--epochs")
+    refuse_overwriting(output, [file, weights])
+    net = _network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs > 0)
+    only_pretrains = not epochs or has_only_autoencoders(net.plan)
+    if pretrain := pretrain or only_pretrains or pretrain_epochs is not None:
+        pretrained_names(net.plan)
+    if only_pretrains:
+        refuse_for_pretraining(patience=patience, keep=keep, run=run, resume=resume)
+    labelled = needs_labels(net.plan) and not only_pretrains
+    examples = data.read(net, labelled=labelled)
+    held_out = _validation(net, examples, data, validation, validation_labels, labelled)
     folder = _run_folder(run, output, resume)
     inputs = [file, *examples.files, *getattr(held_out, "files", ())]
     refuse_overwriting(output, inputs)
@@ -86,30 +124,41 @@ def fit(
         seed=seed,
         normalize=cast(Any, normalize and normalize.value),
         patience=patience,
+        keep=cast(Any, keep and keep.value),
         run=folder,
         resume=resume,
         checkpoint_seconds=checkpoint_every,
     )
     report(training.notes)
-    _train(training, output, release)
+    if pretrain and training.net is net:  # a checkpoint has it behind it
+        pretrain_layers(training, pretrain_epochs or epochs)
+    if only_pretrains:
+        net.save(output, release)
+        remark(f"wrote {output}")
+    else:
+        _train(training, output, release)
 
 
-def _network(file: Path, overrides: list[str] | None, backend: str, release: str | None) -> "Network":
+def _network(
+    file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
+) -> "Network":
     """Whatever would stop training, or the saving of its result, is found before the work begins."""
     from netconf.checks import require_runnable
     from netconf_runtime import Network
 
     config = load_checked(file, overrides)
     try:
-        require_runnable(config, training=True)
+        require_runnable(config, training=True, needs_loss=needs_loss)
     except NetconfError as problem:
         raise NetconfError(*formats.locate(config, problem.diagnostics)) from None
     if release:
         report(change for change in formats.convert(config, release).changes if change.severity != "note")
-    if not formats.is_model(file):
-        return Network(config, cast(Any, backend))
-    stored = load_model(file, backend)
-    if not overrides:
+    source = transfer.weights or file
+    is_trained = transfer.weights or formats.is_model(file)
+    stored = load_model(source, backend) if is_trained else Network(config, cast(Any, backend))
+    if any(transfer) or _shapes(config) != _shapes(stored.config):
+        return _transferred(stored, config, transfer)
+    if not (is_trained and overrides):
         return stored
     net = Network(config, cast(Any, backend), stored.params)
     net.normalizer, net.metadata = stored.normalizer, stored.metadata
@@ -120,12 +169,26 @@ def _network(file: Path, overrides: list[str] | None, backend: str, release: str
     return net
 
 
+def _transferred(stored: "Network", config: Configuration, transfer: Transfer) -> "Network":
+    freeze: int | str | None = transfer.freeze
+    if transfer.freeze and re.fullmatch(r"-?\d{1,9}", transfer.freeze):
+        is_name = any(link.name == transfer.freeze for link in config.links())
+        freeze = transfer.freeze if is_name else int(transfer.freeze)
+    net = stored.transfer(config, freeze=freeze, outputs=transfer.outputs)
+    report(net.notes)
+    return net
+
+
+def _shapes(config: Configuration) -> list[tuple[int, ...]]:
+    return [param.shape for link in config.links() for param in link.specs()]
+
+
 def _state_layout(net: "Network") -> list[object]:
     return [(type(block.updater), block.slice) for block in net.plan.blocks]
 
 
 def _validation(
-    net: "Network", examples: "DataSet", data: DataRequest, source: str | None, labels: str | None
+    net: "Network", examples: "DataSet", data: DataRequest, source: str | None, labels: str | None, labelled: bool
 ) -> "DataSet | float | None":
     if source is None:
         return None
@@ -135,7 +198,7 @@ def _validation(
         raise typer.BadParameter("the validation data needs its labels too", param_hint="--validation-labels")
     stored, net.metadata = net.metadata, net.metadata.remembering(examples.metadata)
     try:
-        return data._replace(source=[source], labels=labels).read(net)
+        return data._replace(source=[source], labels=labels).read(net, labelled=labelled)
     finally:
         net.metadata = stored
 
@@ -165,12 +228,11 @@ def _train(training: "Training", output: Path, release: str | None) -> None:
         report(stop.diagnostics)
         raise typer.Exit(128 + stop.signal_number) from None
     training.net.save(output, release)
-    score = f", score {history.epochs[-1].score:.5g}" if history.epochs else ""
-    remark(f"wrote {output} after {history.epoch} epoch{'s' * (history.epoch != 1)}{score}")
-    if training.held_out:
-        kept = "the model is that of this epoch" if training.patience else "--patience would keep that model"
-        best = training.validator
-        if best.best_score is not None and best.best_epoch != history.epoch:
-            remark(f"the best validation score was {best.best_score:.5g}, after epoch {best.best_epoch}: {kept}")
+    best, epochs = training.validator, f"{history.epoch} epoch{'s' * (history.epoch != 1)}"
+    remark(f"wrote {output} after {epochs}" + (f", score {history.epochs[-1].score:.5g}" if history.epochs else ""))
+    if best.best_score is not None and best.best_epoch != history.epoch:
+        kept = "the model written is that one" if training.keeps_best else "--keep best writes that model"
+        remark(f"epoch {best.best_epoch} had the best {'validation ' * bool(training.held_out)}score, {best.best_score:.5g}: {kept}")
+    if training.held_out and training.held_out.outputs:
         remark(f"on the {len(training.held_out):,} validation examples:")
         typer.echo(as_text(evaluate(training.net, training.held_out)))

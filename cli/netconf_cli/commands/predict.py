@@ -22,17 +22,24 @@ def predict(
     ahead: Annotated[
         int | None, typer.Option(min=1, max=10**6, metavar="STEPS", help="Forecast so many steps past a series' end.")
     ] = None,
+    anomaly: Annotated[
+        bool, typer.Option("--anomaly", help="Score how unusual each example is, by an autoencoder or one-class layer.")
+    ] = False,
     threshold: Threshold = None,
     backend: Backend = "auto",
 ) -> None:
     """Write a model's predictions as CSV, in the order of the data and in the labels' own units."""
-    from netconf_runtime.inference import forecast_csv, predictions_csv
+    from netconf_runtime.inference import anomalies_csv, forecast_csv, predictions_csv
 
+    if anomaly and ahead:
+        raise typer.BadParameter("give --anomaly or --ahead, not both")
     net = load_model(model, backend)
     examples = data.read(net, labelled=False)
     report_scaling(net, examples)
     if output:
         refuse_overwriting(output, [model, *examples.files, data.labels])
-    pieces = [forecast_csv(net, examples, ahead)] if ahead else predictions_csv(net, examples, threshold)
+    pieces = anomalies_csv(net, examples) if anomaly else predictions_csv(net, examples, threshold)
+    if ahead:
+        pieces = iter([forecast_csv(net, examples, ahead)])
     with atomic_write(output) if output else nullcontext(sys.stdout.buffer) as file:
         file.writelines(piece.encode() for piece in pieces)

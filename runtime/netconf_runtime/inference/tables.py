@@ -9,11 +9,13 @@ import numpy as np
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.cells import to_number
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.data.sources import last_steps
 from netconf_runtime.data.storage import Array
 from netconf_runtime.inference.forecasts import forecast
 from netconf_runtime.inference.outputs import Meaning, Result, choose, meanings, run_network
 from netconf_runtime.network import Network
+from netconf_runtime.pretraining import anomaly_scores
 
 Columns = list[tuple[str, Array]]
 
@@ -42,6 +44,19 @@ def predictions_csv(net: Network, data: DataSet, threshold: float | None = None)
             columns += [(prefix + name, values) for name, values in own]
         yield _csv(columns, with_header=not done)
         done += len(numbers)
+
+
+def anomalies_csv(net: Network, data: DataSet) -> Iterator[str]:
+    """A row for each example, with a score that is higher the more unusual it is."""
+    (normalizer, _), done = normalizer_for(net, data), 0
+    for x, _, mask, _ in data.batches(data.comfortable_batch_size(), normalizer=normalizer):
+        scores = anomaly_scores(net, x, mask)
+        columns: Columns = [("anomaly_score", scores)]
+        if data.names is not None:
+            names = [_text(data.names[number]) for number in data.rows.between(done, done + len(scores))]
+            columns.insert(0, ("example", np.array(names, object)))
+        yield _csv(columns, with_header=not done)
+        done += len(scores)
 
 
 def forecast_csv(net: Network, data: DataSet, ahead: int) -> str:
