@@ -1,0 +1,83 @@
+"""What an exporter is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from netconf.diagnostics import error
+from netconf.network import Configuration
+from netconf.plan import Input, Plan, Step
+from netconf.shapes import InputType, Length, Recurrent, show
+from netconf_runtime.backend import Array
+from netconf_runtime.batch import holds_index_rows
+from netconf_runtime.normalizers import SMALLEST_SPREAD, Normalizer, Scaling
+from netconf_runtime.parameters import view
+
+if TYPE_CHECKING:
+    from netconf_runtime import Network
+
+Shape = Sequence[Length]
+
+
+class Probe(NamedTuple):
+    """A batch to compare on: for each input, float32 values in DL4J's axes and a mask [example, step] or None."""
+
+    inputs: list[Array]
+    masks: list[Array | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    config: Configuration
+    plan: Plan
+    params: Array
+    normalizer: Normalizer
+    """To fold into the export. It is empty where there is none."""
+    masks: bool = False
+    streaming: bool = False
+
+    @classmethod
+    def of(cls, net: "Network", shapes: Sequence[Shape] | None, normalizer: bool, masks: bool, streaming: bool) -> Self:
+        plan = net.plan if shapes is None else Plan.of(net.config, _input_types(net.plan.inputs, shapes))
+        scalings = (net.normalizer if normalizer else None) or Normalizer(())
+        return cls(net.config, plan, net.params, scalings, masks, streaming)
+
+    def weights(self, step: Step) -> dict[str, Array]:
+        """The step's parameters by name, in the shapes that the plan gives them."""
+        return {param.name: view(self.params, param) for param in step.params}
+
+    def feature_scaling(self, name: str) -> Scaling | None:
+        """What is applied to the input of this name."""
+        return dict(zip(self.config.input_names, self.normalizer.features, strict=False)).get(name)
+
+    def label_scaling(self, name: str) -> Scaling | None:
+        """What is undone on the output of this name."""
+        return dict(zip(self.plan.outputs, self.normalizer.labels, strict=False)).get(name)
+
+    def is_sequence(self, source: Input) -> bool:
+        return isinstance(source.type, Recurrent) or holds_index_rows(self.plan, source)
+
+    def with_every_output(self) -> Self:
+        """The same network with the result of each step as an output, to find the first that differs."""
+        plan = replace(self.plan, outputs=tuple(step.name for step in self.plan.steps))
+        return replace(self, plan=plan, normalizer=replace(self.normalizer, labels=()))
+
+
+def linear_map(scaling: Scaling) -> tuple[Array, Array, Array]:
+    """Vectors for `scaled = (raw - origin) * factor + shift`, with a value for each feature or one for all."""
+    origin, (low, high) = scaling.first.astype(np.float64).ravel(), scaling.target
+    spread = scaling.second.ravel() - (0 if scaling.kind == "standardize" else origin)
+    return origin, (high - low) / np.maximum(spread.astype(np.float64), SMALLEST_SPREAD), np.full_like(origin, low)
+
+
+def _input_types(inputs: Sequence[Input], shapes: Sequence[Shape]) -> list[InputType]:
+    wanted = [source.type.shape for source in inputs]
+    if list(map(len, shapes)) != list(map(len, wanted)) or any(n is not None and n < 1 for s in shapes for n in s):
+        raise error(
+            "N321",
+            f"the network takes examples of {' and '.join(map(show, wanted))}, not {' and '.join(map(show, shapes))}",
+            help="give the lengths of one example for each input, without the batch",
+        )
+    return [source.type.with_shape(shape) for source, shape in zip(inputs, shapes, strict=True)]

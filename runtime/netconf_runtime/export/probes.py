@@ -1,0 +1,93 @@
+"""Inputs to check an export on, and what netconf itself makes of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from netconf.diagnostics import NetconfError
+from netconf.layers import Layer
+from netconf.layers.embedding import BaseEmbedding
+from netconf.layers.wrappers import innermost
+from netconf.plan import Input, Plan
+from netconf.shapes import InputType
+from netconf_runtime.backend import Array, Backend
+from netconf_runtime.batch import Intake
+from netconf_runtime.executor import Executor
+from netconf_runtime.export.extents import settled
+from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.layers.base import Run
+from netconf_runtime.layout import to_outer
+from netconf_runtime.random import Generator
+
+_LENGTHS = 7, 10
+# Some vertices take only batches of certain sizes.
+_BATCHES = 3, 2, 4, 1, *range(5, 17), 32, 64
+
+
+class Unchecked(Exception):
+    """Why an export could not be checked, in words that follow "not checked: "."""
+
+
+def probes_for(job: Job) -> list[Probe]:
+    """Batches of different lengths where the network takes such, so that a length fixed by mistake shows."""
+    random, probes = np.random.default_rng(0), []
+    for turn, length in enumerate(_LENGTHS):
+        types = settled(job.config, [source.type for source in job.plan.inputs], length)
+        for examples in _BATCHES[turn:] + _BATCHES[:turn] if types else ():
+            probe = _probe(job, types or (), examples, random)
+            try:
+                reference(job, probe)
+            except NetconfError:
+                continue
+            probes.append(probe)
+            break
+    if not probes:
+        raise Unchecked("found no size of input that the network takes; state the input's shape")
+    return probes
+
+
+def reference(job: Job, probe: Probe, dtype: str = "float32") -> list[Array]:
+    """The job's outputs in DL4J's axes, as `Network.predict` works them out."""
+    backend, plan = Backend(dtype), job.plan
+    values = backend.asarray(job.params)
+    scaled = job.normalizer.transform([backend.asarray(x) for x in probe.inputs])
+    batch = Intake(job.config, plan)(backend, scaled, probe.masks)
+    run = Run(backend, batch.examples, Generator.seeded(0))
+    outputs, _ = Executor(plan, backend, values, np.zeros_like(values)).outputs(batch.inputs, {}, run)
+    outer = [to_outer(y, plan.step(name).output_type) for name, y in zip(plan.outputs, outputs, strict=True)]
+    return list(job.normalizer.revert_labels(outer))
+
+
+def _probe(job: Job, types: Sequence[InputType], examples: int, random: np.random.Generator) -> Probe:
+    probe = Probe([], [])
+    for source, kind in zip(job.plan.inputs, types, strict=True):
+        shape = (examples, *(length or 1 for length in kind.shape))
+        if vocabulary := _vocabulary(job.plan, source):
+            x = random.integers(0, vocabulary, shape).astype(np.float64)
+        else:
+            x = random.standard_normal(shape)
+            x = scaling.revert(x) if (scaling := job.feature_scaling(source.name)) else x
+        probe.inputs.append(x.astype(np.float32))
+        steps = shape[1 if kind.channels_last else -1]
+        probe.masks.append(_mask(examples, steps) if job.masks and job.is_sequence(source) else None)
+    return probe
+
+
+def _mask(examples: int, steps: int) -> Array:
+    """The first example is padded at its end and the second at its start."""
+    mask, padding = np.ones((examples, steps), np.float32), steps // 3
+    mask[:1, steps - padding :] = mask[1:2, :padding] = 0
+    return mask
+
+
+def _vocabulary(plan: Plan, source: Input) -> int | None:
+    """The size of the smallest embedding that the input's values reach unchanged by any weights."""
+    reached, sizes = {source.name}, []
+    for step in plan.steps:
+        if reached.isdisjoint(step.inputs):
+            continue
+        if isinstance(step.node, Layer) and isinstance(layer := innermost(step.node), BaseEmbedding):
+            sizes.append(layer.n_in)
+        elif not step.params:
+            reached.add(step.name)
+    return min(sizes, default=None)

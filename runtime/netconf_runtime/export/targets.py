@@ -1,0 +1,69 @@
+"""The formats, by suffix. A new one is a module that follows `Writer`, and a row of TARGETS."""
+
+import importlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, cast
+
+from netconf.diagnostics import Diagnostic, Location, error
+from netconf_runtime.backend import Array
+from netconf_runtime.export.job import Job, Probe
+
+
+class Writer(Protocol):
+    def write(self, job: Job, path: Path) -> Iterable[Diagnostic] | None:
+        """Write the job's plan, whose outputs may be any of its steps. All that appears beside `path` is published.
+
+        Gives any warnings. Refuses by way of `Refusals`.
+        """
+
+    def run(self, job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
+        """For each probe, the outputs of what `write` wrote, in DL4J's axes. Raises Unchecked where it cannot run."""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    module: str
+    runtime: str
+    """What runs it in the check."""
+    extra: str | None = None
+    options: tuple[str, ...] = ()
+
+    def load(self) -> Writer:
+        try:
+            return cast(Writer, importlib.import_module(f"netconf_runtime.export.{self.module}"))
+        except ModuleNotFoundError as missing:
+            if self.extra is None or (missing.name or "").startswith("netconf"):
+                raise
+            message = f"writing {self.name} needs the package `{missing.name}`"
+            raise error("N322", message, help=installation(self.extra)) from None
+
+
+def installation(extra: str) -> str:
+    return f'run `pip install ".[{extra}]"` in a clone of netconf'
+
+
+_CSV = Target("a folder of CSV files", "weights.csv_folder", "the weights read back")
+TARGETS = {
+    ".onnx": Target("ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming")),
+    ".keras": Target("Keras", "keras", "Keras", "keras"),
+    ".c": Target("C", "source.c", "the compiled C", options=("streaming",)),
+    ".java": Target("Java", "source.java", "the compiled Java", options=("streaming",)),
+    ".safetensors": Target("safetensors", "weights.safetensors", "the weights read back", "safetensors"),
+    ".npz": Target("NumPy's format", "weights.npz", "the weights read back"),
+    ".csv": _CSV,
+    "": _CSV,
+}
+
+
+def target_of(path: Path) -> Target:
+    if path.suffix.lower() not in TARGETS:
+        raise error(
+            "N320",
+            f"netconf exports no format that ends in `{path.suffix}`",
+            help=f"use one of {', '.join(filter(None, TARGETS))}, or no suffix for a folder of CSV files",
+            location=Location(str(path)),
+        )
+    return TARGETS[path.suffix.lower()]
