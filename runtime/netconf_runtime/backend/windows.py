@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _PATCH_ELEMENTS = 1 << 22  # how much of the windows is copied out at a time
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Windows:
     """The windows that fit into a contiguous array whose last axis holds channels.
 
@@ -29,6 +29,7 @@ class Windows:
     kernel: tuple[int, ...]
     stride: tuple[int, ...]
     dilation: tuple[int, ...]
+    _elements: dict[int, tuple[NDArray[np.int64], NDArray[np.int64]]] = field(default_factory=dict, init=False)
 
     @cached_property
     def span(self) -> tuple[int, ...]:
@@ -54,6 +55,18 @@ class Windows:
     def taps(self) -> NDArray[np.int64]:
         """How far each tap lies from its window's start. They ascend."""
         return self._numbered(self.kernel, self.dilation)
+
+    @cached_property
+    def adjacent(self) -> int:
+        """The taps come in runs of this many that lie side by side."""
+        return self.kernel[-1] if self.dilation[-1] == 1 else 1
+
+    def elements(self, channels: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """`starts` and `taps` counted in elements, with a tap for each channel."""
+        if channels not in self._elements:
+            taps = np.add.outer(self.taps * channels, np.arange(channels)).ravel()
+            self._elements[channels] = self.starts * channels, taps
+        return self._elements[channels]
 
     def _numbered(self, counts: tuple[int, ...], steps: tuple[int, ...]) -> NDArray[np.int64]:
         numbers = np.zeros(1, np.int64)

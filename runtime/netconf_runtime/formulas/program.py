@@ -46,6 +46,17 @@ class Program:
         by_row = any(step.level is Level.ROW or step.op == "width" for step in self.instructions)
         return not by_row and Level.ROW not in self.levels
 
+    @cached_property
+    def accumulating(self) -> "Program":
+        """Takes one more array for each output, and adds it to that output."""
+        inputs, instructions, outputs = list(self.inputs), list(self.instructions), []
+        for result, level in self.outputs:
+            instructions.append(Instruction("array", (), level, len(inputs)))
+            instructions.append(Instruction("add", (len(instructions) - 1, result), level, 0.0))
+            inputs.append(level)
+            outputs.append(Output(len(instructions) - 1, level))
+        return Program(tuple(inputs), tuple(instructions), tuple(outputs))
+
 
 class Recorder:
     """Hands out a program's inputs, in the order in which its caller will pass them."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from netconf import layers as schema
 from netconf.layers.convolution import BaseConvolution
-from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.backend import Array, Backend
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
@@ -18,6 +18,7 @@ from netconf_runtime.parameters import Parameter, Params
 Linear = tuple[Array, Callable[[Array], Array | None]]
 """A result before the activation, and its backward pass."""
 
+_SAME = Formula(lambda dz: dz)
 _SHIFT = Formula(lambda z, bias: z + bias, Level.ELEMENT, Level.ELEMENT)
 _WINDOW_FIRST = schema.Convolution1DLayer, schema.DepthwiseConvolution2D, schema.Deconvolution3D
 
@@ -62,7 +63,7 @@ class Convolution(_Convolving):
         def backward(dz: Array) -> Array | None:
             kernel.gradient[...] = sliding.correlate(windows, x, dz, by_channel).reshape(kernel.value.shape)
             if bias is not None:
-                backend.sum_rows(as_rows(dz), bias.gradient)
+                bias.gradient[...] = backend.totals(_SAME.forward, dz)[0]
             return frame.leave(sliding.deconvolve(windows, dz, weights)) if self.site.needs_input_gradient else None
 
         return sliding.convolve(windows, x, weights, None if bias is None else bias.value), backward
@@ -126,7 +127,7 @@ class Deconvolution(_Convolving):
             framed = frame.enter(dz, 0)
             kernel.gradient[...] = sliding.correlate(frame.windows, framed, x, False).reshape(kernel.value.shape)
             if bias is not None:
-                backend.sum_rows(as_rows(dz), bias.gradient)
+                bias.gradient[...] = backend.totals(_SAME.forward, dz)[0]
             if not self.site.needs_input_gradient:
                 return None
             return without_padding(backend, sliding.convolve(frame.windows, framed, weights), mask)

@@ -15,14 +15,14 @@ from netconf_runtime.parameters import Params
 
 @implements(schema.RnnToFeedForwardPreProcessor)
 class StepsToRows(Layer[schema.RnnToFeedForwardPreProcessor]):
+    output_order = "F"
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return Pass(as_rows(x), None if mask is None else as_rows(mask), lambda dy: dy.reshape(x.shape))
 
 
 @implements(schema.FeedForwardToRnnPreProcessor)
 class RowsToSteps(Layer[schema.FeedForwardToRnnPreProcessor]):
-    output_order = "F"
-
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         steps = len(x) // run.examples, run.examples, -1
         return Pass(x.reshape(steps), None if mask is None else mask.reshape(steps), as_rows)

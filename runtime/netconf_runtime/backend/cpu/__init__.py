@@ -9,10 +9,11 @@ import numpy as np
 from numba import config
 from numpy.typing import DTypeLike, NDArray
 
-from netconf_runtime.backend.base import Array, Backend
+from netconf_runtime.backend.base import Array, Backend, as_rows
 from netconf_runtime.backend.cpu import kernels, products
 from netconf_runtime.backend.cpu.jit import compile_kernel
 from netconf_runtime.backend.cpu.memory import Pool
+from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.team import Team
 from netconf_runtime.backend.cpu.tiles import PANEL_VECTORS
 from netconf_runtime.formulas.expression import Level
@@ -21,6 +22,7 @@ from netconf_runtime.formulas.program import Program
 # The work that makes one more thread worth its while, about ten microseconds of it.
 _MULTIPLICATIONS_PER_THREAD = 300_000
 _OPERATIONS_PER_THREAD = 60_000
+_SLAB_ROWS = 256  # of a long sum, which threads share by slabs that its shape alone decides
 _THIN = 2  # rows
 
 _team = Team(config.NUMBA_NUM_THREADS)
@@ -28,10 +30,12 @@ _kernels: dict[tuple[object, ...], Callable[..., None]] = {}
 
 
 class CompiledBackend(Backend):
-    """Gives the same bits at any number of threads: no sum is ever split between them."""
+    """Gives the same bits at any number of threads: how a sum is split never depends on them."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         super().__init__(dtype)
+        self.sliding = CompiledSliding(self)
+        self.threads = _team.size
         self._pool = Pool(self.dtype)
         self._panel_width = products.PANEL_BYTES // self.dtype.itemsize
         self._no_bias = np.empty(0, self.dtype)
@@ -61,7 +65,7 @@ class CompiledBackend(Backend):
             self._run(products.multiply_thin, None, a, b, bias, out, accumulate)
         else:
             parts = self._enlist(rows * depth * columns // _MULTIPLICATIONS_PER_THREAD)
-            self._run(products.multiply, None, _team.board, parts, a, b, bias, out, accumulate, self._scratch())
+            self._run(products.multiply, None, _team.board, parts, a, b, bias, out, accumulate, self.scratch())
         return out
 
     def sum_rows(self, matrix: Array, out: Array) -> None:
@@ -77,6 +81,16 @@ class CompiledBackend(Backend):
         out = self.empty(positions.shape)
         self._run(kernels.uniform, None, *key, positions.ravel(), out.ravel())
         return out
+
+    def totals(self, program: Program, *arrays: Array) -> list[Array]:
+        inputs = [as_rows(self.contiguous(x))[None] for x in arrays]
+        _, rows, columns = inputs[0].shape
+        sums = self.zeros((len(program.outputs), math.ceil(rows / _SLAB_ROWS), 1, columns))
+        parts = self._enlist(min(rows * columns * len(program.instructions) // _OPERATIONS_PER_THREAD, sums.shape[1]))
+        self._run(kernels.total_rows, program.text, _team.board, parts, program.accumulating, (*inputs, *sums, *sums))
+        out = self.empty((len(sums), columns))
+        self.perform(np.add.reduce, sums[:, :, 0], 1, np.float64, out)
+        return list(out)
 
     def map(
         self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float] = ()
@@ -108,20 +122,29 @@ class CompiledBackend(Backend):
         matrix: Array,
         targets: Array,
     ) -> None:
-        depth, columns = matrix.shape
-        width = self._panel_width
-        lanes = width // PANEL_VECTORS
-        panels = self.empty((math.ceil(columns / width), math.ceil(depth / lanes) * lanes, width))
-        if len(sources):
-            parts = self._enlist(matrix.size // _OPERATIONS_PER_THREAD)
-            self._run(kernels.pack_matrix, None, _team.board, parts, self._packable(matrix), panels)
+        columns = matrix.shape[1]
+        panels = self.packed(matrix) if len(sources) else self.empty((1, 1, 1))
         arrays = (*map(self._with_rows, inputs), *outputs)
         work = sources.size * columns // _MULTIPLICATIONS_PER_THREAD
         work += inputs[0].size * len(program.instructions) // _OPERATIONS_PER_THREAD
         parts = self._enlist(min(work, inputs[0].shape[1]))
         self._run(kernels.scan, program.text, _team.board, parts, program, arrays, sources, panels, targets)
 
-    def _run(self, kernel: Callable[..., None], variant: str | None, *arguments: Any) -> None:
+    def packed(self, matrix: Array) -> Array:
+        """The panels of a whole matrix, for one that many products use."""
+        (depth, columns), width = matrix.shape, self._panel_width
+        lanes = width // PANEL_VECTORS
+        panels = self.empty((math.ceil(columns / width), math.ceil(depth / lanes) * lanes, width))
+        parts = self._enlist(matrix.size // _OPERATIONS_PER_THREAD)
+        self._run(kernels.pack_matrix, None, _team.board, parts, self._packable(matrix), panels)
+        return panels
+
+    def launch(self, kernel: Callable[..., None], multiplications: int, *operands: Any, variant: object = None) -> None:
+        """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
+        parts = self._enlist(multiplications // _MULTIPLICATIONS_PER_THREAD)
+        self._run(kernel, variant, _team.board, parts, *operands)
+
+    def _run(self, kernel: Callable[..., None], variant: object, *arguments: Any) -> None:
         key = kernel, variant, self.dtype
         compiled = _kernels.get(key)
         if compiled is None:
@@ -152,7 +175,7 @@ class CompiledBackend(Backend):
     def _packable(self, matrix: Array) -> Array:
         return matrix if matrix.itemsize in matrix.strides or matrix.base is self._one else self.contiguous(matrix)
 
-    def _scratch(self) -> Array:
+    def scratch(self) -> Array:
         """Room for each part's packed blocks. Each calling thread has its own."""
         if not hasattr(self._local, "scratch"):
             shape = _team.size, products.BLOCK_PANELS + 1, products.BLOCK_DEPTH, self._panel_width

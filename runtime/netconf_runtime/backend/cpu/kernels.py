@@ -33,6 +33,19 @@ def map_rows(board: Array, parts: int, program: Program, arrays: Arrays, scalars
 
 
 @job
+def _total_part(part: int, parts: int, program: Program, arrays: Arrays) -> None:
+    slabs, (_, rows, columns) = len(arrays[-1]), arrays[0].shape
+    first, last = share(part, parts, slabs, 1)
+    for slab in range(first, last):
+        sweep(program, arrays, (), slab, share(slab, slabs, rows, 1), (0, columns))
+
+
+def total_rows(board: Array, parts: int, program: Program, arrays: Arrays) -> None:
+    """For an accumulating program, whose sums have one row for each slab of the inputs' rows."""
+    run_parts(board, _total_part((program, arrays)), parts)
+
+
+@job
 def _pack_part(part: int, parts: int, matrix: Array, panels: Array) -> None:
     width = panels.shape[2]
     left, right = share(part, parts, matrix.shape[1], width)
@@ -55,7 +68,7 @@ def _scan_part(
         sweep(program, arrays, (), t, (top, bottom), (0, units))
         if t < len(sources):
             target = targets[min(t, len(targets) - 1), top:bottom]
-            multiply_packed(sources[t, top:bottom], panels, no_bias, target, True)
+            multiply_packed(sources[t, top:bottom], panels, no_bias, target, np.bool_(True))
 
 
 def scan(

@@ -15,7 +15,7 @@ BLOCK_PANELS = 1024 // PANEL_BYTES  # and this many the second
 
 
 @jitted
-def _even(count: int, limit: int, grain: int) -> int:
+def even(count: int, limit: int, grain: int) -> int:
     """The size that cuts `count` into equal blocks of at most `limit`, in multiples of `grain`."""
     blocks = max((count + limit - 1) // limit, 1)
     return max((count + blocks * grain - 1) // (blocks * grain), 1) * grain
@@ -52,7 +52,7 @@ def _multiply_part(
         top, bottom = share(part, parts, bottom, TILE_ROWS)
     else:
         left, right = share(part, parts, right, width // PANEL_VECTORS)
-    depth, breadth = _even(len(b), BLOCK_DEPTH, 1), _even(right - left, BLOCK_PANELS * width, width)
+    depth, breadth = even(len(b), BLOCK_DEPTH, 1), even(right - left, BLOCK_PANELS * width, width)
     for j in range(left, right, breadth):
         j_stop = min(j + breadth, right)
         for k in range(0, len(b), depth):

@@ -51,7 +51,7 @@ def pack_square(typing: Any, matrix: Any, panels: Any, row: Any, column: Any) ->
     return types.none(matrix, panels, types.int64, types.int64), generate
 
 
-class _Tile:
+class Tile:
     """Emits `c[row:, column:] = a[row:] @ panel`, plus the bias, plus what `c` held if it accumulates."""
 
     def __init__(self, lanes: Lanes, views: list[View], row: Value, panel: Value, accumulate: Value) -> None:
@@ -122,7 +122,7 @@ def tile(typing: Any, a: Any, panels: Any, bias: Any, c: Any, row: Any, panel: A
 
     def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
         views = [View(context, builder, kind, value) for kind, value in zip(signature.args[:4], args, strict=False)]
-        _Tile(Lanes(builder, a.dtype.bitwidth), views, *args[4:]).emit()
+        Tile(Lanes(builder, a.dtype.bitwidth), views, *args[4:]).emit()
 
     return types.none(a, panels, bias, c, types.int64, types.int64, types.boolean), generate
 

@@ -43,6 +43,10 @@ class View:
             address = self._builder.gep(address, [self._builder.mul(index, stride)])
         return address
 
+    def integer(self, index: Value) -> Value:
+        """An element of a contiguous vector of int64."""
+        return self._builder.load(self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index]))
+
 
 class Lanes:
     """Emits operations on vectors of floats: as wide as a register, or of `count` lanes."""
@@ -124,6 +128,19 @@ def lesser(builder: Any, a: Value, b: Value) -> Value:
 def loop(builder: Any, start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
     with cgutils.for_range_slice(builder, start, stop, INT64(step)) as (index, _):
         yield index
+
+
+def narrowing(builder: Any, bits: int, length: Value) -> Iterator[tuple[Lanes, Value]]:
+    """Emit the caller's loop body, given lanes and a position: for whole vectors, and then for ever narrower ones.
+
+    On short rows this is quicker than a mask.
+    """
+    count = Lanes(builder, bits).count
+    with loop(builder, INT64(0), builder.and_(length, INT64(-count)), count) as position:
+        yield Lanes(builder, bits), position
+    while count := count // 2:
+        with builder.if_then(builder.icmp_signed("!=", builder.and_(length, INT64(count)), INT64(0))):
+            yield Lanes(builder, bits, count), builder.and_(length, INT64(-2 * count))
 
 
 def whole_and_partial(builder: Any, is_whole: Value) -> Iterator[bool]:
