@@ -64,12 +64,12 @@ class Engine:
 
     def train(self, backend: Backend, batch: Batch) -> list[float]:
         """One update, or one for each window of truncated BPTT. Gives the scores before each."""
-        window, back_length = self.plan.tbptt or (None, None)
+        window = self.plan.tbptt[0] if self.plan.tbptt else None
         scores = []
         states: States = {}
         for part in [batch] if window is None else batch.windows(window):
             run = self.run(backend, part, training=True)
-            run.back_length, run.updating = back_length, True
+            run.updating = True
             loss, following = self._replayer.loss(part.inputs, states, run)
             scores.append(self.update(self.executor, self._optimizer, part, states, run, loss))
             states = following

@@ -59,8 +59,6 @@ class Run:
     epoch: int = 0
     targets: Mapping[str, Target] = field(default_factory=dict)
     """By the name of the output layer. A layer that has a target gives its loss."""
-    back_length: int | None = None
-    """How many of the last steps the gradient goes back through, if not all."""
     updating: bool = False
     """Whether an update follows, provided that the loss is finite."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
@@ -96,6 +94,12 @@ class Node(ABC, Generic[Config]):
     def __init__(self, config: Config, site: Site) -> None:
         self.config = config
         self.site = site
+
+    def __init_subclass__(cls) -> None:
+        """A promise of replay is about one class's code, so a subclass with passes of its own does not inherit it."""
+        super().__init_subclass__()
+        if not vars(cls).keys().isdisjoint(("forward", "join")) and "can_replay" not in vars(cls):
+            cls.can_replay = Node.can_replay  # type: ignore[method-assign]
 
     def can_replay(self, training: bool) -> bool:
         """Whether its passes touch arrays only through the back end's operations, and so can be recorded."""

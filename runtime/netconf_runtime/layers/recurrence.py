@@ -47,15 +47,12 @@ class Recurrence:
         backend.scan(cell.forward, inputs, [*history[:, 1:]], outputs[1:-1], weights.value, recurrent_part[1:])
 
         def backward(dy: Array) -> Array | None:
-            span = min(run.back_length or steps, steps)
-            backwards = [x[::-1][:span] for x in (*inputs, without_padding(backend, dy, mask))]
+            backwards = [x[::-1] for x in (*inputs, without_padding(backend, dy, mask))]
             # The state's gradient and the vectors' sums have one step, which is updated in place; dz replaces z.
             carried = [*backend.zeros((self._states + len(vectors), 1, examples, units))]
             results = [*backwards[: self._blocks], *carried]
-            sources = recurrent_part[::-1][: span - 1]
+            sources = recurrent_part[:0:-1]
             backend.scan(cell.backward, [*backwards, *carried], results, sources, weights.value.T, carried[0])
-            if span < steps:
-                backend.assign(z[: steps - span], 0)
             backend.matmul(as_rows(outputs[:-1]).T, as_rows(z)[:, :reach], weights.gradient)
             for vector, total in zip(vectors, carried[self._states :], strict=True):
                 backend.sum_rows(total[0], vector.gradient)

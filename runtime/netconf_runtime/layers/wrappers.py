@@ -55,6 +55,8 @@ def last_step(backend: Backend, x: Array, mask: Mask) -> tuple[Array, Callable[[
 
 @implements(schema.LastTimeStep)
 class LastTimeStep(Layer[schema.LastTimeStep]):
+    output_order = "F"
+
     def __init__(self, config: schema.LastTimeStep, site: Site) -> None:
         super().__init__(config, site)
         self._inner = wrapped(config.underlying, replace(site, ends_at_last_step=True))
