@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from netconf.diagnostics import error
 
 Kind = Literal["standardize", "minmax", "image"]
-SMALLEST_SPREAD = 1e-5  # DL4J raises anything smaller to this when it loads a normalizer
+SMALLEST_SPREAD = 1e-5  # as in DL4J, a smaller range counts as this, and a smaller standard deviation as 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +55,10 @@ class Scaling:
                     help=f"put the {self.first.size} features on axis {self.axis}, after the batch on axis 0",
                 )
             shape[self.axis] = -1
-        spread = self.second if self.kind == "standardize" else self.second - self.first
-        spread = np.maximum(spread, SMALLEST_SPREAD)
+        if self.kind == "standardize":
+            spread = np.where(self.second > SMALLEST_SPREAD, self.second, 1)
+        else:
+            spread = np.maximum(self.second - self.first, SMALLEST_SPREAD)
         dtype = x.dtype if x.dtype == np.float64 else np.float32
         return self.first.astype(dtype).reshape(shape), spread.astype(dtype).reshape(shape)
 
@@ -154,7 +156,7 @@ class Statistics:
         return np.asarray(self.least == self.greatest)
 
     def scaling(self, kind: Kind, dtype: Any, target: tuple[float, float] = (0.0, 1.0)) -> Scaling:
-        """A constant feature is only shifted. DL4J divides it by 1e-5, so that any other value explodes later."""
+        """A constant feature is only shifted. DL4J's min-max divides it by 1e-5, or by 0 if it is large."""
         if kind == "image":
             return Scaling.of_pixels(target=target)
         if kind == "standardize":

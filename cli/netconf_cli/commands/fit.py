@@ -81,7 +81,8 @@ def fit(
         Path | None, _transfer_option("--weights", "Start from this model's weights, where they fit.", metavar="MODEL")
     ] = None,
     freeze: Annotated[
-        str | None, _transfer_option("--freeze", "Train only what follows this layer: a name or index.", metavar="LAYER")
+        str | None,
+        _transfer_option("--freeze", "Train only what follows this layer: a name or index.", metavar="LAYER"),
     ] = None,
     outputs: Annotated[
         int | None, _transfer_option("--outputs", "Give the network a new head with so many outputs.", min=1)
@@ -232,7 +233,8 @@ def _train(training: "Training", output: Path, release: str | None) -> None:
     remark(f"wrote {output} after {epochs}" + (f", score {history.epochs[-1].score:.5g}" if history.epochs else ""))
     if best.best_score is not None and best.best_epoch != history.epoch:
         kept = "the model written is that one" if training.keeps_best else "--keep best writes that model"
-        remark(f"epoch {best.best_epoch} had the best {'validation ' * bool(training.held_out)}score, {best.best_score:.5g}: {kept}")
+        score = "validation score" if training.held_out else "score"
+        remark(f"epoch {best.best_epoch} had the best {score}, {best.best_score:.5g}: {kept}")
     if training.held_out and training.held_out.outputs:
         remark(f"on the {len(training.held_out):,} validation examples:")
         typer.echo(as_text(evaluate(training.net, training.held_out)))

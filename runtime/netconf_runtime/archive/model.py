@@ -17,6 +17,7 @@ from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
 from netconf_runtime.archive.nd4j import Reader, pack_vector
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
+from netconf_runtime.archive.variance import with_variances_listed
 from netconf_runtime.normalizers import Normalizer
 
 Vector = NDArray[Any]
@@ -86,7 +87,7 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
         params, state = params.copy(), None if state is None else state.copy()
         releases.reorder_conv1d(plan, params, state, to_old=True)
 
-    written = {entries.CONFIGURATION: archive.config.to_json(release or NATIVE).encode()}
+    written = {entries.CONFIGURATION: with_variances_listed(archive.config).to_json(release or NATIVE).encode()}
     if params.size:
         written[entries.COEFFICIENTS] = pack_vector(params, header, as_row=is_old)
     else:

@@ -9,7 +9,7 @@ import gzip
 import io
 import itertools
 import re
-from collections import Counter
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,6 +37,7 @@ class Dialect:
     header: bool
     decimal_comma: bool
     title_lines: int = 0
+    breaks_above: int = 0  # line breaks inside the cells above the data
     sample: Sequence[list[str]] = field(default=(), compare=False)
 
 
@@ -69,13 +70,14 @@ def sniff(path: Path, header: bool | None, decimal_comma: bool, *, expect_header
         raise error("N501", "the file has no rows of data", help="check the export", location=Location(str(path)))
     # A separator at the end of each row adds no column.
     filled = max(index + 1 for cells in body for index, cell in enumerate(cells) if cell.strip())
-    width = min(filled, len(body[0]) if header else _usual(map(len, sample)))
+    width = min(filled, len(body[0]) if header else statistics.mode(map(len, sample)))
     names = [clean(name).removeprefix("# ") for name in body[0][:width]] if header else map(str, range(width))
     above = rows[: len(titles) + header]
     decimal_comma = decimal_comma or (
         separator != "," and any(_DECIMAL_COMMA.fullmatch(cell.strip()) for cells in sample for cell in cells)
     )
-    return Dialect(separator, above[-1][0] if above else 0, tuple(names), header, decimal_comma, len(titles), sample)
+    skip, breaks = above[-1][0] if above else 0, sum(cell.count("\n") for _, cells in above for cell in cells)
+    return Dialect(separator, skip, tuple(names), header, decimal_comma, len(titles), breaks, sample)
 
 
 def _first_lines(path: Path) -> list[str]:
@@ -101,16 +103,12 @@ def _separator(lines: list[str]) -> str:
 
     counts = {separator: rows_split(separator) for separator in SEPARATORS}
     rows = sum(bool(line.strip()) for line in lines)
-    if counts[best := max(counts, key=counts.__getitem__)] * 2 >= rows:
+    if counts[best := max(counts, key=counts.__getitem__)] * 2 > rows:
         return best
     words = text.split()
     if len(words) >= 1.5 * rows and sum(map(looks_numeric, words)) * 2 > len(words):
         return BLANKS
     return best if counts[best] else next((each for each in reversed(SEPARATORS) if each in text), ",")
-
-
-def _usual(values: Iterable[int]) -> int:
-    return max(Counter(values).items(), key=lambda item: item[::-1])[0]
 
 
 def _filled(cells: list[str]) -> int:
@@ -123,7 +121,7 @@ def _is_title(cells: list[str], rows: list[Line]) -> bool:
         return True
     if not first or looks_numeric(first) or is_missing(first):
         return False
-    usual = _usual(_filled(each) for _, each in rows)
+    usual = max(statistics.multimode(_filled(each) for _, each in rows))
     if first.startswith("#"):  # NumPy writes its header so
         return _filled(cells) != usual or first.endswith(":") or ": " in first
     return _filled(cells) * 2 <= usual and (_filled(cells) == 1 or not any(map(looks_numeric, cells)))

@@ -112,7 +112,8 @@ class TextFiles(Part):
     def relation(self, connection: "DuckDBPyConnection", *, parallel: bool = True) -> str:
         # One spare column shows a long row. An empty cell is '', so NULL shows a short one.
         separator, cells = self.dialect.separator, [f"c{index}" for index in range(len(self.names) + 1)]
-        scan = f"""read_csv({_path_list(self.paths)}, auto_detect=false, header=false, skip={self.dialect.skip},
+        skip = self.dialect.skip - self.dialect.breaks_above  # DuckDB counts rows, not lines
+        scan = f"""read_csv({_path_list(self.paths)}, auto_detect=false, header=false, skip={skip},
             hive_partitioning=false, strict_mode=false, null_padding=true, nullstr='\x01', parallel={parallel},
             max_line_size={4 * LONGEST_LINE}, buffer_size={4 * LONGEST_LINE}"""
         if separator == BLANKS:

@@ -137,7 +137,9 @@ def _read_tables(
     label_table = None if labels is None or label_files else Table([Typed(frame=labels)])
     if label_files:
         paired = pair_by_name(files, label_files) if len(label_files) > 1 else label_files
-        label_table = Table.open(paired, replace(options, header=None), expect_header=table.header)
+        label_table = Table.open(
+            paired, replace(options, header=None), expect_header=table.header or len(paired) < len(files)
+        )
     reader = Reader(table, label_table, ports, options, known, labelled)
     if _has_a_sequence_a_row(reader):
         return read_rows(reader)

@@ -78,7 +78,7 @@ class Arrays:
         return row_bytes(self.values) // self.values.dtype.itemsize * 4
 
     def take(self, rows: Array) -> Block:
-        values = np.asarray(self.values[rows], self.dtype).transpose(self.axes)
+        values = np.asarray(self.values[rows], self.dtype).transpose(self.axes or range(self.values.ndim))
         mask = None if self.mask is None else np.asarray(self.mask[rows], self.dtype)
         return Block(values[:, None] if values.ndim == 1 else values, mask)
 

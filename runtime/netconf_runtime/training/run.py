@@ -67,9 +67,9 @@ class Run:
         for path, text in (
             (self.configuration, configuration),
             (self.record, json.dumps({"version": VERSION, "job": job}, indent=2)),
-            (self.history, ""),
         ):
             write_text(path, text)
+        self.rewind(0)
 
     def rewind(self, epoch: int) -> None:
         """Forgets what was logged after the checkpoint, and what a killed process left half written."""

@@ -21,6 +21,8 @@ from netconf_runtime.training.loop import Step, run_epochs
 from netconf_runtime.training.run import Run
 from netconf_runtime.training.snapshots import EarlyStopping, LastGood, Validator
 
+RESCORE_EVERY = 10  # epochs, where the best network is chosen on the training data
+
 
 @dataclass(kw_only=True)
 class Training:
@@ -34,7 +36,8 @@ class Training:
     shuffle: bool = True
     seed: int | None = None  # of the split and the order; by default the configuration's
     normalize: Kind | Literal["none"] | None = None  # a model that has a normalizer keeps it
-    patience: int | None = None  # epochs without a better validation score, after which the best network is restored
+    patience: int | None = None  # epochs without a better validation score, after which training stops
+    keep: Literal["last", "best"] | None = None  # the network that `fit` leaves; with `patience`, by default the best
     run: Run | None = None
     resume: bool = False
     checkpoint_seconds: float = 60
@@ -52,7 +55,16 @@ class Training:
         else:
             self.held_out = self.validation
         self._prepare_network()
-        self.validator = Validator(self.held_out)
+        self._choose_what_to_keep()
+
+    def _choose_what_to_keep(self) -> None:
+        # Learning one short text by heart, the score leaps up now and then, at epochs that rounding decides.
+        by_heart = bool(self.data.metadata.vocabulary) and len(self.data) == 1 and self.held_out is None
+        self.keeps_best = self.keep == "best" or (self.keep is None and (by_heart or self.patience is not None))
+        if self.keeps_best and self.held_out is None:
+            self.validator = Validator(self.data, lambda epoch: epoch % RESCORE_EVERY == 0 or epoch == self.epochs)
+        else:
+            self.validator = Validator(self.held_out)
 
     def _prepare_network(self) -> None:
         net, ports = self.net, Ports.of(self.net.plan)
@@ -82,19 +94,20 @@ class Training:
         epochs = history.epoch if stopping.is_due(history) else self.epochs
         try:
             with keeper.catching_signals() if keeper else nullcontext():
-                run_epochs(net, self._batches, epochs, everyone, history=history, step=self.step)
+                run_epochs(net, self.batches, epochs, everyone, history=history, step=self.step)
         except DivergenceError as failure:
             raise self._diverged(failure, history, last_good, keeper) from None
         if keeper and not keeper.run.only_if_stopped:
             keeper.save(net, history)
-        if self.patience is not None and self.validator.best:
+        if self.keeps_best and self.validator.best:
             self.validator.best.restore(net)
         return history
 
-    def _batches(self, skip: int) -> Iterable[Batch]:
+    def batches(self, skip: int, epoch: int | None = None) -> Iterable[Batch]:
+        """In the order for this epoch, which is by default the network's."""
         if self.batches_per_epoch == 1:
             return self._only_batch[skip:]
-        order = (self._seed, self.net.epoch + 1) if self.shuffle else None
+        order = (self._seed, (self.net.epoch if epoch is None else epoch) + 1) if self.shuffle else None
         return self.data.batches(self.batch_size, normalizer=self.net.normalizer, shuffle=order, skip=skip)
 
     @functools.cached_property

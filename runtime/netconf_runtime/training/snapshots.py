@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -30,7 +31,7 @@ class Snapshot:
 
     def save(self, net: Network, path: Path) -> None:
         config = net.config.replace(iteration_count=self.iteration, epoch_count=self.epoch)
-        metadata = replace(net.metadata, progress=None)
+        metadata = replace(net.metadata, progress=None, random_state=None)
         write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata))
 
 
@@ -44,18 +45,19 @@ def mean_score(net: Network, data: DataSet) -> float:
 
 
 class Validator(Listener):
-    """Scores held-out data after each epoch, and keeps the best network."""
+    """Scores data after each epoch, or after those that `is_due` picks, and keeps the best network."""
 
-    def __init__(self, data: DataSet | None) -> None:
-        self.data = data
+    def __init__(self, data: DataSet | None, is_due: Callable[[int], bool] | None = None) -> None:
+        self.data, self._is_due = data, is_due
         self.best: Snapshot | None = None
         self.best_score: float | None = None
         self.best_epoch = 0
 
     def epoch_done(self, net: Network, history: History) -> None:
-        if self.data is None:
+        if self.data is None or (self._is_due and not self._is_due(history.epoch)):
             return
-        score = history.epochs[-1].validation_score = mean_score(net, self.data)
+        score = mean_score(net, self.data)
+        history.epochs[-1].validation_score = None if self._is_due else score
         if score < (math.inf if self.best_score is None else self.best_score):
             self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch
 

@@ -1,0 +1,152 @@
+import io
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from netconf_runtime import Network
+from netconf_runtime.data import read_data
+from netconf_runtime.training import Listener, ScoreIterationListener, StopTraining
+from netconf_runtime.training.session import Training
+from support.datafiles import network, run, write, write_blobs, write_config
+
+FIT = "fit net.json --data blobs.csv --label tree --normalize standardize --batch-size 7 --validation 0.2"
+
+
+@pytest.fixture(autouse=True)
+def _files(_in_a_folder_of_its_own):
+    write_config(2, 3, dropout=0.8)
+    write_blobs()
+
+
+def same_file(one, other):
+    return Path(one).read_bytes() == Path(other).read_bytes()
+
+
+def before_step(monkeypatch, iteration, action):
+    step = Network.step
+
+    def patched(net, *batch):
+        if net.iteration == iteration:
+            action()
+        return step(net, *batch)
+
+    monkeypatch.setattr(Network, "step", patched)
+
+
+def test_ten_epochs_equal_five_a_save_and_five_more():
+    run(f"{FIT} --epochs 10 -o ten.zip")
+    run(f"{FIT} --epochs 5 --run r -o five.zip")
+    run(f"{FIT} --epochs 10 --run r --resume -o resumed.zip")
+    run(FIT.replace("net.json", "five.zip") + " --epochs 5 -o continued.zip")
+    assert same_file("ten.zip", "resumed.zip")
+    assert same_file("ten.zip", "continued.zip")
+    assert [json.loads(line)["number"] for line in Path("r/history.jsonl").read_text().splitlines()] == list(
+        range(1, 11)
+    )
+
+
+def test_the_seed_decides_the_order():
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        run(f"{FIT} --seed {seed} -o {name}.zip")
+    assert same_file("a.zip", "b.zip")
+    assert not same_file("a.zip", "c.zip")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_a_checkpoint_even_without_a_run_folder(number, monkeypatch):
+    run(f"{FIT} --epochs 3 -o whole.zip")
+    before_step(monkeypatch, 9, lambda: signal.raise_signal(number))
+    assert "batch 3 of epoch 2" in run(f"{FIT} --epochs 3 -o m.zip", status=128 + number).stderr
+    assert not Path("m.zip").exists()
+    assert Network.load("m.run/checkpoint.zip").iteration == 10
+    run(f"{FIT} --epochs 3 -o m.zip --resume")
+    assert same_file("m.zip", "whole.zip")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_run_killed_at_twenty_moments_ends_as_an_unbroken_one():
+    script = Path(__file__).parents[1] / "support" / "killed_runs.py"
+    subprocess.run([sys.executable, script, *f"{FIT} --epochs 70 --keep best".split()], check=True, capture_output=True)
+    assert same_file("killed.zip", "whole.zip")
+    for name in ("best.zip", "checkpoint.zip", "history.jsonl"):
+        assert same_file(f"killed/{name}", f"whole/{name}")
+    assert sorted(path.name for path in Path("killed").iterdir()) == sorted(
+        path.name for path in Path("whole").iterdir()
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ("", "holds a run already"),
+        ("--resume --batch-size 8", "batch size (7)"),
+        ("--resume --set lr=0.5", "another configuration"),
+        ("--resume --features width,height", "other data"),
+    ],
+)
+def test_a_run_is_neither_overwritten_nor_resumed_as_another(change, told):
+    run(f"{FIT} --run r -o m.zip")
+    checkpoint = Path("r/checkpoint.zip").read_bytes()
+    assert told in run(f"{FIT} --run r --epochs 2 -o m.zip {change}", status=1).stderr
+    assert Path("r/checkpoint.zip").read_bytes() == checkpoint
+
+
+def test_a_full_disk_leaves_the_earlier_models_whole():
+    resource = pytest.importorskip("resource")
+    run(f"{FIT} --run r -o m.zip")
+    before = {path: path.read_bytes() for path in Path().rglob("*.zip")}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        results = [run(f"{FIT} --epochs 2 -o m.zip {more}", status=1) for more in ("", "--run r --resume")]
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert all("N690" in result.stderr for result in results)
+    assert {path: path.read_bytes() for path in Path().rglob("*.zip")} == before
+    assert not list(Path().rglob("*.tmp"))
+
+
+def test_early_stopping_keeps_the_best_model():
+    write("other.csv", "height,width,tree\n1000,0,birch\n1008,0,birch\n1000,8,cedar\n")
+    command = FIT.replace("0.2", "other.csv") + " --epochs 99 --patience 3 --run r -o m.zip"
+    run(command)
+    scores = [json.loads(line)["validation_score"] for line in Path("r/history.jsonl").read_text().splitlines()]
+    best = Network.load("m.zip")
+    assert best.epoch == np.argmin(scores) + 1 == len(scores) - 3
+    assert best.params.tolist() == Network.load("r/best.zip").params.tolist()
+    run(f"{command} --resume")
+    assert Network.load("m.zip").params.tolist() == best.params.tolist()
+
+
+def test_divergence_names_the_batch_and_layer_and_keeps_a_good_model():
+    write_config(2, 1, "values", updater={"sgd": 50})
+    message = run("fit net.json --data blobs.csv --label height --features 0,1 --epochs 99 -o m.zip", status=1).stderr
+    assert all(part in message for part in ("this was batch", "layer 1", "learning rate", "m.run/last_good.zip"))
+    assert not Path("m.zip").exists()
+    assert np.isfinite(Network.load("m.run/last_good.zip").score([[1000, 0]], [[1000]]))
+
+
+def test_listeners_hear_of_each_iteration_and_may_stop_training():
+    class StopAfterTwo(Listener):
+        def epoch_done(self, net, history):
+            if history.epoch == 2:
+                raise StopTraining
+
+    net, log = network(2, 3), io.StringIO()
+    training = Training(net=net, data=read_data(net, "blobs.csv", label="tree"), epochs=9, batch_size=20)
+    history = training.fit([ScoreIterationListener(4, log), StopAfterTwo()])
+    assert (len(history.scores), net.epoch) == (6, 2)
+    assert log.getvalue() == "".join(f"Score at iteration {n} is {history.scores[n]}\n" for n in (0, 4))
+
+
+def test_arrays_train_in_batches_as_single_steps_do():
+    x, y = np.random.default_rng(0).normal(size=(5, 2)), np.eye(3)[[0, 1, 2, 0, 1]]
+    batched, stepped = network(2, 3), network(2, 3)
+    scores = [score for part in (slice(3), slice(3, 5)) * 2 for score in stepped.fit(x[part], y[part]).scores]
+    assert batched.fit(x, y, epochs=2, batch_size=3).scores == scores
+    assert (batched.epoch, stepped.epoch) == (2, 0)
