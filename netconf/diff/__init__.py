@@ -68,6 +68,7 @@ def _brief(value: Any) -> str:
         return f"[{', '.join(map(_brief, value))}]"
     if not isinstance(value, dict):
         return value if isinstance(value, str) else json.dumps(value)
-    shown = [key for key in ("nin", "nout") if key in value] or [key for key in value if key != CLASS]
+    sizes = [key for key in ("nin", "nout") if value.get(key)]
+    shown = sizes if "nout" in value else [key for key in value if key != CLASS]
     settings = ", ".join(f"{key}={_brief(value[key])}" for key in shown)
     return f"{value.get(CLASS, '')}({settings})".removesuffix("()")

@@ -18,6 +18,7 @@ from netconf.tagged import Tagged
 MAX_REPORTED = 100
 # Each round mends what it can, so that one slip hides no other problem.
 _ROUNDS = 4
+_MOST_MENDED = 2000
 _EXPECTED = {
     "int": "a whole number",
     "float": "a number",
@@ -50,8 +51,8 @@ class Binding:
                 return self.root.model_validate(self.data)
             except ValidationError as failure:
                 problems = failure.errors(include_url=False)
-            stuck = [problem for problem in problems if not self._mend(problem)]
-            if len(stuck) == len(problems):
+            stuck = [problem for problem in problems[:_MOST_MENDED] if not self._mend(problem)]
+            if len(stuck) == len(problems) or len(problems) > _MOST_MENDED:
                 break
         self.diagnostics += [explain(problem) for problem in _causes(stuck or problems)[:MAX_REPORTED]]
         return None
@@ -84,14 +85,12 @@ class Binding:
         value = fields.pop(key)
         keys = {loose(name): schema.key_of(name) for name in schema.__pydantic_fields__}
         keys |= {loose(known): known for known in (*keys.values(), *schema.derived_keys)}
-        present = {keys.get(loose(given)) for given in fields}
+        present = {keys[loose(name)] for name in (*schema.__pydantic_fields__, *keys.values()) if name in fields}
         if meant := keys.get(loose(key)):
             if meant in present:
                 self._report("N106", "error", f"`{key}` sets `{meant}` a second time", path, "remove one of the two")
             else:
                 fields[meant] = value
-            return
-        if len(self.diagnostics) >= MAX_REPORTED and any(found.severity == "error" for found in self.diagnostics):
             return
         message = f"{schema.__name__} has no field `{key[:60]}`"
         if loose(key) in _BUILDER_WORDS and "iupdater" in keys:

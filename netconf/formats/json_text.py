@@ -7,13 +7,17 @@ from decimal import Decimal
 from typing import Any
 
 from netconf.diagnostics import JsonPath, Location, NetconfError, error
-from netconf.formats.source import MAX_DEPTH, Parsed, Source, Spot
+from netconf.formats.limits import MAX_DEPTH, check_size
+from netconf.formats.source import Parsed, Source, Spot
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|[^\s"{}\[\],:]+')
 _SURROGATE_ALONE = re.compile("[\ud800-\udfff]")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+FENCE_REMEDY = "remove the ``` lines, which are Markdown"
 # What people type that JSON lacks, by the text at which the parser stops.
 _REMEDIES = {
+    ("```",): FENCE_REMEDY,
+    ("\xa0",): "this is a no-break space, as web pages leave: type a plain one",
     ("//", "/*", "#"): "JSON has no comments: remove this one, or write the file as YAML",
     ("'", "\u201c", "\u201d"): 'put names and strings in plain double quotes (")',
     ("True", "False", "None"): "JSON spells these words true, false and null",
@@ -23,7 +27,7 @@ _REMEDIES = {
 
 
 def parse(source: Source) -> Parsed:
-    source.check_size(values=sum(map(source.text.count, ",[{")), depth=0)
+    check_size(source.name, values=sum(map(source.text.count, ",[{")))
     repeated = False
 
     def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -37,13 +41,13 @@ def parse(source: Source) -> Parsed:
     except json.JSONDecodeError as problem:
         raise _broken(source, problem) from None
     except RecursionError:
-        source.check_size(values=0, depth=MAX_DEPTH + 1)
+        check_size(source.name, depth=MAX_DEPTH + 1)
         raise
     except ValueError:
         raise error(
             "N102", "a number has thousands of digits", help="shorten it", location=Location(source.name)
         ) from None
-    source.check_size(values=0, depth=_depth(data))
+    check_size(source.name, depth=_depth(data))
     if (escape := _SURROGATE.search(source.text)) and _SURROGATE_ALONE.search(json.dumps(data, ensure_ascii=False)):
         remedy = "remove the \\u escape, or complete its pair"
         raise error("N102", "a string holds half of a character", help=remedy, location=source.location(escape.start()))
@@ -92,7 +96,7 @@ def _depth(data: object) -> int:
 
 
 def _broken(source: Source, problem: json.JSONDecodeError) -> NetconfError:
-    rest = source.text[problem.pos :].strip()
+    rest = source.text[problem.pos :].strip(" \t\r\n")
     if not rest or (problem.msg.startswith("Unterminated") and "\n" not in rest):
         message, remedy = "the JSON ends too early", "the file may be cut short: restore it, or close what is open"
     else:

@@ -6,6 +6,7 @@ from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, er
 from netconf.files import StrPath
 from netconf.formats import order
 from netconf.formats.binding import MAX_REPORTED, Binding
+from netconf.formats.limits import check_layers
 from netconf.formats.origin import Origin, parser_of
 from netconf.formats.releases import Release
 from netconf.formats.short import is_short
@@ -43,6 +44,7 @@ def loads(text: str | bytes, name: str = "<text>") -> Configuration:
 
 def read(source: Source) -> Reading:
     data, repeats = parser_of(source).parse(source)
+    check_layers(data, source.name)
     repeated = [
         Diagnostic(
             "N106",
@@ -54,7 +56,10 @@ def read(source: Source) -> Reading:
         )
         for spot in repeats[:MAX_REPORTED]
     ]
-    config, diagnostics = _read_data(data, source)
+    try:
+        config, diagnostics = _read_data(data, source)
+    except NetconfError as refusal:
+        raise NetconfError(*map(Origin(source).locate, refusal.diagnostics)) from None
     return Reading(config, repeated + diagnostics)
 
 
@@ -62,7 +67,7 @@ def _read_data(data: Any, source: Source) -> Reading:
     if is_short(data):
         from netconf.short.places import read_short
 
-        return Reading(*read_short(data, source, _stated_order(data.pop(order.KEY, None), source) or Release.M2_1))
+        return Reading(*read_short(data, source, _stated_order(data.pop(order.KEY, None)) or Release.M2_1))
     root = _root_class(data, source)
     stated_order = data.pop(order.KEY, None)
     divides_last = data.get("legacyBatchScaledL2") is True
@@ -75,7 +80,7 @@ def _read_data(data: Any, source: Source) -> Reading:
         config = binding.bind()
         diagnostics += filled
     diagnostics += binding.diagnostics
-    trains_as = _stated_order(stated_order, source) or (Release.BETA2 if divides_last else release)
+    trains_as = _stated_order(stated_order) or (Release.BETA2 if divides_last else release)
     places = Origin(source)
     errors, warnings, notes = (
         [found for found in diagnostics if found.severity == kind] for kind in get_args(Severity)
@@ -127,10 +132,9 @@ def _set_data_type(data: dict[str, Any], data_type: str) -> None:
             node.fields.setdefault("dataType", data_type)
 
 
-def _stated_order(label: object, source: Source) -> Release | None:
+def _stated_order(label: object) -> Release | None:
     if label is None:
         return None
     if str(label) not in order.ORDERS:
-        problem = Node({order.KEY: label}).wrong(order.KEY, " or ".join(order.ORDERS))
-        raise NetconfError(*map(Origin(source).locate, problem.diagnostics))
+        raise Node({order.KEY: label}).wrong(order.KEY, " or ".join(order.ORDERS))
     return order.ORDERS[str(label)]

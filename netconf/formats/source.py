@@ -1,4 +1,4 @@
-"""The text of a configuration, from a file or a model zip, and the limits on it."""
+"""The text of a configuration, from a file or a model zip."""
 
 import json
 import os
@@ -11,13 +11,11 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 
 from netconf.diagnostics import JsonPath, Location, NetconfError, error
 from netconf.files import StrPath
+from netconf.formats.limits import MAX_BYTES as MAX_BYTES
+from netconf.formats.limits import check_length
 
 Syntax = Literal["json", "yaml"]
 SUFFIXES: dict[str, Syntax] = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
-
-MAX_BYTES = 8 * 2**20
-MAX_VALUES = 200_000
-MAX_DEPTH = 64
 
 ENTRY = "configuration.json"
 _EXCERPT_REACH = 50
@@ -57,19 +55,13 @@ class Source:
         excerpt = (shown, " " * len(before) + "^") if shown else ()
         return Location(self.name, self.text.count("\n", 0, offset) + 1, offset - start + 1, excerpt)
 
-    def check_size(self, values: int, depth: int) -> None:
-        if values > MAX_VALUES:
-            raise _past_limit(self.name, f"holds more than {MAX_VALUES:,} values")
-        if depth > MAX_DEPTH:
-            raise _past_limit(self.name, f"is nested more than {MAX_DEPTH} levels deep")
-
 
 def syntax_of(path: StrPath) -> Syntax | None:
     return SUFFIXES.get(PurePath(path).suffix.lower())
 
 
 def from_text(text: str | bytes, name: str) -> Source:
-    _check_length(text, name)
+    check_length(text, name)
     if isinstance(text, str):
         return Source(name, text.removeprefix("\ufeff"))
     try:
@@ -132,7 +124,7 @@ def _from_zip(file: BinaryIO, name: str) -> Source:
             help="copy or download it again, or save the model again",
             location=Location(name),
         ) from None
-    _check_length(text, name)
+    check_length(text, name)
     found = _ARRAY_TYPE.search(header)
     # DL4J writes in its machine's character set, which only a layer's name can reveal.
     decoded = text.decode("utf-8-sig", errors="replace")
@@ -145,13 +137,3 @@ def _start_of(archive: zipfile.ZipFile, entry: str, length: int) -> bytes:
         raise zipfile.BadZipFile(f"{entry} is compressed by a method other than deflate")
     with archive.open(entry) as stream:
         return stream.read(length)
-
-
-def _check_length(text: str | bytes, name: str) -> None:
-    if len(text) > MAX_BYTES:
-        raise _past_limit(name, f"is larger than {MAX_BYTES // 2**20} MiB")
-
-
-def _past_limit(name: str, excess: str) -> NetconfError:
-    remedy = "check that this is the right file: a network of a thousand layers is well within the limit"
-    return error("N107", f"the configuration {excess}", help=remedy, location=Location(name))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, Severity, error
+from netconf.formats.limits import check_size
 from netconf.formats.releases import Release
 from netconf.tagged import Tagged
 
@@ -23,6 +24,8 @@ class Node:
     role: str = "network"
     parent: "Node | None" = None
     log: list[Diagnostic] = field(default_factory=list)
+    # At the root: the values that steps have added in tables.
+    added: int = 0
 
     def children(self) -> Iterator["Node"]:
         for key, value in list(self.fields.items()):
@@ -95,6 +98,14 @@ class Node:
         for key in keys:
             if not self.owns(key):
                 self.fields.pop(key, None)
+
+    def make_room(self, values: int) -> None:
+        """Before adding a table, since a few keys can ask for a long one."""
+        if self.parent:
+            self.parent.make_room(values)
+        else:
+            self.added += values
+            check_size(None, self.added)
 
     def number(self, key: str) -> float | None:
         """The key's value. DL4J writes NaN for one that is not set."""

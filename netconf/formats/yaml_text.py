@@ -12,7 +12,8 @@ import yaml
 
 from netconf.diagnostics import JsonPath, NetconfError, error
 from netconf.formats import json_text
-from netconf.formats.source import MAX_DEPTH, Parsed, Source, Spot
+from netconf.formats.limits import MAX_DEPTH, check_size
+from netconf.formats.source import Parsed, Source, Spot
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS = {"": None, "~": None, "null": None, ".inf": float("inf"), "-.inf": -float("inf"), ".nan": float("nan")}
@@ -21,6 +22,11 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 _BARE_KEY = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 _BARE_TAG = re.compile(r"[\w.$]+\.[\w$]+", re.ASCII)
+_REMEDIES = {
+    "\t": "YAML allows no tabs here: use spaces",
+    "\xa0": "there is a no-break space here or on the line before, as web pages leave: type a plain one",
+    "```": json_text.FENCE_REMEDY,
+}
 _DISTRIBUTIONS = "org.deeplearning4j.nn.conf.distribution."
 
 
@@ -95,7 +101,7 @@ class _Builder:
     def count(self, values: int, depth: int) -> None:
         self.values += values
         self.deepest = max(self.deepest, depth)
-        self.source.check_size(self.values, depth)
+        check_size(self.source.name, self.values, depth)
 
 
 def parse(source: Source) -> Parsed:
@@ -104,11 +110,9 @@ def parse(source: Source) -> Parsed:
         return Parsed(builder.document(), builder.repeats)
     except yaml.MarkedYAMLError as problem:
         if "nesting depth" in str(problem.problem):  # libyaml reads ahead, and has a limit of its own
-            source.check_size(values=0, depth=MAX_DEPTH + 1)
+            check_size(source.name, depth=MAX_DEPTH + 1)
         offset = problem.problem_mark.index if problem.problem_mark else 0
-        remedy = (
-            "look here and on the line before: indent with spaces, close quotes and brackets, put a space after `:`"
-        )
+        remedy = _remedy(source.text, offset)
         raise _broken(source, offset, " ".join(filter(None, (problem.problem, problem.context))), remedy) from None
     except (yaml.YAMLError, UnicodeError):
         raise _broken(source, 0, "the file is not plain text", "name a configuration or a model zip") from None
@@ -135,6 +139,13 @@ def _tagged(tag: str | None, fields: dict[str, Any]) -> dict[str, Any]:
     if "." not in name:
         return {name: fields}
     return {"type" if name.startswith(_DISTRIBUTIONS) else "@class": name, **fields}
+
+
+def _remedy(text: str, offset: int) -> str:
+    """By what stands on the line at which the parser stopped, or on the one before."""
+    nearby = "\n".join(text[:offset].rsplit("\n", 2)[-2:]) + text[offset:].partition("\n")[0]
+    usual = "look here and on the line before: indent evenly, close quotes and brackets, put a space after `:`"
+    return next((remedy for mark, remedy in _REMEDIES.items() if mark in nearby), usual)
 
 
 def _broken(source: Source, offset: int, problem: str, remedy: str) -> NetconfError:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import netconf
 from netconf.formats.checking import check
-from netconf.formats.source import MAX_BYTES, MAX_DEPTH, MAX_VALUES
+from netconf.formats.limits import MAX_BYTES, MAX_DEPTH, MAX_LAYERS, MAX_VALUES
 from support import golden
 from support.configs import pointed_at, problems, recorded_training, text_of, tutorial
 
@@ -73,6 +73,18 @@ def test_letter_case_does_not_matter(old, new):
     assert netconf.loads(tutorial("uci").replace(old, new)) == netconf.loads(tutorial("uci"))
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seed: 1\nlayers:\n\t- dense: 3\n", "tabs"),
+        ("seed:\xa01\nlayers: []\n", "no-break"),
+        ("```\nlayers: []\n```", "```"),
+    ],
+)
+def test_yaml_spoilt_by_copying_is_refused_with_the_cause(text, cause):
+    assert cause in problems(text, "net.yaml")[0].help
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 def test_windows_encodings_are_read(encoding):
     config = netconf.loads(tutorial("uci"))
@@ -133,6 +145,9 @@ ALIAS_TOWER = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in ra
         ("deep.json", lambda: "[" * 100_000 + "]" * 100_000),
         ("just_too_deep.json", lambda: '{"a":' * (MAX_DEPTH + 1) + "0" + "}" * (MAX_DEPTH + 1)),
         ("deep.yaml", lambda: "[" * 100_000),
+        ("layers.json", lambda: json.dumps({"confs": [{}] * (MAX_LAYERS + 1)})),
+        ("doubling.yaml", lambda: "layers:\n- " + "{bidirectional: " * 40 + "{lstm: 2}" + "}" * 40),
+        ("weights.json", lambda: '{"confs": [{"layer": {"output": {"nout": 2000000000, "lossFunction": "MSE"}}}]}'),
         ("bomb.yaml", lambda: ALIAS_BOMB),
         ("tower.yaml", lambda: ALIAS_TOWER),
     ],

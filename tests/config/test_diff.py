@@ -30,8 +30,8 @@ def test_settings_that_change_no_result_are_passed_over():
 
 def test_an_inserted_layer_is_one_difference():
     old, new = chain({"dense": 8}, {"dense": 5}), chain({"dense": 8}, {"dropout": 0.9}, {"dense": 5})
-    assert between(old, new) == ["+ layers[1]: DropoutLayer(nin=8, nout=8)"]
-    assert between(new, old) == ["- layers[1]: DropoutLayer(nin=8, nout=8)"]
+    assert between(old, new) == ["+ layers[1]: DropoutLayer"]
+    assert between(new, old) == ["- layers[1]: DropoutLayer"]
 
 
 def test_a_changed_class_keeps_its_other_settings_out_of_the_way():

@@ -41,6 +41,8 @@ def upgrade(data: dict[str, Any]) -> Upgraded:
                 step(node)
             except NetconfError as problem:
                 (fault,) = problem.diagnostics
+                if not fault.path:  # the whole file is at fault
+                    raise
                 root.log.append(fault)
                 if fault.path[:-1] == node.path:  # so that the schemas do not report it again
                     node.fields.pop(str(fault.path[-1]), None)

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from netconf.activations import Activation, LReLU
+from netconf.formats.limits import MAX_VALUES
 from netconf.formats.tree import Node
 from netconf.losses import Loss
 from netconf.spelling import loose, nearest
@@ -52,7 +53,8 @@ def loss_by_name(node: Node) -> None:
         node.put("lossFn", loss.to_data())
         node.note("lossFn", f"`lossFunction` {name} became {loss.java_class}")
         outputs = node.number("nout") or 0
-        if name == "MSE" and 0 < outputs <= 10_000:
+        if name == "MSE" and outputs > 0:
+            node.make_room(int(min(outputs, MAX_VALUES + 1)))
             node.fields["lossFn"]["weights"] = [outputs / 2] * int(outputs)
             node.note("lossFn", "MSE was half the sum of squares and not their mean, so it gained weights of nout / 2")
         elif name in _RETIRED_LOSSES:

@@ -133,6 +133,7 @@ def _schedule(node: Node, policy: str, rate: float) -> dict[str, Any]:
             return _map_schedule({0: rate} | _table(node, "learningRateSchedule", "learningRateAfter"))
         case "Poly":  # today's PolySchedule rises
             end, power = max(1, round(setting("numIterations"))), setting("lrPolicyPower")
+            node.make_room(min(end, _TABLE_LENGTH))
             counts = [*range(0, end, math.ceil(end / _TABLE_LENGTH)), end]
             return _map_schedule({count: rate * (1 - count / end) ** power for count in counts})
         case "TorchStep":
