@@ -51,14 +51,17 @@ class Window:
         return self.mode in ("Same", "Causal")
 
     def pads(self, extent: Sequence[int]) -> tuple[tuple[int, int], ...]:
-        """The zeros before and after each axis of an input with these lengths."""
+        """The zeros before and after each axis of an input with these lengths.
+
+        With a stride much longer than the window, the mode Same skips the first places: that is a negative number.
+        """
         if not self.pads_itself:
             return tuple((padding, padding) for padding in self.padding)
         if self.mode == "Causal":
             return tuple((span - 1, 0) for span in self.span)
         axes = zip(extent, self.stride, self.span, strict=True)
-        totals = (max(0, (length - 1) // stride * stride + span - length) for length, stride, span in axes)
-        return tuple((total // 2, total - total // 2) for total in totals)
+        totals = ((length - 1) // stride * stride + span - length for length, stride, span in axes)
+        return tuple((total // 2, total - total // 2) if total > 0 else (-(-total // 2), 0) for total in totals)
 
     def output(self, extent: Sequence[Length]) -> tuple[Length, ...]:
         return tuple(None if length is None else self._slide(length, axis) for axis, length in enumerate(extent))

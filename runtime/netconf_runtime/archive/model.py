@@ -13,6 +13,7 @@ from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
 from netconf.network import Configuration
 from netconf.plan import Plan
+from netconf.updaters import AdaBelief
 from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
 from netconf_runtime.archive.nd4j import Reader, pack_vector
@@ -42,7 +43,8 @@ def read_archive(path: StrPath, *, from_m1_to_m2: bool = False) -> Archive:
         found = {name: entries.read_entry(file, name) for name in file.namelist() if not name.endswith("/")}
     config = load(path)
     plan, release = _plan(config), source_release(config)
-    stored, state = (_vector(path, name, found) for name in (entries.COEFFICIENTS, entries.UPDATER_STATE))
+    state_name = entries.UPDATER_STATE if entries.UPDATER_STATE in found else entries.OWN_UPDATER_STATE
+    stored, state = (_vector(path, name, found) for name in (entries.COEFFICIENTS, state_name))
     params = np.zeros(0, np.float32) if stored is None else stored.ravel()
     state = None if state is None else state.ravel()
     notes = list(_skipped(found, location))
@@ -93,7 +95,10 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
     else:
         written |= {entries.COEFFICIENTS: b"", entries.NO_PARAMS: b""}
     if state is not None:
-        written[entries.UPDATER_STATE] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
+        # DL4J predicts with an AdaBelief model, but fails to load one in which it finds the updater's state.
+        is_hidden = any(isinstance(block.updater, AdaBelief) for block in plan.blocks)
+        state_name = entries.OWN_UPDATER_STATE if is_hidden else entries.UPDATER_STATE
+        written[state_name] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
     if archive.normalizer:
         with entries.parsing(path, entries.NORMALIZER):
             written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)

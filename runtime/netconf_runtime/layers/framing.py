@@ -25,24 +25,34 @@ from netconf_runtime.layers.regions import (
 )
 
 Margins = Sequence[tuple[int, int]]
-"""What is added before and after each axis of time or space."""
+"""What is added before and after each axis of time or space. A negative number cuts."""
+
+
+def _part(margins: Margins, sign: int) -> Margins:
+    """The sizes of the margins that have this sign."""
+    return [(max(sign * before, 0), max(sign * after, 0)) for before, after in margins]
 
 
 def padded(backend: Backend, x: Array, margins: Margins, fill: float = 0.0) -> Array:
     if not any(map(any, margins)):
         return x
+    if min(map(min, margins)) < 0:
+        return padded(backend, cropped(backend, x, _part(margins, -1)), _part(margins, 1), fill)
     extent = [length + sum(margin) for length, margin in zip(extent_of(x), margins, strict=True)]
     y = backend.empty((*with_extent(x.shape[:-1], extent), x.shape[-1]))
     inside = y
     for axis, (before, after) in zip(extent_axes(x.ndim), margins, strict=True):
         lines, stop = inside.swapaxes(0, axis), y.shape[axis] - after
-        lines[:before] = lines[stop:] = fill
+        backend.assign(lines[:before], fill)
+        backend.assign(lines[stop:], fill)
         inside = lines[before:stop].swapaxes(0, axis)
-    inside[...] = x
+    backend.assign(inside, x)
     return y
 
 
 def cropped(backend: Backend, x: Array, margins: Margins) -> Array:
+    if min(map(min, margins)) < 0:
+        return padded(backend, cropped(backend, x, _part(margins, 1)), _part(margins, -1))
     inside = [slice(None)] * x.ndim
     for axis, (before, after) in zip(extent_axes(x.ndim), margins, strict=True):
         inside[axis] = slice(before, x.shape[axis] - after)
@@ -94,7 +104,7 @@ class Framer:
             outputs.append(Region(axis, start, count))
         kept, rows = mask != 0, xp.zeros((), int)
         for numbers, length in zip(moved, windows.places, strict=True):
-            kept, rows = kept & (numbers < length), rows * length + numbers
+            kept, rows = kept & (numbers >= 0) & (numbers < length), rows * length + numbers
         rows = xp.where(kept, rows, size)[..., 0]  # what has no place goes to a spare row
 
         def enter(x: Array, fill: float) -> Array:

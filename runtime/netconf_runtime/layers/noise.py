@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from netconf import noise as kind
+from netconf.layers import RnnOutputLayer
 from netconf.params import ParamSpec
 from netconf.shapes import Recurrent
 from netconf_runtime.backend import Array
@@ -45,7 +46,9 @@ class NoisyInput(Noisy):
         super().__init__(config, site, inner)
         self._noise: kind.InputNoise = config.dropout
         self._formula = Formula(functools.partial(_disturbed, self._noise), Level.ELEMENT, Level.ELEMENT, Level.SCALAR)
-        self._axes = outer_axes(site.input_types[0])
+        self._axes = outer_axes(site.input_types[0])[:: 1 if site.input_order == "C" else -1]
+        if isinstance(config, RnnOutputLayer):  # DL4J first makes its steps the rows of a column-major matrix
+            self._axes = (2, 0, 1)
         self._positions = functools.lru_cache(maxsize=2)(memory_positions)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
@@ -65,7 +68,7 @@ class NoisyInput(Noisy):
         backend = run.backend
         if isinstance(self._noise, kind.SpatialDropout):
             return self._draw_by_channel(shape, run)
-        positions = self._positions(backend, shape, self._axes if self.site.input_order == "C" else self._axes[::-1])
+        positions = self._positions(backend, shape, self._axes)
         draw = run.random.uniform if isinstance(self._noise, kind.KeepingDropout) else run.random.normal
         return draw(backend, positions)
 
