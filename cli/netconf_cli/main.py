@@ -24,6 +24,7 @@ COMMANDS: list[str] = [
     "diff",
     "schema",
     "explain",
+    "info",
 ]
 
 app = typer.Typer(

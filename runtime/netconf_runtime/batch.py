@@ -1,12 +1,10 @@
 """From a caller's arrays, in DL4J's axes, to checked ones in the inner layout."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from netconf.diagnostics import error
+from netconf.diagnostics import NetconfError, error
 from netconf.layers import Layer
 from netconf.layers.embedding import EmbeddingSequenceLayer
 from netconf.layers.wrappers import innermost
@@ -26,12 +24,26 @@ from netconf_runtime.layout import inner_axes
 _SEQUENCE_RANK = 3
 
 
+class Check(NamedTuple):
+    """A condition on a batch's values. Reading `holds` makes the host wait, so an update reads it with its score."""
+
+    holds: Array
+    failure: Callable[[], NetconfError]
+
+
 class Batch(NamedTuple):
     inputs: list[Signal]
     targets: dict[str, Target]
     examples: int
     labelled: int = 0
     """The examples of the first labels, which DL4J averages over. Space-to-batch makes them more than the input's."""
+    checks: Sequence[Check] = ()
+
+    def verify(self, results: Sequence[Array] | None = None) -> None:
+        """`results` are the checks' values, if they are on the host already."""
+        for check, holds in zip(self.checks, results or [check.holds for check in self.checks], strict=True):
+            if not holds:
+                raise check.failure()
 
     def windows(self, length: int) -> Iterator["Batch"]:
         """The pieces of truncated BPTT. What is not a sequence goes whole into each."""
@@ -45,7 +57,7 @@ class Batch(NamedTuple):
         for start in range(0, max(lengths, default=1), length):
             cut = functools.partial(_window, slice(start, start + length))
             targets = {name: Target(*cut(*target)) for name, target in self.targets.items()}
-            yield Batch([Signal(*cut(*signal)) for signal in self.inputs], targets, self.examples, self.labelled)
+            yield self._replace(inputs=[Signal(*cut(*signal)) for signal in self.inputs], targets=targets)
 
 
 def _window(steps: slice, x: Array, mask: Mask) -> tuple[Array, Mask]:
@@ -83,6 +95,9 @@ class Intake:
     def __init__(self, config: Configuration, plan: Plan) -> None:
         self._plan = plan
         self._outputs = [plan.step(name) for name in plan.outputs]
+        self._sparse_outputs = [
+            step for step in self._outputs if isinstance(getattr(scored_layer(step), "loss", None), SparseMCXENT)
+        ]
         self._shapes = [source.type.shape for source in plan.inputs]
         self._other_shapes = [_other_shapes(plan, source) for source in plan.inputs]
         self._index_rows = [index for index, source in enumerate(plan.inputs) if holds_index_rows(plan, source)]
@@ -92,6 +107,11 @@ class Intake:
 
     def __call__(self, backend: Backend, x: Any, feature_mask: Any, y: Any = None, label_mask: Any = None) -> Batch:
         """Without `y`, a batch for inference."""
+        batch = self.unverified(backend, x, feature_mask, y, label_mask)
+        batch.verify()
+        return batch
+
+    def unverified(self, backend: Backend, x: Any, feature_mask: Any, y: Any, label_mask: Any) -> Batch:
         features = _arrays(backend, x, len(self._plan.inputs), "features")
         for index in self._index_rows:
             if features[index].shape[1:-1] == (1,):
@@ -111,14 +131,16 @@ class Intake:
             features[index] = features[index][:, None]
         masks = _masks(backend, feature_mask, features, "feature masks")
         inputs = [_signal(backend, *each) for each in zip(self._axes, features, masks, strict=True)]
+        checks = [_some_step_counts(mask) for _, mask in inputs if mask is not None and mask.ndim == _SEQUENCE_RANK]
         if y is None:
-            return Batch(inputs, {}, examples)
+            return Batch(inputs, {}, examples, checks=checks)
         masks = _masks(backend, label_mask, labels, "label masks")
         targets = {
             step.name: _target(backend, step, array, mask, inputs[0], examples)
             for step, array, mask in zip(self._outputs, labels, masks, strict=True)
         }
-        return Batch(inputs, targets, examples, len(labels[0]))
+        checks += [_are_class_numbers(targets[step.name], inputs[0], step) for step in self._sparse_outputs]
+        return Batch(inputs, targets, examples, len(labels[0]), checks)
 
 
 def _agree(wanted: Sequence[int | None], given: Sequence[int]) -> bool:
@@ -184,12 +206,6 @@ def _signal(backend: Backend, axes: tuple[int, ...], x: Array, mask: Mask) -> Si
     if mask is None:
         return Signal(x, None)
     mask = _inner_mask(backend, mask, x, axes, "feature")
-    if x.ndim == _SEQUENCE_RANK and not (seen := mask.any(axis=0)).all():
-        raise error(
-            "N405",
-            f"example {int(seen.argmin())} of the batch is masked at every step",
-            help="leave the example out, or mark its steps with 1 in the feature mask",
-        )
     return Signal(without_padding(backend, x, mask), mask)
 
 
@@ -207,10 +223,7 @@ def _target(backend: Backend, step: Step, labels: Array, mask: Mask, source: Sig
     else:
         raise mismatches.labels(step, labels.shape)
     labels = backend.contiguous(labels)
-    target = Target(labels, None if mask is None else _inner_mask(backend, mask, labels, axes, "label"))
-    if isinstance(getattr(scored_layer(step), "loss", None), SparseMCXENT):
-        _check_class_numbers(backend, target, source, step)
-    return target
+    return Target(labels, None if mask is None else _inner_mask(backend, mask, labels, axes, "label"))
 
 
 def _at_last_step(backend: Backend, labels: Array, mask: Mask, source: Signal) -> tuple[Array, Array]:
@@ -224,15 +237,25 @@ def _at_last_step(backend: Backend, labels: Array, mask: Mask, source: Signal) -
     return spread, marks.T
 
 
-def _check_class_numbers(backend: Backend, target: Target, source: Signal, step: Step) -> None:
-    mask = source.mask if target.mask is None else target.mask
-    numbers = backend.to_numpy(target.labels)
-    if mask is not None and mask.shape == numbers.shape:
-        numbers = numbers[backend.to_numpy(mask) != 0]
+def _some_step_counts(mask: Array) -> Check:
+    seen = mask.any(axis=0)
+
+    def failure() -> NetconfError:
+        message = f"example {int(seen.argmin())} of the batch is masked at every step"
+        return error("N405", message, help="leave the example out, or mark its steps with 1 in the feature mask")
+
+    return Check(seen.all(keepdims=True), failure)
+
+
+def _are_class_numbers(target: Target, source: Signal, step: Step) -> Check:
+    numbers, mask = target.labels, source.mask if target.mask is None else target.mask
     classes = step.output_type.features or 0
-    if (wrong := numbers[~np.isin(numbers, np.arange(classes))]).size:
-        raise error(
-            "N404",
-            f"{step.label} has {classes} classes, but a label is {wrong[0]:g}",
-            help=f"number the classes from 0 to {classes - 1}",
-        )
+    is_sound = (numbers >= 0) & (numbers < classes) & (numbers == numbers.round())
+    if mask is not None and mask.shape == numbers.shape:
+        is_sound |= mask == 0
+
+    def failure() -> NetconfError:
+        message = f"{step.label} has {classes} classes, but a label is {float(numbers[~is_sound][0]):g}"
+        return error("N404", message, help=f"number the classes from 0 to {classes - 1}")
+
+    return Check(is_sound.all(keepdims=True), failure)

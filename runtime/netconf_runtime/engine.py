@@ -80,7 +80,9 @@ class Engine:
     ) -> float:
         """Apply the gradient that `run` has left, unless something is not finite."""
         backend = run.backend
-        loss, sizes, norms = backend.fetch(loss, self._penalties.measure(backend), optimizer.measure(backend))
+        measures = self._penalties.measure(backend), optimizer.measure(backend)
+        loss, sizes, norms, *checked = backend.fetch(loss, *measures, *[check.holds for check in batch.checks])
+        batch.verify(checked)
         score = self._score(batch, loss, sizes)
         # A sum of squares can overflow though every value is finite, and clipping can still save that gradient.
         if not (math.isfinite(score) and (math.isfinite(norms.sum()) or backend.xp.isfinite(self.gradient).all())):

@@ -1,9 +1,10 @@
 """The public face of the runtime."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any, Self
+from typing import Any, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,11 +30,26 @@ from netconf_runtime.training.loop import fit_arrays
 
 Arrays = ArrayLike | Sequence[ArrayLike | None]
 """One array in DL4J's axes, or a list with one for each input or output of a graph."""
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _within_memory(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    @functools.wraps(method)
+    def guarded(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            return method(*args, **keywords)
+        except MemoryError as failure:  # CuPy's is one too
+            remedy = "take smaller batches or truncated BPTT, or make the network smaller; on a GPU, try the CPU"
+            raise error("N410", "the memory has run out", notes=[str(failure)], help=remedy) from None
+
+    return guarded
 
 
 class Network:
     """A configuration with its parameters. It computes what DL4J computes."""
 
+    @_within_memory
     def __init__(self, config: Configuration, backend: BackendName = "auto", params: ArrayLike | None = None) -> None:
         """Without `params`, the weights are those that DL4J draws from the configuration's seed."""
         require_runnable(config, training=False)
@@ -116,10 +132,11 @@ class Network:
     def epoch(self, count: int) -> None:
         self._engine.set_epoch(count)
 
+    @_within_memory
     def output(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The bare network's output, as in DL4J: an array, or a list of them for a graph with several outputs."""
         backend, batch = self._for_inference(x, feature_mask)
-        return self._results(self._engine.outputs(backend, batch)[0])
+        return self._results(self._engine.outputs(backend, batch)[0], x)
 
     def predict(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The output for raw values: the model's normalizer scales `x`, and any scaling of labels is undone."""
@@ -127,6 +144,7 @@ class Network:
             return self.output(x, feature_mask)
         return self.normalizer.revert_labels(self.output(self.normalizer.transform(x), feature_mask))
 
+    @_within_memory
     def score(
         self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> float:
@@ -134,6 +152,7 @@ class Network:
         self._require_loss()
         return self._engine.score(*self._for_inference(x, feature_mask, y, label_mask))
 
+    @_within_memory
     def gradient(
         self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> Array:
@@ -145,6 +164,7 @@ class Network:
         self._engine.differentiate(*self._for_inference(x, feature_mask, y, label_mask))
         return self.backend.to_numpy(self._engine.gradient).copy()
 
+    @_within_memory
     def step(
         self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> list[float]:
@@ -154,7 +174,7 @@ class Network:
             require_runnable(self._config, training=True)
             self._is_checked_for_training = True
         backend = self._device.tuned
-        return self._engine.train(backend, self._intake(backend, x, feature_mask, y, label_mask))
+        return self._engine.train(backend, self._intake.unverified(backend, x, feature_mask, y, label_mask))
 
     def fit(
         self,
@@ -204,6 +224,7 @@ class Network:
 
         return transfer(self, config, freeze, outputs, head)
 
+    @_within_memory
     def rnn_time_step(self, x: Arrays) -> Any:
         """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
         arrays = [self.backend.asarray(array) for array in listed(x, len(self.plan.inputs))]
@@ -221,7 +242,7 @@ class Network:
             )
         outputs, states = self._engine.outputs(backend, batch, states)
         self._stream = examples, states
-        return self._results(outputs, is_one_step)
+        return self._results(outputs, x, is_one_step)
 
     def rnn_clear_previous_state(self) -> None:
         self._stream = None
@@ -233,12 +254,14 @@ class Network:
         places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
         return self._device.for_inference(places * self.plan.size, len(self.plan.steps)), batch
 
-    def _results(self, outputs: list[Array], is_one_step: bool = False) -> Any:
+    def _results(self, outputs: list[Array], x: Arrays, is_one_step: bool = False) -> Any:
+        """In DL4J's axes, and on the GPU only if `x` was."""
         results = [
             y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else to_outer(y, self.plan.step(name).output_type)
             for name, y in zip(self.plan.outputs, outputs, strict=True)
         ]
-        results = [self.backend.to_numpy(result) for result in results]
+        if not self.backend.holds(listed(x, len(self.plan.inputs))[0]):
+            results = [self.backend.to_numpy(result) for result in results]
         return results[0] if len(results) == 1 else results
 
     def _require_loss(self) -> None:

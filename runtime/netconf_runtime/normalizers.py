@@ -60,7 +60,10 @@ class Scaling:
         else:
             spread = np.maximum(self.second - self.first, SMALLEST_SPREAD)
         dtype = x.dtype if x.dtype == np.float64 else np.float32
-        return self.first.astype(dtype).reshape(shape), spread.astype(dtype).reshape(shape)
+        origin, spread = (
+            np.asarray(vector.reshape(shape), dtype, like=x) for vector in (self.first, spread)
+        )  # on its device
+        return origin, spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +121,7 @@ def _map(direction: Direction, scalings: Sequence[Scaling | None], arrays: Any, 
 def _map_one(direction: Direction, scaling: Scaling | None, array: ArrayLike, mask: ArrayLike | None) -> Any:
     if scaling is None:
         return array
-    result = direction(scaling, np.asarray(array))
+    result = direction(scaling, array if hasattr(array, "__array_function__") else np.asarray(array))
     if mask is not None and result.ndim == 3 and np.shape(mask) == tuple(np.delete(result.shape, scaling.axis)):
         np.copyto(result, 0, where=np.expand_dims(np.asarray(mask) == 0, scaling.axis))
     return result

@@ -2,10 +2,11 @@
 
 import math
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from netconf.diagnostics import error
 from netconf_runtime.backend.base import Array, Backend, as_rows
+from netconf_runtime.backend.gpu import require_gpu
 
 __all__ = ["Array", "Backend", "BackendName", "Device", "as_rows", "open_device"]
 
@@ -18,15 +19,17 @@ _CALL_COST = 1e6
 
 
 class Device:
-    """The CPU's two back ends: plain NumPy, which is ready at once, and compiled kernels, which are fast."""
+    """Two back ends for the same arrays: one that is ready at once, and one that is fast. On a GPU they are one."""
 
-    def __init__(self, dtype: str) -> None:
-        self.plain = Backend(dtype)
+    def __init__(self, plain: Backend) -> None:
+        self.plain = plain
         self._spent = 0.0
 
     @cached_property
     def tuned(self) -> Backend:
         """Training always uses this one, so that a resumed run repeats an unbroken one to the last bit."""
+        if self.plain.name == "cupy":
+            return self.plain
         from netconf_runtime.backend.cpu import CompiledBackend
 
         self._spent = math.inf
@@ -43,6 +46,12 @@ class Device:
 
 
 def open_device(name: str, dtype: str) -> Device:
-    if name not in ("auto", "numpy"):
-        raise error("N401", f"there is no back end `{name}`", help="choose `numpy` or `auto`")
-    return Device(dtype)
+    """`auto` is the CPU: the CuPy back end has not been measured on a GPU, so nothing says when it gains."""
+    if name not in get_args(BackendName):
+        raise error("N401", f"there is no back end `{name}`", help="choose `auto`, `numpy` or `cupy`")
+    if name != "cupy":
+        return Device(Backend(dtype))
+    require_gpu()
+    from netconf_runtime.backend.gpu.backend import CupyBackend
+
+    return Device(CupyBackend(dtype))

@@ -21,6 +21,11 @@ def as_rows(x: Array) -> Array:
     return x.reshape(-1, x.shape[-1])
 
 
+def has_rows(x: Array) -> bool:
+    """Whether each row is contiguous."""
+    return x.strides[-1] == x.itemsize or x.shape[-1] == 1
+
+
 class Backend:
     """Arrays of one float type on one device.
 
@@ -51,6 +56,10 @@ class Backend:
         self.perform(_total, arrays, out)
         return out
 
+    def holds(self, values: object) -> bool:
+        """Whether this is an array of the back end's own, so that results may stay in that form."""
+        return isinstance(values, self.xp.ndarray)
+
     def asarray(self, values: ArrayLike) -> Array:
         return self.xp.asarray(values, self.dtype)
 
@@ -58,7 +67,7 @@ class Backend:
         return array
 
     def fetch(self, *arrays: Array) -> Sequence[Array]:
-        """Several small float64 arrays on the host, for the price of one wait."""
+        """Several small arrays on the host, for the price of one wait."""
         return arrays
 
     def empty(self, shape: tuple[int, ...]) -> Array:
@@ -140,6 +149,25 @@ class Backend:
             self.map(program, [x[t % len(x)] for x in inputs], [y[t % len(y)] for y in outputs])
             if t < len(sources):
                 self.matmul(sources[t], matrix, targets[t % len(targets)], accumulate=True)
+
+    def with_rows(self, x: Array) -> Array:
+        return x if has_rows(x) else self.contiguous(x)
+
+    def as_operands(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array]) -> list[Array] | None:
+        """The arrays of `map` as a kernel takes them: matrices of contiguous rows, where a single row serves all.
+
+        Kernels check no bounds, so this gives None for any other way of broadcasting.
+        """
+        arrays = [*inputs, *outputs]
+        if program.is_elementwise and all(x.shape == inputs[0].shape and x.flags.c_contiguous for x in arrays):
+            return [x.reshape(1, -1) for x in arrays]
+        if not all(y.flags.c_contiguous or (y.ndim <= 2 and has_rows(y)) for y in outputs):
+            return None
+        arrays = [as_rows(self.with_rows(x) if x.ndim <= 2 else self.contiguous(x)) for x in arrays]
+        rows, columns = arrays[0].shape
+        widths = [columns if level is Level.ELEMENT else 1 for level in program.levels]
+        fits = all(len(x) in (1, rows) and x.shape[1] == width for x, width in zip(arrays, widths, strict=True))
+        return arrays if fits else None
 
     def _interpret(
         self, program: Program, arrays: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float]

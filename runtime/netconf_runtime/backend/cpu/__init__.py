@@ -9,14 +9,14 @@ import numpy as np
 from numba import config
 from numpy.typing import DTypeLike, NDArray
 
-from netconf_runtime.backend.base import Array, Backend, as_rows
+from netconf_runtime.backend.base import Array, Backend, as_rows, has_rows
 from netconf_runtime.backend.cpu import kernels, products
 from netconf_runtime.backend.cpu.jit import compile_kernel
 from netconf_runtime.backend.cpu.memory import Pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.team import Team
 from netconf_runtime.backend.cpu.tiles import PANEL_VECTORS
-from netconf_runtime.formulas.expression import Level
+from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
 from netconf_runtime.formulas.program import Program
 
 # The work that makes one more thread worth its while, about ten microseconds of it.
@@ -27,6 +27,10 @@ _THIN = 2  # rows
 
 _team = Team(config.NUMBA_NUM_THREADS)
 _kernels: dict[tuple[object, ...], Callable[..., None]] = {}
+
+
+def describe_cpu() -> str:
+    return f"{CPU_NAME}, {8 * VECTOR_BYTES}-bit vectors, {_team.size} threads"
 
 
 class CompiledBackend(Backend):
@@ -55,13 +59,13 @@ class CompiledBackend(Backend):
             raise ValueError(f"cannot multiply {a.shape} by {b.shape} into {out.shape}")
         if depth == 0:
             return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
-        if not self._has_rows(out):  # column-major, as the gradients of weights are
-            if bias is not None or not self._has_rows(out.T):
+        if not has_rows(out):  # column-major, as the gradients of weights are
+            if bias is not None or not has_rows(out.T):
                 return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
             return self.matmul(b.T, a.T, out.T, accumulate=accumulate).T
         a, b = self._packable(a), self._packable(b)
         bias = self._no_bias if bias is None else self.contiguous(bias)
-        if rows <= _THIN and self._has_rows(a) and self._has_rows(b.T):
+        if rows <= _THIN and has_rows(a) and has_rows(b.T):
             self._run(products.multiply_thin, None, a, b, bias, out, accumulate)
         else:
             parts = self._enlist(rows * depth * columns // _MULTIPLICATIONS_PER_THREAD)
@@ -98,20 +102,13 @@ class CompiledBackend(Backend):
         first = inputs[0]
         if not first.size:
             return
-        arrays = [*inputs, *outputs]
-        as_one_row = program.is_elementwise and all(x.shape == first.shape and x.flags.c_contiguous for x in arrays)
-        if as_one_row:
-            arrays = [x.reshape(1, -1) for x in arrays]
-        else:
-            arrays = [self._with_rows(x.reshape(-1, x.shape[-1])) for x in inputs]
-            arrays += [y.reshape(-1, y.shape[-1]) for y in outputs]
-            if not all(y.ndim <= 2 or y.flags.c_contiguous for y in outputs) or not self._fits(program, arrays):
-                super().map(program, inputs, outputs, scalars)
-                return
+        arrays = self.as_operands(program, inputs, outputs)
+        if arrays is None:
+            super().map(program, inputs, outputs, scalars)
+            return
+        cut = program.is_elementwise and len(arrays[0]) == 1
         parts = self._enlist(first.size * len(program.instructions) // _OPERATIONS_PER_THREAD)
-        self._run(
-            kernels.map_rows, program.text, _team.board, parts, program, tuple(arrays), _floats(scalars), as_one_row
-        )
+        self._run(kernels.map_rows, program.text, _team.board, parts, program, tuple(arrays), _floats(scalars), cut)
 
     def scan(
         self,
@@ -124,7 +121,7 @@ class CompiledBackend(Backend):
     ) -> None:
         columns = matrix.shape[1]
         panels = self.packed(matrix) if len(sources) else self.empty((1, 1, 1))
-        arrays = (*map(self._with_rows, inputs), *outputs)
+        arrays = (*map(self.with_rows, inputs), *outputs)
         work = sources.size * columns // _MULTIPLICATIONS_PER_THREAD
         work += inputs[0].size * len(program.instructions) // _OPERATIONS_PER_THREAD
         parts = self._enlist(min(work, inputs[0].shape[1]))
@@ -157,20 +154,6 @@ class CompiledBackend(Backend):
         if parts > 1:
             self.perform(_team.wake)
         return parts
-
-    def _fits(self, program: Program, arrays: list[Array]) -> bool:
-        """Kernels check no bounds. Any other way of broadcasting is left to NumPy."""
-        rows, columns = arrays[0].shape
-        for x, level in zip(arrays, program.levels, strict=True):
-            if len(x) not in (1, rows) or x.shape[1] != (columns if level is Level.ELEMENT else 1):
-                return False
-        return all(map(self._has_rows, arrays[len(program.inputs) :]))
-
-    def _has_rows(self, x: Array) -> bool:
-        return x.strides[-1] == x.itemsize or x.shape[-1] == 1
-
-    def _with_rows(self, x: Array) -> Array:
-        return x if self._has_rows(x) else self.contiguous(x)
 
     def _packable(self, matrix: Array) -> Array:
         return matrix if matrix.itemsize in matrix.strides or matrix.base is self._one else self.contiguous(matrix)

@@ -11,7 +11,7 @@ from numba.core.registry import cpu_target
 Value = Any
 """An LLVM value."""
 
-_TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+_TRIPLE, CPU_NAME, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 IS_X86: bool = _TRIPLE.startswith("x86_64")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 

@@ -1,0 +1,31 @@
+"""CuPy arrays, computed on by cuBLAS and by kernels that are translated from the shared formulas."""
+
+from typing import Any
+
+from netconf.diagnostics import error
+
+_OR_CPU = "or choose the back end `numpy`"
+
+
+def require_gpu() -> Any:
+    """The `cupy` module, if it is installed and sees a GPU."""
+    try:
+        import cupy
+    except ImportError as failure:
+        remedy = f'in a clone of netconf, run `pip install ".[cuda13]"` (or `cuda12`), {_OR_CPU}'
+        raise error("N401", "the back end `cupy` needs CuPy", notes=[str(failure).strip()], help=remedy) from None
+    try:
+        cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError as failure:
+        remedy = f"check with `nvidia-smi` that the driver runs and supports this CUDA version, {_OR_CPU}"
+        raise error("N401", "CuPy finds no GPU", notes=[str(failure)], help=remedy) from None
+    return cupy
+
+
+def describe_gpus() -> list[str]:
+    runtime = require_gpu().cuda.runtime
+    return [
+        f"{gpu['name'].decode()}, sm_{gpu['major']}{gpu['minor']}, {gpu['totalGlobalMem'] / 2**30:.0f} GiB, "
+        f"driver for CUDA {runtime.driverGetVersion() // 1000}.{runtime.driverGetVersion() % 1000 // 10}"
+        for gpu in map(runtime.getDeviceProperties, range(runtime.getDeviceCount()))
+    ]

@@ -1,0 +1,127 @@
+"""The CuPy back end, on a GPU or on the strict stand-in for one."""
+
+import importlib
+
+import numpy as np
+import pytest
+from support import golden, records, small
+
+from netconf import NetconfError, noise
+from netconf.layers import GRU, LSTM, Bidirectional, DenseLayer, OutputLayer, RnnOutputLayer, SimpleRnn
+from netconf_runtime import DivergenceError, Network
+from netconf_runtime.normalizers import Normalizer, Scaling
+
+MODELS = golden.models("core", "layers", "graph")
+STEPS = RnnOutputLayer(n_out=2, activation="softmax")
+UNRECORDED = {
+    "dropout": {"dropout": 0.7},
+    "gaussian noise": {"dropout": noise.GaussianNoise(stddev=0.1), "data_type": "FLOAT"},
+    "drop connect": {"weight_noise": noise.DropConnect(weight_retain_prob=0.8)},
+    "gru": {"layers": (Bidirectional(fwd=GRU(n_out=5)), STEPS)},
+    "layer norm in a cell": {"layers": (SimpleRnn(n_out=40, has_layer_norm=True), STEPS)},
+    "too large for one kernel": {"layers": (LSTM(n_out=620), STEPS), "data_type": "FLOAT", "updater": "sgd"},
+}
+
+
+def double_of(cupy):
+    if cupy.ndarray.__module__.startswith("cupy"):
+        pytest.skip("only the stand-in keeps count")
+    return importlib.import_module("support.cupy_double")
+
+
+def on_both(*layers, **settings):
+    host = small.network(*layers, **settings)
+    return host, Network(host.config, backend="cupy")
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
+def test_the_record_is_reproduced(model, cupy):
+    net, record = records.load(model, "cupy")
+    records.assert_predicts_as_recorded(net, record)
+    records.assert_learns_as_recorded(net, record)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
+def test_an_update_makes_the_host_wait_once(model, cupy):
+    waits, (net, record) = double_of(cupy).waits, records.load(model, "cupy")
+    x = records.numbered(record, "x")
+    labels = records.numbered(record, "labels") if "labels0" in record else net.output(x)
+    waits.clear()
+    scores = net.step(x, labels, **records.masks(record))
+    assert waits == ["get"] * len(scores)
+
+
+@pytest.mark.parametrize("name", UNRECORDED)
+@pytest.mark.usefixtures("plain_numpy")
+def test_training_follows_the_cpu(name, cupy):
+    settings = dict(UNRECORDED[name])
+    host, device = on_both(*settings.pop("layers", ()), **settings)
+    mask = np.arange(7) < np.array([[7], [4], [2], [6]])
+    for seed in range(2):
+        assert device.step(*small.batch(seed=seed), mask) == pytest.approx(
+            host.step(*small.batch(seed=seed), mask), 1e-5
+        )
+    np.testing.assert_allclose(device.params, host.params, atol=1e-5)
+
+
+def test_device_arrays_go_in_and_come_out(cupy):
+    host, device = on_both(DenseLayer(n_out=3), OutputLayer(n_out=2, activation="softmax"), input=small.vectors())
+    host.normalizer = device.normalizer = Normalizer((Scaling("standardize", np.ones(3), np.full(3, 2.0)),))
+    x, y = small.batch((4, 3))
+    on_device = cupy.asarray(x)
+    assert device.backend.asarray(on_device) is on_device
+    assert isinstance(device.output(x), np.ndarray)
+    np.testing.assert_allclose(device.predict(on_device).get(), host.predict(x))
+    assert device.fit(on_device, cupy.asarray(y), batch_size=2).scores[0] == pytest.approx(host.score(x[:2], y[:2]))
+
+
+@pytest.mark.usefixtures("plain_numpy")
+def test_a_checkpoint_moves_between_back_ends(cupy, tmp_path):
+    (unbroken, net), batch = on_both(dropout=0.8), small.batch()
+    for backend in ("numpy", "cupy", "numpy"):
+        net.fit(*batch)
+        net.save(tmp_path / "model.zip")
+        net = Network.load(tmp_path / "model.zip", backend)
+    unbroken.fit(*batch, epochs=3)
+    np.testing.assert_allclose(net.params, unbroken.params, atol=1e-10)
+
+
+def test_bad_data_stops_training_before_the_update(cupy):
+    (_, net), (x, y) = on_both(), small.batch()
+    before = net.params
+    with pytest.raises(DivergenceError, match="features hold NaN"):
+        net.step(x * np.nan, y)
+    with pytest.raises(NetconfError, match=r"example 1 .* masked at every step"):
+        net.step(x, y, np.ones((4, 7)) * [[1], [0], [1], [1]])
+    np.testing.assert_array_equal(net.params, before)
+
+
+def test_running_out_of_memory_is_explained(cupy, monkeypatch):
+    _, net = on_both()
+    monkeypatch.setattr(cupy, "empty", lambda *_: (_ for _ in ()).throw(MemoryError("Out of memory")))
+    with pytest.raises(NetconfError, match="smaller batches"):
+        net.fit(*small.batch())
+
+
+def test_the_stand_in_refuses_a_mix_of_host_and_device(cupy):
+    double_of(cupy)
+    host, device = np.ones(3), cupy.asarray(np.ones(3))
+    for mix in (lambda: host + device, lambda: device * host, lambda: np.asarray(device), lambda: cupy.exp(host)):
+        with pytest.raises(TypeError):
+            mix()
+
+
+@pytest.mark.parametrize("architecture", ["80", "90"])
+def test_every_kernel_above_compiles_with_nvrtc(architecture, cupy):
+    from cupy_backends.cuda.libs import nvrtc
+
+    sources = double_of(cupy).sources
+    on_both()[1].fit(*small.batch())
+    for source in sources:
+        program = nvrtc.createProgram(source, "kernel.cu", (), ())
+        try:
+            nvrtc.compileProgram(program, [f"-arch=sm_{architecture}"])
+        except nvrtc.NVRTCError:
+            pytest.fail(nvrtc.getProgramLog(program))
+        assert nvrtc.getCUBIN(program)
+        nvrtc.destroyProgram(program)
