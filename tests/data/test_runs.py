@@ -71,7 +71,7 @@ def test_a_signal_leaves_a_checkpoint_even_without_a_run_folder(number, monkeypa
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_a_run_killed_at_twenty_moments_ends_as_an_unbroken_one():
     script = Path(__file__).parents[1] / "support" / "killed_runs.py"
-    subprocess.run([sys.executable, script, *f"{FIT} --epochs 70 --keep best".split()], check=True, capture_output=True)
+    subprocess.run([sys.executable, script, *f"{FIT} --epochs 70 --keep best".split()], check=True)
     assert same_file("killed.zip", "whole.zip")
     for name in ("best.zip", "checkpoint.zip", "history.jsonl"):
         assert same_file(f"killed/{name}", f"whole/{name}")

@@ -101,6 +101,12 @@ def test_a_bad_first_row_is_not_taken_for_a_header():
     assert "t.csv:1:1" in refusal(read_data, network(2, 2), write("t.csv", "ca. 1,2,0\n3,4,1\n5,6,1\n"), label=2)
 
 
+@pytest.mark.parametrize("cell", ['""', "#DIV/0!", "about 1.5", "NaN"])
+def test_a_bad_first_value_of_a_single_column_is_not_skipped(cell):
+    path = write("t.csv", f"{cell}\n\n2\n3\n")
+    assert "t.csv:1:1" in refusal(read_data, network(1, 2), path, labelled=False)
+
+
 def test_a_file_that_is_no_utf8_says_so():
     assert "UTF-8" in refusal(animals, write("t.csv", CLEAN.replace("red", "rosé").encode("cp1252")))
 

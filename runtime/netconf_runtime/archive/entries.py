@@ -13,12 +13,13 @@ from netconf_runtime.archive.nd4j import FormatError
 CONFIGURATION = "configuration.json"
 COEFFICIENTS = "coefficients.bin"
 UPDATER_STATE = "updaterState.bin"
+OWN_UPDATER_STATE = "netconf-updaterState.bin"
 NORMALIZER = "normalizer.bin"
 NO_PARAMS = "noParams.marker"
 JAVA_UPDATER = "updater.bin"
 METADATA = "netconf.json"
 # What a save does not copy. DL4J would prefer a Java updater, by then out of date, to the state beside it.
-REWRITTEN = (CONFIGURATION, COEFFICIENTS, UPDATER_STATE, NO_PARAMS, JAVA_UPDATER, METADATA)
+REWRITTEN = (CONFIGURATION, COEFFICIENTS, UPDATER_STATE, OWN_UPDATER_STATE, NO_PARAMS, JAVA_UPDATER, METADATA)
 
 LARGEST_VECTOR = 2**31  # bytes; DL4J reads no larger entry
 LARGEST_REST = 2**29  # bytes, for all other entries together

@@ -5,10 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"})
 
 # Also numbers that cannot be read as they stand, such as `$1,200` or `12 kg`: they are errors, and not categories.
 _NUMBER = re.compile(r"[^\w\s]{0,2} ?\d[\d.,'\s]*([eE][-+]?\d+)?( ?[^\w\s]{1,2}| [^\W\d]{1,3})?|[-+]?inf(inity)?", re.I)
+_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 
 
 def clean(cell: str) -> str:
@@ -25,7 +26,8 @@ def is_missing(cell: str) -> bool:
 
 
 def looks_numeric(cell: str) -> bool:
-    return len(cell) < 400 and _NUMBER.fullmatch(cell.strip()) is not None
+    cell = unicodedata.normalize("NFKC", cell[:400].strip())
+    return _NUMBER.fullmatch(cell) is not None and not _DATE.fullmatch(cell)
 
 
 def is_numeric(cells: Iterable[str]) -> bool:

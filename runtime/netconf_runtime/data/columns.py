@@ -176,6 +176,7 @@ def _misfit(columns: Sequence[Column], port: Port, role: str, location: Location
         for column in columns
         if column.categories is not None
     ]
+    notes += [warning.message for warning in doubtful_categories(columns, location)]
     if repeats > 1:
         notes.append(f"each of the window's {repeats} steps gives its own values")
     if role == "label":

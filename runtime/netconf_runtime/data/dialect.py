@@ -47,12 +47,15 @@ def open_text(path: Path) -> Iterator[TextIO]:
         yield file
 
 
-def split_lines(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[Line]:
+def split_lines(lines: Iterable[str], separator: str) -> Iterator[Line]:
     """The rows that are not blank, each with the number of the line on which it ends."""
     if separator == BLANKS:
         return ((number, cells) for number, line in enumerate(lines, 1) if (cells := line.split()))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    return ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
+    reader = csv.reader(
+        ("\n" if line.isspace() else line for line in lines), delimiter=separator, skipinitialspace=True
+    )
+    # A table of one column writes a missing value as "", which is no blank row.
+    return ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)) or cells == [""])
 
 
 def sniff(path: Path, header: bool | None, decimal_comma: bool, *, expect_header: bool = True) -> Dialect:
@@ -69,7 +72,7 @@ def sniff(path: Path, header: bool | None, decimal_comma: bool, *, expect_header
     if not sample:
         raise error("N501", "the file has no rows of data", help="check the export", location=Location(str(path)))
     # A separator at the end of each row adds no column.
-    filled = max(index + 1 for cells in body for index, cell in enumerate(cells) if cell.strip())
+    filled = max((index + 1 for cells in body for index, cell in enumerate(cells) if cell.strip()), default=1)
     width = min(filled, len(body[0]) if header else statistics.mode(map(len, sample)))
     names = [clean(name).removeprefix("# ") for name in body[0][:width]] if header else map(str, range(width))
     above = rows[: len(titles) + header]
@@ -135,6 +138,8 @@ def _is_header(body: list[list[str]], expected: bool) -> bool:
     if not above_numbers:
         repeated = any(cell in below for cell, below in zip(first, columns, strict=False))
         return expected and not repeated and not any(map(looks_numeric, first))
+    if len(first) == 1:  # no other cell can show that `about 5.1` is a bad value, and no name
+        above_numbers = [word for word in first[0].split() if "." in word] or above_numbers
     numbers = [cell for cell in above_numbers if looks_numeric(cell)]
     if len(numbers) > 2 and numbers == list(map(str, range(len(numbers)))):  # the names that pandas gives
         return all("." in cell for cell in body[1][first.index("0") :][: len(numbers) - 1])

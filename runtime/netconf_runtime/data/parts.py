@@ -128,7 +128,8 @@ class TextFiles(Part):
         return f"""(select {", ".join(cells[:-1])}, file_index::integer as file,
                 {last} is null or contains({last}, chr(10)) or coalesce(trim({spare}), '') <> '' as suspect
             from {source}
-            where case when c0 >= '!' then true else regexp_matches(concat({", ".join(cells)}), '\\S') end)"""
+            where case when c0 >= '!' or (c0 = '' and c1 is null) then true
+                else regexp_matches(concat({", ".join(cells)}), '\\S') end)"""
 
     def rows(self) -> Iterator[Row]:
         for path in self.paths:

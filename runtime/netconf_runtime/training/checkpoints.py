@@ -24,10 +24,16 @@ class Interrupted(NetconfError):
 
 class Checkpoints(Listener):
     def __init__(
-        self, run: Run, net: Network, job: Callable[[], dict[str, Any]], validator: Validator, seconds: float
+        self,
+        run: Run,
+        net: Network,
+        job: Callable[[], dict[str, Any]],
+        validator: Validator,
+        seconds: float,
+        batches: int,
     ) -> None:
         self.run, self._job, self._validator = run, job, validator
-        self._first_config, self._seconds = net.config, seconds
+        self._first_config, self._seconds, self._batches = net.config, seconds, batches
         self._is_open, self._logged, self._signal = False, 0, 0
         self._saved_best: Snapshot | None = None
         self._due = float("inf")
@@ -54,23 +60,30 @@ class Checkpoints(Listener):
             self._is_open = True
 
     def batch_done(self, net: Network, history: History) -> None:
+        # The last batch waits for validation. A resumed run would score with other kernels if it began there.
+        if history.batch < self._batches and (self._signal or time.monotonic() >= self._due):
+            self._pause(net, history, f"batch {history.batch} of epoch {history.epoch + 1}")
+
+    def epoch_done(self, net: Network, history: History) -> None:
         if self._signal or time.monotonic() >= self._due:
-            self.save(net, history)
-            self._due = time.monotonic() + self._seconds
+            self._pause(net, history, f"epoch {history.epoch}")
+        elif self._is_open:
+            self._log(history)
+
+    def _pause(self, net: Network, history: History, moment: str) -> None:
+        self.save(net, history)
+        self._due = time.monotonic() + self._seconds
         if self._signal:
-            name = signal.Signals(self._signal).name
-            message = f"stopped by {name} after batch {history.batch} of epoch {history.epoch + 1}"
+            message = f"stopped by {signal.Signals(self._signal).name} after {moment}"
             remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on from here"
-            stop = Interrupted(
-                Diagnostic("N702", "error", message, help=remedy, location=Location(str(self.run.checkpoint)))
-            )
+            location = Location(str(self.run.checkpoint))
+            stop = Interrupted(Diagnostic("N702", "error", message, help=remedy, location=location))
             stop.signal_number = self._signal
             raise stop
 
-    def epoch_done(self, net: Network, history: History) -> None:
-        if self._is_open:
-            self.run.log(history.epochs[self._logged :])
-            self._logged = len(history.epochs)
+    def _log(self, history: History) -> None:
+        self.run.log(history.epochs[self._logged :])
+        self._logged = len(history.epochs)
 
     def save(self, net: Network, history: History) -> None:
         self.save_best(net, history)
@@ -81,7 +94,7 @@ class Checkpoints(Listener):
     def save_best(self, net: Network, history: History) -> None:
         """It may run ahead of the checkpoint: a resumed run comes to the same network again."""
         self._open()
-        self.epoch_done(net, history)
+        self._log(history)
         if (best := self._validator.best) and best is not self._saved_best:
             best.save(net, self.run.best)
             self._saved_best = best

@@ -87,8 +87,11 @@ class Training:
         net, done = self.net, self._progress
         history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
         stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
-        keeper = Checkpoints(self.run, net, self._job, self.validator, self.checkpoint_seconds) if self.run else None
-        if keeper:
+        keeper = None
+        if self.run:
+            keeper = Checkpoints(
+                self.run, net, self._job, self.validator, self.checkpoint_seconds, self.batches_per_epoch
+            )
             keeper.start(done, self.resume)
         everyone = [last_good, self.validator, *listeners, *([keeper] if keeper else []), stopping]
         epochs = history.epoch if stopping.is_due(history) else self.epochs
