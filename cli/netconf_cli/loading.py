@@ -10,9 +10,12 @@ from netconf.formats.reading import Reading
 from netconf_cli.console import report
 
 
-def load_checked(path: Path, overrides: list[str] | None = None, tolerating: Collection[str] = ()) -> Configuration:
+def load_checked(
+    path: Path, overrides: list[str] | None = None, tolerating: Collection[str] = (), refusing: Collection[str] = ()
+) -> Configuration:
     """Applies `--set`, prints the warnings and raises the errors. A tolerated code is only a warning."""
     config, problems = check(path, overrides or ())
     problems = [replace(found, severity="warning") if found.code in tolerating else found for found in problems]
+    problems = [replace(found, severity="error") if found.code in refusing else found for found in problems]
     report(found for found in problems if found.severity == "warning")
     return Reading(config, problems).sound()

@@ -9,8 +9,11 @@ from netconf.plan.inference import infer
 
 # Errors in how a network is trained, which do not stop it from predicting.
 TRAINING_ERRORS = frozenset({"N211", "N214", "N216", "N221", "N230", "N231", "N240"})
-# Warnings about a network that is sound for prediction, but that `fit` cannot train.
-UNTRAINABLE = frozenset({"N232", "N242"})
+
+
+def untrainable(needs_loss: bool) -> set[str]:
+    """Warnings about a network that is sound for prediction, but that `fit` cannot train. Pretraining needs no loss."""
+    return {"N232", "N242"} if needs_loss else {"N242"}
 
 
 def validate(config: Configuration) -> list[Diagnostic]:
@@ -32,12 +35,11 @@ def validate(config: Configuration) -> list[Diagnostic]:
 
 def require_runnable(config: Configuration, training: bool, needs_loss: bool = True) -> None:
     """Raise NetconfError with the errors that stop the network from predicting or, if `training`, from training."""
-    refused = UNTRAINABLE if needs_loss else UNTRAINABLE - {"N232"}
     errors = [
         replace(problem, severity="error")
         for problem in validate(config)
         if (problem.severity == "error" and problem.code not in TRAINING_ERRORS)
-        or (training and (problem.severity == "error" or problem.code in refused))
+        or (training and (problem.severity == "error" or problem.code in untrainable(needs_loss)))
     ]
     if errors:
         raise NetconfError(*errors)

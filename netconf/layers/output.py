@@ -129,7 +129,7 @@ class OCNNOutputLayer(
     nu: float = setting(0.04, "The share of the examples that are expected to be outliers.")
     window_size: int = setting(10000, "The number of scores from which the threshold is taken.")
     initial_r_value: float = setting(0.1, "The threshold at the start.")
-    configure_r: bool = setting(True, "Set the threshold to the `nu` quantile of the scores after each epoch.")
+    configure_r: bool = setting(True, "Start the threshold at `initial_r_value`, and not at random.")
     last_epoch_since_r_updated: int = setting(0, "The epoch in which the threshold was last set.")
 
     def output_type(self, input: InputType) -> InputType:
@@ -137,4 +137,5 @@ class OCNNOutputLayer(
 
     def params(self) -> tuple[ParamSpec, ...]:
         shapes = {"w": (1, self.hidden_size), "v": (self.n_in, self.hidden_size), "r": (1, 1)}
-        return tuple(replace(self.weight(name, shape), regularization=()) for name, shape in shapes.items())
+        w, v, r = (replace(self.weight(name, shape), regularization=()) for name, shape in shapes.items())
+        return w, v, replace(r, initial=(self.initial_r_value,)) if self.configure_r else r

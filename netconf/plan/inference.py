@@ -7,7 +7,7 @@ from netconf.diagnostics import Diagnostic
 from netconf.misfit import Misfit
 from netconf.network import Link, Node
 from netconf.plan.soundness import MAX_SIZE, too_large, unsound
-from netconf.shapes import FeedForward, InputType, as_array
+from netconf.shapes import FeedForward, InputType, Recurrent, as_array
 from netconf.vertices.base import Vertex
 
 
@@ -73,6 +73,8 @@ def _wanted(links: Sequence[Link]) -> dict[str, InputType]:
         for name, demand in zip(link.inputs, demands, strict=False):
             if demand and (name not in wanted or _definiteness(demand) >= _definiteness(wanted[name])):
                 wanted[name] = demand
+        if named := vars(node).get("input_name") or vars(node).get("mask_input"):  # perhaps read for its steps alone
+            wanted.setdefault(named, Recurrent())
     return wanted
 
 

@@ -50,7 +50,9 @@ def unknown_class(code: str, part: Unknown, path: JsonPath) -> Diagnostic:
     assert isinstance(part, Tagged)
     known = {name.rpartition(".")[2]: name for name in part.members}
     guess = nearest(part.class_name.rpartition(".")[2], known, strictly=True)
-    custom = "a class of your own needs a schema and an implementation; see `netconf explain N210`"
+    custom = (
+        "a class of your own needs a schema and an implementation, which --plugin loads; see `netconf explain N210`"
+    )
     remedy = f"did you mean `{known[guess]}`?" if guess else custom
     message = f"`{part.class_name[:200]}` is no {part.family_name()} that netconf knows"
     return Diagnostic(code, "error", message, (*path, part.tag_key), help=remedy)
@@ -68,7 +70,8 @@ def _impossible_sizes(node: Node, path: JsonPath, label: str) -> list[Diagnostic
 
 def _outside(node: Schema, least: dict[str, int], path: JsonPath, label: str) -> Iterator[Diagnostic]:
     for field in node.__pydantic_fields__:
-        if field not in least:
+        is_open = field == "capsules" and vars(node).get("channels") and not vars(node)[field]  # the builder infers it
+        if field not in least or is_open:
             continue
         key = node.key_of(field)
         for value in _numbers(getattr(node, field)):

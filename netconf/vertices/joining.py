@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from netconf.misfit import Misfit
 from netconf.schema import setting
-from netconf.shapes import FeedForward, InputType, Length
+from netconf.shapes import FeedForward, InputType, Length, Recurrent
 from netconf.vertices.base import Vertex
 
 
@@ -76,6 +76,8 @@ class StackVertex(Vertex, nicknames=("stack",)):
     arity = (1, None)
 
     def output_type(self, *inputs: InputType) -> InputType:
+        if len({input.extent for input in inputs}) > 1 and all(isinstance(input, Recurrent) for input in inputs):
+            inputs = tuple(input.with_extent([None]) for input in inputs)  # the shorter sequences are padded
         return inputs[0].with_shape(_common_shape(inputs))
 
 

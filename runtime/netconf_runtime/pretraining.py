@@ -15,7 +15,7 @@ from netconf.params import freeze
 from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.engine import Engine
-from netconf_runtime.executor import Executor, Signal
+from netconf_runtime.executor import Signal
 from netconf_runtime.layers.autoencoders import Reconstructing
 from netconf_runtime.layers.base import Run, Site
 from netconf_runtime.layers.pieces import without_padding
@@ -160,18 +160,14 @@ class Autoencoder:
         site = Site(step.name, step.label, self._net.backend, step.input_types, step.output_type, "C", False)
         return cast(Reconstructing[Any], IMPLEMENTATIONS[type(config)](config, site))
 
-    @cached_property
-    def _approach(self) -> Executor:
-        """The steps before the layer."""
-        plan = self.plan.with_steps(self.plan.steps[:-1], self._step.inputs)
-        return Executor(plan, self._net.backend, self._engine.values, self._engine.gradient)
-
     def _received(self, x: "Arrays", feature_mask: Any) -> tuple[Backend, Signal, Run]:
         backend, batch = self._net._for_inference(x, feature_mask)
         run = Run(backend, batch.examples, Generator.seeded(self.plan.seed))
         signals = dict(zip((source.name for source in self.plan.inputs), batch.inputs, strict=True))
         (source,) = self._step.inputs
-        values, mask = signals.get(source) or self._approach.outputs(batch.inputs, {}, run)[0][0]
+        passes = self._engine.executor.passes(batch.inputs, {}, run)
+        found = (Signal(result.y, result.mask) for stage, result in passes if stage.step.name == source)
+        values, mask = signals.get(source) or next(found)
         return backend, Signal(as_rows(values), None if mask is None else as_rows(mask)), run
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from netconf.diagnostics import Diagnostic
+from netconf.editing import find_layer
 from netconf.layers import Layer
 from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Step
@@ -24,17 +25,20 @@ def transfer(
     """See `Network.transfer`."""
     config = (config or source.config).replace(iteration_count=0, epoch_count=0)
     renewed: set[str] = set()
-    if freeze is not None:
-        config = frozen_through(config, freeze)
+    if isinstance(freeze, int):  # it counts the layers as they are before the head changes
+        freeze = find_layer(config, freeze).name
     if head is not None:
         config = with_head(config, head)
         renewed = _last_layers(config, len(head))
     if outputs is not None:
         config = with_outputs(config, outputs)
         renewed.add(head_of(config).name)
+    if freeze is not None:
+        config = frozen_through(config, freeze)
     net = type(source)(config, cast(Any, source.backend.name))
     fresh = _copy_parameters(source, net, renewed)
-    net.normalizer, net.metadata = source.normalizer, replace(source.metadata, progress=None)
+    if [each.type.features for each in net.plan.inputs] == [each.type.features for each in source.plan.inputs]:
+        net.normalizer, net.metadata = source.normalizer, replace(source.metadata, progress=None)
     if renewed or _head_changed(source, net):
         net.metadata = replace(net.metadata, labels=())
         if net.normalizer:

@@ -5,7 +5,7 @@ import pytest
 from netconf_runtime import Network
 from support import golden, records
 
-FOLDERS = ("core",)
+FOLDERS = ("core", "layers", "graph")
 MODELS = golden.models(*FOLDERS)
 # DL4J's draws for these two were not reproduced; test_random.py checks their laws.
 DRAWN_OTHERWISE = ("init_distribution_orthogonal", "init_distribution_binomial")

@@ -6,10 +6,11 @@ from netconf_runtime import Network
 from support import golden, records
 from support.slopes import assert_gradient_is_slope, labels_for
 
-FOLDERS = ("core",)
-# DL4J's slope for this function is itself 3e-5 off, and its recorded training follows that slope.
-FOLLOWS_DL4J = ("activation_gelu_precise",)
-MODELS = [m for m in golden.models(*FOLDERS) if not m.stem.startswith(("init_", *FOLLOWS_DL4J))]
+FOLDERS = ("core", "layers", "graph")
+# DL4J's slopes for these are themselves slightly off, and its recorded training follows those slopes.
+FOLLOWS_DL4J = ("activation_gelu_precise", "local_response")
+NO_LABELS_RECORDED = ("yolo2",)  # its slopes are tested on labels made for it
+MODELS = [m for m in golden.models(*FOLDERS) if not m.stem.startswith(("init_", *FOLLOWS_DL4J, *NO_LABELS_RECORDED))]
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
 
 import typer
 
-from netconf import Configuration, NetconfError, formats
+from netconf import Configuration, formats
 from netconf.files import refuse_overwriting
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
@@ -144,14 +144,10 @@ def _network(
     file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
 ) -> "Network":
     """Whatever would stop training, or the saving of its result, is found before the work begins."""
-    from netconf.checks import require_runnable
+    from netconf.checks import untrainable
     from netconf_runtime import Network
 
-    config = load_checked(file, overrides)
-    try:
-        require_runnable(config, training=True, needs_loss=needs_loss)
-    except NetconfError as problem:
-        raise NetconfError(*formats.locate(config, problem.diagnostics)) from None
+    config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     if release:
         report(change for change in formats.convert(config, release).changes if change.severity != "note")
     source = transfer.weights or file

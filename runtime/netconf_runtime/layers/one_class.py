@@ -33,7 +33,7 @@ class OneClass(Layer[schema.OCNNOutputLayer]):
         counted = without_padding(backend, backend.xp.ones_like(y), mask)
         shares = counted / (self.config.nu * backend.xp.maximum(counted.sum(), 1))
         (shortfalls,) = backend.apply(_SHORTFALL.forward, y, r.value, shares)
-        if run.updating and self.config.configure_r:
+        if run.updating:
             self._remember(y, counted)
 
         def backward(dy: Array | None) -> Array | None:
