@@ -6,6 +6,7 @@ from netconf.arrays import Array
 from netconf.graph import ComputationGraphConfiguration
 from netconf.layers.base import Layer, Trainable
 from netconf.network import Configuration, NeuralNetConfiguration
+from netconf.plan.soundness import has_shapes
 from netconf.schedules import FixedSchedule
 from netconf.schema import Schema, plain
 from netconf.tagged import Tagged, Unknown
@@ -91,7 +92,7 @@ def _unused(node: Schema, fields: dict[str, Any]) -> set[str]:
     """The keys that the others put out of use."""
     padded = fields.get("convolutionMode") in ("Same", "Causal") or fields.get("padding") not in (0, [0, 0])
     rules: list[tuple[bool, set[str]]] = [
-        (isinstance(node, Layer) and isinstance(node, Trainable) and not node.params(), _FOR_PARAMETERS),
+        (_lacks_parameters(node), _FOR_PARAMETERS),
         (not fields.get("hasLayerNorm"), {"gainInit"}),
         (not str(fields.get("gradientNormalization")).startswith("Clip"), {"gradientNormalizationThreshold"}),
         (fields.get("gradientNormalization") == "None", {"gradientNormalization"}),
@@ -107,3 +108,7 @@ def _unused(node: Schema, fields: dict[str, Any]) -> set[str]:
         ),
     ]
     return {key for applies, keys in rules if applies for key in keys}
+
+
+def _lacks_parameters(node: Schema) -> bool:
+    return isinstance(node, Layer) and isinstance(node, Trainable) and has_shapes(node) and not node.params()

@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 from netconf.diagnostics import Diagnostic
 from netconf.formats import beta2
+from netconf.formats.origin import source_release
 from netconf.formats.releases import Release
 from netconf.formats.tree import Node, describe
+from netconf.network import Configuration
+from netconf.tagged import Unknown
 
 # The first writable release that has each class.
 _SINCE = {
@@ -21,6 +24,7 @@ _SINCE = {
         Release.BETA7,
     ),
 }
+_LAYER_VERTEX = "org.deeplearning4j.nn.conf.graph.LayerVertex"
 _CHANNELS_FIRST = (None, "NCHW", "NCW", "NCDHW")
 
 
@@ -62,22 +66,30 @@ _NEW_KEYS = (
 )
 
 
-def downgrade(data: dict[str, Any], release: Release, source: Release, allow_own: bool) -> list[Diagnostic]:
-    """Changes `data` in place. `source` wrote the file, and `allow_own` lets netconf's own classes through."""
-    root = Node(data)
+def downgrade(config: Configuration, release: Release, allow_own: bool) -> tuple[dict[str, Any], list[Diagnostic]]:
+    """The data, with refusals and changes. `allow_own` lets netconf's own classes through."""
+    root = Node(config.to_data())
+    if release is Release.M2_1 and allow_own:
+        return root.fields, []
     if release < Release.M2_1:
         _drop_idle_preprocessors(root)
+    parts = dict(config.walk())
     for node in root.innermost_first():
+        # Of a class without a schema, only the settings that every layer has can be rewritten.
+        if isinstance(parts.get(node.path), Unknown) and node.is_layer:
+            node.schema = None
+        elif node.path not in parts or isinstance(parts[node.path], Unknown):
+            continue
         if (node.is_own and not allow_own) or (node.schema and _SINCE.get(node.kind, release) > release):
             node.refuse("@class", node.kind, release, "replace it")
         elif release < Release.M2_1:
-            if release is Release.BETA2 and source is not release:
+            if release is Release.BETA2 and source_release(config) is not release:
                 beta2.refuse_faults(node)
             _drop_new_keys(node, release)
             _one_column(node)
             _one_direction(node)
             (beta2.rewrite if release is Release.BETA2 else _rewrite_for_beta7)(node)
-    return root.log
+    return root.fields, root.log
 
 
 def _drop_new_keys(node: Node, release: Release) -> None:
@@ -85,11 +97,8 @@ def _drop_new_keys(node: Node, release: Release) -> None:
         if release < key.since and node.schema and key.name in node.fields and key.applies(node):
             value = node.fields.pop(key.name)
             if key.neutral and value not in key.neutral:
-                change = (
-                    "put the channels first"
-                    if key.neutral is _CHANNELS_FIRST
-                    else f"set it to {describe(key.neutral[0])}"
-                )
+                is_format = key.neutral is _CHANNELS_FIRST
+                change = "put the channels first" if is_format else f"set it to {describe(key.neutral[0])}"
                 node.refuse(key.name, f"`{key.name}` {describe(value)} on {node.kind}", release, change)
 
 
@@ -105,11 +114,13 @@ def _drop_idle_preprocessors(network: Node) -> None:
         if is_idle(network.fields["inputPreProcessors"].get(str(index)), conf["layer"]):
             del network.fields["inputPreProcessors"][str(index)]
             network.note("inputPreProcessors", note)
-    vertices = {name: vertex for name, vertex in network.fields.get("vertices", {}).items() if Node(vertex).schema}
+    vertices = {
+        name: vertex for name, vertex in network.fields.get("vertices", {}).items() if vertex["@class"] == _LAYER_VERTEX
+    }
     for name, vertex in vertices.items():
         sources = [vertices.get(source, {}) for source in network.fields["vertexInputs"].get(name, ())]
         layers = [source.get("layerConf", {}).get("layer") for source in sources]
-        if "layerConf" in vertex and layers and all(is_idle(vertex["preProcessor"], layer) for layer in layers):
+        if layers and all(is_idle(vertex["preProcessor"], layer) for layer in layers):
             vertex["preProcessor"] = None
             network.note("vertices", note)
 

@@ -43,8 +43,7 @@ def convert(config: Configuration, release: str | None = None) -> Converted:
     else:
         target = source_release(config) if source_release(config) in WRITABLE else Release.M2_1
     keeps_own = release in (None, NATIVE)
-    data = config.to_data()
-    changes = downgrade(data, target, source_release(config), allow_own=keeps_own)
+    data, changes = downgrade(config, target, allow_own=keeps_own)
     if any(change.severity == "error" for change in changes):
         raise_errors(locate(config, once_each(change for change in changes if change.severity == "error")))
     trains_as = order.trains_as(config)
