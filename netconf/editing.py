@@ -22,7 +22,7 @@ def with_layer(config: Edited, which: int | str, changes: dict[str, Any]) -> Edi
     """See `Configuration.with_layer`."""
     target = find_layer(config, which)
     assert isinstance(target.node, Layer)
-    edited = replace_at(config, target.path, _changed(target.node, changes))
+    edited: Edited = replace_at(config, target.path, _changed(target.node, changes))
     stated = None if "n_in" in changes else config.input_types
     known = infer(edited.links(), config.input_names, stated).types
     types = {name: known.get(name) for name in config.input_names}

@@ -24,11 +24,13 @@ _PENALTY = "The strength of this penalty: a number or a schedule."
 def json_schema(short: bool | None = None) -> Json:
     """The schema of the short form, of DL4J 1.0.0-M2.1's form, or by default of either."""
     definitions: Json = {}
-    roots = []
+    roots: list[Json] = []
     if not short:
-        roots += map(_FullForm(definitions).reference, (MultiLayerConfiguration, ComputationGraphConfiguration))
+        full = _FullForm(definitions)
+        roots += [full.reference(MultiLayerConfiguration), full.reference(ComputationGraphConfiguration)]
     if short is not False:
-        roots += map(_ShortForm(definitions).reference, (ShortChain, ShortGraph))
+        brief = _ShortForm(definitions)
+        roots += [brief.reference(ShortChain), brief.reference(ShortGraph)]
     return {"$schema": GenerateJsonSchema.schema_dialect, "title": "A network", "anyOf": roots, "$defs": definitions}
 
 
@@ -72,9 +74,8 @@ class _FullForm:
         name = self.prefix + family + schema.__name__
         if name not in self.definitions:
             self.definitions[name] = {}
-            is_family = issubclass(schema, Tagged) and schema.is_abstract
             self.definitions[name] = (
-                self.family(schema) if issubclass(schema, Tagged) and is_family else self.object(schema)
+                self.family(schema) if issubclass(schema, Tagged) and schema.is_abstract else self.object(schema)
             )
         return {"$ref": f"#/$defs/{name}"}
 
@@ -136,7 +137,7 @@ class _ShortForm(_FullForm):
 
     def classes(self, *families: type[Tagged]) -> Json:
         """By each name of a class: its fields, or the value of its main field."""
-        classes = {}
+        classes: Json = {}
         for member in (member for family in reversed(families) for member in family.members.values()):
             fields = self.reference(member)
             main = {"$ref": f"{fields['$ref']}/properties/{member.main().rstrip('_')}"}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import PrivateAttr
 
-from netconf.diagnostics import JsonPath
+from netconf.diagnostics import JsonPath, raise_errors
 from netconf.layers.base import Layer
 from netconf.params import ParamSpec, freeze
 from netconf.preprocessors import Preprocessor
@@ -143,8 +143,12 @@ class Configuration(NetworkSettings):
 
     @property
     def parameter_count(self) -> int:
-        """The number of parameters that the layers state, whether or not their shapes fit."""
-        return sum(param.size for link in self.links() for param in link.specs())
+        """The number of parameters that the layers state, whether or not their shapes fit. An unknown class raises."""
+        from netconf.plan.soundness import unsound
+
+        links = self.links()
+        raise_errors([fault for link in links for fault in unsound(link)])
+        return sum(param.size for link in links for param in link.specs())
 
     def summary(self) -> "Summary":
         """The layers with their shapes and parameters, to print or to show in a notebook."""

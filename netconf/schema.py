@@ -10,6 +10,7 @@ from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, Field,
 
 from netconf.diagnostics import JsonPath
 
+_SCALARS = frozenset({int, float, str, bool, type(None)})
 # Pydantic asks for the alias of each inherited field again in every subclass.
 to_camel = functools.cache(alias_generators.to_camel)
 
@@ -23,15 +24,26 @@ def setting(default: Any, description: str, key: str | None = None, *, also: tup
 
 def plain(value: object) -> Any:
     """A field's value as JSON data. Jackson writes the numbers that JSON lacks as strings."""
+    if type(value) in _SCALARS:
+        return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
     if isinstance(value, Schema):
         return value.to_data()
-    if isinstance(value, float) and not math.isfinite(value):
-        return json.dumps(value)
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     return value
+
+
+def same(first: Any, second: Any) -> bool:
+    """Equality of fields' values, under which NaN equals NaN."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(same(first[key], second[key]) for key in first)
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(same, first, second))
+    if isinstance(first, float) and isinstance(second, float) and math.isnan(first):
+        return math.isnan(second)
+    return first is second or bool(first == second)
 
 
 class Schema(BaseModel):
@@ -73,7 +85,7 @@ class Schema(BaseModel):
     @classmethod
     def key_of(cls, field: str) -> str:
         """DL4J's name for a field."""
-        return cls.__pydantic_fields__[field].serialization_alias or to_camel(field)
+        return _keys(cls)[field]
 
     @classmethod
     def field_of(cls, key: str) -> str:
@@ -89,7 +101,7 @@ class Schema(BaseModel):
 
     def to_data(self) -> dict[str, Any]:
         """JSON data as DL4J 1.0.0-M2.1 writes it, with Jackson's order of keys and its omissions."""
-        values = {self.key_of(field): getattr(self, field) for field in self.__pydantic_fields__}
+        values = {key: getattr(self, field) for field, key in _keys(type(self)).items()}
         values.update(self.derived())
         keys = [*self.leading_keys, *sorted(values.keys() - self.leading_keys)]
         return {key: plain(values[key]) for key in keys if values[key] is not None or not self.omits_null}
@@ -102,8 +114,9 @@ class Schema(BaseModel):
     def walk(self, path: JsonPath = ()) -> Iterator[tuple[JsonPath, "Schema"]]:
         """This object and every one inside it, each with its JSON path."""
         yield path, self
-        for field in self.__pydantic_fields__:
-            value = getattr(self, field)
+        for field, value in vars(self).items():
+            if type(value) in _SCALARS:
+                continue
             if isinstance(value, Schema):
                 yield from value.walk((*path, self.key_of(field)))
             elif isinstance(value, tuple | dict):
@@ -113,7 +126,7 @@ class Schema(BaseModel):
                         yield from item.walk((*path, self.key_of(field), place))
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Schema) and self.to_data() == other.to_data())
+        return type(self) is type(other) and same(vars(self), vars(other))
 
     def __hash__(self) -> int:
         return hash((type(self), *(value for value in self.to_data().values() if isinstance(value, int | float | str))))
@@ -122,3 +135,8 @@ class Schema(BaseModel):
         for name, field in self.__pydantic_fields__.items():
             if getattr(self, name) != field.default:
                 yield name, getattr(self, name)
+
+
+@functools.cache
+def _keys(schema: type[Schema]) -> dict[str, str]:
+    return {name: field.serialization_alias or to_camel(name) for name, field in schema.__pydantic_fields__.items()}

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from netconf.schema import setting
-from netconf.tagged import Tagged, problem
+from netconf.tagged import Tagged, Unknown, problem
 
 RnnFormat = Literal["NCW", "NWC"]
 CnnFormat = Literal["NCHW", "NHWC"]
 Cnn3DFormat = Literal["NCDHW", "NDHWC"]
 DataFormat = RnnFormat | CnnFormat | Cnn3DFormat
 Length = int | None
+# DL4J indexes its parameters, and most lengths, with a Java int.
+MAX_SIZE = 2**31 - 1
 
 _JAVA = "org.deeplearning4j.nn.conf.inputs.InputType$InputType"
 _FORMAT = "The order of the axes in arrays."
@@ -40,10 +42,12 @@ class InputType(Tagged):
         return "input type"
 
     @classmethod
-    def from_short(cls, name: str, given: object, beside: dict[str, Any]) -> Self:
-        kind = super().from_short(name, given, beside)
-        if any(isinstance(length, int) and length < 1 for length in vars(kind).values()):
-            raise problem("unknown_name", "a length of the input is below 1; leave out a length that is not fixed")
+    def parse(cls, value: object) -> Self:
+        kind = super().parse(value)
+        if isinstance(kind, Unknown):
+            raise problem("unknown_name", "this is no input type; write one such as `{feed_forward: 4}`")
+        if any(isinstance(length, int) and not 0 < length <= MAX_SIZE for length in vars(kind).values()):
+            raise problem("unknown_name", "a length of the input is impossible; leave out one that is not fixed")
         return kind
 
     @property
@@ -78,7 +82,7 @@ class InputType(Tagged):
         return self.with_features(shape[0]).with_extent(shape[1:])
 
     def describe(self) -> str:
-        return f"{self.noun} of {show(self.extent)} with {show([self.features])} channels"
+        return f"{self.noun} of {show(self.extent)} with {show([self.features])} channel{'s' * (self.features != 1)}"
 
 
 class FeedForward(InputType, nicknames=("feed_forward",)):

@@ -71,5 +71,7 @@ def _stray(schema: type[Schema], key: str, repeated: str | None, path: JsonPath)
 
 def _moved(failure: ValidationError, place: JsonPath) -> Iterator[InitErrorDetails]:
     for fault in failure.errors(include_url=False):
+        if fault["type"] == "default_factory_not_called":  # a consequence of another fault
+            continue
         kind = PydanticCustomError(fault["type"], "{text}", {**fault.get("ctx", {}), "text": fault["msg"]})
         yield {"type": kind, "loc": (*place, *fault["loc"]), "input": fault["input"]}

@@ -7,7 +7,9 @@ from typing import Self
 
 from netconf.layers.base import Layer
 from netconf.network import Configuration, Link, MultiLayerConfiguration, Node
+from netconf.params import ParamSpec
 from netconf.plan.inference import infer
+from netconf.plan.soundness import unsound
 from netconf.shapes import InputType, product, show
 from netconf.tagged import Unknown
 
@@ -47,9 +49,10 @@ class Summary:
         links = config.links()
         types = infer(links, config.input_names, config.input_types).types
         inputs = (Row(name, "input", (), types.get(name), {}, 0) for name in config.input_names)
-        params = [param for link in links for param in link.specs()]
+        specs = {link.name: () if any(unsound(link)) else link.specs() for link in links}
+        params = [param for each in specs.values() for param in each]
         return cls(
-            rows=(*inputs, *(_row(link, types.get(link.name)) for link in links)),
+            rows=(*inputs, *(_row(link, types.get(link.name), specs[link.name]) for link in links)),
             is_graph=not isinstance(config, MultiLayerConfiguration),
             data_type=config.data_type,
             parameters=sum(param.size for param in params),
@@ -147,8 +150,7 @@ class Summary:
         ]
 
 
-def _row(link: Link, output: InputType | None) -> Row:
-    params = link.specs()
+def _row(link: Link, output: InputType | None, params: tuple[ParamSpec, ...]) -> Row:
     arrays = {param.name: param.shape for param in params}
     return Row(link.name, _kind(link.node), link.inputs, output, arrays, sum(param.size for param in params))
 

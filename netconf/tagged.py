@@ -150,7 +150,8 @@ class Tagged(Schema):
         """The member of this name. The error for a wrong one may suggest a member of the `others` families."""
         if member := cls.find(name):
             return member
-        names = {known: member.short_name() for family in (*others, cls) for known, member in family.names().items()}
+        families: tuple[type[Tagged], ...] = (*others, cls)
+        names = {known: member.short_name() for family in families for known, member in family.names().items()}
         guess = nearest(name, names)
         advice = f"did you mean `{names[guess]}`?" if guess else f"the names are {', '.join(sorted({*names.values()}))}"
         raise problem("unknown_name", f"there is no {cls.family_name()} named `{name[:60]}`; {advice}")

@@ -17,6 +17,9 @@ from netconf.preprocessors import Preprocessor, RnnToFeedForwardPreProcessor
 from netconf.shapes import FeedForward, InputType, Recurrent, as_array
 from netconf.vertices.base import Vertex
 
+# Ends the name of the vertex that merges the inputs of a layer with several.
+MERGE = "-merge"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -118,7 +121,7 @@ def passed(node: Node, flows: Sequence[Flow]) -> Flow:
         return _flow(output_if_satisfied(node), faulty=True)
     # A flattened image stays one through layers that keep their input's shape.
     unchanged = len(flows) == 1 and output is received[0]
-    return flows[0] if unchanged else _flow(output, faulty)
+    return Flow(flows[0].type, faulty) if unchanged else _flow(output, faulty)
 
 
 def _flow(kind: InputType | None, faulty: bool) -> Flow:

@@ -1,6 +1,6 @@
 """Fitting a layer to its input: the preprocessor that it needs, and the sizes that follow."""
 
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from netconf import layers
 from netconf.layers.base import Layer
@@ -80,6 +80,5 @@ def fitted(node: Fitted, *inputs: InputType, overrule: bool = False) -> Fitted:
     except Misfit:
         return node  # validation reports it, with its place
     kept = () if overrule else node.model_fields_set
-    return node.replace(
-        **{name: value for name, value in fields.items() if value is not None and name not in kept}, **inner
-    )
+    known = {name: value for name, value in fields.items() if value is not None and name not in kept}
+    return cast(Fitted, node.replace(**known, **inner))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from netconf.builder.assembly import Assembly, Entry, Flow, passed
+from netconf.builder.assembly import MERGE, Assembly, Entry, Flow, passed
 from netconf.builder.fitting import fitted
 from netconf.graph import ComputationGraphConfiguration, unwrapped
 from netconf.layers.base import Layer
@@ -15,8 +15,6 @@ from netconf.topology import is_wired, topological_order
 from netconf.vertices.base import Vertex
 from netconf.vertices.joining import MergeVertex
 from netconf.vertices.wrappers import LayerVertex
-
-MERGE = "-merge"
 
 
 def assemble_graph(

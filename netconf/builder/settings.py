@@ -1,6 +1,6 @@
 """The settings that hold for a whole network, and how its layers inherit them."""
 
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, cast
 
 from netconf.constraints import Constraint
 from netconf.hashing import in_hash_order
@@ -45,10 +45,13 @@ class Settings(LayerDefaults, Method, NetworkSettings):
         name = next(filter(None, (vars(each).get("name") for each in (part, *inner.values()))), name)
         own = part.model_fields_set
         offered = {field: getattr(self, field) for field in inheritable(part) & self.model_fields_set} | {"name": name}
-        changes = {field: offered[field] for field in offered.keys() & part.__pydantic_fields__.keys() - own}
+        changes: dict[str, Any] = {
+            field: offered[field] for field in offered.keys() & part.__pydantic_fields__.keys() - own
+        }
         for field in own & offered.keys() & set(_PENALTIES):
-            changes[field] = _with_other_kinds(getattr(part, field), offered[field])
-        return part.replace(**changes, **{field: self.inherited_by(layer, name) for field, layer in inner.items()})
+            changes[field] = _with_other_kinds(getattr(part, field), getattr(self, field))
+        changes |= {field: self.inherited_by(layer, name) for field, layer in inner.items()}
+        return cast(Part, part.replace(**changes))
 
 
 def inheritable(part: Layer | Vertex) -> set[str]:

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
+from pydantic import Field, field_validator
+
 from netconf.layers.base import CLIPPING_KEYS, LAYERS, GradientNormalization, Layer, NoParamLayer
 from netconf.misfit import Misfit, expect_format, expect_kind, inside
 from netconf.params import ParamSpec, freeze
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Recurrent, RnnFormat
+from netconf.tagged import problem
 
 
 class Wrapper(NoParamLayer, abstract=True):
@@ -58,15 +61,19 @@ class Bidirectional(Wrapper, java_class=LAYERS + "recurrent.Bidirectional"):
     derived_keys = (*CLIPPING_KEYS, "nin", "nout", "rnndataFormat")
 
     fwd: Layer = setting(..., "The layer that runs forward.")
-    bwd: Layer = setting(None, "The layer that runs backward: by default, a copy of the forward one.")
+    bwd: Layer = Field(
+        default_factory=lambda fields: fields.get("fwd"),
+        description="The layer that runs backward: by default, a copy of the forward one.",
+    )
     mode: Literal["CONCAT", "ADD", "MUL", "AVERAGE"] = setting("CONCAT", "How the two outputs are joined.")
 
+    @field_validator("fwd", "bwd")
     @classmethod
-    def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
-        data = super().prepare(data)
-        if "bwd" not in data and "fwd" in data:
-            data["bwd"] = data["fwd"]
-        return data
+    def _not_nested(cls, layer: Layer) -> Layer:
+        """Each level would double the network."""
+        if any(isinstance(part, Bidirectional) for _, part in layer.walk()):
+            raise problem("nested_bidirectional", "it must not hold another Bidirectional")
+        return layer
 
     def replace(self, /, **changes: Any) -> "Bidirectional":
         """A new `fwd` brings a new `bwd` with it, unless that is given too."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from netconf.diagnostics import Diagnostic
 from netconf.misfit import Misfit
 from netconf.network import Link, Node
-from netconf.plan.soundness import MAX_SIZE, too_large, unsound
-from netconf.shapes import FeedForward, InputType, Recurrent, as_array
+from netconf.plan.soundness import too_large, unsound
+from netconf.shapes import MAX_SIZE, FeedForward, InputType, Recurrent, as_array
 from netconf.vertices.base import Vertex
 
 
@@ -52,7 +52,10 @@ def output_of(node: Node, received: Sequence[InputType | None]) -> InputType | N
         remedy = "correct its entry in `vertexInputs`; a MergeVertex joins several inputs"
         raise Misfit("N206", f"takes {allowed} but is given {len(received)}", remedy)
     known = [kind for kind in received if kind is not None]
-    return node.output_type(*known) if len(known) == len(received) else None
+    output = node.output_type(*known) if len(known) == len(received) else None
+    if output and any(length and length > MAX_SIZE for length in output.shape):
+        raise Misfit("N213", f"gives an axis longer than {MAX_SIZE:,}", "use smaller sizes")
+    return output
 
 
 def output_if_satisfied(node: Node) -> InputType | None:

@@ -8,11 +8,9 @@ from netconf.layers.base import Layer
 from netconf.network import Link, Node
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema
+from netconf.shapes import MAX_SIZE
 from netconf.spelling import nearest
 from netconf.tagged import Tagged, Unknown
-
-# DL4J indexes its parameters, and most lengths, with a Java int.
-MAX_SIZE = 2**31 - 1
 
 # The least value of each size, by the name of its field.
 _LEAST = dict.fromkeys(("padding", "cropping"), 0) | dict.fromkeys(
@@ -29,6 +27,7 @@ _SHAPING = (
     *("n_in", "n_out", "head_size", "n_in_queries", "n_in_keys", "n_in_values", "input_channels", "input_capsules"),
     *("input_capsule_dimensions", "feature_dim", "output_size"),
 )
+_UNSET_OR_LEAST = _LEAST | dict.fromkeys(_SHAPING, 0)
 
 
 def unsound(link: Link) -> Iterator[Diagnostic]:
@@ -43,7 +42,7 @@ def unsound(link: Link) -> Iterator[Diagnostic]:
 def has_shapes(node: Node) -> bool:
     """Whether it is safe to work out shapes. Sizes that the builder infers may still be missing."""
     parts = [part for _, part in node.walk() if isinstance(part, Node)]
-    return not any(isinstance(part, Unknown) or any(_outside(part, _LEAST, (), "")) for part in parts)
+    return not any(isinstance(part, Unknown) or any(_outside(part, _UNSET_OR_LEAST, (), "")) for part in parts)
 
 
 def unknown_class(code: str, part: Unknown, path: JsonPath) -> Diagnostic:
@@ -59,11 +58,11 @@ def unknown_class(code: str, part: Unknown, path: JsonPath) -> Diagnostic:
 
 
 def _impossible_sizes(node: Node, path: JsonPath, label: str) -> list[Diagnostic]:
-    faults = list(_outside(node, _LEAST, path, label))
+    faults = list(_outside(node, _UNSET_OR_LEAST, path, label))
     if faults or isinstance(node, Preprocessor) or (isinstance(node, Layer) and node.inner_layers()):
         return faults
     shaping = list(_outside(node, dict.fromkeys(_SHAPING, 1), path, label))
-    if shaping and any(not 0 < length <= MAX_SIZE for param in node.params() for length in param.shape):
+    if shaping and any(0 in param.shape for param in node.params()):
         return shaping
     return []
 
@@ -76,7 +75,7 @@ def _outside(node: Schema, least: dict[str, int], path: JsonPath, label: str) ->
         key = node.key_of(field)
         for value in _numbers(getattr(node, field)):
             if not least[field] <= value <= MAX_SIZE:
-                remedy = f"it must be from {least[field]} to {MAX_SIZE:,}"
+                remedy = f"it must be from {_LEAST.get(field, 1)} to {MAX_SIZE:,}"
                 if value == 0 and field in _SHAPING:
                     remedy = "set it; the builder and the short form infer a layer's inputs when given the `input`"
                 yield Diagnostic("N212", "error", f"`{key}` of {label} is {value}", (*path, key), help=remedy)

@@ -10,12 +10,8 @@ from netconf.initializers import Constant
 from netconf.noise import Dropout
 from netconf.regularization import PENALTY_KEYWORDS, Penalty
 from netconf.schedules import FixedSchedule
-from netconf.schema import Schema, plain
+from netconf.schema import Schema, plain, same
 from netconf.tagged import Tagged, Unknown
-
-
-def same(first: object, second: object) -> bool:
-    return first is second or bool(plain(first) == plain(second))
 
 
 def condensed(value: object) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from netconf.builder.assembly import MERGE
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError
 from netconf.formats.origin import Origin
 from netconf.formats.releases import Release
@@ -46,6 +47,8 @@ class ShortOrigin(Origin):
 
     def _translated(self, path: JsonPath) -> JsonPath:
         top, *rest = _field_names(self.config, path)
+        if top in ("vertices", "vertex_inputs") and rest and not _follow(self.data, ["vertices", rest[0]])[1:]:
+            rest[0] = rest[0].removesuffix(MERGE)  # the builder added it for that layer
         if top == "vertex_inputs":
             rest.insert(1, "inputs")
         if top == "preprocessors" and rest:
@@ -80,14 +83,17 @@ def _items(part: Any) -> dict[str, Any]:
     return {str(key): value for key, value in pairs}
 
 
-def _follow(data: Any, names: Sequence[str]) -> JsonPath:
-    """As much of the path as the data has, passing through the names of classes."""
+def _follow(data: Any, names: Sequence[str], under: str | None = None) -> JsonPath:
+    """As much of the path as the data has, passing through the names of classes. `under` is the top-level key above."""
     if not names:
         return ()
     items = _items(data)
     if key := next((key for key in (names[0], *items) if key in items and loose(key) == loose(names[0])), None):
-        return (int(key) if isinstance(data, list) else key, *_follow(items[key], names[1:]))
-    if isinstance(data, dict) and not {"layers", "vertices"} & set(map(loose, data)) and (key := class_key(data)):
-        inner = _follow(data[key], names)
+        return (
+            int(key) if isinstance(data, list) else key,
+            *_follow(items[key], names[1:], loose(key) if under is None else ""),
+        )
+    if isinstance(data, dict) and under not in (None, "vertices", "inputs") and (key := class_key(data)):
+        inner = _follow(data[key], names, "")
         return (key, *inner) if inner or len(data) == 1 else ()
     return ()

@@ -9,7 +9,7 @@ from pydantic_core import PydanticCustomError
 
 from netconf.builder.assembly import Assembly, Entry
 from netconf.builder.settings import Settings
-from netconf.diagnostics import Diagnostic, JsonPath, NetconfError
+from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, error
 from netconf.formats.binding import MAX_REPORTED, explain
 from netconf.layers.base import Layer
 from netconf.network import Configuration, NeuralNetConfiguration
@@ -22,6 +22,7 @@ from netconf.tagged import problem
 from netconf.vertices.base import Vertex
 
 Result = TypeVar("Result")
+MAX_ENTRIES = 2000
 # These name a class, but beside another class's name they are fields.
 _FIELDS_TOO = ("activation", "dropout", "loss", "l2")
 
@@ -88,11 +89,14 @@ def _graph(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configur
     return form, assemble_graph(Assembly(form, form.initialized), form.inputs, vertices, form.outputs)
 
 
-def _items(data: dict[str, Any], name: str, kind: type) -> Iterator[tuple[JsonPath, Any]]:
+def _items(data: dict[str, Any], name: str, kind: type[list[Any] | dict[str, Any]]) -> Iterator[tuple[JsonPath, Any]]:
     """The entries are read apart from the settings, so that a fault in one hides none in the other."""
     for key, written in data.items():
-        if loose(key) == name and type(written) is kind:
-            pairs = written.items() if kind is dict else enumerate(written)
+        if loose(key) == name and isinstance(written, kind):
+            if len(written) > MAX_ENTRIES:
+                remedy = f"check that this is the right file: the limit is {MAX_ENTRIES:,}"
+                raise error("N107", f"the network has {len(written):,} {name}", help=remedy, path=(key,))
+            pairs = written.items() if isinstance(written, dict) else enumerate(written)
             yield from (((key, place), item) for place, item in pairs)
 
 
@@ -164,4 +168,4 @@ def _explained(fault: Any, path: JsonPath) -> Diagnostic:
         message, _, remedy = fault["msg"].partition("; ")
         code = {"unknown_field": "N104", "repeated_field": "N106", "unknown_name": "N105"}[fault["type"]]
         return Diagnostic(code, "error", message, path, help=remedy)
-    return explain({**fault, "loc": path})
+    return explain(fault | {"loc": path})

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from netconf.builder.assembly import Assembly, Entry, Flow, Placed
 from netconf.builder.settings import LayerDefaults, Settings, inheritable
@@ -13,9 +13,9 @@ from netconf.layers.wrappers import Bidirectional
 from netconf.network import Configuration, LayerConfiguration, Method, MultiLayerConfiguration, NetworkSettings
 from netconf.plan.inference import infer
 from netconf.preprocessors import FeedForwardToCnnPreProcessor, Preprocessor
-from netconf.schema import Schema, plain
+from netconf.schema import Schema, plain, same
 from netconf.shapes import ConvolutionalFlat, InputType
-from netconf.short.condensing import condensed, condensed_fields, same, stated, tagged
+from netconf.short.condensing import condensed, condensed_fields, stated, tagged
 from netconf.short.reading import from_short
 from netconf.tagged import Unknown
 from netconf.vertices.base import Vertex
@@ -80,7 +80,7 @@ def bare(part: Part) -> Part:
         return part
     required = {name: getattr(part, name) for name, field in part.__pydantic_fields__.items() if field.is_required()}
     inner = part.inner_layers() if isinstance(part, Layer) else {}
-    return part.model_validate(required | {field: bare(layer) for field, layer in inner.items()})
+    return cast(Part, part.model_validate(required | {field: bare(layer) for field, layer in inner.items()}))
 
 
 def least(target: Part, build: Callable[[Part], Part]) -> Part:
@@ -105,7 +105,7 @@ def _corrected(trial: Part, built: Part, target: Part) -> Part:
     changes = {name: getattr(target, name) for name in untouched or wrong}
     for field, layer in inner.items():
         changes[field] = _corrected(getattr(trial, field), getattr(built, field), layer)
-    return trial.replace(**changes)
+    return cast(Part, trial.replace(**changes))
 
 
 def written(part: Layer | Vertex) -> Any:

@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
 import netconf
 from netconf.editing import replace_at
-from netconf.layers import Layer
+from netconf.layers import Layer, SeparableConvolution2D
 from netconf.network import MultiLayerConfiguration
 from netconf.shapes import as_array
 from support.networks import networks
@@ -74,6 +74,20 @@ def run(dl4j, config):
         net.fit(inputs, [output.dup() for output in net.output(*inputs)])
 
 
+def is_a_fault_of_dl4j(config, failure):
+    """Sound networks on which M2.1 fails, and which netconf runs."""
+    separates_one_channel = any(
+        isinstance(layer, SeparableConvolution2D) and layer.n_in == 1 for layer in config.layers
+    )
+    # Without `miniBatch`, its preprocessors take every batch to be one example.
+    miscounts_batch = not config.settings.mini_batch and bool(getattr(config, "preprocessors", None))
+    return (
+        (separates_one_channel and "sconv2d" in failure)
+        or (miscounts_batch and "shape" in failure.lower())
+        or "workspace validation failed" in failure  # a DropoutLayer after an ActivationLayer
+    )
+
+
 @settings(max_examples=200)
 @given(config=damaged())
 def test_validate_accepts_what_dl4j_runs(dl4j, config):
@@ -84,4 +98,5 @@ def test_validate_accepts_what_dl4j_runs(dl4j, config):
         run(dl4j, config)
     except dl4j.jpype.JException as raised:
         failure = str(raised)[:300]
+    assume(errors or not (failure and is_a_fault_of_dl4j(config, failure)))
     assert bool(errors) == bool(failure), f"netconf: {errors}\nDL4J: {failure}\n{config.to_short()}"
