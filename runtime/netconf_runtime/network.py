@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from typing import Any, ParamSpec, Self, TypeVar
 
@@ -252,7 +253,15 @@ class Network:
     ) -> tuple[Backend, Batch]:
         batch = self._intake(self._device.current, x, feature_mask, y, label_mask)
         places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
-        return self._device.for_inference(places * self.plan.size, len(self.plan.steps)), batch
+        work = places * self.plan.size - (places - batch.examples) * self._size_per_example
+        return self._device.for_inference(work, len(self.plan.steps)), batch
+
+    @cached_property
+    def _size_per_example(self) -> int:
+        """The parameters that an image meets once, and not at each of its places."""
+        if any(isinstance(source.type, Recurrent) for source in self.plan.inputs):
+            return 0
+        return sum(step.size for step in self.plan.steps if not step.output_type.extent)
 
     def _results(self, outputs: list[Array], x: Arrays, is_one_step: bool = False) -> Any:
         """In DL4J's axes, and on the GPU only if `x` was."""

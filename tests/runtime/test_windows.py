@@ -17,6 +17,7 @@ pytestmark = pytest.mark.parametrize("dtype", ["float32", pytest.param("float64"
 AXES = st.tuples(st.integers(1, 3), st.integers(1, 3), st.integers(1, 2), st.integers(0, 9))
 CHANNELS = st.integers(1, 70)
 PRODUCT = Formula(lambda a, b, row: a * b * row, Level.ELEMENT, Level.ELEMENT, Level.ROW)
+SHIFTED = Formula(lambda a, b: a - b, Level.ELEMENT, Level.ELEMENT)
 
 
 class InParts(CompiledBackend):
@@ -55,7 +56,16 @@ def results(backend, windows, inputs, outputs, density):
         "maximum with NaN": sliding.maximum(windows, np.where(x > 2, np.nan, x)),
         "maximum's gradient": sliding.maximum_gradient(windows, tied, peaks, alike),
         "totals": backend.totals(PRODUCT.forward, x, x[(0,) * len(windows.places)], x[..., :1])[0],
+        "totals without a row's value": backend.totals(SHIFTED.forward, x, x[(0,) * len(windows.places)])[0],
     }
+
+
+@given(st.sampled_from([(300, 250), (1, 33, 50, 41), (17, 3, 1, 40, 37), (7, 6, 5, 9, 4, 9)]), st.randoms())
+def test_a_large_array_is_copied_in_any_order_of_axes(dtype, shape, random):
+    backend = InParts(dtype, 3)
+    source = backend.asarray(np.random.default_rng(0).random(shape))[::-1]
+    source = source.transpose(random.sample(range(len(shape)), len(shape)))
+    np.testing.assert_array_equal(backend.contiguous(source), source)
 
 
 @given(st.lists(AXES, min_size=2, max_size=4), CHANNELS, CHANNELS, st.sampled_from([1, 0.1]))

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -138,7 +138,8 @@ class Sliding:
         steps = zip(x.strides[:-1] * 2, windows.stride + windows.dilation, strict=True)
         strides = *(stride * step for stride, step in steps), x.strides[-1]
         shape = *windows.counts, *windows.kernel, x.shape[-1]
-        return self._backend.xp.lib.stride_tricks.as_strided(x, shape, strides)
+        view: Array = self._backend.xp.lib.stride_tricks.as_strided(x, shape, strides)
+        return view
 
     def _parts(self, windows: Windows, x: Array) -> Iterator[slice]:
         """Ranges of the first axis of the windows, which bound the memory that their copies take."""
@@ -156,4 +157,5 @@ class Sliding:
         view = self._view(windows, x)[part]
         patches = patches.reshape(view.shape)
         for tap in itertools.product(*map(range, windows.kernel)) if windows.overlap else [()]:
-            view[..., *tap, :] += patches[..., *tap, :]
+            index: Any = ..., *tap, slice(None)
+            view[index] += patches[index]

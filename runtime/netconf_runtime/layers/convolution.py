@@ -1,6 +1,8 @@
 """Convolutions in any number of dimensions: plain, depthwise, separable and transposed."""
 
+import math
 from collections.abc import Callable
+from typing import cast
 
 from netconf import layers as schema
 from netconf.layers.convolution import BaseConvolution
@@ -10,7 +12,7 @@ from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Frame, Framer, masked_pass
 from netconf_runtime.layers.pieces import Activator, affine, without_padding
-from netconf_runtime.layers.regions import Region, extent_of, mask_of, regions_of, with_extent
+from netconf_runtime.layers.regions import Region, mask_of, output_places, regions_of
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import refuse_streaming
 from netconf_runtime.parameters import Parameter, Params
@@ -21,6 +23,12 @@ Linear = tuple[Array, Callable[[Array], Array | None]]
 _SAME = Formula(lambda dz: dz)
 _SHIFT = Formula(lambda z, bias: z + bias, Level.ELEMENT, Level.ELEMENT)
 _WINDOW_FIRST = schema.Convolution1DLayer, schema.DepthwiseConvolution2D, schema.Deconvolution3D
+
+
+def _write_gradients(backend: Backend, kernel: Parameter, slopes: Array, bias: Parameter | None, dz: Array) -> None:
+    backend.assign(kernel.gradient, slopes.reshape(kernel.value.shape))
+    if bias is not None:
+        backend.assign(bias.gradient, backend.totals(_SAME.forward, dz)[0])
 
 
 class _Convolving(Layer[BaseConvolution]):
@@ -40,7 +48,7 @@ class _Convolving(Layer[BaseConvolution]):
 
     def _finish(self, backend: Backend, linear: Linear, mask: Mask) -> Pass:
         z, to_input = linear
-        y, to_z = self._activate(backend, z)
+        y, to_z = self._activate.consuming(backend, z)
         return masked_pass(backend, y, mask, lambda dy: to_input(to_z(dy)))
 
 
@@ -48,25 +56,24 @@ class _Convolving(Layer[BaseConvolution]):
 class Convolution(_Convolving):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         frame = self._framer(run.backend, x.shape[:-1], mask)
-        return self._finish(run.backend, self._linear(run.backend, frame.enter(x, 0), frame, params), frame.mask)
+        return self._finish(run.backend, self._linear(run.backend, x, frame, params), frame.mask)
 
-    def _linear(self, backend: Backend, framed: Array, frame: Frame, params: Params) -> Linear:
-        return self._convolved(backend, framed, frame, self._kernel(params), params.get("b"), by_channel=False)
+    def _linear(self, backend: Backend, x: Array, frame: Frame, params: Params) -> Linear:
+        return self._convolved(backend, x, frame, self._kernel(params), params.get("b"), by_channel=False)
 
     def _convolved(
         self, backend: Backend, x: Array, frame: Frame, kernel: Parameter, bias: Parameter | None, by_channel: bool
     ) -> Linear:
         sliding, windows = backend.sliding, frame.windows
-        channels = (x.shape[-1],) if by_channel else kernel.value.shape[-2:]
-        weights = backend.contiguous(kernel.value).reshape(-1, *channels)
+        channels = (-1,) if by_channel else kernel.value.shape[-2:]
+        weights = backend.contiguous(kernel.value).reshape(math.prod(windows.kernel), *channels)
 
         def backward(dz: Array) -> Array | None:
-            kernel.gradient[...] = sliding.correlate(windows, x, dz, by_channel).reshape(kernel.value.shape)
-            if bias is not None:
-                bias.gradient[...] = backend.totals(_SAME.forward, dz)[0]
+            # Framing again is cheap, and keeping the frame would double the memory that the layer holds.
+            _write_gradients(backend, kernel, sliding.correlate(windows, frame.enter(x, 0), dz, by_channel), bias, dz)
             return frame.leave(sliding.deconvolve(windows, dz, weights)) if self.site.needs_input_gradient else None
 
-        return sliding.convolve(windows, x, weights, None if bias is None else bias.value), backward
+        return sliding.convolve(windows, frame.enter(x, 0), weights, None if bias is None else bias.value), backward
 
 
 @implements(schema.Convolution1DLayer, schema.Convolution1D)
@@ -83,30 +90,33 @@ class Convolution1D(Convolution):
             refuse_streaming(self.site, run, "is no causal convolution of stride 1")
         frame = self._framer(backend, x.shape[:-1])
         framed = frame.enter(x, 0) if state is None else backend.xp.concatenate([state, x])
-        result = self._finish(backend, self._linear(backend, framed, frame, params), None)
+        result = self._finish(backend, self._linear(backend, x, frame._replace(enter=lambda *_: framed), params), None)
         return result._replace(state=framed[len(x) :].copy())
 
 
 @implements(schema.DepthwiseConvolution2D)
 class Depthwise(Convolution):
-    def _linear(self, backend: Backend, framed: Array, frame: Frame, params: Params) -> Linear:
-        return self._depthwise(backend, framed, frame, self._kernel(params), params.get("b"))
+    def _linear(self, backend: Backend, x: Array, frame: Frame, params: Params) -> Linear:
+        return self._depthwise(backend, x, frame, self._kernel(params), params.get("b"))
 
     def _depthwise(self, backend: Backend, x: Array, frame: Frame, kernel: Parameter, bias: Parameter | None) -> Linear:
         multiplier = kernel.value.shape[-1]
         if multiplier == 1:
             return self._convolved(backend, x, frame, kernel, bias, by_channel=True)
-        gathering = frame._replace(leave=lambda dx: frame.leave(dx.reshape(*x.shape, multiplier).sum(axis=-1)))
-        return self._convolved(backend, x.repeat(multiplier, axis=-1), gathering, kernel, bias, by_channel=True)
+        repeating = frame._replace(
+            enter=lambda x, fill: frame.enter(x.repeat(multiplier, axis=-1), fill),
+            leave=lambda dx: frame.leave(dx).reshape(*x.shape, multiplier).sum(axis=-1),
+        )
+        return self._convolved(backend, x, repeating, kernel, bias, by_channel=True)
 
 
 @implements(schema.SeparableConvolution2D)
 class Separable(Depthwise):
-    def _linear(self, backend: Backend, framed: Array, frame: Frame, params: Params) -> Linear:
-        middle, to_input = self._depthwise(backend, framed, frame, self._kernel(params), None)
+    def _linear(self, backend: Backend, x: Array, frame: Frame, params: Params) -> Linear:
+        middle, to_input = self._depthwise(backend, x, frame, self._kernel(params), None)
         pointwise = Parameter(*(array[:, :, 0, 0].T for array in params["pW"]))
         z, to_middle = affine(backend, middle, pointwise, params.get("b"), needs_input_gradient=True)
-        return z, lambda dz: to_input(to_middle(dz))
+        return z, lambda dz: to_input(cast(Array, to_middle(dz)))
 
 
 @implements(schema.Deconvolution2D, schema.Deconvolution3D)
@@ -115,7 +125,7 @@ class Deconvolution(_Convolving):
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding, kernel, bias = run.backend, run.backend.sliding, self._kernel(params), params.get("b")
-        places = with_extent(x.shape[:-1], self.config.output_extent(extent_of(x)))
+        places = output_places(self.config, x)
         frame = self._framer(backend, places)
         x = without_padding(backend, x, mask)
         weights = backend.contiguous(kernel.value).reshape(-1, *kernel.value.shape[-2:])
@@ -125,9 +135,7 @@ class Deconvolution(_Convolving):
 
         def backward(dz: Array) -> Array | None:
             framed = frame.enter(dz, 0)
-            kernel.gradient[...] = sliding.correlate(frame.windows, framed, x, False).reshape(kernel.value.shape)
-            if bias is not None:
-                bias.gradient[...] = backend.totals(_SAME.forward, dz)[0]
+            _write_gradients(backend, kernel, sliding.correlate(frame.windows, framed, x, by_channel=False), bias, dz)
             if not self.site.needs_input_gradient:
                 return None
             return without_padding(backend, sliding.convolve(frame.windows, framed, weights), mask)

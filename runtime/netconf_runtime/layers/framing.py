@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from netconf_runtime.layers.regions import (
     with_extent,
 )
 
-Margins = Sequence[tuple[int, int]]
+Margins = Sequence[Sequence[int]]
 """What is added before and after each axis of time or space. A negative number cuts."""
 
 
@@ -103,8 +103,9 @@ class Framer:
             moved[axis] = moved[axis] - first + start * windows.stride[axis] + before
             outputs.append(Region(axis, start, count))
         kept, rows = mask != 0, xp.zeros((), int)
-        for numbers, length in zip(moved, windows.places, strict=True):
-            kept, rows = kept & (numbers >= 0) & (numbers < length), rows * length + numbers
+        for numbers, room in zip(moved, windows.places, strict=True):
+            kept = kept & (numbers >= 0) & (numbers < room)
+            rows = rows * room + numbers
         rows = xp.where(kept, rows, size)[..., 0]  # what has no place goes to a spare row
 
         def enter(x: Array, fill: float) -> Array:
@@ -123,8 +124,8 @@ class Framer:
 @functools.lru_cache(maxsize=256)
 def _alone(window: Window, axis: int, bits: int) -> NDArray[np.int64]:
     """For each length of so many bits: the padding before it, and its windows. Even the shortest gets one."""
-    line = Window(*((setting[axis],) for setting in astuple(window)[:-1]), window.mode)
-    line = replace(line, mode="Truncate") if line.mode == "Strict" else line
+    kernel, stride, padding, dilation = ((setting[axis],) for setting in astuple(window)[:-1])
+    line = Window(kernel, stride, padding, dilation, window.mode if window.pads_itself else "Truncate")
     least = 1 if line.pads_itself else line.span[0] - 2 * line.padding[0]
     lengths = ([max(length, least)] for length in range(1, 1 << bits))
     return np.array([(0, 0), *((line.pads(length)[0][0], *line.output(length)) for length in lengths)])

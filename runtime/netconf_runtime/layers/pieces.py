@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 
-from netconf.activations import Activation, Identity
+from netconf.activations import Activation, Identity, ReLU
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.formulas.activations import activate
 from netconf_runtime.formulas.expression import Level, masked
@@ -36,12 +36,20 @@ class Activator:
 
     def __init__(self, activation: Activation) -> None:
         self._formula = None if isinstance(activation, Identity) else Formula(functools.partial(activate, activation))
+        self._is_relu = isinstance(activation, ReLU) and activation.is_default
 
     def __call__(self, backend: Backend, z: Array) -> tuple[Array, Callable[[Array], Array]]:
         formula = self._formula
         if formula is None:
             return z, unchanged
         return backend.apply(formula.forward, z)[0], lambda dy: backend.apply(formula.backward, z, dy)[0]
+
+    def consuming(self, backend: Backend, z: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """For a `z` that nothing else needs. ReLU has the same slope at its result, and so may overwrite it."""
+        if not (self._is_relu and (formula := self._formula)):
+            return self(backend, z)
+        backend.map(formula.forward, [z], [z])
+        return z, lambda dy: backend.apply(formula.backward, z, dy)[0]
 
 
 def unchanged(gradient: Array) -> Array:

@@ -67,9 +67,9 @@ def _sum(backend: Backend, x: Array, frame: Frame, weight: float) -> Pooled:
 
 
 def _maximum(backend: Backend, x: Array, frame: Frame) -> Pooled:
-    framed = frame.enter(x, -math.inf)
-    y = backend.sliding.maximum(frame.windows, framed)
-    return y, lambda dy: frame.leave(backend.sliding.maximum_gradient(frame.windows, framed, y, dy))
+    sliding, windows = backend.sliding, frame.windows
+    y = sliding.maximum(windows, frame.enter(x, -math.inf))
+    return y, lambda dy: frame.leave(sliding.maximum_gradient(windows, frame.enter(x, -math.inf), y, dy))
 
 
 def _by_count(backend: Backend, formula: Formula, pooled: Pooled, x: Array, frame: Frame) -> Pooled:

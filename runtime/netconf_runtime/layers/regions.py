@@ -1,8 +1,9 @@
 """Where each example lies within its padding. Layers that work along time or space treat that region as the whole."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from netconf.layers.window import SpatialLayer
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.layers.base import Run, Site
 from netconf_runtime.layers.wrappers import refuse_streaming
@@ -32,9 +33,14 @@ def with_extent(values: Sequence[int], extent: Sequence[int]) -> tuple[int, ...]
     return (*extent, values[1]) if len(values) == _SEQUENCE_RANK - 1 else (values[0], *extent)
 
 
+def output_places(config: SpatialLayer, x: Array) -> tuple[int, ...]:
+    return with_extent(x.shape[:-1], cast(Sequence[int], config.output_extent(extent_of(x))))
+
+
 def numbers_along(backend: Backend, shape: Sequence[int], axis: int) -> Array:
     """0, 1, 2... along one axis, to broadcast against an array of this shape."""
-    return backend.xp.arange(shape[axis]).reshape(-1, *[1] * (len(shape) - axis - 1))
+    numbers: Array = backend.xp.arange(shape[axis])
+    return numbers.reshape(-1, *[1] * (len(shape) - axis - 1))
 
 
 def regions_of(backend: Backend, mask: Array) -> list[Region]:
@@ -49,7 +55,7 @@ def regions_of(backend: Backend, mask: Array) -> list[Region]:
 
 
 def mask_of(backend: Backend, regions: Sequence[Region], places: Sequence[int]) -> Array:
-    mask = backend.xp.ones((*places, 1), backend.dtype)
+    mask: Array = backend.xp.ones((*places, 1), backend.dtype)
     for axis, first, length in regions:
         numbers = numbers_along(backend, mask.shape, axis)
         mask *= (first <= numbers) & (numbers < first + length)

@@ -7,7 +7,7 @@ from netconf_runtime.backend import Array, Backend
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Framer, cropped, masked_pass, padded
 from netconf_runtime.layers.pieces import without_padding
-from netconf_runtime.layers.regions import Region, extent_of, mask_of, regions_of, require_whole, with_extent
+from netconf_runtime.layers.regions import Region, mask_of, output_places, regions_of, require_whole
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.parameters import Params
 
@@ -59,7 +59,7 @@ class Upsampling(Layer[BaseUpsampling]):
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding = run.backend, run.backend.sliding
-        windows = self._framer(backend, with_extent(x.shape[:-1], self.config.output_extent(extent_of(x)))).windows
+        windows = self._framer(backend, output_places(self.config, x)).windows
         ones = backend.xp.ones((len(windows.taps), x.shape[-1]), backend.dtype)
         mask = None if mask is None else sliding.deconvolve(windows, mask, ones[:, :1].copy())
         return Pass(sliding.deconvolve(windows, x, ones), mask, lambda dy: sliding.convolve(windows, dy, ones))

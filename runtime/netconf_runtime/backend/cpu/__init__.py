@@ -10,7 +10,7 @@ from numba import config
 from numpy.typing import DTypeLike, NDArray
 
 from netconf_runtime.backend.base import Array, Backend, as_rows, has_rows
-from netconf_runtime.backend.cpu import kernels, products
+from netconf_runtime.backend.cpu import kernels, products, transposing
 from netconf_runtime.backend.cpu.jit import compile_kernel
 from netconf_runtime.backend.cpu.memory import Pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
@@ -23,6 +23,8 @@ from netconf_runtime.formulas.program import Program
 _MULTIPLICATIONS_PER_THREAD = 300_000
 _OPERATIONS_PER_THREAD = 60_000
 _SLAB_ROWS = 256  # of a long sum, which threads share by slabs that its shape alone decides
+_LEAST_TRANSPOSED = 1 << 16  # elements; NumPy is quick while they fit the cache
+_SHORT_ROW, _JOINED_ROWS = 64, 8
 _THIN = 2  # rows
 
 _team = Team(config.NUMBA_NUM_THREADS)
@@ -48,6 +50,17 @@ class CompiledBackend(Backend):
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         return self._pool.empty(shape)
+
+    def assign(self, target: Array, values: Array | float) -> None:
+        if (
+            target.size >= _LEAST_TRANSPOSED
+            and isinstance(values, np.ndarray)
+            and (values.shape, values.dtype, target.dtype) == (target.shape, self.dtype, self.dtype)
+            and (views := transposing.arranged(target, values))
+        ):
+            self._run(transposing.copy, None, _team.board, self._enlist(len(views[0])), *views)
+        else:
+            super().assign(target, values)
 
     def matmul(
         self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
@@ -88,12 +101,17 @@ class CompiledBackend(Backend):
 
     def totals(self, program: Program, *arrays: Array) -> list[Array]:
         inputs = [as_rows(self.contiguous(x))[None] for x in arrays]
-        _, rows, columns = inputs[0].shape
+        _, rows, width = inputs[0].shape
+        # Short rows are joined, since their last vector needs a mask and each sum waits for the one before.
+        joined = math.gcd(rows, _JOINED_ROWS) if program.is_elementwise and width < _SHORT_ROW else 1
+        rows, columns = rows // joined, width * joined
+        inputs = [self.contiguous(np.broadcast_to(x, (1, max(x.shape[1], joined), x.shape[2]))) for x in inputs]
+        inputs = [x.reshape(1, -1, x.shape[2] * joined) for x in inputs]
         sums = self.zeros((len(program.outputs), math.ceil(rows / _SLAB_ROWS), 1, columns))
         parts = self._enlist(min(rows * columns * len(program.instructions) // _OPERATIONS_PER_THREAD, sums.shape[1]))
         self._run(kernels.total_rows, program.text, _team.board, parts, program.accumulating, (*inputs, *sums, *sums))
-        out = self.empty((len(sums), columns))
-        self.perform(np.add.reduce, sums[:, :, 0], 1, np.float64, out)
+        out = self.empty((len(sums), width))
+        self.perform(np.add.reduce, sums.reshape(len(sums), -1, width), 1, np.float64, out)
         return list(out)
 
     def map(

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.jit import intrinsic, jitted
 from netconf_runtime.backend.cpu.team import job, run_parts, share
-from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, loop, narrowing
+from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, loop, narrowing, views_of
 
 Arrays = tuple[Array, ...]
 _CLEARED_AHEAD = 1024  # elements
@@ -55,7 +55,7 @@ def _for_windows(emit: Callable[..., None]) -> Callable[..., None]:
     @intrinsic
     def run(typing: Any, arrays: Any, starts: Any, taps: Any, numbers: Any, owned: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-            views = [View(context, builder, *pair) for pair in zip(arrays, cgutils.unpack_tuple(builder, args[0]))]
+            views = views_of(context, builder, arrays, args[0])
             start_view, tap_view = View(context, builder, starts, args[1]), View(context, builder, taps, args[2])
             with loop(builder, *cgutils.unpack_tuple(builder, args[3])) as number:
                 geometry = number, start_view.integer(number), tap_view, cgutils.unpack_tuple(builder, args[4])

@@ -4,6 +4,7 @@ Its element `[i, k]` is `x[rows[i] + columns[k]]`. With the windows' starts as t
 with them as the columns the gradient of the weights.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from numba import types
@@ -13,10 +14,11 @@ from netconf_runtime.backend.cpu.channels import clear, first_from
 from netconf_runtime.backend.cpu.jit import intrinsic, jitted
 from netconf_runtime.backend.cpu.products import BLOCK_DEPTH, BLOCK_PANELS, even, multiply_packed, pack
 from netconf_runtime.backend.cpu.team import job, run_parts, share
-from netconf_runtime.backend.cpu.tiles import TILE_ROWS, Tile
-from netconf_runtime.backend.cpu.vectors import Lanes, Value, View, narrowing
+from netconf_runtime.backend.cpu.tiles import PANEL_VECTORS, TILE_ROWS, Tile
+from netconf_runtime.backend.cpu.vectors import Lanes, Value, View, narrowing, views_of
 
-_BLOCK_ROWS = 12 * TILE_ROWS
+_TALL_ROWS = 2 * TILE_ROWS
+_BLOCK_ROWS = 6 * _TALL_ROWS
 
 
 class _Gathered(View):
@@ -30,16 +32,35 @@ class _Gathered(View):
         return self._lanes.advance(start, self._columns.integer(column))
 
 
-@intrinsic
-def _tile(
-    typing: Any, x: Any, rows: Any, columns: Any, panels: Any, bias: Any, c: Any, row: Any, panel: Any, accumulate: Any
-) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        lanes = Lanes(builder, x.dtype.bitwidth)
-        views = [View(context, builder, kind, value) for kind, value in zip(signature.args[:6], args, strict=False)]
-        Tile(lanes, [_Gathered(lanes, *views[:3]), *views[3:]], *args[6:]).emit()
+def _tiling(emit: Callable[[Tile], None]) -> Callable[..., None]:
+    @intrinsic
+    def tile(typing: Any, arrays: Any, row: Any, panel: Any, accumulate: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
+            lanes, views = Lanes(builder, arrays[0].dtype.bitwidth), views_of(context, builder, arrays, args[0])
+            emit(Tile(lanes, [_Gathered(lanes, *views[:3]), *views[3:]], *args[1:]))
 
-    return types.none(x, rows, columns, panels, bias, c, types.int64, types.int64, types.boolean), generate
+        return types.none(arrays, types.int64, types.int64, types.boolean), generate
+
+    return tile
+
+
+_tile = _tiling(Tile.emit)
+# A last panel of one vector has too few sums in an ordinary tile to keep the processor busy.
+_tall_tile = _tiling(lambda tile: tile.emit_exactly(_TALL_ROWS, 1))
+
+
+@jitted
+def _multiply_block(x: Array, rows: Array, columns: Array, panels: Array, bias: Array, c: Array, adds: bool) -> None:
+    arrays, width = (x, rows, columns, panels, bias, c), panels.shape[2]
+    for top in range(0, len(rows), _BLOCK_ROWS):
+        bottom = min(top + _BLOCK_ROWS, len(rows))
+        for panel in range((c.shape[1] + width - 1) // width):
+            tall = (bottom - top) // _TALL_ROWS * _TALL_ROWS
+            middle = top + tall if c.shape[1] - panel * width <= width // PANEL_VECTORS else top
+            for row in range(top, middle, _TALL_ROWS):
+                _tall_tile(arrays, row, panel, adds)
+            for row in range(middle, bottom, TILE_ROWS):
+                _tile(arrays, row, panel, adds)
 
 
 @jitted
@@ -49,15 +70,8 @@ def _multiply(x: Array, rows: Array, columns: Array, b: Array, bias: Array, c: A
     for j in range(0, b.shape[1], breadth):
         for k in range(0, len(b), depth):
             pack(b[k : k + depth, j : j + breadth], panels)
-            block, block_bias, taps = (
-                c[:, j : j + breadth],
-                bias[j : j + breadth if k == 0 else j],
-                columns[k : k + depth],
-            )
-            for top in range(0, len(rows), _BLOCK_ROWS):
-                for panel in range((block.shape[1] + width - 1) // width):
-                    for row in range(top, min(top + _BLOCK_ROWS, len(rows)), TILE_ROWS):
-                        _tile(x, rows, taps, panels, block_bias, block, row, panel, k > 0)
+            block_bias = bias[j : j + breadth if k == 0 else j]
+            _multiply_block(x, rows, columns[k : k + depth], panels, block_bias, c[:, j : j + breadth], k > 0)
 
 
 @job
@@ -84,7 +98,7 @@ def _add(typing: Any, source: Any, target: Any) -> Any:
     """For two contiguous vectors, as far as the target goes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        views = [View(context, builder, *pair) for pair in zip(signature.args, args, strict=True)]
+        views = [View(context, builder, source, args[0]), View(context, builder, target, args[1])]
         for lanes, position in narrowing(builder, source.dtype.bitwidth, views[1].shape[0]):
             addresses = [lanes.advance(view.address(), position) for view in views]
             lanes.store(builder.fadd(*map(lanes.load, addresses)), addresses[1])

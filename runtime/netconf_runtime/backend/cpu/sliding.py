@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 _COST_BY_CHANNEL = 10  # of one tap and channel, in a matrix product's multiplications
 _SLAB_WINDOWS = 256  # a sum over more windows is cut into slabs, by its shape alone, so that threads can share it...
 _SLAB_ELEMENTS = 1 << 17  # ...as long as the partial sums stay this small
-_SPARSE = 1 / 3  # the share of values that are not zero, below which it pays to skip the others
+_SPARSE = 0.45  # the share of values that are not zero, below which it pays to skip the others...
+_LISTING_COST = 30  # ...but for what it takes to look at each, in multiplications
 _LEAST_RUN_BYTES = 3 * VECTOR_BYTES
 _SAMPLE_ROWS = 64
 _SAMPLE = np.arange(_SAMPLE_ROWS) * (math.sqrt(5) - 1) / 2 % 1  # evenly spread, and in step with no length of an image
@@ -55,8 +56,8 @@ class CompiledSliding(Sliding):
         breadth = min(len(panels), max(_PANEL_ELEMENTS // panels[0].size, 1)) * panels.shape[2]
         scratch = backend.empty((backend.threads, _PATCH_ROWS, breadth))
         sizes = windows.adjacent * x.shape[-1], _grain(windows) * x.shape[-1]
-        operands = x.ravel(), *windows.elements(x.shape[-1]), y, panels, scratch, sizes
-        backend.launch(convolution.scatter, len(y) * weights.size, *operands)
+        places = windows.elements(x.shape[-1])
+        backend.launch(convolution.scatter, len(y) * weights.size, x.ravel(), *places, y, panels, scratch, sizes)
         return x
 
     def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool) -> Array:
@@ -97,7 +98,9 @@ class CompiledSliding(Sliding):
         if windows.adjacent * x.shape[-1] * x.itemsize < _LEAST_RUN_BYTES or len(y) < _SAMPLE_ROWS:
             return False
         sample = y[(_SAMPLE * len(y)).astype(np.int64)]
-        return bool(np.count_nonzero(sample != 0) < _SPARSE * sample.size)
+        return bool(
+            np.count_nonzero(sample != 0) < (_SPARSE - _LISTING_COST / (len(windows.taps) * x.shape[-1])) * sample.size
+        )
 
     def _runs(self, windows: Windows, x: Array) -> Array:
         """Stretches of a window that lie side by side: their offsets in `x` and in the window, and their lengths."""
@@ -128,7 +131,7 @@ class CompiledSliding(Sliding):
 
 
 def _cost(windows: Windows, x: Array) -> int:
-    return len(windows.starts) * len(windows.taps) * x.shape[-1] * _COST_BY_CHANNEL
+    return math.prod((*windows.counts, *windows.kernel, x.shape[-1], _COST_BY_CHANNEL))
 
 
 def _grain(windows: Windows) -> int:

@@ -74,9 +74,12 @@ class Tile:
                 block = builder.append_basic_block()
                 switch.add_case(height * 16 + width, block)
                 builder.position_at_end(block)
-                self._write(self._multiply(height, width))
+                self.emit_exactly(height, width)
                 builder.branch(done)
         builder.position_at_end(done)
+
+    def emit_exactly(self, height: int, width: int) -> None:
+        self._write(self._multiply(height, width))
 
     def _rows(self, height: int) -> list[Value]:
         return [self._lanes.builder.add(self._row, INT64(offset)) for offset in range(height)]

@@ -48,6 +48,12 @@ class View:
         return self._builder.load(self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index]))
 
 
+def views_of(context: Any, builder: Any, array_types: Any, arrays: Value) -> list[View]:
+    """For a tuple of arrays."""
+    values = cgutils.unpack_tuple(builder, arrays)
+    return [View(context, builder, *pair) for pair in zip(array_types, values, strict=True)]
+
+
 class Lanes:
     """Emits operations on vectors of floats: as wide as a register, or of `count` lanes."""
 
@@ -131,13 +137,13 @@ def loop(builder: Any, start: Value, stop: Value, step: int = 1) -> Iterator[Val
 
 
 def narrowing(builder: Any, bits: int, length: Value) -> Iterator[tuple[Lanes, Value]]:
-    """Emit the caller's loop body, given lanes and a position: for whole vectors, and then for ever narrower ones.
+    """Emit the caller's loop body, given lanes and a position: for four registers, and then for ever fewer lanes.
 
     On short rows this is quicker than a mask.
     """
-    count = Lanes(builder, bits).count
+    count = 4 * Lanes(builder, bits).count
     with loop(builder, INT64(0), builder.and_(length, INT64(-count)), count) as position:
-        yield Lanes(builder, bits), position
+        yield Lanes(builder, bits, count), position
     while count := count // 2:
         with builder.if_then(builder.icmp_signed("!=", builder.and_(length, INT64(count)), INT64(0))):
             yield Lanes(builder, bits, count), builder.and_(length, INT64(-2 * count))
