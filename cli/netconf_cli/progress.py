@@ -29,6 +29,7 @@ class Display(Listener):
         if (now := time.monotonic()) < self._due:
             return
         self._due = now + (BAR_SECONDS if self._bar else LOG_SECONDS)
+        history.scores.clear()  # nothing here reads them, and a long run has hundreds of millions
         done = history.epoch * self._batches + history.batch
         started, done_then = self._first = self._first or (now, done)
         figures = f"score {history.score_sum / history.score_count:.5g}"

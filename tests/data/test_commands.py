@@ -111,6 +111,18 @@ def test_sequences_are_predicted_by_step_or_as_a_whole():
     assert json.loads(run("evaluate m.zip --data s --json").stdout)["count"] == 4
 
 
+def test_a_model_remembers_what_a_new_file_cannot_show():
+    write_config(2, 2)
+    run("fit net.json --header --label y -o years.zip --data", write("t.csv", "2019,2020,y\n5,6,0\n7,8,1\n"))
+    assert len(rows_of(run("predict years.zip --data", write("u.csv", "2020,2019\n6,5\n")))) == 1
+    run("fit net.json -o apart.zip --data", write("x.csv", "0,1\n1,0\n"), "--labels", write("y.csv", "1\n0\n"))
+    assert "--labels" in run("evaluate apart.zip --data x.csv", status=1).stderr
+    write_config(1, 2, kind="rnn")
+    run("fit net.json --label 0 --ignore 1 -o rows.zip --data", write("t.csv", "0,71,1,2,3\n1,72,3,2,1\n"))
+    other_ids = write("u.csv", "81,1,2,3\n82,3,2,1\n")
+    assert run("predict rows.zip --data t.csv").stdout == run("predict rows.zip --data", other_ids).stdout
+
+
 def test_a_model_of_rows_knows_whether_new_rows_have_labels():
     write_config(1, 2, kind="rnn")
     run("fit net.json --label -1 -o m.zip --data", write("t.csv", "1,2,3,0\n3,2,1,1\n"))

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -71,6 +73,18 @@ def test_a_fault_names_its_file(text, told):
     pattern = files()
     write("features/s10.csv", text)
     assert told in refusal(read_data, network(1, 2, kind="rnn"), pattern, "labels")
+
+
+@pytest.mark.parametrize(("separator", "stream"), [(",", False), (" ", True)])
+def test_many_small_files_keep_their_own_steps(separator, stream):
+    for number in range(40):
+        rows = "".join(f"\r\n{number}{separator}{step}" for step in range(1 + number % 3))
+        write(f"s/{number}.csv", f"\ufeffa{separator}b{rows}" + "\n" * (number % 3))
+    net = network(2, 2, kind="rnn")
+    x, _, mask, _ = whole(read_data(net, "s", labelled=False, stream=stream))
+    assert (x[:, 0, 0].tolist(), mask.sum(1).tolist()) == (list(range(40)), [1 + number % 3 for number in range(40)])
+    write("s/7.csv", Path("s/7.csv").read_text() + f"7{separator}x")
+    assert "7.csv:4:2" in refusal(read_data, net, "s", labelled=False)
 
 
 def test_a_gap_inside_a_row_is_no_zero():

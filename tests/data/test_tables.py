@@ -61,6 +61,7 @@ def test_a_data_frame():
     pandas = pytest.importorskip("pandas")
     frame = pandas.read_csv(write("t.csv", CLEAN))
     assert_animals(animals(frame))
+    assert_animals(read_data(network(3, 2), frame[["size", "colour"]], frame["kind"]))
     frame.loc[1, "size"] = None
     assert "the data frame:2:2" in refusal(animals, frame)
 

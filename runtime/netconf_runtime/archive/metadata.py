@@ -41,6 +41,8 @@ class Layout:
     window: int | None = None
     per_sequence: bool = False  # one label for a sequence, and not one for each step
     channels_last: bool = False
+    labels_apart: bool = False  # in files of their own
+    ignored: tuple[str, ...] = ()  # the cells that are no steps, where each row is a sequence
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def from_arrays(
             f"{n:,} in {k}" for k, n in counts.items()
         )
         raise error("N508", message, help="put the examples on the first axis of each", location=location)
-    per_sequence = any(isinstance(source, AtLastStep) for source in outputs)
+    per_sequence = options.per_sequence or any(isinstance(source, AtLastStep) for source in outputs)
     layout = Layout("arrays", per_sequence=per_sequence, channels_last=options.channels_last)
     labels = (Column("class", tuple(options.classes)),) if options.classes else ()
     on_disk = any(isinstance(values, DiskArray) for values in found.values())

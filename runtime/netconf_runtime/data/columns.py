@@ -18,7 +18,8 @@ def adopt_names(table: Table, known: Metadata) -> None:
     """Where this table or the training table has no header, columns are matched by their places."""
     if not (known.layout and known.features) or (table.header and known.layout.header):
         return
-    labels, features = {column.name for column in known.labels}, tuple(column.name for column in known.features)
+    labels = set() if known.layout.labels_apart else {column.name for column in known.labels}
+    features = tuple(column.name for column in known.features)
     unlabelled = tuple(name for name in known.layout.columns if name not in labels)
     for names in (known.layout.columns, unlabelled, features):
         if len(names) == len(table.names):
@@ -68,7 +69,7 @@ def _known_fields(table: Table, named: Sequence[int], columns: Sequence[Column])
     if named and len(named) != len(columns):
         problem = f"{len(named)} columns are named in place of the model's {listed(each.name for each in columns)}"
         raise error("N506", problem, help="name one for each, in that order", location=table.location)
-    indices = named or [table.find(column.name)[0] for column in columns]
+    indices = named or [table.named(column.name) for column in columns]
     return [Field(index, column) for index, column in zip(indices, columns, strict=True)]
 
 

@@ -94,8 +94,9 @@ class DataSet:
         return -(-len(self) // size)
 
     def comfortable_batch_size(self) -> int:
-        """For inference, where the size changes no result."""
-        return min(self._piece_size(1), 1024)
+        """For inference, where the size changes no result. A network's activations far outweigh its inputs."""
+        input_bytes = sum(source.example_bytes for source in self.inputs)
+        return min(self._piece_size(1), max(2**16 // input_bytes, 32), 1024)
 
     def blocks(self, rows: Array) -> tuple[list[Block], list[Block]]:
         return [source.take(rows) for source in self.inputs], [source.take(rows) for source in self.outputs]

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TextIO
 
 from netconf.diagnostics import Location, error
-from netconf_runtime.data.cells import clean, is_missing, is_numeric, looks_numeric
+from netconf_runtime.data.cells import clean, fold, is_missing, is_numeric, looks_numeric
 from netconf_runtime.data.files import reading
 
 BLANKS = " "  # as a separator, any run of spaces and tabs
@@ -58,8 +58,8 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Line]:
     return ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)) or cells == [""])
 
 
-def sniff(path: Path, header: bool | None, decimal_comma: bool, *, expect_header: bool = True) -> Dialect:
-    """`expect_header` decides only where the table holds no numbers, so that nothing else tells."""
+def sniff(path: Path, header: bool | None, decimal_comma: bool, expected: Sequence[str] | None) -> Dialect:
+    """A first row with the `expected` names is a header. None decides against one where nothing else tells."""
     lines = _first_lines(path)
     with reading(path):
         separator = _separator(lines)
@@ -67,7 +67,8 @@ def sniff(path: Path, header: bool | None, decimal_comma: bool, *, expect_header
     titles = list(itertools.takewhile(lambda row: _is_title(row[1], rows), rows[:-1]))
     body = [cells for _, cells in rows[len(titles) :]]
     if header is None:
-        header = _is_header(body, expect_header)
+        has_names = bool(expected and body and set(map(fold, expected)) <= set(map(fold, body[0])))
+        header = has_names or _is_header(body, expected is not None)
     sample = body[header:]
     if not sample:
         raise error("N501", "the file has no rows of data", help="check the export", location=Location(str(path)))
@@ -109,7 +110,7 @@ def _separator(lines: list[str]) -> str:
     if counts[best := max(counts, key=counts.__getitem__)] * 2 > rows:
         return best
     words = text.split()
-    if len(words) >= 1.5 * rows and sum(map(looks_numeric, words)) * 2 > len(words):
+    if len(words) >= 1.5 * rows and sum(map(looks_numeric, words)) * 2 >= len(words):
         return BLANKS
     return best if counts[best] else next((each for each in reversed(SEPARATORS) if each in text), ",")
 

@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import io
 import os
 import re
 import zlib
@@ -30,6 +31,15 @@ def reading(path: StrPath) -> Iterator[None]:
         message = f"cannot read the file: {getattr(problem, 'strerror', None) or problem}"
         remedy = "check its name, and that it is whole and of the kind that its name says"
         raise error("N501", message, help=remedy, location=Location(os.fspath(path))) from None
+
+
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    try:
+        with io.FileIO(path) as file:  # lighter than `Path.open`, which counts for thousands of small files
+            return file.read(most)
+    except OSError:
+        with reading(path):
+            raise
 
 
 def find_files(source: StrPath | Sequence[StrPath], suffixes: tuple[str, ...] = TABLE_SUFFIXES) -> list[Path]:

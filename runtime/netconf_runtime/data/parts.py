@@ -1,5 +1,6 @@
 """Tables from text files, Parquet files and data frames, all parsed by DuckDB."""
 
+import codecs
 import functools
 import glob
 import os
@@ -15,10 +16,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from netconf.diagnostics import Location, error
 from netconf_runtime.data.cells import clean, fold
 from netconf_runtime.data.dialect import BLANKS, LONGEST_LINE, SAMPLE_ROWS, Dialect, open_text, split_lines
+from netconf_runtime.data.files import read_bytes, reading
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+MANY_FILES = 16
+SMALL_FILE = 2**20  # bytes
+MARK = "\x03"
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt")
 
 
@@ -93,6 +98,10 @@ class Part(ABC):
 
         try:
             yield
+        except RuntimeError as problem:
+            if "interrupted" in str(problem):  # DuckDB's word for Ctrl-C
+                raise KeyboardInterrupt from None
+            raise
         except duckdb.Error as problem:
             self.check_rows()
             reason = str(problem).partition("\n")[0]
@@ -111,25 +120,40 @@ class TextFiles(Part):
 
     def relation(self, connection: "DuckDBPyConnection", *, parallel: bool = True) -> str:
         # One spare column shows a long row. An empty cell is '', so NULL shows a short one.
-        separator, cells = self.dialect.separator, [f"c{index}" for index in range(len(self.names) + 1)]
-        skip = self.dialect.skip - self.dialect.breaks_above  # DuckDB counts rows, not lines
-        scan = f"""read_csv({_path_list(self.paths)}, auto_detect=false, header=false, skip={skip},
-            hive_partitioning=false, strict_mode=false, null_padding=true, nullstr='\x01', parallel={parallel},
-            max_line_size={4 * LONGEST_LINE}, buffer_size={4 * LONGEST_LINE}"""
-        if separator == BLANKS:
-            words = ", ".join(f"words[{index}] as {cell}" for index, cell in enumerate(cells, 1))
-            source = f"""(select {words}, file_index from (select regexp_extract_all(line, '\\S+') as words, file_index
-                from {scan}, delim='\x02', quote='', columns={{'line': 'VARCHAR'}})))"""
-        else:
-            source = (
-                f"""{scan}, delim='{separator}', quote='"', escape='"', columns={dict.fromkeys(cells, "VARCHAR")})"""
-            )
+        cells = [f"c{index}" for index in range(len(self.names) + 1)]
         last, spare = cells[-2:]
-        return f"""(select {", ".join(cells[:-1])}, file_index::integer as file,
+        if len(self.paths) > MANY_FILES and self.paths[0].stat().st_size < SMALL_FILE and self.paths[0].suffix != ".gz":
+            scan = self._scan([self._joined(connection)], 0, cells, parallel)
+            source = f"""(select * from (select *, count(case when c0 = '{MARK}' then 1 end) over (rows unbounded
+                preceding) as file from {scan}) where c0 is distinct from '{MARK}')"""
+        else:
+            skip = self.dialect.skip - self.dialect.breaks_above  # DuckDB counts rows, not lines
+            source = f"(select *, file_index as file from {self._scan(self.paths, skip, cells, parallel)})"
+        return f"""(select {", ".join(cells[:-1])}, file::integer as file,
                 {last} is null or contains({last}, chr(10)) or coalesce(trim({spare}), '') <> '' as suspect
             from {source}
             where case when c0 >= '!' or (c0 = '' and c1 is null) then true
                 else regexp_matches(concat({", ".join(cells)}), '\\S') end)"""
+
+    def _scan(self, paths: Sequence[Path], skip: int, cells: Sequence[str], parallel: bool) -> str:
+        scan = f"""read_csv({_path_list(paths)}, auto_detect=false, header=false, skip={skip}, parallel={parallel},
+            hive_partitioning=false, strict_mode=false, null_padding=true, nullstr='\x01',
+            max_line_size={4 * LONGEST_LINE}, buffer_size={4 * LONGEST_LINE}"""
+        if self.dialect.separator != BLANKS:
+            columns = dict.fromkeys(cells, "VARCHAR")
+            return f"""{scan}, delim='{self.dialect.separator}', quote='"', escape='"', columns={columns})"""
+        words = ", ".join(f"words[{index}] as {cell}" for index, cell in enumerate(cells, 1))
+        return f"""(select {words}, file_index from (select regexp_extract_all(line, '\\S+') as words, file_index
+            from {scan}, delim='\x02', quote='', columns={{'line': 'VARCHAR'}})))"""
+
+    def _joined(self, connection: "DuckDBPyConnection") -> Path:
+        """The rows of all the files, with a mark after each file. DuckDB is slow to open many small ones."""
+        joined = Path(connection.execute("select current_setting('temp_directory')").fetchall()[0][0], "joined.csv")
+        with reading(joined), joined.open("wb") as target:
+            for path in self.paths:
+                lines = read_bytes(path).removeprefix(codecs.BOM_UTF8).splitlines()[self.dialect.skip :]
+                target.write(b"\n".join([*lines, MARK.encode(), b""]))
+        return joined
 
     def rows(self) -> Iterator[Row]:
         for path in self.paths:

@@ -132,14 +132,14 @@ def _read_tables(
     known: Metadata,
     labelled: bool,
 ) -> DataSet:
-    expect_header = known.layout.header if known.layout and known.layout.columns else True
-    table = Table.open(files, options, expect_header=expect_header) if files else Table([Typed(frame=data)])
-    label_table = None if labels is None or label_files else Table([Typed(frame=labels)])
-    if label_files:
+    table = Table.open(files, options, expected=_header_names(known)) if files else Table([Typed(frame=data)])
+    label_table = None
+    if labels is not None and not label_files:
+        label_table = Table([Typed(frame={"label": np.asarray(labels)} if np.ndim(labels) == 1 else labels)])
+    elif label_files:
         paired = pair_by_name(files, label_files) if len(label_files) > 1 else label_files
-        label_table = Table.open(
-            paired, replace(options, header=None), expect_header=table.header or len(paired) < len(files)
-        )
+        expected = () if table.header or len(paired) < len(files) else None
+        label_table = Table.open(paired, replace(options, header=None), expected=expected)
     reader = Reader(table, label_table, ports, options, known, labelled)
     if _has_a_sequence_a_row(reader):
         return read_rows(reader)
@@ -152,6 +152,14 @@ def _read_tables(
         remedy = "start the network with a recurrent layer, or leave out --sequence-id and --order-by"
         raise error("N512", "the network takes no sequences", help=remedy, location=table.location)
     return read_table(reader)
+
+
+def _header_names(known: Metadata) -> list[str] | None:
+    if not (known.layout and known.features):
+        return []
+    labels = {column.name for column in known.labels}
+    names = known.layout.columns if known.layout.kind == "rows" else [column.name for column in known.features]
+    return [name for name in names if name not in labels] if known.layout.header else None
 
 
 def _has_a_sequence_a_row(reader: Reader) -> bool:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -34,20 +34,24 @@ class RaggedTable(Table):
     def rows(self) -> Iterator[tuple[Part, Row]]:
         width = len(self.names) if self.header else 0
         for part, (location, cells) in super().rows():
-            yield part, Row(location, [*(kept := _trimmed(cells)), *[""] * (width - len(kept))])
+            yield part, Row(location, [*(kept := _trimmed(cells) or [""]), *[""] * (width - len(kept))])
 
     @contextmanager
     def parsed(self, columns: Sequence[tuple[int, str]]) -> Iterator[Callable[[], Iterator[Chunk]]]:
         places = [self.index_in(None, index) for index, _ in columns]
         picked = [[cells[place] if place < len(cells) else "" for place in places] for _, (_, cells) in self.rows()]
         values = [
-            np.array(cells, object) if how == TEXT else np.array([self.number(cell) for cell in cells])
+            np.array(cells, object) if how == TEXT else self.numbers(cells)
             for (_, how), cells in zip(columns, zip(*picked, strict=True), strict=True)
         ]
         yield lambda: iter([Chunk(np.zeros(len(picked), np.intp), values)])
 
-    def number(self, cell: str) -> float:
-        return to_number(cell, self.parts[0].decimal_comma)
+    def numbers(self, cells: Sequence[str]) -> Array:
+        decimal_comma = self.parts[0].decimal_comma
+        if not decimal_comma:
+            with suppress(ValueError):
+                return np.array(cells, np.float64)
+        return np.array([to_number(cell, decimal_comma) for cell in cells])
 
 
 def _trimmed(cells: Sequence[str]) -> Sequence[str]:
@@ -59,68 +63,87 @@ def _trimmed(cells: Sequence[str]) -> Sequence[str]:
 
 def read_rows(reader: Reader) -> DataSet:
     table = reader.table = RaggedTable(reader.table.parts, on_disk=reader.table.on_disk)
-    if not table.header:
-        table.names = (*table.names[:-1], LAST)
-    own_labels = reader.own_labels() or _remembered_labels(reader)
-    left_out = {*own_labels, *table.find(reader.options.ignore)}
-    if table.header:
-        left_out |= {index for index, name in enumerate(table.names) if not name or holds_names(table.sample(index))}
-    label_fields = reader.label_fields(reader.named_labels() or own_labels)
-    labels = reader.read_labels(reader.label_table or table, label_fields)
+    remembered = _recall_columns(reader)
+    own_labels = reader.own_labels() or remembered
+    labels = reader.read_labels(reader.label_table or table, reader.label_fields(reader.named_labels() or own_labels))
+    ignored = [index for index in _ignored(reader) if index not in own_labels]
 
-    (port, *_), counts = reader.ports.inputs, list[int]()
-    width = port.width or 1
-    pieces = _values(table, table.find(reader.options.features), left_out, width, counts)
-    matrix = collect((piece.astype(reader.ports.dtype).reshape(-1, width) for piece in pieces), on_disk=table.on_disk)
+    width, counts = reader.ports.inputs[0].width or 1, list[int]()
+    pieces = _steps(table, [*own_labels, *ignored], width, counts)
+    matrix = collect((piece.astype(reader.ports.dtype) for piece in pieces), on_disk=table.on_disk)
     lengths = np.array(counts)
     if labels:
         require_equal_rows(len(lengths), labels)
+    if not reader.known.layout:
+        message = f"each row is taken as a sequence, of up to {lengths.max()} steps"
+        remedy = "if each row is a step, pass --sequence-id or --window"
+        reader.notes.append(Diagnostic("N510", "note", message, help=remedy, location=table.location))
     features = Side(matrix, 0, [Column(f"value {index}") for index in range(width)], lengths, table.location)
-    data = assemble(
-        reader, "rows", features, Runs.back_to_back(lengths), labels, Runs.single(np.arange(len(lengths))), ()
-    )
-    if data.metadata.layout and not table.header and (reader.label_table or len(set(counts)) > 1):
-        data = replace(data, metadata=replace(data.metadata, layout=replace(data.metadata.layout, columns=())))
-    return data
+    label_runs = Runs.single(np.arange(len(lengths)))
+    data = assemble(reader, "rows", features, Runs.back_to_back(lengths), labels, label_runs, ())
+    columns = table.names if table.header or lengths.min() == lengths.max() else ()
+    names = tuple(table.names[index] for index in ignored)
+    layout = data.metadata.layout and replace(data.metadata.layout, columns=columns, ignored=names)
+    return replace(data, metadata=replace(data.metadata, layout=layout))
 
 
-def _remembered_labels(reader: Reader) -> list[int]:
-    """The cells that hold labels by the model's memory. In a file to predict, only its width can show them."""
-    table, known = reader.table, reader.known
-    if reader.label_table or not known.layout:
-        return []
-    found = [index for column in known.labels if (index := table.lookup(column.name)) is not None]
-    is_text = bool(found) and holds_names(table.sample(found[0]))
-    if reader.labelled or table.header or is_text or len(table.names) == len(known.layout.columns):
+def _recall_columns(reader: Reader) -> list[int]:
+    """Names the columns of a table without a header, and gives those that the model remembers as labels."""
+    table, layout = reader.table, reader.known.layout
+    labels = [] if not layout or layout.labels_apart else [column.name for column in reader.known.labels]
+    is_sure = table.header or reader.labelled
+    if not table.header:
+        table.names = (*table.names[:-1], LAST)
+        trained = layout.columns if layout else ()
+        for names in (trained, tuple(name for name in trained if name not in labels))[: 1 if reader.labelled else 2]:
+            if len(names) == len(table.names):
+                table.names, is_sure = names, True
+    found = [] if reader.label_table else [index for name in labels if (index := table.lookup(name)) is not None]
+    if is_sure or not found or reader.options.label or holds_names(table.sample(found[0])):
         return found
-    if found and len(table.names) + len(found) != len(known.layout.columns):
-        remedy = f"if the rows hold labels, pass --label {known.labels[0].name}"
-        note = Diagnostic("N510", "warning", "every cell is taken as a step", help=remedy, location=table.location)
-        reader.notes.append(note)
+    remedy = f"if the rows hold labels, pass --label {labels[0]}"
+    warning = Diagnostic("N511", "warning", "every cell is taken as a step", help=remedy, location=table.location)
+    reader.notes.append(warning)
     return []
 
 
-def _values(table: RaggedTable, named: list[int], left_out: set[int], width: int, counts: list[int]) -> Iterator[Array]:
+def _ignored(reader: Reader) -> list[int]:
+    table, options, layout = reader.table, reader.options, reader.known.layout
+    if chosen := set(table.find(options.features)):
+        return [index for index in range(len(table.names)) if index not in chosen]
+    named, remembered = table.find(options.ignore), layout.ignored if layout else ()
+    return [
+        index
+        for index, name in enumerate(table.names)
+        if index in named or name in remembered or (table.header and (not name or holds_names(table.sample(index))))
+    ]
+
+
+def _steps(table: RaggedTable, left_out: Sequence[int], width: int, counts: list[int]) -> Iterator[Array]:
     """The steps of some rows at a time. The number in each row is added to `counts`."""
     rows, skipped = table.rows(), [table.index_in(None, index) for index in left_out]
     while batch := list(itertools.islice(rows, ROWS_AT_ONCE)):
-        piece = []
-        for _, (location, cells) in batch:
-            unwanted = {place % len(cells) for place in skipped}
-            places = [place for place in named or range(len(cells)) if place < len(cells) and place not in unwanted]
-            while places and is_missing(cells[places[-1]]):  # padding
-                places.pop()
-            values = np.array([table.number(cells[place]) for place in places])
-            if not (good := np.abs(values) < np.finfo(np.float32).max).all():
-                place = places[int(good.argmin())]
-                raise _bad_cell(Location(location.file, location.line, place + 1), cells[place].strip())
-            if len(values) % width or not len(values):
-                message = f"the row holds {len(values)} values, which are no whole number of steps of {width}"
-                remedy = "name the label with --label; if each row is a step, pass --sequence-id or --window"
-                raise error("N506", message, help=remedy, location=location)
-            counts.append(len(values) // width)
-            piece.append(values)
-        yield np.concatenate(piece)
+        sequences = [_sequence(table, row, skipped, width) for _, row in batch]
+        counts += map(len, sequences)
+        yield np.concatenate(sequences)
+
+
+def _sequence(table: RaggedTable, row: Row, skipped: Sequence[int], width: int) -> Array:
+    location, cells = row
+    places = list(range(len(cells)))
+    for place in sorted({place % len(cells) for place in skipped if place < len(cells)}, reverse=True):
+        del places[place]
+    while places and is_missing(cells[places[-1]]):  # padding
+        places.pop()
+    values = table.numbers([cells[place] for place in places])
+    if not (good := np.abs(values) < np.finfo(np.float32).max).all():
+        place = places[int(good.argmin())]
+        raise _bad_cell(Location(location.file, location.line, place + 1), cells[place].strip())
+    if len(values) % width or not len(values):
+        message = f"the row holds {len(values)} values, which are no whole number of steps of {width}"
+        remedy = "name the label with --label; if each row is a step, pass --sequence-id or --window"
+        raise error("N506", message, help=remedy, location=location)
+    return values.reshape(-1, width)
 
 
 def _bad_cell(location: Location, cell: str) -> NetconfError:

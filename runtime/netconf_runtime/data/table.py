@@ -1,7 +1,6 @@
 """A table: the rows of one or many files, or of a data frame, with columns found by name or number."""
 
 import itertools
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from netconf.diagnostics import Diagnostic, Location, error
 from netconf.spelling import nearest
 from netconf_runtime.data.cells import fold, listed
 from netconf_runtime.data.dialect import BLANKS, Dialect, sniff
-from netconf_runtime.data.files import reading
+from netconf_runtime.data.files import read_bytes
 from netconf_runtime.data.options import Columns, DataOptions
 from netconf_runtime.data.parts import Part, Row, TextFiles, Typed, database
 from netconf_runtime.data.storage import PIECE_BYTES, Array
@@ -39,12 +38,11 @@ class Table:
         self.names, self.header, self.location = first.names, first.header, first.location
 
     @classmethod
-    def open(cls, files: Sequence[Path], options: DataOptions, *, expect_header: bool = True) -> Self:
+    def open(cls, files: Sequence[Path], options: DataOptions, *, expected: Sequence[str] | None = ()) -> Self:
+        """`expected` holds the names that a header is known to have, or is None if there is likely none."""
         if files[0].suffix.lower() == ".parquet":
             return cls([Typed(files)], on_disk=bool(options.stream))
-        dialects = _dialects(
-            files, lambda path: sniff(path, options.header, options.decimal_comma, expect_header=expect_header)
-        )
+        dialects = _dialects(files, lambda path: sniff(path, options.header, options.decimal_comma, expected))
         groups = itertools.groupby(zip(files, dialects, strict=True), lambda pair: pair[1])
         parts = [TextFiles([path for path, _ in group], dialect) for dialect, group in groups]
         parts[-1].check_for_totals()
@@ -78,6 +76,11 @@ class Table:
         if ".." in name.strip("."):
             first, last = (self.find(end)[0] for end in name.split("..", 1))
             return list(range(min(first, last), max(first, last) + 1))
+        return [self.named(name)]
+
+    def named(self, name: str) -> int:
+        if (index := self.lookup(name)) is not None:
+            return index
         guess = nearest(name, self.names)
         known = (
             f"the columns are {listed(self.names)}" if self.header else "the first row is read as data, not as names"
@@ -173,8 +176,7 @@ def _dialects(files: Sequence[Path], examine: Callable[[Path], Dialect]) -> Iter
 
 def _opening(path: Path, dialect: Dialect) -> object:
     """The lines above the data, and the width of the first row; or None where that may be no row of data."""
-    with reading(path), open(os.fspath(path), "rb", buffering=0) as file:  # noqa: PTH123 (faster)
-        lines = file.read(4096).splitlines()
+    lines = read_bytes(path, 4096).splitlines()
     if len(lines) <= dialect.skip:
         return None
     cells = lines[dialect.skip].split(None if dialect.separator == BLANKS else dialect.separator.encode())

@@ -69,18 +69,19 @@ class Reader:
     def label_fields(self, named: Sequence[int]) -> list[Field]:
         if not self.labelled:
             return []
+        if not (named or self.label_table) and self.known.layout and self.known.layout.labels_apart:
+            remedy = "pass --labels PATH, as in training, or name their column with --label"
+            raise error("N507", "the data has no labels", help=remedy, location=self.table.location)
         return columns.label_fields(self.label_table or self.table, named, self.options, self.known, self.ports.outputs)
 
     def named_labels(self, keys: Sequence[int] = ()) -> list[int]:
         """A table of labels holds nothing else, apart from `keys`, unless --label says so."""
         table = self.label_table or self.table
-        named, wanted = table.find(self.options.label), self.known.labels
-        if (
-            named
-            or table is self.table
-            or (wanted and all(table.lookup(each.name) is not None for each in wanted) and table.header)
-        ):
+        if (named := table.find(self.options.label)) or table is self.table:
             return named
+        remembered = [index for column in self.known.labels if (index := table.lookup(column.name)) is not None]
+        if table.header and remembered and len(remembered) == len(self.known.labels):
+            return remembered
         return [index for index, name in enumerate(table.names) if name and index not in keys]
 
     def read(self, features: Sequence[Field], labels: Sequence[Field]) -> tuple[Side, Side | None]:
@@ -114,6 +115,7 @@ class Reader:
         layout = Layout(
             kind, table.names, table.header, options.sequence_id, options.order_by, options.window, options.per_sequence
         )
+        layout = replace(layout, labels_apart=self.label_table is not None)
         label_columns = tuple(labels.columns) if labels else self.known.labels
         inputs, outputs = sources
         return DataSet(
@@ -121,7 +123,6 @@ class Reader:
             outputs,
             Rows.all(count),
             Metadata(features=tuple(features.columns), labels=label_columns, layout=layout),
-            files=[*table.files, *(self.label_table.files if self.label_table else ())],
             notes=(*table.notes, *self.notes),
             on_disk=table.on_disk,
         )
@@ -132,7 +133,7 @@ def require_equal_rows(features: int, labels: Side, what: str = "rows") -> None:
         raise error(
             "N507",
             f"there are {len(labels.matrix):,} rows of labels for {features:,} {what}",
-            help="give one for each; --header and --no-header say whether a first row holds names",
+            help="give one for each, and a header in both files or in neither",
             location=labels.location,
         )
 

@@ -46,9 +46,9 @@ class Checkpoints(Listener):
             run.require_same(self._job())
             run.rewind(progress.epoch)
             validator.best_score, validator.best_epoch = progress.best_score, progress.best_epoch
-            validator.best = self._saved_best = run.read_best()
+            validator.best = self._saved_best = None if progress.best_score is None else run.read_best()
             self._is_open = True
-        elif not resume:
+        elif not (resume and run.record.exists()):
             run.require_free()
         if not run.only_if_stopped:
             self._open()

@@ -64,11 +64,8 @@ class Run:
     def begin(self, configuration: str, job: dict[str, Any]) -> None:
         with self._using_files():
             self.folder.mkdir(parents=True, exist_ok=True)
-        for path, text in (
-            (self.configuration, configuration),
-            (self.record, json.dumps({"version": VERSION, "job": job}, indent=2)),
-        ):
-            write_text(path, text)
+        write_text(self.record, json.dumps({"version": VERSION, "job": job}, indent=2))
+        write_text(self.configuration, configuration)
         self.rewind(0)
 
     def rewind(self, epoch: int) -> None:

@@ -68,7 +68,7 @@ class Training:
 
     def _prepare_network(self) -> None:
         net, ports = self.net, Ports.of(self.net.plan)
-        self._progress = net.metadata.progress if self.resume else None
+        self._progress = net.metadata.progress if self.resume and self.run and self.run.checkpoint.exists() else None
         if net.normalizer is None and self._progress is None:
             if self.normalize is None:
                 net.normalizer, _ = normalizer_for(net, self.data)

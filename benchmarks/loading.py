@@ -1,0 +1,125 @@
+"""Times loading beside DuckDB alone, the memory of streamed training, and the time that `fit` spends outside its steps.
+
+    uv run benchmarks/loading.py [table] [sequences] [overhead] [memory]
+
+The two sides of a ratio take turns, and each is credited with its best of several rounds.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+
+import netconf
+from netconf_cli.progress import Display
+from netconf_runtime import Network
+from netconf_runtime.data import read_data
+from netconf_runtime.training.run import Run
+from netconf_runtime.training.session import Training
+
+ROUNDS = 5
+UCI = Path(__file__).resolve().parents[1] / "examples" / "control_charts" / "uci.json"
+DENSE = json.dumps({"input": {"feed_forward": {"size": 8}}, "layers": [{"output": {"n_out": 3}}]})
+
+
+def write_table(name: str, rows: int) -> None:
+    numbers = ", ".join(f"round(random() * 100, 4) as x{index}" for index in range(8))
+    duckdb.sql(
+        f"copy (select {numbers}, ['ash', 'birch', 'cedar'][1 + i % 3] as tree from range({rows}) t(i)) to '{name}'"
+    )
+
+
+def write_sequences(folder: str, count: int) -> None:
+    random = np.random.default_rng(0)
+    for kind in ("features", "labels"):
+        Path(folder, kind).mkdir(parents=True)
+    for number in range(count):
+        np.savetxt(f"{folder}/features/{number}.csv", random.normal(30, 5, 60), "%.4f")
+        Path(folder, "labels", f"{number}.csv").write_text(f"{number % 6}\n")
+
+
+def compare(name: str, ours: Callable[[], object], *queries: str) -> None:
+    def theirs() -> None:
+        with duckdb.connect() as connection:
+            for query in queries:
+                connection.execute(query).fetchnumpy()
+
+    def seconds(work: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    netconf_time, duckdb_time = np.min([(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)], axis=0)
+    print(f"{name}: {netconf_time:.2f} s, DuckDB alone {duckdb_time:.2f} s, ratio {netconf_time / duckdb_time:.2f}")
+
+
+def table() -> None:
+    write_table("table.csv", 10**6)
+    net = Network(netconf.loads(DENSE))
+    compare("a million rows", lambda: read_data(net, "table.csv", label="tree"), "from read_csv('table.csv')")
+
+
+def sequences() -> None:
+    write_sequences("many", 10_000)
+    net = Network(netconf.load(UCI))
+    queries = (f"from read_csv('many/{kind}/*.csv', filename=true)" for kind in ("features", "labels"))
+    compare("10,000 sequences", lambda: read_data(net, "many/features/*.csv", "many/labels/*.csv"), *queries)
+
+
+def overhead() -> None:
+    """Training as the command does it, with a normalizer, shuffling, a run folder and the display."""
+    write_sequences("uci", 450)
+    net, inside = Network(netconf.load(UCI)), 0.0
+    data = read_data(net, "uci/features", "uci/labels")
+    Training(net=net, data=data, batch_size=10, normalize="standardize").fit()
+
+    def timed_step(*batch: Any) -> list[float]:
+        nonlocal inside
+        start = time.perf_counter()
+        scores = net.step(*batch)
+        inside += time.perf_counter() - start
+        return scores
+
+    start = time.perf_counter()
+    training = Training(net=net, data=data, batch_size=10, epochs=300, run=Run("run"), step=timed_step)
+    training.fit([Display(training.epochs, training.batches_per_epoch, None)])
+    total = time.perf_counter() - start
+    print(f"fit on uci, 300 epochs: {total:.2f} s, of which {1 - inside / total:.1%} outside the step")
+
+
+def memory() -> None:
+    Path("dense.json").write_text(DENSE)
+    options = "--label tree --stream --normalize standardize --validation 0.1 --batch-size 1024 -o m.zip"
+    for rows in (10**6, 10**7):
+        write_table("streamed.csv", rows)
+        command = [Path(sys.executable).with_name("netconf"), "fit", "dense.json", "--data", "streamed.csv"]
+        child = subprocess.Popen([*command, *options.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit("the command failed")
+        size = Path("streamed.csv").stat().st_size
+        print(f"streamed fit on {rows:,} rows ({size / 2**20:.0f} MiB): peak memory {usage.ru_maxrss / 1024:.0f} MiB")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (table, sequences, overhead, memory)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    names = parser.parse_args().parts
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in names:
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()
