@@ -21,6 +21,7 @@ COMMANDS: list[str] = [
     "evaluate",
     "generate",
     "export",
+    "import_",
     "diff",
     "schema",
     "explain",

@@ -1,0 +1,43 @@
+"""`netconf import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netconf.files import refuse_overwriting
+from netconf.shapes import InputType
+from netconf_cli.console import remark, report
+from netconf_cli.options import Release
+
+_AXES = {0: ["features"], 1: ["features", "steps"], 2: ["channels", "height", "width"]}
+_VOLUME = ["channels", "depth", "height", "width"]
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .keras file, an .h5 file or Keras's JSON.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model zip to write.")],
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add the softmax or sigmoid to outputs whose loss takes logits.")
+    ] = False,
+    release: Release = None,
+) -> None:
+    """Turn a Keras model into a DL4J model zip."""
+    from netconf_runtime.keras import import_keras
+
+    if output.suffix.lower() != ".zip":
+        raise typer.BadParameter(
+            "the name must end in .zip; `netconf export` converts from there", param_hint="--output"
+        )
+    refuse_overwriting(output, [file])
+    net = import_keras(file, probabilities=probabilities, backend="numpy")
+    net.save(output, release)
+    report(net.notes)
+    remark(f"wrote {output} with {net.plan.size:,} parameters")
+    for name, kind in zip(net.config.input_names, net.config.input_types or (), strict=False):
+        remark(f"`{name}` takes arrays of [batch, {_axes(kind)}]")
+
+
+def _axes(kind: InputType) -> str:
+    names = _AXES.get(len(kind.extent), _VOLUME)
+    return ", ".join(f"{name} {length}" if length else name for name, length in zip(names, kind.shape, strict=True))

@@ -1,0 +1,81 @@
+"""A Keras 3 model of standard layers, written without Keras."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, once_each
+from netconf.plan import Input
+from netconf_runtime.backend import Array
+from netconf_runtime.export.job import Job, Probe, linear_map
+from netconf_runtime.export.keras.archive import write_archive
+from netconf_runtime.export.keras.compiling import compile_config
+from netconf_runtime.export.keras.elementwise import rescale
+from netconf_runtime.export.keras.running import predict
+from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
+from netconf_runtime.export.keras.steps import convert
+from netconf_runtime.export.refusals import Refusals
+from netconf_runtime.normalizers import Scaling
+
+
+def write(job: Job, path: Path) -> Iterable[Diagnostic]:
+    sketch, refusals = Sketch(job), Refusals("Keras")
+    inputs = [_input(sketch, source) for source in job.plan.inputs]
+    for step in job.plan.steps:
+        sketch.owner = step.name
+        received = [sketch.results[name] for name in step.inputs]
+        sketch.results[step.name] = received[0]  # stands in for a step that is refused
+        with refusals.at(step):
+            sketch.results[step.name] = convert(sketch, step, received)
+    refusals.raise_any()
+    outputs: list[KerasLayer] = []
+    for name in job.plan.outputs:
+        sketch.owner, y = name, sketch.results[name]
+        if scaling := job.label_scaling(name):
+            origin, factor, shift = linear_map(scaling)
+            y = rescale(sketch, y, _listed(1 / factor), _listed(origin - shift / factor))
+        is_taken = any(y.name == other.name for other in (*inputs, *outputs))
+        outputs.append(sketch.add("Identity", y) if is_taken else y)
+    write_archive(path, inputs, outputs, compile_config(sketch))
+    return once_each(dict.fromkeys(sketch.notes))
+
+
+def _input(sketch: Sketch, source: Input) -> KerasLayer:
+    sketch.owner = source.name
+    x = sketch.add("InputLayer", [], batch_shape=[None, *source.type.extent, source.type.features])
+    scaling = sketch.job.feature_scaling(source.name)
+    sketch.results[source.name] = _scaled(sketch, x, scaling) if scaling else x
+    return x
+
+
+def _scaled(sketch: Sketch, x: KerasLayer, scaling: Scaling) -> KerasLayer:
+    origin, factor, shift = linear_map(scaling)
+    if scaling.kind == "image":
+        return rescale(sketch, x, _listed(factor), _listed(shift - origin * factor))
+    # This layer subtracts first, which keeps the digits of values that lie far from zero.
+    y = sketch.add("Normalization", x, mean=origin.tolist(), variance=(1 / factor**2).tolist())
+    return rescale(sketch, y, 1.0, float(shift[0])) if shift.any() else y
+
+
+def _listed(vector: Array) -> object:
+    return vector.item() if vector.size == 1 else vector.tolist()
+
+
+def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
+    plan = job.plan
+    batches = [
+        [x if source.type.channels_last else np.moveaxis(x, 1, -1) for source, x in zip(plan.inputs, each, strict=True)]
+        for each, _ in probes
+    ]
+    return [
+        [_in_dl4j_axes(job, name, y) for name, y in zip(plan.outputs, outputs, strict=True)]
+        for outputs in predict(path, batches)
+    ]
+
+
+def _in_dl4j_axes(job: Job, name: str, y: Array) -> Array:
+    kind = job.plan.step(name).output_type
+    if y.ndim > len(kind.shape) + 1:  # DL4J has made each step an example
+        y = np.concatenate(y.swapaxes(0, 1))
+    return y if kind.channels_last else np.moveaxis(y, -1, 1)

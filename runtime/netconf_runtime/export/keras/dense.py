@@ -1,0 +1,93 @@
+"""Layers that work on the features of each position by itself."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from netconf import activations, layers
+from netconf.activations import Activation
+from netconf.layers.base import FeedForwardLayer
+from netconf.layers.embedding import BaseEmbedding
+from netconf.shapes import FeedForward, InputType, Recurrent
+from netconf_runtime.backend import Array
+from netconf_runtime.export.keras.elementwise import activate, further_activation, own_activation, rescale
+from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
+from netconf_runtime.export.keras.trained import arrays_of, training_settings
+from netconf_runtime.keras.correspondence.layers import keras_settings
+from netconf_runtime.keras.correspondence.weights import Params
+
+_NO_EPSILON = 1e-30  # DL4J's layer normalization has none, and Keras's would divide a constant row by zero
+
+
+def dense(sketch: Sketch, layer: FeedForwardLayer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
+    if "g" not in params:
+        return _affine(sketch, layer, arrays_of(layer, params), layer.activation, x)
+    product = _affine(sketch, layer, {"kernel": params["W"]}, activations.Identity(), x)
+    weights = {"gamma": params["g"]} | ({"beta": params["b"]} if "b" in params else {})
+    trainable = product.config.get("trainable", True)
+    y = sketch.add(
+        "LayerNormalization", product, weights, epsilon=_NO_EPSILON, center="b" in params, trainable=trainable
+    )
+    return activate(sketch, layer.activation, y)
+
+
+def _affine(
+    sketch: Sketch, layer: layers.Layer, weights: Mapping[str, Array], function: Activation, x: KerasLayer
+) -> KerasLayer:
+    settings = {"units": weights["kernel"].shape[1], "use_bias": "bias" in weights}
+    settings |= training_settings(sketch, "Dense", layer)
+    return further_activation(
+        sketch, function, sketch.add("Dense", x, weights, activation=own_activation(function), **settings)
+    )
+
+
+def encoder(
+    sketch: Sketch, layer: layers.VariationalAutoencoder, params: Params, x: KerasLayer, kind: InputType
+) -> KerasLayer:
+    """A variational autoencoder predicts the mean of its code."""
+    stages = {f"e{index}": layer.activation for index in range(len(layer.encoder_layer_sizes))}
+    for name, function in (stages | {"pZXMean": layer.pzx_activation}).items():
+        x = _affine(sketch, layer, {"kernel": params[name + "W"], "bias": params[name + "b"]}, function, x)
+    return x
+
+
+def multiplication(
+    sketch: Sketch, layer: FeedForwardLayer, params: Params, x: KerasLayer, kind: InputType
+) -> KerasLayer:
+    settings = {"equation": "...a,a->...a", "output_shape": [layer.n_out], "bias_axes": "a"}
+    settings |= training_settings(sketch, "EinsumDense", layer)
+    return activate(sketch, layer.activation, sketch.add("EinsumDense", x, arrays_of(layer, params), **settings))
+
+
+def embedding(sketch: Sketch, layer: BaseEmbedding, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
+    takes_rows = isinstance(layer, layers.EmbeddingSequenceLayer) and isinstance(kind, FeedForward)
+    if not takes_rows and (kind.features or 1) > 1:  # one-hot
+        return _affine(sketch, layer, arrays_of(layers.DenseLayer(), params), layer.activation, x)
+    settings = {"input_dim": layer.n_in, "output_dim": layer.n_out, **training_settings(sketch, "Embedding", layer)}
+    if "b" in params:
+        sketch.trains_differently(f"the bias of `{sketch.owner}` is added into its vectors")
+    y = sketch.add("Embedding", x, {"embeddings": params["W"] + params.get("b", 0)}, **settings)
+    if not takes_rows:
+        steps = [-1] if x.in_steps or isinstance(kind, Recurrent) else []
+        y = sketch.add("Reshape", y, target_shape=[*steps, layer.n_out])
+    return activate(sketch, layer.activation, y)
+
+
+def prelu(sketch: Sketch, layer: layers.PReLULayer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
+    slopes = params["W"] if kind.channels_last else arrays_of(layer, params)["alpha"]
+    shared = [axis for axis, length in enumerate(slopes.shape, 1) if length == 1]
+    settings = training_settings(sketch, "PReLU", layer)
+    return sketch.add_for_examples("PReLU", x, {"alpha": slopes}, shared_axes=shared or None, **settings)
+
+
+def batch_normalization(
+    sketch: Sketch, layer: layers.BatchNormalization, params: Params, x: KerasLayer, kind: InputType
+) -> KerasLayer:
+    variance = 100 ** params["log10stdev"].astype(np.float64) if layer.use_log_std else params["var"]
+    settings = keras_settings("BatchNormalization", layer) | training_settings(sketch, "BatchNormalization", layer)
+    if not layer.lock_gamma_beta:
+        return sketch.add("BatchNormalization", x, arrays_of(layer, {**params, "var": variance}), **settings)
+    statistics = {"mean": params["mean"], "var": variance}
+    y = sketch.add("BatchNormalization", x, statistics, scale=False, center=False, **settings)
+    # DL4J applies neither unless both differ from their defaults.
+    return rescale(sketch, y, layer.gamma, layer.beta) if layer.gamma != 1 and layer.beta != 0 else y

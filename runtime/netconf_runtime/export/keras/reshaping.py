@@ -1,0 +1,114 @@
+"""Preprocessors and vertices, which move values about or join them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from netconf import preprocessors, vertices
+from netconf.preprocessors import Preprocessor
+from netconf.shapes import FeedForward, InputType, Recurrent, product
+from netconf.vertices.base import Vertex
+from netconf_runtime.export.keras.elementwise import rescale
+from netconf_runtime.export.keras.recurrent import copying
+from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
+from netconf_runtime.export.keras.trained import fixed_map
+from netconf_runtime.export.refusals import Inexpressible
+from netconf_runtime.keras.correspondence.layers import keras_name
+
+
+def keras_axes(kind: InputType) -> list[int]:
+    """For each of DL4J's axes of one example, its number in Keras."""
+    axes = list(range(1, len(kind.shape) + 1))
+    return axes if kind.channels_last else [axes[-1], *axes[:-1]]
+
+
+def reshape(sketch: Sketch, x: KerasLayer, source: InputType, target: InputType, order: str = "c") -> KerasLayer:
+    """As DL4J reshapes each example in its own axes. Column by column is row by row with the axes reversed."""
+    if None in target.shape:
+        raise Inexpressible("reshapes to a length that is not fixed")
+    direction = slice(None, None, 1 if order == "c" else -1)
+    axes, shape = keras_axes(target)[direction], target.shape[direction]
+    x = _permuted(sketch, x, keras_axes(source)[direction], source.shape[direction])
+    back = [axes.index(axis) + 1 for axis in sorted(axes)]
+    final = [shape[axis - 1] for axis in back]
+    if not _moves_values(back, final):
+        shape, back = tuple(final), sorted(back)
+    if len(shape) == 1 and None not in source.shape:
+        return sketch.add_for_examples("Flatten", x)
+    return _permuted(sketch, sketch.add_for_examples("Reshape", x, target_shape=shape), back, final)
+
+
+def _moves_values(axes: Sequence[int], lengths: Sequence[int | None]) -> bool:
+    long = [axis for axis, length in zip(axes, lengths, strict=True) if length != 1]
+    return long != sorted(long)
+
+
+def _permuted(sketch: Sketch, x: KerasLayer, axes: Sequence[int], lengths: Sequence[int | None]) -> KerasLayer:
+    return sketch.add_for_examples("Permute", x, dims=axes) if _moves_values(axes, lengths) else x
+
+
+def preprocess(sketch: Sketch, node: Preprocessor, x: KerasLayer, kind: InputType) -> KerasLayer:
+    target = node.output_type(kind)
+    if isinstance(node, preprocessors.ComposableInputPreProcessor):
+        for part in node.preprocessors:
+            x, kind = preprocess(sketch, part, x, kind), part.output_type(kind)
+        return x
+    if target == kind:
+        return x
+    if isinstance(kind, Recurrent):
+        x, kind = replace(x, in_steps=True), FeedForward(size=kind.size)
+    if isinstance(node, preprocessors.ImagePreprocessor):
+        rows = FeedForward(size=node.size)
+        x = reshape(sketch, x, kind, rows if kind.extent else target)
+    elif not isinstance(node, preprocessors.SequencePreprocessor):
+        raise Inexpressible("has no counterpart among Keras's standard layers")
+    if not isinstance(target, Recurrent):
+        return x
+    return replace(x, in_steps=False) if x.in_steps else sketch.add("RepeatVector", x, n=1)
+
+
+def vertex(sketch: Sketch, node: Vertex, inputs: Sequence[KerasLayer], kinds: Sequence[InputType]) -> KerasLayer:
+    x, kind = inputs[0], kinds[0]
+    axes = [axis + x.in_steps for axis in keras_axes(kind)]
+    match node:
+        case vertices.MergeVertex() | vertices.ElementWiseVertex() if len(inputs) == 1:
+            return x
+        case vertices.MergeVertex():
+            return sketch.add("Concatenate", inputs, axis=axes[node.axis(kind)])
+        case vertices.ElementWiseVertex():
+            return sketch.add(str(keras_name(node, 0)), inputs)
+        case vertices.ScaleVertex():
+            return rescale(sketch, x, node.scale_factor)
+        case vertices.ShiftVertex():
+            return rescale(sketch, x, 1.0, node.shift_factor)
+        case vertices.L2NormalizeVertex() if 0 not in (node.dimension or ()):
+            return sketch.add("UnitNormalization", x, axis=[axes[axis - 1] for axis in node.dimension or ()] or axes)
+        case vertices.SubsetVertex() if kind.features and not kind.channels_last:
+            weights, settings = fixed_map(np.eye(kind.features, node.to - node.from_ + 1, -node.from_))
+            return sketch.add("Dense", x, weights, **settings)
+        case vertices.PoolHelperVertex():
+            return sketch.add_for_examples("Cropping2D", x, cropping=[[1, 0], [1, 0]])
+        case vertices.ReshapeVertex() if _keeps_batch(node, kind) and not x.in_steps:
+            return reshape(sketch, x, kind, node.output_type(kind), node.reshape_order)
+        case vertices.LastTimeStepVertex():
+            return copying(sketch, x, kind.features)
+        case vertices.ReverseTimeSeriesVertex():
+            return copying(sketch, x, kind.features, go_backwards=True, return_sequences=True)
+        case vertices.DuplicateToTimeSeriesVertex():
+            return _duplicate(sketch, node.input_name, x, kind)
+    raise Inexpressible("has no counterpart among Keras's standard layers")
+
+
+def _keeps_batch(node: vertices.ReshapeVertex, kind: InputType) -> bool:
+    return product(kind.shape) in (None, product(node.new_shape[1:]))
+
+
+def _duplicate(sketch: Sketch, name: str, x: KerasLayer, kind: InputType) -> KerasLayer:
+    """The vector is added to zeros that have the input's steps."""
+    source = sketch.results[name]
+    (steps,) = (each.type for each in sketch.job.plan.inputs if each.name == name)
+    if not isinstance(steps, Recurrent) or steps.size is None:
+        raise Inexpressible(f"takes its steps from `{name}`, whose shape is not known", "state the input's shape")
+    weights, settings = fixed_map(np.zeros((steps.size, 1)))
+    return sketch.add("Add", [sketch.add("Dense", source, weights, **settings), sketch.add("RepeatVector", x, n=1)])

@@ -1,0 +1,82 @@
+"""The Keras model while it is being put together. Its arrays always have their channels last."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from netconf.diagnostics import Diagnostic
+from netconf_runtime.backend import Array
+from netconf_runtime.export.job import Job
+from netconf_runtime.keras.model import Config, serialized
+
+
+@dataclass(frozen=True, eq=False)
+class KerasLayer:
+    """A layer, which also stands for its output."""
+
+    kind: str
+    config: Config
+    inputs: tuple["KerasLayer", ...] = field(repr=False)
+    # In Keras's order. What comes before a slash is the group that holds the array.
+    weights: Mapping[str, Array] = field(repr=False)
+    # Whether it has an axis of steps, after the batch, where DL4J has made each step an example.
+    in_steps: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.config["name"])
+
+
+def layer_data(kind: str, config: Config) -> dict[str, Any]:
+    return serialized("keras.layers", kind, config)
+
+
+class Sketch:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.results: dict[str, KerasLayer] = {}
+        self.notes: list[Diagnostic] = []
+        # The step that is being converted, after which its layers are named.
+        self.owner = ""
+        self._names: set[str] = set()
+
+    @property
+    def time(self) -> tuple[int, int]:
+        """The iteration and the epoch, at which schedules are read."""
+        return self.job.config.iteration_count, self.job.config.epoch_count
+
+    def add(
+        self,
+        kind: str,
+        inputs: KerasLayer | Sequence[KerasLayer],
+        weights: Mapping[str, Array] | None = None,
+        in_steps: bool | None = None,
+        **config: Any,
+    ) -> KerasLayer:
+        inputs = (inputs,) if isinstance(inputs, KerasLayer) else tuple(inputs)
+        in_steps = any(x.in_steps for x in inputs) if in_steps is None else in_steps
+        config = {"name": self._name(kind, bool(weights) or not inputs), **config}
+        return KerasLayer(kind, config, inputs, weights or {}, in_steps)
+
+    def add_for_examples(
+        self, kind: str, x: KerasLayer, weights: Mapping[str, Array] | None = None, **config: Any
+    ) -> KerasLayer:
+        """For a layer that counts the axes of its input, and so must be applied to one step at a time."""
+        if not x.in_steps:
+            return self.add(kind, x, weights, **config)
+        inner = {f"layer/{name}": array for name, array in (weights or {}).items()}
+        return self.add("TimeDistributed", x, inner, layer=layer_data(kind, config))
+
+    def _name(self, kind: str, is_main: bool) -> str:
+        """Names that every back end takes. The layer with a step's weights has the step's own."""
+        base = re.sub(r"[^A-Za-z0-9_.-]", "_", self.owner).lstrip("_-") or "layer"
+        name = stem = base if is_main and base not in self._names else f"{base}_{kind.lower()}"
+        count = 1
+        while name in self._names:
+            name, count = f"{stem}_{count}", count + 1
+        self._names.add(name)
+        return name
+
+    def trains_differently(self, message: str) -> None:
+        self.notes.append(Diagnostic("N810", "warning", f"predictions are the same, but training differs: {message}"))

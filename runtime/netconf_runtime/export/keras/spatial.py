@@ -1,0 +1,100 @@
+"""Convolution, pooling and the layers that resize."""
+
+import math
+from typing import Any
+
+from netconf import layers
+from netconf.layers.convolution import BaseConvolution
+from netconf.layers.pooling import BaseSubsampling
+from netconf.layers.window import Window
+from netconf.shapes import InputType, product
+from netconf_runtime.export.keras.elementwise import further_activation, own_activation, rescale
+from netconf_runtime.export.keras.recurrent import copying
+from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
+from netconf_runtime.export.keras.trained import arrays_of, training_settings
+from netconf_runtime.export.refusals import Inexpressible
+from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings
+from netconf_runtime.keras.correspondence.weights import Params
+
+
+def _counterpart(layer: layers.Layer, rank: int) -> tuple[str, dict[str, Any]]:
+    if (name := keras_name(layer, rank)) is None:
+        raise Inexpressible("pools in a way that Keras lacks")
+    return name, keras_settings(name, layer)
+
+
+def _edges(window: Window) -> tuple[str, list[int]]:
+    """Keras's `padding`, and the zeros that must be added at both ends of each axis besides."""
+    if window.pads_itself:
+        return window.mode.lower(), []
+    centred = all(2 * padding + 1 == span for padding, span in zip(window.padding, window.span, strict=True))
+    if not any(window.padding):
+        return "valid", []
+    return ("same", []) if centred and max(window.stride) == 1 else ("valid", list(window.padding))
+
+
+def _resized(sketch: Sketch, kind: str, key: str, x: KerasLayer, margins: list[int]) -> KerasLayer:
+    if not margins:
+        return x
+    return sketch.add_for_examples(f"{kind}{len(margins)}D", x, **{key: margins if margins[1:] else margins[0]})
+
+
+def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
+    name, settings = _counterpart(layer, layer.rank)
+    window, (padding, margins) = layer.window, _edges(layer.window)
+    settings |= {"padding": padding, "activation": own_activation(layer.activation)}
+    settings |= training_settings(sketch, name, layer)
+    is_transposed = name.endswith("Transpose")
+    # Keras takes no stride together with a dilation, so the stride is made by pooling windows of one.
+    strides_apart = max(window.stride) > 1 and max(window.dilation) > 1
+    if strides_apart and (is_transposed or padding == "same"):
+        raise Inexpressible("has both a stride and a dilation")
+    if is_transposed and any(stride > span for stride, span in zip(window.stride, window.span, strict=True)):
+        raise Inexpressible("has a stride greater than its kernel")
+    if padding == "causal" and name != "Conv1D":
+        raise Inexpressible("is causal over more than one axis")
+    x = x if is_transposed else _resized(sketch, "ZeroPadding", "padding", x, margins)
+    y = sketch.add_for_examples(
+        name, x, arrays_of(layer, params), **settings | ({"strides": 1} if strides_apart else {})
+    )
+    if strides_apart:
+        y = sketch.add_for_examples(f"MaxPooling{layer.rank}D", y, pool_size=1, strides=window.stride)
+    y = _resized(sketch, "Cropping", "cropping", y, margins) if is_transposed else y
+    return further_activation(sketch, layer.activation, y)
+
+
+def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
+    window, (padding, margins) = layer.window, _edges(layer.window)
+    # DL4J averages a volume for every type but MAX.
+    pooling_type = "AVG" if layer.rank == 3 and layer.pooling_type != "MAX" else layer.pooling_type
+    counts_zeros = pooling_type == "SUM" or (
+        pooling_type == "AVG" and getattr(layer, "avg_pool_include_pad_in_divisor", False)
+    )
+    if counts_zeros and not window.pads_itself:
+        padding, margins = "valid", list(window.padding) if any(window.padding) else []
+    if max(window.dilation) > 1:
+        raise Inexpressible("pools over a dilated window")
+    if padding == "causal" or (padding == "same" if counts_zeros else margins):
+        raise Inexpressible("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
+    name, settings = _counterpart(layer.replace(pooling_type=pooling_type.replace("SUM", "AVG")), layer.rank)
+    x = _resized(sketch, "ZeroPadding", "padding", x, margins)
+    y = sketch.add_for_examples(name, x, **settings | {"padding": padding})
+    return rescale(sketch, y, math.prod(window.kernel)) if pooling_type == "SUM" else y
+
+
+def global_pooling(
+    sketch: Sketch, layer: layers.GlobalPoolingLayer, params: Params, x: KerasLayer, kind: InputType
+) -> KerasLayer:
+    if layer.pooling_type != "SUM" or x.in_steps or not layer.collapse_dimensions:
+        name, settings = _counterpart(layer, len(kind.extent))
+        return sketch.add_for_examples(name, x, **settings)
+    if count := product(kind.extent):
+        return rescale(sketch, global_pooling(sketch, layer.replace(pooling_type="AVG"), params, x, kind), count)
+    steps = sketch.add("Reshape", x, target_shape=[-1, kind.features]) if len(kind.extent) > 1 else x
+    return copying(sketch, steps, kind.features, sums=True)
+
+
+def resizing(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
+    if (name := keras_name(layer, len(kind.extent))) is None:
+        raise Inexpressible("has no counterpart among Keras's standard layers")
+    return sketch.add_for_examples(name, x, **keras_settings(name, layer))

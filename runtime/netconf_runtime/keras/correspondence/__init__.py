@@ -1,0 +1,1 @@
+"""What is the same in Keras and DL4J, written once for import and export."""

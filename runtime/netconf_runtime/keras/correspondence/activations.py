@@ -1,0 +1,70 @@
+"""Activation functions, which Keras has both as names and as layers."""
+
+from typing import Any
+
+from netconf import activations as kind
+from netconf.activations import Activation
+from netconf_runtime.keras.model import Config, Unsupported, named
+
+# DL4J's hard sigmoid has slope 1/5, as Keras 2's has. That of Keras 3 has 1/6, and so needs an input this much larger.
+HARD_SIGMOID_STRETCH = 6 / 5
+
+_NAMES: dict[str, Activation] = {
+    "linear": kind.Identity(),
+    "relu": kind.ReLU(),
+    "relu6": kind.ReLU6(),
+    "leaky_relu": kind.LReLU(alpha=0.2),
+    "elu": kind.ELU(),
+    "selu": kind.SELU(),
+    "sigmoid": kind.Sigmoid(),
+    "hard_sigmoid": kind.HardSigmoid(),
+    "tanh": kind.TanH(),
+    "hard_tanh": kind.HardTanH(),
+    "softmax": kind.Softmax(),
+    "softplus": kind.SoftPlus(),
+    "softsign": kind.SoftSign(),
+    "silu": kind.Swish(),
+    "swish": kind.Swish(),
+    "mish": kind.Mish(),
+}
+# For each layer: the class, and the field of each setting. Keras 2 calls a leaky slope `alpha`.
+LAYERS: dict[str, tuple[type[Activation], dict[str, str]]] = {
+    "ReLU": (kind.ReLU, {"max_value": "max", "threshold": "threshold", "negative_slope": "negative_slope"}),
+    "LeakyReLU": (kind.LReLU, {"negative_slope": "alpha"}),
+    "ELU": (kind.ELU, {"alpha": "alpha"}),
+    "ThresholdedReLU": (kind.ThresholdedReLU, {"theta": "theta"}),
+    "Softmax": (kind.Softmax, {}),
+}
+
+
+def from_keras(stored: Any) -> Activation:
+    name, config = named(stored or "linear")
+    if name in _NAMES:
+        return _NAMES[name]
+    if name == "Activation":
+        return from_keras(config["activation"])
+    if name not in LAYERS:
+        reason = "which DL4J only approximates" if name == "gelu" else "which DL4J lacks"
+        raise Unsupported(f"uses the activation `{name}`, {reason}", f"use one of {', '.join(_NAMES)}")
+    activation, fields = LAYERS[name]
+    given = {field: config.get(key, config.get(field)) for key, field in fields.items()}
+    if activation is kind.ReLU:  # DL4J takes another path for a setting that is zero than for one left out
+        given |= {field: given[field] or None for field in ("threshold", "negative_slope")}
+    return activation(**{field: value for field, value in given.items() if value is not None})
+
+
+def keras_name(activation: Activation) -> str | None:
+    return next((name for name, equal in _NAMES.items() if equal == activation), None)
+
+
+def keras_layer(activation: Activation) -> tuple[str, Config] | None:
+    """The Keras 3 layer that applies the function."""
+    if isinstance(activation, kind.ThresholdedReLU):
+        activation = kind.ReLU(threshold=activation.theta)
+    if name := keras_name(activation):
+        return "Activation", {"activation": name}
+    for name, (candidate, fields) in LAYERS.items():
+        if isinstance(activation, candidate):
+            given = {key: getattr(activation, field) for key, field in fields.items()}
+            return name, {key: value for key, value in given.items() if value is not None}
+    return None

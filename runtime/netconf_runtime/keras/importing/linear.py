@@ -1,0 +1,107 @@
+"""Dense layers, embeddings and convolutions, and the other layers that work on time or space."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from netconf import activations
+from netconf.activations import Activation
+from netconf.shapes import FeedForward, Recurrent
+from netconf_runtime.keras.correspondence import activations as functions
+from netconf_runtime.keras.correspondence.layers import CELLS, from_keras
+from netconf_runtime.keras.correspondence.weights import Params, flatten_order
+from netconf_runtime.keras.importing.draft import Draft, Padding, Tensor, at_each_step
+from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
+from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
+from netconf_runtime.keras.importing.reshaping import settled
+from netconf_runtime.keras.importing.trained import add_trained, training_fields
+from netconf_runtime.keras.model import Call, Unsupported
+
+_SKIP_PADDING = *CELLS, "Bidirectional", "GlobalAveragePooling1D"
+
+
+def dense(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    x = settled(draft, x) if isinstance(x.kind, Recurrent) else x
+    if len(x.kind.extent) > 1 and not x.is_flat:
+        raise Unsupported("is applied at each pixel", "use a convolution with a kernel of 1, which does the same")
+    own, further = _activations(draft, call, takes_softmax=True)
+    layer = from_keras(call.kind, call.config, activation=own, **training_fields(draft, call))
+    y = add_trained(draft, call, at_each_step(layer, x), x)
+
+    def reorder(params: Params) -> None:
+        params["W"][...] = params["W"][flatten_order(x.kind)]
+
+    if x.is_flat:
+        draft.fillings[y.name].append(reorder)
+    return activate(draft, draft.helper_name(call.name, "activation"), further, y)
+
+
+def _activations(draft: Draft, call: Call, takes_softmax: bool) -> tuple[Activation, Activation]:
+    """The function that the layer applies, and one that needs a layer of its own."""
+    function = functions.from_keras(call.config.get("activation"))
+    is_apart = is_stretched(draft, function) or (isinstance(function, activations.Softmax) and not takes_softmax)
+    return (IDENTITY, function) if is_apart else (function, IDENTITY)
+
+
+def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    if not isinstance(x.kind, FeedForward):
+        raise Unsupported("takes indices on more than one axis", "give it an input of the shape (steps,)")
+    layer = from_keras(call.kind, call.config, **training_fields(draft, call))
+    y = add_trained(draft, call, layer, x)
+    if not call.config.get("mask_zero"):
+        return y
+    y = replace(y, padding=Padding(x, vocabulary=layer.n_in, origin=call.inputs[0]))
+    if not draft.leads_only_to(call.name, ("Dropout", "SpatialDropout1D"), _SKIP_PADDING):
+        return y
+    if draft.weights:
+        (table,) = draft.weights.read(call, {"embeddings": (layer.n_in, layer.n_out)})
+        if not np.all(table[1:].any(axis=1)):  # as unknown words are in pretrained tables
+            return y
+    # Nothing reads the vector of index 0, so it may be zero and mark the padding.
+    draft.fillings[y.name].append(lambda params: params["W"][0].fill(0))
+    return replace(y, marker=0.0, is_exact=False)
+
+
+def convolution(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    x, config = _spatial_input(draft, call, x), call.config
+    if config.get("groups", 1) != 1:
+        raise Unsupported("convolves its channels in groups")
+    own, further = _activations(draft, call, takes_softmax=False)
+    layer = from_keras(call.kind, config, activation=own, **training_fields(draft, call))
+    if call.kind.endswith("Transpose"):
+        _require_plain_transposition(layer, config.get("output_padding"))
+    y = add_trained(draft, call, layer, x)
+    return activate(draft, draft.helper_name(call.name, "activation"), further, y)
+
+
+def _require_plain_transposition(layer: Any, output_padding: Any) -> None:
+    if output_padding is not None or max(layer.dilation) > 1:
+        raise Unsupported("has `output_padding` or a dilation")
+    if any(stride > kernel for stride, kernel in zip(layer.stride, layer.kernel_size, strict=True)):
+        raise Unsupported("has a stride greater than its kernel")
+
+
+def spatial(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    """Pooling, padding, cropping and repeating."""
+    if call.config.get("interpolation", "nearest") != "nearest":
+        raise Unsupported("interpolates, where DL4J only repeats", 'use `interpolation="nearest"`')
+    others = {"activation": IDENTITY} if call.kind == "RepeatVector" else {}
+    return draft.add(call.name, from_keras(call.kind, call.config, **others), _spatial_input(draft, call, x))
+
+
+def average_over_time(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    _require_one_order(draft, call, x)
+    x = marked(draft, call, x)
+    return unmasked(replace(draft.add(call.name, skipping(from_keras(call.kind, call.config), x), x), is_exact=True))
+
+
+def _spatial_input(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    _require_one_order(draft, call, x)
+    return unmasked(settled(draft, x))
+
+
+def _require_one_order(draft: Draft, call: Call, x: Tensor) -> None:
+    stated = call.config.get("data_format")
+    if stated and (stated == "channels_first") != draft.keeps_order(x.kind):
+        raise Unsupported(f"is {stated}, but its input is not", "use channels_last throughout")

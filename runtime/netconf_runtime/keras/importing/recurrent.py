@@ -1,0 +1,106 @@
+"""LSTM, GRU and SimpleRNN, alone or in both directions."""
+
+from dataclasses import replace
+
+from netconf import activations, layers, noise
+from netconf.layers.recurrent import BaseRecurrentLayer, GatedLayer
+from netconf.vertices import ReverseTimeSeriesVertex
+from netconf_runtime.keras.correspondence import activations as functions
+from netconf_runtime.keras.correspondence.layers import CELLS, MERGE_MODE, PAIRS, fields_of
+from netconf_runtime.keras.correspondence.weights import Params, gate_columns, peepholes
+from netconf_runtime.keras.importing.draft import Draft, Tensor
+from netconf_runtime.keras.importing.elementwise import is_stretched
+from netconf_runtime.keras.importing.padding import marked, passed_by_wrapper, skipping
+from netconf_runtime.keras.importing.trained import add_trained, training_fields
+from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.reading.architecture import wrapped_call
+
+_MUST_MATCH = "units", "activation", "recurrent_activation", "use_bias", "reset_after"
+
+
+def recurrent(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    x = marked(draft, call, x)
+    if call.config.get("go_backwards"):
+        if x.padding and call.config.get("return_sequences"):
+            raise Unsupported("returns a masked sequence backwards, which Keras's mask no longer fits")
+        x = replace(draft.add(draft.helper_name(call.name, "reversed"), ReverseTimeSeriesVertex(), x), marker=x.marker)
+    cell = _cell(draft, call, x)
+    y = _add(draft, call, call, cell, _ended(cell, call), x)
+    # At a padded step, Keras repeats the output before it.
+    return replace(y, is_exact=bool(y.padding is None or call.config.get("zero_output_for_mask")))
+
+
+def bidirectional(draft: Draft, call: Call, x: Tensor) -> Tensor:
+    forward = wrapped_call(call)
+    if forward.kind not in CELLS or forward.config.get("go_backwards"):
+        raise Unsupported(f"wraps a {forward.kind}, where DL4J takes a forward {', '.join(CELLS)}")
+    if call.config.get("backward_layer"):
+        backward = wrapped_call(call, "backward_layer")
+        if backward.kind != forward.kind or any(backward.config.get(k) != forward.config.get(k) for k in _MUST_MATCH):
+            raise Unsupported("has directions of different kinds or sizes")
+    if not call.config.get("merge_mode", "concat"):
+        raise Unsupported("does not join its two outputs", "give it a `merge_mode`")
+    x = marked(draft, call, x)
+    cell = _cell(draft, forward, x)
+    mode = MERGE_MODE.to_field(call.config.get("merge_mode", "concat"))
+    y = _add(draft, call, forward, cell, layers.Bidirectional(fwd=_ended(cell, forward), mode=mode), x)
+    return passed_by_wrapper(draft, call, replace(y, is_exact=True))
+
+
+def _ended(cell: BaseRecurrentLayer, call: Call) -> layers.Layer:
+    return cell if call.config.get("return_sequences") else layers.LastTimeStep(underlying=cell)
+
+
+def _cell(draft: Draft, call: Call, x: Tensor) -> BaseRecurrentLayer:
+    config = call.config
+    if config.get("time_major"):
+        raise Unsupported("has time as its first axis")
+    fields = fields_of(call.kind, config) | training_fields(draft, call)
+    fields["activation"] = functions.from_keras(config["activation"])
+    if is_stretched(draft, fields["activation"]):
+        raise Unsupported("gives its output through Keras 3's hard sigmoid, whose slope is not DL4J's")
+    if "recurrent_activation" in config:
+        fields["gate_activation"] = functions.from_keras(config["recurrent_activation"])
+    if config.get("dropout"):
+        fields["dropout"] = noise.Dropout(**fields_of("Dropout", {"rate": config["dropout"]}))
+    if config.get("recurrent_dropout"):
+        draft.trains_differently(f"DL4J has no `recurrent_dropout` for {call.label}")
+    if config.get("stateful"):
+        message = f"{call.label} is stateful, but in DL4J each call of `output` starts from zero"
+        draft.remark("N813", "warning", message, "call `rnn_time_step` (in Java, `rnnTimeStep`) to keep the state")
+    kind = PAIRS[call.kind].kind
+    if kind is layers.GRU:
+        _check_gru(draft, call)
+    elif kind is layers.LSTM:
+        fields["forget_gate_bias_init"] = float(config.get("unit_forget_bias", True))
+        # DL4J's LSTM ignores a mask. Its GravesLSTM heeds one, and with peepholes of zero is otherwise the same.
+        kind = layers.LSTM if x.marker is None else layers.GravesLSTM
+    cell = kind(**fields)
+    assert isinstance(cell, BaseRecurrentLayer)
+    return cell
+
+
+def _check_gru(draft: Draft, call: Call) -> None:
+    if not call.config.get("reset_after"):
+        raise Unsupported("resets its state before the recurrent product", "train it with `reset_after=True`")
+    message = "DL4J has no GRU, so this model runs in netconf and its exports but not in DL4J"
+    draft.remark("N812", "warning", message, "for the JVM, run `netconf export` to a .java file, or use LSTM")
+
+
+def _add(draft: Draft, call: Call, inner: Call, cell: BaseRecurrentLayer, layer: layers.Layer, x: Tensor) -> Tensor:
+    y = add_trained(draft, call, skipping(layer, x), x, () if inner.config.get("use_bias", True) else ["bias"])
+    gate = cell.gate_activation if isinstance(cell, GatedLayer) else activations.Sigmoid()
+
+    def adjust(params: Params) -> None:
+        for name, array in params.items():
+            if is_stretched(draft, gate):
+                array[..., gate_columns(cell)] /= functions.HARD_SIGMOID_STRETCH
+            if isinstance(cell, layers.GravesLSTM) and name.endswith("RW"):
+                peepholes(cell, array).fill(0)
+
+    draft.fillings[y.name].append(adjust)
+    if isinstance(cell, layers.GravesLSTM):
+        draft.trains_differently("a masked LSTM becomes a GravesLSTM, whose peepholes start at zero and then learn")
+    # DL4J gives zeros at padded steps. They mark those only if the functions cannot give all zeros for data.
+    never_zero = cell.activation == activations.TanH() and gate == activations.Sigmoid()
+    return replace(y, marker=0.0) if y.padding and never_zero else y

@@ -1,0 +1,84 @@
+"""A Keras model as plain data, whichever file it is in."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Config = Mapping[str, Any]
+
+CONFIG_ENTRY = "config.json"
+METADATA_ENTRY = "metadata.json"
+WEIGHTS_ENTRY = "model.weights.h5"
+
+
+class Unsupported(Exception):
+    """What DL4J cannot compute as Keras does. `problem` follows the layer's name."""
+
+    def __init__(self, problem: str, help: str = "replace the layer in Keras, and save the model again") -> None:
+        super().__init__(problem)
+        self.problem, self.help = problem, help
+
+
+class Place(NamedTuple):
+    """One level of the way to a layer's weights. An .h5 file goes by names, and a .keras file by groups."""
+
+    name: str
+    group: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """One use of a layer. Its result goes by `name`."""
+
+    name: str
+    kind: str
+    config: Config
+    inputs: tuple[str, ...] = ()
+    # The models around the layer, and then the layer.
+    places: tuple[Place, ...] = ()
+    # Why this use cannot be converted, whatever the layer is.
+    fault: str | None = None
+    # The result from which a `mask` argument was made.
+    mask_source: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"layer `{self.name}` ({self.kind})"
+
+
+@dataclass(frozen=True)
+class KerasModel:
+    """Nested models are unfolded, and each call comes after those that it reads."""
+
+    version: tuple[int, ...]
+    inputs: tuple[Call, ...]
+    calls: tuple[Call, ...]
+    outputs: tuple[str, ...]
+    # What `compile` calls each output.
+    output_keys: tuple[str, ...]
+    # The arguments of `compile`.
+    training: Config = field(default_factory=dict)
+
+
+def named(serialized: Any) -> tuple[str, Config]:
+    """The name and settings of an activation, loss or the like, which Keras stores in several forms."""
+    if isinstance(serialized, str):
+        return serialized, {}
+    if serialized["class_name"] == "function":
+        return str(serialized["config"]), {}
+    return str(serialized["class_name"]), dict(serialized.get("config") or {})
+
+
+def serialized(module: str, name: str, config: Config) -> dict[str, Any]:
+    return {"module": module, "class_name": name, "config": config, "registered_name": None}
+
+
+def weight_groups(kinds: Iterable[str]) -> Iterator[str]:
+    """Where a .keras file keeps the weights of a model's layers: by class, numbered in order."""
+    seen: Counter[str] = Counter()
+    for kind in kinds:
+        name = re.sub("(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "_", re.sub(r"\W", "", kind)).lower()
+        yield f"layers/{name}_{seen[name]}" if seen[name] else f"layers/{name}"
+        seen[name] += 1
