@@ -68,10 +68,15 @@ class Plan:
     # The forward and backward lengths of truncated BPTT, or None under standard backpropagation.
     tbptt: tuple[int, int] | None
     optimization_algorithm: OptimizationAlgorithm
+    # How the update of an old release's file departs from today's: see `netconf.formats.UpdateOrder`.
+    l1_last: bool = False
+    divide_last: bool = False
 
     @classmethod
     def of(cls, config: Configuration, input_types: Sequence[InputType] | None = None) -> Self:
         """Raises NetconfError if the shapes do not fit. `input_types` fixes the lengths that the file leaves open."""
+        from netconf.formats import update_order  # formats imports this package
+
         links = config.links()
         shapes = infer(links, config.input_names, input_types)
         if shapes.problems:
@@ -88,6 +93,7 @@ class Plan:
             mini_batch=config.settings.mini_batch,
             tbptt=(config.tbptt_fwd_length, config.tbptt_back_length) if truncated else None,
             optimization_algorithm=config.settings.optimization_algo,
+            **update_order(config)._asdict(),
         )
 
     @property

@@ -94,4 +94,5 @@ class Engine:
 
     def _score(self, batch: Batch, loss: Array, sizes: Array) -> float:
         examples = (batch.labelled or batch.examples) if self.plan.mini_batch else 1
-        return float(loss) / examples + self._penalties.total(sizes, self.iteration, self.epoch)
+        penalties = self._penalties.total(sizes, self.iteration, self.epoch)
+        return float(loss) / examples + (penalties / examples if self.plan.divide_last else penalties)

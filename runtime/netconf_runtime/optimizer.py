@@ -31,6 +31,8 @@ class _Treatment(NamedTuple):
     """All that the update does to a parameter, its updater apart."""
 
     per_example: bool
+    l1_last: bool
+    divide_last: bool
     normalization: GradientNormalization
     threshold: float
     norm_span: Span | None
@@ -44,6 +46,8 @@ def _treatment(plan: Plan, param: Param) -> _Treatment:
     span = step.slice if normalization.endswith("PerLayer") else param.slice
     return _Treatment(
         per_example=plan.mini_batch and param.role != "statistic",
+        l1_last=plan.l1_last,
+        divide_last=plan.divide_last,
         normalization=normalization,
         threshold=0.0 if normalization == "None" else step.gradient_normalization_threshold,
         norm_span=(span.start, span.stop) if "L2" in normalization else None,
@@ -77,7 +81,7 @@ class _Segment:
             limit = self._scheduled(lambda iteration, epoch: treatment.threshold)
             g = clip(g, -limit, limit)
         for penalty in treatment.regularization:
-            if isinstance(penalty, L1Regularization):
+            if isinstance(penalty, L1Regularization) and not treatment.l1_last:
                 g = g + self._scheduled(penalty.value_at) * sign(weight)
             elif isinstance(penalty, L2Regularization):
                 g = g + self._scheduled(penalty.value_at) * weight
@@ -86,16 +90,21 @@ class _Segment:
             if isinstance(penalty, WeightDecay):
                 decay = self._scheduled(penalty.value_at)
                 change = change + (decay * self._scheduled(updater.rate_at) if penalty.apply_lr else decay) * weight
+            elif isinstance(penalty, L1Regularization) and treatment.l1_last:
+                change = change + self._scheduled(penalty.value_at) * sign(weight)
+        if treatment.divide_last:
+            change = change * self._recorder.scalar()
         return [weight - change, *state]
 
     def update(self, backend: Backend, norm: float, examples: int, iteration: int, epoch: int) -> None:
         treatment = self.treatment
-        scale = 1 / examples if treatment.per_example else 1.0
+        share = 1 / examples if treatment.per_example else 1.0
+        scale, last = (1.0, [share]) if treatment.divide_last else (share, [])
         if treatment.normalization.startswith("Renormalize") and norm > 0:
             scale = 1 / norm
         elif treatment.normalization.startswith("ClipL2") and norm * scale > treatment.threshold:
             scale = treatment.threshold / norm
-        scalars = [scale, *(schedule(iteration, epoch) for schedule in self._schedules)]
+        scalars = [scale, *(schedule(iteration, epoch) for schedule in self._schedules), *last]
         backend.map(self._program, self._read, self._written, scalars)
 
 

@@ -55,6 +55,8 @@ def read_archive(path: StrPath, *, from_m1_to_m2: bool = False) -> Archive:
     _check_sizes(plan, params, state, location)
     if state is not None and release <= Release.V0_8:
         state = releases.state_in_blocks(plan, state)
+    if release <= Release.BETA2:
+        releases.reorder_depthwise(plan, params, state, to_old=False)
     # Most configurations of beta7 read as M2.1's do. Its vectors tell it apart, by being rows.
     if stored is not None and stored.ndim == 2 and not from_m1_to_m2 and releases.conv1d_weights(plan):
         releases.reorder_conv1d(plan, params, state, to_old=False)
@@ -88,6 +90,9 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
     if is_old:
         params, state = params.copy(), None if state is None else state.copy()
         releases.reorder_conv1d(plan, params, state, to_old=True)
+    if target <= Release.BETA2:
+        releases.reorder_depthwise(plan, params, state, to_old=True)
+        releases.store_variances(plan, params)
 
     written = {entries.CONFIGURATION: with_variances_listed(archive.config).to_json(release or NATIVE).encode()}
     if params.size:

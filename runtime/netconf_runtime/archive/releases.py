@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netconf.formats.releases import Release
-from netconf.layers.convolution import Convolution1DLayer
+from netconf.layers.convolution import Convolution1DLayer, DepthwiseConvolution2D
 from netconf.plan import Param, Plan
 from netconf_runtime.archive.nd4j import Header
 
@@ -16,10 +16,14 @@ def header_for(release: Release) -> Header:
 
 
 def conv1d_weights(plan: Plan) -> list[Param]:
+    return _weights_of(Convolution1DLayer, plan)
+
+
+def _weights_of(kind: type, plan: Plan) -> list[Param]:
     return [
         param
         for step in plan.steps
-        if any(isinstance(part, Convolution1DLayer) for _, part in step.node.walk())
+        if any(isinstance(part, kind) for _, part in step.node.walk())
         for param in step.params
         if param.role == "weight"
     ]
@@ -28,8 +32,34 @@ def conv1d_weights(plan: Plan) -> list[Param]:
 def reorder_conv1d(plan: Plan, params: NDArray[Any], state: NDArray[Any] | None, *, to_old: bool) -> None:
     """In place. Up to beta7, Conv1D weights are `[nOut, nIn, kernel]`; since then, `[kernel, nIn, nOut]`."""
     for weights in conv1d_weights(plan):
-        for part in (params[weights.slice], *(() if state is None else _slots(plan, weights, state))):
-            part[:] = part.reshape(weights.shape if to_old else weights.shape[::-1]).T.ravel()
+        _reorder(plan, weights, (2, 1, 0), params, state, to_old)
+
+
+def reorder_depthwise(plan: Plan, params: NDArray[Any], state: NDArray[Any] | None, *, to_old: bool) -> None:
+    """In place. Up to beta2, depthwise weights are `[multiplier, nIn, rows, columns]`."""
+    for weights in _weights_of(DepthwiseConvolution2D, plan):
+        _reorder(plan, weights, (3, 2, 0, 1), params, state, to_old)
+
+
+def store_variances(plan: Plan, params: NDArray[Any]) -> None:
+    """In place. Up to beta2, batch normalization knows only the variance, and not log10 of the deviation."""
+    for param in plan.params:
+        if param.name == "log10stdev":
+            params[param.slice] = 100 ** params[param.slice]
+
+
+def _reorder(
+    plan: Plan,
+    weights: Param,
+    old_axes: tuple[int, ...],
+    params: NDArray[Any],
+    state: NDArray[Any] | None,
+    to_old: bool,
+) -> None:
+    shape = weights.shape if to_old else tuple(weights.shape[axis] for axis in old_axes)
+    axes = old_axes if to_old else tuple(np.argsort(old_axes))
+    for part in (params[weights.slice], *(() if state is None else _slots(plan, weights, state))):
+        part[:] = part.reshape(shape).transpose(axes).ravel()
 
 
 def _slots(plan: Plan, param: Param, state: NDArray[Any]) -> list[NDArray[Any]]:
