@@ -44,6 +44,8 @@ def test_swapped_axes_are_pointed_out_and_an_option_states_them():
         ({"features": [[1, 2]], "labels": [0, 1]}, "different numbers of examples"),
         ({"features": [[1, 2, 3]], "labels": [0]}, "needs [examples, 2]"),
         ({"features": [[1, 2], [1, np.nan]], "labels": [0, 1]}, "example 1"),
+        ({"features": [[1, 1e300]], "labels": [0]}, "too large"),
+        ({"features": [[1, 2]], "labels": [[0, 1]], "label_mask": [[1, 1, 1]]}, "a mask of the shape [1, 3]"),
         ({"features": [[1, 2]], "labels": [2]}, "class number from 0 to 1"),
         ({"features": np.array([[1, None]]), "labels": [0]}, "type object"),
     ],

@@ -149,6 +149,9 @@ def _source(
         )
         message = f"the {role} have the shape {list(values.shape)}, but `{port.name}` needs {port.describe()}"
         raise error("N506", message, help=remedy, location=location)
+    if mask is not None and not _covers(mask.shape[1:], shape, port):
+        message = f"a mask of the shape {list(mask.shape)} does not go with {role} of {list(values.shape)}"
+        raise error("N508", message, help="give 1 or 0 for each example, or for each of its steps", location=location)
     source = Arrays(values, mask, dtype, axes)
     _require_finite(source, port, role, location)
     return source
@@ -162,17 +165,25 @@ def _fits(shape: Sequence[int], port: Port) -> bool:
     )
 
 
+def _covers(mask: Sequence[int], shape: Sequence[int], port: Port) -> bool:
+    """A mask has a value for each example, for each step or pixel, or for each output."""
+    if len(mask) == len(shape):
+        return all(length in (1, full) for length, full in zip(mask, shape, strict=True))
+    return not mask or list(mask) == list(shape[:-1] if port.channels_last else shape[1:])
+
+
 def _require_finite(source: Arrays, port: Port, role: str, location: Location) -> None:
     for span in spans(source.values) if source.values.dtype.kind == "f" else ():
-        if np.isfinite(source.values[span]).all():
+        if float(np.abs(source.values[span]).max()) <= float(np.finfo(source.dtype).max):
             continue
-        values, mask, *_ = source.take(np.arange(*span.indices(len(source.values))))
+        with np.errstate(over="ignore"):
+            values, mask, *_ = source.take(np.arange(*span.indices(len(source.values))))
         bad = ~np.isfinite(values)
         if mask is not None and mask.ndim >= values.ndim - 1:
             bad &= (mask if mask.ndim == values.ndim else np.expand_dims(mask, port.axis)) != 0
         if bad.any():
             example = span.start + int(np.argwhere(bad)[0, 0])
-            message = f"the {role} of example {example} (counting from 0) hold NaN or infinity"
+            message = f"the {role} of example {example} (counting from 0) hold NaN, infinity or too large a number"
             raise error("N503", message, help="fill in the value, mask it, or drop the example", location=location)
 
 

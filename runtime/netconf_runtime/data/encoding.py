@@ -126,7 +126,7 @@ def cell_error(table: Table, field: Field, row: int) -> NetconfError:
         code, message = "N505", f"{shown} in {column} is none of the model's categories"
         remedy = f"use one of {listed(categories)}"
     elif field.is_probability and is_number:
-        code, message = "N505", f"{shown} in {column} is not between 0 and 1, as binary cross-entropy needs"
+        code, message = "N505", f"{shown} in {column} is not between 0 and 1, as cross-entropy needs"
         remedy = f"for regression, use identity activation and the MSE loss; {as_names}"
     else:
         code, message = "N503", f"{shown} in {column} is {'too large' if is_number else 'not a number'}"

@@ -64,6 +64,11 @@ def read_images(files: Sequence[Path], ports: Ports, options: DataOptions, known
     if labelled:
         folders = [path.absolute().parent.name for path in files]
         classes = classes or tuple(sorted(set(folders), key=natural))
+        if len(classes) < 2:
+            remedy = "put each class's images in a folder of its name, and pass the folder that holds those"
+            raise error(
+                "N505", "the images are all in one folder, so they have no classes", help=remedy, location=location
+            )
         if unknown := set(folders) - set(classes):
             message = f"the folder {listed(sorted(unknown))} is none of the model's classes"
             raise error("N505", message, help=f"name the folders {listed(classes)}", location=location)

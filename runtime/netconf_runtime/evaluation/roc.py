@@ -42,6 +42,8 @@ class Roc:
 
     def report(self) -> dict[str, float | None]:
         curves = self.curves()
+        if len(curves["recall"]) == 1:
+            return {"roc_auc": None, "pr_auc": None}
         return {
             "roc_auc": number(np.trapezoid(curves["recall"], curves["false_positive_rate"])),
             "pr_auc": number(np.trapezoid(curves["precision"], curves["recall"])),

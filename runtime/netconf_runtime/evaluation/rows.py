@@ -26,7 +26,7 @@ def to_rows(labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None, a
             help="give both the same shape, with the batch first and classes one-hot",
         )
     if kept.ndim < actual.ndim:
-        kept = np.expand_dims(kept, axis)
+        kept = np.expand_dims(kept, axis if kept.ndim > 1 else tuple(range(1, actual.ndim)))
     actual, predicted, kept = (
         np.moveaxis(array, axis, -1).reshape(-1, actual.shape[axis])
         for array in (actual, predicted, np.broadcast_to(kept, actual.shape))
