@@ -11,16 +11,14 @@ import importlib
 import math
 import os
 import statistics
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+from timing import ROUNDS, milliseconds
+
 LIBRARIES = {"netconf": "netconf", "pytorch": "PyTorch", "jax": "JAX", "dl4j": "DL4J"}
 WORKLOADS = ("char", "uci", "text", "big", "mlp", "lenet")
-ROUNDS = 5
-SECONDS_PER_ROUND = 0.5
-REST = 0.1  # lets the last library's threads stop spinning
 
 _step: Callable[[], float]
 
@@ -34,14 +32,7 @@ def _prepare(library: str, workload: str) -> float:
 
 
 def _round() -> float:
-    """The median time of a step, in milliseconds."""
-    time.sleep(REST)
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < SECONDS_PER_ROUND:
-        start = time.perf_counter()
-        _step()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
+    return milliseconds(_step)
 
 
 def measure(processes: dict[tuple[str, int], ProcessPoolExecutor], workload: str) -> dict[str, float]:
@@ -65,7 +56,9 @@ def main() -> None:
         for library in libraries
         for count in {1, len(cores)}
     }
-    print("| Workload |", " | ".join(f"{LIBRARIES[library]}, ms" for library in libraries), "| Against the faster peer |")
+    print(
+        "| Workload |", " | ".join(f"{LIBRARIES[library]}, ms" for library in libraries), "| Against the faster peer |"
+    )
     print("|---" * (len(libraries) + 2) + "|")
     for workload in args.workloads:
         times = measure(processes, workload)

@@ -44,10 +44,11 @@ class Workload:
         return len(self.x) if self.net.plan.mini_batch else 1
 
 
-def load(name: str) -> Workload:
+def load(name: str, backend: str = "numpy", examples: int | None = None) -> Workload:
     path = FOLDER / f"{name}.json"
-    net = Network(netconf.load(path), backend="numpy")
+    net = Network(netconf.load(path), backend)
     rng = np.random.default_rng(0)
-    x = rng.standard_normal(BATCHES[name], np.float32)
+    usual, *shape = BATCHES[name]
+    x = rng.standard_normal((examples or usual, *shape), np.float32)
     scores = rng.random(net.output(x).shape)
     return Workload(path, net, x, (scores == scores.max(axis=1, keepdims=True)).astype(np.float32))

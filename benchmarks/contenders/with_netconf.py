@@ -4,4 +4,5 @@ from workloads import Workload
 
 
 def training_step(workload: Workload) -> Callable[[], float]:
-    return lambda: workload.net.fit(workload.x, workload.y).scores[0]
+    x, y = map(workload.net.backend.asarray, (workload.x, workload.y))
+    return lambda: workload.net.fit(x, y).scores[0]

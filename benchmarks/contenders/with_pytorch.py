@@ -48,8 +48,10 @@ def _modules(kind: str, params: dict[str, np.ndarray]) -> list[nn.Module]:
 
 def training_step(workload: Workload) -> Callable[[], float]:
     torch.set_num_threads(len(os.sched_getaffinity(0)))
-    model = nn.Sequential(*(module for layer in workload.layers for module in _modules(*layer)))
-    x, classes = torch.tensor(workload.x), torch.tensor(workload.y.argmax(axis=1))
+    device = "cuda" if workload.net.backend.name == "cupy" else "cpu"
+    torch.backends.cudnn.allow_tf32 = False  # float32, as in netconf
+    model = nn.Sequential(*(module for layer in workload.layers for module in _modules(*layer))).to(device)
+    x, classes = torch.tensor(workload.x, device=device), torch.tensor(workload.y.argmax(axis=1), device=device)
     if x.ndim == 3:
         x, classes = x.permute(2, 0, 1).contiguous(), classes.T.flatten()
     if x.ndim == 4:

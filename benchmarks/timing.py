@@ -1,0 +1,26 @@
+"""How every benchmark takes a time."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+ROUNDS = 5
+SECONDS_PER_ROUND = 0.5
+REST = 0.1  # lets the last contender's threads stop spinning
+
+
+def milliseconds(call: Callable[[], object]) -> float:
+    """The median time of a call, over one round."""
+    time.sleep(REST)
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < SECONDS_PER_ROUND:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def in_turns(*calls: Callable[[], object]) -> list[float]:
+    """Each call's median over several rounds. They take turns, so that a slow spell of the machine hits all alike."""
+    rounds = [[milliseconds(call) for call in calls] for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
