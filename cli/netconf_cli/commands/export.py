@@ -10,12 +10,12 @@ from netconf import Diagnostic, formats
 from netconf.checks import TRAINING_ERRORS
 from netconf.diagnostics import once_each
 from netconf.files import refuse_overwriting
-from netconf_cli import exporters
+from netconf_cli import deployment, exporters
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked
 from netconf_cli.options import ConfigurationFile, Overrides, Release
 
-_SUFFIXES = ", ".join(exporters.EXPORTERS)
+_SUFFIXES = ", ".join([*exporters.EXPORTERS, *deployment.SUFFIXES])
 # A network that cannot be trained, or has a class that netconf does not know, can still be written.
 _TOLERATED = {*TRAINING_ERRORS, "N210"}
 
@@ -23,19 +23,35 @@ _TOLERATED = {*TRAINING_ERRORS, "N210"}
 def export(
     file: ConfigurationFile,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="OUT", help=f"A name ending in {_SUFFIXES}; or - to print.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help=f"A name ending in {_SUFFIXES}; a folder for CSV; or - to print."
+        ),
     ],
     release: Release = None,
     short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
     overrides: Overrides = None,
+    masks: deployment.Masks = False,
+    streaming: deployment.Streaming = False,
+    shapes: deployment.Shapes = None,
+    normalizer: deployment.Normalizer = True,
+    check: deployment.Check = True,
 ) -> None:
     """Write a configuration or model in another form, or for another DL4J release, and list what changed."""
     printing = output == exporters.STANDARD_OUTPUT
     exporter = exporters.configuration if printing else exporters.EXPORTERS.get(output.suffix.lower())
-    if exporter is None:
+    if exporter is None and output.suffix.lower() not in ("", *deployment.SUFFIXES):
         raise typer.BadParameter(f"the name must end in one of {_SUFFIXES}", param_hint="--output")
     if short and (release or exporter is not exporters.configuration):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
+    options = deployment.Options(masks, streaming, shapes, normalizer, check)
+    if exporter is None:
+        if release:
+            raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
+        deployment.deploy(file, output, overrides, options)
+        return
+    if options != deployment.Options():
+        raise typer.BadParameter(f"{deployment.FLAGS} do not apply to DL4J's own formats", param_hint="--output")
     if not printing:
         refuse_overwriting(output, [file])
     config = load_checked(file, overrides, _TOLERATED)

@@ -2,37 +2,96 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from netconf.network import Configuration
-from netconf.plan.inference import infer
-from netconf.shapes import InputType
+from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.misfit import Misfit
+from netconf.plan import Input, Plan
+from netconf.shapes import InputType, show
+from netconf_runtime.export.job import Job
+
+Types = Sequence[InputType]
 
 LONGEST = 2048
+# A layer that fixes only a product of lengths objects to none but the last, so earlier ones get several tries.
+_TRIES = 6
+_STATE_SHAPE = "state the shape of one example, as in `--shape 1,28,28`, or with `input_shapes` in Python"
 
 
-def fitting_lengths(
-    config: Configuration, types: Sequence[InputType], index: int, axis: int, lengths: Iterable[int]
-) -> Iterator[tuple[int, list[InputType]]]:
-    """Those of `lengths` that the layers accept on one axis of one input, each with the inputs' types."""
-    links, shape = config.links(), types[index].shape
+def fits(plan: Plan, inputs: Types) -> bool:
+    types = {source.name: kind for source, kind in zip(plan.inputs, inputs, strict=True)}
+    try:
+        for step in plan.steps:
+            types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
+    except Misfit:
+        return False
+    return True
+
+
+def fitting(plan: Plan, types: Types, index: int, axis: int, lengths: Iterable[int]) -> Iterator[Types]:
+    """The inputs' types with each of `lengths` on one axis of one input, where the layers accept that."""
+    shape = types[index].shape
     for length in lengths:
         changed = types[index].with_shape([*shape[:axis], length, *shape[axis + 1 :]])
-        trial = [*types[:index], changed, *types[index + 1 :]]
-        if not infer(links, config.input_names, trial).problems:
-            yield length, trial
+        if fits(plan, trial := [*types[:index], changed, *types[index + 1 :]]):
+            yield trial
 
 
-def open_axes(types: Sequence[InputType]) -> list[tuple[int, int]]:
+def open_axes(types: Types) -> list[tuple[int, int]]:
     """The input and the axis of each length that is not fixed."""
     return [(index, axis) for index, kind in enumerate(types) for axis, n in enumerate(kind.shape) if n is None]
 
 
-def settled(config: Configuration, types: Sequence[InputType], preferred: int) -> Sequence[InputType] | None:
-    """With each open length set to the first that fits, from `preferred` on. None if there is none."""
+def settled(plan: Plan, types: Types, preferred: int) -> Types | None:
+    """With each open length set to one that fits and is near `preferred`. None if there is none."""
+    if not (axes := open_axes(types)):
+        return types
+    lengths = sorted(range(1, LONGEST + 1), key=lambda length: abs(length - preferred - 0.25))
+    trials = itertools.islice(fitting(plan, types, *axes[0], lengths), _TRIES)
+    return next(filter(None, (settled(plan, trial, preferred) for trial in trials)), None)
+
+
+def with_fixed_sizes(job: Job) -> tuple[Job, list[Diagnostic]]:
+    """For formats in which only the length of a sequence may stay open.
+
+    Gives a warning where the layers leave a choice, and an error where they leave any. The job then has sizes that
+    merely fit, so that its layers can still be judged.
+    """
+    sources = job.plan.inputs
+    types: Types = [source.type for source in sources]
+    counts: dict[int, list[int]] = {}
     for index, axis in open_axes(types):
-        lengths = itertools.chain(range(preferred, LONGEST + 1), range(preferred - 1, 0, -1))
-        found = next(fitting_lengths(config, types, index, axis, lengths), None)
-        if found is None:
-            return None
-        _, types = found
-    return types
+        time_axis = 0 if types[index].channels_last else len(types[index].shape) - 1
+        if axis != time_axis or not job.is_sequence(sources[index]):
+            choices = _choices(job.plan, types, index, axis)
+            if not choices:
+                raise NetconfError(_unknown_size(sources[index]))
+            is_free = any(fitting(job.plan, types, index, axis, range(4 * LONGEST, 4 * LONGEST + 32)))
+            counts.setdefault(index, []).append(0 if is_free else len(choices))
+            # Of the lengths that pool down to the same, the roundest is the likeliest: 28 of 28 to 31.
+            types = choices[max(choices, key=lambda length: length & -length)]
+    problems = [
+        _unknown_size(sources[index]) if 0 in each else _guessed_size(sources[index], types[index])
+        for index, each in counts.items()
+        if set(each) != {1}
+    ]
+    return replace(job, plan=Plan.of(job.config, types)), problems
+
+
+def _choices(plan: Plan, types: Types, index: int, axis: int) -> dict[int, Types]:
+    def among(lengths: range) -> Iterator[tuple[int, Types]]:
+        return ((trial[index].shape[axis] or 0, trial) for trial in fitting(plan, types, index, axis, lengths))
+
+    least, _ = next(among(range(1, LONGEST + 1)), (0, None))
+    return dict(among(range(least, least + 64))) if least else {}
+
+
+def _unknown_size(source: Input) -> Diagnostic:
+    message = f"the export needs arrays of fixed size, and the layers do not fix that of `{source.name}`"
+    notes = (f"it takes examples of {show(source.type.shape)}",)
+    return Diagnostic("N327", "error", message, notes=notes, help=_STATE_SHAPE)
+
+
+def _guessed_size(source: Input, kind: InputType) -> Diagnostic:
+    message = f"the network does not state the size of `{source.name}`; the export takes {show(kind.shape)}"
+    return Diagnostic("N327", "warning", message, help=f"for another size, {_STATE_SHAPE}")

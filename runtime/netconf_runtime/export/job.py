@@ -9,6 +9,7 @@ import numpy as np
 from netconf.diagnostics import error
 from netconf.network import Configuration
 from netconf.plan import Input, Plan, Step
+from netconf.preprocessors import RnnToCnnPreProcessor, RnnToFeedForwardPreProcessor
 from netconf.shapes import InputType, Length, Recurrent, show
 from netconf_runtime.backend import Array
 from netconf_runtime.batch import holds_index_rows
@@ -37,12 +38,13 @@ class Job:
     """To fold into the export. It is empty where there is none."""
     masks: bool = False
     streaming: bool = False
+    class_names: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, net: "Network", shapes: Sequence[Shape] | None, normalizer: bool, masks: bool, streaming: bool) -> Self:
         plan = net.plan if shapes is None else Plan.of(net.config, _input_types(net.plan.inputs, shapes))
         scalings = (net.normalizer if normalizer else None) or Normalizer(())
-        return cls(net.config, plan, net.params, scalings, masks, streaming)
+        return cls(net.config, plan, net.params, scalings, masks, streaming, net.metadata.class_names)
 
     def weights(self, step: Step) -> dict[str, Array]:
         """The step's parameters by name, in the shapes that the plan gives them."""
@@ -58,6 +60,17 @@ class Job:
 
     def is_sequence(self, source: Input) -> bool:
         return isinstance(source.type, Recurrent) or holds_index_rows(self.plan, source)
+
+    def has_steps_as_rows(self, name: str) -> bool:
+        """Whether this step's examples are the steps of sequences, ordered by time."""
+        while name not in self.config.input_names:
+            step = self.plan.step(name)
+            if isinstance(step.output_type, Recurrent):
+                return False
+            if isinstance(step.node, RnnToFeedForwardPreProcessor | RnnToCnnPreProcessor):
+                return True
+            name = step.inputs[0]
+        return False
 
     def with_every_output(self) -> Self:
         """The same network with the result of each step as an output, to find the first that differs."""

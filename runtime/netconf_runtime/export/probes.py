@@ -32,7 +32,7 @@ def probes_for(job: Job) -> list[Probe]:
     """Batches of different lengths where the network takes such, so that a length fixed by mistake shows."""
     random, probes = np.random.default_rng(0), []
     for turn, length in enumerate(_LENGTHS):
-        types = settled(job.config, [source.type for source in job.plan.inputs], length)
+        types = settled(job.plan, [source.type for source in job.plan.inputs], length)
         for examples in _BATCHES[turn:] + _BATCHES[:turn] if types else ():
             probe = _probe(job, types or (), examples, random)
             try:

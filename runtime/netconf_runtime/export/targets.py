@@ -30,6 +30,7 @@ class Target:
     """What runs it in the check."""
     extra: str | None = None
     options: tuple[str, ...] = ()
+    needs_fixed_sizes: bool = False
 
     def load(self) -> Writer:
         try:
@@ -49,8 +50,8 @@ _CSV = Target("a folder of CSV files", "weights.csv_folder", "the weights read b
 TARGETS = {
     ".onnx": Target("ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming")),
     ".keras": Target("Keras", "keras", "Keras", "keras"),
-    ".c": Target("C", "source.c", "the compiled C", options=("streaming",)),
-    ".java": Target("Java", "source.java", "the compiled Java", options=("streaming",)),
+    ".c": Target("C", "source.c", "the compiled C", options=("streaming",), needs_fixed_sizes=True),
+    ".java": Target("Java", "source.java", "the compiled Java", options=("streaming",), needs_fixed_sizes=True),
     ".safetensors": Target("safetensors", "weights.safetensors", "the weights read back", "safetensors"),
     ".npz": Target("NumPy's format", "weights.npz", "the weights read back"),
     ".csv": _CSV,

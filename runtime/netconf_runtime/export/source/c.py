@@ -1,0 +1,185 @@
+"""C99 that allocates nothing and needs only libm, with a header."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, error
+from netconf_runtime.backend import Array
+from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.export.source import running
+from netconf_runtime.export.source.code import INDENT, Function, Local, literal
+from netconf_runtime.export.source.description import Description, describe, identifier
+from netconf_runtime.export.source.routine import Routine
+from netconf_runtime.export.source.sizes import linear_text
+from netconf_runtime.export.staging import SIGNATURE
+
+_FLAGS = "-std=c99", "-O1"
+# libm's exponentials take one number at a time, and would cost more than the products. Compilers vectorize these.
+_MATHEMATICS = {
+    "nc_split": """\
+/* e^x as scale * (1 + the result). x is held within -80 and 80 by its bits, since a branch would stop vectorizing. */
+static inline float nc_split(float x, float *scale) {
+    union { float value; int32_t bits; uint32_t word; } u;
+    u.value = x;
+    int32_t size = u.bits & 0x7fffffff;
+    u.bits -= ((size > 0x42a00000) & (size <= 0x7f800000)) * (size - 0x42a00000);
+    x = u.value;
+    u.value = x * 1.44269504f + 12582912.0f; /* rounds x / ln 2 to a whole number, in the lowest bits */
+    float k = (float) ((u.bits & 0x7fffff) - 0x400000);
+    float r = x - k * 0.693359375f + k * 2.12194440e-4f;
+    u.word = (u.word + 127) << 23;
+    *scale = u.value;
+    float tail = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)));
+    return r + r * r * (0.5f + r * (1.0f / 6 + r * tail));
+}""",
+    "nc_exp": "static inline float nc_exp(float x) { float s, e = nc_split(x, &s); return s * e + s; }",
+    "nc_expm1": "static inline float nc_expm1(float x) { float s, e = nc_split(x, &s); return s * e + (s - 1.0f); }",
+    "nc_tanh": "static inline float nc_tanh(float x) { float e = nc_expm1(x + x); return e / (e + 2.0f); }",
+    "nc_maximum": "static inline float nc_maximum(float x, float floor) { return x < floor ? floor : x; }",
+    "nc_minimum": "static inline float nc_minimum(float x, float ceiling) { return x > ceiling ? ceiling : x; }",
+    **{
+        f"nc_{name}": f"static inline float nc_{name}(float x) {{ return {function}(x); }}"
+        for name, function in {"absolute": "fabsf", "log": "logf", "log1p": "log1pf", "sqrt": "sqrtf"}.items()
+    },
+}
+
+
+def write(job: Job, path: Path) -> Sequence[Diagnostic]:
+    header = path.with_suffix(".h")
+    if re.search(r"""["'\\\x00-\x1f]|\?\?""", header.name):
+        raise error("N321", f"C cannot include a header named {header.name!r}", help="give the output a plainer name")
+    description, prefix = describe(job, "C"), identifier(path.stem)
+    header.write_bytes(_text(_header(description, prefix)))
+    path.write_bytes(_text(_source(description, prefix, header.name)))
+    return description.notes
+
+
+def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
+    compiler = running.tool("cc", "gcc", "clang", missing="there is no C compiler (cc, gcc or clang) on the PATH")
+    description = describe(job, "C")
+    with tempfile.TemporaryDirectory(prefix="netconf-check-") as name:
+        folder = Path(name)
+        (folder / "check.c").write_bytes(_text(_checker(description, identifier(path.stem))))
+        sources = "-include", path.with_suffix(".h"), "check.c", "-x", "c", path
+        running.execute([compiler, *_FLAGS, *sources, "-lm", "-o", "check"], folder)
+        return running.outputs_of(description, probes, folder, lambda: running.execute([folder / "check"], folder))
+
+
+def _text(lines: Iterable[str]) -> bytes:
+    return os.fsencode("\n".join(lines) + "\n")
+
+
+def _parameters(routine: Routine) -> tuple[list[str], list[str]]:
+    inputs = [f"const float *{port.storage.name}" for port in routine.inputs]
+    return inputs, [f"float *{port.storage.name}" for port in routine.outputs]
+
+
+def _predict(routine: Routine, prefix: str) -> str:
+    inputs, outputs = _parameters(routine)
+    return (
+        f"int {prefix}_predict({', '.join([*inputs, *['int steps'] * routine.takes_steps, *outputs, 'float *work'])})"
+    )
+
+
+def _step(routine: Routine, prefix: str) -> str:
+    inputs, outputs = _parameters(routine)
+    return f"int {prefix}_step({', '.join([f'{prefix}_state *state', *inputs, *outputs])})"
+
+
+def _header(description: Description, prefix: str) -> Iterator[str]:
+    whole, step, upper = description.whole, description.step, prefix.upper()
+    yield f"/* {SIGNATURE}. Arrays hold one example, row-major, and must not overlap."
+    yield from (f" *   {line}" for line in description.ports())
+    yield " * A function returns 0, or -1 for a length or an index that the network cannot take."
+    yield f" */\n#ifndef {upper}_NETCONF_H\n#define {upper}_NETCONF_H\n"
+    yield '#ifdef __cplusplus\nextern "C" {\n#endif\n\n/* The floats in each array. */'
+    sizes = {port.storage.name.upper(): str(port.storage.size) for port in whole.inputs + whole.outputs}
+    for name, size in (sizes | {"WORK": f"({linear_text(whole.work[0], max(whole.work[1], 1))})"}).items():
+        yield f"#define {upper}_{name}_SIZE{'(steps)' * whole.takes_steps} {size.replace('steps', '(steps)')}"
+    yield f"\n{_predict(whole, prefix)};"
+    if step:
+        yield "\n/* Streaming: reset a state, and then give it the inputs of one step at a time. */\ntypedef struct {"
+        yield from (f"{INDENT}float {state.name}[{state.size}];" for state in step.states)
+        yield f"{INDENT}float work[{max(sum(step.work), 1)}];\n}} {prefix}_state;\n"
+        yield f"void {prefix}_reset({prefix}_state *state);\n{_step(step, prefix)};"
+    yield "\n#ifdef __cplusplus\n}\n#endif\n\n#endif"
+
+
+def _source(description: Description, prefix: str, header: str) -> Iterator[str]:
+    library, whole, step = description.library, description.whole, description.step
+    yield f'/* {SIGNATURE}. */\n#include "{header}"\n\n#include <math.h>\n#include <stdint.h>\n#include <string.h>\n'
+    yield from _mathematics(library.functions)
+    yield ""
+    for values, name in library.constants.items():
+        numbers = list(map(literal, np.frombuffer(values, "<f4")))
+        yield f"static const float {name}[{len(numbers)}] = {{"
+        yield from (INDENT + ",".join(numbers[start : start + 8]) + "," for start in range(0, len(numbers), 8))
+        yield "};"
+    for function, name in library.functions.items():
+        yield from _function(function, name)
+    yield from _routine(whole, _predict(whole, prefix), [] if whole.slots else ["(void) work;"])
+    if step:
+        yield f"\nvoid {prefix}_reset({prefix}_state *state) {{\n{INDENT}memset(state, 0, sizeof *state);\n}}"
+        names = [f"float *{state.name} = state->{state.name};" for state in step.states]
+        opening = ["const int steps = 1;", "float *work = state->work;", "(void) steps, (void) work;", *names]
+        yield from _routine(step, _step(step, prefix), opening)
+
+
+def _mathematics(functions: Iterable[Function]) -> list[str]:
+    """Only what is used, since compilers warn of the rest."""
+    needed: list[str] = []
+    for name, text in reversed(_MATHEMATICS.items()):
+        if any(function.mentions(name) for function in functions) or any(f"{name}(" in other for other in needed):
+            needed.insert(0, text)
+    return needed
+
+
+def _function(function: Function, name: str) -> Iterator[str]:
+    parameters = [f"float *restrict {each}" for each in function.writes]
+    parameters += [f"const float *restrict {each}" for each in function.reads]
+    parameters += ["int steps"] * function.mentions("steps")
+    yield f"\nstatic {'int' if function.is_test else 'void'} {name}({', '.join(parameters)}) {{"
+    for line in function.lines:
+        yield f"{INDENT}float {line.name}[{line.size}];" if isinstance(line, Local) else line
+    yield "}"
+
+
+def _routine(routine: Routine, signature: str, opening: Sequence[str]) -> Iterator[str]:
+    lines, start = [*opening, *(f"if ({fault}) return -1;" for fault in routine.faults)], "work"
+    for slot, size in enumerate(routine.slots):
+        lines.append(f"float *work{slot} = {start};")
+        start = f"work{slot} + {linear_text(*size)}"
+    lines += [f"(void) {port.storage.name};" for port in routine.inputs if not routine.reads(port.storage)]
+    yield f"\n{signature} {{"
+    yield from (INDENT + line for line in (*lines, *routine.statements("return -1"), "return 0;"))
+    yield "}"
+
+
+def _checker(description: Description, prefix: str) -> Iterator[str]:
+    def answer(routine: Routine, call: str) -> Iterator[str]:
+        for port in routine.inputs + routine.outputs:
+            yield f"float *{port.storage.name} = calloc({port.storage.size}, sizeof(float));"
+        yield from (f"fread({p.storage.name}, sizeof(float), {p.storage.size}, requests);" for p in routine.inputs)
+        yield f'if ({call}) {{ fputs("it refuses the probe inputs", stderr); return 1; }}'
+        yield from (f"fwrite({p.storage.name}, sizeof(float), {p.storage.size}, answers);" for p in routine.outputs)
+
+    whole, step = description.whole, description.step
+    inputs, outputs = ([port.storage.name for port in ports] for ports in (whole.inputs, whole.outputs))
+    work = f"calloc({linear_text(*whole.work)} + 1, sizeof(float))"
+    yield "#include <stdio.h>\n#include <stdlib.h>\nint main(void) {"
+    yield 'FILE *requests = fopen("requests", "rb"), *answers = fopen("answers", "wb");'
+    yield f"static {prefix}_state state;" if step else ""
+    yield "for (float head[2]; fread(head, sizeof head, 1, requests);) {\nint steps = (int) head[1];"
+    yield f"if (head[0] == {running.WHOLE}) {{"
+    yield from answer(
+        whole, f"{prefix}_predict({', '.join([*inputs, *['steps'] * whole.takes_steps, *outputs, work])})"
+    )
+    if step:
+        yield f"}} else if (head[0] == {running.RESET}) {{\n{prefix}_reset(&state);\n}} else {{"
+        yield from answer(step, f"{prefix}_step({', '.join(['&state', *inputs, *outputs])})")
+    yield "}\n}\nreturn fclose(answers);\n}"

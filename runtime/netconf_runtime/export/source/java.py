@@ -1,0 +1,190 @@
+"""One Java class with no dependency, for Java 8 and later.
+
+A method holds 64 KiB of code and a string 64 KiB of text, so each operation is a method of its own, and the weights
+are strings of Base64 that are decoded when the class is loaded.
+"""
+
+import base64
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from netconf.diagnostics import Diagnostic, error
+from netconf_runtime.backend import Array
+from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.export.source import running
+from netconf_runtime.export.source.code import INDENT, Function, Local
+from netconf_runtime.export.source.description import Description, describe, identifier
+from netconf_runtime.export.source.routine import Routine
+from netconf_runtime.export.source.sizes import linear_text
+from netconf_runtime.export.staging import SIGNATURE
+
+_STRING_BYTES = 48_000  # 64,000 characters of Base64
+MAX_STRINGS = 2_000  # the class's initializer is a method too, and spends up to 21 bytes on each
+MAX_CALLS = 2_000
+_RESERVED = frozenset(
+    """abstract assert boolean break byte case catch char class const continue default do double else enum extends
+    false final finally float for goto if implements import instanceof int interface long native new null package
+    permits private protected public record return sealed short static strictfp super switch synchronized this throw
+    throws transient true try var void volatile while yield java Check Float IllegalArgumentException Math String
+    """.split()  # noqa: SIM905
+)
+_HELPERS = """
+private static final float INFINITY = Float.POSITIVE_INFINITY, NAN = Float.NaN;
+
+private static float nc_absolute(float x) { return Math.abs(x); }
+private static float nc_exp(float x) { return (float) Math.exp(x); }
+private static float nc_expm1(float x) { return (float) (Math.exp(x) - 1); }
+private static float nc_log(float x) { return (float) Math.log(x); }
+private static float nc_log1p(float x) { return (float) Math.log1p(x); }
+private static float nc_sqrt(float x) { return (float) Math.sqrt(x); }
+private static float nc_tanh(float x) { return (float) (1 - 2 / (Math.exp(2.0 * x) + 1)); }
+private static float nc_maximum(float x, float floor) { return Math.max(x, floor); }
+private static float nc_minimum(float x, float ceiling) { return Math.min(x, ceiling); }
+
+private static void expect(float[] array, int length) {
+    if (array.length != length) {
+        throw new IllegalArgumentException("expected an input of " + length + " values, not " + array.length);
+    }
+}
+
+private static float[] decode(int length, String... pieces) {
+    java.nio.FloatBuffer values = java.nio.FloatBuffer.allocate(length);
+    for (String piece : pieces) {
+        java.nio.ByteBuffer bytes = java.nio.ByteBuffer.wrap(java.util.Base64.getDecoder().decode(piece));
+        values.put(bytes.order(java.nio.ByteOrder.LITTLE_ENDIAN).asFloatBuffer());
+    }
+    return values.array();
+}
+"""
+
+
+def write(job: Job, path: Path) -> Sequence[Diagnostic]:
+    description, name = describe(job, "Java"), _class_name(path)
+    strings = sum(-(-len(values) // _STRING_BYTES) for values in description.library.constants)
+    if strings > MAX_STRINGS or len(description.whole.calls) > MAX_CALLS:
+        limit = f"a class holds some {MAX_STRINGS * _STRING_BYTES // 4:,} parameters, in {MAX_CALLS:,} operations"
+        raise error("N323", "cannot export to Java: the network is too large", notes=[limit], help="export to ONNX")
+    notes = list(description.notes)
+    if name != path.stem:
+        message = f"the file's name cannot be that of a class, so the class is `{name}` and is not public"
+        notes.append(Diagnostic("N321", "warning", message, help=f"for a public class, export to {name}.java"))
+    path.write_bytes(_text(_class(description, name, is_public=name == path.stem)))
+    return notes
+
+
+def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
+    javac, java = (running.tool(name, missing="there is no JDK on the PATH") for name in ("javac", "java"))
+    description, name = describe(job, "Java"), _class_name(path)
+    with tempfile.TemporaryDirectory(prefix="netconf-check-") as temporary:
+        folder = Path(temporary)
+        source, checker = folder / f"{name}.java", folder / "check" / "Check.java"
+        source.write_bytes(path.read_bytes())
+        checker.parent.mkdir()
+        checker.write_bytes(_text(_checker(description, name)))
+        running.execute([javac, "-J-XX:TieredStopAtLevel=1", "-d", ".", source, checker], folder)
+        return running.outputs_of(
+            description, probes, folder, lambda: running.execute([java, "-cp", ".", "Check"], folder)
+        )
+
+
+def _class_name(path: Path) -> str:
+    name = identifier(path.stem)
+    return f"{name}Model" if name in _RESERVED else name
+
+
+def _text(lines: Iterable[str]) -> bytes:
+    return ("\n".join(lines) + "\n").encode("ascii")
+
+
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (line and INDENT + line for line in lines)
+
+
+def _class(description: Description, name: str, is_public: bool) -> Iterator[str]:
+    yield f"/** {SIGNATURE}. Arrays hold one example, row-major.\n * <pre>"
+    yield from (f" * {line}" for line in description.ports())
+    yield f" * </pre>\n */\n{'public ' * is_public}final class {name} {{"
+    yield from _indented(_members(description))
+    yield "}"
+
+
+def _members(description: Description) -> Iterator[str]:
+    whole, step, library = description.whole, description.step, description.library
+    yield "/** The network's output for one example. Any number of threads may call it. */"
+    yield from _method(whole, "public static", "predict", whole.takes_steps)
+    if step:
+        yield from ("", *(f"private final float[] {state.name} = new float[{state.size}];" for state in step.states))
+        yield from ("", "/** Streaming: the output for the next step of this instance's sequence. */")
+        yield from _method(step, "public", "step", takes_steps=False)
+        yield from ("", "/** Starts a new sequence. */", "public void reset() {")
+        yield from (f"{INDENT}java.util.Arrays.fill({state.name}, 0.0f);" for state in step.states)
+        yield "}"
+    for function, name in library.functions.items():
+        yield from _function(function, name)
+    yield from (*_HELPERS.splitlines(), "")
+    for values, name in library.constants.items():
+        yield f"private static final float[] {name} = decode({len(values) // 4}"
+        for start in range(0, len(values), _STRING_BYTES):
+            yield f'{INDENT}, "{base64.b64encode(values[start : start + _STRING_BYTES]).decode()}"'
+        yield ");"
+
+
+def _method(routine: Routine, modifiers: str, name: str, takes_steps: bool) -> Iterator[str]:
+    inputs, outputs = ([port.storage for port in ports] for ports in (routine.inputs, routine.outputs))
+    parameters = [f"float[] {x.name}" for x in inputs] + ["int steps"] * takes_steps
+    lines = ["int steps = 1;"] * (routine.takes_steps and not takes_steps)
+    refusal = 'throw new IllegalArgumentException("the network cannot take " + steps + " steps");'
+    lines += [f"if ({fault}) {refusal}" for fault in routine.faults if takes_steps]
+    lines += [f"expect({x.name}, {x.size});" for x in inputs]
+    lines += [f"float[] {y.name} = new float[{y.size}];" for y in outputs]
+    lines += [f"float[] work{slot} = new float[{linear_text(*size)}];" for slot, size in enumerate(routine.slots)]
+    lines += routine.statements('throw new IllegalArgumentException("an index is outside the vocabulary")')
+    results = ", ".join(y.name for y in outputs)
+    lines.append(f"return {results};" if len(outputs) == 1 else f"return new float[][] {{{results}}};")
+    yield f"{modifiers} float[]{'[]' * (len(outputs) > 1)} {name}({', '.join(parameters)}) {{"
+    yield from (*_indented(lines), "}")
+
+
+def _function(function: Function, name: str) -> Iterator[str]:
+    parameters = [f"float[] {each}" for each in function.writes + function.reads]
+    parameters += ["int steps"] * function.mentions("steps")
+    yield from ("", f"private static {'int' if function.is_test else 'void'} {name}({', '.join(parameters)}) {{")
+    for line in function.lines:
+        yield f"{INDENT}float[] {line.name} = new float[{line.size}];" if isinstance(line, Local) else line
+    yield "}"
+
+
+def _checker(description: Description, name: str) -> Iterator[str]:
+    def answer(routine: Routine, method: str, *last: str) -> str:
+        arguments = ", ".join([*(f"read({port.storage.size})" for port in routine.inputs), *last])
+        return f"write({method}({arguments}));"
+
+    whole, step = description.whole, description.step
+    yield f"""final class Check {{
+    static java.nio.ByteBuffer requests;
+    static java.io.OutputStream answers;
+    static float[] read(int count) {{
+        float[] values = new float[count];
+        for (int i = 0; i < count; i++) values[i] = requests.getFloat();
+        return values;
+    }}
+    static void write(float[]... outputs) throws java.io.IOException {{
+        for (float[] y : outputs) {{
+            java.nio.ByteBuffer bytes = java.nio.ByteBuffer.allocate(4 * y.length).order(requests.order());
+            bytes.asFloatBuffer().put(y);
+            answers.write(bytes.array());
+        }}
+    }}
+    public static void main(String[] arguments) throws java.io.IOException {{
+        requests = java.nio.ByteBuffer.wrap(java.nio.file.Files.readAllBytes(java.nio.file.Paths.get("requests")));
+        requests.order(java.nio.ByteOrder.nativeOrder());
+        answers = new java.io.FileOutputStream("answers");
+        {name} nc_stream = new {name}();
+        while (requests.hasRemaining()) {{
+            int kind = (int) requests.getFloat(), steps = (int) requests.getFloat();
+            if (kind == {running.WHOLE}) {answer(whole, "nc_stream.predict", *["steps"] * whole.takes_steps)}"""
+    if step:
+        yield f"if (kind == {running.RESET}) nc_stream.reset();"
+        yield f"if (kind == {running.STEP}) {answer(step, 'nc_stream.step')}"
+    yield "}\nanswers.close();\n}\n}"
