@@ -40,10 +40,7 @@ def padded_batch(x, channels_last, seed):
 def test_gradient_is_the_slope_of_the_loss(name, seed):
     config, x = images.draw(name, seed)
     net = images.perturbed(config)
-    mask = None
-    if seed >= 2:
-        axis = -1 if seed % 2 else 1
-        mask = (np.indices(x.shape).sum(axis=0) < sum(x.shape) // 2).any(axis=axis, keepdims=x.ndim > 3)
+    mask = images.ragged_mask(x, seed % 2) if seed >= 2 else None
     assert_gradient_is_slope(net, x, labels_for(net, x), feature_mask=mask)
 
 
@@ -100,6 +97,13 @@ def test_a_causal_convolution_streams():
 def test_a_convolution_that_looks_ahead_refuses_to_stream():
     with pytest.raises(NetconfError, match="N406"):
         convolving_steps("Same").rnn_time_step(random(3, 2, 9))
+
+
+@pytest.mark.parametrize("kind", ["MAX", "AVG", "SUM", "PNORM"])
+def test_a_window_that_holds_only_padding_gives_zero(kind):
+    pooling = layers.SubsamplingLayer(pooling_type=kind, pnorm=2, kernel_size=1, stride=1, padding=1)
+    net, x = Network(BUILDER.chain(pooling, input=images.input_type((3, 4), False))), abs(random(2, 2, 3, 4))
+    np.testing.assert_allclose(net.output(x), np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
 
 
 def test_global_pooling_refuses_the_axis_of_channels():

@@ -122,6 +122,12 @@ def draw(name, seed, fixed=True, **settings):
     return config, drawn.rng.normal(size=(3, *kind.shape))
 
 
+def ragged_mask(x, channels_last):
+    """It hides the far corner of each example, and more of each next one."""
+    near = np.indices(x.shape).sum(axis=0) < sum(x.shape) // 2
+    return near.any(axis=-1 if channels_last else 1, keepdims=x.ndim > 3)
+
+
 def _scored(head, channels, labels, channels_last):
     """A configuration, features, these labels (given with their channels last), and a label mask."""
     rng, extent = np.random.default_rng(0), labels.shape[1:-1]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 
 from netconf import layers as schema
@@ -85,7 +86,10 @@ def _by_count(backend: Backend, formula: Formula, pooled: Pooled, x: Array, fram
 class Subsampling(Layer[BaseSubsampling]):
     def __init__(self, config: BaseSubsampling, site: Site) -> None:
         super().__init__(config, site)
-        self._framer = Framer(config.window)
+        window = config.window
+        self._framer = Framer(window)
+        never_empty = max(window.dilation) == 1 and all(map(operator.lt, window.padding, window.kernel))
+        self._ignores_padding = config.pooling_type == "MAX" and never_empty
         if isinstance(config, PlanarSubsampling):
             self._pool = _Pooler(config.pooling_type, config.pnorm, config.avg_pool_include_pad_in_divisor)
         else:  # DL4J averages a volume for every type but MAX
@@ -94,7 +98,8 @@ class Subsampling(Layer[BaseSubsampling]):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, frame = run.backend, self._framer(run.backend, x.shape[:-1], mask)
-        y, to_input = self._pool(backend, x, frame, mask is not None or frame.windows.places != x.shape[:-1])
+        is_padded = frame.windows.places != x.shape[:-1] and not self._ignores_padding
+        y, to_input = self._pool(backend, x, frame, has_gaps=mask is not None or is_padded)
         return masked_pass(backend, y, frame.mask, to_input)
 
 
