@@ -179,6 +179,11 @@ class Configuration(NetworkSettings):
         return dumps(self, syntax=syntax, release=release)
 
     @property
+    def layers(self) -> tuple[Layer, ...]:
+        """The layers, in the order in which they were declared."""
+        raise NotImplementedError
+
+    @property
     def settings(self) -> NeuralNetConfiguration:
         """The entry from which DL4J takes the seed and the method of training."""
         raise NotImplementedError

@@ -9,8 +9,9 @@ from netconf.layers.base import (
     ShapeKeepingLayer,
     activation_setting,
 )
+from netconf.layers.recurrent import StepwiseLayer
 from netconf.losses import MCXENT, Loss
-from netconf.misfit import expect_format, expect_kind, expect_size
+from netconf.misfit import expect_format, expect_kind
 from netconf.params import ParamSpec
 from netconf.schema import Schema, setting
 from netconf.shapes import (
@@ -37,23 +38,8 @@ class OutputLayer(BaseOutputLayer, nicknames=("output",)):
     """A dense layer with a loss."""
 
 
-class RnnOutputLayer(BaseOutputLayer, nicknames=("rnn_output",)):
+class RnnOutputLayer(BaseOutputLayer, StepwiseLayer, nicknames=("rnn_output",)):
     """A dense layer with a loss, at every step of a sequence."""
-
-    takes = Recurrent
-
-    rnn_data_format: RnnFormat | None = setting("NCW", "The order of the axes. Null takes that of the layer before.")
-
-    def required_input(self, wanted: InputType | None) -> InputType | None:
-        return Recurrent(size=self.n_in or None, format=self.rnn_data_format or "NCW")
-
-    def output_type(self, input: InputType) -> InputType:
-        expect_size(expect_kind(input, Recurrent).size, self.n_in)
-        expect_format(input, self.rnn_data_format, "rnnDataFormat")
-        return input.with_features(self.n_out)
-
-    def inferred(self, input: InputType) -> dict[str, Any]:
-        return {"n_in": input.features, "rnn_data_format": expect_kind(input, Recurrent).format}
 
 
 class BaseLossLayer(Scored, ShapeKeepingLayer, abstract=True):

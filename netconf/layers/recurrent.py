@@ -11,13 +11,12 @@ from netconf.schema import setting
 from netconf.shapes import InputType, Recurrent, RnnFormat
 
 
-class BaseRecurrentLayer(FeedForwardLayer, abstract=True):
-    takes = Recurrent
+class StepwiseLayer(FeedForwardLayer, abstract=True):
+    """Gives `n_out` values for each step of a sequence."""
 
-    weight_init_recurrent: Initializer | None = setting(
-        None, "How the recurrent weights start, if not as the others do.", "weightInitFnRecurrent"
-    )
-    rnn_data_format: RnnFormat | None = setting("NCW", "The order of the axes.")
+    takes: ClassVar[type[InputType] | None] = Recurrent
+
+    rnn_data_format: RnnFormat | None = setting("NCW", "The order of the axes. Null takes that of the layer before.")
 
     def required_input(self, wanted: InputType | None) -> InputType | None:
         return Recurrent(size=self.n_in or None, format=self.rnn_data_format or "NCW")
@@ -29,6 +28,12 @@ class BaseRecurrentLayer(FeedForwardLayer, abstract=True):
 
     def inferred(self, input: InputType) -> dict[str, Any]:
         return {"n_in": input.features, "rnn_data_format": expect_kind(input, Recurrent).format}
+
+
+class BaseRecurrentLayer(StepwiseLayer, abstract=True):
+    weight_init_recurrent: Initializer | None = setting(
+        None, "How the recurrent weights start, if not as the others do.", "weightInitFnRecurrent"
+    )
 
     def matrices(self, gates: int) -> tuple[ParamSpec, ...]:
         """The input and recurrent weights of a cell with this many blocks of `n_out` columns."""
