@@ -85,7 +85,7 @@ class LayerConfiguration(NeuralNetConfiguration):
 class NetworkSettings(Progress):
     backprop_type: Literal["Standard", "TruncatedBPTT"] = setting("Standard", "Whether sequences train in windows.")
     tbptt_fwd_length: int = setting(20, "The steps in a window of truncated BPTT.")
-    tbptt_back_length: int = setting(20, "The steps of a window that the gradient goes back through.")
+    tbptt_back_length: int = setting(20, "Has no effect: the gradient goes back through the whole window.")
     validate_output_layer_config: bool = setting(True, "Refuse activations that do not suit their loss.")
     training_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in training.")
     inference_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in inference.")

@@ -43,7 +43,7 @@ class InputType(Tagged):
 
     @classmethod
     def parse(cls, value: object) -> Self:
-        kind = super().parse(value)
+        kind = super().parse({"feed_forward": value} if type(value) is int else value)
         if isinstance(kind, Unknown):
             raise problem("unknown_name", "this is no input type; write one such as `{feed_forward: 4}`")
         if any(isinstance(length, int) and not 0 < length <= MAX_SIZE for length in vars(kind).values()):

@@ -48,15 +48,11 @@ def model(job: Export) -> list[Diagnostic]:
         Network(job.config, backend="numpy").save(job.output, job.release)
         return changes
     archive = read_archive(job.source)
-    if archive.updater_state is not None and _state_layout(job.config) != _state_layout(archive.config):
+    if archive.updater_state is not None and Plan.of(job.config).state_layout != Plan.of(archive.config).state_layout:
         archive = replace(archive, updater_state=None)
         changes.append(Diagnostic("N303", "note", "the updater state was dropped, since the updaters have changed"))
     write_archive(job.output, replace(archive, config=job.config), job.release)
     return [*archive.notes, *changes]
-
-
-def _state_layout(config: Configuration) -> list[object]:
-    return [(type(block.updater), block.slice) for block in Plan.of(config).blocks]
 
 
 def _changes(config: Configuration, release: str | None) -> list[Diagnostic]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from netconf.checks import outputs, ranges, training, wiring
-from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.diagnostics import Diagnostic, NetconfError, once_each
 from netconf.network import Configuration
 from netconf.plan.inference import infer
 
@@ -30,7 +30,7 @@ def validate(config: Configuration) -> list[Diagnostic]:
         *outputs.check(config, links, shapes.types),
         *training.check(config, links, shapes.types),
     ]
-    return sorted(_once_each(problems), key=lambda problem: ("error", "warning", "note").index(problem.severity))
+    return sorted(once_each(problems), key=lambda problem: ("error", "warning", "note").index(problem.severity))
 
 
 def require_runnable(config: Configuration, training: bool, needs_loss: bool = True) -> None:
@@ -43,14 +43,3 @@ def require_runnable(config: Configuration, training: bool, needs_loss: bool = T
     ]
     if errors:
         raise NetconfError(*errors)
-
-
-def _once_each(problems: list[Diagnostic]) -> list[Diagnostic]:
-    """DL4J copies a network-wide setting into every layer, and one cause deserves one message."""
-    repeats: dict[tuple[str, str], list[Diagnostic]] = {}
-    for problem in problems:
-        repeats.setdefault((problem.code, problem.message), []).append(problem)
-    return [
-        replace(first, notes=(*first.notes, f"the same is true in {len(others) + 1} places")) if others else first
-        for first, *others in repeats.values()
-    ]

@@ -132,6 +132,9 @@ def _traps(part: Schema, path: JsonPath) -> Iterator[Diagnostic]:
     if isinstance(part, schedules.RampSchedule):
         message = "DL4J writes a RampSchedule but cannot read one"
         yield Diagnostic("N225", "warning", message, path, help="if DL4J must load this, use a MapSchedule")
+    if isinstance(part, activations.RReLU):
+        message = "DL4J's RReLU predicts max(x, mean slope), which is not leaky, and netconf computes the same"
+        yield Diagnostic("N227", "warning", message, path, help="for a leaky activation, use LReLU")
     if isinstance(part, updaters.Nadam):
         message = "DL4J's Nadam omits the second moment's bias correction, so its first steps are large"
         yield Diagnostic("N226", "note", message, path, help="if training starts badly, lower the rate or use Adam")

@@ -34,10 +34,9 @@ def _truncated(config: Configuration, links: Sequence[Link], types: Mapping[str,
         if (length := getattr(config, field)) < 1:
             key = config.key_of(field)
             yield Diagnostic("N221", "error", f"`{key}` is {length}", (key,), help="it must be 1 or more")
-    if config.tbptt_back_length > config.tbptt_fwd_length > 0:
-        message = (
-            f"the gradient cannot go back {config.tbptt_back_length} steps in a window of {config.tbptt_fwd_length}"
-        )
+    if config.tbptt_back_length != config.tbptt_fwd_length > 0:
+        window, back = config.tbptt_fwd_length, config.tbptt_back_length
+        message = f"the gradient goes back through the whole window of {window} steps, not through {back}"
         yield Diagnostic("N241", "warning", message, ("tbpttBackLength",), help="make the two lengths equal")
     if links and links[-1].name in types and not any(isinstance(kind, Recurrent) for kind in types.values()):
         message = "truncated BPTT is set, but the network has no sequences"

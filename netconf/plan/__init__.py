@@ -65,8 +65,8 @@ class Plan:
     seed: int
     dtype: str
     mini_batch: bool
-    # The forward and backward lengths of truncated BPTT, or None under standard backpropagation.
-    tbptt: tuple[int, int] | None
+    # The steps in a window of truncated BPTT, or None under standard backpropagation.
+    tbptt: int | None
     optimization_algorithm: OptimizationAlgorithm
     # How the update of an old release's file departs from today's: see `netconf.formats.UpdateOrder`.
     l1_last: bool = False
@@ -91,7 +91,7 @@ class Plan:
             seed=config.settings.seed,
             dtype=DTYPES[config.data_type],
             mini_batch=config.settings.mini_batch,
-            tbptt=(config.tbptt_fwd_length, config.tbptt_back_length) if truncated else None,
+            tbptt=config.tbptt_fwd_length if truncated else None,
             optimization_algorithm=config.settings.optimization_algo,
             **update_order(config)._asdict(),
         )
@@ -112,6 +112,11 @@ class Plan:
         """A plan for a part of the network, whose parameters stay where they are."""
         blocks = _blocks(param for step in steps for param in step.params)
         return replace(self, steps=tuple(steps), outputs=tuple(outputs), blocks=tuple(blocks))
+
+    @property
+    def state_layout(self) -> list[tuple[type[Updater], slice]]:
+        """Equal for two plans when the updater state of one means the same in the other."""
+        return [(type(block.updater), block.slice) for block in self.blocks]
 
     def step(self, name: str) -> Step:
         return {step.name: step for step in self.steps}[name]

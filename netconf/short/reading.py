@@ -164,8 +164,4 @@ def _node(fields: dict[str, Any], key: str | None, in_graph: bool) -> Layer | Ve
 
 
 def _explained(fault: Any, path: JsonPath) -> Diagnostic:
-    if fault["type"] in ("unknown_field", "repeated_field", "unknown_name"):
-        message, _, remedy = fault["msg"].partition("; ")
-        code = {"unknown_field": "N104", "repeated_field": "N106", "unknown_name": "N105"}[fault["type"]]
-        return Diagnostic(code, "error", message, path, help=remedy)
     return explain(fault | {"loc": path})

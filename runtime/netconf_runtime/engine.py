@@ -64,10 +64,9 @@ class Engine:
 
     def train(self, backend: Backend, batch: Batch) -> list[float]:
         """One update, or one for each window of truncated BPTT. Gives the scores before each."""
-        window = self.plan.tbptt[0] if self.plan.tbptt else None
         scores = []
         states: States = {}
-        for part in [batch] if window is None else batch.windows(window):
+        for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
             run = self.run(backend, part, training=True)
             run.updating = True
             loss, following = self._replayer.loss(part.inputs, states, run)

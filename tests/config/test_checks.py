@@ -40,6 +40,7 @@ FAULTS = [
     ("N223", TABLE + "updater: {nesterovs: {momentum: 0.005}}\n" + OUT),
     ("N224", TABLE + "l2: {poly: {initial_value: 0.1, power: 2, max_iter: 9}}\n" + OUT),
     ("N225", TABLE + "updater: {adam: {learning_rate_schedule: {ramp: {base_schedule: 0.1, num_iter: 9}}}}\n" + OUT),
+    ("N227", TABLE + "layers: [{dense: 3, activation: rrelu}, {output: 2}]"),
     ("N226", TABLE + "updater: nadam\n" + OUT),
     ("N230", TABLE + "layers: [{output: {n_out: 3, activation: sigmoid, loss: mcxent}}]"),
     ("N230", TABLE + "layers: [{output: {n_out: 3, activation: softmax, loss: xent}}]"),
@@ -91,7 +92,7 @@ def test_a_misspelt_class_gets_the_nearest_name():
 
 def test_the_recordings_get_no_noise():
     found = {p.code for path in golden.models("core", "layers", "graph") for p in netconf.validate(netconf.load(path))}
-    assert found == {"N223", "N224", "N226", "N243"}
+    assert found == {"N223", "N224", "N226", "N227", "N243"}
 
 
 def test_softmax_may_train_on_squared_error():

@@ -71,7 +71,7 @@ class Ports:
             tuple(_input(plan, each.name, each.type) for each in plan.inputs),
             tuple(_output(plan.step(name)) for name in plan.outputs),
             np.float64 if plan.dtype == "float64" else np.float32,
-            plan.tbptt[0] if plan.tbptt else None,
+            plan.tbptt,
         )
 
 
