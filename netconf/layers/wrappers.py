@@ -150,12 +150,16 @@ class MaskZeroLayer(BaseWrapperLayer, java_class=LAYERS + "util.MaskZeroLayer", 
 
     masking_value: float = setting(0.0, "The value that marks padding.")
 
+    def required_input(self, wanted: InputType | None) -> InputType | None:
+        inner = super().required_input(wanted)
+        return Recurrent(size=1) if isinstance(inner, FeedForward) else inner  # an embedding's indices
+
     def output_type(self, input: InputType) -> InputType:
         return super().output_type(expect_kind(input, Recurrent))
 
 
 class FrozenLayer(Wrapper, java_class=LAYERS + "misc.FrozenLayer", nicknames=("frozen",)):
-    """A layer that is not trained and runs as in inference. In a chain, no gradient passes it."""
+    """A layer that is not trained and runs as in inference. No gradient passes it."""
 
     inner_field = "layer"
     leading_keys = ("layer",)

@@ -78,9 +78,7 @@ def test_pretraining_comes_before_training_with_labels_or_alone():
     write_layers(VARIATIONAL, CLASSIFIER)
     run(f"{FIT} --label tree --pretrain --epochs 3")
     assert Network.load("model.zip").epoch == 3
-    run(
-        "fit net.json --data blobs.csv --ignore tree --normalize standardize --pretrain-epochs 3 --epochs 0 -o coded.zip"
-    )
+    run(f"{FIT} --ignore tree --pretrain-epochs 3 --epochs 0 -o coded.zip")
     run("fit coded.zip --data blobs.csv --label tree --epochs 3 -o later.zip")
     np.testing.assert_array_equal(Network.load("later.zip").params, Network.load("model.zip").params)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from netconf import layers as nn
+from netconf import vertices as v
 from netconf_runtime import Network
 from netconf_runtime.batch import listed
 from netconf_runtime.random import Generator
@@ -39,6 +40,18 @@ NOISY = {
         cases.VECTOR, nn.CenterLossOutputLayer(n_out=2, activation="softmax", **noise)
     ),
     "one_class": lambda **noise: cases.chain(cases.VECTOR, nn.OCNNOutputLayer(hidden_size=2, **noise)),
+}
+FOR_VECTORS = cases.DENSE.replace(dropout=0.6), cases.OUT
+FOR_SERIES = cases.CELL.replace(dropout=0.6), cases.STEPS_OUT
+DROPPED = {
+    "merge": cases.joining(cases.VECTOR, cases.DENSE, v.MergeVertex(), *FOR_VECTORS),
+    "merged_series": cases.joining(cases.SERIES, cases.CELL, v.MergeVertex(), *FOR_SERIES),
+    "added_series": cases.joining(cases.SERIES, cases.CELL, v.ElementWiseVertex(), *FOR_SERIES),
+    "last_step": cases.through(cases.SERIES, cases.CELL, v.LastTimeStepVertex(mask_input="in"), *FOR_VECTORS),
+    "reverse": cases.through(cases.SERIES, cases.CELL, v.ReverseTimeSeriesVertex(), *FOR_SERIES),
+    "embedding": cases.chain(cases.Recurrent(size=1), nn.EmbeddingSequenceLayer(n_in=6, n_out=3), *FOR_SERIES),
+    "variational": cases.chain(cases.VECTOR, nn.VariationalAutoencoder(n_out=3), *FOR_VECTORS),
+    "mask": cases.chain(cases.SERIES, cases.CELL, nn.MaskLayer(), *FOR_SERIES),
 }
 
 
@@ -78,6 +91,16 @@ def test_noise_acts_where_it_does_in_dl4j(name, noise, dl4j, tmp_path):
     y, twin = labels_for(quiet, x), Twin(dl4j, noisy, tmp_path)
     calm = pytest.approx(quiet.score(x, y), rel=1e-7)
     assert (noisy.step(x, y)[0] == calm) == (twin.step(x, y) == calm)
+
+
+@pytest.mark.parametrize("name", DROPPED)
+def test_dropout_after_a_node_drops_what_dl4j_drops(name, dl4j, tmp_path):
+    net = Network(DROPPED[name]())
+    x, twin = cases.features(net), Twin(dl4j, net, tmp_path)
+    y = net.output(x[::-1])
+    twin.reseed()
+    net._engine.random = Generator.seeded(net.plan.seed)
+    assert net.step(x, y) == pytest.approx([twin.step(x, y)])
 
 
 @pytest.mark.parametrize("name", VARIATIONAL)

@@ -1,5 +1,8 @@
 """What holds for every layer and vertex, on the table of cases."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -44,12 +47,14 @@ def test_the_gradient_is_the_slope_of_the_loss(name):
 def test_compiled_kernels_train_as_plain_numpy_does(name):
     plain, compiled = cases.network(name), cases.network(name)
     plain._device.tuned = plain.backend
+    plain._engine._replayer = plain._engine.executor
     x = cases.features(plain)
     y, mask = labels_for(plain, x), np.tri(3, 5, 2) if name in cases.SEQUENCES else None
     for net in (plain, compiled):
         if name in cases.AUTOENCODERS:
             net.pretrain(x, epochs=2)
-        net.fit(x, y, mask, epochs=3)
+        for order in ([0, 1, 2], [2, 0, 1], [1, 2, 0]):  # a replayed pass must follow its data
+            net.step(x[order], [labels[order] for labels in y], None if mask is None else mask[order])
     np.testing.assert_allclose(compiled.params, plain.params, atol=1e-9)
 
 
@@ -110,3 +115,8 @@ def test_every_class_is_in_a_recording_or_a_case():
     ]
     seen = {type(part) for config in configs for _, part in config.walk()}
     assert built_in(Layer, Vertex, Preprocessor) - seen == set()
+
+
+def test_the_table_of_what_is_supported_is_current():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "docs/supported.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run docs/supported.py"

@@ -2,13 +2,14 @@
 
 import io
 import tarfile
+import zipfile
 
 import numpy as np
 import pytest
 
 from netconf_runtime import Network
 from netconf_runtime.archive.nd4j import Reader
-from support import golden, records
+from support import golden, records, small
 
 pytestmark = pytest.mark.usefixtures("plain_numpy")
 
@@ -47,6 +48,14 @@ def test_the_outputs_of_dl4js_regression_tests(shared, name, release):
     folder = shared / "corpus/reference/regression_testing" / release
     x, y = (array(folder / f"{name}_{part}_{release}.bin") for part in ("Input", "Output"))
     np.testing.assert_allclose(Network.load(shared / f"{RESOURCES}{name}_{release}.zip").output(x), y, atol=1e-5)
+
+
+def test_the_state_of_adabelief_is_saved_where_dl4j_does_not_stumble_on_it(tmp_path):
+    net = small.network(updater="adabelief")
+    net.fit(*small.batch())
+    net.save(tmp_path / "model.zip")
+    assert not zipfile.Path(tmp_path / "model.zip", "updaterState.bin").exists()
+    np.testing.assert_array_equal(Network.load(tmp_path / "model.zip").updater_state, net.updater_state)
 
 
 def moons(folder, part):

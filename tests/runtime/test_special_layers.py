@@ -5,7 +5,7 @@ import pytest
 
 from netconf import NetconfError
 from netconf import layers as nn
-from netconf.shapes import FeedForward
+from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime import Network
 from netconf_runtime.parameters import view
 from support import cases, small
@@ -45,6 +45,12 @@ def test_the_last_step_is_found_by_the_masking_value():
     net = Network(cases.chain(SERIES, nn.LastTimeStep(underlying=nn.MaskZeroLayer(underlying=CELL)), OUT)())
     x, _ = small.batch()
     np.testing.assert_allclose(net.output(np.pad(x, [(0, 0), (0, 0), (1, 2)])), net.output(x))
+
+
+def test_an_embedding_may_be_masked_by_its_index():
+    layer = nn.MaskZeroLayer(underlying=nn.EmbeddingSequenceLayer(n_in=6, n_out=3))
+    net = Network(cases.chain(Recurrent(size=1), layer)())
+    np.testing.assert_array_equal(net.output(INDICES[:, None]).any(axis=1), INDICES != 0)
 
 
 def textbook_gru(x, W, RW, b, rb):

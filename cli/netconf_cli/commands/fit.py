@@ -1,22 +1,20 @@
 """`netconf fit`."""
 
 import itertools
-import re
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from netconf import Configuration, formats
 from netconf.files import refuse_overwriting
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.loading import load_checked
-from netconf_cli.models import Backend, load_model
+from netconf_cli.models import Backend
 from netconf_cli.options import ConfigurationFile, Overrides, Release
 from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
+from netconf_cli.starting import Transfer, starting_network
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
@@ -34,12 +32,6 @@ def _run_option(name: str, text: str, **more: Any) -> Any:
 
 def _transfer_option(name: str, text: str, **more: Any) -> Any:
     return typer.Option(name, help=text, rich_help_panel="Transfer learning and pretraining", **more)
-
-
-class Transfer(NamedTuple):
-    weights: Path | None
-    freeze: str | None
-    outputs: int | None
 
 
 @takes_data
@@ -99,7 +91,7 @@ def fit(
     if not (epochs or pretrain_epochs):
         raise typer.BadParameter("0 needs --pretrain-epochs", param_hint="--epochs")
     refuse_overwriting(output, [file, weights])
-    net = _network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs > 0)
+    net = starting_network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs > 0)
     only_pretrains = not epochs or has_only_autoencoders(net.plan)
     if pretrain := pretrain or only_pretrains or pretrain_epochs is not None:
         pretrained_names(net.plan)
@@ -138,50 +130,6 @@ def fit(
         remark(f"wrote {output}")
     else:
         _train(training, output, release)
-
-
-def _network(
-    file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
-) -> "Network":
-    """Whatever would stop training, or the saving of its result, is found before the work begins."""
-    from netconf.checks import untrainable
-    from netconf_runtime import Network
-
-    config = load_checked(file, overrides, refusing=untrainable(needs_loss))
-    if release:
-        report(change for change in formats.convert(config, release).changes if change.severity != "note")
-    source = transfer.weights or file
-    is_trained = transfer.weights or formats.is_model(file)
-    stored = load_model(source, backend) if is_trained else Network(config, cast(Any, backend))
-    if any(transfer) or _shapes(config) != _shapes(stored.config):
-        return _transferred(stored, config, transfer)
-    if not (is_trained and overrides):
-        return stored
-    net = Network(config, cast(Any, backend), stored.params)
-    net.normalizer, net.metadata = stored.normalizer, stored.metadata
-    if _state_layout(net) == _state_layout(stored):
-        net.updater_state = stored.updater_state
-    else:
-        remark("the updaters have changed, so their state starts afresh")
-    return net
-
-
-def _transferred(stored: "Network", config: Configuration, transfer: Transfer) -> "Network":
-    freeze: int | str | None = transfer.freeze
-    if transfer.freeze and re.fullmatch(r"-?\d{1,9}", transfer.freeze):
-        is_name = any(link.name == transfer.freeze for link in config.links())
-        freeze = transfer.freeze if is_name else int(transfer.freeze)
-    net = stored.transfer(config, freeze=freeze, outputs=transfer.outputs)
-    report(net.notes)
-    return net
-
-
-def _shapes(config: Configuration) -> list[tuple[int, ...]]:
-    return [param.shape for link in config.links() for param in link.specs()]
-
-
-def _state_layout(net: "Network") -> list[object]:
-    return [(type(block.updater), block.slice) for block in net.plan.blocks]
 
 
 def _validation(

@@ -131,6 +131,8 @@ class AutoEncoder(Reconstructing[schema.AutoEncoder]):
 
 @implements(schema.VariationalAutoencoder)
 class Variational(Reconstructing[schema.VariationalAutoencoder]):
+    output_order = "F"
+
     def __init__(self, config: schema.VariationalAutoencoder, site: Site) -> None:
         super().__init__(config, site)
         hidden, self._latent = Activator(config.activation), Activator(config.pzx_activation)

@@ -85,12 +85,6 @@ class Node(ABC, Generic[Config]):
     ignored_noise: ClassVar[Literal["dropout", "weight_noise"] | None] = None
     """One of the two that DL4J leaves out all the same."""
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        vouched = any({"forward", "can_replay"} <= vars(base).keys() for base in cls.__mro__[1:])
-        if vouched and "forward" in vars(cls) and "can_replay" not in vars(cls):  # that was said of another pass
-            cls.can_replay = Node.can_replay  # type: ignore[method-assign]
-
     def __init__(self, config: Config, site: Site) -> None:
         self.config = config
         self.site = site

@@ -62,6 +62,9 @@ class ElementWiseMultiplication(Layer[schema.ElementWiseMultiplicationLayer]):
             differentiated=3,
         )
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, inputs = run.backend, (x, params["W"].value, params["b"].value)
 

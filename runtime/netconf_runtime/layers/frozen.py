@@ -18,6 +18,9 @@ class Frozen(Layer[Wrapper]):
         self._inner = wrapped(config.inner, site)
         self.output_order = self._inner.output_order
 
+    def can_replay(self, training: bool) -> bool:
+        return self._inner.can_replay(training)
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         inner = self._inner.forward(x, mask, params, state, replace(run, training=False))
         return inner._replace(backward=lambda dy: None) if isinstance(self.config, schema.FrozenLayer) else inner

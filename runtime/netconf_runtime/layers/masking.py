@@ -19,6 +19,13 @@ _IS_DATA = Formula(
 
 @implements(schema.MaskLayer)
 class Masking(Layer[schema.MaskLayer]):
+    def __init__(self, config: schema.MaskLayer, site: Site) -> None:
+        super().__init__(config, site)
+        self.output_order = site.input_order
+
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         clear = functools.partial(without_padding, run.backend, mask=mask)
         return Pass(clear(x), mask, clear)
@@ -32,6 +39,9 @@ class MaskZero(Layer[schema.MaskZeroLayer]):
         super().__init__(config, site)
         self._inner = wrapped(config.underlying, site)
         self.output_order = self._inner.output_order
+
+    def can_replay(self, training: bool) -> bool:
+        return self._inner.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         (present,) = run.backend.apply(_IS_DATA.forward, x, scalars=[self.config.masking_value])

@@ -59,7 +59,7 @@ class OneClass(Layer[schema.OCNNOutputLayer]):
         xp = self.site.backend.xp
         if self._recent:
             scores, counted = map(xp.concatenate, zip(*self._recent, strict=True))
-            latest = scores[counted != 0][-self.config.window_size :]
+            latest = scores[(counted != 0) & xp.isfinite(scores)][-self.config.window_size :]
             if latest.size:
                 params["r"].value[...] = xp.quantile(latest, min(self.config.nu, 1))
             self._recent.clear()

@@ -125,6 +125,9 @@ class TimeDistributed(Layer[schema.TimeDistributed]):
         step = config.inner_input(site.input_types[0])
         self._inner = wrapped(config.underlying, replace(site, input_types=(step,), input_order="C"))
 
+    def can_replay(self, training: bool) -> bool:
+        return self._inner.can_replay(training)
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         inner = self._inner.forward(as_rows(x), None if mask is None else as_rows(mask), params, state, run)
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 
@@ -9,7 +10,7 @@ from netconf import vertices as schema
 from netconf.diagnostics import NetconfError, error
 from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.formulas.expression import Expr, Level, row_sum, sqrt, where
+from netconf_runtime.formulas.expression import Expr, Level, maximum, row_sum, sqrt, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Mask, Pass, Run, Site, State, Vertex
 from netconf_runtime.layers.pieces import without_padding
@@ -25,6 +26,7 @@ _COMBINATIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
     "Product": operator.mul,
     "Max": lambda a, b: where(b > a, b, a),
 }
+_EITHER = Formula(maximum, Level.ELEMENT, Level.ELEMENT)
 _DISTANCE = Formula(lambda a, b: sqrt(row_sum((a - b) * (a - b))), Level.ELEMENT, Level.ELEMENT, differentiated=2)
 
 
@@ -46,7 +48,7 @@ def _union(backend: Backend, masks: Sequence[Mask]) -> Mask:
     given = [mask for mask in masks if mask is not None]
     if not given or len(given) < len(masks):
         return None
-    return given[0] if all(mask is given[0] for mask in given) else functools.reduce(backend.xp.maximum, given)
+    return functools.reduce(lambda a, b: a if a is b else backend.apply(_EITHER.forward, a, b)[0], given)
 
 
 def _concatenated(backend: Backend, xs: Sequence[Array], axis: int) -> tuple[Array, Callable[[Array], list[Array]]]:
@@ -58,11 +60,9 @@ def _concatenated(backend: Backend, xs: Sequence[Array], axis: int) -> tuple[Arr
         tuple(slice(start, stop) if index == axis else slice(length) for index, length in enumerate(x.shape))
         for x, (start, stop) in zip(xs, itertools.pairwise(ends), strict=True)
     ]
-    y = backend.empty(tuple(shape))
-    if y.size > sum(x.size for x in xs):
-        y.fill(0)
+    y = (backend.zeros if math.prod(shape) > sum(x.size for x in xs) else backend.empty)(tuple(shape))
     for x, place in zip(xs, places, strict=True):
-        y[place] = x
+        backend.assign(y[place], x)
     return y, lambda dy: [backend.contiguous(dy[place]) for place in places]
 
 
@@ -80,6 +80,10 @@ class Merge(Vertex[schema.MergeVertex]):
     def __init__(self, config: schema.MergeVertex, site: Site) -> None:
         super().__init__(config, site)
         self._axis = outer_axes(site.output_type)[1 + config.axis(site.output_type)]
+        self.output_order = site.input_order
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend, axis = run.backend, self._axis
@@ -96,6 +100,9 @@ class Merge(Vertex[schema.MergeVertex]):
 @implements(schema.StackVertex)
 class Stack(Vertex[schema.StackVertex]):
     """Sequences may differ in length: the shorter ones are padded and masked."""
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         axis = outer_axes(self.site.output_type)[0]
@@ -119,6 +126,9 @@ class ElementWise(Vertex[schema.ElementWiseVertex]):
         result = functools.reduce(_COMBINATIONS[self.config.op], values)
         return result / len(values) if self.config.op == "Average" else result
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend = run.backend
         shape = tuple(max(lengths) for lengths in zip(*(x.shape for x in xs), strict=True))
@@ -132,19 +142,26 @@ class ElementWise(Vertex[schema.ElementWiseVertex]):
         def backward(dy: Array) -> list[Array]:
             is_sum = self.config.op == "Add"  # the residual connection, which needs no pass over memory
             slopes = [dy] * len(xs) if is_sum else backend.apply(self._formula.backward, *spread, dy)
-            return _cleared(backend, list(map(_summed_like, slopes, xs)), masks)
+            return _cleared(backend, [_summed_like(backend, *pair) for pair in zip(slopes, xs, strict=True)], masks)
 
         mask = _union(backend, [mask for x, mask in zip(xs, masks, strict=True) if x.shape[:-1] == shape[:-1]])
         return Pass(backend.apply(self._formula.forward, *spread)[0], mask, backward)
 
 
-def _summed_like(gradient: Array, x: Array) -> Array:
+def _summed_like(backend: Backend, gradient: Array, x: Array) -> Array:
     axes = tuple(axis for axis in range(x.ndim) if x.shape[axis] != gradient.shape[axis])
-    return gradient.sum(axis=axes, keepdims=True) if axes else gradient
+    if not axes:
+        return gradient
+    total = backend.empty(x.shape)
+    backend.perform(functools.partial(gradient.sum, axis=axes, out=total, keepdims=True))
+    return total
 
 
 @implements(schema.L2Vertex)
 class Distance(Vertex[schema.L2Vertex]):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend, kind = run.backend, self.site.input_types[0]
         if not _agree_but_for(xs):

@@ -4,7 +4,7 @@ from netconf import vertices as schema
 from netconf.diagnostics import error
 from netconf.layers import RepeatVector
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.layers.base import Layer, Mask, Pass, Run, State
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.pieces import without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import last_step, refuse_streaming
@@ -19,6 +19,10 @@ def _named_mask(name: str | None, x: Array, mask: Mask, run: Run) -> Mask:
 
 @implements(schema.LastTimeStepVertex)
 class LastStep(Layer[schema.LastTimeStepVertex]):
+    def __init__(self, config: schema.LastTimeStepVertex, site: Site) -> None:
+        super().__init__(config, site)
+        self.output_order = site.input_order
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         y, backward = last_step(run.backend, x, _named_mask(self.config.mask_input, x, mask, run))
         return Pass(y, None, backward)
@@ -53,7 +57,7 @@ def _mirrored_steps(backend: Backend, mask: Array) -> tuple[Array, Array]:
 
 def _repeated(backend: Backend, x: Array, steps: int, mask: Mask) -> Pass:
     y = backend.empty((steps, *x.shape))
-    y[...] = x
+    backend.assign(y, x)
 
     def backward(dy: Array) -> Array:
         dx = backend.empty(x.shape)
@@ -67,6 +71,9 @@ def _repeated(backend: Backend, x: Array, steps: int, mask: Mask) -> Pass:
 class Duplicate(Layer[schema.DuplicateToTimeSeriesVertex]):
     output_order = "F"
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         name = self.config.input_name
         sequence, steps_mask = run.inputs[name]
@@ -79,6 +86,9 @@ class Duplicate(Layer[schema.DuplicateToTimeSeriesVertex]):
 @implements(RepeatVector)
 class Repeat(Layer[RepeatVector]):
     takes_noise = True
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         steps = self.config.n
