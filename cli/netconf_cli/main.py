@@ -20,6 +20,8 @@ COMMANDS: list[str] = [
     "predict",
     "evaluate",
     "generate",
+    "ui",
+    "report",
     "export",
     "import_",
     "diff",

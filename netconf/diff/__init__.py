@@ -23,10 +23,10 @@ class Difference:
     def __str__(self) -> str:
         place = format_path(self.path)
         if self.old is None:
-            return f"+ {place}: {_brief(self.new)}"
+            return f"+ {place}: {brief(self.new)}"
         if self.new is None:
-            return f"- {place}: {_brief(self.old)}"
-        return f"~ {place}: {_brief(self.old)} -> {_brief(self.new)}"
+            return f"- {place}: {brief(self.old)}"
+        return f"~ {place}: {brief(self.old)} -> {brief(self.new)}"
 
 
 def differences(old: Configuration, new: Configuration) -> list[Difference]:
@@ -63,12 +63,12 @@ def _aligned(old: list[Any], new: list[Any]) -> Iterator[tuple[int | None, int |
         yield from itertools.zip_longest(range(old_start, old_stop), range(new_start, new_stop))
 
 
-def _brief(value: Any) -> str:
+def brief(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_brief, value))}]"
+        return f"[{', '.join(map(brief, value))}]"
     if not isinstance(value, dict):
         return value if isinstance(value, str) else json.dumps(value)
     sizes = [key for key in ("nin", "nout") if value.get(key)]
     shown = sizes if "nout" in value else [key for key in value if key != CLASS]
-    settings = ", ".join(f"{key}={_brief(value[key])}" for key in shown)
+    settings = ", ".join(f"{key}={brief(value[key])}" for key in shown)
     return f"{value.get(CLASS, '')}({settings})".removesuffix("()")

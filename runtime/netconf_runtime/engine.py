@@ -1,6 +1,7 @@
 """A network's numbers, and the passes over them: inference, scoring and one update."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,6 +14,9 @@ from netconf_runtime.layers.base import Run
 from netconf_runtime.optimizer import Optimizer, Penalties, initial_state
 from netconf_runtime.random import Generator
 from netconf_runtime.replay import Replayer
+
+Observer = Callable[[Backend, Batch, States], Callable[[], None] | None]
+"""Called before each update. What it returns is called after that update, if it succeeds."""
 
 
 class Engine:
@@ -28,6 +32,7 @@ class Engine:
         self.values = device.plain.empty((plan.size,)) if values is None else values[: plan.size]
         self.gradient = device.plain.xp.zeros_like(self.values)
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
+        self.observers: list[Observer] = []
         self._replayer = Replayer(self.executor)
         self._penalties = Penalties([param for param in plan.params if param.trained], self.values)
 
@@ -67,10 +72,13 @@ class Engine:
         scores = []
         states: States = {}
         for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
+            afterwards = [observe(backend, part, states) for observe in self.observers]
             run = self.run(backend, part, training=True)
             run.updating = True
             loss, following = self._replayer.loss(part.inputs, states, run)
             scores.append(self.update(self.executor, self._optimizer, part, states, run, loss))
+            for finish in filter(None, afterwards):
+                finish()
             states = following
         return scores
 

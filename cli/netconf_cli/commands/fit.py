@@ -15,10 +15,12 @@ from netconf_cli.models import Backend
 from netconf_cli.options import ConfigurationFile, Overrides, Release
 from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
 from netconf_cli.starting import Transfer, starting_network
+from netconf_cli.watching import Port, TensorBoard, Ui, Watch, watching
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
     from netconf_runtime.data import DataSet
+    from netconf_runtime.training import Listener
     from netconf_runtime.training.run import Run
     from netconf_runtime.training.session import Training
 
@@ -63,12 +65,15 @@ def fit(
         Keep | None, _run_option("--keep", "The model to write. By default the last, or with --patience the best.")
     ] = None,
     run: Annotated[
-        Path | None, _run_option("--run", "Keep checkpoints and the history here.", metavar="FOLDER")
+        Path | None, _run_option("--run", "Keep checkpoints and statistics here.", metavar="FOLDER")
     ] = None,
     resume: Annotated[bool, _run_option("--resume", "Go on from the run's checkpoint, if it has one.")] = False,
     checkpoint_every: Annotated[
         float, _run_option("--checkpoint-every", "Seconds between checkpoints.", metavar="SECONDS", min=0)
     ] = 60,
+    ui: Ui = False,
+    port: Port = 9000,
+    tensorboard: TensorBoard = None,
     weights: Annotated[
         Path | None, _transfer_option("--weights", "Start from this model's weights, where they fit.", metavar="MODEL")
     ] = None,
@@ -96,7 +101,7 @@ def fit(
     if pretrain := pretrain or only_pretrains or pretrain_epochs is not None:
         pretrained_names(net.plan)
     if only_pretrains:
-        refuse_for_pretraining(patience=patience, keep=keep, run=run, resume=resume)
+        refuse_for_pretraining(patience=patience, keep=keep, run=run, resume=resume, ui=ui, tensorboard=tensorboard)
     labelled = needs_labels(net.plan) and not only_pretrains
     examples = data.read(net, labelled=labelled)
     held_out = _validation(net, examples, data, validation, validation_labels, labelled)
@@ -129,7 +134,8 @@ def fit(
         net.save(output, release)
         remark(f"wrote {output}")
     else:
-        _train(training, output, release)
+        with watching(training, Watch(ui, port, tensorboard)) as listeners:
+            _train(training, listeners, output, release)
 
 
 def _validation(
@@ -161,14 +167,14 @@ def _run_folder(named: Path | None, output: Path, resume: bool) -> "Run":
     return Run(output.parent / f"{output.stem}.run{len(used) + 1 if used else ''}", only_if_stopped=True)
 
 
-def _train(training: "Training", output: Path, release: str | None) -> None:
+def _train(training: "Training", listeners: list["Listener"], output: Path, release: str | None) -> None:
     from netconf_cli.progress import showing_progress
     from netconf_runtime.evaluation import evaluate
     from netconf_runtime.training.checkpoints import Interrupted
 
     try:
         with showing_progress(training.epochs, training.batches_per_epoch) as display:
-            history = training.fit([display])
+            history = training.fit([display, *listeners])
     except Interrupted as stop:
         report(stop.diagnostics)
         raise typer.Exit(128 + stop.signal_number) from None

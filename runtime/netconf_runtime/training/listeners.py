@@ -36,6 +36,9 @@ class History:
 class Listener:
     """Override the events that you need."""
 
+    def training_began(self, net: "Network", history: History) -> None:
+        """Before the first batch of each call of `fit`."""
+
     def iteration_done(self, net: "Network", iteration: int, score: float) -> None:
         """After each update, of which truncated BPTT makes several for a batch. The first iteration is 0."""
 
@@ -44,6 +47,9 @@ class Listener:
 
     def epoch_done(self, net: "Network", history: History) -> None:
         """After each epoch, which is `history.epochs[-1]`."""
+
+    def training_ended(self, net: "Network", failure: BaseException | None) -> None:
+        """However the call ends."""
 
 
 class ScoreIterationListener(Listener):

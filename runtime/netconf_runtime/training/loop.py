@@ -1,6 +1,8 @@
 """The one loop over epochs and batches, for arrays and data sets alike."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +33,10 @@ def run_epochs(
     history, step = history or History(), step or net.step
     per_iteration = _listening(listeners, "iteration_done")
     per_batch = _listening(listeners, "batch_done")
-    try:
+    with ExitStack() as endings, suppress(StopTraining):
+        for listener in listeners:
+            listener.training_began(net, history)
+            endings.push(functools.partial(_end, listener, net))
         while history.epoch < epochs:
             for batch in batches(history.batch):
                 scores = step(*batch)
@@ -50,9 +55,11 @@ def run_epochs(
             history.batch, history.score_sum, history.score_count = 0, 0.0, 0
             for listener in listeners:
                 listener.epoch_done(net, history)
-    except StopTraining:
-        pass
     return history
+
+
+def _end(listener: Listener, net: "Network", kind: object, failure: BaseException | None, traceback: object) -> None:
+    listener.training_ended(net, failure)
 
 
 def _listening(listeners: Sequence[Listener], event: str) -> list[Callable[..., None]]:

@@ -34,10 +34,11 @@ class Run:
         self.checkpoint = self.folder / "checkpoint.zip"
         self.best = self.folder / "best.zip"
         self.last_good = self.folder / "last_good.zip"
+        self.stats = self.folder / "stats.sqlite"
 
     @property
     def files(self) -> list[Path]:
-        return [self.record, self.configuration, self.history, self.checkpoint, self.best, self.last_good]
+        return [self.record, self.configuration, self.history, self.checkpoint, self.best, self.last_good, self.stats]
 
     def latest(self, net: Network) -> Network:
         """The checkpoint of the run that began with `net`, or `net` itself if there is none yet."""

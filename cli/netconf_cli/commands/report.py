@@ -1,0 +1,20 @@
+"""`netconf report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netconf_cli.commands.ui import RunFolders
+from netconf_cli.console import remark
+
+
+def report(
+    runs: RunFolders,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],
+) -> None:
+    """Write the pages of `netconf ui` as one HTML file, which opens offline."""
+    from netconf_runtime.ui import write_report
+
+    write_report(output, *runs)
+    remark(f"wrote {output}")

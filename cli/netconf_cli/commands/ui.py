@@ -1,0 +1,19 @@
+"""`netconf ui`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from netconf_cli.watching import Port, wait_for_ctrl_c
+
+RunFolders = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that `fit --run` wrote.")]
+
+
+def ui(runs: RunFolders, port: Port = 9000) -> None:
+    """Show runs in a browser, while they train or afterwards. Several are overlaid."""
+    from netconf_runtime.ui import Server
+
+    with Server(*runs, port=port) as server:
+        typer.echo(server.url)
+        wait_for_ctrl_c()

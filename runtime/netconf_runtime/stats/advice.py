@@ -1,0 +1,152 @@
+"""What is wrong with a run, and what to try. A rule speaks once, of its worst layer, and only of a lasting fault."""
+
+import math
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic
+from netconf_runtime.backend import Array
+from netconf_runtime.stats.description import LayerFacts
+from netconf_runtime.stats.record import Record
+
+FEWEST_ITERATIONS = 100  # before which scores and ratios say little
+LOW_RATIO, USUAL_RATIO, HIGH_RATIO = 1e-4, 1e-3, 1e-2
+LARGE_INPUT = 10
+MOSTLY_DEAD = 0.5
+VANISHED = 1e-4  # of the last layer's gradient
+
+Advice = Iterator[Diagnostic]
+
+
+def advise(record: Record) -> list[Diagnostic]:
+    """Causes come before their symptoms."""
+    if not len(record.sampled):
+        return []
+    with np.errstate(all="ignore"):
+        blocked = [*_dead_units(record)] or [*_vanishing_gradients(record)]
+        found = [*_unscaled_input(record), *_exploding_gradients(record), *blocked]
+        if record.status.iteration - record.description.first_iteration >= FEWEST_ITERATIONS and _learners(record):
+            found += [*_large_updates(record), *([] if blocked else _small_updates(record)), *_score(record)]
+        return [*found, *_overfitting(record)]
+
+
+def _unscaled_input(record: Record) -> Advice:
+    for layer, signal in zip(record.description.layers, record.signals.T, strict=True):
+        if layer.wants_scaling and np.median(np.hypot(signal["mean"], signal["deviation"])) > LARGE_INPUT:
+            mean, deviation = np.median(signal["mean"]), np.median(signal["deviation"])
+            message = f"{layer.label} is not scaled: its mean is {mean:.3g} and its deviation {deviation:.3g}"
+            yield _advice("N730", message, "try --normalize standardize")
+            return
+
+
+def _exploding_gradients(record: Record) -> Advice:
+    peaks = []
+    for layer in _learners(record):
+        sizes = record.spread(layer, "gradient")
+        if not layer.is_clipped and (sizes > np.clip(300 * sizes[0], 10, 1000)).sum() >= 2:  # one spike may pass
+            peaks.append((np.nanmax(sizes), layer))
+    if peaks:
+        peak, layer = max(peaks, key=lambda pair: pair[0])
+        message = f"the gradient of {layer.label} explodes: its root mean square reaches {peak:.2g}"
+        yield _advice("N731", message, _try("gradient_normalization=ClipL2PerLayer"))
+
+
+def _vanishing_gradients(record: Record) -> Advice:
+    layers = _learners(record)
+    sizes = np.array([np.median(record.spread(layer, "gradient")) for layer in layers])
+    if len(layers) > 1 and (share := sizes.min() / sizes[-1]) < VANISHED:
+        layer = layers[sizes.argmin()]
+        message = f"the gradient vanishes before {layer.label}: there it is {share:.1g} of that in {layers[-1].label}"
+        if any(each.activation in ("Sigmoid", "HardSigmoid") for each in layers[:-1]):
+            yield _advice("N732", message, _try("activation=relu", "weight_init=relu"))
+        else:
+            yield _advice("N732", message, _try("weight_init=xavier"))
+
+
+def _dead_units(record: Record) -> Advice:
+    shares = np.nan_to_num(record.signals["dead"][-1])
+    if shares.max() > MOSTLY_DEAD:
+        layer = record.description.layers[shares.argmax()]
+        message = f"{shares.max():.0%} of the units of {layer.label} are dead: they give zero for every example"
+        yield _advice("N733", message, _try(f"{layer.prefix}activation=leaky_relu") + ", or a lower learning rate")
+
+
+def _large_updates(record: Record) -> Advice:
+    """The first updates are large in any network, so only the later half of the run counts."""
+    later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
+    ratios = [(np.median(record.ratio(layer)[later]), layer) for layer in _learners(record)]
+    if faults := [pair for pair in ratios if pair[0] > HIGH_RATIO]:
+        yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
+
+
+def _small_updates(record: Record) -> Advice:
+    """Updates shrink as a network converges, so they must have been small for most of the run."""
+    layers = [layer for layer in _learners(record) if "Embedding" not in layer.kind]  # a batch moves few of its rows
+    ratios = [(np.quantile(record.ratio(layer), 0.9), layer) for layer in layers]
+    if faults := [pair for pair in ratios if 0 < pair[0] < LOW_RATIO]:
+        yield _ratio_advice("N735", "small", record, sorted(faults, key=lambda pair: pair[0]))
+
+
+def _ratio_advice(code: str, word: str, record: Record, faults: list[tuple[float, LayerFacts]]) -> Diagnostic:
+    (ratio, layer), *others = faults
+    message = f"the updates of {layer.label} are too {word}: {ratio:.1e} of its weights, where about 1e-03 is usual"
+    notes = (f"so are those of {', '.join(other.label for _, other in others[:8])}",) if others else ()
+    prefix = "" if len(faults) == len(_learners(record)) else layer.prefix
+    return _advice(code, message, _try(prefix + _rate(record, layer, USUAL_RATIO / ratio)), notes)
+
+
+def _score(record: Record) -> Advice:
+    parts = np.array([np.median(part) for part in np.array_split(record.scores.mean, 10) if len(part)])
+    opening, best, last = float(np.median(record.opening)), parts.min(), parts[-1]
+    start = max(opening, parts[0])
+    by_pace = sorted(_learners(record), key=lambda layer: np.median(record.ratio(layer)))
+    has_lost_its_gain = start - best > 0.3 * abs(start) and last - best > 0.5 * (start - best)
+    is_new = record.description.first_iteration == 0  # a trained model may be as good as it gets
+    if last - start > 0.25 * abs(start) or (is_new and (has_lost_its_gain or last - opening > abs(opening))):
+        message = f"the score has risen from {min(best, opening):.4g} to {last:.4g}"
+        note = f"{by_pace[-1].label} changes fastest"
+        yield _advice("N736", message, _try(_rate(record, by_pace[-1], 0.1)), (note,))
+    elif is_new and opening - last < 0.02 * abs(opening) and start - last < 0.05 * abs(start):
+        is_restless = np.median(record.ratio(by_pace[-1])) > HIGH_RATIO
+        layer, word, factor = (by_pace[-1], "fastest", 0.1) if is_restless else (by_pace[0], "slowest", 10)
+        message = f"the score is flat: {opening:.4g} at first, and {last:.4g} now"
+        remedy = _try(_rate(record, layer, factor)) + ", and check that the labels belong to the features"
+        yield _advice("N737", message, remedy, (f"{layer.label} changes {word}",))
+
+
+def _overfitting(record: Record) -> Advice:
+    number, _, training, validation = record.epochs[np.isfinite(record.epochs[:, 3])].T
+    if record.status.keeps_best or len(number) < 4 or not _learners(record):
+        return
+    best = validation.argmin()
+    has_risen = validation[-3:].min() - validation[best] > max(0.1 * abs(validation[best]), 0.02 * abs(validation[0]))
+    if has_risen and training[-1] < training[best]:
+        largest = max(_learners(record), key=lambda layer: sum(array.size for array in layer.weights))
+        message = (
+            f"the network overfits: since epoch {number[best]:.0f} the validation score has risen from "
+            f"{validation[best]:.4g} to {validation[-1]:.4g}, while the training score fell"
+        )
+        remedy = f"pass --keep best, or {_try(f'{largest.prefix}l2=0.01')}"
+        yield _advice("N738", message, remedy, (f"{largest.label} has the most weights",))
+
+
+def _learners(record: Record) -> list[LayerFacts]:
+    return [layer for layer in record.description.layers if layer.weights]
+
+
+def _rate(record: Record, layer: LayerFacts, factor: float) -> str:
+    """The setting that changes the layer's first learning rate by about `factor`."""
+    weights = layer.weights[0]
+    rates: Array = record.arrays["rate"][:, weights.column]
+    rate = float(rates[0]) * factor
+    return f"learning_rate={float(f'{rate:.0e}'):g}" if weights.has_rate and 0 < rate < math.inf else "updater=adam"
+
+
+def _try(*settings: str) -> str:
+    return "try " + " ".join(f"--set {shlex.quote(setting)}" for setting in settings)
+
+
+def _advice(code: str, message: str, remedy: str, notes: tuple[str, ...] = ()) -> Diagnostic:
+    return Diagnostic(code, "warning", message, notes=notes, help=remedy)

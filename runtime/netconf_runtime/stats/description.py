@@ -1,0 +1,161 @@
+"""What is known of a run as it begins. It is stored whole, so that a run opens without its custom layers."""
+
+import os
+import platform
+import re
+from importlib import metadata
+from typing import Any, Self
+
+import numpy as np
+import psutil
+from pydantic import BaseModel
+
+from netconf.diff.meaning import meaning
+from netconf.formats import NATIVE
+from netconf.layers import Layer
+from netconf.layers.wrappers import innermost
+from netconf.plan import Param, Step
+from netconf.shapes import show
+from netconf.summary import Summary
+from netconf.updaters import RatedUpdater
+from netconf_runtime.data.ports import Ports
+from netconf_runtime.network import Network
+
+
+class ArrayFacts(BaseModel):
+    name: str
+    shape: tuple[int, ...]
+    size: int
+    is_weight: bool
+    trained: bool
+    has_rate: bool
+    column: int  # in the samples' `arrays`
+
+
+class LayerFacts(BaseModel):
+    """An input, layer, vertex or preprocessor. Its place in the list is its column in the samples' `signals`."""
+
+    name: str
+    label: str
+    kind: str
+    shape: str
+    inputs: tuple[str, ...] = ()
+    arrays: tuple[ArrayFacts, ...] = ()
+    settings: dict[str, Any] = {}
+    prefix: str = ""  # what a path of `--set` begins with, to reach this layer alone
+    activation: str | None = None
+    is_clipped: bool = False
+    wants_scaling: bool = False  # an input of numbers for which the model has no normalizer
+
+    @property
+    def weights(self) -> list[ArrayFacts]:
+        return [array for array in self.arrays if array.is_weight and array.trained]
+
+
+class Description(BaseModel):
+    configuration: str
+    layers: tuple[LayerFacts, ...]
+    first_iteration: int
+    first_epoch: int
+    model: dict[str, str]
+    hardware: dict[str, str]
+    versions: dict[str, str]
+
+    @classmethod
+    def of(cls, net: Network) -> Self:
+        summary = Summary.of(net.config)
+        updaters = dict.fromkeys(type(param.updater).__name__ for param in net.plan.params if param.trained)
+        return cls(
+            configuration=net.config.to_json(NATIVE),
+            layers=_layers(net, {row.name: row.kind for row in summary.rows}),
+            first_iteration=net.iteration,
+            first_epoch=net.epoch,
+            model={
+                "Network": "ComputationGraph" if summary.is_graph else "MultiLayerNetwork",
+                "Layers": str(sum(isinstance(step.node, Layer) for step in net.plan.steps)),
+                "Parameters": f"{summary.parameters:,}",
+                "Updater": ", ".join(updaters),
+            },
+            hardware=_hardware(net),
+            versions=_versions(net),
+        )
+
+
+def activation_of(step: Step) -> object:
+    return getattr(innermost(step.node), "activation", None) if isinstance(step.node, Layer) else None
+
+
+def _layers(net: Network, kinds: dict[str, str]) -> tuple[LayerFacts, ...]:
+    plan = net.plan
+    columns = {(param.step, param.name): column for column, param in enumerate(plan.params)}
+    inputs = [
+        LayerFacts(
+            name=source.name,
+            label=f"input `{source.name}`" if len(plan.inputs) > 1 else "the input",
+            kind="Input",
+            shape=show(source.type.shape),
+            wants_scaling=not port.indices and net.normalizer is None,
+        )
+        for source, port in zip(plan.inputs, Ports.of(plan).inputs, strict=True)
+    ]
+    steps = [
+        LayerFacts(
+            name=step.name,
+            label=step.label,
+            kind=kinds[step.name],
+            shape=show(step.output_type.shape),
+            inputs=step.inputs,
+            arrays=tuple(_array(param, columns[step.name, param.name]) for param in step.params),
+            settings=meaning(step.node),
+            prefix=_prefix(step),
+            activation=type(activation).__name__ if (activation := activation_of(step)) else None,
+            is_clipped=step.gradient_normalization != "None",
+        )
+        for step in plan.steps
+    ]
+    return (*inputs, *steps)
+
+
+def _array(param: Param, column: int) -> ArrayFacts:
+    return ArrayFacts(
+        name=param.name,
+        shape=param.shape,
+        size=param.size,
+        is_weight=param.role == "weight",
+        trained=param.trained,
+        has_rate=isinstance(param.updater, RatedUpdater),
+        column=column,
+    )
+
+
+def _prefix(step: Step) -> str:
+    """A path cannot spell a name that holds its own punctuation, and `*` then stands for it."""
+    key = str(step.path[1])
+    return "layers.*." if re.search(r"[.=\[\]]", key) else f"layers.{key}."
+
+
+def _hardware(net: Network) -> dict[str, str]:
+    from netconf_runtime.backend.cpu import describe_cpu
+    from netconf_runtime.backend.gpu import describe_gpus
+
+    gpus = {"GPU": "; ".join(describe_gpus())} if net.backend.name == "cupy" else {}
+    return {
+        "Processor": describe_cpu(),
+        "Cores": str(os.cpu_count()),
+        "Memory": f"{psutil.virtual_memory().total / 1e9:.1f} GB",
+        **gpus,
+        "Back end": f"{net.backend.name}, {net.dtype}",
+        "System": f"{platform.system()} {platform.release()}, {platform.machine()}",
+    }
+
+
+def _versions(net: Network) -> dict[str, str]:
+    import numba
+
+    return {
+        "netconf": metadata.version("netconf-dl4j"),
+        "Python": platform.python_version(),
+        "NumPy": np.__version__,
+        "numba": numba.__version__,
+        **({"CuPy": getattr(net.backend.xp, "__version__", "")} if net.backend.name == "cupy" else {}),
+    }

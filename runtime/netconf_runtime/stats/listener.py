@@ -1,0 +1,172 @@
+"""The listener that records a run."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.files import StrPath
+from netconf_runtime.backend import Backend
+from netconf_runtime.batch import Batch
+from netconf_runtime.data import DataSet
+from netconf_runtime.executor import States
+from netconf_runtime.network import Network
+from netconf_runtime.stats import summaries
+from netconf_runtime.stats.advice import advise
+from netconf_runtime.stats.description import Description
+from netconf_runtime.stats.record import Record, Status, read
+from netconf_runtime.stats.sampling import Sample, Sampler
+from netconf_runtime.stats.storage import FILE_NAME, Storage, add_scores, get_fact, put_fact, rewind
+from netconf_runtime.training.listeners import History, Listener
+
+WRITE_SECONDS = 0.5
+
+
+class StatsListener(Listener):
+    """Records every score of one network, and samples of its layers, in `folder` or else in memory.
+
+    `every` fixes the iterations between samples. `resume` goes on with the folder's records, from the network's
+    iteration. `keeps_best` says that the model of the best epoch is kept, so that overfitting after it is harmless.
+    In a notebook it shows itself, and follows the training.
+    """
+
+    def __init__(
+        self, folder: StrPath | None = None, *, every: int | None = None, resume: bool = False, keeps_best: bool = False
+    ) -> None:
+        self.storage = Storage(None if folder is None else Path(folder, FILE_NAME))
+        self.on_write: list[Callable[[], None]] = []
+        self._every, self._resume, self._keeps_best = every, resume, keeps_best
+        self._net: Network | None = None
+        self._failure: Diagnostic | None = None
+        self._scores: list[float] = []
+        self._samples: list[Sample] = []
+        self._epochs: list[tuple[int, int, float, float | None]] = []
+        self._examples = 0
+        self._written = self._paced = 0.0
+        self._process = psutil.Process()
+
+    def read(self) -> Record | None:
+        """None until training has begun."""
+        return read(self.storage) if self._net else None
+
+    def advice(self) -> list[Diagnostic]:
+        if self._failure:
+            return [replace(self._failure, severity="warning")]
+        record = self.read()
+        return advise(record) if record else []
+
+    def evaluate(self, net: Network, data: DataSet) -> None:
+        """Records how the network does on labelled data, for the page of evaluation."""
+        found = summaries.evaluations(net, data)
+        with self._sparing_the_training(), self.storage.transaction() as db:
+            put_fact(db, "evaluations", found)
+        self._announce()
+
+    def close(self) -> None:
+        """Optional: all is stored whenever training ends. This folds SQLite's log into the one file."""
+        self.storage.close()
+
+    def _ipython_display_(self) -> None:
+        from netconf_runtime.ui import show
+
+        show(self)
+
+    def training_began(self, net: Network, history: History) -> None:
+        if self._net not in (None, net):
+            raise self.storage.refusal("this listener records another network", "give each its own StatsListener")
+        if self._net is None or net.iteration != self._status.iteration:
+            self._begin(net)
+        self._status.state, self._status.cause = "training", ""
+        self._sampler.attach()
+        net._engine.observers.append(self._count_examples)
+        self._written = time.perf_counter()
+
+    def _begin(self, net: Network) -> None:
+        now = time.time()
+        with self.storage.transaction() as db:
+            if not (stored := get_fact(db, "description")):
+                description = Description.of(net)
+                put_fact(db, "description", description)
+            elif self._resume or self._net:
+                description = Description.model_validate_json(stored)
+            else:
+                remedy = "name a new folder, or pass `resume=True` with the network's checkpoint"
+                raise self.storage.refusal("the folder holds the statistics of a run already", remedy)
+            self._first_epoch = description.first_epoch
+            epoch = net.epoch - self._first_epoch
+            rewind(db, net.iteration, epoch)
+            self._status = Status(began=now, updated=now, iteration=net.iteration, epoch=epoch)
+            self._status.keeps_best = self._keeps_best
+            if former := get_fact(db, "status"):
+                self._status.began = Status.model_validate_json(former).began
+            if pace := db.execute("SELECT seconds, examples FROM pace ORDER BY number DESC LIMIT 1").fetchone():
+                self._status.seconds, self._status.examples = pace
+            put_fact(db, "status", self._status)
+        self._net, self._sampler = net, Sampler(net, self._samples.append, self._every)
+        self._sampler.rewind(description.first_iteration)
+
+    def _count_examples(self, backend: Backend, batch: Batch, states: States) -> None:
+        self._examples += 0 if states else batch.examples  # later windows of truncated BPTT have states
+
+    def iteration_done(self, net: Network, iteration: int, score: float) -> None:
+        self._scores.append(score)
+        if time.perf_counter() - self._written > WRITE_SECONDS:
+            self._write()
+
+    def epoch_done(self, net: Network, history: History) -> None:
+        if (number := net.epoch - self._first_epoch) > self._status.epoch:  # a single step counts as no epoch
+            self._status.epoch, last = number, history.epochs[-1]
+            self._epochs.append((number, net.iteration, last.score, last.validation_score))
+
+    def training_ended(self, net: Network, failure: BaseException | None) -> None:
+        self._sampler.detach()
+        net._engine.observers.remove(self._count_examples)
+        self._status.state = "stopped" if failure else "finished"
+        if isinstance(failure, NetconfError):
+            self._status.cause = failure.diagnostics[0].message
+        elif failure:
+            self._status.cause = f"training stopped with {type(failure).__name__}"
+        self._write()
+
+    def _write(self) -> None:
+        status, now = self._status, time.perf_counter()
+        first, status.iteration = status.iteration, status.iteration + len(self._scores)
+        status.seconds += now - self._written
+        status.examples += self._examples
+        status.updated = time.time()
+        with self._sparing_the_training(), self.storage.transaction() as db:
+            add_scores(db, first, self._scores)
+            self._write_samples(db)
+            db.executemany("REPLACE INTO epochs VALUES (?, ?, ?, ?)", self._epochs)
+            if now - self._paced > WRITE_SECONDS:  # a loop of single steps comes here after each
+                pace = status.iteration, status.seconds, status.examples, self._process.memory_info().rss
+                db.execute("INSERT INTO pace VALUES (NULL, ?, ?, ?, ?)", pace)
+                self._paced = now
+            put_fact(db, "status", status)
+        for pending in (self._scores, self._samples, self._epochs):
+            pending.clear()
+        self._examples, self._written = 0, now
+        self._announce()
+
+    def _write_samples(self, db: sqlite3.Connection) -> None:
+        rows = [(sample.iteration, sample.arrays.tobytes(), sample.signals.tobytes()) for sample in self._samples]
+        db.executemany("INSERT INTO samples VALUES (NULL, ?, ?, ?)", rows)
+        if self._samples:
+            put_fact(db, "histograms", [list(map(summaries.histogram, pair)) for pair in self._samples[-1].drawn])
+
+    @contextmanager
+    def _sparing_the_training(self) -> Iterator[None]:
+        """A full disk is no reason to lose a model. `advice` tells of it."""
+        try:
+            yield
+        except NetconfError as problem:
+            self._failure = problem.diagnostics[0]
+
+    def _announce(self) -> None:
+        for tell in self.on_write:
+            tell()

@@ -1,0 +1,63 @@
+// The network from top to bottom. A layer stands one row below the lowest of its inputs.
+
+const BOX = { width: 176, height: 46, across: 190, down: 68 };
+
+/** Gives each layer, by name, the middle of its top edge. Layers come after their inputs. */
+function arrange(layers) {
+  const rows = [];
+  const places = new Map();
+  for (const { name, inputs } of layers) {
+    const row = Math.max(-1, ...inputs.map((input) => places.get(input).row)) + 1;
+    places.set(name, { row, column: (rows[row] ??= []).push(name) - 1 });
+  }
+  for (const place of places.values()) {
+    place.x = (place.column - (rows[place.row].length - 1) / 2) * BOX.across;
+    place.y = place.row * BOX.down;
+  }
+  return places;
+}
+
+/** An edge that skips rows goes round the boxes between. */
+function edge(from, to, places) {
+  const between = [...places.values()].filter(({ row }) => from.row < row && row < to.row);
+  const [top, bend] = [from.y + BOX.height, BOX.down - BOX.height];
+  const swerve = (x0, x1, y) => `C ${x0} ${y + bend * 0.7} ${x1} ${y + bend * 0.3} ${x1} ${y + bend}`;
+  if (!between.length) return { d: `M ${from.x} ${top} ${swerve(from.x, to.x, top)}`, reach: 0 };
+  const side = from.x + to.x < 0 ? -1 : 1;
+  const reach = Math.max(...between.map(({ x }) => side * x)) + BOX.width / 2 + 8 + 4 * Math.min(between.length, 6);
+  const x = side * reach;
+  return { d: `M ${from.x} ${top} ${swerve(from.x, x, top)} V ${to.y - bend} ${swerve(x, to.x, to.y - bend)}`, reach };
+}
+
+function diagram(layers, chosen, choose) {
+  const places = arrange(layers);
+  const edges = layers.flatMap(({ name, inputs }) =>
+    inputs.map((input) => edge(places.get(input), places.get(name), places)),
+  );
+  const boxes = layers.map((layer) => {
+    const { x, y } = places.get(layer.name);
+    const attributes = {
+      transform: `translate(${x} ${y})`,
+      role: "button",
+      tabindex: 0,
+      "aria-label": layer.name,
+      "aria-pressed": layer === chosen,
+      click: () => choose(layer.name),
+      keydown: (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), choose(layer.name)),
+    };
+    return shape(
+      "g",
+      attributes,
+      shape("title", {}, `${layer.name}: ${layer.kind}`),
+      shape("rect", { x: -BOX.width / 2, width: BOX.width, height: BOX.height, rx: 8 }),
+      shape("text", { y: 20 }, shortened(layer.name, 21)),
+      shape("text", { y: 36 }, `${shortened(layer.kind, Math.max(27 - layer.shape.length, 8))} ${layer.shape}`),
+    );
+  });
+  const all = [...places.values()];
+  const half = Math.max(...all.map(({ x }) => x + BOX.width / 2), ...edges.map(({ reach }) => reach)) + 2;
+  const height = Math.max(...all.map(({ y }) => y)) + BOX.height + 4;
+  const style = `width: 100%; max-width: ${2 * half}px; min-width: ${1.3 * half}px`;
+  const paths = edges.map(({ d }) => shape("path", { d }));
+  return shape("svg", { viewBox: `${-half} -2 ${2 * half} ${height}`, style }, ...paths, ...boxes);
+}

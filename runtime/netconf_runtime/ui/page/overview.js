@@ -1,0 +1,98 @@
+// The first page: scores of all runs, and advice and layers of the chosen one.
+
+function showOverview({ runs, differences }, run) {
+  fill("figures", ...figures(headline(run)));
+  fill("advice", ...run.advice.map(adviceCard));
+  fill("facts", table(facts(run)));
+  showDifferences(runs, differences);
+  draw("score", runs.flatMap((each, index) => scoreCurves(each, index, runs)), { y: scoreAxis(runs, "scores", "mean") });
+  const byLayer = (figure) =>
+    run.layers.flatMap((layer, index) =>
+      layer[figure] ? [curve(layer.name, run.sampled, log10(layer[figure]), index)] : [],
+    );
+  const options = (figure) => ({ subject: run.name, showlegend: byLayer(figure).length <= 10 });
+  draw("ratios", byLayer("ratio"), { ...options("ratio"), shapes: usualRatios() });
+  draw("epochs", runs.flatMap((each, index) => epochCurves(each, index, runs)), {
+    x: { title: "epoch" },
+    y: scoreAxis(runs, "epochs", "score"),
+  });
+  pairCards("ratios", "epochs");
+  draw("activations", byLayer("deviation"), options("deviation"));
+  draw("gradients", byLayer("gradient"), options("gradient"));
+  draw("updates", byLayer("update"), options("update"));
+}
+
+function headline({ status, scores, epochs }) {
+  const validation = epochs.validation.filter((score) => score != null);
+  return {
+    Score: number(scores.mean.at(-1)),
+    "Validation score": number(validation.at(-1)),
+    Iterations: whole(status.iteration),
+    Epochs: status.epoch ? whole(status.epoch) : null,
+    "Training time": duration(status.seconds),
+  };
+}
+
+function facts({ model, status, epochs, first_iteration: first }) {
+  const time = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+  const lowest = Math.min(...epochs.validation.filter((score) => score != null));
+  const best = epochs.number[epochs.validation.indexOf(lowest)];
+  return Object.entries({
+    ...model,
+    "Iterations a second": number((status.iteration - first) / status.seconds),
+    "Examples a second": number(status.examples / status.seconds),
+    "Best validation score": best && `${number(lowest)}, in epoch ${whole(best)}`,
+    Began: time(status.began),
+    "Last update": time(status.updated),
+  }).filter(([, value]) => value);
+}
+
+function adviceCard({ code, message, notes, help }) {
+  const options = /(--[a-z]+ (?:'[^']*'|[^\s,]+)(?: --[a-z]+ [^\s,]+)*)/;
+  const remedy = help.split(options).map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  const title = [element("small", {}, code), element("strong", {}, message)];
+  return element("div", { class: "card" }, ...title, element("p", {}, ...notes.map((note) => `${note}; `), ...remedy));
+}
+
+function showDifferences(runs, differences) {
+  showCard("differences", runs.length > 1);
+  const rows = differences.map(({ path, values }) => [path, ...values.map((value) => value || "–")]);
+  const same = element("span", {}, "The configurations are the same.");
+  fill("differences", rows.length ? table(rows, ["", ...runs.map((run) => run.name)]) : same);
+}
+
+/** Logarithmic once the scores span more than a linear axis can show. */
+function scoreAxis(runs, series, figure) {
+  const scores = runs.flatMap((run) => run[series][figure]).filter((score) => score != null);
+  const lowest = Math.min(...scores);
+  return lowest > 0 && Math.max(...scores) > 200 * lowest ? { type: "log", dtick: 1, tickformat: "~g" } : { type: "linear" };
+}
+
+/** The mean of the neighbours on both sides, fewer at the start, where the score falls fast. */
+function smoothed(values) {
+  const most = Math.floor(values.length / 80);
+  return values.map((_, index) => {
+    const reach = Math.min(most, Math.floor(index / 3));
+    const near = values.slice(index - reach, index + reach + 1);
+    return near.reduce((sum, value) => sum + value, 0) / near.length;
+  });
+}
+
+function scoreCurves({ name, scores: { iteration, mean, low, high } }, index, runs) {
+  const isThinned = low.some((value, at) => value !== high[at]);
+  const raw = { ...curve(name, iteration, mean, index, { width: 1 }), opacity: 0.25, hoverinfo: "skip", showlegend: false };
+  const behind = isThinned ? band(iteration, low, high, index) : [raw];
+  const trend = curve(runs.length > 1 ? name : "smoothed score", iteration, smoothed(mean), index, { width: 2 });
+  return [...behind, trend].map((trace) => ({ ...trace, legendgroup: String(index) }));
+}
+
+function epochCurves({ name, epochs }, index, runs) {
+  if (!epochs.validation.some((score) => score != null)) return [];
+  if (runs.length === 1) {
+    return [curve("training", epochs.number, epochs.score, 0), curve("validation", epochs.number, epochs.validation, 1)];
+  }
+  return [
+    curve(`${name}, training`, epochs.number, epochs.score, index, { dash: "dot", width: 1.2 }),
+    curve(`${name}, validation`, epochs.number, epochs.validation, index),
+  ];
+}

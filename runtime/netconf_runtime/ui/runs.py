@@ -1,0 +1,113 @@
+"""The runs that a page shows, and the data that its scripts draw."""
+
+import functools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+import netconf
+from netconf.diagnostics import format_path
+from netconf.diff import brief, differences
+from netconf.files import StrPath
+from netconf_runtime.backend import Array
+from netconf_runtime.stats import Record, StatsListener, advise, read_run
+from netconf_runtime.stats.description import LayerFacts
+from netconf_runtime.stats.record import locate
+
+Source = StatsListener | StrPath
+"""A listener, or the folder of a run."""
+
+
+class Runs:
+    """Folders are checked at once, so that a wrong one is refused before anything is shown."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = sources
+        paths = [each.storage.path if isinstance(each, StatsListener) else locate(each) for each in sources]
+        self._names = _names([path and path.resolve().parent for path in paths])
+        self.files = [path for path in paths if path]
+
+    def to_json(self) -> str:
+        records = (each.read() if isinstance(each, StatsListener) else read_run(each) for each in self._sources)
+        begun = {name: record for name, record in zip(self._names, records, strict=True) if record}
+        data = {
+            "runs": [{"name": name, **_run(record)} for name, record in begun.items()],
+            "differences": _differences(tuple(record.description.configuration for record in begun.values())),
+        }
+        return to_json(data, inf_nan_mode="null").decode()
+
+
+def _names(folders: list[Path | None]) -> list[str]:
+    """As much of each path as tells the runs apart, and no more: a report should not give away a home folder."""
+    known = [folder for folder in folders if folder]
+    root = os.path.commonpath([folder.parent for folder in known]) if len({each.anchor for each in known}) == 1 else ""
+    names = [(folder.relative_to(root).as_posix() if root else folder.name) if folder else "run" for folder in folders]
+    names = [name.encode(errors="replace").decode() for name in names]
+    return [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
+
+
+def _run(record: Record) -> dict[str, Any]:
+    description = record.description
+    return {
+        **description.model_dump(include={"model", "hardware", "versions", "first_iteration"}),
+        "status": record.status,
+        "advice": [each.to_data() for each in advise(record)],
+        "scores": {name: _numbers(values) for name, values in record.scores._asdict().items()},
+        "epochs": _columns(record.epochs, "number", "iteration", "score", "validation"),
+        "pace": _columns(record.pace, "iteration", "seconds", "examples", "memory"),
+        "sampled": record.sampled.tolist(),
+        "layers": [_layer(record, *pair) for pair in zip(description.layers, record.signals.T, strict=True)],
+        "evaluations": record.evaluations,
+    }
+
+
+def _layer(record: Record, layer: LayerFacts, signal: Array) -> dict[str, Any]:
+    data = layer.model_dump(include={"name", "kind", "shape", "inputs"})
+    data["settings"] = {key: brief(value) for key, value in layer.settings.items() if key != "@class"}
+    data |= {name: _numbers(signal[name]) for name in ("mean", "deviation", "dead") if np.isfinite(signal[name]).any()}
+    if layer.weights:
+        data["ratio"] = _numbers(record.ratio(layer))
+        data["gradient"] = _numbers(record.spread(layer, "gradient"))
+        data["update"] = _numbers(record.spread(layer, "update"))
+    data["arrays"] = []
+    for array in layer.arrays:
+        figures = record.arrays[:, array.column]
+        with np.errstate(all="ignore"):
+            curves = {"ratio": figures["change"] / figures["magnitude"], "rate": figures["rate"]}
+        data["arrays"].append(
+            array.model_dump(include={"name", "shape", "size", "trained", "has_rate"})
+            | {name: _numbers(values) for name, values in curves.items()}
+            | {"histograms": record.histograms[array.column] if record.histograms else [None, None]}
+        )
+    return data
+
+
+def _columns(rows: Array, *names: str) -> dict[str, list[float]]:
+    return dict(zip(names, map(_numbers, rows.T), strict=True))
+
+
+def _numbers(values: Array) -> list[float]:
+    """Whole numbers as they are, and others to five digits, which makes the JSON a third as long."""
+    exact = values.astype(np.float64)
+    with np.errstate(all="ignore"):
+        scale = 10 ** np.clip(4 - np.floor(np.log10(abs(exact))), 0, 300)
+        rounded: list[float] = (np.rint(exact * scale) / scale).tolist()
+    return rounded
+
+
+@functools.lru_cache(maxsize=4)
+def _differences(configurations: tuple[str, ...]) -> list[dict[str, Any]]:
+    """A row for each setting in which some run departs from the first."""
+    if len(configurations) < 2:
+        return []
+    first, *others = map(netconf.loads, configurations)
+    rows: dict[str, list[str]] = {}
+    for place, other in enumerate(others, 1):
+        for found in differences(first, other):
+            old, new = ("" if value is None else brief(value) for value in (found.old, found.new))
+            rows.setdefault(format_path(found.path), [old] * len(configurations))[place] = new
+    return [{"path": path, "values": values} for path, values in rows.items()]

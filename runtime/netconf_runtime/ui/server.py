@@ -1,0 +1,77 @@
+"""The page and its data, for this machine alone. No request names a file, and none changes anything."""
+
+import contextlib
+import socket
+import threading
+from typing import Self
+
+from netconf.diagnostics import NetconfError, error
+from netconf_runtime.stats.extras import needing
+from netconf_runtime.ui.document import document
+from netconf_runtime.ui.runs import Runs, Source
+
+with needing("ui", "the training UI"):
+    import uvicorn
+    from starlette.applications import Starlette
+    from starlette.middleware import Middleware
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
+    from starlette.requests import Request
+    from starlette.responses import HTMLResponse, PlainTextResponse, Response
+    from starlette.routing import Route
+
+HOST = "127.0.0.1"
+USUAL_PORT = 9000
+_PORTS_TRIED = 100
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Server:
+    """Serves from a thread of its own until it is closed, at `port` or the next free one. Port 0 is any."""
+
+    def __init__(self, *sources: Source, port: int = USUAL_PORT) -> None:
+        runs = Runs(sources)
+        runs.to_json()  # a damaged run is refused here, and not in the browser
+        self._socket = _listen(port)
+        self.url = f"http://{HOST}:{self._socket.getsockname()[1]}/"
+        config = uvicorn.Config(_application(runs), log_config=None, lifespan="off", ws="none", access_log=False)
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=([self._socket],), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._server.should_exit = self._server.force_exit = True
+        self._thread.join()
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+
+def _listen(first: int) -> socket.socket:
+    ports = range(first, min(first + _PORTS_TRIED, 2**16))
+    for port in ports:
+        with contextlib.suppress(OSError):
+            return socket.create_server((HOST, port))
+    raise error("N722", f"no port from {first} to {ports.stop - 1} can be opened", help="name another with --port")
+
+
+def _application(runs: Runs) -> Starlette:
+    def page(request: Request) -> Response:
+        return HTMLResponse(document(), headers=_HEADERS)
+
+    def data(request: Request) -> Response:
+        try:
+            return Response(runs.to_json(), media_type="application/json", headers=_HEADERS)
+        except NetconfError as problem:
+            return PlainTextResponse(problem.diagnostics[0].message, 503, headers=_HEADERS)
+
+    # Checking the host stops a site elsewhere from reading the data by pointing its own name at this address.
+    trusted = Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"], www_redirect=False)
+    return Starlette(routes=[Route("/", page), Route("/data", data)], middleware=[trusted])
