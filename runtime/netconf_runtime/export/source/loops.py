@@ -15,13 +15,15 @@ from netconf_runtime.export.source.sizes import Size
 # Sums for this many outputs stay in vector registers while their weights stream past.
 _PANELS = range(32, 65, 8)
 _LANES = 8
+# Where a compiler leaves the sums in memory, this many inputs share each visit to them.
+_GROUP = 4
 
 Taps = Callable[[], AbstractContextManager[object]]
 """Opens loops in which `from` runs over places of the input."""
 
 
 def write_product(body: Body, weights: Array, start: str, target: str, source: str, taps: Taps = nullcontext) -> None:
-    """`target = start + source @ weights`, the first two being expressions of the output `o` and the last of `i`.
+    """`target = start + source @ weights`, with expressions of the output `o`, and one of the input `i + {}`.
 
     The weights are [input, output], or [tap, input, output] to sum over `taps` as well.
     """
@@ -34,10 +36,14 @@ def write_product(body: Body, weights: Array, start: str, target: str, source: s
     body.local(sums, width)
     with body.loop("panel", matrix.shape[1] // width):
         body.each("j", width, f"{sums}[j] = 0.0f;")
-        with taps(), body.loop("i", inputs):
-            body.line(f"float value = {source};")
-            body.line(f"int at = ({row}) * {width};")
-            body.each("j", width, f"{sums}[j] += value * {packed}[at + j];")
+        with taps():
+            grouped = inputs - inputs % _GROUP
+            for span in filter(None, (range(0, grouped, _GROUP), range(grouped, inputs))):
+                with body.block(f"for (int i = {span.start}; i < {span.stop}; i += {span.step})"):
+                    body.line(f"int at = ({row}) * {width};")
+                    body.line(f"float {', '.join(f'a{n} = {source.format(n)}' for n in range(span.step))};")
+                    terms = (f"a{n} * {packed}[at + {n * width} + j]" for n in range(span.step))
+                    body.each("j", width, f"{sums}[j] += {' + '.join(terms)};")
         beyond = f" && o < {outputs}" if outputs % width else ""
         with body.block(f"for (int j = 0, o = panel * {width}; j < {width}{beyond}; j++, o++)"):
             body.line(f"{target} = {start} + {sums}[j];")

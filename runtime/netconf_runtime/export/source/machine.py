@@ -2,57 +2,43 @@
 
 import functools
 import math
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import ClassVar
 
 import numpy as np
 
-from netconf import layers, vertices
 from netconf.layers.window import Window
 from netconf.network import Node
 from netconf.plan import Step
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.geometry import window_count
-from netconf_runtime.export.lowering.machine import FEATURES, Machine, Margins, Recurrence, Reduction
+from netconf_runtime.export.lowering.machine import FEATURES, RULES, Machine, Margins, Recurrence, Reduction, Rule
 from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.export.source import loops
 from netconf_runtime.export.source.code import Body, Storage
 from netconf_runtime.export.source.formulas import write_row
+from netconf_runtime.export.source.limits import OWN_RULES, REFUSED, USE_ONNX
 from netconf_runtime.export.source.routine import Buffer, Routine, new_buffer
 from netconf_runtime.export.source.sizes import STEPS, Size, product
 from netconf_runtime.formulas.expression import Expr, Level
 from netconf_runtime.formulas.program import Formula
 
-_USE_ONNX = "export to ONNX, which has it"
 _BROADCASTS = "joins arrays of different shapes"
-_ACROSS_EXAMPLES = "works across the examples of a batch, and the code takes one at a time"
-REFUSED: dict[type, str] = {
-    layers.MaskZeroLayer: "makes a mask, and the code takes sequences without padding",
-    **dict.fromkeys(
-        (layers.SpaceToBatchLayer, vertices.StackVertex, vertices.UnstackVertex, vertices.ReshapeVertex),
-        _ACROSS_EXAMPLES,
-    ),
-    **dict.fromkeys(
-        (
-            *(layers.SelfAttentionLayer, layers.LearnedSelfAttentionLayer, layers.RecurrentAttentionLayer),
-            *(layers.PrimaryCapsules, layers.CapsuleLayer, layers.CapsuleStrengthLayer, layers.Yolo2OutputLayer),
-            *(layers.LocallyConnected1D, layers.LocallyConnected2D, layers.SpaceToDepthLayer),
-            *(vertices.AttentionVertex, vertices.L2Vertex, vertices.L2NormalizeVertex),
-        ),
-        "is of a kind for which netconf generates no code",
-    ),
-}
 
 
 class Source(Machine):
+    rules: ClassVar[ChainMap[type, Rule]] = ChainMap(OWN_RULES, RULES)
+
     def __init__(self, name: str, routine: Routine, streaming: bool) -> None:
         self.name, self.routine, self.streaming = name, routine, streaming
 
     def refusal(self, node: Node) -> Inexpressible:
         if type(node) not in REFUSED:
             return super().refusal(node)
-        return Inexpressible(f"({type(node).__name__}) {REFUSED[type(node)]}", _USE_ONNX)
+        return Inexpressible(f"({type(node).__name__}) {REFUSED[type(node)]}", USE_ONNX)
 
     def begin(self, step: Step) -> None:
         self.routine.remark = type(step.node).__name__
@@ -72,7 +58,7 @@ class Source(Machine):
         for other in others:
             for a, b in zip((x.frames, *x.extent), (other.frames, *other.extent), strict=True):
                 if a != b and 1 in (a, b):
-                    raise Inexpressible(_BROADCASTS, _USE_ONNX)
+                    raise Inexpressible(_BROADCASTS, USE_ONNX)
                 if a != b:
                     self.routine.faults[f"{a} != {b}"] = None
 
@@ -80,7 +66,7 @@ class Source(Machine):
         buffers = [other for other in others if isinstance(other, Buffer)]
         self._require_alike(x, buffers)
         if any(other.features != x.features for other in buffers):
-            raise Inexpressible(_BROADCASTS, _USE_ONNX)
+            raise Inexpressible(_BROADCASTS, USE_ONNX)
         y, here, names = new_buffer(*x[1:]), f"[row * {x.features} + j]", map(_name, range(len(buffers) + 1))
         with self._writing(y, x, *buffers) as body, body.loop("row", x.places):
             arrays = [next(names) + here if isinstance(a, Buffer) else _spread(body, a, x) for a in (x, *others)]
@@ -90,7 +76,7 @@ class Source(Machine):
     def linear(self, x: Buffer, weights: Array, bias: Array | None = None) -> Buffer:
         y = new_buffer(x.frames, x.extent, weights.shape[1])
         with self._writing(y, x) as body, body.loop("row", x.places):
-            target, source = f"y[row * {y.features} + o]", f"x[row * {x.features} + i]"
+            target, source = f"y[row * {y.features} + o]", f"x[row * {x.features} + i + {{}}]"
             loops.write_product(body, weights, _bias(body, bias), target, source)
         return y
 
@@ -113,9 +99,9 @@ class Source(Machine):
         y, states = new_buffer(x.frames, x.extent, units), {letter: self._state(units) for letter in recurrence.states}
         writes = {"y": y.storage, "z": Storage("work", width), **states}
         with self.routine.call(writes, {"x": x.storage}) as body, body.loop("row", x.places):
-            source = f"x[row * {x.features} + i]"
+            source = f"x[row * {x.features} + i + {{}}]"
             loops.write_product(body, recurrence.weights, _bias(body, recurrence.bias), "z[o]", source)
-            loops.write_product(body, recurrence.recurrent, "z[o]", "z[o]", "h[i]")
+            loops.write_product(body, recurrence.recurrent, "z[o]", "z[o]", "h[i + {}]")
             blocks, targets = [f"z[{start} + j]" for start in range(0, width, units)], [f"{s}[j]" for s in states]
             vectors = [f"{body.constant(vector)}[j]" for vector in recurrence.vectors]
             write_row(body, recurrence.cell, units, [*blocks, *targets, *vectors], targets)
@@ -157,7 +143,7 @@ class Source(Machine):
 
     def repeat(self, x: Buffer, steps: int | Buffer) -> Buffer:
         if x.frames != 1:
-            raise Inexpressible("makes a sequence of each step", _USE_ONNX)
+            raise Inexpressible("makes a sequence of each step", USE_ONNX)
         return self._gather(x, (steps,) if isinstance(steps, int) else steps.extent, [])
 
     def resize(self, x: Buffer, margins: Margins) -> Buffer:
@@ -221,7 +207,7 @@ class Source(Machine):
     ) -> Buffer:
         with self._writing(y, x) as body, loops.places(body, y.frames, y.extent):
             taps = functools.partial(loops.weighted_taps, body, window, x.extent, transposed)
-            target, source = f"y[to * {y.features} + o]", f"x[from * {x.features} + i]"
+            target, source = f"y[to * {y.features} + o]", f"x[from * {x.features} + i + {{}}]"
             loops.write_product(body, kernel.reshape(-1, *kernel.shape[-2:]), _bias(body, bias), target, source, taps)
         return y
 
@@ -240,7 +226,7 @@ class Source(Machine):
 
     def concatenate(self, xs: Sequence[Buffer], axis: int) -> Buffer:
         if axis != FEATURES:
-            raise Inexpressible("joins along time or space", _USE_ONNX)
+            raise Inexpressible("joins along time or space", USE_ONNX)
         self._require_alike(xs[0], xs[1:])
         y, start = new_buffer(xs[0].frames, xs[0].extent, sum(x.features for x in xs)), 0
         with self._writing(y, *xs) as body, body.loop("row", y.places):
@@ -252,7 +238,7 @@ class Source(Machine):
 
     def cut(self, x: Buffer, axis: int, start: int, stop: int) -> Buffer:
         if axis != FEATURES:
-            raise Inexpressible("cuts along time or space", _USE_ONNX)
+            raise Inexpressible("cuts along time or space", USE_ONNX)
         y = new_buffer(x.frames, x.extent, stop - start)
         with self._writing(y, x) as body, body.loop("row", y.places):
             body.each("j", y.features, f"y[row * {y.features} + j] = x[row * {x.features} + {start} + j];")

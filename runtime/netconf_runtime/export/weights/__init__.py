@@ -27,7 +27,8 @@ def outputs_with(job: Job, arrays: Mapping[str, Array], probes: Sequence[Probe])
 
 
 def _name(param: Param) -> str:
-    return f"{param.step}/{param.name}"
+    """With control characters as escapes, since a zip would cut a name short at a zero byte."""
+    return f"{param.step if param.step.isprintable() else repr(param.step)[1:-1]}/{param.name}"
 
 
 def _normalizer(job: Job) -> Iterator[tuple[str, Array]]:

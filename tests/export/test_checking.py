@@ -1,0 +1,122 @@
+"""What all formats share: the check, the all-or-nothing writing and the command."""
+
+import sys
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from netconf import NetconfError, layers
+from netconf.preprocessors import Preprocessor
+from netconf.vertices import FrozenVertex, LayerVertex, PreprocessorVertex, Vertex
+from netconf_cli import deployment
+from netconf_cli.main import app
+from netconf_runtime import Network
+from netconf_runtime.export import export
+from netconf_runtime.export.lowering.machine import RULES
+from netconf_runtime.export.source.limits import REFUSED
+from netconf_runtime.export.source.machine import Source
+from netconf_runtime.export.targets import TARGETS
+from support import cases, exports, small
+
+FAMILIES = layers.Layer, Vertex, Preprocessor
+# A plan holds what is inside these.
+UNWRAPPED = {LayerVertex, PreprocessorVertex, FrozenVertex}
+
+
+def built_in_classes():
+    members = {member for family in FAMILIES for member in family.members.values()}
+    return {member for member in members if member.__module__.startswith("netconf.")} - UNWRAPPED
+
+
+def test_onnx_expresses_every_class():
+    machine = pytest.importorskip("netconf_runtime.export.onnx.machine", reason="needs the `onnx` extra")
+    assert len(built_in_classes()) > 80
+    assert built_in_classes() - set(machine.Onnx.rules) == set()
+
+
+def test_generated_code_expresses_or_refuses_every_class():
+    assert built_in_classes() - set(Source.rules) == set(REFUSED)
+
+
+@pytest.mark.parametrize("file", ["model.onnx", pytest.param("model.c", marks=exports.needs_gcc)])
+def test_a_mismatch_names_the_first_layer_that_differs(file, tmp_path, monkeypatch):
+    if file.endswith("onnx"):
+        pytest.importorskip("onnxruntime", reason="needs the `onnx` extra")
+    monkeypatch.setitem(RULES, layers.ActivationLayer, lambda machine, node, site, x: x)
+    net = small.network(cases.DENSE, layers.ActivationLayer(activation="cube"), cases.OUT, input=small.vectors())
+    (tmp_path / file).write_text("as it was")
+    with pytest.raises(NetconfError, match=r"N324.*first at layer 1\n"):
+        export(net, tmp_path / file)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["as it was"]
+
+
+@pytest.mark.parametrize(("file", "reason"), [("model.c", "no C compiler"), ("Model.java", "no JDK")])
+def test_without_a_compiler_it_says_that_it_could_not_check(file, reason, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    verdict = export(small.network(), tmp_path / file).verdict
+    assert (verdict.difference, reason in str(verdict), (tmp_path / file).exists()) == (None, True, True)
+
+
+def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "safetensors.numpy", None)
+    monkeypatch.delitem(sys.modules, "netconf_runtime.export.weights.safetensors", raising=False)
+    with pytest.raises(NetconfError, match=r'pip install "\.\[safetensors\]"'):
+        export(small.network(), tmp_path / "model.safetensors")
+
+
+@pytest.mark.parametrize("obstacle", ["text", "folder"])
+def test_a_header_that_is_in_the_way_stops_both_files(obstacle, tmp_path):
+    header = tmp_path / "model.h"
+    header.write_text("int mine;") if obstacle == "text" else header.mkdir()
+    with pytest.raises(NetconfError, match=r"model\.h"):
+        export(small.network(), tmp_path / "model.c", check=False)
+    assert list(tmp_path.iterdir()) == [header]
+
+
+def test_an_earlier_export_is_replaced(tmp_path):
+    export(small.network(), tmp_path / "model.c", check=False)
+    export(small.network(cases.OUT, input=small.vectors()), tmp_path / "model.c", check=False)
+    assert "steps" not in (tmp_path / "model.h").read_text()
+
+
+@pytest.mark.parametrize("file", ["model.onnx", "model.npz", "weights"])
+@settings(max_examples=8)
+@given(names=st.lists(st.text(min_size=1), min_size=3, max_size=3, unique=True))
+@example(names=["a.h", "a", "a.h_mask"])
+@example(names=["\0", "\0a", "../\n"])
+def test_any_names_will_do(file, names, tmp_path_factory):
+    if is_onnx := file.endswith("onnx"):
+        pytest.importorskip("onnxruntime", reason="needs the `onnx` extra")
+    config = cases.BUILDER.graph({names[0]: cases.SERIES}, {names[1]: cases.CELL, names[2]: cases.STEPS_OUT})
+    exports.checked(Network(config), tmp_path_factory.mktemp("names") / file, masks=is_onnx, streaming=is_onnx)
+
+
+def test_the_command_knows_every_suffix():
+    assert {*deployment.SUFFIXES, ""} == set(TARGETS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "text"),
+    [
+        (["-o", "w.NPZ"], 0, "the largest difference is 0"),
+        (["-o", "weights/"], 0, "wrote weights"),
+        (["-o", "m.c", "--no-check", "--shape", "3x5"], 0, "wrote m.c and m.h"),
+        (["-o", "m.c", "--shape", "4,5"], 1, "N201"),
+        (["-o", "m.c", "--shape", "3"], 1, "N321"),
+        (["-o", "m.c", "--shape", "big"], 2, "--shape"),
+        (["-o", "m.c", "--masks"], 1, "N321"),
+        (["-o", "m.json", "--masks"], 2, "--masks"),
+        (["-o", "m.npz", "--release", "beta7"], 2, "--release"),
+        (["-o", "m.tflite"], 2, ".onnx"),
+        (["-o", "nowhere/m.npz"], 1, "N690"),
+        (["-o", "."], 1, "N326"),
+    ],
+)
+def test_the_command(arguments, status, text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small.network().save("model.zip")
+    result = CliRunner().invoke(app, ["export", "model.zip", *arguments], catch_exceptions=False)
+    assert (result.exit_code, text in result.output) == (status, True), result.output
+    assert status == 0 or [path.name for path in tmp_path.iterdir()] == ["model.zip"]
