@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import TYPE_CHECKING
 
@@ -50,7 +51,7 @@ class CompiledSliding(Sliding):
             starts, _ = windows.elements(x.shape[-1])
             source = backend.contiguous(as_rows(weights).T)
             operands = x.ravel(), starts, y, source.ravel(), np.arange(0, source.size, source.shape[1])
-            self._multiply_sparse(operands, self._runs(windows, x), _grain(windows) * x.shape[-1])
+            self._multiply_sparse(operands, _runs(windows, x.shape[-1], x.itemsize), _grain(windows) * x.shape[-1])
             return x
         panels = backend.packed(as_rows(weights).T)
         breadth = min(len(panels), max(_PANEL_ELEMENTS // panels[0].size, 1)) * panels.shape[2]
@@ -67,7 +68,7 @@ class CompiledSliding(Sliding):
             starts, taps = windows.elements(x.shape[-1])
             target = backend.empty((y.shape[1], *shape[:2]))
             operands = target.ravel(), np.arange(0, target.size, len(taps)), y.T, x.ravel(), starts
-            self._multiply_sparse(operands, self._runs(windows, x)[:, [1, 0, 2]], len(taps))
+            self._multiply_sparse(operands, _runs(windows, x.shape[-1], x.itemsize)[:, [1, 0, 2]], len(taps))
             return target.transpose(1, 2, 0)
         slabs = max(min(len(y) // _SLAB_WINDOWS, _SLAB_ELEMENTS // math.prod(shape)), 1)
         if by_channel:
@@ -102,15 +103,6 @@ class CompiledSliding(Sliding):
             np.count_nonzero(sample != 0) < (_SPARSE - _LISTING_COST / (len(windows.taps) * x.shape[-1])) * sample.size
         )
 
-    def _runs(self, windows: Windows, x: Array) -> Array:
-        """Stretches of a window that lie side by side: their offsets in `x` and in the window, and their lengths."""
-        _, taps = windows.elements(x.shape[-1])
-        length, lanes = windows.adjacent * x.shape[-1], VECTOR_BYTES // x.itemsize
-        vectors = math.ceil(length / lanes)
-        pieces = math.ceil(vectors / sparse.RUN_VECTORS)
-        cuts = np.add.outer(np.arange(0, len(taps), length), np.arange(pieces) * vectors // pieces * lanes).ravel()
-        return np.stack([taps[cuts], cuts, np.diff(cuts, append=len(taps))], axis=1)
-
     def _multiply_sparse(self, operands: tuple[Array, ...], runs: Array, grain: int) -> None:
         backend, room = self._backend, self._backend.threads * 2 * sparse.BLOCK**2
         multiplications = int(operands[2].size * runs[:, 2].sum() * _SPARSE)
@@ -128,6 +120,17 @@ class CompiledSliding(Sliding):
         operands = x.ravel(), arrays, windows.starts, windows.taps, _grain(windows)
         self._backend.launch(channels.scatter, _cost(windows, x), *operands, variant=len(arrays))
         return x
+
+
+@functools.lru_cache(maxsize=16)
+def _runs(windows: Windows, channels: int, itemsize: int) -> Array:
+    """Stretches of a window that lie side by side: their offsets in `x` and in the window, and their lengths."""
+    _, taps = windows.elements(channels)
+    length, lanes = windows.adjacent * channels, VECTOR_BYTES // itemsize
+    vectors = math.ceil(length / lanes)
+    pieces = math.ceil(vectors / sparse.RUN_VECTORS)
+    cuts = np.add.outer(np.arange(0, len(taps), length), np.arange(pieces) * vectors // pieces * lanes).ravel()
+    return np.stack([taps[cuts], cuts, np.diff(cuts, append=len(taps))], axis=1)
 
 
 def _cost(windows: Windows, x: Array) -> int:
