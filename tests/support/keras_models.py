@@ -203,6 +203,14 @@ sequential(
         *(L.BatchNormalization(momentum=0.5), L.LSTM(3), L.Dense(2)),
     ],
 )
+sequential(
+    "masked_maximum",
+    PADDED,
+    "mse",
+    lambda: [L.Masking(-1.0), L.LSTM(4, return_sequences=True), L.GlobalMaxPooling1D(), L.Dense(2)],
+)
+sequential("masked_steps", PADDED, CROSS, lambda: [L.Masking(), L.LSTM(4, return_sequences=True), classes()])
+sequential("masked_conv", PADDED, "mse", lambda: [L.Masking(-1.0), L.Conv1D(3, 2), L.LSTM(2)])
 sequential("masked_gru", PADDED, "mse", lambda: [L.Masking(), L.GRU(4, return_sequences=True), L.GRU(2)])
 sequential(
     "masked_words",

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 Config = Mapping[str, Any]
@@ -26,6 +26,8 @@ class Place(NamedTuple):
 
     name: str
     group: str
+    # Which direction of a bidirectional layer, if only one is meant.
+    half: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,11 @@ class Call:
     @property
     def label(self) -> str:
         return f"layer `{self.name}` ({self.kind})"
+
+    def within(self, group: str, half: int | None = None) -> "Call":
+        """With the weights of a layer that this one wraps."""
+        *around, place = self.places
+        return replace(self, places=(*around, Place(place.name, f"{place.group}/{group}", half)))
 
 
 @dataclass(frozen=True)

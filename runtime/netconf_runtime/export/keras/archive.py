@@ -56,7 +56,9 @@ def _in_keras_order(inputs: Sequence[KerasLayer], outputs: Sequence[KerasLayer])
 
 def _sequential(layers: Sequence[KerasLayer]) -> dict[str, Any]:
     config = {"name": "model", "layers": [layer_data(layer.kind, layer.config) for layer in layers]}
-    return serialized("keras", "Sequential", config | {"build_input_shape": layers[0].config["batch_shape"]})
+    return serialized("keras", "Sequential", config) | {
+        "build_config": {"input_shape": layers[0].config["batch_shape"]}
+    }
 
 
 def _functional(

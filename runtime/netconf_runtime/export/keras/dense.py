@@ -1,6 +1,7 @@
 """Layers that work on the features of each position by itself."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def encoder(
 def multiplication(
     sketch: Sketch, layer: FeedForwardLayer, params: Params, x: KerasLayer, kind: InputType
 ) -> KerasLayer:
-    settings = {"equation": "...a,a->...a", "output_shape": [layer.n_out], "bias_axes": "a"}
+    settings: dict[str, Any] = {"equation": "...a,a->...a", "output_shape": [layer.n_out], "bias_axes": "a"}
     settings |= training_settings(sketch, "EinsumDense", layer)
     return activate(sketch, layer.activation, sketch.add("EinsumDense", x, arrays_of(layer, params), **settings))
 

@@ -66,6 +66,8 @@ def _cell(sketch: Sketch, cell: BaseRecurrentLayer) -> tuple[str, dict[str, Any]
     settings = keras_settings(name, cell) | {"activation": _function(cell.activation)}
     if isinstance(cell, GatedLayer):
         settings["recurrent_activation"] = _function(cell.gate_activation)
+    if name == "GRU":
+        settings["reset_after"] = True
     return name, settings | training_settings(sketch, name, cell)
 
 
@@ -94,7 +96,7 @@ def copying(sketch: Sketch, x: KerasLayer, size: int | None, sums: bool = False,
     if size is None:
         raise Inexpressible("takes sequences of an unknown number of features", "state the input's shape")
     weights = {"cell/kernel": np.eye(size), "cell/recurrent_kernel": np.eye(size) * sums}
-    fixed = {"units": size, "activation": "linear", "use_bias": False, "trainable": False}
+    fixed: dict[str, Any] = {"units": size, "activation": "linear", "use_bias": False, "trainable": False}
     return sketch.add("SimpleRNN", x, weights, **fixed, **settings)
 
 

@@ -36,7 +36,7 @@ def _edges(window: Window) -> tuple[str, list[int]]:
 def _resized(sketch: Sketch, kind: str, key: str, x: KerasLayer, margins: list[int]) -> KerasLayer:
     if not margins:
         return x
-    return sketch.add_for_examples(f"{kind}{len(margins)}D", x, **{key: margins if margins[1:] else margins[0]})
+    return sketch.add_for_examples(f"{kind}{len(margins)}D", x, None, **{key: margins if margins[1:] else margins[0]})
 
 
 def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
@@ -78,7 +78,7 @@ def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLaye
         raise Inexpressible("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
     name, settings = _counterpart(layer.replace(pooling_type=pooling_type.replace("SUM", "AVG")), layer.rank)
     x = _resized(sketch, "ZeroPadding", "padding", x, margins)
-    y = sketch.add_for_examples(name, x, **settings | {"padding": padding})
+    y = sketch.add_for_examples(name, x, None, **settings | {"padding": padding})
     return rescale(sketch, y, math.prod(window.kernel)) if pooling_type == "SUM" else y
 
 

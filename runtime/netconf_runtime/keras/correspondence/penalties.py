@@ -63,7 +63,7 @@ def constraint_from_keras(stored: Any, layer: str, array: str) -> Constraint | N
         return None
     kind, fields = _CONSTRAINTS[name]
     axes = config.get("axis", [])
-    dimensions = [axis % 2 for axis in (axes if isinstance(axes, list) else [axes])]
+    dimensions = tuple(axis % 2 for axis in (axes if isinstance(axes, list) else [axes]))
     return kind(**{field: config[key] for key, field in fields.items()}, params=(ARRAYS[array],), dimensions=dimensions)
 
 

@@ -37,10 +37,8 @@ def _time_distributed(draft: Draft, call: Call, x: Tensor) -> Tensor:
     inner = wrapped_call(call)
     if inner.kind not in _ON_EACH_STEP or not isinstance(x.kind, Recurrent):
         raise Unsupported(f"applies a {inner.kind} at each step, where DL4J takes only layers for vectors")
-    *around, place = call.places
-    places = (*around, place._replace(group=f"{place.group}/layer"))
-    inner = replace(inner, config={**inner.config, "axis": -1}, places=places)
-    return padding.passed_by_wrapper(draft, call, CONVERTERS[inner.kind](draft, inner, x))
+    inner = replace(inner.within("layer"), config={**inner.config, "axis": -1})
+    return padding.passed_on(draft, call, CONVERTERS[inner.kind](draft, inner, x))
 
 
 CONVERTERS: dict[str, Callable[..., Tensor]] = {
@@ -63,13 +61,16 @@ CONVERTERS: dict[str, Callable[..., Tensor]] = {
     "Rescaling": normalization.rescaling,
     "Flatten": reshaping.flatten,
     "Reshape": reshaping.reshape,
-    **dict.fromkeys([*pairs.MERGES, "Concatenate"], joining.join),
+    **joining.CONVERTERS,
 }
 
 
 def convert(model: KerasModel, weights: "Weights | None", probabilities: bool, backend: BackendName) -> Network:
     draft = Draft(model, weights)
     tensors = _tensors(draft)
+    if read := draft.padding_read.union(*(tensors[name].spoilt_by for name in model.outputs)):
+        draft = Draft(model, weights, exact=read)
+        tensors = _tensors(draft)
     try:
         ends = [reshaping.settled(draft, tensors[name]) for name in model.outputs]
         uses = Counter([*(y.name for y in ends), *(x for entry in draft.entries.values() for x in entry.inputs or ())])
@@ -123,7 +124,7 @@ def _converter(call: Call) -> Callable[..., Tensor]:
         return _input
     if call.kind not in CONVERTERS:
         raise Unsupported("has no counterpart in DL4J")
-    if len(call.inputs) > 1 and CONVERTERS[call.kind] is not joining.join:
+    if len(call.inputs) > 1 and call.kind not in joining.CONVERTERS:
         raise Unsupported("is given an initial state, or another second input")
     return CONVERTERS[call.kind]
 

@@ -95,7 +95,14 @@ def _configuration(draft: Draft, settings: Settings, outputs: Sequence[str]) -> 
     )
     if not is_chain:
         return assemble_graph(Assembly(settings, initialized=True), draft.inputs, draft.entries, outputs)
-    entries = [replace(entry, node=entry.node.replace(name=name)) for name, entry in draft.entries.items()]
+    entries, learns = [], False
+    for name, entry in draft.entries.items():
+        node = entry.node
+        # DL4J fails to pass a gradient through a frozen batch normalization, so none is asked for without need.
+        if isinstance(node, layers.FrozenLayerWithBackprop) and not learns:
+            node = layers.FrozenLayer(layer=node.underlying)
+        learns = learns or any(param.trained for param in node.params())
+        entries.append(replace(entry, node=node.replace(name=name)))
     return Assembly(settings, initialized=True).chain(entries, *draft.inputs.values())
 
 

@@ -1,7 +1,7 @@
 """The DL4J network while it is being put together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -47,18 +47,24 @@ class Tensor:
     padding: Padding | None = None
     # What all features equal at the padded steps, and at no other.
     marker: float | None = None
-    # Whether its padded steps hold what Keras has there.
-    is_exact: bool = True
+    # The calls that have left other values than Keras's at its padded steps.
+    spoilt_by: frozenset[str] = frozenset()
+    # The layer at which Keras dropped its mask.
+    lost_mask: str | None = None
 
 
 class Draft:
-    def __init__(self, model: KerasModel, weights: "Weights | None") -> None:
+    def __init__(self, model: KerasModel, weights: "Weights | None", exact: Collection[str] = ()) -> None:
         self.model, self.weights = model, weights
+        # Keras's values at padded steps take more layers. The calls whose padded steps a first draft finds to be read
+        # must be `exact` in the second.
+        self.exact = exact
+        self.padding_read: set[str] = set()
         self.inputs: dict[str, InputType] = {}
         self.entries: dict[str, Entry] = {}
         self.fillings: defaultdict[str, list[Filling]] = defaultdict(list)
         self.notes: list[Diagnostic] = []
-        self.indicators: dict[Padding, tuple[Tensor, Tensor]] = {}
+        self.indicators: dict[Padding, Tensor] = {}
         self.readers: defaultdict[str, list[Call]] = defaultdict(list)
         for call in model.calls:
             for name in call.inputs:
@@ -91,7 +97,7 @@ class Draft:
             is_flat=inputs[0].is_flat and not preprocessor,
             padding=inputs[0].padding if isinstance(kind, Recurrent) else None,
             marker=None,
-            is_exact=all(each.is_exact for each in inputs),
+            spoilt_by=frozenset().union(*(each.spoilt_by for each in inputs)),
         )
 
     def helper_name(self, owner: str, purpose: str) -> str:

@@ -14,7 +14,7 @@ from netconf_runtime.keras.importing.reshaping import settled
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call, Unsupported
 
-IDENTITY = activations.Identity()
+IDENTITY: Activation = activations.Identity()
 
 
 def is_stretched(draft: Draft, function: Activation) -> bool:
@@ -68,4 +68,4 @@ def prelu(draft: Draft, call: Call, x: Tensor) -> Tensor:
         raise Unsupported("has its channels first", "use channels_last")
     shared = sorted(draft.axis(axis, x.kind) for axis in call.config.get("shared_axes") or ())
     fields = training_fields(draft, call) | {"shared_axes": shared or None}
-    return add_trained(draft, call, layers.PReLULayer(**fields), x)
+    return add_trained(draft, call, layers.PReLULayer.model_validate(fields), x)

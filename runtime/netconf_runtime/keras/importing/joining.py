@@ -1,9 +1,10 @@
 """Layers that make one tensor of several."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from netconf.vertices import MergeVertex
-from netconf_runtime.keras.correspondence.layers import from_keras
+from netconf_runtime.keras.correspondence.layers import MERGES, from_keras
 from netconf_runtime.keras.importing.draft import Draft, Tensor
 from netconf_runtime.keras.importing.reshaping import settled
 from netconf_runtime.keras.model import Call
@@ -21,3 +22,6 @@ def join(draft: Draft, call: Call, *inputs: Tensor) -> Tensor:
     paddings = list(dict.fromkeys(x.padding for x in inputs))
     padding = next(filter(None, paddings), None)
     return replace(y, padding=padding and replace(padding, is_mixed=padding.is_mixed or len(paddings) > 1 or axis != 1))
+
+
+CONVERTERS: dict[str, Callable[..., Tensor]] = dict.fromkeys([*MERGES, "Concatenate"], join)

@@ -9,7 +9,7 @@ from netconf import activations
 from netconf.activations import Activation
 from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime.keras.correspondence import activations as functions
-from netconf_runtime.keras.correspondence.layers import CELLS, from_keras
+from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
 from netconf_runtime.keras.importing.draft import Draft, Padding, Tensor, at_each_step
 from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
@@ -17,8 +17,6 @@ from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
 from netconf_runtime.keras.importing.reshaping import settled
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call, Unsupported
-
-_SKIP_PADDING = *CELLS, "Bidirectional", "GlobalAveragePooling1D"
 
 
 def dense(draft: Draft, call: Call, x: Tensor) -> Tensor:
@@ -52,7 +50,7 @@ def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
     if not call.config.get("mask_zero"):
         return y
     y = replace(y, padding=Padding(x, vocabulary=layer.n_in, origin=call.inputs[0]))
-    if not draft.leads_only_to(call.name, ("Dropout", "SpatialDropout1D"), _SKIP_PADDING):
+    if call.name in draft.exact:
         return y
     if draft.weights:
         (table,) = draft.weights.read(call, {"embeddings": (layer.n_in, layer.n_out)})
@@ -60,7 +58,7 @@ def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
             return y
     # Nothing reads the vector of index 0, so it may be zero and mark the padding.
     draft.fillings[y.name].append(lambda params: params["W"][0].fill(0))
-    return replace(y, marker=0.0, is_exact=False)
+    return replace(y, marker=0.0, spoilt_by=frozenset([call.name]))
 
 
 def convolution(draft: Draft, call: Call, x: Tensor) -> Tensor:
@@ -93,12 +91,13 @@ def spatial(draft: Draft, call: Call, x: Tensor) -> Tensor:
 def average_over_time(draft: Draft, call: Call, x: Tensor) -> Tensor:
     _require_one_order(draft, call, x)
     x = marked(draft, call, x)
-    return unmasked(replace(draft.add(call.name, skipping(from_keras(call.kind, call.config), x), x), is_exact=True))
+    y = draft.add(call.name, skipping(from_keras(call.kind, call.config), x), x)
+    return replace(y, padding=None, spoilt_by=frozenset())
 
 
 def _spatial_input(draft: Draft, call: Call, x: Tensor) -> Tensor:
     _require_one_order(draft, call, x)
-    return unmasked(settled(draft, x))
+    return unmasked(draft, settled(draft, x))
 
 
 def _require_one_order(draft: Draft, call: Call, x: Tensor) -> None:

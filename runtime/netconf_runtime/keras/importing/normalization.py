@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netconf import layers
+from netconf.initializers import Constant
 from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.correspondence.weights import Params
 from netconf_runtime.keras.importing.draft import Draft, Tensor, at_each_step, frozen, setting_to
@@ -92,5 +93,5 @@ def layer_normalization(draft: Draft, call: Call, x: Tensor) -> Tensor:
     for purpose, (dense, fill) in stages.items():
         layer = frozen(at_each_step(dense.replace(activation=IDENTITY), x))
         x = draft.add(draft.helper_name(call.name, purpose), layer, x, fill=fill)
-    scaling = layers.ElementWiseMultiplicationLayer(activation=IDENTITY, weight_init=1.0)
+    scaling = layers.ElementWiseMultiplicationLayer(activation=IDENTITY, weight_init=Constant(value=1))
     return add_trained(draft, call, at_each_step(scaling, x), x, _absent(call))

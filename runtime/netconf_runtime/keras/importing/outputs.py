@@ -46,9 +46,6 @@ def finish(draft: Draft, index: int, y: Tensor, is_shared: bool, probabilities: 
             activation = needed
         else:
             added = needed
-    if not y.is_exact:
-        remedy = "ignore them, and give a label mask in training"
-        draft.remark("N811", "note", f"the values of `{y.name}` at padded steps are not Keras's", remedy)
     name = draft.helper_name(y.name, "output")
     if loss is None:
         return (
@@ -59,7 +56,9 @@ def finish(draft: Draft, index: int, y: Tensor, is_shared: bool, probabilities: 
         if isinstance(last, layers.DenseLayer):
             kind = layers.RnnOutputLayer if isinstance(y.kind, Recurrent) else layers.OutputLayer
             own = {field: getattr(last, field) for field in last.model_fields_set}
-            draft.entries[y.name] = replace(entry, node=kind(**own | {"activation": activation, "loss": loss}))
+            draft.entries[y.name] = replace(
+                entry, node=kind.model_validate(own | {"activation": activation, "loss": loss})
+            )
             return y.name
         if isinstance(last, layers.ActivationLayer | BaseLossLayer):
             draft.entries[y.name] = replace(entry, node=ending(activation=activation, loss=loss))

@@ -7,14 +7,16 @@ from netconf.layers.recurrent import BaseRecurrentLayer, GatedLayer
 from netconf.vertices import ReverseTimeSeriesVertex
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import CELLS, MERGE_MODE, PAIRS, fields_of
-from netconf_runtime.keras.correspondence.weights import Params, gate_columns, peepholes
+from netconf_runtime.keras.correspondence.weights import DIRECTIONS, Params, gate_columns, peepholes
 from netconf_runtime.keras.importing.draft import Draft, Tensor
 from netconf_runtime.keras.importing.elementwise import is_stretched
-from netconf_runtime.keras.importing.padding import marked, passed_by_wrapper, skipping
+from netconf_runtime.keras.importing.joining import join
+from netconf_runtime.keras.importing.padding import marked, passed_on, repeating, skipping
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call, Unsupported
 from netconf_runtime.keras.reading.architecture import wrapped_call
 
+_JOINS = {"concat": "Concatenate", "sum": "Add", "mul": "Multiply", "ave": "Average"}
 _MUST_MATCH = "units", "activation", "recurrent_activation", "use_bias", "reset_after"
 
 
@@ -25,30 +27,35 @@ def recurrent(draft: Draft, call: Call, x: Tensor) -> Tensor:
             raise Unsupported("returns a masked sequence backwards, which Keras's mask no longer fits")
         x = replace(draft.add(draft.helper_name(call.name, "reversed"), ReverseTimeSeriesVertex(), x), marker=x.marker)
     cell = _cell(draft, call, x)
-    y = _add(draft, call, call, cell, _ended(cell, call), x)
-    # At a padded step, Keras repeats the output before it.
-    return replace(y, is_exact=bool(y.padding is None or call.config.get("zero_output_for_mask")))
+    layer = cell if call.config.get("return_sequences") else layers.LastTimeStep(underlying=cell)
+    y = _add(draft, call, cell, layer, x)
+    return passed_on(draft, call, y if call.config.get("zero_output_for_mask") else repeating(draft, call, y))
 
 
 def bidirectional(draft: Draft, call: Call, x: Tensor) -> Tensor:
     forward = wrapped_call(call)
+    backward = wrapped_call(call, "backward_layer") if call.config.get("backward_layer") else forward
+    mode = call.config.get("merge_mode", "concat")
     if forward.kind not in CELLS or forward.config.get("go_backwards"):
         raise Unsupported(f"wraps a {forward.kind}, where DL4J takes a forward {', '.join(CELLS)}")
-    if call.config.get("backward_layer"):
-        backward = wrapped_call(call, "backward_layer")
-        if backward.kind != forward.kind or any(backward.config.get(k) != forward.config.get(k) for k in _MUST_MATCH):
-            raise Unsupported("has directions of different kinds or sizes")
-    if not call.config.get("merge_mode", "concat"):
+    if backward.kind != forward.kind or any(backward.config.get(key) != forward.config.get(key) for key in _MUST_MATCH):
+        raise Unsupported("has directions of different kinds or sizes")
+    if not mode:
         raise Unsupported("does not join its two outputs", "give it a `merge_mode`")
     x = marked(draft, call, x)
+    if not forward.config.get("return_sequences"):
+        # DL4J can neither train LastTimeStep inside Bidirectional nor load its updater, so each is a layer of a graph.
+        ends = [recurrent(draft, _direction(draft, forward, half), x) for half in range(len(DIRECTIONS))]
+        return join(draft, replace(call, kind=_JOINS[mode], config={}), *ends)
     cell = _cell(draft, forward, x)
-    mode = MERGE_MODE.to_field(call.config.get("merge_mode", "concat"))
-    y = _add(draft, call, forward, cell, layers.Bidirectional(fwd=_ended(cell, forward), mode=mode), x)
-    return passed_by_wrapper(draft, call, replace(y, is_exact=True))
+    y = _add(draft, forward, cell, layers.Bidirectional(fwd=cell, mode=MERGE_MODE.to_field(mode)), x)
+    return passed_on(draft, call, y)
 
 
-def _ended(cell: BaseRecurrentLayer, call: Call) -> layers.Layer:
-    return cell if call.config.get("return_sequences") else layers.LastTimeStep(underlying=cell)
+def _direction(draft: Draft, call: Call, half: int) -> Call:
+    group = list(DIRECTIONS.values())[half]
+    name = draft.helper_name(call.name, group.removesuffix("_layer"))
+    return replace(call.within(group, half), name=name, config={**call.config, "go_backwards": bool(half)})
 
 
 def _cell(draft: Draft, call: Call, x: Tensor) -> BaseRecurrentLayer:
@@ -87,8 +94,8 @@ def _check_gru(draft: Draft, call: Call) -> None:
     draft.remark("N812", "warning", message, "for the JVM, run `netconf export` to a .java file, or use LSTM")
 
 
-def _add(draft: Draft, call: Call, inner: Call, cell: BaseRecurrentLayer, layer: layers.Layer, x: Tensor) -> Tensor:
-    y = add_trained(draft, call, skipping(layer, x), x, () if inner.config.get("use_bias", True) else ["bias"])
+def _add(draft: Draft, call: Call, cell: BaseRecurrentLayer, layer: layers.Layer, x: Tensor) -> Tensor:
+    y = add_trained(draft, call, skipping(layer, x), x, () if call.config.get("use_bias", True) else ["bias"])
     gate = cell.gate_activation if isinstance(cell, GatedLayer) else activations.Sigmoid()
 
     def adjust(params: Params) -> None:
@@ -103,4 +110,4 @@ def _add(draft: Draft, call: Call, inner: Call, cell: BaseRecurrentLayer, layer:
         draft.trains_differently("a masked LSTM becomes a GravesLSTM, whose peepholes start at zero and then learn")
     # DL4J gives zeros at padded steps. They mark those only if the functions cannot give all zeros for data.
     never_zero = cell.activation == activations.TanH() and gate == activations.Sigmoid()
-    return replace(y, marker=0.0) if y.padding and never_zero else y
+    return replace(y, marker=0.0 if y.padding and never_zero else None, spoilt_by=frozenset())

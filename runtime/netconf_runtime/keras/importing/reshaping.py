@@ -20,7 +20,7 @@ def kind_of(draft: Draft, shape: Sequence[Length]) -> InputType:
 
 
 def flatten(draft: Draft, call: Call, x: Tensor) -> Tensor:
-    x = unmasked(x)
+    x = unmasked(draft, x)
     if isinstance(x.kind, FeedForward) or x.is_flat:
         return x
     _size(x.kind)

@@ -221,4 +221,5 @@ def wrapped_call(call: Call, key: str = "layer") -> Call:
     """The layer inside TimeDistributed or Bidirectional."""
     inner = call.config[key]
     kind = inner["class_name"] if is_standard(inner) else f"custom {inner['class_name']}"
-    return replace(call, kind=kind, config=inner["config"])
+    trainable = call.config.get("trainable", True) and inner["config"].get("trainable", True)
+    return replace(call, kind=kind, config={**inner["config"], "trainable": trainable})

@@ -77,7 +77,10 @@ class NamedWeights(Weights):
         outermost, *inner = (place.name for place in call.places)
         group = member(self._root, outermost)
         paths = [] if group is None else [text(path) for path in group.attrs.get("weight_names", ())]
-        return [member(group, path) for path in paths if not inner or f"/{inner[-1]}/" in f"/{path}"]
+        paths = [path for path in paths if not inner or f"/{inner[-1]}/" in f"/{path}"]
+        if (half := call.places[-1].half) is not None:
+            paths = paths[len(paths) // 2 :] if half else paths[: len(paths) // 2]
+        return [member(group, path) for path in paths]
 
 
 def _checked_shape(dataset: Any) -> tuple[int, ...] | None:

@@ -1,0 +1,16 @@
+"""Records the files in fixtures/. Run it once with TensorFlow 2.15, which has Keras 2, and once with Keras 3."""
+
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+KERAS_2 = "lenet.h5", "masked_by_value.h5", "masked_both_ways.h5", "nested.h5", "stacked.h5", "several_ends.keras"
+KERAS_3 = "masked_lstm.keras", "masked_through_dense.keras", "residual.keras", "nested.keras", "gru.h5"
+
+if __name__ == "__main__":
+    sys.path.append(str(HERE.parent))
+    from support import keras_models
+
+    folder, names = ("keras3", KERAS_3) if keras_models.IS_KERAS_3 else ("keras2", KERAS_2)
+    for name in names:
+        keras_models.record(Path(name).stem, HERE / "fixtures" / folder / name)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from netconf import NetconfError, layers
+from netconf.builder import Builder
+from netconf.shapes import Convolutional, Recurrent
+from netconf_runtime import Network
+from netconf_runtime.export import export
+from netconf_runtime.keras import import_keras
+
+SIZES = st.integers(1, 4)
+
+
+@st.composite
+def configurations(draw):
+    builder = Builder(activation=draw(st.sampled_from(["tanh", "softsign"])), updater="adam", l2=0.02)
+    output = layers.OutputLayer(n_out=3, dropout=0.75)
+    if draw(st.booleans()):
+        cell = draw(st.sampled_from([layers.LSTM, layers.GRU, layers.SimpleRnn]))(n_out=draw(SIZES))
+        stack = layers.Bidirectional(fwd=cell), layers.LastTimeStep(underlying=cell)
+        return builder.chain(*stack, output, input=Recurrent(size=draw(SIZES), length=5))
+    kind = draw(st.sampled_from([layers.ConvolutionLayer, layers.SeparableConvolution2D, layers.Deconvolution2D]))
+    convolution = kind(n_out=draw(SIZES), kernel_size=(draw(SIZES), draw(SIZES)))
+    image = Convolutional(height=5, width=6, channels=draw(SIZES))
+    return builder.chain(convolution, layers.BatchNormalization(), output, input=image)
+
+
+@settings(max_examples=12)
+@given(configurations())
+def test_an_export_imports_as_the_same_function(tmp_path_factory, config):
+    path, random = tmp_path_factory.getbasetemp() / "round_trip.keras", np.random.default_rng(0)
+    net, shape = Network(config), config.input_types[0].shape
+    net.params = net.params + random.uniform(0, 0.2, net.params.shape)
+    export(net, path, input_shapes=[shape], check=False)
+    back, x = import_keras(path), random.normal(size=(3, *shape))
+    np.testing.assert_allclose(back.output(x), net.output(x), atol=1e-5)
+    assert back.config.layers[-2].dropout.p == 0.75
+    for field in ("updater", "regularization", "loss"):
+        assert getattr(back.config.layers[-1], field) == getattr(config.layers[-1], field)
+
+
+def test_every_layer_that_keras_lacks_is_named_and_no_file_is_left(tmp_path):
+    parts = layers.GravesLSTM(n_out=2), layers.GlobalPoolingLayer(pooling_type="PNORM"), layers.OutputLayer(n_out=2)
+    with pytest.raises(NetconfError) as caught:
+        export(Network(Builder().chain(*parts, input=Recurrent(size=2))), tmp_path / "model.keras")
+    first, second = (problem.message for problem in caught.value.diagnostics)
+    assert "layer 0 has peepholes" in first
+    assert "layer 1 pools" in second
+    assert not list(tmp_path.iterdir())
