@@ -147,3 +147,16 @@ def test_any_number_of_threads_gives_the_same_bits_even_after_a_fork(tmp_path):
 def test_kernels_need_no_particular_instruction_set(tmp_path):
     generic = trained_in_a_process(tmp_path, NUMBA_CPU_NAME="generic")
     np.testing.assert_allclose(generic, trained_in_a_process(tmp_path), atol=1e-3)
+
+
+@given(lengths, lengths, seeds)
+def test_stacks_of_products_and_lookups(rows, columns, seed):
+    rng = np.random.default_rng(seed)
+    a, b = (rng.normal(size=(2, 3, length, 5)).astype(np.float32) for length in (rows, columns))
+    product = COMPILED.matmul_stacks(a, b.swapaxes(2, 3), np.empty((2, 3, rows, columns), np.float32))
+    np.testing.assert_allclose(product, a @ b.swapaxes(2, 3), atol=1e-5)
+    table, indices = matrix(rng, rows, columns), rng.integers(rows, size=20)
+    np.testing.assert_array_equal(COMPILED.take_rows(table, indices), table[indices])
+    picked = matrix(rng, 20, columns)
+    COMPILED.sum_by_index(picked, indices, table)
+    np.testing.assert_allclose(table, np.eye(rows)[indices].T @ picked, atol=1e-5)

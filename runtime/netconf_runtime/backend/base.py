@@ -100,6 +100,20 @@ class Backend:
             self.perform(self.xp.add, out, bias, out)
         return out
 
+    def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
+        """`a @ b` for matrices that are stacked along two further axes."""
+        self.perform(self.xp.matmul, a, b, out)
+        return out
+
+    def take_rows(self, matrix: Array, indices: Array) -> Array:
+        """`matrix[indices]`, for a vector of int64 that are all in range."""
+        return self.contiguous(matrix[indices])
+
+    def sum_by_index(self, rows: Array, indices: Array, out: Array) -> None:
+        """The transpose of `take_rows`: each row of `out` becomes the sum of the rows that have its index."""
+        out.fill(0)
+        self.xp.add.at(out, indices, rows)
+
     def sum_rows(self, matrix: Array, out: Array) -> None:
         """Write the sum of a matrix's rows to the vector `out`."""
         self.perform(matrix.sum, 0, None, out)

@@ -43,12 +43,13 @@ def _attend(
         return x.reshape(*x.shape[:2], heads, -1).transpose(1, 2, 0, 3)
 
     def product(a: Array, b: Array) -> Array:
-        out = backend.empty((*a.shape[:-1], b.shape[-1]))
-        xp.matmul(a, b, out=out)
-        return out
+        return backend.matmul_stacks(a, b, backend.empty((*a.shape[:-1], b.shape[-1])))
 
-    def joined(x: Array) -> Array:
-        return backend.contiguous(x.transpose(2, 0, 1, 3)).reshape(x.shape[2], len(x), -1)
+    def joined_product(a: Array, b: Array) -> Array:
+        """As [step, example, feature], with the heads side by side."""
+        out = backend.empty((a.shape[2], len(a), heads * b.shape[-1]))
+        backend.matmul_stacks(a, b, split(out))
+        return out
 
     q, k, v = split(queries), split(keys), split(values)
     scores, scale = product(q, k.swapaxes(2, 3)), [k.shape[-1] ** -0.5]
@@ -60,9 +61,9 @@ def _attend(
         d_mean = split(dy)
         (d_scores,) = backend.apply(_WEIGHTS.backward, scores, product(d_mean, v.swapaxes(2, 3)), scalars=scale)
         factors = (d_scores, k), (d_scores.swapaxes(2, 3), q), (weights.swapaxes(2, 3), d_mean)
-        return [joined(product(a, b)) for a, b in factors]
+        return [joined_product(a, b) for a, b in factors]
 
-    return joined(product(weights, v)), backward
+    return joined_product(weights, v), backward
 
 
 def _attention(

@@ -25,17 +25,14 @@ class Embedding(Layer[BaseEmbedding]):
             mask = None if mask is None else backend.contiguous(xp.broadcast_to(mask, x.shape))
         indices, fault = self._indices(without_padding(backend, x, mask), run)
         weights, bias = params["W"], params.get("b")
-        z = backend.contiguous(weights.value[indices])
+        z = backend.take_rows(weights.value, indices.ravel()).reshape(*indices.shape, -1)
         if bias is not None:
             z += bias.value
         y, to_z = self._activate(backend, z)
 
         def backward(dy: Array) -> None:
             dz = as_rows(to_z(without_padding(backend, dy, mask)))
-            # Scattering is many times faster into a vector than into a matrix.
-            places = indices.reshape(-1, 1) + xp.arange(0, weights.value.size, len(weights.value))
-            weights.gradient.fill(0)
-            xp.add.at(weights.gradient.T.reshape(-1), places.ravel(), dz.ravel())
+            backend.sum_by_index(dz, indices.ravel(), weights.gradient)
             if bias is not None:
                 backend.sum_rows(dz, bias.gradient)
 

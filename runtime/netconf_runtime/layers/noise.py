@@ -1,6 +1,7 @@
 """Noise in training, as wrappers around any layer: on its input, and on its weights."""
 
 import functools
+from abc import abstractmethod
 from typing import Any
 
 from netconf import noise as kind
@@ -37,6 +38,12 @@ class Noisy(Layer[Any]):
     def can_replay(self, training: bool) -> bool:
         return not training and self.inner.can_replay(training)
 
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        return (self.disturbed if run.training else self.inner.forward)(x, mask, params, state, run)
+
+    @abstractmethod
+    def disturbed(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass: ...
+
     def end_epoch(self, params: Params) -> None:
         self.inner.end_epoch(params)
 
@@ -51,9 +58,7 @@ class NoisyInput(Noisy):
             self._axes = (2, 0, 1)
         self._positions = functools.lru_cache(maxsize=2)(memory_positions)
 
-    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        if not run.training:
-            return self.inner.forward(x, mask, params, state, run)
+    def disturbed(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         draws, scalars = self._draw(x.shape, run), [self._noise.value_at(run.iteration, run.epoch)]
         (disturbed,) = run.backend.apply(self._formula.forward, x, draws, scalars=scalars)
         inner = self.inner.forward(disturbed, mask, params, state, run)
@@ -88,9 +93,7 @@ class NoisyWeights(Noisy):
         biases = self._noise.apply_to_biases if isinstance(self._noise, kind.DropConnect) else self._noise.apply_to_bias
         self._specs = [spec for spec in config.params() if spec.role == "weight" or (biases and spec.role == "bias")]
 
-    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        if not run.training:
-            return self.inner.forward(x, mask, params, state, run)
+    def disturbed(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         is_added = isinstance(self._noise, kind.WeightNoise) and self._noise.additive
         draws = {spec.name: self._draw(spec, run) for spec in self._specs}
         disturbed = dict(params)

@@ -10,7 +10,7 @@ from numba import config
 from numpy.typing import DTypeLike, NDArray
 
 from netconf_runtime.backend.base import Array, Backend, as_rows, has_rows
-from netconf_runtime.backend.cpu import kernels, products, transposing
+from netconf_runtime.backend.cpu import kernels, lookup, products, transposing
 from netconf_runtime.backend.cpu.jit import compile_kernel
 from netconf_runtime.backend.cpu.memory import Pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
@@ -25,6 +25,7 @@ _OPERATIONS_PER_THREAD = 60_000
 _SLAB_ROWS = 256  # of a long sum, which threads share by slabs that its shape alone decides
 _LEAST_TRANSPOSED = 1 << 16  # elements; NumPy is quick while they fit the cache
 _SHORT_ROW, _JOINED_ROWS = 64, 8
+_LOOKUP_COST = 30  # multiplications that take as long as fetching one scattered value
 _THIN = 2  # rows
 
 _team = Team(config.NUMBA_NUM_THREADS)
@@ -84,6 +85,20 @@ class CompiledBackend(Backend):
             parts = self._enlist(rows * depth * columns // _MULTIPLICATIONS_PER_THREAD)
             self._run(products.multiply, None, _team.board, parts, a, b, bias, out, accumulate, self.scratch())
         return out
+
+    def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
+        if not (has_rows(out) and all(x.itemsize in x.strides[2:] for x in (a, b))):
+            return super().matmul_stacks(a, b, out)
+        self.launch(products.multiply_stacks, out.size * a.shape[-1], a, b, self._no_bias, out, self.scratch())
+        return out
+
+    def take_rows(self, matrix: Array, indices: Array) -> Array:
+        rows = self.empty((len(indices), matrix.shape[1]))
+        self.launch(lookup.lookup, rows.size * _LOOKUP_COST, matrix, indices.ravel(), rows, False)
+        return rows
+
+    def sum_by_index(self, rows: Array, indices: Array, out: Array) -> None:
+        self.launch(lookup.lookup, (rows.size + out.size) * _LOOKUP_COST, out, indices.ravel(), rows, True)
 
     def sum_rows(self, matrix: Array, out: Array) -> None:
         ones = np.ndarray((1, len(matrix)), self.dtype, self._one, strides=(0, 0))

@@ -40,8 +40,8 @@ def multiply_packed(a: Array, panels: Array, bias: Array, c: Array, accumulate: 
             tile(a, panels, bias, c, row, panel, accumulate)
 
 
-@job
-def _multiply_part(
+@jitted
+def _multiply_share(
     part: int, parts: int, a: Array, b: Array, bias: Array, c: Array, accumulate: bool, scratch: Array
 ) -> None:
     panels, spare = scratch[part, 1:], scratch[part, :1]
@@ -67,10 +67,25 @@ def _multiply_part(
                 multiply_packed(block, panels, block_bias, c[i:i_stop, j:j_stop], accumulate or k > 0)
 
 
+_multiply_part = job(_multiply_share)
+
+
 def multiply(
     board: Array, parts: int, a: Array, b: Array, bias: Array, c: Array, accumulate: bool, scratch: Array
 ) -> None:
     run_parts(board, _multiply_part((a, b, bias, c, accumulate, scratch)), parts)
+
+
+@job
+def _multiply_stacks_part(part: int, parts: int, a: Array, b: Array, no_bias: Array, c: Array, scratch: Array) -> None:
+    first, stop = share(part, parts, c.shape[0] * c.shape[1], 1)
+    for pair in range(first, stop):
+        i, j = divmod(pair, c.shape[1])
+        _multiply_share(0, 1, a[i, j], b[i, j], no_bias, c[i, j], False, scratch[part:])
+
+
+def multiply_stacks(board: Array, parts: int, a: Array, b: Array, no_bias: Array, c: Array, scratch: Array) -> None:
+    run_parts(board, _multiply_stacks_part((a, b, no_bias, c, scratch)), parts)
 
 
 def multiply_thin(a: Array, b: Array, bias: Array, c: Array, accumulate: bool) -> None:

@@ -1,0 +1,26 @@
+"""Picking rows of a column-major matrix, and the transpose of that. A few columns at a time stay in the cache."""
+
+from netconf_runtime.backend.base import Array
+from netconf_runtime.backend.cpu.team import job, run_parts, share
+
+_COLUMNS = 8
+
+
+@job
+def _lookup_part(part: int, parts: int, matrix: Array, indices: Array, rows: Array, backward: bool) -> None:
+    left, right = share(part, parts, matrix.shape[1], 2 * _COLUMNS)
+    for start in range(left, right, _COLUMNS):
+        stop = min(start + _COLUMNS, right)
+        for column in range(start, stop if backward else start):
+            for row in range(len(matrix)):
+                matrix[row, column] = 0
+        for i in range(len(indices)):
+            for column in range(start, stop):
+                if backward:
+                    matrix[indices[i], column] += rows[i, column]
+                else:
+                    rows[i, column] = matrix[indices[i], column]
+
+
+def lookup(board: Array, parts: int, matrix: Array, indices: Array, rows: Array, backward: bool) -> None:
+    run_parts(board, _lookup_part((matrix, indices, rows, backward)), parts)
