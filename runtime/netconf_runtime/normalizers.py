@@ -118,7 +118,7 @@ def _map(direction: Direction, scalings: Sequence[Scaling | None], arrays: Any, 
     return [_map_one(direction, *each) for each in zip(padded, arrays, masks, strict=False)]
 
 
-def _map_one(direction: Direction, scaling: Scaling | None, array: ArrayLike, mask: ArrayLike | None) -> Any:
+def _map_one(direction: Direction, scaling: Scaling | None, array: Any, mask: ArrayLike | None) -> Any:
     if scaling is None:
         return array
     result = direction(scaling, array if hasattr(array, "__array_function__") else np.asarray(array))

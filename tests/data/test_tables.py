@@ -3,7 +3,7 @@ import gzip
 import duckdb
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import netconf
@@ -23,7 +23,7 @@ AS_PEOPLE_SAVE_IT = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "spaces": CLEAN.replace(",", " , "),
     "quotes": CLEAN.replace("red", '"red"').replace("A1", '"A,\n""1"""'),
-    "wrapped header": CLEAN.replace("id", '"the\nid"'),
+    "wrapped header": "\ufeff" + CLEAN.replace("id", '"the\nid"'),
     "letter case": CLEAN.replace("kind", "KIND "),
     "title": "Animals,,,\n,,,\n" + CLEAN,
     "export details": "sep=,\n# Exported: 2020-01-01\n\n" + CLEAN,
@@ -44,6 +44,20 @@ def assert_animals(data):
 @pytest.mark.parametrize("name", AS_PEOPLE_SAVE_IT)
 def test_a_table_as_people_save_it(name):
     assert_animals(animals(write("it's [a] t.csv", AS_PEOPLE_SAVE_IT[name])))
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.sampled_from(["", " ", "Report", "# Source: lab", "{0}{0}"]), max_size=3),
+    st.sampled_from(["", "a{0}b{0}y", "a{0}b{0}y\n"]),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["", "\ufeff"]),
+)
+def test_no_row_is_lost_below_whatever_stands_above_it(above, header, separator, line_end, mark):
+    lines = [*above, *[header] * bool(header), "1{0}2{0}0", "3{0}4{0}1", "5{0}6{0}1"]
+    path = write("t.csv", mark + "\n".join(lines).format(separator).replace("\n", line_end))
+    assert whole(read_data(network(2, 2), path, label=2)).x.tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
 def test_other_kinds_of_table():

@@ -1,84 +1,20 @@
-"""Data that is arrays already: .npz and .npy files, and NumPy arrays from Python."""
+"""Data that is arrays already, checked against a network's inputs and outputs."""
 
-import math
-import shutil
-import tempfile
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 
-from netconf.diagnostics import Location, NetconfError, error
+from netconf.diagnostics import Location, error
 from netconf_runtime.archive.metadata import Column, Layout, Metadata
 from netconf_runtime.data.cells import listed
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.encoding import numbered
-from netconf_runtime.data.files import reading
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.sources import Arrays, AtLastStep, Records, Source
-from netconf_runtime.data.storage import STREAM_ABOVE, DiskArray, Store, collect, spans
-
-ROLES = ("features", "labels", "feature_mask", "label_mask")
-
-
-def load_npz(path: Path, stream: bool | None) -> dict[str, Store]:
-    with _reading_arrays(path), zipfile.ZipFile(path) as file:
-        entries = [entry for entry in file.infolist() if entry.filename.startswith(ROLES)]
-        if not entries:
-            raise ValueError(f"it holds {listed(Path(name).stem for name in file.namelist())}, and no `features`")
-        on_disk = sum(entry.file_size for entry in entries) > STREAM_ABOVE if stream is None else stream
-        return {
-            entry.filename.removesuffix(".npy"): _read(file.open(entry), entry.file_size, on_disk) for entry in entries
-        }
-
-
-def load_npy(path: Path, stream: bool | None) -> Store:
-    with _reading_arrays(path):
-        return _read(path.open("rb"), path.stat().st_size, bool(stream))
-
-
-@contextmanager
-def _reading_arrays(path: Path) -> Iterator[None]:
-    try:
-        with reading(path):
-            yield
-    except (ValueError, zipfile.BadZipFile) as problem:
-        if isinstance(problem, NetconfError):
-            raise
-        remedy = "save numbers with numpy.savez(path, features=x, labels=y), or one array with numpy.save"
-        raise error("N508", f"cannot read the arrays: {problem}", help=remedy, location=Location(str(path))) from None
-
-
-def _read(file: IO[bytes], size: int, on_disk: bool) -> Store:
-    """The header is checked against the size of the file first. Objects are never unpickled."""
-    with file:
-        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, is_fortran, dtype = read_header(file)
-        if dtype.kind not in "biuf" or not shape or not math.prod(shape):
-            raise ValueError(f"an array has the shape {list(shape)} and the type {dtype}, where numbers are needed")
-        if math.prod(shape) * dtype.itemsize > size - file.tell():
-            raise ValueError("the file is cut short")
-        if is_fortran or not on_disk:
-            file.seek(0)
-            return npy.read_array(file, allow_pickle=False)
-        if size > shutil.disk_usage(tempfile.gettempdir()).free:
-            raise ValueError(f"they take {size:,} bytes, more than is free in {tempfile.gettempdir()}")
-        return read_rows(file, shape, dtype, on_disk=True)
-
-
-def read_rows(file: IO[bytes], shape: tuple[int, ...], dtype: Any, *, on_disk: bool) -> Store:
-    """The C-ordered array that comes next in a file."""
-    outline = np.broadcast_to(np.zeros((), dtype), shape)
-    pieces = (
-        np.frombuffer(file.read(outline[span].nbytes), dtype).reshape(outline[span].shape) for span in spans(outline)
-    )
-    return collect(pieces, on_disk=on_disk)
+from netconf_runtime.data.storage import DiskArray, Store, spans
 
 
 def from_arrays(

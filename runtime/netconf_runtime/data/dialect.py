@@ -37,7 +37,7 @@ class Dialect:
     header: bool
     decimal_comma: bool
     title_lines: int = 0
-    breaks_above: int = 0  # line breaks inside the cells above the data
+    wraps_above: bool = False  # a quote above the data is open at the end of its line
     sample: Sequence[list[str]] = field(default=(), compare=False)
 
 
@@ -80,8 +80,9 @@ def sniff(path: Path, header: bool | None, decimal_comma: bool, expected: Sequen
     decimal_comma = decimal_comma or (
         separator != "," and any(_DECIMAL_COMMA.fullmatch(cell.strip()) for cells in sample for cell in cells)
     )
-    skip, breaks = above[-1][0] if above else 0, sum(cell.count("\n") for _, cells in above for cell in cells)
-    return Dialect(separator, skip, tuple(names), header, decimal_comma, len(titles), breaks, sample)
+    skip = above[-1][0] if above else 0
+    wraps = any(line.count('"') % 2 for line in lines[:skip])
+    return Dialect(separator, skip, tuple(names), header, decimal_comma, len(titles), wraps, sample)
 
 
 def _first_lines(path: Path) -> list[str]:
@@ -127,7 +128,7 @@ def _is_title(cells: list[str], rows: list[Line]) -> bool:
         return False
     usual = max(statistics.multimode(_filled(each) for _, each in rows))
     if first.startswith("#"):  # NumPy writes its header so
-        return _filled(cells) != usual or first.endswith(":") or ": " in first
+        return _filled(cells) != usual or ": " in " ".join(cells)
     return _filled(cells) * 2 <= usual and (_filled(cells) == 1 or not any(map(looks_numeric, cells)))
 
 

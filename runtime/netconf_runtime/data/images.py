@@ -1,24 +1,22 @@
 """Images: a folder for each class, or MNIST's IDX files. Pixels are 0 to 255, as DL4J's readers give them."""
 
-import gzip
 import itertools
 import math
-import re
-import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 import numpy as np
 
 from netconf.diagnostics import Location, error
 from netconf_runtime.archive.metadata import Column, Layout, Metadata
-from netconf_runtime.data.arrays import class_numbers, read_rows
+from netconf_runtime.data.array_files import load_idx
+from netconf_runtime.data.arrays import class_numbers
 from netconf_runtime.data.cells import listed, natural
 from netconf_runtime.data.columns import share_out
 from netconf_runtime.data.dataset import DataSet, Rows
-from netconf_runtime.data.files import reading, short_names
+from netconf_runtime.data.files import short_names
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.sources import Arrays, AtLastStep, Source
@@ -26,24 +24,6 @@ from netconf_runtime.data.storage import STREAM_ABOVE, Array, DiskArray, Store, 
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MODES = {1: "L", 3: "RGB", 4: "RGBA"}
-
-
-def is_idx(path: Path) -> bool:
-    return re.search(r"(ubyte|\.idx\d?)(\.gz)?$", path.name.lower()) is not None
-
-
-def load_idx(path: Path, stream: bool | None) -> Store:
-    with reading(path), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        try:
-            kind, rank = struct.unpack(">xxBB", file.read(4))
-            shape = struct.unpack(f">{rank}I", file.read(4 * rank))
-            if kind != 8 or rank not in (1, 3) or not 0 < math.prod(shape[1:]) < 2**26 or not shape[0]:
-                raise ValueError
-            on_disk = math.prod(shape) > STREAM_ABOVE if stream is None else stream
-            return read_rows(cast(IO[bytes], file), shape, np.uint8, on_disk=on_disk)
-        except (ValueError, struct.error):
-            message = "the file is not a whole IDX file of images or labels in bytes"
-            raise error("N513", message, help="download it again", location=Location(str(path))) from None
 
 
 def read_idx(path: Path, labels: Store | None, ports: Ports, options: DataOptions) -> DataSet:

@@ -12,6 +12,7 @@ from netconf.diagnostics import Diagnostic, Location, error
 from netconf.files import StrPath
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data import arrays, images
+from netconf_runtime.data.array_files import is_idx, load_idx, load_npy, load_npz
 from netconf_runtime.data.cells import is_numeric, listed
 from netconf_runtime.data.columns import adopt_names, port_width
 from netconf_runtime.data.dataset import DataSet
@@ -61,7 +62,7 @@ def read_for(ports: Ports, data: Any, labels: Any, options: DataOptions, known: 
         )
     files = find_data(data) if is_path(data) else []
     label_files = find_data(labels) if is_path(labels) else []
-    is_packed = bool(files) and (files[0].suffix.lower() in (".npz", *images.IMAGE_SUFFIXES) or images.is_idx(files[0]))
+    is_packed = bool(files) and (files[0].suffix.lower() in (".npz", *images.IMAGE_SUFFIXES) or is_idx(files[0]))
     if options.stream is None and not is_packed:
         options = replace(options, stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
     dataset = _read_files(ports, files, labels, options, known, labelled) if files else None
@@ -95,23 +96,19 @@ def _read_files(
         return read_text(files, ports, options, known)
     if suffix in images.IMAGE_SUFFIXES:
         return images.read_images(files, ports, options, known, labelled)
-    if suffix not in (".npz", ".npy") and not images.is_idx(path):
+    if suffix not in (".npz", ".npy") and not is_idx(path):
         return None
     location = Location(str(path))
     if len(files) > 1:
         raise error("N512", f"{len(files)} files of arrays are named", help="join them into one", location=location)
     given = _label_arrays(labels, options)
-    if images.is_idx(path):
+    if is_idx(path):
         if labelled and not given:
             raise error(
                 "N507", "the images have no labels", help="pass their IDX file with --labels", location=location
             )
         return images.read_idx(path, given.get("labels"), ports, options)
-    found = (
-        arrays.load_npz(path, options.stream)
-        if suffix == ".npz"
-        else {"features": arrays.load_npy(path, options.stream)}
-    )
+    found = load_npz(path, options.stream) if suffix == ".npz" else {"features": load_npy(path, options.stream)}
     return arrays.from_arrays(found | given, ports, options, labelled, location)
 
 
@@ -119,7 +116,7 @@ def _label_arrays(labels: Any, options: DataOptions) -> dict[str, Store]:
     if not is_path(labels):
         return {} if labels is None else {"labels": np.asarray(labels)}
     path = find_files(labels)[0]
-    return {"labels": (images.load_idx if images.is_idx(path) else arrays.load_npy)(path, options.stream)}
+    return {"labels": (load_idx if is_idx(path) else load_npy)(path, options.stream)}
 
 
 def _read_tables(

@@ -13,8 +13,9 @@ from netconf_runtime.data.cells import fold, listed
 from netconf_runtime.data.dialect import BLANKS, Dialect, sniff
 from netconf_runtime.data.files import read_bytes
 from netconf_runtime.data.options import Columns, DataOptions
-from netconf_runtime.data.parts import Part, Row, TextFiles, Typed, database
+from netconf_runtime.data.parts import Part, Row, Typed, database
 from netconf_runtime.data.storage import PIECE_BYTES, Array
+from netconf_runtime.data.text_tables import TextFiles
 
 # How a column is parsed, as SQL. What cannot be parsed becomes NaN.
 TEXT = "coalesce({cell}::varchar, '')"

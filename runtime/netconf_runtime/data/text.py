@@ -61,7 +61,7 @@ def character_inputs(port: Port, dtype: Any) -> Callable[[Array], Array]:
 
     def as_input(codes: Array) -> Array:
         values: Array = (codes[:, None] if port.indices else codes[:, None] == np.arange(port.size or 0)).astype(dtype)
-        return values.T if port.squeezed else values[None] if port.channels_last else values.T[None]
+        return np.asarray(values.T if port.squeezed else values[None] if port.channels_last else values.T[None])
 
     return as_input
 
