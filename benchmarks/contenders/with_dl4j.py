@@ -12,10 +12,15 @@ sys.dont_write_bytecode = True
 import dl4j
 
 
-def training_step(workload: Workload) -> Callable[[], float]:
+def _network(workload: Workload):
     java = dl4j.start()
     net = java.MultiLayerNetwork(java.MultiLayerConfiguration.fromJson(workload.path.read_text()))
     net.init()
+    return net
+
+
+def training_step(workload: Workload) -> Callable[[], float]:
+    net = _network(workload)
     x, y = dl4j.to_nd(workload.x), dl4j.to_nd(workload.y)
 
     def step() -> float:
@@ -23,3 +28,13 @@ def training_step(workload: Workload) -> Callable[[], float]:
         return float(net.score())
 
     return step
+
+
+def prediction(workload: Workload) -> Callable[[], object]:
+    net, x = _network(workload), dl4j.to_nd(workload.x)
+    return lambda: dl4j.to_numpy(net.output(x))
+
+
+def streamed_step(workload: Workload) -> Callable[[], object]:
+    net, x = _network(workload), dl4j.to_nd(workload.x[..., :1])
+    return lambda: dl4j.to_numpy(net.rnnTimeStep(x))

@@ -1,26 +1,29 @@
 """One jitted function for the whole step, with donated buffers and the data already in its layout."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from workloads import Workload
 
 Params = dict[str, jax.Array]
+State = tuple[jax.Array, jax.Array]
+
+
+def _cell(params: Params, state: State, z: jax.Array) -> tuple[State, jax.Array]:
+    output, memory = state
+    candidate, forget, release, admit = jnp.split(z + output @ params["RW"], 4, axis=1)
+    memory = jax.nn.sigmoid(forget) * memory + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
+    output = jax.nn.sigmoid(release) * jnp.tanh(memory)
+    return (output, memory), output
 
 
 def _lstm(params: Params, x: jax.Array) -> jax.Array:
-    def cell(state: tuple[jax.Array, jax.Array], z: jax.Array) -> tuple[tuple[jax.Array, jax.Array], jax.Array]:
-        output, memory = state
-        candidate, forget, release, admit = jnp.split(z + output @ params["RW"], 4, axis=1)
-        memory = jax.nn.sigmoid(forget) * memory + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-        output = jax.nn.sigmoid(release) * jnp.tanh(memory)
-        return (output, memory), output
-
     zeros = jnp.zeros((x.shape[1], len(params["RW"])))
-    return jax.lax.scan(cell, (zeros, zeros), x @ params["W"] + params["b"])[1]
+    return jax.lax.scan(functools.partial(_cell, params), (zeros, zeros), x @ params["W"] + params["b"])[1]
 
 
 def _layer(kind: str, params: Params, x: jax.Array) -> jax.Array:
@@ -39,16 +42,28 @@ def _layer(kind: str, params: Params, x: jax.Array) -> jax.Array:
     return jax.nn.relu(z) if kind == "DenseLayer" else z
 
 
-def training_step(workload: Workload) -> Callable[[], float]:
+def _logits(kinds: Sequence[str], params: Sequence[Params], x: jax.Array) -> jax.Array:
+    for kind, layer_params in zip(kinds, params, strict=True):
+        x = _layer(kind, layer_params, x)
+    return x
+
+
+def _own_layout(array: np.ndarray) -> jax.Array:
+    return jnp.asarray(array.transpose({2: (0, 1), 3: (2, 0, 1), 4: (0, 2, 3, 1)}[array.ndim]))
+
+
+def _kinds_and_params(workload: Workload) -> tuple[Sequence[str], Sequence[Params]]:
     kinds, params = zip(*workload.layers, strict=True)
+    return kinds, jax.tree.map(jnp.asarray, params)
+
+
+def training_step(workload: Workload) -> Callable[[], float]:
+    kinds, params = _kinds_and_params(workload)
     updater, divisor = workload.updater, workload.divisor
-    axes = {2: (0, 1), 3: (2, 0, 1), 4: (0, 2, 3, 1)}
-    x, y = (jnp.asarray(array.transpose(axes[array.ndim])) for array in (workload.x, workload.y))
+    x, y = _own_layout(workload.x), _own_layout(workload.y)
 
     def loss(params: list[Params], x: jax.Array, y: jax.Array) -> jax.Array:
-        for kind, layer_params in zip(kinds, params, strict=True):
-            x = _layer(kind, layer_params, x)
-        return -(y * jax.nn.log_softmax(x)).sum() / divisor
+        return -(y * jax.nn.log_softmax(_logits(kinds, params, x))).sum() / divisor
 
     @functools.partial(jax.jit, donate_argnums=(0, 1))
     def update(params: list[Params], squares: list[Params], x: jax.Array, y: jax.Array) -> tuple:
@@ -58,10 +73,35 @@ def training_step(workload: Workload) -> Callable[[], float]:
         params = jax.tree.map(lambda p, g, s: p - rate * g / (jnp.sqrt(s) + epsilon), params, gradient, squares)
         return score, params, squares
 
-    state = [jax.tree.map(jnp.asarray, params), jax.tree.map(jnp.zeros_like, params)]
+    state = [params, jax.tree.map(jnp.zeros_like, params)]
 
     def step() -> float:
         score, *state[:] = update(*state, x, y)
         return float(score)
+
+    return step
+
+
+def prediction(workload: Workload) -> Callable[[], object]:
+    (kinds, params), x = _kinds_and_params(workload), _own_layout(workload.x)
+    predict = jax.jit(lambda params, x: jax.nn.softmax(_logits(kinds, params, x)))
+    return lambda: np.asarray(predict(params, x))
+
+
+def streamed_step(workload: Workload) -> Callable[[], object]:
+    (_, params), x = _kinds_and_params(workload), _own_layout(workload.x[..., 0])
+    states = [(jnp.zeros((1, len(layer["RW"]))),) * 2 for layer in params[:-1]]
+
+    @jax.jit
+    def advance(params: Sequence[Params], states: list[State], x: jax.Array) -> tuple[jax.Array, list[State]]:
+        following = []
+        for layer, state in zip(params[:-1], states, strict=True):
+            state, x = _cell(layer, state, x @ layer["W"] + layer["b"])
+            following.append(state)
+        return jax.nn.softmax(x @ params[-1]["W"] + params[-1]["b"]), following
+
+    def step() -> object:
+        y, states[:] = advance(params, states, x)
+        return np.asarray(y)
 
     return step

@@ -6,3 +6,12 @@ from workloads import Workload
 def training_step(workload: Workload) -> Callable[[], float]:
     x, y = map(workload.net.backend.asarray, (workload.x, workload.y))
     return lambda: workload.net.fit(x, y).scores[0]
+
+
+def prediction(workload: Workload) -> Callable[[], object]:
+    return lambda: workload.net.output(workload.x)
+
+
+def streamed_step(workload: Workload) -> Callable[[], object]:
+    x = workload.x[..., 0].copy()
+    return lambda: workload.net.rnn_time_step(x)

@@ -46,16 +46,20 @@ def _modules(kind: str, params: dict[str, np.ndarray]) -> list[nn.Module]:
     return [linear, nn.ReLU()] if kind == "DenseLayer" else [linear]
 
 
-def training_step(workload: Workload) -> Callable[[], float]:
+def _model_and_input(workload: Workload) -> tuple[nn.Sequential, torch.Tensor]:
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     device = "cuda" if workload.net.backend.name == "cupy" else "cpu"
     torch.backends.cudnn.allow_tf32 = False  # float32, as in netconf
     model = nn.Sequential(*(module for layer in workload.layers for module in _modules(*layer))).to(device)
-    x, classes = torch.tensor(workload.x, device=device), torch.tensor(workload.y.argmax(axis=1), device=device)
-    if x.ndim == 3:
-        x, classes = x.permute(2, 0, 1).contiguous(), classes.T.flatten()
+    x = torch.tensor(workload.x, device=device)
     if x.ndim == 4:
-        model, x = model.to(memory_format=torch.channels_last), x.contiguous(memory_format=torch.channels_last)
+        return model.to(memory_format=torch.channels_last), x.contiguous(memory_format=torch.channels_last)
+    return model, x.permute(2, 0, 1).contiguous() if x.ndim == 3 else x
+
+
+def training_step(workload: Workload) -> Callable[[], float]:
+    model, x = _model_and_input(workload)
+    classes = torch.tensor(workload.y.argmax(axis=1).T.flatten(), device=x.device)
     updater, divisor = workload.updater, workload.divisor
     optimizer = torch.optim.RMSprop(model.parameters(), updater.learning_rate, updater.rms_decay, updater.epsilon)
 
@@ -65,5 +69,24 @@ def training_step(workload: Workload) -> Callable[[], float]:
         loss.backward()
         optimizer.step()
         return loss.item()
+
+    return step
+
+
+def prediction(workload: Workload) -> Callable[[], object]:
+    model, x = _model_and_input(workload)
+    return torch.inference_mode()(lambda: model(x).softmax(-1).numpy())
+
+
+def streamed_step(workload: Workload) -> Callable[[], object]:
+    (*lstms, head), x = _model_and_input(workload)
+    states = [(torch.zeros(1, lstm.hidden_size),) * 2 for lstm in lstms]
+
+    @torch.inference_mode()
+    def step() -> object:
+        y = x[0]
+        for index, lstm in enumerate(lstms):
+            y, _ = states[index] = torch.lstm_cell(y, states[index], *lstm.all_weights[0])
+        return head(y).softmax(-1).numpy()
 
     return step

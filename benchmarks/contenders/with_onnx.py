@@ -1,0 +1,38 @@
+"""ONNX Runtime, on netconf's export, which uses its native operators."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from netconf_runtime.export import export
+from workloads import Workload
+
+
+def _session(workload: Workload, streaming: bool) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder:
+        export(workload.net, Path(folder) / "model.onnx", streaming=streaming, check=False)
+        return onnxruntime.InferenceSession(Path(folder) / "model.onnx", options)
+
+
+def prediction(workload: Workload) -> Callable[[], object]:
+    session = _session(workload, streaming=False)
+    return lambda: session.run(None, {"input": workload.x})[0]
+
+
+def streamed_step(workload: Workload) -> Callable[[], object]:
+    session = _session(workload, streaming=True)
+    state = {port.name: np.zeros((1, *port.shape[1:]), np.float32) for port in session.get_inputs()[1:]}
+    feed = {"input": workload.x[..., :1].copy()} | state
+
+    def step() -> object:
+        y, *following = session.run(None, feed)
+        feed.update(zip(state, following, strict=True))
+        return y
+
+    return step

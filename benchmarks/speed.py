@@ -1,0 +1,103 @@
+"""Times netconf's public API beside its peers, and prints a Markdown table.
+
+    uv run --group peers --group dl4j --extra onnx benchmarks/speed.py [CASE...] [--only WORKLOAD...] [--without dl4j]
+
+Each library runs in a process of its own, on one core and on all, and is credited with the better. They take turns
+in several rounds, so that a slow spell of the machine hits all alike.
+"""
+
+import argparse
+import importlib
+import os
+import statistics
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import NamedTuple
+
+from timing import ROUNDS, milliseconds
+
+LIBRARIES = {"netconf": "netconf", "pytorch": "PyTorch", "jax": "JAX", "onnx": "ONNX Runtime", "dl4j": "DL4J"}
+PEERS = ("pytorch", "jax", "onnx")
+WORKLOADS = ("char", "uci", "text", "big", "mlp", "lenet")
+
+
+class Case(NamedTuple):
+    function: str
+    """Its name in each contender's module."""
+    workloads: tuple[str, ...] = WORKLOADS
+    examples: int | None = None
+
+
+CASES = {
+    "training": Case("training_step"),
+    "prediction": Case("prediction"),
+    "single": Case("prediction", ("mlp",), examples=1),
+    "stream": Case("streamed_step", ("char",)),
+}
+
+Processes = dict[tuple[str, int], ProcessPoolExecutor]
+_call: Callable[[], object]
+
+
+def _prepare(library: str, case: Case, workload: str) -> float | None:
+    """Build the call in this process, and give a checksum of its first result; None if the library has no such call."""
+    import numpy as np  # only now, when the process has its cores
+
+    global _call
+    build = getattr(importlib.import_module(f"contenders.with_{library}"), case.function, None)
+    if build is None:
+        return None
+    _call = build(importlib.import_module("workloads").load(workload, examples=case.examples))
+    return float(np.square(np.asarray(_call())).sum())
+
+
+def _round() -> float:
+    return milliseconds(_call)
+
+
+def measure(processes: Processes, case: Case, workload: str) -> dict[str, float]:
+    sums = {key: process.submit(_prepare, key[0], case, workload).result() for key, process in processes.items()}
+    sums = {key: checksum for key, checksum in sums.items() if checksum is not None}
+    if max(sums.values()) > min(sums.values()) * 1.0002:
+        raise SystemExit(f"the libraries do not run the same network on {workload}: {sums}")
+    rounds = [{key: processes[key].submit(_round).result() for key in sums} for _ in range(ROUNDS)]
+    medians = {key: statistics.median(times[key] for times in rounds) for key in sums}
+    return {library: min(ms for (name, _), ms in medians.items() if name == library) for library, _ in sums}
+
+
+def _product_rate() -> float:
+    """Of NumPy's BLAS in float32, in GFLOP/s."""
+    import numpy as np
+
+    square = np.ones((2000, 2000), np.float32)
+    return 2 * len(square) ** 3 / min(milliseconds(lambda: square @ square) for _ in range(ROUNDS)) / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    parser.add_argument("--only", nargs="*", default=WORKLOADS, choices=WORKLOADS)
+    parser.add_argument("--without", nargs="*", default=[], choices=list(LIBRARIES)[1:])
+    args = parser.parse_args()
+    libraries = [library for library in LIBRARIES if library not in args.without]
+    cores = sorted(os.sched_getaffinity(0))
+    processes = {
+        (library, count): ProcessPoolExecutor(1, get_context("spawn"), os.sched_setaffinity, (0, cores[:count]))
+        for library in libraries
+        for count in {1, len(cores)}
+    }
+    rate = processes["netconf", len(cores)].submit(_product_rate).result()
+    print(f"Milliseconds, on {len(cores)} cores whose matrix product reaches {rate:.0f} GFLOP/s.\n")
+    print("| Case | Workload |", " | ".join(map(LIBRARIES.get, libraries)), "| Against the fastest peer |")
+    print("|---" * (len(libraries) + 3) + "|")
+    for name in args.cases:
+        for workload in (workload for workload in CASES[name].workloads if workload in args.only):
+            times = measure(processes, CASES[name], workload)
+            ratio = min((times[peer] for peer in PEERS if peer in times), default=float("nan")) / times["netconf"]
+            cells = " | ".join(f"{times[library]:.3g}" if library in times else "" for library in libraries)
+            print(f"| {name} | `{workload}` | {cells} | {ratio:.2f}x |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
