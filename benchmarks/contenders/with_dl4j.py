@@ -1,5 +1,6 @@
 """Real DL4J 1.0.0-M2.1, through the bridge in ../shared/oracle."""
 
+import importlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +9,7 @@ from workloads import Workload
 
 sys.path.append(str(Path(__file__).parents[3] / "shared" / "oracle"))
 sys.dont_write_bytecode = True
-
-import dl4j
+dl4j = importlib.import_module("dl4j")
 
 
 def _network(workload: Workload):

@@ -22,7 +22,7 @@ from netconf_runtime.backend import Array, Backend, BackendName, open_device
 from netconf_runtime.batch import Batch, Intake, listed, scored_layer
 from netconf_runtime.engine import Engine
 from netconf_runtime.executor import States
-from netconf_runtime.layout import to_outer
+from netconf_runtime.layout import outer_axes
 from netconf_runtime.normalizers import Normalizer
 from netconf_runtime.parameters import initial_values
 from netconf_runtime.random import Generator
@@ -64,6 +64,7 @@ class Network:
         self._device = open_device(backend, self.dtype.name)
         self._engine = Engine(self.plan, self._device, config.iteration_count, config.epoch_count)
         self._intake = Intake(config, self.plan)
+        self._output_axes = [outer_axes(self.plan.step(name).output_type) for name in self.plan.outputs]
         self._stream: tuple[int, States] | None = None
         self._is_checked_for_training = False
         self._autoencoders: dict[str, pretraining.Autoencoder] = {}
@@ -266,8 +267,8 @@ class Network:
     def _results(self, outputs: list[Array], x: Arrays, is_one_step: bool = False) -> Any:
         """In DL4J's axes, and on the GPU only if `x` was."""
         results = [
-            y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else to_outer(y, self.plan.step(name).output_type)
-            for name, y in zip(self.plan.outputs, outputs, strict=True)
+            y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else y.transpose(axes)
+            for y, axes in zip(outputs, self._output_axes, strict=True)
         ]
         if not self.backend.holds(listed(x, len(self.plan.inputs))[0]):
             results = [self.backend.to_numpy(result) for result in results]
