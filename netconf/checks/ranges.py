@@ -106,7 +106,8 @@ def _malformed(part: Schema, path: JsonPath) -> Iterator[Diagnostic]:
     if isinstance(part, activations.PReLU):
         yield _wrong(part, "alpha", path, "cannot be trained in an activation", "use a PReLULayer", "N220")
     if fields.get("pooling_type") == "PNORM" and fields.get("pnorm", 0) < 1:
-        yield _wrong(part, "pooling_type", path, "is PNORM, but there is no power", "set `pnorm` to 1 or more", "N220")
+        remedy = "set `pnorm` to 1 or more" if "pnorm" in fields else "this layer has none: use MAX or AVG"
+        yield _wrong(part, "pooling_type", path, "is PNORM, but there is no power", remedy, "N220")
     if fields.get("convolution_mode") == "Causal" and getattr(part, "rank", 2) != 1:
         yield _wrong(part, "convolution_mode", path, "is Causal, which is for sequences", "use Same", "N220")
     threshold = fields.get("gradient_normalization_threshold", 1.0)
