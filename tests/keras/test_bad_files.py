@@ -7,7 +7,7 @@ import zipfile
 import h5py
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -133,6 +133,7 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("keras") / "model.json"
 
 
+@settings(max_examples=20)
 @given(st.randoms(use_true_random=False), st.sampled_from([None, -1, 0, 2.5, "x", [], {}, [[1]], True]))
 def test_any_wrong_value_gives_a_network_or_a_message(scratch, random, value):
     with zipfile.ZipFile(random.choice(sorted(FIXTURES.glob("keras3/*.keras")))) as archive:

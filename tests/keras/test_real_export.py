@@ -33,17 +33,15 @@ def unpadded(record):
         return inputs, outputs
     index = record["feature_mask"].sum(axis=1).argmin()
     kept = record["feature_mask"][index] != 0
-    return [
-        [
-            array[[index]][..., kept] if array.ndim == 3 and array.shape[2] == kept.size else array[[index]]
-            for array in side
-        ]
-        for side in (inputs, outputs)
-    ]
+
+    def cut(array, has_steps):
+        return array[[index]][..., kept] if has_steps and array.shape[-1] == kept.size else array[[index]]
+
+    return [cut(x, True) for x in inputs], [cut(y, y.ndim == 3) for y in outputs]
 
 
 def outcome(model, record, path):
-    """Either "agrees", or why the export is refused."""
+    """Either "agrees" or "refused"."""
     net, (inputs, expected) = Network.load(model), unpadded(record)
     inputs = [
         x.reshape(len(x), -1) if len(source.type.shape) == 1 else x
@@ -55,8 +53,7 @@ def outcome(model, record, path):
     except NetconfError as refusal:
         if refusal.diagnostics[0].code != "N323":
             raise
-        print(model.stem, refusal.diagnostics[0].message)
-        return "peepholes" if "peepholes" in str(refusal) else "refused"
+        return "refused"
     job = Job.of(net, shapes, normalizer=False, masks=False, streaming=False)
     (outputs,) = target.run(job, path, [Probe([x.astype("float32") for x in inputs], [])])
     for found, wanted in zip(outputs, expected, strict=True):
@@ -69,11 +66,10 @@ def outcomes(records, subtests, path):
     for model, record in records.items():
         with subtests.test(model.name):
             found[outcome(model, dict(np.load(record)), path)] += 1
-    print(found)
     return found
 
 
-@pytest.mark.parametrize(("folder", "least"), [("core", 0), ("layers", 0), ("graph", 0)])
+@pytest.mark.parametrize(("folder", "least"), [("core", 164), ("layers", 64), ("graph", 17)])
 def test_keras_gives_the_outputs_that_dl4j_recorded(folder, least, subtests, tmp_path):
     records = {model: model.with_suffix(".npz") for model in golden.models(folder)}
     assert outcomes(records, subtests, tmp_path / "model.keras")["agrees"] >= least
@@ -82,7 +78,7 @@ def test_keras_gives_the_outputs_that_dl4j_recorded(folder, least, subtests, tmp
 def test_keras_gives_the_outputs_of_users_models(shared, subtests, tmp_path):
     corpus = shared / "corpus"
     records = {corpus / "models" / record.stem: record for record in sorted(corpus.glob("expected/*.npz"))}
-    assert outcomes(records, subtests, tmp_path / "model.keras")["agrees"] >= 0
+    assert outcomes(records, subtests, tmp_path / "model.keras")["agrees"] >= 39
 
 
 def test_the_export_checks_itself_with_the_normalizer_folded_in(tmp_path):

@@ -276,6 +276,19 @@ def nested():
     return keras.Model([left, right], head(L.Subtract()([tower(left), tower(right)]))), "mse"
 
 
+@functional
+def logits():
+    series = keras.Input(SERIES)
+    scores = L.Dense(3)(L.Flatten()(L.Conv1D(2, 3)(series)))
+    return keras.Model(series, scores), keras.losses.CategoricalCrossentropy(from_logits=True)
+
+
+def operators():
+    """Keras 2 records these as code."""
+    x = keras.Input((4,))
+    return keras.Model(x, L.Dense(4)(x) * x + x), "mse"
+
+
 def channels_first():
     """TensorFlow cannot train this on a CPU."""
     first = {"data_format": "channels_first"}
@@ -284,6 +297,7 @@ def channels_first():
 
 
 if IS_KERAS_3:
+    functional(operators)
     functional(channels_first)
 
 

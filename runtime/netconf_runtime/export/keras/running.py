@@ -20,7 +20,7 @@ def predict(path: Path, batches: Sequence[Sequence[Array]]) -> list[list[Array]]
     keras = _keras()
     try:
         # A GPU may round products to fewer digits than the check allows.
-        with warnings.catch_warnings(action="ignore"), keras.device("cpu"):
+        with warnings.catch_warnings(action="ignore"), keras.device("cpu:0"):
             model = keras.saving.load_model(path)
             results = [model.predict_on_batch(list(inputs) if inputs[1:] else inputs[0]) for inputs in batches]
     except Exception as problem:  # each back end has exceptions of its own

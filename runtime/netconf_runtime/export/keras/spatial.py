@@ -27,10 +27,17 @@ def _edges(window: Window) -> tuple[str, list[int]]:
     """Keras's `padding`, and the zeros that must be added at both ends of each axis besides."""
     if window.pads_itself:
         return window.mode.lower(), []
-    centred = all(2 * padding + 1 == span for padding, span in zip(window.padding, window.span, strict=True))
     if not any(window.padding):
         return "valid", []
-    return ("same", []) if centred and max(window.stride) == 1 else ("valid", list(window.padding))
+    return ("same", []) if _is_centred(window) and max(window.stride) == 1 else ("valid", list(window.padding))
+
+
+def _is_centred(window: Window) -> bool:
+    return all(2 * padding + 1 == span for padding, span in zip(window.padding, window.span, strict=True))
+
+
+def _strided(sketch: Sketch, x: KerasLayer, stride: tuple[int, ...]) -> KerasLayer:
+    return sketch.add_for_examples(f"MaxPooling{len(stride)}D", x, pool_size=1, strides=stride)
 
 
 def _resized(sketch: Sketch, kind: str, key: str, x: KerasLayer, margins: list[int]) -> KerasLayer:
@@ -58,7 +65,7 @@ def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: Keras
         name, x, arrays_of(layer, params), **settings | ({"strides": 1} if strides_apart else {})
     )
     if strides_apart:
-        y = sketch.add_for_examples(f"MaxPooling{layer.rank}D", y, pool_size=1, strides=window.stride)
+        y = _strided(sketch, y, window.stride)
     y = _resized(sketch, "Cropping", "cropping", y, margins) if is_transposed else y
     return further_activation(sketch, layer.activation, y)
 
@@ -74,6 +81,8 @@ def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLaye
         padding, margins = "valid", list(window.padding) if any(window.padding) else []
     if max(window.dilation) > 1:
         raise Inexpressible("pools over a dilated window")
+    if margins and not counts_zeros and _is_centred(window):  # only the mode "same" leaves padding out of a window
+        return _strided(sketch, pooling(sketch, layer.replace(stride=1), params, x, kind), window.stride)
     if padding == "causal" or (padding == "same" if counts_zeros else margins):
         raise Inexpressible("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
     name, settings = _counterpart(layer.replace(pooling_type=pooling_type.replace("SUM", "AVG")), layer.rank)
@@ -85,6 +94,9 @@ def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLaye
 def global_pooling(
     sketch: Sketch, layer: layers.GlobalPoolingLayer, params: Params, x: KerasLayer, kind: InputType
 ) -> KerasLayer:
+    if layer.pooling_type == "PNORM" and layer.pnorm == 2:  # a vector's length is its product with its direction
+        direction = sketch.add("UnitNormalization", x, axis=list(range(-1 - len(kind.extent), -1)))
+        layer, x = layer.replace(pooling_type="SUM"), sketch.add("Multiply", [x, direction])
     if layer.pooling_type != "SUM" or x.in_steps or not layer.collapse_dimensions:
         name, settings = _counterpart(layer, len(kind.extent))
         return sketch.add_for_examples(name, x, **settings)

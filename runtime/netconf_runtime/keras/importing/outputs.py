@@ -30,40 +30,35 @@ _NEEDS: dict[type[losses.Loss], Activation] = {
 
 def finish(draft: Draft, index: int, y: Tensor, is_shared: bool, probabilities: bool) -> str:
     """Gives the output its loss, and returns the entry that then ends the network."""
-    entry = draft.entries.get(y.name)
-    node = entry.node if entry else None
+    node = draft.entries[y.name].node if y.name in draft.entries else None
     last = node.underlying if isinstance(node, layers.TimeDistributed) else node
     activation = getattr(innermost(last), "activation", IDENTITY) if isinstance(last, layers.Layer) else IDENTITY
     loss, takes_logits = _loss(draft, index, y, activation)
-    needed = _NEEDS.get(type(loss)) if loss else None
-    added = IDENTITY
-    if needed and takes_logits and activation != needed:
-        if not probabilities:
-            message = f"`{y.name}` gives logits, on which DL4J has no loss, so the model predicts but cannot be trained"
-            draft.remark("N814", "warning", message, f"import with --probabilities to add the {needed.short_name()}")
-            loss = None
-        elif activation == IDENTITY and isinstance(last, layers.DenseLayer) and not is_shared:
-            activation = needed
-        else:
-            added = needed
-    name = draft.helper_name(y.name, "output")
+    needed = _NEEDS.get(type(loss), activation) if loss else activation
+    added = needed if takes_logits and needed != activation else IDENTITY
+    if added != IDENTITY and not probabilities:
+        message = f"`{y.name}` gives logits, on which DL4J has no loss, so the model predicts but cannot be trained"
+        draft.remark("N814", "warning", message, f"import with --probabilities to add the {needed.short_name()}")
+        loss = None
+    name, is_free = draft.helper_name(y.name, "output"), node is not None and not is_shared
     if loss is None:
-        return (
-            y.name if entry and not is_shared else draft.add(name, layers.ActivationLayer(activation=IDENTITY), y).name
-        )
-    ending = _LOSS_LAYERS[type(y.kind)]
-    if entry and not is_shared and needed in (None, activation) and added == IDENTITY:
-        if isinstance(last, layers.DenseLayer):
-            kind = layers.RnnOutputLayer if isinstance(y.kind, Recurrent) else layers.OutputLayer
-            own = {field: getattr(last, field) for field in last.model_fields_set}
-            draft.entries[y.name] = replace(
-                entry, node=kind.model_validate(own | {"activation": activation, "loss": loss})
-            )
-            return y.name
-        if isinstance(last, layers.ActivationLayer | BaseLossLayer):
-            draft.entries[y.name] = replace(entry, node=ending(activation=activation, loss=loss))
-            return y.name
-    return draft.add(name, ending(activation=added, loss=loss), y).name
+        return y.name if is_free else draft.add(name, layers.ActivationLayer(activation=IDENTITY), y).name
+    suits = activation == needed or (activation == IDENTITY and added == needed)
+    if is_free and suits and (scored := _with_loss(last, y.kind, needed, loss)):
+        draft.entries[y.name] = replace(draft.entries[y.name], node=scored)
+        return y.name
+    return draft.add(name, _LOSS_LAYERS[type(y.kind)](activation=added, loss=loss), y).name
+
+
+def _with_loss(last: object, kind: InputType, activation: Activation, loss: losses.Loss) -> layers.Layer | None:
+    """The layer that computes what `last` does and has a loss too, if there is one."""
+    if isinstance(last, layers.DenseLayer):
+        own = {field: getattr(last, field) for field in last.model_fields_set}
+        output = layers.RnnOutputLayer if isinstance(kind, Recurrent) else layers.OutputLayer
+        return output.model_validate(own | {"activation": activation, "loss": loss})
+    if isinstance(last, layers.ActivationLayer | BaseLossLayer):
+        return _LOSS_LAYERS[type(kind)](activation=activation, loss=loss)
+    return None
 
 
 def _loss(draft: Draft, index: int, y: Tensor, activation: Activation) -> tuple[losses.Loss | None, bool]:

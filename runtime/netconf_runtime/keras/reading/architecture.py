@@ -1,36 +1,26 @@
 """Keras's JSON for a Sequential or Functional model, of Keras 2 or 3, as calls in order."""
 
-import graphlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from netconf.diagnostics import error
 from netconf_runtime.keras.model import Call, Config, KerasModel, Place, weight_groups
+from netconf_runtime.keras.reading.nodes import (
+    call_fault,
+    in_order,
+    is_operation,
+    links_in,
+    mask_origin,
+    nodes_of,
+    state_fault,
+)
 
 MODELS = "Sequential", "Functional", "Model"
 MOST_CALLS = 10_000
 # Keras 3 records `a + b` as an operation, which for these means what the layer of the same name means.
 _OPERATIONS = "Add", "Subtract", "Multiply", "Maximum", "Concatenate"
 _OWN_MODULES = "keras", "tf_keras", "tensorflow"
-
-
-class _Use(NamedTuple):
-    """Which of a layer's calls."""
-
-    layer: str
-    number: int
-
-
-class _Link(NamedTuple):
-    use: _Use
-    output: int
-
-
-class _Node(NamedTuple):
-    links: list[_Link]
-    keywords: Config
-    has_constants: bool = False
 
 
 def parse(data: Any, version: tuple[int, ...], training: Config) -> KerasModel:
@@ -43,7 +33,7 @@ def parse(data: Any, version: tuple[int, ...], training: Config) -> KerasModel:
     unfolding = _Unfolding()
     outputs = unfolding.model(data, None, ())
     ends = data["config"]["output_layers"] if data["class_name"] != "Sequential" else [[outputs[0], 0, 0]]
-    keys = tuple(ends) if isinstance(ends, dict) else tuple(link.use.layer for link in _links(ends))
+    keys = tuple(ends) if isinstance(ends, dict) else tuple(link.use.layer for link in links_in(ends))
     return KerasModel(version, tuple(unfolding.inputs), tuple(unfolding.calls.values()), tuple(outputs), keys, training)
 
 
@@ -57,7 +47,7 @@ class _Unfolding:
     def model(self, data: Any, given: Sequence[str] | None, places: tuple[Place, ...]) -> list[str]:
         """The results of a model for the `given` inputs. The outermost is given none, and declares them."""
         config = data["config"] if isinstance(data["config"], dict) else {"layers": data["config"]}
-        layers = [layer for layer in config["layers"] if not _is_operation(layer)]
+        layers = [layer for layer in config["layers"] if not is_operation(layer)]
         groups = weight_groups(layer["class_name"] for layer in layers)
         homes = {
             _name(layer): (*places, Place(_name(layer), group)) for layer, group in zip(layers, groups, strict=True)
@@ -72,19 +62,19 @@ class _Unfolding:
 
     def _graph(self, config: Config, given: Sequence[str] | None, homes: dict[str, tuple[Place, ...]]) -> list[str]:
         layers = {_name(layer): layer for layer in config["layers"]}
-        starts, ends = (list(_links(config[key])) for key in ("input_layers", "output_layers"))
+        starts, ends = (list(links_in(config[key])) for key in ("input_layers", "output_layers"))
         given = given or [self._input(link.use.layer, _stated_shape(layers[link.use.layer])) for link in starts]
         results = {link.use: [name] for link, name in zip(starts, given, strict=True)}
-        nodes = _nodes(layers, ends)
-        for use in _in_order(nodes, ends, results):
+        nodes = nodes_of(layers, ends)
+        for use in in_order(nodes, ends, results):
             links, keywords, _ = node = nodes[use]
             # A further output that is missing here is the state of a recurrent layer, which is refused below.
             inputs = [results[link.use][link.output % len(results[link.use])] for link in links]
-            fault = _fault(node) or _state_fault(links, results)
-            source = _mask_source(keywords.get("mask"), nodes, layers)
+            fault = call_fault(node) or state_fault(links, results)
+            source = mask_origin(keywords.get("mask"), nodes, layers)
             mask_source = source and results.get(source, ["elsewhere"])[0]
             results[use] = self._layer(layers[use.layer], inputs, homes.get(use.layer, ()), fault, mask_source)
-        if fault := _state_fault(ends, results):
+        if fault := state_fault(ends, results):
             raise error("N805", f"an output of the model {fault}", help="leave out `return_state`")
         return [results[link.use][link.output] for link in ends]
 
@@ -102,7 +92,7 @@ class _Unfolding:
         kind = layer["class_name"]
         if kind in MODELS and not fault:
             return self.model(layer, inputs, places)
-        if _is_operation(layer) and kind not in _OPERATIONS:
+        if is_operation(layer) and kind not in _OPERATIONS:
             fault = "is an operation on tensors, and no layer"
         if not is_standard(layer):
             fault = "is a custom layer, whose code the file does not hold"
@@ -132,10 +122,6 @@ def _name(layer: Config) -> str:
     return str(layer.get("name") or layer["config"]["name"])
 
 
-def _is_operation(layer: Config) -> bool:
-    return "ops" in (layer.get("module") or "").split(".")
-
-
 def _stated_shape(layer: Config) -> Any:
     return layer["config"].get("batch_shape") or layer["config"].get("batch_input_shape")
 
@@ -146,75 +132,6 @@ def _sequential_shape(data: Config, config: Config) -> Any:
         return _sequential_shape(first, first["config"])
     built = config.get("build_input_shape") or (data.get("build_config") or {}).get("input_shape")
     return _stated_shape(first) or (built["items"] if isinstance(built, dict) else built)
-
-
-def _links(value: Any) -> Iterator[_Link]:
-    """The tensors in any nest of lists and dicts."""
-    match value:
-        case {"class_name": "__keras_tensor__"}:
-            yield from _links(value["config"]["keras_history"])
-        case [str(layer), int(number), int(output), *_]:
-            yield _Link(_Use(layer, number), output)
-        case list() | dict():
-            for item in value.values() if isinstance(value, dict) else value:
-                yield from _links(item)
-
-
-def _node(stored: Any) -> _Node:
-    if isinstance(stored, dict):
-        has_constants = any(not any(_links(argument)) for argument in stored["args"])
-        return _Node(list(_links(stored["args"])), stored["kwargs"], has_constants)
-    first = stored if isinstance(stored[0], str) else stored[0]  # Keras 2 repeats the keywords for each input
-    return _Node(list(_links(stored)), first[3] if len(first) > 3 else {})
-
-
-def _nodes(layers: dict[str, Any], ends: Sequence[_Link]) -> dict[_Use, _Node]:
-    stored = {name: [*map(_node, layer.get("inbound_nodes", ()))] for name, layer in layers.items()}
-    last: dict[str, int] = {}
-    for link in [*ends, *(link for nodes in stored.values() for node in nodes for link in node.links)]:
-        last[link.use.layer] = max(link.use.number, last.get(link.use.layer, 0))
-    # Some releases count the calls of a nested model from 1.
-    return {
-        _Use(name, number): node
-        for name, nodes in stored.items()
-        for number, node in enumerate(nodes, int(last.get(name, 0) >= len(nodes)))
-    }
-
-
-def _in_order(nodes: dict[_Use, _Node], ends: Sequence[_Link], known: dict[_Use, Any]) -> list[_Use]:
-    """The calls that the outputs need, which leaves out those that only make a mask."""
-    sources: dict[_Use, list[_Use]] = {}
-    waiting = [link.use for link in ends]
-    while waiting:
-        if (use := waiting.pop()) not in sources and use not in known:
-            sources[use] = [link.use for link in nodes[use].links]
-            waiting += sources[use]
-    listed = {use: sources[use] for use in nodes if use in sources}
-    return [use for use in graphlib.TopologicalSorter(listed).static_order() if use not in known]
-
-
-def _fault(node: _Node) -> str | None:
-    if node.has_constants:
-        return "is called with a constant"
-    if node.keywords.get("training"):
-        return "is called with `training=True`, and so draws noise or uses the batch's statistics as it predicts"
-    tensors = (key for key, value in node.keywords.items() if key != "mask" and any(_links(value)))
-    return next((f"is called with `{key}`" for key in tensors), None)
-
-
-def _state_fault(links: Sequence[_Link], results: dict[_Use, list[str]]) -> str | None:
-    further = (link for link in links if link.output >= len(results[link.use]))
-    return next((f"takes the state or a second output of `{link.use.layer}`" for link in further), None)
-
-
-def _mask_source(mask: Any, nodes: dict[_Use, _Node], layers: dict[str, Any]) -> _Use | None:
-    """Some releases record how a mask is made: by operations on the input of the layer that masks."""
-    use = next((link.use for link in _links(mask)), None)
-    for _ in range(len(nodes)):
-        if use is None or use not in nodes or not _is_operation(layers[use.layer]):
-            break
-        use = nodes[use].links[0].use
-    return use
 
 
 def wrapped_call(call: Call, key: str = "layer") -> Call:
