@@ -106,7 +106,8 @@ def test_a_full_disk_leaves_the_earlier_models_whole():
         results = [run(f"{FIT} --epochs 2 -o m.zip {more}", status=1) for more in ("", "--run r --resume")]
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert all("N690" in result.stderr for result in results)
+    for result in results:
+        assert "has room" in result.stderr
     assert {path: path.read_bytes() for path in Path().rglob("*.zip")} == before
     assert not list(Path().rglob("*.tmp"))
 
