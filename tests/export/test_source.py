@@ -8,7 +8,9 @@ import pytest
 
 from netconf import NetconfError
 from netconf import layers as nn
+from netconf.builder import connect
 from netconf.shapes import Convolutional, FeedForward
+from netconf.vertices import MergeVertex
 from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.normalizers import Normalizer, Scaling
@@ -173,6 +175,23 @@ def test_an_image_size_that_is_guessed_is_reported(tmp_path):
     assert (warning.code, warning.message.endswith("1 x 28 x 12")) == ("N327", True)
     assert export(net, tmp_path / "model.c", input_shapes=[(1, 29, 13)], check=False).notes == ()
     assert "x: [1][29][13]" in (tmp_path / "model.h").read_text()
+
+
+@needs_gcc
+def test_two_sequences_that_are_joined_stream_together(tmp_path):
+    nodes = {"both": connect(MergeVertex(), "a", "b"), "cell": cases.CELL, "out": cases.STEPS_OUT}
+    net = Network(cases.BUILDER.graph({"a": cases.SERIES, "b": cases.SERIES}, nodes))
+    net.normalizer = Normalizer((Scaling("standardize", np.ones(3), np.full(3, 2.0)),) * 2)  # it tells their sizes
+    exports.checked(net, tmp_path / "model.c", streaming=True)
+    program = """float x[MODEL_X1_SIZE(3)] = {0}, y[MODEL_Y_SIZE(3)], work[MODEL_WORK_SIZE(3)];
+        printf("%d %d", model_predict(x, x, 3, 3, y, work), model_predict(x, x, 3, 2, y, work));"""
+    assert list(run_c(tmp_path, program)) == [0, -1]
+
+
+@needs_gcc
+def test_sequences_of_a_stated_length_still_stream(tmp_path):
+    exports.checked(small.network(), tmp_path / "model.c", input_shapes=[(3, 5)], streaming=True)
+    assert "steps" not in (tmp_path / "model.h").read_text()
 
 
 def test_an_image_of_any_size_needs_its_shape(tmp_path):

@@ -64,8 +64,8 @@ def compile_strictly(source, *more):
 
 def code_gives_the_record(net, record, path):
     """Exports C or Java and runs it on the record's inputs. False if the network is refused."""
-    inputs = inputs_of(net, record)
-    shapes = [source.type.shape if x.ndim == 3 else x.shape[1:] for source, x in zip(net.plan.inputs, inputs)]  # noqa: B905
+    sources, inputs = net.plan.inputs, inputs_of(net, record)
+    shapes = [x.shape[1:] if x.ndim > 3 else source.type.shape for source, x in zip(sources, inputs, strict=True)]
     try:
         export(net, path, normalizer=False, input_shapes=shapes, check=False)
     except NetconfError as refusal:

@@ -38,16 +38,24 @@ def fitting(plan: Plan, types: Types, index: int, axis: int, lengths: Iterable[i
 
 
 def open_axes(types: Types) -> list[tuple[int, int]]:
-    """The input and the axis of each length that is not fixed."""
-    return [(index, axis) for index, kind in enumerate(types) for axis, n in enumerate(kind.shape) if n is None]
+    """The input and the axis of each length that is not fixed. Features come first, since merging ties them."""
+    axes = [(index, axis) for index, kind in enumerate(types) for axis, n in enumerate(kind.shape) if n is None]
+    return sorted(axes, key=lambda place: not _is_of_features(types, *place))
+
+
+def _is_of_features(types: Types, index: int, axis: int) -> bool:
+    return axis == (len(types[index].extent) if types[index].channels_last else 0)
 
 
 def settled(plan: Plan, types: Types, preferred: int) -> Types | None:
     """With each open length set to one that fits and is near `preferred`. None if there is none."""
     if not (axes := open_axes(types)):
         return types
-    lengths = sorted(range(1, LONGEST + 1), key=lambda length: abs(length - preferred - 0.25))
-    trials = itertools.islice(fitting(plan, types, *axes[0], lengths), _TRIES)
+    index, axis = axes[0]
+    is_shared_out = len(types) > 1 and _is_of_features(types, index, axis)
+    near = 2 if is_shared_out else preferred
+    lengths = sorted(range(1, LONGEST + 1), key=lambda length: abs(length - near - 0.25))
+    trials = itertools.islice(fitting(plan, types, index, axis, lengths), _TRIES)
     return next(filter(None, (settled(plan, trial, preferred) for trial in trials)), None)
 
 

@@ -42,7 +42,11 @@ class Job:
 
     @classmethod
     def of(cls, net: "Network", shapes: Sequence[Shape] | None, normalizer: bool, masks: bool, streaming: bool) -> Self:
-        plan = net.plan if shapes is None else Plan.of(net.config, _input_types(net.plan.inputs, shapes))
+        types = [source.type for source in net.plan.inputs] if shapes is None else _input_types(net.plan.inputs, shapes)
+        for index, scaling in enumerate(net.normalizer.features[: len(types)] if net.normalizer else ()):
+            if types[index].features is None and scaling and scaling.kind != "image":  # as where inputs are merged
+                types[index] = types[index].with_features(scaling.first.size)
+        plan = Plan.of(net.config, types)
         scalings = (net.normalizer if normalizer else None) or Normalizer(())
         return cls(net.config, plan, net.params, scalings, masks, streaming, net.metadata.class_names)
 

@@ -12,7 +12,7 @@ from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.source import running
-from netconf_runtime.export.source.code import INDENT, Function, Local, literal
+from netconf_runtime.export.source.code import INDENT, LENGTH, Function, Local, literal
 from netconf_runtime.export.source.description import Description, describe, identifier
 from netconf_runtime.export.source.routine import Routine
 from netconf_runtime.export.source.sizes import linear_text
@@ -81,9 +81,8 @@ def _parameters(routine: Routine) -> tuple[list[str], list[str]]:
 
 def _predict(routine: Routine, prefix: str) -> str:
     inputs, outputs = _parameters(routine)
-    return (
-        f"int {prefix}_predict({', '.join([*inputs, *['int steps'] * routine.takes_steps, *outputs, 'float *work'])})"
-    )
+    lengths = [f"int {name}" for name in routine.lengths]
+    return f"int {prefix}_predict({', '.join([*inputs, *lengths, *outputs, 'float *work'])})"
 
 
 def _step(routine: Routine, prefix: str) -> str:
@@ -97,10 +96,12 @@ def _header(description: Description, prefix: str) -> Iterator[str]:
     yield from (f" *   {line}" for line in description.ports())
     yield " * A function returns 0, or -1 for a length or an index that the network cannot take."
     yield f" */\n#ifndef {upper}_NETCONF_H\n#define {upper}_NETCONF_H\n"
-    yield '#ifdef __cplusplus\nextern "C" {\n#endif\n\n/* The floats in each array. */'
+    yield '#ifdef __cplusplus\nextern "C" {\n#endif\n'
+    yield "/* The floats in each array. The work array goes by the longest input. */"
     sizes = {port.storage.name.upper(): str(port.storage.size) for port in whole.inputs + whole.outputs}
     for name, size in (sizes | {"WORK": f"({linear_text(whole.work[0], max(whole.work[1], 1))})"}).items():
-        yield f"#define {upper}_{name}_SIZE{'(steps)' * whole.takes_steps} {size.replace('steps', '(steps)')}"
+        lengths = ", ".join(sorted(set(LENGTH.findall(size))))
+        yield f"#define {upper}_{name}_SIZE{lengths and f'({lengths})'} " + LENGTH.sub(r"(\g<0>)", size)
     yield f"\n{_predict(whole, prefix)};"
     if step:
         yield "\n/* Streaming: reset a state, and then give it the inputs of one step at a time. */\ntypedef struct {"
@@ -122,11 +123,11 @@ def _source(description: Description, prefix: str, header: str) -> Iterator[str]
         yield "};"
     for function, name in library.functions.items():
         yield from _function(function, name)
-    yield from _routine(whole, _predict(whole, prefix), [] if whole.slots else ["(void) work;"])
+    yield from _routine(whole, _predict(whole, prefix), [])
     if step:
         yield f"\nvoid {prefix}_reset({prefix}_state *state) {{\n{INDENT}memset(state, 0, sizeof *state);\n}}"
         names = [f"float *{state.name} = state->{state.name};" for state in step.states]
-        opening = ["const int steps = 1;", "float *work = state->work;", "(void) steps, (void) work;", *names]
+        opening = [*(f"int {name} = 1;" for name in step.lengths), "float *work = state->work;", *names]
         yield from _routine(step, _step(step, prefix), opening)
 
 
@@ -142,7 +143,7 @@ def _mathematics(functions: Iterable[Function]) -> list[str]:
 def _function(function: Function, name: str) -> Iterator[str]:
     parameters = [f"float *restrict {each}" for each in function.writes]
     parameters += [f"const float *restrict {each}" for each in function.reads]
-    parameters += ["int steps"] * function.mentions("steps")
+    parameters += [f"int {length}" for length in function.lengths]
     yield f"\nstatic {'int' if function.is_test else 'void'} {name}({', '.join(parameters)}) {{"
     for line in function.lines:
         yield f"{INDENT}float {line.name}[{line.size}];" if isinstance(line, Local) else line
@@ -150,10 +151,11 @@ def _function(function: Function, name: str) -> Iterator[str]:
 
 
 def _routine(routine: Routine, signature: str, opening: Sequence[str]) -> Iterator[str]:
-    lines, start = [*opening, *(f"if ({fault}) return -1;" for fault in routine.faults)], "work"
+    lines, start = [*opening, *routine.longest(), *(f"if ({fault}) return -1;" for fault in routine.faults)], "work"
     for slot, size in enumerate(routine.slots):
         lines.append(f"float *work{slot} = {start};")
         start = f"work{slot} + {linear_text(*size)}"
+    lines += ["(void) work;"] * (not routine.slots)
     lines += [f"(void) {port.storage.name};" for port in routine.inputs if not routine.reads(port.storage)]
     yield f"\n{signature} {{"
     yield from (INDENT + line for line in (*lines, *routine.statements("return -1"), "return 0;"))
@@ -162,6 +164,8 @@ def _routine(routine: Routine, signature: str, opening: Sequence[str]) -> Iterat
 
 def _checker(description: Description, prefix: str) -> Iterator[str]:
     def answer(routine: Routine, call: str) -> Iterator[str]:
+        yield from (f"int {name} = (int) head[{1 + index}];" for name, index in routine.lengths.items())
+        yield from routine.longest()
         for port in routine.inputs + routine.outputs:
             yield f"float *{port.storage.name} = calloc({port.storage.size}, sizeof(float));"
         yield from (f"fread({p.storage.name}, sizeof(float), {p.storage.size}, requests);" for p in routine.inputs)
@@ -174,11 +178,9 @@ def _checker(description: Description, prefix: str) -> Iterator[str]:
     yield "#include <stdio.h>\n#include <stdlib.h>\nint main(void) {"
     yield 'FILE *requests = fopen("requests", "rb"), *answers = fopen("answers", "wb");'
     yield f"static {prefix}_state state;" if step else ""
-    yield "for (float head[2]; fread(head, sizeof head, 1, requests);) {\nint steps = (int) head[1];"
+    yield f"for (float head[{1 + len(inputs)}]; fread(head, sizeof head, 1, requests);) {{"
     yield f"if (head[0] == {running.WHOLE}) {{"
-    yield from answer(
-        whole, f"{prefix}_predict({', '.join([*inputs, *['steps'] * whole.takes_steps, *outputs, work])})"
-    )
+    yield from answer(whole, f"{prefix}_predict({', '.join([*inputs, *whole.lengths, *outputs, work])})")
     if step:
         yield f"}} else if (head[0] == {running.RESET}) {{\n{prefix}_reset(&state);\n}} else {{"
         yield from answer(step, f"{prefix}_step({', '.join(['&state', *inputs, *outputs])})")

@@ -15,6 +15,7 @@ from netconf_runtime.backend import Array
 from netconf_runtime.export.source.sizes import Size
 
 INDENT = "    "
+LENGTH = re.compile(r"\bsteps\d*\b")
 
 
 @dataclass(eq=False)
@@ -39,6 +40,11 @@ class Function(NamedTuple):
     lines: tuple[str | Local, ...]
     is_test: bool
     """Whether it returns 1 for input that the network cannot take, and else 0."""
+
+    @property
+    def lengths(self) -> list[str]:
+        """The lengths of input sequences that it needs, as further parameters."""
+        return sorted({name for line in self.lines if isinstance(line, str) for name in LENGTH.findall(line)})
 
     def mentions(self, word: str) -> bool:
         return any(isinstance(line, str) and re.search(rf"\b{word}\b", line) for line in self.lines)

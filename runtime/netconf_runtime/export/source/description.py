@@ -51,12 +51,16 @@ def identifier(stem: str) -> str:
 def _routine(job: Job, library: Library, language: str, streaming: bool) -> Routine:
     routine = Routine(library)
     machine, inputs = Source(language, routine, streaming), {}
-    for name, source in zip(_names("x", len(job.plan.inputs)), job.plan.inputs, strict=True):
+    has_several = sum(map(job.is_sequence, job.plan.inputs)) > 1
+    for index, (name, source) in enumerate(zip(_names("x", len(job.plan.inputs)), job.plan.inputs, strict=True)):
         kind = source.type
         if job.is_sequence(source):
             kind = kind if kind.extent else Recurrent(size=1, length=kind.features)
             kind = kind.with_extent([None]) if streaming else kind
         x = machine.placeholder(kind)
+        if None in kind.extent:
+            routine.lengths[length := f"steps{index}" if has_several else "steps"] = index
+            x = x._replace(extent=(Varying(length),))
         x = x._replace(storage=Storage("port", x.size, name))
         routine.inputs.append(Port(x.storage, _shape(x, kind)))
         inputs[source.name] = x if kind.channels_last else machine.transposed(x, x.features, product(*x.extent))

@@ -112,11 +112,11 @@ def _class(description: Description, name: str, is_public: bool) -> Iterator[str
 def _members(description: Description) -> Iterator[str]:
     whole, step, library = description.whole, description.step, description.library
     yield "/** The network's output for one example. Any number of threads may call it. */"
-    yield from _method(whole, "public static", "predict", whole.takes_steps)
+    yield from _method(whole, "public static", "predict", is_step=False)
     if step:
         yield from ("", *(f"private final float[] {state.name} = new float[{state.size}];" for state in step.states))
         yield from ("", "/** Streaming: the output for the next step of this instance's sequence. */")
-        yield from _method(step, "public", "step", takes_steps=False)
+        yield from _method(step, "public", "step", is_step=True)
         yield from ("", "/** Starts a new sequence. */", "public void reset() {")
         yield from (f"{INDENT}java.util.Arrays.fill({state.name}, 0.0f);" for state in step.states)
         yield "}"
@@ -130,12 +130,12 @@ def _members(description: Description) -> Iterator[str]:
         yield ");"
 
 
-def _method(routine: Routine, modifiers: str, name: str, takes_steps: bool) -> Iterator[str]:
+def _method(routine: Routine, modifiers: str, name: str, is_step: bool) -> Iterator[str]:
     inputs, outputs = ([port.storage for port in ports] for ports in (routine.inputs, routine.outputs))
-    parameters = [f"float[] {x.name}" for x in inputs] + ["int steps"] * takes_steps
-    lines = ["int steps = 1;"] * (routine.takes_steps and not takes_steps)
-    refusal = 'throw new IllegalArgumentException("the network cannot take " + steps + " steps");'
-    lines += [f"if ({fault}) {refusal}" for fault in routine.faults if takes_steps]
+    parameters = [f"float[] {x.name}" for x in inputs] + [f"int {length}" for length in routine.lengths if not is_step]
+    lines = [*(f"int {length} = 1;" for length in routine.lengths if is_step), *routine.longest()]
+    refusal = 'throw new IllegalArgumentException("the network cannot take this number of steps");'
+    lines += [f"if ({fault}) {refusal}" for fault in routine.faults if not is_step]
     lines += [f"expect({x.name}, {x.size});" for x in inputs]
     lines += [f"float[] {y.name} = new float[{y.size}];" for y in outputs]
     lines += [f"float[] work{slot} = new float[{linear_text(*size)}];" for slot, size in enumerate(routine.slots)]
@@ -148,7 +148,7 @@ def _method(routine: Routine, modifiers: str, name: str, takes_steps: bool) -> I
 
 def _function(function: Function, name: str) -> Iterator[str]:
     parameters = [f"float[] {each}" for each in function.writes + function.reads]
-    parameters += ["int steps"] * function.mentions("steps")
+    parameters += [f"int {length}" for length in function.lengths]
     yield from ("", f"private static {'int' if function.is_test else 'void'} {name}({', '.join(parameters)}) {{")
     for line in function.lines:
         yield f"{INDENT}float[] {line.name} = new float[{line.size}];" if isinstance(line, Local) else line
@@ -158,7 +158,8 @@ def _function(function: Function, name: str) -> Iterator[str]:
 def _checker(description: Description, name: str) -> Iterator[str]:
     def answer(routine: Routine, method: str, *last: str) -> str:
         arguments = ", ".join([*(f"read({port.storage.size})" for port in routine.inputs), *last])
-        return f"write({method}({arguments}));"
+        lengths = "".join(f"int {name} = (int) head[{1 + index}]; " for name, index in routine.lengths.items())
+        return f"{{ {lengths}write({method}({arguments})); }}"
 
     whole, step = description.whole, description.step
     yield f"""final class Check {{
@@ -182,9 +183,9 @@ def _checker(description: Description, name: str) -> Iterator[str]:
         answers = new java.io.FileOutputStream("answers");
         {name} nc_stream = new {name}();
         while (requests.hasRemaining()) {{
-            int kind = (int) requests.getFloat(), steps = (int) requests.getFloat();
-            if (kind == {running.WHOLE}) {answer(whole, "nc_stream.predict", *["steps"] * whole.takes_steps)}"""
+            float[] head = read({1 + len(whole.inputs)});
+            if (head[0] == {running.WHOLE}) {answer(whole, "nc_stream.predict", *whole.lengths)}"""
     if step:
-        yield f"if (kind == {running.RESET}) nc_stream.reset();"
-        yield f"if (kind == {running.STEP}) {answer(step, 'nc_stream.step')}"
+        yield f"if (head[0] == {running.RESET}) nc_stream.reset();"
+        yield f"if (head[0] == {running.STEP}) {answer(step, 'nc_stream.step')}"
     yield "}\nanswers.close();\n}\n}"

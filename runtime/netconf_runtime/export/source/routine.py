@@ -44,17 +44,21 @@ class Routine:
     library: Library
     inputs: list[Port] = field(default_factory=list)
     outputs: list[Port] = field(default_factory=list)
+    lengths: dict[str, int] = field(default_factory=dict)
+    """The name of each sequence's length, with the number of its input."""
     states: list[Storage] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     faults: dict[str, None] = field(default_factory=dict)
-    """Tests of `steps`, none of which may hold."""
+    """Tests of the lengths, none of which may hold."""
     slots: list[tuple[int, int]] = field(default_factory=list)
     """The work arrays, each with so many values for each step and so many besides."""
     remark: str = "input"
 
-    @property
-    def takes_steps(self) -> bool:
-        return any(isinstance(port.storage.size, Varying) for port in self.inputs)
+    def longest(self) -> list[str]:
+        """Statements that set `steps`, where there are several lengths."""
+        if list(self.lengths) in ([], ["steps"]):
+            return []
+        return ["int steps = 0;", *(f"if ({name} > steps) steps = {name};" for name in self.lengths)]
 
     @property
     def work(self) -> tuple[int, int]:
@@ -88,9 +92,10 @@ class Routine:
                     slot_of[storage] = self._slot(bound(storage.size), set(slot_of.values()))
                     storage.name = f"work{slot_of[storage]}"
         per_step, extra = self.work
-        if self.takes_steps:
+        if self.lengths:
             per_step += sum(bound(port.storage.size)[0] for port in self.inputs + self.outputs)
-            self.faults = dict.fromkeys(["steps < 1", f"steps > {(_LARGEST_INDEX - extra) // per_step}", *self.faults])
+            limits = *(f"{name} < 1" for name in self.lengths), f"steps > {(_LARGEST_INDEX - extra) // per_step}"
+            self.faults = dict.fromkeys([*limits, *self.faults])
 
     def _slot(self, need: tuple[int, int], busy: set[int]) -> int:
         free = [slot for slot in range(len(self.slots)) if slot not in busy]
@@ -107,6 +112,6 @@ class Routine:
         for call in self.calls:
             if call.remark != remark:
                 yield f"/* {(remark := call.remark)} */"
-            arguments = [storage.name for storage in call.arrays] + ["steps"] * call.function.mentions("steps")
+            arguments = [storage.name for storage in call.arrays] + call.function.lengths
             text = f"{self.library.functions[call.function]}({', '.join(arguments)})"
             yield f"if ({text} != 0) {on_fault};" if call.function.is_test else f"{text};"

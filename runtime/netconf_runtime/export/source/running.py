@@ -1,28 +1,24 @@
 """Runs generated code on probes. A small program, generated too, reads them from a file and writes the outputs."""
 
+import math
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO
 
 import numpy as np
 
+from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend import Array
 from netconf_runtime.export.checking import failure
-from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.export.job import Probe
 from netconf_runtime.export.probes import Unchecked, reference
 from netconf_runtime.export.source.description import Description
-from netconf_runtime.export.streams import joined, pieces, steps_of
+from netconf_runtime.export.streams import joined, pieces, steps_of, time_axis
 
 WHOLE, RESET, STEP = range(3)
-"""A request is one of these, the number of steps and the inputs, all as float32. The answer is the outputs."""
-
-
-class Request(NamedTuple):
-    kind: int
-    steps: int = 1
-    inputs: Sequence[Array] = ()
+"""A request is one of these, each input's length, and the inputs, all as float32. The answer is the outputs."""
 
 
 def tool(*names: str, missing: str) -> str:
@@ -45,55 +41,55 @@ def outputs_of(
 
     Where the code can also stream, each value is whichever of its two results lies farther from the network's.
     """
-    job = description.job
-    examples = [[_example(probe, index) for index in range(len(probe.inputs[0]))] for probe in probes]
-    requests = [request for batch in examples for one in batch for request in _requests(description, one)]
-    numbers = [part.ravel() for kind, steps, inputs in requests for part in (np.array([kind, steps]), *inputs)]
+    examples = [_example(probe, index) for probe in probes for index in range(len(probe.inputs[0]))]
+    numbers = [part.ravel() for example in examples for part in _requests(description, example)]
     np.concatenate(numbers).astype("=f4").tofile(folder / "requests")
     program()
-    answers = np.fromfile(folder / "answers", "=f4")
-    results = []
-    for probe, batch in zip(probes, examples, strict=True):
-        wanted, found = reference(job, probe), []
-        for one in batch:
-            outputs, answers = _taken(answers, [y.shape for y in reference(job, one)])
-            found.append([outputs])
-            if description.step:
-                shapes = [y.shape for y in reference(job, next(pieces(job, one, [1])))]
-                streamed = []
-                for _ in range(steps_of(job, one)):
-                    outputs, answers = _taken(answers, shapes)
-                    streamed.append(outputs)
-                found[-1].append(joined(job, streamed))
-        ways = [_batched(job, way) for way in zip(*found, strict=True)]
-        results.append([_farthest(y, *each) for y, *each in zip(wanted, *ways, strict=True)])
-    return results
+    with (folder / "answers").open("rb") as answers:
+        return [_results(description, probe, answers) for probe in probes]
+
+
+def _results(description: Description, probe: Probe, answers: BinaryIO) -> list[Array]:
+    def read(shapes: Sequence[Sequence[int]]) -> list[Array]:
+        return [np.resize(np.frombuffer(answers.read(4 * math.prod(shape)), "=f4"), shape) for shape in shapes]
+
+    job, examples = description.job, len(probe.inputs[0])
+    wanted = reference(job, probe)
+    shapes = [(len(y) // examples, *y.shape[1:]) for y in wanted]
+    step_shapes = list(map(_one_step, shapes, (job.plan.step(name).output_type for name in job.plan.outputs)))
+    whole, streamed = [], []
+    for _ in range(examples):
+        whole.append(read(shapes))
+        if description.step:
+            streamed.append(joined(job, [read(step_shapes) for _ in range(steps_of(job, probe))]))
+    return list(map(_farther, wanted, _batched(whole), _batched(streamed or whole)))
+
+
+def _one_step(shape: Sequence[int], kind: InputType) -> list[int]:
+    lengths = list(shape)
+    lengths[time_axis(kind) if isinstance(kind, Recurrent) else 0] = 1
+    return lengths
 
 
 def _example(probe: Probe, index: int) -> Probe:
     return Probe([x[index : index + 1] for x in probe.inputs], probe.masks)
 
 
-def _requests(description: Description, example: Probe) -> Iterator[Request]:
-    steps = steps_of(description.job, example)
-    yield Request(WHOLE, steps, example.inputs)
+def _requests(description: Description, example: Probe) -> Iterator[Array]:
+    job = description.job
+    lengths = [x.shape[time_axis(source.type)] for source, x in zip(job.plan.inputs, example.inputs, strict=True)]
+    yield from (np.array([WHOLE, *lengths]), *example.inputs)
     if description.step:
-        yield Request(RESET)
-        yield from (Request(STEP, 1, piece.inputs) for piece in pieces(description.job, example, range(steps)))
+        yield np.array([RESET, *lengths])
+        for piece in pieces(job, example, range(steps_of(job, example))):
+            yield from (np.array([STEP, *[1] * len(lengths)]), *piece.inputs)
 
 
-def _taken(answers: Array, shapes: Sequence[tuple[int, ...]]) -> tuple[list[Array], Array]:
-    *parts, rest = np.split(answers, np.cumsum([np.prod(shape) for shape in shapes]))
-    return [np.resize(part, shape) for part, shape in zip(parts, shapes, strict=True)], rest
-
-
-def _batched(job: Job, examples: Sequence[Sequence[Array]]) -> list[Array]:
+def _batched(examples: Sequence[Sequence[Array]]) -> list[Array]:
     """Rows that are steps lie by time first, and then by example."""
     stacked = (np.stack(parts, axis=1) for parts in zip(*examples, strict=True))
     return [y.reshape(-1, *y.shape[2:]) for y in stacked]
 
 
-def _farthest(wanted: Array, whole: Array, streamed: Array | None = None) -> Array:
-    if streamed is None:
-        return whole
+def _farther(wanted: Array, whole: Array, streamed: Array) -> Array:
     return np.where(np.isnan(streamed) | (np.abs(streamed - wanted) > np.abs(whole - wanted)), streamed, whole)

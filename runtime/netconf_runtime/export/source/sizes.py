@@ -1,4 +1,4 @@
-"""Sizes in generated code: numbers, or expressions of a sequence's `steps`."""
+"""Sizes in generated code: numbers, or expressions of the lengths of the input sequences."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Varying:
-    """An expression whose value is at most `per_step * steps + extra`, which is what memory is set aside by."""
+    """An expression whose value is at most `per_step * steps + extra`, where `steps` is the longest input's length."""
 
     text: str = "steps"
     per_step: int = 1
