@@ -26,7 +26,9 @@ def follow(monkeypatch):
             commands = commands.replace(old, new)
         for program, *arguments in map(shlex.split, commands.splitlines()):
             if program == "netconf":
-                printed.write(run("", *arguments).stdout)
+                result = run("", *arguments)
+                assert "[N73" not in result.stderr, "a healthy example gets no advice"
+                printed.write(result.stdout)
                 continue
             if arguments == ["plot.py"]:
                 pytest.importorskip("matplotlib")

@@ -58,7 +58,7 @@ def _vanishing_gradients(record: Record) -> Advice:
     sizes = np.array([np.median(record.spread(layer, "gradient")) for layer in layers])
     if len(layers) > 1 and (share := sizes.min() / sizes[-1]) < VANISHED:
         layer = layers[sizes.argmin()]
-        message = f"the gradient vanishes before {layer.label}: there it is {share:.1g} of that in {layers[-1].label}"
+        message = f"the gradient of {layer.label} vanishes: it is {share:.1g} of that of {layers[-1].label}"
         if any(each.activation in ("Sigmoid", "HardSigmoid") for each in layers[:-1]):
             yield _advice("N732", message, _try("activation=relu", "weight_init=relu"))
         else:
@@ -74,9 +74,9 @@ def _dead_units(record: Record) -> Advice:
 
 
 def _large_updates(record: Record) -> Advice:
-    """The first updates are large in any network, so only the later half of the run counts."""
+    """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
-    ratios = [(np.median(record.ratio(layer)[later]), layer) for layer in _learners(record)]
+    ratios = [(np.quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
     if faults := [pair for pair in ratios if pair[0] > HIGH_RATIO]:
         yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
 
@@ -102,14 +102,15 @@ def _score(record: Record) -> Advice:
     opening, best, last = float(np.median(record.opening)), parts.min(), parts[-1]
     start = max(opening, parts[0])
     by_pace = sorted(_learners(record), key=lambda layer: np.median(record.ratio(layer)))
+    is_restless = np.median(record.ratio(by_pace[-1])) > HIGH_RATIO
+    first = record.opening[0] if is_restless else opening  # a single update may have done the harm
     has_lost_its_gain = start - best > 0.3 * abs(start) and last - best > 0.5 * (start - best)
     is_new = record.description.first_iteration == 0  # a trained model may be as good as it gets
-    if last - start > 0.25 * abs(start) or (is_new and (has_lost_its_gain or last - opening > abs(opening))):
-        message = f"the score has risen from {min(best, opening):.4g} to {last:.4g}"
+    if last - start > 0.25 * abs(start) or (is_new and (has_lost_its_gain or last - first > abs(first))):
+        message = f"the score has risen from {min(best, first):.4g} to {last:.4g}"
         note = f"{by_pace[-1].label} changes fastest"
         yield _advice("N736", message, _try(_rate(record, by_pace[-1], 0.1)), (note,))
     elif is_new and opening - last < 0.02 * abs(opening) and start - last < 0.05 * abs(start):
-        is_restless = np.median(record.ratio(by_pace[-1])) > HIGH_RATIO
         layer, word, factor = (by_pace[-1], "fastest", 0.1) if is_restless else (by_pace[0], "slowest", 10)
         message = f"the score is flat: {opening:.4g} at first, and {last:.4g} now"
         remedy = _try(_rate(record, layer, factor)) + ", and check that the labels belong to the features"

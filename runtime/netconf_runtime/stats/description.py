@@ -75,6 +75,7 @@ class Description(BaseModel):
                 "Layers": str(sum(isinstance(step.node, Layer) for step in net.plan.steps)),
                 "Parameters": f"{summary.parameters:,}",
                 "Updater": ", ".join(updaters),
+                "Truncated BPTT": f"{net.plan.tbptt} steps" if net.plan.tbptt else "",
             },
             hardware=_hardware(net),
             versions=_versions(net),

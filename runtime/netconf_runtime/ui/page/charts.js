@@ -43,6 +43,7 @@ function axis({ title, ...settings }) {
     linecolor: cssValue("--line"),
     zeroline: false,
     automargin: true,
+    ticklabelstandoff: 4,
     exponentformat: "e",
     title: { text: title, standoff: 6 },
     ...settings,

@@ -14,7 +14,8 @@ function showModel(_, run) {
   const rates = byArray((array) => array.trained && array.has_rate, (array) => array.rate);
   draw("layer-ratios", ratios, { subject, shapes: usualRatios(), showlegend: true });
   draw("layer-activations", layer.mean ? activationCurves(layer, sampled) : [], { subject });
-  draw("layer-rates", rates, { subject, y: { rangemode: "tozero", tickformat: "~g" } });
+  const highest = Math.max(...rates.flatMap(({ y }) => y));
+  draw("layer-rates", rates, { subject, y: { range: [0, 1.15 * highest], tickformat: "~g" } });
   pairCards("layer-activations", "layer-rates");
   const dead = layer.dead ? [curve("dead", sampled, layer.dead.map((share) => 100 * share), 1)] : [];
   draw("layer-dead", dead, { subject, y: { range: [-2, 102] } });

@@ -16,6 +16,8 @@ function showOverview({ runs, differences }, run) {
     x: { title: "epoch" },
     y: scoreAxis(runs, "epochs", "score"),
   });
+  const spans = run.model["Truncated BPTT"] ? ": of a window in training, and of a sequence in validation" : "";
+  byId("epochs-note").textContent = `score by epoch${spans}`;
   pairCards("ratios", "epochs");
   draw("activations", byLayer("deviation"), options("deviation"));
   draw("gradients", byLayer("gradient"), options("gradient"));
@@ -25,7 +27,7 @@ function showOverview({ runs, differences }, run) {
 function headline({ status, scores, epochs }) {
   const validation = epochs.validation.filter((score) => score != null);
   return {
-    Score: number(scores.mean.at(-1)),
+    Score: number(smoothed(scores.mean).at(-1)),
     "Validation score": number(validation.at(-1)),
     Iterations: whole(status.iteration),
     Epochs: status.epoch ? whole(status.epoch) : null,

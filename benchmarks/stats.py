@@ -1,0 +1,99 @@
+"""Times what recording adds to training, and the opening of a long run. Prints Markdown tables.
+
+    uv run --group browser benchmarks/stats.py [WORKLOAD...] [--no-browser]
+
+The overhead is the time spent in the listener and in sampling, over the rest of the same run: two runs side by side
+differ by more than that on a shared machine. It includes describing the network, and the advice at the end.
+"""
+
+import argparse
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import workloads
+from netconf_runtime.stats import StatsListener
+from netconf_runtime.training.loop import run_epochs
+from netconf_runtime.ui import Server
+from netconf_runtime.ui.runs import Runs
+
+ITERATIONS = {"char": 1001, "text": 700, "uci": 4500, "mlp": 2000}  # as in the examples; of `text`, one epoch
+
+
+def overhead(name: str, folder: Path) -> tuple[float, float, int]:
+    """Seconds of bare training, seconds added, and samples taken."""
+    load = workloads.load(name)
+    net, spent = load.net, 0.0
+    for _ in range(3):  # compiles
+        net.fit(load.x, load.y, listeners=[StatsListener()])
+
+    def timed(function):
+        def call(*arguments):
+            nonlocal spent
+            start = time.perf_counter()
+            result = function(*arguments)
+            spent += time.perf_counter() - start
+            return timed(result) if callable(result) else result
+
+        return call
+
+    start = time.perf_counter()
+    stats = timed(StatsListener)(folder)
+    for event in ("training_began", "iteration_done", "epoch_done", "training_ended"):
+        setattr(stats, event, timed(getattr(stats, event)))
+
+    def step(*batch):
+        observers = net._engine.observers
+        net._engine.observers = list(map(timed, observers))
+        scores = net.step(*batch)
+        net._engine.observers = observers
+        return scores
+
+    run_epochs(net, lambda _: [(load.x, load.y)], ITERATIONS[name], [stats], step=step)
+    timed(stats.advice)()
+    total = time.perf_counter() - start
+    return total - spent, spent, len(stats.read().sampled)
+
+
+def opening(folder: Path, in_browser: bool) -> None:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from support.recorded import lengthen
+
+    load, stats = workloads.load("char"), StatsListener(folder)
+    load.net.fit(load.x, load.y, epochs=2, listeners=[stats])
+    lengthen(stats, 1_000_000)
+    start = time.perf_counter()
+    size = len(Runs([folder]).to_json())
+    print("\n| A million iterations and epochs | Seconds |\n|---|---|")
+    print(f"| Read, advise and encode ({size / 1000:.0f} kB) | {time.perf_counter() - start:.3f} |")
+    if not in_browser:
+        return
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, Server(folder, port=0) as server:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        page.goto(server.url, wait_until="commit")
+        for what, chart in (("the score", "score"), ("every chart", "updates")):
+            page.locator(f"#{chart} .trace").first.wait_for(state="attached")
+            print(f"| From the request until Chromium has drawn {what} | {time.perf_counter() - start:.2f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("workloads", nargs="*", default=list(ITERATIONS))
+    parser.add_argument("--no-browser", action="store_true")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        print("| Workload | Iterations | Samples | Training, s | Recording, s | Added |\n" + "|---" * 6 + "|")
+        for name in args.workloads:
+            bare, added, samples = overhead(name, Path(folder, name))
+            figures = f"{ITERATIONS[name]} | {samples} | {bare:.2f} | {added:.3f} | {added / bare:.1%}"
+            print(f"| `{name}` | {figures} |", flush=True)
+        opening(Path(folder, "long"), not args.no_browser)
+
+
+if __name__ == "__main__":
+    main()

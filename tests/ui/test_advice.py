@@ -1,0 +1,95 @@
+"""Networks broken on purpose. That the examples get no advice is tested where they are run."""
+
+import re
+import shlex
+
+import numpy as np
+import pytest
+
+import netconf.overrides
+from netconf_runtime import Network
+from netconf_runtime.stats import StatsListener
+from support.datafiles import network, network_of, run, write_blobs, write_config
+from support.recorded import blobs
+
+OUTPUT = {"output": {"n_out": 3, "activation": "softmax", "loss": "mcxent"}}
+
+
+def chain(*hidden, **settings):
+    layers = [*({"dense": {"n_out": 16} | layer} for layer in hidden), OUTPUT]
+    usual = {"seed": 1, "activation": "tanh", "updater": {"adam": 0.003}, "input": {"feed_forward": 4}}
+    return network_of(usual | settings | {"layers": layers})
+
+
+def advice_for(net, data=None):
+    stats = StatsListener()
+    net.fit(*data or blobs(), epochs=40, batch_size=32, listeners=[stats])
+    return {each.code: each for each in stats.advice()}
+
+
+def following(advice, net):
+    settings = [shlex.split(found)[0] for found in re.findall(r"--set ('[^']*'|[^\s,]+)", advice.help)]
+    assert settings
+    return Network(netconf.overrides.apply(net.config, settings))
+
+
+WIDE_START = {"distribution": {"normal": {"std": 3}}}
+BROKEN = {
+    "exploding": ("N731", "layer 6", lambda: chain(*[{}] * 6, activation="relu", weight_init=WIDE_START)),
+    "vanishing": ("N732", "layer 1", lambda: chain(*[{}] * 9, activation="sigmoid")),
+    "dead": ("N733", "layer 1", lambda: chain({}, {"activation": "relu", "bias_init": -5})),
+    "large": ("N734", "layer 1", lambda: chain({}, {"updater": {"rmsprop": 0.05}})),
+    "small": ("N735", "layer 0", lambda: chain({"updater": {"sgd": 1e-5}}, {})),
+    "no rate": ("N735", "layer 0", lambda: chain({"updater": {"ada_delta": {"epsilon": 1e-14}}})),
+    "rising": ("N736", "layer", lambda: chain({}, updater={"sgd": 40})),
+    "flat": ("N737", "layer", lambda: chain({}, updater={"adam": 3e-5})),
+}
+
+
+@pytest.mark.parametrize(("code", "layer", "build"), BROKEN.values(), ids=BROKEN)
+def test_a_broken_network_is_told_the_layer_and_a_setting_that_cures_it(code, layer, build):
+    advice = advice_for(build())[code]
+    assert layer in str(advice)
+    assert code not in advice_for(following(advice, build()))
+
+
+def test_a_sound_network_gets_none():
+    assert advice_for(chain({}, {"activation": "relu"})) == {}
+
+
+def test_a_model_that_has_converged_is_not_called_flat():
+    net = chain({}, updater={"adam": 0.01})
+    advice_for(net)
+    assert advice_for(net) == {}
+
+
+def test_frozen_layers_and_those_of_graphs():
+    vertices = {
+        "fixed": {"frozen": {"dense": 8}},
+        "my layer": {"dense": {"n_out": 8, "updater": {"sgd": 1e-6}}},
+        "out": OUTPUT,
+    }
+    data = {
+        "inputs": {"x": {"feed_forward": 4}},
+        "activation": "tanh",
+        "updater": {"adam": 0.003},
+        "vertices": vertices,
+    }
+    (advice,) = advice_for(network_of(data)).values()
+    assert "my layer" in advice.message
+    assert advice_for(following(advice, network_of(data))) == {}
+
+
+def test_fit_tells_of_unscaled_input():
+    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip"
+    assert "N730]: the input is not scaled" in run(command).stderr
+    assert "N730" not in run(f"{command} --normalize standardize").stderr
+
+
+def test_fit_tells_of_overfitting_unless_it_keeps_the_best():
+    x, y = blobs(60, features=30)
+    np.savez("noise.npz", features=x, labels=np.random.default_rng(1).permutation(y))
+    command = f"fit {write_config(30, 3)} --data noise.npz --validation 0.5 --epochs 30 -o m.zip"
+    assert re.search(r"N738.*\n.*layer 0.*\n.*--set layers.0.l2=", run(command).stderr)
+    assert "N738" not in run(f"{command} --keep best").stderr
+    assert netconf.overrides.apply(network(30, 3).config, ["layers.0.l2=0.01"]).layers[0].regularization

@@ -1,0 +1,79 @@
+import http.client
+import json
+import re
+import sys
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from netconf_runtime.stats import StatsListener
+from netconf_runtime.ui import Server
+from support.datafiles import network, network_of, run, short_form, write_blobs, write_config
+from support.recorded import HOSTILE_NAME, record
+
+
+def ask(url, path="/data", method="GET", **headers):
+    with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=30)) as connection:
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
+def test_the_server_only_reads_its_runs_and_only_for_this_machine():
+    record("run")
+    with Server("run", port=0) as server:
+        assert urlsplit(server.url).hostname == "127.0.0.1"
+        assert ask(server.url, "/")[1].startswith("<!doctype html>")
+        assert ask(server.url, Host="localhost:1234")[0] == 200
+        assert ask(server.url, Host="rebound.example")[0] == 400
+        assert {ask(server.url, method=method)[0] for method in ("POST", "PUT", "DELETE")} == {405}
+        assert {ask(server.url, path)[0] for path in ("/stats.sqlite", "/run/stats.sqlite", "/../run")} == {404}
+        Path("run/stats.sqlite").unlink()
+        assert ask(server.url) == (503, "the folder has no stats.sqlite")
+
+
+def test_a_busy_port_is_passed_over():
+    with Server(StatsListener(), port=0) as first, Server(StatsListener(), port=urlsplit(first.url).port) as second:
+        assert urlsplit(second.url).port > urlsplit(first.url).port
+        assert json.loads(ask(second.url)[1])["runs"] == []
+
+
+def test_runs_are_told_apart_and_compared():
+    record("slow/run", network(4, 3, updater={"adam": 0.001}))
+    record("fast/run")
+    with Server("slow/run", "fast/run", port=0) as server:
+        data = json.loads(ask(server.url)[1])
+    assert [each["name"] for each in data["runs"]] == ["slow/run", "fast/run"]
+    assert data["differences"][0] == {"path": "layers[0].iupdater.learningRate", "values": ["0.001", "0.05"]}
+
+
+def test_fit_serves_its_run_with_the_evaluation(monkeypatch):
+    served = []
+    close = Server.close
+    monkeypatch.setattr("netconf_cli.watching._LAST_LOOK", 0)
+    monkeypatch.setattr(Server, "close", lambda server: (served.append(ask(server.url)[1]), close(server)))
+    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree --normalize standardize --validation 0.25"
+    assert re.search(r"http://127\.0\.0\.1:\d+/", run(f"{command} --epochs 15 -o m.zip --ui --port 0").stderr)
+    ((evaluation,),) = [each["evaluations"] for each in json.loads(served[0])["runs"]]
+    assert [row["name"] for row in evaluation["rows"]] == ["ash", "birch", "cedar"]
+    assert sum(evaluation["confusion"][index][index] for index in range(3)) == 15
+    assert [(curve["recall"][0], curve["recall"][-1]) for curve in evaluation["curves"]] == [(0, 1)] * 3
+
+
+def test_a_report_keeps_names_as_text_and_spares_its_run():
+    data = short_form(4, 3)
+    data["layers"][0]["dense"]["name"] = HOSTILE_NAME
+    record("run", network_of(data))
+    run("report run -o report.html")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "&lt;img src=x" in page
+    assert "<img src=x" not in page
+    assert str(Path.cwd()) not in page
+    assert "overwrite" in run("report run -o run/stats.sqlite", status=1).stderr
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("netconf_runtime.ui")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert re.search(r"N721.*uvicorn.*\n.*\[ui\]", run("ui run", status=1).stderr)
