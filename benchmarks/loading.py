@@ -7,6 +7,7 @@ The two sides of a ratio take turns, and each is credited with its best of sever
 
 import argparse
 import contextlib
+import io
 import json
 import os
 import subprocess
@@ -16,16 +17,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import duckdb
 import numpy as np
 
 import netconf
-from netconf_cli.progress import Display
+from netconf_cli.main import app
 from netconf_runtime import Network
 from netconf_runtime.data import read_data
-from netconf_runtime.training.run import Run
-from netconf_runtime.training.session import Training
 
 ROUNDS = 5
 UCI = Path(__file__).resolve().parents[1] / "examples" / "control_charts" / "uci.json"
@@ -77,24 +77,30 @@ def sequences() -> None:
 
 
 def overhead() -> None:
-    """Training as the command does it, with a normalizer, shuffling, a run folder and the display."""
+    """The whole command, from reading the files to writing the model, once its modules and kernels are loaded."""
     write_sequences("uci", 450)
-    net, inside = Network(netconf.load(UCI)), 0.0
-    data = read_data(net, "uci/features", "uci/labels")
-    Training(net=net, data=data, batch_size=10, normalize="standardize").fit()
+    options = "--data uci/features --labels uci/labels --normalize standardize --batch-size 10 -o uci.zip"
+    step, inside = Network.step, 0.0
 
-    def timed_step(*batch: Any) -> list[float]:
+    def timed_step(*arguments: Any) -> list[float]:
         nonlocal inside
         start = time.perf_counter()
-        scores = net.step(*batch)
+        scores = step(*arguments)
         inside += time.perf_counter() - start
         return scores
 
-    start = time.perf_counter()
-    training = Training(net=net, data=data, batch_size=10, epochs=300, run=Run("run"), step=timed_step)
-    training.fit([Display(training.epochs, training.batches_per_epoch, None)])
-    total = time.perf_counter() - start
-    print(f"fit on uci, 300 epochs: {total:.2f} s, of which {1 - inside / total:.1%} outside the step")
+    def fit(more: str) -> float:
+        start = time.perf_counter()
+        with contextlib.redirect_stderr(io.StringIO()):
+            app(["fit", str(UCI), *options.split(), *more.split()], standalone_mode=False)
+        return time.perf_counter() - start
+
+    fit("--run warm")
+    with mock.patch.object(Network, "step", timed_step):
+        for more in ("--epochs 400", "--epochs 400 --run run"):
+            inside = 0.0
+            total = fit(more)
+            print(f"fit on uci {more}: {total:.2f} s, of which {1 - inside / total:.1%} outside the step")
 
 
 def memory() -> None:
