@@ -49,6 +49,8 @@ def _require_generated(path: Path) -> None:
 
 def _publish_folder(draft: Path, output: Path) -> None:
     place = output.resolve()
+    if place == Path.cwd():  # the shell would be left in the folder that was replaced
+        raise error("N326", "the export would replace the current folder", help="name a new folder inside it")
     try:
         if place.exists() and not _holds_only_an_export(place):
             raise _in_the_way(output)
