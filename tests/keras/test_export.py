@@ -42,7 +42,11 @@ def test_an_export_imports_as_the_same_function(tmp_path_factory, config):
 
 
 def test_every_layer_that_keras_lacks_is_named_and_no_file_is_left(tmp_path):
-    parts = layers.GravesLSTM(n_out=2), layers.GlobalPoolingLayer(pooling_type="PNORM", pnorm=3), layers.OutputLayer(n_out=2)
+    parts = (
+        layers.GravesLSTM(n_out=2),
+        layers.GlobalPoolingLayer(pooling_type="PNORM", pnorm=3),
+        layers.OutputLayer(n_out=2),
+    )
     with pytest.raises(NetconfError) as caught:
         export(Network(Builder().chain(*parts, input=Recurrent(size=2))), tmp_path / "model.keras")
     first, second = (problem.message for problem in caught.value.diagnostics)
