@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from netconf_runtime.data import read_data
+from netconf_runtime.normalizers import Normalizer, Scaling
 from support.datafiles import network, network_of, refusal, whole, write
 
 # Two sequences, of 5 and 3 steps, labelled `up` and `down`.
@@ -57,6 +58,14 @@ def test_one_label_for_each_sequence_is_shaped_for_the_output(layout):
 def test_a_batch_is_padded_only_to_its_own_longest():
     _, second = read_data(network(1, 2, kind="rnn"), files(), "labels").batches(1)
     assert (second.x.shape, second.feature_mask, second.label_mask.tolist()) == ((1, 1, 3), None, [[0, 0, 1]])
+
+
+def test_small_data_that_is_gathered_once_gives_the_same_batches():
+    rows = "".join(f"{'1,' * (5 - row % 3)}{row},{row % 2}\n" for row in range(11))
+    data, _ = read_data(network(1, 2, kind="rnn"), write("t.csv", rows), label=-1).split(0.2)
+    normalizer = Normalizer((Scaling.of_pixels(),))
+    held = data.scaled_if_small(normalizer).batches(2, shuffle=(5,))
+    np.testing.assert_equal(list(held), list(data.batches(2, normalizer=normalizer, shuffle=(5,))))
 
 
 def test_each_file_has_its_own_title_and_column_order():

@@ -10,7 +10,7 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.archive.metadata import Metadata
-from netconf_runtime.data.sources import Block, Source
+from netconf_runtime.data.sources import Block, Held, Source
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.normalizers import Normalizer
 
@@ -106,6 +106,13 @@ class DataSet:
         size = self._piece_size(1)
         return (self.blocks(self.rows.between(start, start + size)) for start in range(0, len(self), size))
 
+    def scaled_if_small(self, normalizer: Normalizer | None) -> "DataSet | None":
+        """The same batches at less cost for each pass, where all the examples fit into one piece."""
+        if self.rows.run > 1 or len(self) > self._piece_size(1):
+            return None
+        inputs, outputs = _scaled(*self.blocks(self.rows.between(0, len(self))), normalizer)
+        return DataSet(list(map(Held, inputs)), list(map(Held, outputs)), Rows.all(len(self)))
+
     def batches(
         self, size: int, *, normalizer: Normalizer | None = None, shuffle: Sequence[int] | None = None, skip: int = 0
     ) -> Iterator[Batch]:
@@ -118,7 +125,7 @@ class DataSet:
             numbers = rows.between(start, start + step)
             if shuffle is not None and rows.run > 1:
                 _generator(*shuffle, start + 1).shuffle(numbers)
-            return _batches(*self.blocks(numbers), size, normalizer)[max(skip - start // size, 0) :]
+            return _batches(*_scaled(*self.blocks(numbers), normalizer), size)[max(skip - start // size, 0) :]
 
         starts = range(skip * size // step * step, len(self), step)
         if not self.on_disk:
@@ -143,15 +150,21 @@ def _generator(*seeds: int) -> np.random.Generator:
     return np.random.default_rng([seed % 2**64 for seed in seeds])
 
 
-def _batches(inputs: list[Block], outputs: list[Block], size: int, normalizer: Normalizer | None) -> list[Batch]:
-    if normalizer:
-        inputs, outputs = _scaled(inputs, normalizer.transform), _scaled(outputs, normalizer.transform_labels)
+def _batches(inputs: list[Block], outputs: list[Block], size: int) -> list[Batch]:
     features = _cut(inputs, size)
     labels = _cut(outputs, size) if outputs else [(None, None)] * len(features)
     return [Batch(x, y, x_mask, y_mask) for (x, x_mask), (y, y_mask) in zip(features, labels, strict=True)]
 
 
-def _scaled(blocks: list[Block], transform: Any) -> list[Block]:
+def _scaled(
+    inputs: list[Block], outputs: list[Block], normalizer: Normalizer | None
+) -> tuple[list[Block], list[Block]]:
+    if normalizer is None:
+        return inputs, outputs
+    return _transformed(inputs, normalizer.transform), _transformed(outputs, normalizer.transform_labels)
+
+
+def _transformed(blocks: list[Block], transform: Any) -> list[Block]:
     arrays = transform([block.values for block in blocks], [block.mask for block in blocks])
     return [block._replace(values=values) for block, values in zip(blocks, arrays, strict=True)]
 

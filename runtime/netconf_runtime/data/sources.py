@@ -1,5 +1,6 @@
 """Sources: each gives one input or output of a network for any choice of examples, in DL4J's axes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -81,6 +82,24 @@ class Arrays:
         values = np.asarray(self.values[rows], self.dtype).transpose(self.axes or range(self.values.ndim))
         mask = None if self.mask is None else np.asarray(self.mask[rows], self.dtype)
         return Block(values[:, None] if values.ndim == 1 else values, mask)
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """Examples that have been gathered once already."""
+
+    block: Block
+    columns: Sequence[Column] = ()
+
+    @property
+    def example_bytes(self) -> int:
+        return math.prod(self.block.values.shape[1:]) * 4
+
+    def take(self, rows: Array) -> Block:
+        values, mask, steps, time_axis = self.block
+        return Block(
+            values[rows], None if mask is None else mask[rows], None if steps is None else steps[rows], time_axis
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,7 +95,7 @@ def encode_text(text: str, vocabulary: Sequence[str], location: Location | None 
         max(int(points.max()), *map(ord, vocabulary)) + 1, -1, np.int16 if len(vocabulary) < 2**15 else np.int32
     )
     table[list(map(ord, vocabulary))] = range(len(vocabulary))
-    codes = table[points]
+    codes: Array = table[points]
     if codes.min() < 0:
         at = int(codes.argmin())
         line, column = text.count("\n", 0, at), at - text.rfind("\n", 0, at)

@@ -111,7 +111,12 @@ class Training:
         if self.batches_per_epoch == 1:
             return self._only_batch[skip:]
         order = (self._seed, (self.net.epoch if epoch is None else epoch) + 1) if self.shuffle else None
-        return self.data.batches(self.batch_size, normalizer=self.net.normalizer, shuffle=order, skip=skip)
+        data, normalizer = (self._scaled, None) if self._scaled else (self.data, self.net.normalizer)
+        return data.batches(self.batch_size, normalizer=normalizer, shuffle=order, skip=skip)
+
+    @functools.cached_property
+    def _scaled(self) -> DataSet | None:
+        return self.data.scaled_if_small(self.net.normalizer)
 
     @functools.cached_property
     def _only_batch(self) -> list[Batch]:
