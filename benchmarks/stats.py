@@ -7,6 +7,8 @@ differ by more than that on a shared machine. It includes describing the network
 """
 
 import argparse
+import gc
+import math
 import shutil
 import sys
 import tempfile
@@ -19,7 +21,8 @@ from netconf_runtime.training.loop import run_epochs
 from netconf_runtime.ui import Server
 from netconf_runtime.ui.runs import Runs
 
-ITERATIONS = {"char": 1001, "text": 700, "uci": 4500, "mlp": 2000}  # as in the examples; of `text`, one epoch
+# Epochs, and batches in each, as in the examples. Of `text`, a single epoch.
+LENGTHS = {"char": (1001, 1), "text": (1, 700), "uci": (100, 45)}
 
 
 def overhead(name: str, folder: Path) -> tuple[float, float, int]:
@@ -28,6 +31,7 @@ def overhead(name: str, folder: Path) -> tuple[float, float, int]:
     net, spent = load.net, 0.0
     for _ in range(3):  # compiles
         net.fit(load.x, load.y, listeners=[StatsListener()])
+    gc.collect()  # the compiler's garbage, which would otherwise be charged to whatever allocates next
 
     def timed(function):
         def call(*arguments):
@@ -51,7 +55,8 @@ def overhead(name: str, folder: Path) -> tuple[float, float, int]:
         net._engine.observers = observers
         return scores
 
-    run_epochs(net, lambda _: [(load.x, load.y)], ITERATIONS[name], [stats], step=step)
+    epochs, batches = LENGTHS[name]
+    run_epochs(net, lambda _: [(load.x, load.y)] * batches, epochs, [stats], step=step)
     timed(stats.advice)()
     total = time.perf_counter() - start
     return total - spent, spent, len(stats.read().sampled)
@@ -83,14 +88,14 @@ def opening(folder: Path, in_browser: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("workloads", nargs="*", default=list(ITERATIONS))
+    parser.add_argument("workloads", nargs="*", default=list(LENGTHS))
     parser.add_argument("--no-browser", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         print("| Workload | Iterations | Samples | Training, s | Recording, s | Added |\n" + "|---" * 6 + "|")
         for name in args.workloads:
             bare, added, samples = overhead(name, Path(folder, name))
-            figures = f"{ITERATIONS[name]} | {samples} | {bare:.2f} | {added:.3f} | {added / bare:.1%}"
+            figures = f"{math.prod(LENGTHS[name])} | {samples} | {bare:.2f} | {added:.3f} | {added / bare:.1%}"
             print(f"| `{name}` | {figures} |", flush=True)
         opening(Path(folder, "long"), not args.no_browser)
 

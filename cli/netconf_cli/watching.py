@@ -12,6 +12,7 @@ import typer
 from netconf_cli.console import remark, report
 
 if TYPE_CHECKING:
+    from netconf_runtime.stats import StatsListener
     from netconf_runtime.training import Listener
     from netconf_runtime.training.session import Training
 
@@ -36,6 +37,7 @@ class Watch(NamedTuple):
 @contextlib.contextmanager
 def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
     """Gives the listeners to train with."""
+    from netconf_runtime import DivergenceError
     from netconf_runtime.stats import StatsListener
 
     folder = training.run.folder if training.run and not training.run.only_if_stopped else None
@@ -51,14 +53,23 @@ def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
             from netconf_runtime.ui import Server
 
             remark(f"the run is at {stack.enter_context(Server(stats, port=watch.port)).url}")
-        yield listeners
+        try:
+            yield listeners
+        except DivergenceError as failure:  # when advice and charts are wanted most
+            report(failure.diagnostics)
+            _conclude(stats, watch)
+            raise typer.Exit(1) from None
         if (folder or watch.ui) and training.held_out and training.held_out.outputs:
             stats.evaluate(training.net, training.held_out)
-        report(stats.advice())
-        if watch.ui and sys.stdin.isatty() and sys.stderr.isatty():
-            wait_for_ctrl_c()
-        elif watch.ui:
-            time.sleep(_LAST_LOOK)
+        _conclude(stats, watch)
+
+
+def _conclude(stats: "StatsListener", watch: Watch) -> None:
+    report(stats.advice())
+    if watch.ui and sys.stdin.isatty() and sys.stderr.isatty():
+        wait_for_ctrl_c()
+    elif watch.ui:
+        time.sleep(_LAST_LOOK)
 
 
 def wait_for_ctrl_c() -> None:

@@ -83,8 +83,8 @@ def test_the_charts_fill_during_a_run(page, monkeypatch):
 def test_choosing_a_layer_of_a_graph_whose_names_stay_text(page):
     vertices = {
         HOSTILE_NAME: {"dense": {"n_out": 5, "activation": "relu", "updater": {"sgd": 1e-7}}},
-        "wide": {"dense": {"n_out": 7, "inputs": "x"}},
-        "out": {"output": {"n_out": 3, "inputs": [HOSTILE_NAME, "wide", "x"]}},
+        "wide": {"dense": 7, "inputs": "x"},
+        "out": {"output": 3, "inputs": [HOSTILE_NAME, "wide", "x"]},
     }
     record("run", network_of({"inputs": {"x": {"feed_forward": 4}}, "vertices": vertices}), epochs=40)
     open_report(page, "run")

@@ -82,11 +82,15 @@ def _large_updates(record: Record) -> Advice:
 
 
 def _small_updates(record: Record) -> Advice:
-    """Updates shrink as a network converges, so they must have been small for most of the run."""
+    """Updates shrink as a network converges, so they must have been small from the start."""
     layers = [layer for layer in _learners(record) if "Embedding" not in layer.kind]  # a batch moves few of its rows
-    ratios = [(np.quantile(record.ratio(layer), 0.9), layer) for layer in layers]
+    ratios = [(_typically_at_most(record.ratio(layer)), layer) for layer in layers]
     if faults := [pair for pair in ratios if 0 < pair[0] < LOW_RATIO]:
         yield _ratio_advice("N735", "small", record, sorted(faults, key=lambda pair: pair[0]))
+
+
+def _typically_at_most(ratios: Array) -> float:
+    return float(max(np.quantile(ratios, 0.8), np.median(ratios[:5])))
 
 
 def _ratio_advice(code: str, word: str, record: Record, faults: list[tuple[float, LayerFacts]]) -> Diagnostic:

@@ -24,7 +24,7 @@ from netconf_runtime.stats.sampling import Sample, Sampler
 from netconf_runtime.stats.storage import FILE_NAME, Storage, add_scores, get_fact, put_fact, rewind
 from netconf_runtime.training.listeners import History, Listener
 
-WRITE_SECONDS = 0.5
+WRITE_SECONDS = 1.0
 
 
 class StatsListener(Listener):
@@ -48,6 +48,7 @@ class StatsListener(Listener):
         self._epochs: list[tuple[int, int, float, float | None]] = []
         self._examples = 0
         self._written = self._paced = 0.0
+        self._due = 0.0  # the first update is written alone, since its time is mostly the compiler's
         self._process = psutil.Process()
 
     def read(self) -> Record | None:
@@ -98,9 +99,9 @@ class StatsListener(Listener):
                 remedy = "name a new folder, or pass `resume=True` with the network's checkpoint"
                 raise self.storage.refusal("the folder holds the statistics of a run already", remedy)
             self._first_epoch = description.first_epoch
-            epoch = net.epoch - self._first_epoch
-            rewind(db, net.iteration, epoch)
-            self._status = Status(began=now, updated=now, iteration=net.iteration, epoch=epoch)
+            self._epoch = net.epoch - self._first_epoch
+            rewind(db, net.iteration, self._epoch)
+            self._status = Status(began=now, updated=now, iteration=net.iteration, epoch=self._epoch)
             self._status.keeps_best = self._keeps_best
             if former := get_fact(db, "status"):
                 self._status.began = Status.model_validate_json(former).began
@@ -115,12 +116,12 @@ class StatsListener(Listener):
 
     def iteration_done(self, net: Network, iteration: int, score: float) -> None:
         self._scores.append(score)
-        if time.perf_counter() - self._written > WRITE_SECONDS:
+        if time.perf_counter() >= self._due:
             self._write()
 
     def epoch_done(self, net: Network, history: History) -> None:
-        if (number := net.epoch - self._first_epoch) > self._status.epoch:  # a single step counts as no epoch
-            self._status.epoch, last = number, history.epochs[-1]
+        if (number := net.epoch - self._first_epoch) > self._epoch:  # a single step counts as no epoch
+            self._epoch, last = number, history.epochs[-1]
             self._epochs.append((number, net.iteration, last.score, last.validation_score))
 
     def training_ended(self, net: Network, failure: BaseException | None) -> None:
@@ -138,19 +139,20 @@ class StatsListener(Listener):
         first, status.iteration = status.iteration, status.iteration + len(self._scores)
         status.seconds += now - self._written
         status.examples += self._examples
-        status.updated = time.time()
+        status.updated, status.epoch = time.time(), self._epoch
         with self._sparing_the_training(), self.storage.transaction() as db:
             add_scores(db, first, self._scores)
             self._write_samples(db)
             db.executemany("REPLACE INTO epochs VALUES (?, ?, ?, ?)", self._epochs)
-            if now - self._paced > WRITE_SECONDS:  # a loop of single steps comes here after each
+            # A loop of single steps comes here after each.
+            if len(self._scores) > 1 or (self._scores and now - self._paced >= WRITE_SECONDS):
                 pace = status.iteration, status.seconds, status.examples, self._process.memory_info().rss
                 db.execute("INSERT INTO pace VALUES (NULL, ?, ?, ?, ?)", pace)
                 self._paced = now
             put_fact(db, "status", status)
         for pending in (self._scores, self._samples, self._epochs):
             pending.clear()
-        self._examples, self._written = 0, now
+        self._examples, self._written, self._due = 0, now, now + WRITE_SECONDS
         self._announce()
 
     def _write_samples(self, db: sqlite3.Connection) -> None:

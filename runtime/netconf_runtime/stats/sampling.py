@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,11 +43,8 @@ class Sample(NamedTuple):
 
 
 def usual_gap(done: int) -> int:
-    """Dense at first, when most changes; a million iterations get about a thousand samples.
-
-    101 is prime, so that it does not keep meeting the same batch of an epoch.
-    """
-    return min(1 + done // 3, max(101, done // 200))
+    """Short at first, when most changes. A thousand iterations get about 20 samples, and a million 500."""
+    return 1 + 4 * math.isqrt(max(done, 0))
 
 
 class Sampler:
@@ -59,7 +56,7 @@ class Sampler:
         self._spans = np.array([(p.slice.start, p.slice.stop) for p in self._params], np.int64).reshape(-1, 2)
         self._sizes = np.array([max(param.size, 1) for param in self._params])
         self._first = self._due = net.iteration
-        self._silences: dict[str, Array] = {
+        self._silences: dict[str, Any] = {
             step.name: 0 for step in net.plan.steps if isinstance(activation_of(step), _RECTIFIERS)
         }
         picks = [_spread_over(*span) for span in self._spans.tolist()]
@@ -126,7 +123,7 @@ def _spread_over(start: int, stop: int) -> Array:
     if stop - start <= _MOST_DRAWN:
         return np.arange(start, stop)
     fractions = np.sort(np.arange(_MOST_DRAWN) * (math.sqrt(5) - 1) / 2 % 1)
-    return start + (fractions * (stop - start)).astype(np.int64)
+    return np.array(start + fractions * (stop - start), np.int64)
 
 
 def _unmasked(values: Array, mask: Mask) -> Array:

@@ -69,9 +69,10 @@ class TensorBoardListener(Listener):
             self._net = None
 
     def _write_sample(self, net: Network, sample: Sample) -> None:
-        sources = zip((*net.plan.inputs, *net.plan.steps), sample.signals, strict=True)
-        scalars = {f"activation_deviation/{source.name}": figures["deviation"] for source, figures in sources}
-        histograms = {}
+        names = [source.name for source in net.plan.inputs] + [step.name for step in net.plan.steps]
+        deviations = zip(names, sample.signals["deviation"], strict=True)
+        scalars = {f"activation_deviation/{name}": deviation for name, deviation in deviations}
+        histograms: dict[str, Any] = {}
         for param, figures, (values, updates) in zip(net.plan.params, sample.arrays, sample.drawn, strict=False):
             name = f"{param.step}/{param.name}"
             if param.trained:

@@ -53,7 +53,7 @@ def _names(folders: list[Path | None]) -> list[str]:
 def _run(record: Record) -> dict[str, Any]:
     description = record.description
     return {
-        **description.model_dump(include={"model", "hardware", "versions", "first_iteration"}),
+        **description.model_dump(include={"model", "hardware", "versions"}),
         "status": record.status,
         "advice": [each.to_data() for each in advise(record)],
         "scores": {name: _numbers(values) for name, values in record.scores._asdict().items()},

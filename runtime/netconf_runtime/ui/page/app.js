@@ -35,7 +35,10 @@ function showState({ state, updated }) {
 /** Reads again and again, and the slower that is, the more seldom: a live server shares its time with training. */
 async function follow(read, shown = null) {
   const start = performance.now();
-  const [text, problem] = await read().then((text) => [text, ""], (failure) => [shown, failure.message]);
+  const [text, problem] = await read().then(
+    (text) => [text, ""],
+    (failure) => [shown, failure.message],
+  );
   const pause = Math.min(Math.max(1000, 50 * (performance.now() - start)), 10000);
   if (text !== shown || problem !== view.problem) update({ data: JSON.parse(text), problem });
   const again = () => (document.hidden ? setTimeout(again, 500) : follow(read, text));
@@ -66,7 +69,10 @@ function start() {
   byId("theme").addEventListener("click", () => setTheme(!document.documentElement.classList.contains("dark")));
   addEventListener("resize", () => update({}));
   setTheme(darkness.matches);
-  const { textContent: data, dataset: { feed } } = byId("data");
+  const {
+    textContent: data,
+    dataset: { feed },
+  } = byId("data");
   if (data) update({ data: JSON.parse(data) });
   else follow(feed ? fromNotebook(feed) : fromServer);
 }

@@ -33,7 +33,11 @@ function showCard(id, isShown) {
 /** A half-width card whose neighbour is hidden takes the whole row. */
 function pairCards(...ids) {
   const cards = ids.map((id) => byId(id).closest(".card"));
-  for (const card of cards) card.classList.toggle("alone", cards.some((other) => other.hidden));
+  for (const card of cards)
+    card.classList.toggle(
+      "alone",
+      cards.some((other) => other.hidden),
+    );
 }
 
 function table(rows, headings) {

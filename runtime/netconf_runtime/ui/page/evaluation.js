@@ -23,15 +23,33 @@ function showEvaluation(_, { name, evaluations }) {
   const averages = keys.map((key) => [DETAILS[key] + (rows.length > 1 ? ", macro" : ""), number(macro[key])]);
   const totals = { Evaluated: found && whole(found.count), Accuracy: number(found?.accuracy) };
   fill("measures", ...figures({ ...totals, ...Object.fromEntries(averages) }));
-  const cells = (row) => keys.map((key) => (found.kind === "regression" ? number(row[key]) : row[key]?.toFixed(3)) ?? "–");
+  const cells = (row) =>
+    keys.map((key) => (found.kind === "regression" ? number(row[key]) : row[key]?.toFixed(3)) ?? "–");
   showCard("details", found);
-  fill("details", table(rows.map((row) => [row.name, ...cells(row)]), ["", ...keys.map((key) => DETAILS[key])]));
+  fill(
+    "details",
+    table(
+      rows.map((row) => [row.name, ...cells(row)]),
+      ["", ...keys.map((key) => DETAILS[key])],
+    ),
+  );
 
-  drawConfusion(confusion, rows.map((row) => row.name), subject);
+  drawConfusion(
+    confusion,
+    rows.map((row) => row.name),
+    subject,
+  );
   const byClass = (x, y) => curves.map((points, index) => curve(rows[index].name, points[x], points[y], index));
   const share = (title) => ({ title, range: [-0.02, 1.02], hoverformat: ".3f" });
   const options = { subject, hovermode: "closest", showlegend: curves.length <= 12 };
-  const chance = { type: "line", x0: 0, y0: 0, x1: 1, y1: 1, line: { color: cssValue("--faint"), width: 1, dash: "dot" } };
+  const chance = {
+    type: "line",
+    x0: 0,
+    y0: 0,
+    x1: 1,
+    y1: 1,
+    line: { color: cssValue("--faint"), width: 1, dash: "dot" },
+  };
   const rates = { x: share("false positive rate"), y: share("true positive rate") };
   draw("roc", byClass("false_positive_rate", "recall"), { ...options, ...rates, shapes: [chance] });
   draw("precision", byClass("recall", "precision"), { ...options, x: share("recall"), y: share("precision") });
@@ -54,10 +72,13 @@ function drawConfusion(counts, names, subject) {
     zmax: 1,
     text: counts,
     texttemplate: names.length <= 15 ? "%{text}" : "",
-    textfont: { size: 13 },
+    textfont: { size: 13, color: cssValue("--text") },
     customdata: labels.map((actual) => labels.map((predicted) => `${actual} taken for ${predicted}`)),
     hovertemplate: "%{customdata}: %{text}<extra></extra>",
-    colorscale: [[0, cssValue("--page")], [1, cssValue("--accent")]],
+    colorscale: [
+      [0, cssValue("--page")],
+      [1, cssValue("--shade")],
+    ],
     showscale: false,
     xgap: names.length <= 30 ? 3 : 0,
     ygap: names.length <= 30 ? 3 : 0,

@@ -4,20 +4,38 @@ function showModel(_, run) {
   const { layers, sampled } = run;
   const layer = layers.find(({ name }) => name === view.layer) ?? layers.find(({ ratio }) => ratio) ?? layers[0];
   const subject = `${run.name} ${layer.name}`;
-  fill("diagram", diagram(layers, layer, (name) => update({ layer: name, array: 0 })));
+  fill(
+    "diagram",
+    diagram(layers, layer, (name) => update({ layer: name, array: 0 })),
+  );
   fill("layer-name", element("span", {}, layer.name), element("small", {}, layer.kind));
   fill("settings", table(settings(layer)));
 
   const byArray = (wanted, values) =>
     layer.arrays.flatMap((array, index) => (wanted(array) ? [curve(array.name, sampled, values(array), index)] : []));
-  const ratios = byArray((array) => array.trained, (array) => log10(array.ratio));
-  const rates = byArray((array) => array.trained && array.has_rate, (array) => array.rate);
+  const ratios = byArray(
+    (array) => array.trained,
+    (array) => log10(array.ratio),
+  );
+  const rates = byArray(
+    (array) => array.trained && array.has_rate,
+    (array) => array.rate,
+  );
   draw("layer-ratios", ratios, { subject, shapes: usualRatios(), showlegend: true });
   draw("layer-activations", layer.mean ? activationCurves(layer, sampled) : [], { subject });
   const highest = Math.max(...rates.flatMap(({ y }) => y));
   draw("layer-rates", rates, { subject, y: { range: [0, 1.15 * highest], tickformat: "~g" } });
   pairCards("layer-activations", "layer-rates");
-  const dead = layer.dead ? [curve("dead", sampled, layer.dead.map((share) => 100 * share), 1)] : [];
+  const dead = layer.dead
+    ? [
+        curve(
+          "dead",
+          sampled,
+          layer.dead.map((share) => 100 * share),
+          1,
+        ),
+      ]
+    : [];
   draw("layer-dead", dead, { subject, y: { range: [-2, 102] } });
 
   const array = layer.arrays[view.array] ?? layer.arrays[0];

@@ -5,17 +5,25 @@ function showOverview({ runs, differences }, run) {
   fill("advice", ...run.advice.map(adviceCard));
   fill("facts", table(facts(run)));
   showDifferences(runs, differences);
-  draw("score", runs.flatMap((each, index) => scoreCurves(each, index, runs)), { y: scoreAxis(runs, "scores", "mean") });
+  draw(
+    "score",
+    runs.flatMap((each, index) => scoreCurves(each, index, runs)),
+    { y: scoreAxis(runs, "scores", "mean") },
+  );
   const byLayer = (figure) =>
     run.layers.flatMap((layer, index) =>
       layer[figure] ? [curve(layer.name, run.sampled, log10(layer[figure]), index)] : [],
     );
   const options = (figure) => ({ subject: run.name, showlegend: byLayer(figure).length <= 10 });
   draw("ratios", byLayer("ratio"), { ...options("ratio"), shapes: usualRatios() });
-  draw("epochs", runs.flatMap((each, index) => epochCurves(each, index, runs)), {
-    x: { title: "epoch" },
-    y: scoreAxis(runs, "epochs", "score"),
-  });
+  draw(
+    "epochs",
+    runs.flatMap((each, index) => epochCurves(each, index, runs)),
+    {
+      x: { title: "epoch" },
+      y: scoreAxis(runs, "epochs", "score"),
+    },
+  );
   const spans = run.model["Truncated BPTT"] ? ": of a window in training, and of a sequence in validation" : "";
   byId("epochs-note").textContent = `score by epoch${spans}`;
   pairCards("ratios", "epochs");
@@ -35,14 +43,16 @@ function headline({ status, scores, epochs }) {
   };
 }
 
-function facts({ model, status, epochs, first_iteration: first }) {
+function facts({ model, status, epochs, pace }) {
+  // From the end of the first update, which waits for the compiler.
+  const speed = (counts) => number((counts.at(-1) - counts[0]) / (pace.seconds.at(-1) - pace.seconds[0]));
   const time = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
   const lowest = Math.min(...epochs.validation.filter((score) => score != null));
   const best = epochs.number[epochs.validation.indexOf(lowest)];
   return Object.entries({
     ...model,
-    "Iterations a second": number((status.iteration - first) / status.seconds),
-    "Examples a second": number(status.examples / status.seconds),
+    "Iterations a second": speed(pace.iteration),
+    "Examples a second": speed(pace.examples),
     "Best validation score": best && `${number(lowest)}, in epoch ${whole(best)}`,
     Began: time(status.began),
     "Last update": time(status.updated),
@@ -67,7 +77,9 @@ function showDifferences(runs, differences) {
 function scoreAxis(runs, series, figure) {
   const scores = runs.flatMap((run) => run[series][figure]).filter((score) => score != null);
   const lowest = Math.min(...scores);
-  return lowest > 0 && Math.max(...scores) > 200 * lowest ? { type: "log", dtick: 1, tickformat: "~g" } : { type: "linear" };
+  return lowest > 0 && Math.max(...scores) > 200 * lowest
+    ? { type: "log", dtick: 1, tickformat: "~g" }
+    : { type: "linear" };
 }
 
 /** The mean of the neighbours on both sides, fewer at the start, where the score falls fast. */
@@ -82,7 +94,12 @@ function smoothed(values) {
 
 function scoreCurves({ name, scores: { iteration, mean, low, high } }, index, runs) {
   const isThinned = low.some((value, at) => value !== high[at]);
-  const raw = { ...curve(name, iteration, mean, index, { width: 1 }), opacity: 0.25, hoverinfo: "skip", showlegend: false };
+  const raw = {
+    ...curve(name, iteration, mean, index, { width: 1 }),
+    opacity: 0.25,
+    hoverinfo: "skip",
+    showlegend: false,
+  };
   const behind = isThinned ? band(iteration, low, high, index) : [raw];
   const trend = curve(runs.length > 1 ? name : "smoothed score", iteration, smoothed(mean), index, { width: 2 });
   return [...behind, trend].map((trace) => ({ ...trace, legendgroup: String(index) }));
@@ -91,7 +108,10 @@ function scoreCurves({ name, scores: { iteration, mean, low, high } }, index, ru
 function epochCurves({ name, epochs }, index, runs) {
   if (!epochs.validation.some((score) => score != null)) return [];
   if (runs.length === 1) {
-    return [curve("training", epochs.number, epochs.score, 0), curve("validation", epochs.number, epochs.validation, 1)];
+    return [
+      curve("training", epochs.number, epochs.score, 0),
+      curve("validation", epochs.number, epochs.validation, 1),
+    ];
   }
   return [
     curve(`${name}, training`, epochs.number, epochs.score, index, { dash: "dot", width: 1.2 }),
