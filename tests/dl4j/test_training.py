@@ -15,6 +15,7 @@ from netconf.layers import (
     RnnOutputLayer,
     SimpleRnn,
 )
+from netconf_runtime import Network
 from support import small
 
 pytestmark = pytest.mark.java
@@ -86,6 +87,15 @@ def test_dl4j_goes_on_from_a_model_that_netconf_trained(name, dl4j, tmp_path):
         theirs.fit(dl4j.to_nd(x), dl4j.to_nd(y))
         net.fit(x, y)
     np.testing.assert_allclose(dl4j.to_numpy(theirs.params()), net.params, atol=tolerance)
+
+
+def test_dl4j_loads_a_trained_model_whose_updater_state_it_cannot_read(dl4j, tmp_path):
+    net, x, y = built({"layers": (Bidirectional(fwd=LastTimeStep(underlying=LSTM(n_out=3))), ROWS)})
+    net.fit(x, y)
+    net.save(tmp_path / "model.zip")
+    theirs = dl4j.start().ModelSerializer.restoreMultiLayerNetwork(str(tmp_path / "model.zip"))
+    np.testing.assert_allclose(dl4j.to_numpy(theirs.output(dl4j.to_nd(x))), net.output(x), atol=1e-6)
+    np.testing.assert_array_equal(Network.load(tmp_path / "model.zip").updater_state, net.updater_state)
 
 
 @pytest.mark.parametrize("name", NOISY)

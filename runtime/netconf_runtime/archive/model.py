@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error
 from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
+from netconf.layers import Bidirectional, LastTimeStep
 from netconf.network import Configuration
 from netconf.plan import Plan
 from netconf.updaters import AdaBelief
@@ -18,7 +19,6 @@ from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
 from netconf_runtime.archive.nd4j import Reader, pack_vector
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
-from netconf_runtime.archive.variance import with_variances_listed
 from netconf_runtime.normalizers import Normalizer
 
 Vector = NDArray[Any]
@@ -94,15 +94,13 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
         releases.reorder_depthwise(plan, params, state, to_old=True)
         releases.store_variances(plan, params)
 
-    written = {entries.CONFIGURATION: with_variances_listed(archive.config).to_json(release or NATIVE).encode()}
+    written = {entries.CONFIGURATION: archive.config.to_json(release or NATIVE).encode()}
     if params.size:
         written[entries.COEFFICIENTS] = pack_vector(params, header, as_row=is_old)
     else:
         written |= {entries.COEFFICIENTS: b"", entries.NO_PARAMS: b""}
     if state is not None:
-        # DL4J predicts with an AdaBelief model, but fails to load one in which it finds the updater's state.
-        is_hidden = any(isinstance(block.updater, AdaBelief) for block in plan.blocks)
-        state_name = entries.OWN_UPDATER_STATE if is_hidden else entries.UPDATER_STATE
+        state_name = entries.UPDATER_STATE if _dl4j_loads_state(archive.config, plan) else entries.OWN_UPDATER_STATE
         written[state_name] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
     if archive.normalizer:
         with entries.parsing(path, entries.NORMALIZER):
@@ -110,6 +108,14 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
     written[entries.METADATA] = pack_entry(archive.metadata, archive.normalizer.axes if archive.normalizer else ())
     others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
     entries.write_entries(path, written | others)
+
+
+def _dl4j_loads_state(config: Configuration, plan: Plan) -> bool:
+    """DL4J predicts with the other models, but fails to load one in which it finds the updater's state."""
+    return not (
+        any(isinstance(block.updater, AdaBelief) for block in plan.blocks)
+        or any(isinstance(part, Bidirectional) and isinstance(part.fwd, LastTimeStep) for _, part in config.walk())
+    )
 
 
 def _plan(config: Configuration) -> Plan:

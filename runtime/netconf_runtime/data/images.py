@@ -67,7 +67,8 @@ def _decode(files: Sequence[Path], port: Port) -> Iterator[Array]:
     try:
         from PIL import Image, ImageOps
     except ImportError:
-        raise error("N513", "reading images needs Pillow", help="pip install 'netconf-dl4j[images]'") from None
+        remedy = 'in a clone of netconf, run `pip install ".[images]"`'
+        raise error("N513", "reading images needs Pillow", help=remedy) from None
     is_image = len(port.extent) == 2
     size: Any = (port.extent[1], port.extent[0]) if is_image and None not in port.extent else None
     channels = port.size if is_image else None
