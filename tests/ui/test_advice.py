@@ -86,6 +86,15 @@ def test_fit_tells_of_unscaled_input():
     assert "N730" not in run(f"{command} --normalize standardize").stderr
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_fit_gives_advice_after_divergence_too():
+    x, y = blobs()
+    np.savez("large.npz", features=1000 * x, labels=y)
+    config = write_config(4, 3, "values", updater={"sgd": 10})
+    result = run(f"fit {config} --data large.npz --epochs 50 -o m.zip", status=1)
+    assert re.findall(r"\[(N407|N73.)\]", result.stderr) == ["N407", "N730", "N731"]
+
+
 def test_fit_tells_of_overfitting_unless_it_keeps_the_best():
     x, y = blobs(60, features=30)
     np.savez("noise.npz", features=x, labels=np.random.default_rng(1).permutation(y))

@@ -148,7 +148,7 @@ def test_the_notebook_goes_from_the_builder_to_a_live_chart_to_text(page):
     cells = Client(nbformat.read("char_rnn.ipynb", as_version=4), timeout=170).execute().cells
     _, (frame, feed), (trained,), (written,) = [cell.outputs for cell in cells if cell.cell_type == "code"]
     assert written.text.strip() == Path("sentence.txt").read_text().strip()
-    assert "advice: none" in trained.text
+    assert "no advice" in trained.text
     assert feed.data["text/html"] == updates[-1]
 
     outputs = f'<meta charset="utf-8">{frame.data["text/html"]}<div id="output">{updates[0]}</div>'

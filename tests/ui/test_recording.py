@@ -1,3 +1,4 @@
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -15,8 +16,11 @@ from netconf_runtime.stats import StatsListener, read_run
 from netconf_runtime.stats.record import MOST_POINTS
 from netconf_runtime.stats.storage import Storage, add_scores, rewind
 from netconf_runtime.training import Listener
+from netconf_runtime.ui.runs import Runs
+from support import cases
 from support.datafiles import network, network_of, refusal, run, short_form, write, write_blobs, write_config
 from support.recorded import blobs, lengthen, record
+from support.slopes import labels_for
 
 
 def noisy_dense():
@@ -41,6 +45,18 @@ def test_recording_changes_nothing_in_training(build):
     found = stats.read()
     assert len(found.sampled) == len(expected.scores)
     assert found.status.examples == 3 * len(data[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", cases.CASES)
+def test_every_kind_of_layer_is_recorded_without_a_trace(name):
+    plain, watched, stats = cases.network(name), cases.network(name), StatsListener(every=1)
+    x = cases.features(plain)
+    y = labels_for(plain, x)
+    plain.fit(x, y, epochs=2)
+    watched.fit(x, y, epochs=2, listeners=[stats])
+    assert np.array_equal(watched.params, plain.params)
+    assert json.loads(Runs([stats]).to_json())["runs"][0]["sampled"] == [0, 1]
 
 
 def test_a_sample_holds_what_the_update_did():

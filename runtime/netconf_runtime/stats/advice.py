@@ -45,7 +45,8 @@ def _exploding_gradients(record: Record) -> Advice:
     peaks = []
     for layer in _learners(record):
         sizes = record.spread(layer, "gradient")
-        if not layer.is_clipped and (sizes > np.clip(300 * sizes[0], 10, 1000)).sum() >= 2:  # one spike may pass
+        spikes = sizes > np.clip(300 * sizes[0], 10, 1000)
+        if not layer.is_clipped and (spikes.sum() > 1 or (spikes[-1] and record.status.state == "stopped")):
             peaks.append((np.nanmax(sizes), layer))
     if peaks:
         peak, layer = max(peaks, key=lambda pair: pair[0])
@@ -77,7 +78,10 @@ def _large_updates(record: Record) -> Advice:
     """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
     ratios = [(np.quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
-    if faults := [pair for pair in ratios if pair[0] > HIGH_RATIO]:
+    tenths = _tenths(record)
+    middle = tenths[len(tenths) // 2]
+    limit = HIGH_RATIO * (2 if middle - tenths[-1] > 0.2 * abs(middle) else 1)  # at the edge, a falling score decides
+    if faults := [pair for pair in ratios if pair[0] > limit]:
         yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
 
 
@@ -102,7 +106,7 @@ def _ratio_advice(code: str, word: str, record: Record, faults: list[tuple[float
 
 
 def _score(record: Record) -> Advice:
-    parts = np.array([np.median(part) for part in np.array_split(record.scores.mean, 10) if len(part)])
+    parts = _tenths(record)
     opening, best, last = float(np.median(record.opening)), parts.min(), parts[-1]
     start = max(opening, parts[0])
     by_pace = sorted(_learners(record), key=lambda layer: np.median(record.ratio(layer)))
@@ -135,6 +139,11 @@ def _overfitting(record: Record) -> Advice:
         )
         remedy = f"pass --keep best, or {_try(f'{largest.prefix}l2=0.01')}"
         yield _advice("N738", message, remedy, (f"{largest.label} has the most weights",))
+
+
+def _tenths(record: Record) -> Array:
+    """The median score of each tenth of the run."""
+    return np.array([np.median(part) for part in np.array_split(record.scores.mean, 10) if len(part)])
 
 
 def _learners(record: Record) -> list[LayerFacts]:
