@@ -36,6 +36,10 @@ class Preprocessor(Tagged):
         return {}
 
 
+Preprocessor.members.modules.append("netconf.keras_preprocessors")
+Preprocessor.members.packages = ("org.deeplearning4j.",)
+
+
 class SequencePreprocessor(Preprocessor, abstract=True):
     rnn_data_format: RnnFormat | None = setting("NCW", "The order of the sequence's axes.")
 

@@ -87,7 +87,9 @@ class Assembly:
         if flow.type and has_shapes(layer):
             layer = fitted(layer, as_array(flow.type))
         layer = with_constraints_aimed(layer) if has_shapes(layer) else layer
-        variables = _variables(layer) if self.initialized and has_shapes(layer) else []
+        # DL4J takes a batch normalization to store variances only if they are listed.
+        is_listed = self.initialized or vars(layer).get("use_log_std") is False
+        variables = _variables(layer) if is_listed and has_shapes(layer) else []
         fields = {**self.conf_fields(), "variables": variables, **entry.conf, "layer": layer}
         output = passed(layer, [flow])
         if isinstance(flow.type, Recurrent) and isinstance(output.type, FeedForward) and is_global_pooling(layer):

@@ -7,8 +7,9 @@ from netconf.formats.upgrade.penalties import FIXED
 
 _CONSTANT = "org.deeplearning4j.nn.conf.distribution.ConstantDistribution"
 _MAP_SCHEDULE = "org.nd4j.linalg.schedule.MapSchedule"
-# beta2 has these, but cannot read the first from a file, and computes the others otherwise.
-_FAULTY = ("MaskZeroLayer", "SpaceToBatchLayer", "SpaceToDepthLayer")
+# beta2 has these classes, but cannot read them from a file, or computes them otherwise.
+_UNREADABLE = ("MaskZeroLayer", "ReshapePreprocessor", "PermutePreprocessor", "KerasFlattenRnnPreprocessor")
+_FAULTY = ("SpaceToBatchLayer", "SpaceToDepthLayer")
 _NEW_WORDS = {"convolutionMode": ("Causal",), "activation": ("GELU", "MISH"), "cm": ("Same", "Causal")}
 # These losses write their own settings before the two that all have.
 _OWN_KEYS_FIRST = ("LossMCXENT", "LossBinaryXENT", "LossMixtureDensity")
@@ -30,7 +31,7 @@ def rewrite(node: Node) -> None:
 
 
 def refuse_faults(node: Node) -> None:
-    if node.schema and node.kind in _FAULTY:
+    if node.schema and node.kind in (*_FAULTY, *_UNREADABLE):
         node.refuse("@class", f"working {node.kind}", Release.BETA2, "replace it")
     if node.kind == "Deconvolution2D" and node.fields.get("convolutionMode") == "Same":
         node.refuse("convolutionMode", "Deconvolution2D with `convolutionMode` Same", Release.BETA2, "choose another")

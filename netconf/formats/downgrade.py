@@ -8,6 +8,8 @@ from netconf.formats import beta2
 from netconf.formats.origin import source_release
 from netconf.formats.releases import Release
 from netconf.formats.tree import Node, describe
+from netconf.formats.variance import list_variances
+from netconf.keras_preprocessors import FORMER_PACKAGE, PACKAGE
 from netconf.network import Configuration
 from netconf.tagged import Unknown
 
@@ -66,11 +68,18 @@ _NEW_KEYS = (
 )
 
 
-def downgrade(config: Configuration, release: Release, allow_own: bool) -> tuple[dict[str, Any], list[Diagnostic]]:
-    """The data, with refusals and changes. `allow_own` lets netconf's own classes through."""
+def downgrade(
+    config: Configuration, release: Release, allow_own: bool, verbatim: bool = False
+) -> tuple[dict[str, Any], list[Diagnostic]]:
+    """The data, with refusals and changes. `allow_own` lets netconf's own classes through.
+
+    `verbatim` is for a file that goes back to the release that wrote it, which will read it as it did before.
+    """
     root = Node(config.to_data())
+    if not verbatim:
+        list_variances(root)
     if release is Release.M2_1 and allow_own:
-        return root.fields, []
+        return root.fields, root.log
     if release < Release.M2_1:
         _drop_idle_preprocessors(root)
     parts = dict(config.walk())
@@ -88,6 +97,7 @@ def downgrade(config: Configuration, release: Release, allow_own: bool) -> tuple
             _drop_new_keys(node, release)
             _one_column(node)
             _one_direction(node)
+            _former_package(node)
             (beta2.rewrite if release is Release.BETA2 else _rewrite_for_beta7)(node)
     return root.fields, root.log
 
@@ -142,6 +152,11 @@ def _one_direction(node: Node) -> None:
             if "nout" in part.fields
         )
         node.fields["nout"] = next(inner, 0)
+
+
+def _former_package(node: Node) -> None:
+    if node.schema and node.fields["@class"].startswith(PACKAGE):
+        node.fields["@class"] = FORMER_PACKAGE + node.kind
 
 
 def _rewrite_for_beta7(node: Node) -> None:

@@ -38,6 +38,9 @@ _LABELS = {
     Release.BETA6: "1.0.0-beta4 to beta6",
     Release.M2_1: "1.0.0-M2.1",
 }
+_BEFORE_THE_MOVE = tuple(
+    f".keras.preprocessors.{name}Preprocessor" for name in ("Reshape", "Permute", "KerasFlattenRnn")
+)
 WRITABLE = (Release.M2_1, Release.BETA7, Release.BETA2)
 
 
@@ -78,6 +81,8 @@ def recognise(objects: list[dict[str, Any]]) -> Release:
             return Release.BETA if has("configProperties", but_no="numOutputs") else Release.BETA2
     if has("gainInit", "nin") and not has("timeDistributedFormat"):
         return Release.BETA6
+    if any(str(fields.get("@class")).endswith(_BEFORE_THE_MOVE) for fields in objects):
+        return Release.BETA7
     if has("initializedHelper") or lacks(".MergeVertex", "mergeAxis") or lacks(".Yolo2OutputLayer", "format"):
         return Release.BETA7
     return Release.BETA7 if any(map(_counts_one_direction, objects)) else Release.M2_1

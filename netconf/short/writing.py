@@ -27,7 +27,7 @@ def to_short(config: Configuration) -> dict[str, Any]:
     """Data that `from_short` turns into an equal configuration."""
     settings = _settings(config)
     confs = [part for _, part in config.walk() if isinstance(part, LayerConfiguration)]
-    assembly = Assembly(settings, initialized=any(conf.variables for conf in confs))
+    assembly = Assembly(settings, initialized=any(conf.variables and "var" not in conf.variables for conf in confs))
     inputs = _input_types(config)
     head = _condensed_settings(settings) | ({"initialized": True} if assembly.initialized else {})
     if isinstance(config, MultiLayerConfiguration):

@@ -31,6 +31,7 @@ JAVA_FAMILIES = {
     "Vertex": CONF + "graph.GraphVertex",
 }
 PACKAGES = ("org/deeplearning4j/nn/conf/", "org/deeplearning4j/nn/weights/")
+PACKAGES += ("org/deeplearning4j/preprocessors/", "org/deeplearning4j/nn/modelimport/keras/preprocessors/")
 PACKAGES += tuple(f"org/nd4j/linalg/{name}/" for name in ("activations", "learning", "lossfunctions", "schedule"))
 HELPERS = {CONF + "distribution.serde.LegacyDistributionHelper"}
 FAMILIES = {family.__name__: family for family in Tagged.__subclasses__()}

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from netconf import keras_preprocessors as keras
 from netconf import layers as nn
 from netconf import vertices as v
 from netconf.builder import Builder, connect
@@ -158,6 +159,24 @@ CASES = {
     ),
     "composed_preprocessors": chain(
         VECTOR, DENSE, FeedForwardToCnnPreProcessor(**SQUARE), CnnToFeedForwardPreProcessor(**SQUARE), OUT
+    ),
+    "keras_reshapes": chain(
+        VECTOR,
+        nn.DenseLayer(n_out=12),
+        keras.ReshapePreprocessor(source_shape=[12], target_shape=[2, 3, 2]),
+        nn.ConvolutionLayer(n_out=3, kernel_size=(1, 2)),
+        keras.ReshapePreprocessor(source_shape=[2, 2, 3], target_shape=[4, 3]),
+        CELL,
+        keras.KerasFlattenRnnPreprocessor(depth=4, ts_length=4),
+        OUT,
+    ),
+    "keras_permute": chain(
+        IMAGE,
+        CONVOLUTION,
+        keras.PermutePreprocessor(permutation_indices=[2, 1, 3]),
+        CONVOLUTION,
+        keras.TensorFlowCnnToFeedForwardPreProcessor(input_height=1, input_width=3, num_channels=2),
+        OUT,
     ),
     "merged_images": joining(IMAGE, CONVOLUTION, v.MergeVertex(), OUT),
     "stacked_images": joining(IMAGE, CONVOLUTION, v.StackVertex(), v.UnstackVertex(from_=0, stack_size=2), OUT),

@@ -18,6 +18,7 @@ _REQUIRED = {
     "values": {0: 0.1, 5: 0.01},
     "bounding_boxes": [[1.0, 1.0], [2.0, 1.5]],
     "input_name": "in",
+    **dict.fromkeys(("source_shape", "target_shape", "permutation_indices"), (2, 1)),
     "new_shape": [-1, 4],
     "loss": "mse",
     "sizes": [2, 1],

@@ -9,6 +9,7 @@ from netconf.formats.upgrade import functions, leftovers, penalties, updaters, w
 
 # Layers are upgraded before the settings around them, which they read.
 STEPS = (
+    leftovers.keras_package,
     functions.activation_by_name,
     functions.loss_by_name,
     functions.initializer_by_name,

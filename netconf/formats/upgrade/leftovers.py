@@ -1,6 +1,8 @@
 """Small changes between releases, and keys that no longer mean anything."""
 
 from netconf.formats.tree import Node
+from netconf.keras_preprocessors import FORMATS, FORMER_PACKAGE, PACKAGE
+from netconf.preprocessors import Preprocessor
 
 _POOLING = ("SubsamplingLayer", "Subsampling1DLayer", "Pooling1D", "Pooling2D")
 # What a class did before it had the key. DL4J reads a missing key so, though its builder now defaults otherwise.
@@ -23,6 +25,18 @@ _KEYS_OF_ANY_OLD_LAYER = ("activationFn", "biasInit", "nin", "nout")
 _ACCIDENTS = (
     *("configProperties", "numOutputs", "gradientViewArray", "parametersViewArray", "initializedHelper", "outputType"),
 )
+
+
+def keras_package(node: Node) -> None:
+    """Up to 1.0.0-beta7. Before that release, channels always came first."""
+    if node.fields.get("@class") != FORMER_PACKAGE + node.kind or PACKAGE + node.kind not in Preprocessor.members:
+        return
+    node.fields["@class"] = PACKAGE + node.kind
+    node.note("@class", f"{node.kind} moved to the package {PACKAGE.rstrip('.')}")
+    shape = node.fields.get("targetShape")
+    if "format" not in node.fields and isinstance(shape, list):
+        rank = len(shape) - (node.fields.get("hasMiniBatchDimension") is True)
+        node.fields["format"] = FORMATS[rank][0] if rank in FORMATS else None
 
 
 def former_behaviour(node: Node) -> None:

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from netconf import keras_preprocessors as keras
 from netconf import preprocessors as schema
+from netconf.diagnostics import error
+from netconf.shapes import product, show
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.pieces import without_padding
@@ -57,6 +60,26 @@ class Unflatten(_Reshaping):
         if mask is not None:
             mask = mask.repeat(y[0, ..., 0].size, axis=1).reshape(*y.shape[:-1], 1)
         return Pass(y, mask, lambda dy: backend.contiguous(to_outer(dy, image)).reshape(x.shape))
+
+
+@implements(*keras.REARRANGING)
+class Rearrange(Layer[keras.Rearranging]):
+    """The places change, so a mask is spent on zeroing the input."""
+
+    def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        backend, (source,), target = run.backend, self.site.input_types, self.site.output_type
+        axes = self.config.order(source)
+        moved = to_outer(without_padding(backend, x, mask), source).transpose(axes)
+        shape = moved.shape[1:] if isinstance(self.config, keras.PermutePreprocessor) else target.shape
+        if product(shape) != product(moved.shape[1:]):
+            message = f"{self.site.label} cannot give an example of {show(moved.shape[1:])} the shape {show(shape)}"
+            raise error("N440", message, help="give the network data of the size that it was built for")
+
+        def backward(dy: Array) -> Array:
+            dx = to_outer(dy, target).reshape(moved.shape).transpose([axes.index(axis) for axis in range(x.ndim)])
+            return without_padding(backend, backend.contiguous(to_inner(dx, source)), mask)
+
+        return Pass(backend.contiguous(to_inner(moved.reshape(len(moved), *shape), target)), None, backward)
 
 
 class _Chain(Layer[Any]):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from netconf import preprocessors, vertices
+from netconf.keras_preprocessors import Rearranging
 from netconf.preprocessors import Preprocessor
 from netconf.shapes import FeedForward, InputType, Recurrent, product
 from netconf.vertices.base import Vertex
@@ -48,12 +49,23 @@ def _permuted(sketch: Sketch, x: KerasLayer, axes: Sequence[int], lengths: Seque
     return sketch.add_for_examples("Permute", x, dims=axes) if _moves_values(axes, lengths) else x
 
 
+def _rearrange(sketch: Sketch, node: Rearranging, x: KerasLayer, kind: InputType) -> KerasLayer:
+    target, order = node.output_type(kind), node.order(kind)
+    if order == (0, 2, 3, 1) and not (target.extent or kind.channels_last):
+        kind = kind.replace(format="NHWC")
+    elif list(order) != sorted(order) or x.in_steps:
+        raise Inexpressible("reorders axes in a way that netconf does not write for Keras")
+    return reshape(sketch, x, kind, target)
+
+
 def preprocess(sketch: Sketch, node: Preprocessor, x: KerasLayer, kind: InputType) -> KerasLayer:
     target = node.output_type(kind)
     if isinstance(node, preprocessors.ComposableInputPreProcessor):
         for part in node.preprocessors:
             x, kind = preprocess(sketch, part, x, kind), part.output_type(kind)
         return x
+    if isinstance(node, Rearranging):
+        return _rearrange(sketch, node, x, kind)
     if target == kind:
         return x
     if isinstance(kind, Recurrent):

@@ -3,6 +3,7 @@
 import functools
 
 from netconf import layers, vertices
+from netconf.keras_preprocessors import REARRANGING, PermutePreprocessor, Rearranging
 from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime.export.lowering.machine import Site, lowers
 from netconf_runtime.export.lowering.sequences import reversal
@@ -83,6 +84,17 @@ def _reshape(m: Onnx, node: vertices.ReshapeVertex, site: Site, x: Signal) -> Si
     if node.reshape_order == "f":
         return Signal(signals.from_dl4j(_mirrored(_mirrored(given).reshape(*node.new_shape[::-1])), target))
     return Signal(signals.from_dl4j(given.reshape(*node.new_shape), target))
+
+
+@lowers(*REARRANGING, table=OWN_RULES)
+def _rearrange(m: Onnx, node: Rearranging, site: Site, x: Signal) -> Signal:
+    target = node.output_type(site.kind)
+    m.require_whole(site.kind)
+    m.require_whole(target, "makes a whole sequence")
+    moved = signals.to_dl4j(m.cleared(x).values, site.kind).transpose(*node.order(site.kind))
+    if not isinstance(node, PermutePreprocessor):
+        moved = moved.reshape(0, *(length or -1 for length in target.shape))
+    return Signal(signals.from_dl4j(moved, target))
 
 
 def _mirrored(x: Tensor) -> Tensor:

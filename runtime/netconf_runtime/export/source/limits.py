@@ -2,8 +2,9 @@
 
 import math
 
+from netconf import keras_preprocessors as keras
 from netconf import layers, vertices
-from netconf.shapes import product
+from netconf.shapes import InputType, product
 from netconf_runtime.export.lowering.machine import Machine, Rule, Site, lowers
 from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.export.source.routine import Buffer
@@ -19,7 +20,7 @@ REFUSED: dict[type, str] = {
             *(layers.SelfAttentionLayer, layers.LearnedSelfAttentionLayer, layers.RecurrentAttentionLayer),
             *(layers.PrimaryCapsules, layers.CapsuleLayer, layers.CapsuleStrengthLayer, layers.Yolo2OutputLayer),
             *(layers.LocallyConnected1D, layers.LocallyConnected2D, layers.SpaceToDepthLayer),
-            *(vertices.AttentionVertex, vertices.L2Vertex),
+            *(vertices.AttentionVertex, vertices.L2Vertex, keras.PermutePreprocessor),
         ),
         "is of a kind for which netconf generates no code",
     ),
@@ -29,15 +30,29 @@ OWN_RULES: dict[type, Rule] = {}
 
 @lowers(vertices.ReshapeVertex, table=OWN_RULES)
 def _reshape(m: Machine, node: vertices.ReshapeVertex, site: Site, x: Buffer) -> Buffer:
-    target = node.output_type(site.kind)
-    m.require_whole(site.kind)
-    m.require_whole(target, "makes a whole sequence")
-    size = product(site.kind.shape)
-    if size is None:
-        raise Inexpressible("reshapes a sequence of unknown length", "state the input's shape")
-    if node.reshape_order == "f" or size != math.prod(node.new_shape[1:]):
+    if node.reshape_order == "f" or product(site.kind.shape) not in (None, math.prod(node.new_shape[1:])):
         raise Inexpressible(_ACROSS_EXAMPLES, USE_ONNX)
-    y: Buffer = m.unflatten(m.flatten(x, site.kind), target)
+    return _reshaped(m, x, site.kind, node.output_type(site.kind))
+
+
+@lowers(keras.ReshapePreprocessor, keras.KerasFlattenRnnPreprocessor, table=OWN_RULES)
+def _reshape_as_keras(m: Machine, node: keras.Rearranging, site: Site, x: Buffer) -> Buffer:
+    return _reshaped(m, x, site.kind, node.output_type(site.kind))
+
+
+@lowers(keras.TensorFlowCnnToFeedForwardPreProcessor, table=OWN_RULES)
+def _flatten_by_place(m: Machine, node: keras.Rearranging, site: Site, x: Buffer) -> Buffer:
+    if site.kind.channels_last:
+        raise Inexpressible("reorders an image whose channels come last", USE_ONNX)
+    return _reshaped(m, x, site.kind.replace(format="NHWC"), node.output_type(site.kind)) if site.kind.extent else x
+
+
+def _reshaped(m: Machine, x: Buffer, source: InputType, target: InputType) -> Buffer:
+    m.require_whole(source)
+    m.require_whole(target, "makes a whole sequence")
+    if None in source.shape:
+        raise Inexpressible("reshapes a sequence of unknown length", "state the input's shape")
+    y: Buffer = m.unflatten(m.flatten(x, source), target)
     return y
 
 
