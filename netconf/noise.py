@@ -22,6 +22,8 @@ class InputNoise(Tagged):
 
     @classmethod
     def from_shorthand(cls, value: object) -> Self:
+        if value in (0, "none"):  # as in DL4J's builder, 0 turns dropout off
+            return cast(Self, None)
         if isinstance(value, int | float):
             return cast(Self, Dropout(p=value))
         return super().from_shorthand(value)

@@ -70,7 +70,12 @@ class Schema(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _read(cls, data: Any) -> Any:
-        return cls.prepare(data) if isinstance(data, dict) else data
+        if not isinstance(data, dict):
+            return data
+        data = cls.prepare(data)
+        # Pydantic would take true for 1. As text it is refused, at its own place.
+        slips = [key for key, value in data.items() if type(value) is bool and key in _numeric_keys(cls)]
+        return data | {key: json.dumps(data[key]) for key in slips} if slips else data
 
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -140,3 +145,10 @@ class Schema(BaseModel):
 @functools.cache
 def _keys(schema: type[Schema]) -> dict[str, str]:
     return {name: field.serialization_alias or to_camel(name) for name, field in schema.__pydantic_fields__.items()}
+
+
+@functools.cache
+def _numeric_keys(schema: type[Schema]) -> frozenset[str]:
+    fields = schema.__pydantic_fields__
+    numeric = [name for name in fields if fields[name].annotation in (int, float, int | None, float | None)]
+    return frozenset((*numeric, *map(schema.key_of, numeric)))

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
+from netconf import hints
 from netconf.diagnostics import JsonPath
 from netconf.schema import Schema
 from netconf.spelling import loose, nearest
@@ -65,6 +66,7 @@ def _stray(schema: type[Schema], key: str, repeated: str | None, path: JsonPath)
         )
         guess = nearest(key, names)
         remedy = f"did you mean `{guess}`?" if guess else f"remove it; the fields are {', '.join(names) or 'none'}"
+        remedy = hints.for_field(key, names) or remedy
     context = {"message": message, "help": remedy}
     return {"type": PydanticCustomError(kind, "{message}; {help}", context), "loc": path, "input": key}
 

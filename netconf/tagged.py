@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, cast
 from pydantic import BaseModel, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
+from netconf import hints
 from netconf.schema import Schema, setting
 from netconf.shorthand import read_fields, spellings
 from netconf.spelling import loose, nearest
@@ -95,7 +96,8 @@ class Tagged(Schema):
             ((name, given),) = value.items()
             return cls.named(str(name)).from_short(name, given, {})
         if not isinstance(tag, str):
-            raise problem("missing_class", f"`{cls.tag_key}` must give the Java class of this {cls.family_name()}")
+            remedy = f"`{cls.tag_key}` must give the Java class of this {cls.family_name()}"
+            raise problem("missing_class", f"{remedy}; in the short form, write one name with its fields inside it")
         if tag not in cls.members:
             return cast(Self, _unknown_member(cls.family)(data=copy.deepcopy(value)))
         return cast(Self, cls.members[tag].model_validate(value))
@@ -154,6 +156,7 @@ class Tagged(Schema):
         names = {known: member.short_name() for family in families for known, member in family.names().items()}
         guess = nearest(name, names)
         advice = f"did you mean `{names[guess]}`?" if guess else f"the names are {', '.join(sorted({*names.values()}))}"
+        advice = hints.for_class(cls.family_name(), name) or advice
         raise problem("unknown_name", f"there is no {cls.family_name()} named `{name[:60]}`; {advice}")
 
     @classmethod

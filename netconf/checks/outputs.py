@@ -61,7 +61,9 @@ def _unsuited(layer: Scored, width: int | None) -> tuple[str, str] | None:
     weightless = isinstance(layer, BaseLossLayer)
     advice = "use softmax with MCXENT for one class of several, sigmoid with XENT for yes or no, or identity with MSE"
     if isinstance(activation, activations.Softmax) and width == 1 and not weightless:
-        return "takes the softmax of one value, which is always 1", "use sigmoid with XENT, or two outputs"
+        for_classes = "use sigmoid with XENT, or two outputs"
+        remedy = for_classes if exclusive or binary else "set its activation to identity, to predict a number"
+        return "takes the softmax of one value, which is always 1", remedy
     if isinstance(activation, activations.Identity) and weightless:
         return None
     if isinstance(activation, _UNBOUNDED) and (exclusive or binary):

@@ -99,6 +99,9 @@ def _root_class(data: Any, source: Source) -> type[Configuration]:
         return MultiLayerConfiguration
     if keys & {"vertices", "networkinputs"}:
         return ComputationGraphConfiguration
+    if {"classname", "config"} <= keys:
+        remedy = "save the whole model from Keras, and convert that file with `netconf import`"
+        raise error("N103", "this is the configuration of a Keras model", help=remedy, location=Location(source.name))
     _refuse_ancient({"confs": [data]}, source)
     for key in list(data)[:MAX_REPORTED] if keys else ():
         if isinstance(data[key], list | dict) and (guess := nearest(key, ("confs", "layers", "vertices"))):

@@ -121,9 +121,10 @@ class Trainable(Schema):
 
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
-        """Each keyword such as `l2` takes the place of the penalties of its kind."""
+        """Each keyword such as `l2` takes the place of the penalties of its kind. DL4J's own form has none."""
+        keywords = [] if Layer.tag_key in data else [key for key in data if key in PENALTY_KEYWORDS]
         data = super().prepare(data)
-        for keyword in [key for key in data if key in PENALTY_KEYWORDS]:
+        for keyword in keywords:
             field, kind = PENALTY_KEYWORDS[keyword]
             if isinstance(others := data.get(field) or (), list | tuple):
                 strength = data.pop(keyword)

@@ -41,7 +41,12 @@ def infer(links: Sequence[Link], input_names: Sequence[str], given: Sequence[Inp
             output = None
         if output := output or output_if_satisfied(link.node):
             types[link.name] = output
-    return Shapes(types, [*(fault for link in links for fault in faults[link.name]), *_oversize(sound)])
+    # The builder cannot infer an input's size from a faulty layer, and that is no second fault.
+    untyped = {name for name in faults if faults[name] and name not in types}
+    echoes = {(*link.path, "nin") for link in links if untyped.intersection(link.inputs)}
+    problems = [fault for link in links for fault in faults[link.name]]
+    causes = [fault for fault in problems if fault.path not in echoes]
+    return Shapes(types, [*(causes or problems), *_oversize(sound)])
 
 
 def output_of(node: Node, received: Sequence[InputType | None]) -> InputType | None:

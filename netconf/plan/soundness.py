@@ -76,7 +76,9 @@ def _outside(node: Schema, least: dict[str, int], path: JsonPath, label: str) ->
         for value in _numbers(getattr(node, field)):
             if not least[field] <= value <= MAX_SIZE:
                 remedy = f"it must be from {_LEAST.get(field, 1)} to {MAX_SIZE:,}"
-                if value == 0 and field in _SHAPING:
+                if value == 0 and field == "n_out":
+                    remedy = "set it to the number of the layer's outputs"
+                elif value == 0 and field in _SHAPING:
                     remedy = "set it; the builder and the short form infer a layer's inputs when given the `input`"
                 yield Diagnostic("N212", "error", f"`{key}` of {label} is {value}", (*path, key), help=remedy)
                 break

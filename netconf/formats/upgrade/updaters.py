@@ -31,7 +31,10 @@ _TABLE_LENGTH = 1000
 def updater_by_name(node: Node) -> None:
     fields = node.fields
     named = isinstance(fields.get("updater"), str) and "iupdater" not in fields
-    if not node.is_layer or node.owns("updater") or not (named or {"updater", "learningRate"} <= fields.keys()):
+    # 0.9 states both kinds. In a later file the old keys are slips, which the schemas report.
+    is_old = "iupdater" not in fields or "learningRatePolicy" in node.settings.fields
+    has_rate = is_old and {"updater", "learningRate"} <= fields.keys()
+    if not node.is_layer or node.owns("updater") or not (named or has_rate):
         return
     try:
         if node.schema is None or node.owns("iupdater"):
