@@ -12,5 +12,7 @@ __all__ = [
     "Diagnostic",
     "MultiLayerConfiguration",
     "NetconfError",
-    "load", "loads", "validate",
+    "load",
+    "loads",
+    "validate",
 ]
