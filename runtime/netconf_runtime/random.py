@@ -50,7 +50,7 @@ class Generator:
         xp = backend.xp
         match distribution:
             case law.ConstantDistribution(value=value):
-                return xp.full(positions.shape, value, backend.dtype)
+                return backend.asarray(xp.full(positions.shape, value, backend.dtype))
             case law.UniformDistribution(lower=lower, upper=upper):
                 return backend.asarray(lower + self.uniform(backend, positions) * (upper - lower))
             case law.NormalDistribution(mean=mean, std=std):

@@ -3,10 +3,10 @@
 import sys
 
 import pytest
-from support import small
 
 from netconf import NetconfError
 from netconf_runtime import Network
+from support import small
 
 
 def test_without_cupy_the_install_command_is_given(monkeypatch):

@@ -4,12 +4,12 @@ import importlib
 
 import numpy as np
 import pytest
-from support import golden, records, small
 
 from netconf import NetconfError, noise
 from netconf.layers import GRU, LSTM, Bidirectional, DenseLayer, OutputLayer, RnnOutputLayer, SimpleRnn
 from netconf_runtime import DivergenceError, Network
 from netconf_runtime.normalizers import Normalizer, Scaling
+from support import cases, datafiles, golden, records, small
 
 MODELS = golden.models("core", "layers", "graph")
 STEPS = RnnOutputLayer(n_out=2, activation="softmax")
@@ -101,6 +101,29 @@ def test_running_out_of_memory_is_explained(cupy, monkeypatch):
     monkeypatch.setattr(cupy, "empty", lambda *_: (_ for _ in ()).throw(MemoryError("Out of memory")))
     with pytest.raises(NetconfError, match="smaller batches"):
         net.fit(*small.batch())
+
+
+@pytest.mark.parametrize("name", ["self_attention_heads", "capsules_with_bias", "deep_one_class", "composite"])
+@pytest.mark.usefixtures("plain_numpy")
+def test_unrecorded_layers_follow_the_cpu(name, cupy):
+    host = cases.network(name)
+    device, x = Network(host.config, "cupy", host.params), cases.features(host)
+    y = None if name == "deep_one_class" else host.output(x)[::-1]
+    np.testing.assert_allclose(device.gradient(cupy.asarray(x), y), host.gradient(x, y), atol=1e-9)
+    if name == "deep_one_class":
+        np.testing.assert_allclose(device.anomaly_scores(cupy.asarray(x)), host.anomaly_scores(x))
+
+
+def test_the_commands_run_on_the_gpu_and_fit_says_so(cupy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    datafiles.write_blobs()
+    small.network(OutputLayer(n_out=3, activation="softmax"), input=small.vectors(2)).save("start.zip")
+    data = "--data blobs.csv --label tree"
+    fitted = datafiles.run(f"fit start.zip {data} --normalize standardize --validation 0.2 --backend cupy -o model.zip")
+    assert "on the GPU, with the back end cupy" in fitted.stderr
+    on_gpu, on_cpu = (datafiles.run(f"evaluate model.zip {data} --backend {name}").stdout for name in ("cupy", "numpy"))
+    assert on_gpu == on_cpu
+    assert len(datafiles.rows_of(datafiles.run("predict model.zip --data blobs.csv --backend cupy"))) == 60
 
 
 def test_the_stand_in_refuses_a_mix_of_host_and_device(cupy):

@@ -1,8 +1,9 @@
 """The operations that layers are built from, defined with whole-array calls alone."""
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -38,8 +39,16 @@ class Backend:
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
-        self.sliding = Sliding(self)
         self.calls: list[tuple[Callable[..., object], tuple[Any, ...]]] | None = None
+
+    @property
+    def sliding(self) -> Sliding:
+        """Not kept, since a cycle would hold a dropped back end's memory until the next garbage collection."""
+        return Sliding(self)
+
+    def twin(self) -> Self:
+        """Another back end like this one, with working space of its own."""
+        return type(self)(self.dtype)
 
     def perform(self, function: Callable[..., object], *operands: Any) -> None:
         """Call a function that writes into its operands. While `calls` is a list, the call is kept for a replay."""
@@ -93,7 +102,7 @@ class Backend:
         if out is None:
             out = self.empty((len(a), b.shape[1]))
         product = self.empty(out.shape) if accumulate else out
-        self.perform(self.xp.matmul, a, b, product)
+        self._multiply(a, b, product)
         if accumulate:
             self.perform(self.xp.add, out, product, out)
         if bias is not None:
@@ -102,7 +111,7 @@ class Backend:
 
     def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
         """`a @ b` for matrices that are stacked along two further axes."""
-        self.perform(self.xp.matmul, a, b, out)
+        self._multiply(a, b, out)
         return out
 
     def take_rows(self, matrix: Array, indices: Array) -> Array:
@@ -182,6 +191,9 @@ class Backend:
         widths = [columns if level is Level.ELEMENT else 1 for level in program.levels]
         fits = all(len(x) in (1, rows) and x.shape[1] == width for x, width in zip(arrays, widths, strict=True))
         return arrays if fits else None
+
+    def _multiply(self, a: Array, b: Array, out: Array) -> None:
+        self.perform(functools.partial(self.xp.matmul, out=out), a, b)  # CuPy takes `out` only by keyword
 
     def _interpret(
         self, program: Program, arrays: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float]

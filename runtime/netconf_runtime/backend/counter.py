@@ -5,7 +5,7 @@ from typing import Any
 _WORD = 0xFFFFFFFF
 
 
-def random_bits(position: Any, root: int, node: int) -> Any:
+def random_bits(position: Any, root: Any, node: Any) -> Any:
     """23 random bits for a position in the stream: for one integer, or for a uint32 array of any namespace."""
     counter = position + 2
     first = root | (counter * ((node + 24243287) & _WORD))

@@ -12,9 +12,23 @@ waits = []
 
 _GIVE_HOST_VALUES = {"__bool__", "__int__", "__float__", "__format__", "item", "tolist"}
 _OF_UNKNOWN_SIZE = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress"}
-_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
+_ARITHMETIC = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+]
 _OPERATORS = [f"__{side}{name}__" for name in _ARITHMETIC for side in ("", "r", "i")]
-_OPERATORS += [f"__{name}__" for name in "lt le eq ne gt ge neg pos abs invert".split()]
+_OPERATORS += [f"__{name}__" for name in ["lt", "le", "eq", "ne", "gt", "ge", "neg", "pos", "abs", "invert"]]
 
 
 def on_device(value):
@@ -37,6 +51,8 @@ def call(name, theirs, ours, args, keywords):
     if isinstance(theirs, real.ufunc) or name in _OPERATORS:
         assert keywords.keys() <= {"out", "dtype", "casting"}, f"CuPy's {name} does not take {list(keywords)}"
         assert not any(isinstance(arg, list | tuple) for arg in args), f"CuPy's {name} takes no sequences"
+    if isinstance(theirs, type(real.matmul)):  # its signature admits any arguments
+        assert len(args) == theirs._nin, f"CuPy's {name} takes `out` only by keyword"
     with contextlib.suppress(ValueError):  # not every compiled function tells its signature
         inspect.signature(theirs).bind(*args, **keywords)
     if name in _GIVE_HOST_VALUES | _OF_UNKNOWN_SIZE:

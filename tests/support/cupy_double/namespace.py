@@ -50,6 +50,9 @@ def gemm(transa, transb, a, b, out, alpha, beta):
         out[...] = alpha * (a @ b) + (beta * out if beta else 0)
 
 
+_GPU = {"name": b"Stand-in", "major": 9, "minor": 0, "totalGlobalMem": 2**34}
+_RUNTIME = {"getDeviceCount": lambda: 1, "getDeviceProperties": lambda _: _GPU, "driverGetVersion": lambda: 13000}
+
 module = Mirror(
     real,
     np,
@@ -59,5 +62,5 @@ module = Mirror(
     empty=empty,
     RawKernel=RawKernel,
     cublas=Mirror(cublas, None, gemm=gemm),
-    cuda=SimpleNamespace(runtime=Mirror(real.cuda.runtime, None, getDeviceCount=lambda: 1)),
+    cuda=SimpleNamespace(runtime=Mirror(real.cuda.runtime, None, **_RUNTIME)),
 )

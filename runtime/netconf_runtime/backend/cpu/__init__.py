@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numba import config
@@ -41,13 +41,21 @@ class CompiledBackend(Backend):
 
     def __init__(self, dtype: DTypeLike) -> None:
         super().__init__(dtype)
-        self.sliding = CompiledSliding(self)
         self.threads = _team.size
         self._pool = Pool(self.dtype)
         self._panel_width = products.PANEL_BYTES // self.dtype.itemsize
         self._no_bias = np.empty(0, self.dtype)
         self._one = np.ones((1, 1), self.dtype)
         self._local = threading.local()
+
+    @property
+    def sliding(self) -> CompiledSliding:
+        return CompiledSliding(self)
+
+    def twin(self) -> Self:
+        twin = super().twin()
+        twin._pool = self._pool
+        return twin
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         return self._pool.empty(shape)
@@ -87,7 +95,7 @@ class CompiledBackend(Backend):
         return out
 
     def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
-        if not (has_rows(out) and all(x.itemsize in x.strides[2:] for x in (a, b))):
+        if not (has_rows(out) and _has_lines(a) and _has_lines(b)):
             return super().matmul_stacks(a, b, out)
         self.launch(products.multiply_stacks, out.size * a.shape[-1], a, b, self._no_bias, out, self.scratch())
         return out
@@ -189,7 +197,7 @@ class CompiledBackend(Backend):
         return parts
 
     def _packable(self, matrix: Array) -> Array:
-        return matrix if matrix.itemsize in matrix.strides or matrix.base is self._one else self.contiguous(matrix)
+        return matrix if _has_lines(matrix) or matrix.base is self._one else self.contiguous(matrix)
 
     def scratch(self) -> Array:
         """Room for each part's packed blocks. Each calling thread has its own."""
@@ -198,6 +206,12 @@ class CompiledBackend(Backend):
             self._local.scratch = self.empty(shape)
         scratch: Array = self._local.scratch
         return scratch
+
+
+def _has_lines(x: Array) -> bool:
+    """Whether its matrices have contiguous rows or columns. Packing would take a repeated value for such a line."""
+    strides = x.strides[-2:]
+    return x.itemsize in strides and 0 not in strides
 
 
 def _floats(scalars: Sequence[float]) -> tuple[float, ...]:

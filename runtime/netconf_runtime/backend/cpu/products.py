@@ -3,6 +3,8 @@
 BLAS would repack a recurrent matrix at every time step, and its threads would compete with the team's.
 """
 
+import numpy as np
+
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.jit import jitted
 from netconf_runtime.backend.cpu.team import job, run_parts, share
@@ -33,7 +35,7 @@ def pack(matrix: Array, panels: Array) -> None:
 
 
 @jitted
-def multiply_packed(a: Array, panels: Array, bias: Array, c: Array, accumulate: bool) -> None:
+def multiply_packed(a: Array, panels: Array, bias: Array, c: Array, accumulate: bool | np.bool_) -> None:
     width = panels.shape[2]
     for panel in range((c.shape[1] + width - 1) // width):
         for row in range(0, c.shape[0], TILE_ROWS):

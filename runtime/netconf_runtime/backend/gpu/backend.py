@@ -32,8 +32,11 @@ class CupyBackend(Backend):
 
     def __init__(self, dtype: DTypeLike) -> None:
         super().__init__(dtype)
-        self.sliding = _Sliding(self)
         self._on_device = functools.lru_cache(maxsize=8)(lambda bounds: cupy.asarray(np.frombuffer(bounds, np.int64)))
+
+    @property
+    def sliding(self) -> Sliding:
+        return _Sliding(self)
 
     def asarray(self, values: ArrayLike) -> Array:
         array: Array = cupy.asarray(values if self.holds(values) else np.asarray(values, self.dtype), self.dtype)
