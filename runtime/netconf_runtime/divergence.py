@@ -2,10 +2,10 @@
 
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.plan import Step
-from netconf_runtime.backend import Array
+from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.batch import Batch
 from netconf_runtime.executor import Executor, States
-from netconf_runtime.layers.base import Run
+from netconf_runtime.layers.base import Mask, Run
 
 _TOO_FAST = "lower the learning rate, standardize the features, or clip the gradient with `gradientNormalization`"
 _FILL = "fill in the missing values, or mask or leave out their examples"
@@ -14,6 +14,11 @@ _UNSCALED = 100
 
 class DivergenceError(NetconfError):
     """Training met a value that is not finite. The network is as it was before that update."""
+
+
+def _counted(backend: Backend, labels: Array, mask: Mask) -> Array:
+    """What stands under a mask may be anything."""
+    return labels if mask is None else backend.xp.where(as_rows(mask) != 0, as_rows(labels), 0)
 
 
 def diagnose(executor: Executor, batch: Batch, states: States, run: Run) -> DivergenceError:
@@ -34,7 +39,11 @@ def diagnose(executor: Executor, batch: Batch, states: States, run: Run) -> Dive
         if not is_finite(result.y):
             return failure(f"the output of {step.label} is not finite", _TOO_FAST, step)
         if result.loss is not None and not is_finite(result.loss):
-            if not is_finite(batch.targets[step.name].labels):
+            labels, mask = batch.targets.get(step.name, (None, None))
+            mask = result.mask if mask is None else mask
+            if mask is not None and not is_finite(mask):
+                return failure("the label mask holds NaN or infinity", "put 0 where a label does not count")
+            if labels is not None and not is_finite(_counted(run.backend, labels, mask)):
                 return failure("the labels hold NaN or infinity", _FILL)
             remedy = f"check that the loss suits the activation and the labels; otherwise {_TOO_FAST}"
             return failure(f"the loss of {step.label} is not finite", remedy, step)

@@ -1,11 +1,13 @@
 """A network's numbers, and the passes over them: inference, scoring and one update."""
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 from netconf.plan import Plan
+from netconf.shapes import Recurrent
 from netconf_runtime.backend import Array, Backend, Device
 from netconf_runtime.batch import Batch
 from netconf_runtime.divergence import diagnose
@@ -30,9 +32,10 @@ class Engine:
         self.epoch = epoch
         self.random = Generator.seeded(plan.seed)
         self.values = device.plain.empty((plan.size,)) if values is None else values[: plan.size]
-        self.gradient = device.plain.xp.zeros_like(self.values)
+        self.gradient: Array = device.plain.xp.zeros_like(self.values)
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
         self.observers: list[Observer] = []
+        self._writing = threading.RLock()  # held while the one gradient vector is in use
         self._replayer = Replayer(self.executor)
         self._penalties = Penalties([param for param in plan.params if param.trained], self.values)
 
@@ -49,6 +52,19 @@ class Engine:
             stage.node.end_epoch(stage.params)
         self.epoch = count
 
+    def for_inference(self, batch: Batch) -> Backend:
+        """The back end that the work so far, and this batch's, are worth."""
+        places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
+        work = places * self.plan.size - (places - batch.examples) * self._size_per_example
+        return self.device.for_inference(work, len(self.plan.steps))
+
+    @cached_property
+    def _size_per_example(self) -> int:
+        """The parameters that an image meets once, and not at each of its places."""
+        if any(isinstance(source.type, Recurrent) for source in self.plan.inputs):
+            return 0
+        return sum(step.size for step in self.plan.steps if not step.output_type.extent)
+
     def run(self, backend: Backend, batch: Batch, training: bool = False) -> Run:
         """With a copy of the generator, so that only an update which succeeds moves the network's own."""
         random = Generator(*self.random.state)
@@ -64,22 +80,25 @@ class Engine:
         loss, _ = self.executor.loss(batch.inputs, {}, self.run(backend, batch))
         return self._score(batch, *backend.fetch(loss, self._penalties.measure(backend)))
 
-    def differentiate(self, backend: Backend, batch: Batch) -> None:
-        self.executor.loss(batch.inputs, {}, self.run(backend, batch, training=True))
+    def differentiate(self, backend: Backend, batch: Batch) -> Array:
+        with self._writing:
+            self.executor.loss(batch.inputs, {}, self.run(backend, batch, training=True))
+            return self.gradient.copy()
 
     def train(self, backend: Backend, batch: Batch) -> list[float]:
         """One update, or one for each window of truncated BPTT. Gives the scores before each."""
         scores = []
         states: States = {}
-        for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
-            afterwards = [observe(backend, part, states) for observe in self.observers]
-            run = self.run(backend, part, training=True)
-            run.updating = True
-            loss, following = self._replayer.loss(part.inputs, states, run)
-            scores.append(self.update(self.executor, self._optimizer, part, states, run, loss))
-            for finish in filter(None, afterwards):
-                finish()
-            states = following
+        with self._writing:
+            for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
+                afterwards = [observe(backend, part, states) for observe in self.observers]
+                run = self.run(backend, part, training=True)
+                run.updating = True
+                loss, following = self._replayer.loss(part.inputs, states, run)
+                scores.append(self.update(self.executor, self._optimizer, part, states, run, loss))
+                for finish in filter(None, afterwards):
+                    finish()
+                states = following
         return scores
 
     def update(

@@ -70,6 +70,7 @@ class Executor:
     def loss(self, inputs: Sequence[Signal], states: States, run: Run) -> tuple[Array, States]:
         """The summed loss. In training, this also writes its gradient to the parameters' gradient vector."""
         losses, following, tape = [], {}, []
+        run.scoring = True
         for stage, result in self.passes(inputs, states, run):
             following[stage.step.name] = result.state
             if result.loss is not None:

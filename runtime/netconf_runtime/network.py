@@ -1,11 +1,9 @@
 """The public face of the runtime."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from os import PathLike
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,44 +13,33 @@ from netconf.diagnostics import Diagnostic, error
 from netconf.layers import Layer
 from netconf.network import Configuration
 from netconf.plan import Plan
-from netconf.shapes import Recurrent
 from netconf_runtime import pretraining
 from netconf_runtime.archive import Archive, Metadata, read_archive, write_archive
 from netconf_runtime.backend import Array, Backend, BackendName, open_device
-from netconf_runtime.batch import Batch, Intake, listed, scored_layer
+from netconf_runtime.batch import Batch, Intake, as_array, listed, scored_layer
 from netconf_runtime.engine import Engine
-from netconf_runtime.executor import States
+from netconf_runtime.guards import as_count, as_schedule, within_memory
 from netconf_runtime.layout import outer_axes
 from netconf_runtime.normalizers import Normalizer
 from netconf_runtime.parameters import initial_values
 from netconf_runtime.random import Generator
+from netconf_runtime.streaming import Stream, as_sequences
 from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.loop import fit_arrays
 
 Arrays = ArrayLike | Sequence[ArrayLike | None]
 """One array in DL4J's axes, or a list with one for each input or output of a graph."""
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def _within_memory(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    @functools.wraps(method)
-    def guarded(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        try:
-            return method(*args, **keywords)
-        except MemoryError as failure:  # CuPy's is one too
-            remedy = "take smaller batches or truncated BPTT, or make the network smaller; on a GPU, try the CPU"
-            raise error("N410", "the memory has run out", notes=[str(failure)], help=remedy) from None
-
-    return guarded
 
 
 class Network:
     """A configuration with its parameters. It computes what DL4J computes."""
 
-    @_within_memory
+    @within_memory
     def __init__(self, config: Configuration, backend: BackendName = "auto", params: ArrayLike | None = None) -> None:
         """Without `params`, the weights are those that DL4J draws from the configuration's seed."""
+        if not isinstance(config, Configuration):
+            remedy = "read a configuration with `netconf.load(path)`, or a model with `Network.load(path)`"
+            raise error("N411", f"a network is made from a configuration, not a {type(config).__name__}", help=remedy)
         require_runnable(config, training=False)
         self.plan = Plan.of(config)
         # Half precision is a way to store a model; arithmetic in it is slow and inexact.
@@ -65,7 +52,7 @@ class Network:
         self._engine = Engine(self.plan, self._device, config.iteration_count, config.epoch_count)
         self._intake = Intake(config, self.plan)
         self._output_axes = [outer_axes(self.plan.step(name).output_type) for name in self.plan.outputs]
-        self._stream: tuple[int, States] | None = None
+        self._stream: Stream | None = None
         self._is_checked_for_training = False
         self._autoencoders: dict[str, pretraining.Autoencoder] = {}
         self.params = initial_values(self.plan, self.dtype, self._engine.random) if params is None else params
@@ -73,19 +60,15 @@ class Network:
     @classmethod
     def load(cls, path: str | PathLike[str], backend: BackendName = "auto") -> Self:
         """Open a DL4J model zip of any release."""
-        archive = read_archive(path)
-        net = cls(archive.config, backend, archive.params)
-        net.normalizer, net.metadata, net.notes = archive.normalizer, archive.metadata, tuple(archive.notes)
-        if archive.updater_state is not None:
-            net.updater_state = archive.updater_state
-        if archive.metadata.random_state is not None:
-            net._engine.random = Generator(*archive.metadata.random_state)
-        return net
+        return cls._from_archive(read_archive(path), backend)
 
     def save(self, path: str | PathLike[str], release: str | None = None) -> None:
         """Write a DL4J model zip, for 1.0.0-M2.1 unless `release` names another. Training can go on from it exactly."""
-        metadata = replace(self.metadata, random_state=self._engine.random.state)
-        write_archive(path, Archive(self.config, self.params, self.updater_state, self.normalizer, metadata), release)
+        write_archive(path, self._archive(), release)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, or a network sent to another process, gets what `save` keeps, and the stream."""
+        return self._from_archive, (self._archive(), self.backend.name), {"_stream": self._stream, "notes": self.notes}
 
     @property
     def config(self) -> Configuration:
@@ -123,7 +106,7 @@ class Network:
 
     @iteration.setter
     def iteration(self, count: int) -> None:
-        self._engine.iteration = count
+        self._engine.iteration = as_count(count, "iteration")
 
     @property
     def epoch(self) -> int:
@@ -132,9 +115,9 @@ class Network:
 
     @epoch.setter
     def epoch(self, count: int) -> None:
-        self._engine.set_epoch(count)
+        self._engine.set_epoch(as_count(count, "epoch"))
 
-    @_within_memory
+    @within_memory
     def output(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The bare network's output, as in DL4J: an array, or a list of them for a graph with several outputs."""
         backend, batch = self._for_inference(x, feature_mask)
@@ -142,11 +125,10 @@ class Network:
 
     def predict(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The output for raw values: the model's normalizer scales `x`, and any scaling of labels is undone."""
-        if self.normalizer is None:
-            return self.output(x, feature_mask)
-        return self.normalizer.revert_labels(self.output(self.normalizer.transform(x), feature_mask))
+        y = self.output(self._scaled(x), feature_mask)
+        return y if self.normalizer is None else self.normalizer.revert_labels(y)
 
-    @_within_memory
+    @within_memory
     def score(
         self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> float:
@@ -154,7 +136,7 @@ class Network:
         self._require_loss()
         return self._engine.score(*self._for_inference(x, feature_mask, y, label_mask))
 
-    @_within_memory
+    @within_memory
     def gradient(
         self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> Array:
@@ -163,12 +145,11 @@ class Network:
         It is the one that the next update would see, dropout included. The network does not change.
         """
         self._require_loss()
-        self._engine.differentiate(*self._for_inference(x, feature_mask, y, label_mask))
-        return self.backend.to_numpy(self._engine.gradient).copy()
+        return self.backend.to_numpy(self._engine.differentiate(*self._for_inference(x, feature_mask, y, label_mask)))
 
-    @_within_memory
+    @within_memory
     def step(
-        self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
+        self, x: Arrays, y: Arrays | None = None, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> list[float]:
         """Train on one batch, and give the score before each update: one, or one per window of truncated BPTT."""
         if not self._is_checked_for_training:
@@ -190,7 +171,7 @@ class Network:
         listeners: Sequence[Listener] = (),
     ) -> History:
         """Train on the examples in order; by default, one step on the whole batch. No normalizer is applied."""
-        return fit_arrays(self, x, y, feature_mask, label_mask, epochs, batch_size, listeners)
+        return fit_arrays(self, x, y, feature_mask, label_mask, *as_schedule(epochs, batch_size), listeners)
 
     def pretrain(
         self, x: Arrays, feature_mask: Arrays | None = None, *, epochs: int = 1, batch_size: int | None = None
@@ -208,7 +189,7 @@ class Network:
 
     def anomaly_scores(self, x: Arrays, feature_mask: Arrays | None = None) -> Array:
         """For raw values, as `predict` takes them: a number for each example, higher the more unusual it is."""
-        return pretraining.anomaly_scores(self, self.normalizer.transform(x) if self.normalizer else x, feature_mask)
+        return pretraining.anomaly_scores(self, self._scaled(x), feature_mask)
 
     def transfer(
         self,
@@ -216,7 +197,7 @@ class Network:
         *,
         freeze: int | str | None = None,
         outputs: int | None = None,
-        head: Sequence[Layer] | None = None,
+        head: Layer | Sequence[Layer] | None = None,
     ) -> "Network":
         """A new network, of `config` if given, with these weights wherever they fit and a fresh updater state.
 
@@ -226,43 +207,46 @@ class Network:
 
         return transfer(self, config, freeze, outputs, head)
 
-    @_within_memory
+    @within_memory
     def rnn_time_step(self, x: Arrays) -> Any:
         """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
-        arrays = [self.backend.asarray(array) for array in listed(x, len(self.plan.inputs))]
-        is_one_step = all(array.ndim == 2 for array in arrays)
-        for index, (array, source) in enumerate(zip(arrays, self.plan.inputs, strict=False)):
-            if array.ndim == 2 and isinstance(source.type, Recurrent):
-                arrays[index] = array[:, None] if source.type.channels_last else array[..., None]
+        arrays, is_one_step = as_sequences(self.backend, self.plan, x)
         backend, batch = self._for_inference(arrays, None)
-        examples, states = self._stream or (batch.examples, {})
-        if examples != batch.examples:
-            raise error(
-                "N406",
-                f"the stream holds the state of {examples} sequences, but this batch has {batch.examples}",
-                help="call `rnn_clear_previous_state()` before starting on other sequences",
-            )
+        states = self._stream.states_for(batch.examples) if self._stream else {}
         outputs, states = self._engine.outputs(backend, batch, states)
-        self._stream = examples, states
+        self._stream = Stream(batch.examples, states)
         return self._results(outputs, x, is_one_step)
 
     def rnn_clear_previous_state(self) -> None:
         self._stream = None
 
+    def _archive(self) -> Archive:
+        metadata = replace(self.metadata, random_state=self._engine.random.state)
+        return Archive(self.config, self.params, self.updater_state, self.normalizer, metadata)
+
+    @classmethod
+    def _from_archive(cls, archive: Archive, backend: BackendName) -> Self:
+        net = cls(archive.config, backend, archive.params)
+        net.normalizer, net.metadata, net.notes = archive.normalizer, archive.metadata, tuple(archive.notes)
+        if archive.updater_state is not None:
+            net.updater_state = archive.updater_state
+        if archive.metadata.random_state is not None:
+            net._engine.random = Generator(*archive.metadata.random_state)
+        return net
+
+    def _scaled(self, x: Arrays) -> Arrays:
+        if self.normalizer is None:
+            return x
+        # Arrays keep their device and their precision: an offset may be large beside the differences that matter.
+        exact, given = Backend(np.float64), listed(x, len(self.plan.inputs))
+        arrays = [each if self.backend.holds(each) else as_array(exact, each, "features") for each in given]
+        return cast(Arrays, self.normalizer.transform(arrays if len(arrays) > 1 else arrays[0]))
+
     def _for_inference(
         self, x: Arrays, feature_mask: Arrays | None, y: Arrays | None = None, label_mask: Arrays | None = None
     ) -> tuple[Backend, Batch]:
         batch = self._intake(self._device.current, x, feature_mask, y, label_mask)
-        places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
-        work = places * self.plan.size - (places - batch.examples) * self._size_per_example
-        return self._device.for_inference(work, len(self.plan.steps)), batch
-
-    @cached_property
-    def _size_per_example(self) -> int:
-        """The parameters that an image meets once, and not at each of its places."""
-        if any(isinstance(source.type, Recurrent) for source in self.plan.inputs):
-            return 0
-        return sum(step.size for step in self.plan.steps if not step.output_type.extent)
+        return self._engine.for_inference(batch), batch
 
     def _results(self, outputs: list[Array], x: Arrays, is_one_step: bool = False) -> Any:
         """In DL4J's axes, and on the GPU only if `x` was."""
@@ -283,7 +267,7 @@ class Network:
                 raise error("N408", f"{step.label} is an output, but has no loss", path=step.path, help=remedy)
 
     def _assign(self, vector: Array, values: ArrayLike, what: str) -> None:
-        flat = self.backend.asarray(values).ravel()
+        flat = as_array(self.backend, values, what, "N409").ravel()
         if flat.size != vector.size:
             message = f"the network has {vector.size} {what}, not {flat.size}"
             raise error("N409", message, help="take them from a network of the same configuration")

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from netconf.checks import require_runnable
@@ -14,8 +13,10 @@ from netconf.layers.wrappers import innermost
 from netconf.params import freeze
 from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.batch import as_array
 from netconf_runtime.engine import Engine
 from netconf_runtime.executor import Signal
+from netconf_runtime.guards import as_schedule
 from netconf_runtime.layers.autoencoders import Reconstructing
 from netconf_runtime.layers.base import Run, Site
 from netconf_runtime.layers.pieces import without_padding
@@ -116,7 +117,7 @@ class Autoencoder:
         return scores
 
     def fit(self, x: "Arrays", feature_mask: Any = None, *, epochs: int = 1, batch_size: int | None = None) -> History:
-        return fit_arrays(cast("Network", self), x, None, feature_mask, None, epochs, batch_size)
+        return fit_arrays(cast("Network", self), x, None, feature_mask, None, *as_schedule(epochs, batch_size))
 
     def encode(self, x: "Arrays") -> Array:
         backend, (received, _), _ = self._received(x, None)
@@ -125,7 +126,7 @@ class Autoencoder:
     def decode(self, codes: ArrayLike) -> Array:
         """The mean of the layer's input, given rows of latent values."""
         backend, size = self._net.backend, self._step.output_type.features
-        rows = backend.asarray(codes)
+        rows = as_array(backend, codes, "codes")
         if rows.shape[1:] != (size,):
             message = f"{self._step.label} decodes arrays of [batch, {size}], not {list(rows.shape)}"
             raise error("N403", message, help="give a row of latent values for each example")
@@ -175,5 +176,6 @@ def anomaly_scores(net: "Network", x: "Arrays", feature_mask: Any = None) -> Arr
     """For the network's bare input. A one-class output's threshold is at zero."""
     step = net.plan.step(net.plan.outputs[0])
     if len(net.plan.outputs) == 1 and isinstance(_layer(step), OCNNOutputLayer):
-        return np.asarray(net.params[step.params[-1].slice] - net.output(x, feature_mask)[:, 0])
+        backend, threshold = net.backend, net._engine.values[step.params[-1].slice]
+        return backend.to_numpy(threshold - backend.asarray(net.output(x, feature_mask))[:, 0])
     return net.autoencoder().scores(x, feature_mask)

@@ -20,7 +20,7 @@ def transfer(
     config: Configuration | None = None,
     freeze: int | str | None = None,
     outputs: int | None = None,
-    head: Sequence[Layer] | None = None,
+    head: Layer | Sequence[Layer] | None = None,
 ) -> "Network":
     """See `Network.transfer`."""
     config = (config or source.config).replace(iteration_count=0, epoch_count=0)
@@ -28,6 +28,7 @@ def transfer(
     if isinstance(freeze, int):  # it counts the layers as they are before the head changes
         freeze = find_layer(config, freeze).name
     if head is not None:
+        head = [head] if isinstance(head, Layer) else head
         config = with_head(config, head)
         renewed = _last_layers(config, len(head))
     if outputs is not None:

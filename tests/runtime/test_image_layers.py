@@ -159,3 +159,10 @@ def test_preprocessors_compose():
     first = Network(BUILDER.chain(parts[0], input=images.input_type((3, 4), False)), params=net.params)
     np.testing.assert_array_equal(net.output(x), first.output(x).reshape(2, 8, 2, 3))
     assert_gradient_is_slope(net, x, labels_for(net, x))
+
+
+@pytest.mark.parametrize("name", images.HEADS)
+def test_a_loss_without_labels_says_so(name):
+    config, x, *_ = images.HEADS[name](False)
+    with pytest.raises(NetconfError, match="needs labels"):
+        images.perturbed(config).gradient(x, None)

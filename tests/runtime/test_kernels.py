@@ -160,3 +160,35 @@ def test_stacks_of_products_and_lookups(rows, columns, seed):
     picked = matrix(rng, 20, columns)
     COMPILED.sum_by_index(picked, indices, table)
     np.testing.assert_allclose(table, np.eye(rows)[indices].T @ picked, atol=1e-5)
+
+
+@given(lengths, lengths, st.booleans(), seeds)
+def test_products_of_broadcast_matrices(rows, columns, transposed, seed):
+    a = np.broadcast_to(np.random.default_rng(seed).random(columns, np.float32), (rows, columns))
+    a = a.T if transposed else a
+    np.testing.assert_allclose(COMPILED.matmul(a, a.T), a.astype(float) @ a.T, rtol=1e-4)
+
+
+def test_threads_that_ask_for_gradients_get_their_own():
+    net, batches = small.network(data_type="FLOAT"), [small.batch((200, 3, 20), seed=seed) for seed in range(2)]
+    net.step(*batches[0])
+    expected = [net.gradient(*batch) for batch in batches]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal([*pool.map(lambda batch: net.gradient(*batch), batches * 30)], expected * 30)
+
+
+def test_changing_shapes_leave_nothing_for_the_garbage_collector():
+    def back_ends():
+        return sum(type(each) is CompiledBackend for each in gc.get_objects())
+
+    net = small.network(data_type="FLOAT")
+    net.step(*small.batch())
+    gc.collect()
+    gc.disable()
+    try:
+        before = back_ends()
+        for steps in range(1, 40):
+            net.step(*small.batch((4, 3, steps)))
+        assert back_ends() <= before + 8
+    finally:
+        gc.enable()

@@ -1,5 +1,8 @@
 """`Network` as its users meet it: shapes, masks, streaming, resuming and failing."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +13,7 @@ from netconf.layers import LSTM, Bidirectional, DenseLayer, LastTimeStep, Output
 from netconf.shapes import Recurrent
 from netconf.updaters import Sgd
 from netconf_runtime import DivergenceError, Network
+from netconf_runtime.normalizers import Normalizer, Scaling
 from support import small
 
 pytestmark = pytest.mark.usefixtures("plain_numpy")
@@ -39,6 +43,17 @@ def test_a_matrix_for_an_lstm_is_given_both_readings():
         (lambda net, x, y: net.fit(x, y.transpose(0, 2, 1)), "swap the axes"),
         (lambda net, x, y: net.fit(x, y[:, :1]), "one-hot"),
         (lambda net, x, y: net.fit(x, None), "labels"),
+        (lambda net, x, y: net.score(x, None), "needs labels"),
+        (lambda net, x, y: net.score(x, y[:, :0]), r"not of shape \[4, 0, 7\]"),
+        (lambda net, x, y: net.output(x, np.full((4, 7), 255)), "feature mask holds 255"),
+        (lambda net, x, y: net.step(x, y, np.full((4, 7), 0.5)), "feature mask holds 0.5"),
+        (lambda net, x, y: net.step(x, y, None, np.full((4, 7), np.nan)), "label mask holds NaN"),
+        (lambda net, x, y: net.rnn_time_step([[1, 2], [3]]), "no array of numbers"),
+        (lambda net, x, y: net.fit(x, y, epochs=-1), "`epochs` is -1"),
+        (lambda net, x, y: net.fit(x, y, batch_size=2.5), "`batch_size` is 2.5"),
+        (lambda net, x, y: setattr(net, "iteration", -1), "`iteration` is -1"),
+        (lambda net, x, y: setattr(net, "params", "abc"), "no array of numbers"),
+        (lambda net, x, y: Network("network.json"), "netconf.load"),
         (lambda net, x, y: setattr(net, "params", [1, 2]), "138 parameters, not 2"),
         (lambda net, x, y: Network(net.config, backend="tpu"), "no back end `tpu`"),
     ],
@@ -152,3 +167,29 @@ def test_divergence_names_its_cause_and_keeps_the_model(spoil, message):
     with np.errstate(all="ignore"), pytest.raises(DivergenceError, match=f"iteration 1: .*{message}"):
         net.fit(*spoil(x, y))
     np.testing.assert_equal([net.params, net.updater_state, net.iteration], [params, state, 1])
+
+
+def test_nan_under_a_mask_is_not_blamed_for_divergence():
+    net = small.network(OutputLayer(n_out=1, activation="identity", loss="mse"), input=small.vectors())
+    with np.errstate(all="ignore"), pytest.raises(DivergenceError, match="the loss of layer 0"):
+        net.step(np.ones((2, 3)), [1e200, np.nan], None, [1, 0])
+
+
+def test_predict_takes_lists_at_full_precision_and_refuses_ragged_ones():
+    net = small.network(CLASSIFY, input=small.vectors(2), data_type="FLOAT")
+    net.normalizer = Normalizer((Scaling("standardize", np.full(2, 1e9), np.ones(2)),))
+    np.testing.assert_allclose(net.predict([[10**9 + 1, 10**9 - 1]]), net.output([[1, -1]]), atol=1e-5)
+    with pytest.raises(NetconfError, match="no array of numbers"):
+        net.predict([[1, 2], [3]])
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda net: pickle.loads(pickle.dumps(net))])
+def test_a_copy_goes_on_alike_and_alone(duplicate):
+    net, (x, y) = small.network(dropout=0.7), small.batch()
+    net.fit(x, y, epochs=2)
+    net.rnn_time_step(x)
+    first, second = (
+        [each.rnn_time_step(x), each.step(x, y), each.params.copy(), each.iteration, each.epoch]
+        for each in (duplicate(net), net)
+    )
+    np.testing.assert_equal(first, second)

@@ -63,6 +63,8 @@ class Run:
     """Whether an update follows, provided that the loss is finite."""
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """The network's inputs, each with its mask, by name."""
+    scoring: bool = False
+    """Whether the loss is wanted."""
 
 
 class Pass(NamedTuple):
@@ -99,7 +101,7 @@ class Node(ABC, Generic[Config]):
         """Whether its passes touch arrays only through the back end's operations, and so can be recorded."""
         return False
 
-    def end_epoch(self, params: Params) -> None:  # noqa: B027
+    def end_epoch(self, params: Params) -> None:
         """For a layer that sets a parameter by what it has seen in an epoch."""
 
 

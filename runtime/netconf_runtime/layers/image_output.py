@@ -17,6 +17,7 @@ from netconf_runtime.layers.objectives import objective
 from netconf_runtime.layers.output import Loss
 from netconf_runtime.layers.pieces import Activator, without_padding
 from netconf_runtime.layers.registry import implements
+from netconf_runtime.layers.targets import target_of
 from netconf_runtime.layout import to_outer
 from netconf_runtime.parameters import Params
 
@@ -77,7 +78,7 @@ class Yolo2(Layer[schema.Yolo2OutputLayer]):
             dz[:, _SIZE], dz[:, _CLASSES] = dy[:, _SIZE] * y[:, _SIZE], d_logits
             return dz.reshape(x.shape)
 
-        if (target := run.targets.get(self.site.name)) is None:
+        if (target := target_of(self.site, run)) is None:
             y[:, _CLASSES], to_logits = self._softmax(backend, backend.contiguous(z[:, _CLASSES]))
 
             def backward(dy: Array) -> Array:

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from netconf import layers as schema
-from netconf.diagnostics import error
 from netconf.layers.output import BaseLossLayer, BaseOutputLayer
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.objectives import objective
 from netconf_runtime.layers.pieces import Activator, affine, unchanged, without_padding
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.layers.targets import aligned
+from netconf_runtime.layers.targets import aligned, target_of
 from netconf_runtime.parameters import Params
 
 
@@ -27,10 +26,8 @@ class Head:
         return not training or (self._objective.can_replay and not self._site.is_read)
 
     def __call__(self, z: Array, mask: Mask, to_input: Callable[[Array], Array | None], run: Run) -> Pass:
-        backend, target = run.backend, run.targets.get(self._site.name)
+        backend, target = run.backend, target_of(self._site, run)
         if target is None:
-            if run.training and self._site.is_output:
-                raise error("N404", f"{self._site.label} needs labels", help="give them after the features")
             y, to_z = self._output(backend, z, mask)
             return Pass(y, mask, lambda dy: to_input(to_z(dy)))
         labels, label_mask = aligned(target, z, mask, self._loss, self._site)

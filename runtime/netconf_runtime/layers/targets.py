@@ -3,9 +3,17 @@
 from netconf.diagnostics import NetconfError, error
 from netconf.losses import Loss
 from netconf_runtime.backend import Array, as_rows
-from netconf_runtime.layers.base import Mask, Site, Target
+from netconf_runtime.layers.base import Mask, Run, Site, Target
 from netconf_runtime.layers.objectives import label_width
 from netconf_runtime.layout import outer_axes
+
+
+def target_of(site: Site, run: Run) -> Target | None:
+    """None in a pass that only predicts."""
+    target = run.targets.get(site.name)
+    if target is None and run.scoring and site.is_output:
+        raise error("N404", f"{site.label} needs labels", help="give them after the features")
+    return target
 
 
 def aligned(target: Target, z: Array, feature_mask: Mask, loss: Loss, site: Site) -> Target:
