@@ -1,12 +1,18 @@
 """The part of `netconf fit` that trains without labels."""
 
 import functools
-from collections.abc import Iterable
+import itertools
+import signal
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import typer
 
-from netconf_cli.console import remark
+from netconf.diagnostics import error
+from netconf_cli.console import remark, report
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
@@ -21,7 +27,33 @@ def refuse_for_pretraining(**options: object) -> None:
             raise typer.BadParameter("it has no effect on a run that only pretrains", param_hint=f"--{name}")
 
 
-def pretrain_layers(training: "Training", epochs: int) -> None:
+def pretrain_layers(training: "Training", epochs: int, output: Path) -> None:
+    """If it is interrupted, the weights so far are saved beside `output`, which stays as it was."""
+    try:
+        with _terminating_like_ctrl_c():
+            _pretrain(training, epochs)
+    except KeyboardInterrupt as stop:
+        numbers = itertools.chain([""], itertools.count(2))
+        kept = next(itertools.filterfalse(Path.exists, (output.with_suffix(f".stopped{n}.zip") for n in numbers)))
+        training.net.save(kept)
+        number = signal.Signals(stop.args[0]) if stop.args else signal.SIGINT
+        remedy = f"the weights so far are in {kept}; give that file to `netconf fit` to go on from them"
+        report(error("N702", f"pretraining was stopped by {number.name}", help=remedy).diagnostics)
+        raise typer.Exit(128 + number) from None
+
+
+@contextmanager
+def _terminating_like_ctrl_c() -> Iterator[None]:
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    with ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            handlers.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt))
+        yield
+
+
+def _pretrain(training: "Training", epochs: int) -> None:
     import numpy as np
 
     from netconf_cli.progress import showing_progress

@@ -1,11 +1,13 @@
 """Transfer learning, pretraining and anomaly scores from the command."""
 
 import json
+import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from netconf_cli.progress import Display
 from netconf_runtime import Network
 from support.datafiles import rows_of, run, short_form, write, write_blobs, write_config
 
@@ -105,3 +107,19 @@ def test_a_model_for_another_optimizer_predicts_and_fit_names_the_override(metho
     net = Network.load("model.zip")
     Network(net.config.replace(optimization_algo=method), params=net.params).save("other.zip")
     assert len(rows_of(run("predict other.zip --data blobs.csv --ignore tree"))) == 60
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interrupted_pretraining_keeps_its_weights_and_the_earlier_model(number, monkeypatch):
+    write_layers(VARIATIONAL)
+    assert "on the CPU, with the back end numpy" in run(f"{FIT} --ignore tree --epochs 2").stderr
+    earlier = [Path("other_model.zip"), Path("other_model.stopped.zip")]
+    for path in earlier:
+        path.write_text("earlier")
+    with monkeypatch.context() as patch:
+        patch.setattr(Display, "epoch_done", lambda _, net, history: history.epoch == 2 and signal.raise_signal(number))
+        stopped = run(f"{FIT} --ignore tree --epochs 9 -o other_model.zip", status=128 + number)
+    assert "other_model.stopped2.zip" in stopped.stderr
+    assert {path.read_text() for path in earlier} == {"earlier"}
+    np.testing.assert_array_equal(Network.load("other_model.stopped2.zip").params, Network.load("model.zip").params)
+    run("fit other_model.stopped2.zip --data blobs.csv --ignore tree -o later.zip")

@@ -128,8 +128,9 @@ def fit(
         checkpoint_seconds=checkpoint_every,
     )
     report(training.notes)
+    remark(f"training on the {'GPU' if net.backend.name == 'cupy' else 'CPU'}, with the back end {net.backend.name}")
     if pretrain and training.net is net:  # a checkpoint has it behind it
-        pretrain_layers(training, pretrain_epochs or epochs)
+        pretrain_layers(training, pretrain_epochs or epochs, output)
     if only_pretrains:
         net.save(output, release)
         remark(f"wrote {output}")
