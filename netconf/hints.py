@@ -38,6 +38,8 @@ _FIELDS = {
     "lr": ("learning_rate", "did you mean `learning_rate`?"),
     "input": ("n_in", "a size goes in `n_in`, and what a vertex reads in `inputs`"),
     "loss": ("layers", "the loss belongs to the output layer, as in `output: {n_out: 3, loss: mcxent}`"),
+    "learningrate": ("rho", "remove it: AdaDelta has no rate"),
+    "lstm gru graveslstm simplernn": ("fwd", "with more fields, write `{fwd: {lstm: 20}, mode: add}`"),
     "epochs batchsize": ("seed", "remove it: it is an option of `netconf fit`"),
 }
 
@@ -49,3 +51,11 @@ def for_class(family: str, name: str) -> str | None:
 def for_field(name: str, fields: list[str]) -> str | None:
     fitting = (hint for names, (field, hint) in _FIELDS.items() if loose(name) in names.split() and field in fields)
     return next(fitting, None)
+
+
+def for_value(field: str, value: object) -> str | None:
+    if loose(field) == "padding" and value in ("same", "valid"):
+        return f"write `convolution_mode: {'same' if value == 'same' else 'truncate'}` in its place"
+    if loose(field) == "learningrate" and isinstance(value, dict):
+        return "a schedule goes in `learning_rate_schedule`"
+    return None

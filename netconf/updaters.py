@@ -28,6 +28,8 @@ class AdaDelta(Updater):
     """Scales each step by the ratio of recent steps to recent gradients, so it has no rate."""
 
     slots = 2
+    # So that `{adadelta: 0.01}` is refused: whoever writes it means a rate, not `rho`.
+    main_field = "learning_rate"
 
     rho: float = setting(0.95, "The decay of both running means.")
     epsilon: float = setting(1e-6, _EPSILON)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from netconf.diagnostics import Diagnostic, JsonPath
 from netconf.initializers import Identity
 from netconf.layers.base import Layer, Trainable
-from netconf.layers.wrappers import Wrapper
+from netconf.layers.wrappers import Wrapper, innermost
 from netconf.network import Configuration, Link, NeuralNetConfiguration
 from netconf.params import ParamSpec
 from netconf.shapes import InputType, Recurrent, show
@@ -27,6 +27,7 @@ def check(config: Configuration, links: Sequence[Link], types: Mapping[str, Inpu
     for link in links:
         if link.name in types:
             yield from _parameters(link)
+            yield from _idle_dropout(link)
 
 
 def _truncated(config: Configuration, links: Sequence[Link], types: Mapping[str, InputType]) -> Iterator[Diagnostic]:
@@ -73,6 +74,13 @@ def _parameters(link: Link) -> Iterator[Diagnostic]:
                 remedy = "use another initializer: this one needs as many outputs as inputs, and odd kernels"
                 yield Diagnostic("N220", "error", message, (*path, part.key_of("weight_init")), help=remedy)
             yield from _constraint_axes(param, (*path, "constraints"), link.label)
+
+
+def _idle_dropout(link: Link) -> Iterator[Diagnostic]:
+    for path, part in link.node.walk(link.path):
+        if isinstance(part, Wrapper) and part.dropout and vars(innermost(part)).get("dropout", True) is None:
+            message = f"dropout on {type(part).__name__} has no effect"
+            yield Diagnostic("N228", "warning", message, (*path, "idropout"), help="set it on the layer inside")
 
 
 def _has_identity(shape: tuple[int, ...]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from netconf import hints
 from netconf.diagnostics import Diagnostic, JsonPath, Severity
 from netconf.formats.tree import describe
 from netconf.network import Configuration
@@ -175,7 +176,7 @@ def explain(problem: ErrorDetails) -> Diagnostic:
         guess = nearest(str(problem["input"]), _choices(problem))
         remedy = f"did you mean `{guess}`?" if guess else f"it must be one of {', '.join(_choices(problem))}"
     elif kind.endswith(("_type", "_parsing", "_from_float")) and (expected := _EXPECTED.get(kind.split("_")[0])):
-        remedy = f"it must be {expected}"
+        remedy = hints.for_value(name.strip("`"), problem["input"]) or f"it must be {expected}"
     else:
         remedy = re.sub(r"^(Input|Tuple|Value) should", "it must", text).replace(" after validation", "")
     return Diagnostic("N105", "error", message, path, help=remedy)

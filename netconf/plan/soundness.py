@@ -12,6 +12,7 @@ from netconf.shapes import MAX_SIZE
 from netconf.spelling import nearest
 from netconf.tagged import Tagged, Unknown
 
+_DL4J = "org.deeplearning4j.", "org.nd4j."
 # The least value of each size, by the name of its field.
 _LEAST = dict.fromkeys(("padding", "cropping"), 0) | dict.fromkeys(
     (
@@ -48,7 +49,7 @@ def has_shapes(node: Node) -> bool:
 def unknown_class(code: str, part: Unknown, path: JsonPath) -> Diagnostic:
     assert isinstance(part, Tagged)
     known = {name.rpartition(".")[2]: name for name in part.members}
-    guess = nearest(part.class_name.rpartition(".")[2], known, strictly=True)
+    guess = nearest(part.class_name.rpartition(".")[2], known, strictly=not part.class_name.startswith(_DL4J))
     custom = (
         "a class of your own needs a schema and an implementation, which --plugin loads; see `netconf explain N210`"
     )
