@@ -1,4 +1,4 @@
-"""The page as one document: the files of `page/` and the plotting library, with nothing left to fetch."""
+"""The page as one document, made of the files in `page/` and the plotting library."""
 
 import base64
 import functools
@@ -10,27 +10,40 @@ from string import Template
 from netconf_runtime.stats.extras import needing
 
 with needing("ui", "the training UI"):
-    from plotly.offline import get_plotlyjs
+    from plotly.offline import get_plotlyjs, get_plotlyjs_version
 
+LIBRARY_NAME = f"plotly-{get_plotlyjs_version()}.js"
 _SCRIPTS = ("elements", "charts", "overview", "diagram", "model", "evaluation", "system", "app")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; connect-src 'self'"
 
 
 def document(*, data: str = "", feed: str = "") -> str:
     """With `data`, the JSON of some runs, the page shows that. With a `feed`, it reads the element of that ID in the
-    page around it. With neither, it asks its server."""
-    scripts, policy = _scripts()
-    values = {"data": html.escape(data, quote=False), "feed": html.escape(feed), "policy": policy}
-    return Template(_text("index.html")).substitute(values, styles=_text("style.css"), scripts=scripts)
+    page around it. With neither, it asks its server for data, and for the library, which a browser can then cache."""
+    is_served = not (data or feed)
+    own = "\n".join(_text(f"{name}.js") for name in _SCRIPTS)
+    inline = [own] if is_served else [own, library()]
+    scripts = [f"<script>{source}</script>" for source in inline]
+    allowed = [*map(_fingerprint, inline)]  # no other script may run
+    if is_served:
+        scripts.append(f'<script async src="{LIBRARY_NAME}"></script>')
+        allowed.append("'self'")
+    return Template(_text("index.html")).substitute(
+        data=html.escape(data, quote=False),
+        feed=html.escape(feed),
+        policy=f"{_POLICY}; script-src {' '.join(allowed)}",
+        styles=_text("style.css"),
+        scripts="\n".join(scripts),
+    )
 
 
 @functools.cache
-def _scripts() -> tuple[str, str]:
-    """The script elements, and a Content Security Policy under which no other script runs."""
-    sources = [get_plotlyjs().replace("\r\n", "\n"), "\n".join(_text(f"{name}.js") for name in _SCRIPTS)]
-    hashes = [base64.b64encode(hashlib.sha256(source.encode()).digest()).decode() for source in sources]
-    allowed = " ".join(f"'sha256-{each}'" for each in hashes)
-    return "\n".join(f"<script>{source}</script>" for source in sources), f"{_POLICY}; script-src {allowed}"
+def library() -> str:
+    return str(get_plotlyjs()).replace("\r\n", "\n")  # as a browser reads it, and so fingerprints it
+
+
+def _fingerprint(script: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
 def _text(name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 
 from netconf.diagnostics import NetconfError, error
 from netconf_runtime.stats.extras import needing
-from netconf_runtime.ui.document import document
+from netconf_runtime.ui.document import LIBRARY_NAME, document, library
 from netconf_runtime.ui.runs import Runs, Source
 
 with needing("ui", "the training UI"):
@@ -66,6 +66,9 @@ def _application(runs: Runs) -> Starlette:
     def page(request: Request) -> Response:
         return HTMLResponse(document(), headers=_HEADERS)
 
+    def script(request: Request) -> Response:
+        return Response(library(), media_type="text/javascript", headers={"Cache-Control": "max-age=31536000"})
+
     def data(request: Request) -> Response:
         try:
             return Response(runs.to_json(), media_type="application/json", headers=_HEADERS)
@@ -74,4 +77,5 @@ def _application(runs: Runs) -> Starlette:
 
     # Checking the host stops a site elsewhere from reading the data by pointing its own name at this address.
     trusted = Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"], www_redirect=False)
-    return Starlette(routes=[Route("/", page), Route("/data", data)], middleware=[trusted])
+    routes = [Route("/", page), Route(f"/{LIBRARY_NAME}", script), Route("/data", data)]
+    return Starlette(routes=routes, middleware=[trusted])

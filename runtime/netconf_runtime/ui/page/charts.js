@@ -77,6 +77,7 @@ function draw(id, traces, { x = {}, y = {}, subject = "", ...more } = {}) {
 
 /** One at a time, so that the first shows at once and the page keeps answering. */
 function drawNext() {
+  if (!window.Plotly) return setTimeout(drawNext, 20); // it loads after the rest of the page
   const [next] = pendingCharts;
   if (!next) return;
   const [id, { traces, layout }] = next;
