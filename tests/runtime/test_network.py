@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from netconf import NetconfError
-from netconf.layers import LSTM, Bidirectional, DenseLayer, LastTimeStep, OutputLayer, RnnOutputLayer, SimpleRnn
+from netconf.layers import GRU, LSTM, Bidirectional, DenseLayer, LastTimeStep, OutputLayer, RnnOutputLayer, SimpleRnn
 from netconf.shapes import Recurrent
 from netconf.updaters import Sgd
 from netconf_runtime import DivergenceError, Network
@@ -116,6 +116,12 @@ def test_a_stream_keeps_its_batch_size_until_it_is_cleared():
         net.rnn_time_step(x[:2])
     net.rnn_clear_previous_state()
     np.testing.assert_allclose(net.rnn_time_step(x[:2]), net.output(x[:2]))
+
+
+def test_changing_a_streamed_result_leaves_the_stream_alone():
+    net, (x, _) = small.network(GRU(n_out=3)), small.batch()
+    net.rnn_time_step(x[..., :4])[...] = 9
+    np.testing.assert_allclose(net.rnn_time_step(x[..., 4:]), net.output(x)[..., 4:])
 
 
 def test_training_leaves_the_stream_alone():

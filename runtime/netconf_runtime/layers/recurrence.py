@@ -58,4 +58,6 @@ class Recurrence:
                 backend.sum_rows(total[0], vector.gradient)
             return to_input(z)
 
-        return Pass(without_padding(backend, outputs[1:], mask), mask, backward, backend.contiguous(history[:, -1]))
+        last = backend.empty((self._states, examples, units))  # not a view: the caller may get the outputs to change
+        backend.assign(last, history[:, -1])
+        return Pass(without_padding(backend, outputs[1:], mask), mask, backward, last)

@@ -12,22 +12,9 @@ waits = []
 
 _GIVE_HOST_VALUES = {"__bool__", "__int__", "__float__", "__format__", "item", "tolist"}
 _OF_UNKNOWN_SIZE = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress"}
-_ARITHMETIC = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-]
-_OPERATORS = [f"__{side}{name}__" for name in _ARITHMETIC for side in ("", "r", "i")]
+_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"]
+_BITWISE = ["and", "or", "xor", "lshift", "rshift"]
+_OPERATORS = [f"__{side}{name}__" for name in (*_ARITHMETIC, *_BITWISE) for side in ("", "r", "i")]
 _OPERATORS += [f"__{name}__" for name in ["lt", "le", "eq", "ne", "gt", "ge", "neg", "pos", "abs", "invert"]]
 
 
