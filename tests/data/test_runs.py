@@ -11,6 +11,7 @@ import pytest
 from netconf_runtime import Network
 from netconf_runtime.data import read_data
 from netconf_runtime.training import Listener, ScoreIterationListener, StopTraining
+from netconf_runtime.training.run import Run
 from netconf_runtime.training.session import Training
 from support.datafiles import network, run, write, write_blobs, write_config
 
@@ -94,6 +95,19 @@ def test_a_run_is_neither_overwritten_nor_resumed_as_another(change, told):
     checkpoint = Path("r/checkpoint.zip").read_bytes()
     assert told in run(f"{FIT} --run r --epochs 2 -o m.zip {change}", status=1).stderr
     assert Path("r/checkpoint.zip").read_bytes() == checkpoint
+
+
+def test_a_folder_in_use_is_refused():
+    with Run("r").claimed():
+        assert "another process" in run(f"{FIT} --run r --resume -o m.zip", status=1).stderr
+    assert not any(path.exists() for path in Run("r").files)
+    run(f"{FIT} --run r --resume -o m.zip")
+
+
+@pytest.mark.parametrize("slip", ["--run m.zip", "--validation 20%", "--validation-labels blobs.csv"])
+def test_slips_in_the_options_are_found_before_training(slip):
+    run(f"{FIT} -o m.zip {slip}", status=2)
+    assert not Path("m.zip").exists()
 
 
 def test_a_full_disk_leaves_the_earlier_models_whole():

@@ -1,6 +1,7 @@
 """`netconf fit`."""
 
 import itertools
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -108,8 +109,8 @@ def fit(
     folder = _run_folder(run, output, resume)
     inputs = [file, *examples.files, *getattr(held_out, "files", ())]
     refuse_overwriting(output, inputs)
-    if output.resolve() in (path.resolve() for path in folder.files):
-        raise typer.BadParameter(f"the run keeps a file of its own as {output}", param_hint="--output")
+    if output.resolve() in (path.resolve() for path in (folder.folder, *folder.files)):
+        raise typer.BadParameter(f"the run uses the name {output} itself", param_hint="--output")
     for path in filter(Path.exists, folder.files) if resume else ():
         refuse_overwriting(path, inputs)
     training = Training(
@@ -142,10 +143,16 @@ def fit(
 def _validation(
     net: "Network", examples: "DataSet", data: DataRequest, source: str | None, labels: str | None, labelled: bool
 ) -> "DataSet | float | None":
+    is_share = source is not None and re.fullmatch(r"[\d.,]+%?", source) and not Path(source).exists()
+    if labels and (source is None or is_share):
+        raise typer.BadParameter("it needs --validation to name data", param_hint="--validation-labels")
     if source is None:
         return None
-    if source.replace(".", "", 1).isdecimal() and not Path(source).exists():
-        return float(source)
+    if is_share:
+        try:
+            return float(source)
+        except ValueError:
+            raise typer.BadParameter("write a share such as 0.2", param_hint="--validation") from None
     if data.labels and not labels:
         raise typer.BadParameter("the validation data needs its labels too", param_hint="--validation-labels")
     stored, net.metadata = net.metadata, net.metadata.remembering(examples.metadata)

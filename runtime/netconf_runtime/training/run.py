@@ -48,6 +48,24 @@ class Run:
             raise self.refusal("the run began with another configuration", "give the same file and the same --set")
         return Network.load(self.checkpoint, cast(BackendName, net.backend.name))
 
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other processes out. The system drops the lock of a killed process, so none goes stale."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.folder / ".lock", blocking=False)
+        with self._using_files():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                remedy = "wait for it or stop it, or name another folder"
+                raise self.refusal("another process is training in this folder", remedy) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
     def require_free(self) -> None:
         if any(path.exists() for path in self.files):
             raise self.refusal("the folder holds a run already", "pass --resume to go on with it, or name a new folder")

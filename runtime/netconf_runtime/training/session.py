@@ -17,7 +17,7 @@ from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
 from netconf_runtime.training.listeners import History, Listener
-from netconf_runtime.training.loop import Step, run_epochs
+from netconf_runtime.training.loop import run_epochs
 from netconf_runtime.training.run import Run
 from netconf_runtime.training.snapshots import EarlyStopping, LastGood, Validator
 
@@ -41,7 +41,6 @@ class Training:
     run: Run | None = None
     resume: bool = False
     checkpoint_seconds: float = 60
-    step: Step | None = None  # in place of `net.step`
 
     held_out: DataSet | None = field(init=False)
     notes: list[Diagnostic] = field(init=False, default_factory=list)
@@ -84,6 +83,10 @@ class Training:
         return self.data.batch_count(self.batch_size)
 
     def fit(self, listeners: Sequence[Listener] = ()) -> History:
+        with self.run.claimed() if self.run and not self.run.only_if_stopped else nullcontext():
+            return self._fit(listeners)
+
+    def _fit(self, listeners: Sequence[Listener]) -> History:
         net, done = self.net, self._progress
         history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
         stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
@@ -97,7 +100,7 @@ class Training:
         epochs = history.epoch if stopping.is_due(history) else self.epochs
         try:
             with keeper.catching_signals() if keeper else nullcontext():
-                run_epochs(net, self.batches, epochs, everyone, history=history, step=self.step)
+                run_epochs(net, self.batches, epochs, everyone, history=history)
         except DivergenceError as failure:
             raise self._diverged(failure, history, last_good, keeper) from None
         if keeper and not keeper.run.only_if_stopped:
