@@ -32,6 +32,13 @@ class Scaling:
     def of_pixels(cls, brightest: float = 255, target: tuple[float, float] = (0.0, 1.0)) -> "Scaling":
         return cls("image", np.zeros(1), np.full(1, brightest, np.float64), target)
 
+    @property
+    def spread(self) -> NDArray[Any]:
+        """What each value is divided by."""
+        if self.kind == "standardize":
+            return np.where(self.second > SMALLEST_SPREAD, self.second, 1)
+        return np.asarray(np.maximum(self.second - self.first, SMALLEST_SPREAD))
+
     def apply(self, x: NDArray[Any]) -> NDArray[Any]:
         origin, spread = self._along(x)
         low, high = self.target
@@ -55,13 +62,9 @@ class Scaling:
                     help=f"put the {self.first.size} features on axis {self.axis}, after the batch on axis 0",
                 )
             shape[self.axis] = -1
-        if self.kind == "standardize":
-            spread = np.where(self.second > SMALLEST_SPREAD, self.second, 1)
-        else:
-            spread = np.maximum(self.second - self.first, SMALLEST_SPREAD)
         dtype = x.dtype if x.dtype == np.float64 else np.float32
         origin, spread = (
-            np.asarray(vector.reshape(shape), dtype, like=x) for vector in (self.first, spread)
+            np.asarray(vector.reshape(shape), dtype, like=x) for vector in (self.first, self.spread)
         )  # on its device
         return origin, spread
 

@@ -41,6 +41,13 @@ def test_the_documented_layout_gives_the_prediction(name, data_type, tmp_path):
     np.testing.assert_array_equal(arrays["layer0/W"].astype(net.dtype).ravel("F"), net.params[:12])
 
 
+def test_a_feature_that_was_constant_is_scaled_as_in_a_prediction(tmp_path):
+    net = small.network()
+    net.normalizer = Normalizer((Scaling("standardize", np.ones(3), np.array([0, 1e-5, 2])),))
+    export(net, tmp_path / "weights.npz")
+    assert list(read(tmp_path / "weights.npz")["normalizer/features0/factor"]) == [1, 1, 0.5]
+
+
 def test_a_layers_name_stays_text_and_stays_in_the_folder(tmp_path):
     net = small.network(nn.DenseLayer(n_out=2, name="=1+1/../../up"), cases.OUT, input=small.vectors())
     export(net, tmp_path / "weights")

@@ -13,7 +13,7 @@ from netconf.preprocessors import RnnToCnnPreProcessor, RnnToFeedForwardPreProce
 from netconf.shapes import InputType, Length, Recurrent, show
 from netconf_runtime.backend import Array
 from netconf_runtime.batch import holds_index_rows
-from netconf_runtime.normalizers import SMALLEST_SPREAD, Normalizer, Scaling
+from netconf_runtime.normalizers import Normalizer, Scaling
 from netconf_runtime.parameters import view
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ class Job:
     def of(cls, net: "Network", shapes: Sequence[Shape] | None, normalizer: bool, masks: bool, streaming: bool) -> Self:
         types = [source.type for source in net.plan.inputs] if shapes is None else _input_types(net.plan.inputs, shapes)
         for index, scaling in enumerate(net.normalizer.features[: len(types)] if net.normalizer else ()):
-            if types[index].features is None and scaling and scaling.kind != "image":  # as where inputs are merged
-                types[index] = types[index].with_features(scaling.first.size)
+            if scaling and scaling.kind != "image":
+                types[index] = _fitted_to(scaling, types[index])
         plan = Plan.of(net.config, types)
         scalings = (net.normalizer if normalizer else None) or Normalizer(())
         return cls(net.config, plan, net.params, scalings, masks, streaming, net.metadata.class_names)
@@ -85,8 +85,21 @@ class Job:
 def linear_map(scaling: Scaling) -> tuple[Array, Array, Array]:
     """Vectors for `scaled = (raw - origin) * factor + shift`, with a value for each feature or one for all."""
     origin, (low, high) = scaling.first.astype(np.float64).ravel(), scaling.target
-    spread = scaling.second.ravel() - (0 if scaling.kind == "standardize" else origin)
-    return origin, (high - low) / np.maximum(spread.astype(np.float64), SMALLEST_SPREAD), np.full_like(origin, low)
+    return origin, (high - low) / scaling.spread.astype(np.float64).ravel(), np.full_like(origin, low)
+
+
+def scales_features(scaling: Scaling, kind: InputType) -> bool:
+    """Whether all places are scaled alike. DL4J's normalizers go by axis 1, even where the features come last."""
+    rank = len(kind.shape) + 1
+    return scaling.kind == "image" or scaling.axis % rank == (rank - 1 if kind.channels_last else 1)
+
+
+def _fitted_to(scaling: Scaling, kind: InputType) -> InputType:
+    """A normalizer tells the length of its axis, which may be open, as where inputs are merged."""
+    shape = list(kind.shape)
+    place = scaling.axis % (len(shape) + 1) - 1
+    shape[place] = shape[place] or scaling.first.size
+    return kind.with_shape(shape)
 
 
 def _input_types(inputs: Sequence[Input], shapes: Sequence[Shape]) -> list[InputType]:
