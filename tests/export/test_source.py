@@ -9,8 +9,8 @@ import pytest
 from netconf import NetconfError
 from netconf import layers as nn
 from netconf.builder import connect
-from netconf.shapes import Convolutional, FeedForward
-from netconf.vertices import MergeVertex
+from netconf.shapes import Convolutional, FeedForward, Recurrent
+from netconf.vertices import MergeVertex, ReshapeVertex
 from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.normalizers import Normalizer, Scaling
@@ -20,7 +20,7 @@ from support.exports import needs_gcc, needs_jdk
 # The recorded networks that the code refuses.
 REFUSED = {
     *("attention_vertex", "recurrent_attention", "self_attention", "self_attention_unprojected", "capsules", "yolo2"),
-    *("locally_connected", "locally_connected1d", "mask_zero", "space_to_batch", "space_to_depth"),
+    *("locally_connected", "locally_connected1d", "space_to_batch", "space_to_depth"),
     *("l2_distance", "stack_unstack"),
 }
 JAVA_SAMPLE = {
@@ -125,6 +125,17 @@ def test_what_the_records_lack(name, tmp_path):
 
 
 @needs_gcc
+@pytest.mark.slow
+@pytest.mark.parametrize("format", ["NCW", "NWC"])
+@pytest.mark.parametrize(("shape", "out"), [((-1, 12), cases.OUT), ((-1, 2, 6), cases.STEPS_OUT)])
+def test_reshaping_by_column_as_the_keras_import_does(format, shape, out, tmp_path):
+    series = Recurrent(size=3, length=4, format=format)
+    nodes = {"cell": nn.SimpleRnn(n_out=3), "flat": ReshapeVertex(new_shape=shape, reshape_order="f"), "out": out}
+    net = Network(cases.BUILDER.graph({"in": series}, nodes))
+    exports.checked(net, tmp_path / "model.c", input_shapes=[series.shape])
+
+
+@needs_gcc
 def test_a_program_predicts_and_streams_with_static_memory(tmp_path):
     net = Network.load(golden.folder("core") / "lstm_tbptt.zip")
     size = net.plan.inputs[0].type.size
@@ -211,7 +222,8 @@ def test_names_from_the_users_file_never_become_code(file, tmp_path):
 
 @pytest.mark.parametrize("file", ["model.c", "Model.java"])
 def test_a_refusal_names_all_the_layers_at_fault(file, tmp_path):
-    layers = nn.SelfAttentionLayer(n_out=4), cases.CELL, nn.MaskZeroLayer(underlying=cases.CELL), cases.STEPS_OUT
+    attention = nn.SelfAttentionLayer(n_out=4)
+    layers = attention, cases.CELL, nn.MaskZeroLayer(underlying=attention), cases.STEPS_OUT
     with pytest.raises(NetconfError) as failure:
         export(small.network(*layers), tmp_path / file)
     assert [diagnostic.path for diagnostic in failure.value.diagnostics] == [("confs", n, "layer") for n in (0, 2)]

@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netconf import NetconfError, layers
-from netconf.builder import Builder
-from netconf.shapes import Convolutional, Recurrent
+from netconf.builder import Builder, connect
+from netconf.shapes import Convolutional, FeedForward, Recurrent
+from netconf.vertices import MergeVertex
 from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.keras import import_keras
@@ -39,6 +40,24 @@ def test_an_export_imports_as_the_same_function(tmp_path_factory, config):
     assert back.config.layers[-2].dropout.p == 0.75
     for field in ("updater", "regularization", "loss"):
         assert getattr(back.config.layers[-1], field) == getattr(config.layers[-1], field)
+
+
+def test_the_size_of_a_merged_input_is_worked_out(tmp_path):
+    nodes = {
+        "dense": connect(layers.DenseLayer(n_out=4), "a"),
+        "both": connect(MergeVertex(), "dense", "b"),
+        "out": layers.OutputLayer(n_out=2),
+    }
+    Network(Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes)).save(tmp_path / "graph.zip")
+    export(Network.load(tmp_path / "graph.zip"), tmp_path / "model.keras", check=False)
+    assert [kind.size for kind in import_keras(tmp_path / "model.keras").config.input_types] == [3, 5]
+
+
+def test_merged_inputs_of_unknown_sizes_need_their_shapes(tmp_path):
+    nodes = {"both": connect(MergeVertex(), "a", "b"), "out": layers.OutputLayer(n_in=8, n_out=2)}
+    Network(Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes)).save(tmp_path / "graph.zip")
+    with pytest.raises(NetconfError, match="--shape"):
+        export(Network.load(tmp_path / "graph.zip"), tmp_path / "model.keras", check=False)
 
 
 def test_every_layer_that_keras_lacks_is_named_and_no_file_is_left(tmp_path):

@@ -15,7 +15,7 @@ Types = Sequence[InputType]
 LONGEST = 2048
 # A layer that fixes only a product of lengths objects to none but the last, so earlier ones get several tries.
 _TRIES = 6
-_STATE_SHAPE = "state the shape of one example, as in `--shape 1,28,28`, or with `input_shapes` in Python"
+STATE_SHAPE = "state the shape of one example, as in `--shape 1,28,28`, or with `input_shapes` in Python"
 
 
 def fits(plan: Plan, inputs: Types) -> bool:
@@ -86,6 +86,18 @@ def with_fixed_sizes(job: Job) -> tuple[Job, list[Diagnostic]]:
     return replace(job, plan=Plan.of(job.config, types)), problems
 
 
+def with_implied_features(job: Job) -> Job:
+    """With the number of each input's features where only one fits, as for an input that is merged with a layer."""
+    types: Types = [source.type for source in job.plan.inputs]
+    if len(types) == 1:
+        return job
+    for index, axis in open_axes(types):
+        if _is_of_features(types, index, axis):
+            choices = _choices(job.plan, types, index, axis)
+            types = choices.popitem()[1] if len(choices) == 1 else types
+    return replace(job, plan=Plan.of(job.config, types))
+
+
 def _choices(plan: Plan, types: Types, index: int, axis: int) -> dict[int, Types]:
     def among(lengths: range) -> Iterator[tuple[int, Types]]:
         return ((trial[index].shape[axis] or 0, trial) for trial in fitting(plan, types, index, axis, lengths))
@@ -97,9 +109,9 @@ def _choices(plan: Plan, types: Types, index: int, axis: int) -> dict[int, Types
 def _unknown_size(source: Input) -> Diagnostic:
     message = f"the export needs arrays of fixed size, and the layers do not fix that of `{source.name}`"
     notes = (f"it takes examples of {show(source.type.shape)}",)
-    return Diagnostic("N327", "error", message, notes=notes, help=_STATE_SHAPE)
+    return Diagnostic("N327", "error", message, notes=notes, help=STATE_SHAPE)
 
 
 def _guessed_size(source: Input, kind: InputType) -> Diagnostic:
     message = f"the network does not state the size of `{source.name}`; the export takes {show(kind.shape)}"
-    return Diagnostic("N327", "warning", message, help=f"for another size, {_STATE_SHAPE}")
+    return Diagnostic("N327", "warning", message, help=f"for another size, {STATE_SHAPE}")

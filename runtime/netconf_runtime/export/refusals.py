@@ -1,7 +1,7 @@
 """What a format cannot express. An exporter goes on after a fault, so that one message names all of them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from netconf.diagnostics import Diagnostic, raise_errors
 from netconf.plan import Step
@@ -20,14 +20,20 @@ class Refusals:
         self._target = target
         self._faults: list[Diagnostic] = []
 
-    @contextmanager
-    def at(self, step: Step) -> Iterator[None]:
+    def at(self, step: Step) -> AbstractContextManager[None]:
         """Ends the block at an Inexpressible, and remembers it against this step."""
+        return self._against(step.label, step.path)
+
+    def at_normalizer(self, name: str) -> AbstractContextManager[None]:
+        return self._against(f"the normalizer of `{name}`", ())
+
+    @contextmanager
+    def _against(self, label: str, path: tuple[str | int, ...]) -> Iterator[None]:
         try:
             yield
         except Inexpressible as fault:
-            message = f"cannot export to {self._target}: {step.label} {fault.problem}"
-            self._faults.append(Diagnostic("N323", "error", message, step.path, help=fault.help))
+            message = f"cannot export to {self._target}: {label} {fault.problem}"
+            self._faults.append(Diagnostic("N323", "error", message, path, help=fault.help))
 
     def raise_any(self) -> None:
         raise_errors(self._faults)

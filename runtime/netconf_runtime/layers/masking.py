@@ -4,7 +4,7 @@ import functools
 
 from netconf import layers as schema
 from netconf_runtime.backend import Array
-from netconf_runtime.formulas.expression import Level, is_zero, row_sum, where
+from netconf_runtime.formulas.expression import Expr, Level, is_zero, row_sum, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.pieces import without_padding
@@ -12,9 +12,13 @@ from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import wrapped
 from netconf_runtime.parameters import Params
 
-_IS_DATA = Formula(
-    lambda x, marker: where(is_zero(row_sum(where(is_zero(x - marker), 0, 1))), 0, 1), Level.ELEMENT, Level.SCALAR
-)
+
+def is_data(x: Expr, marker: Expr | float) -> Expr:
+    """0 for a row in which every value is the marker, and else 1."""
+    return where(is_zero(row_sum(where(is_zero(x - marker), 0, 1))), 0, 1)
+
+
+_IS_DATA = Formula(is_data, Level.ELEMENT, Level.SCALAR)
 
 
 @implements(schema.MaskLayer)

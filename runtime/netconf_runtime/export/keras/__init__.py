@@ -7,26 +7,37 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, once_each
 from netconf.plan import Input
+from netconf.shapes import InputType
+from netconf.vertices import MergeVertex
 from netconf_runtime.backend import Array
-from netconf_runtime.export.job import Job, Probe, linear_map
+from netconf_runtime.export.extents import STATE_SHAPE
+from netconf_runtime.export.job import Job, Probe, linear_map, scales_features
 from netconf_runtime.export.keras.archive import write_archive
 from netconf_runtime.export.keras.compiling import compile_config
 from netconf_runtime.export.keras.elementwise import rescale
 from netconf_runtime.export.keras.running import predict
 from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
 from netconf_runtime.export.keras.steps import convert
-from netconf_runtime.export.refusals import Refusals
+from netconf_runtime.export.refusals import Inexpressible, Refusals
 from netconf_runtime.normalizers import Scaling
 
 
 def write(job: Job, path: Path) -> Iterable[Diagnostic]:
     sketch, refusals = Sketch(job), Refusals("Keras")
     inputs = [_input(sketch, source) for source in job.plan.inputs]
+    for source in job.plan.inputs:
+        with refusals.at_normalizer(source.name):
+            _require_by_feature(job.feature_scaling(source.name), source.type)
+    for name in job.plan.outputs:
+        with refusals.at_normalizer(name):
+            _require_by_feature(job.label_scaling(name), job.plan.step(name).output_type)
     for step in job.plan.steps:
         sketch.owner = step.name
         received = [sketch.results[name] for name in step.inputs]
         sketch.results[step.name] = received[0]  # stands in for a step that is refused
         with refusals.at(step):
+            if isinstance(step.node, MergeVertex) and step.output_type.features is None:
+                raise Inexpressible("joins inputs whose sizes the network does not state", STATE_SHAPE)
             sketch.results[step.name] = convert(sketch, step, received)
     refusals.raise_any()
     outputs: list[KerasLayer] = []
@@ -39,6 +50,11 @@ def write(job: Job, path: Path) -> Iterable[Diagnostic]:
         outputs.append(sketch.add("Identity", y) if is_taken else y)
     write_archive(path, inputs, outputs, compile_config(sketch))
     return once_each(dict.fromkeys(sketch.notes))
+
+
+def _require_by_feature(scaling: Scaling | None, kind: InputType) -> None:
+    if scaling and not scales_features(scaling, kind):
+        raise Inexpressible("scales by step or place, and not by feature", "export to .onnx, or use --no-normalizer")
 
 
 def _input(sketch: Sketch, source: Input) -> KerasLayer:

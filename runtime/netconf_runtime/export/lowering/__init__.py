@@ -6,7 +6,7 @@ import numpy as np
 
 from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend import Array
-from netconf_runtime.export.job import Job, linear_map
+from netconf_runtime.export.job import Job, linear_map, scales_features
 from netconf_runtime.export.lowering import joining, sequences, spatial, vectors  # noqa: F401
 from netconf_runtime.export.lowering.machine import Machine, Site, Value, by_place
 from netconf_runtime.export.refusals import Refusals
@@ -23,7 +23,9 @@ def lower_network(job: Job, machine: Machine, inputs: Mapping[str, Value]) -> li
         x = inputs[source.name]
         if scaling := job.feature_scaling(source.name):
             kind = Recurrent(size=1) if job.is_sequence(source) and not source.type.extent else source.type
-            x = machine.apply(lambda x, origin, factor, shift: (x - origin) * factor + shift, x, *_map(scaling, kind))
+            with refusals.at_normalizer(source.name):
+                terms = _map(machine, scaling, kind)
+                x = machine.apply(lambda x, origin, factor, shift: (x - origin) * factor + shift, x, *terms)
         sources[source.name] = machine.cleared(x)
     values = dict(sources)
     timed = {source.name for source in plan.inputs if job.is_sequence(source)}
@@ -41,14 +43,18 @@ def lower_network(job: Job, machine: Machine, inputs: Mapping[str, Value]) -> li
     for name in plan.outputs:
         y = values[name]
         if scaling := job.label_scaling(name):
-            terms = _map(scaling, plan.step(name).output_type)
-            y = machine.apply(lambda y, origin, factor, shift: (y - shift) / factor + origin, y, *terms)
+            with refusals.at_normalizer(name):
+                terms = _map(machine, scaling, plan.step(name).output_type)
+                y = machine.apply(lambda y, origin, factor, shift: (y - shift) / factor + origin, y, *terms)
         outputs.append(y)
+    refusals.raise_any()
     return outputs
 
 
-def _map(scaling: Scaling, kind: InputType) -> list[Array]:
+def _map(machine: Machine, scaling: Scaling, kind: InputType) -> list[Array]:
     """The scaling's vectors, each laid along its axis of an example."""
+    if not scales_features(scaling, kind):
+        machine.require_whole(kind, "scales each step differently")
     no_examples = np.zeros((0, *(length or scaling.first.size for length in kind.shape)))
     scaling.apply(no_examples)  # fails as a prediction would, if the normalizer does not fit
     shape = [1] * len(kind.shape)

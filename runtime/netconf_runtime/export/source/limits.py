@@ -4,16 +4,18 @@ import math
 
 from netconf import keras_preprocessors as keras
 from netconf import layers, vertices
+from netconf.layers.recurrent import BaseRecurrentLayer
 from netconf.shapes import InputType, product
-from netconf_runtime.export.lowering.machine import Machine, Rule, Site, lowers
+from netconf_runtime.export.extents import STATE_SHAPE
+from netconf_runtime.export.lowering.machine import FEATURES, Machine, Rule, Site, lowers
 from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.export.source.routine import Buffer
 from netconf_runtime.formulas.expression import maximum, row_sum, sqrt
+from netconf_runtime.layers.masking import is_data
 
 USE_ONNX = "export to ONNX, which has it"
 _ACROSS_EXAMPLES = "works across the examples of a batch, and the code takes one at a time"
 REFUSED: dict[type, str] = {
-    layers.MaskZeroLayer: "makes a mask, and the code takes sequences without padding",
     **dict.fromkeys((layers.SpaceToBatchLayer, vertices.StackVertex, vertices.UnstackVertex), _ACROSS_EXAMPLES),
     **dict.fromkeys(
         (
@@ -26,13 +28,38 @@ REFUSED: dict[type, str] = {
     ),
 }
 OWN_RULES: dict[type, Rule] = {}
+_KEEP_A_MASK = layers.Bidirectional, layers.LastTimeStep, layers.FrozenLayer, layers.FrozenLayerWithBackprop
+
+
+@lowers(layers.MaskZeroLayer, table=OWN_RULES)
+def _mask_zero(m: Machine, node: layers.MaskZeroLayer, site: Site, x: Buffer) -> Buffer:
+    if not _skips_padding(node.inner):
+        raise Inexpressible("masks a layer that is neither recurrent nor a global pooling", USE_ONNX)
+    mask = m.cut(m.apply(lambda x: is_data(x, node.masking_value), x), FEATURES, 0, 1)
+    y: Buffer = m.lower(node.inner, site, x._replace(mask=mask))
+    return y if site.ends_at_last_step else y._replace(mask=None)
+
+
+def _skips_padding(layer: layers.Layer) -> bool:
+    if isinstance(layer, _KEEP_A_MASK):
+        return _skips_padding(layer.inner)
+    return isinstance(layer, BaseRecurrentLayer | layers.GlobalPoolingLayer)
 
 
 @lowers(vertices.ReshapeVertex, table=OWN_RULES)
 def _reshape(m: Machine, node: vertices.ReshapeVertex, site: Site, x: Buffer) -> Buffer:
-    if node.reshape_order == "f" or product(site.kind.shape) not in (None, math.prod(node.new_shape[1:])):
-        raise Inexpressible(_ACROSS_EXAMPLES, USE_ONNX)
-    return _reshaped(m, x, site.kind, node.output_type(site.kind))
+    given, asked = product(site.kind.shape), math.prod(node.new_shape[1:])
+    if given not in (None, asked):
+        raise Inexpressible(_ACROSS_EXAMPLES, f"if the input's size is not as meant, {STATE_SHAPE}; or {USE_ONNX}")
+    kinds = site.kind, node.output_type(site.kind)
+    return _reshaped(m, x, *(map(_by_column, kinds) if node.reshape_order == "f" else kinds))
+
+
+def _by_column(kind: InputType) -> InputType:
+    """The layout whose rows are this one's columns."""
+    if len(kind.extent) > 1:
+        raise Inexpressible("reshapes an image column by column", USE_ONNX)
+    return kind.replace(format="NCW" if kind.channels_last else "NWC") if kind.extent else kind
 
 
 @lowers(keras.ReshapePreprocessor, keras.KerasFlattenRnnPreprocessor, table=OWN_RULES)
@@ -51,7 +78,7 @@ def _reshaped(m: Machine, x: Buffer, source: InputType, target: InputType) -> Bu
     m.require_whole(source)
     m.require_whole(target, "makes a whole sequence")
     if None in source.shape:
-        raise Inexpressible("reshapes a sequence of unknown length", "state the input's shape")
+        raise Inexpressible("reshapes a sequence of unknown length", STATE_SHAPE)
     y: Buffer = m.unflatten(m.flatten(x, source), target)
     return y
 

@@ -65,12 +65,14 @@ class Source(Machine):
     def apply(self, formula: Callable[..., Expr], x: Buffer, *others: Buffer | Array) -> Buffer:
         buffers = [other for other in others if isinstance(other, Buffer)]
         self._require_alike(x, buffers)
-        if any(other.features != x.features for other in buffers):
+        y = x._replace(features=max(each.features for each in (x, *buffers))).blank()
+        if any(each.features not in (1, y.features) for each in (x, *buffers)):
             raise Inexpressible(_BROADCASTS, USE_ONNX)
-        y, here, names = new_buffer(*x[1:]), f"[row * {x.features} + j]", map(_name, range(len(buffers) + 1))
+        names = map(_name, range(len(buffers) + 1))
         with self._writing(y, x, *buffers) as body, body.loop("row", x.places):
-            arrays = [next(names) + here if isinstance(a, Buffer) else _spread(body, a, x) for a in (x, *others)]
-            write_row(body, Formula(formula, *[Level.ELEMENT] * len(arrays)).forward, x.features, arrays, ["y" + here])
+            arrays = [next(names) + _here(a) if isinstance(a, Buffer) else _spread(body, a, y) for a in (x, *others)]
+            program = Formula(formula, *[Level.ELEMENT] * len(arrays)).forward
+            write_row(body, program, y.features, arrays, ["y" + _here(y)])
         return y
 
     def linear(self, x: Buffer, weights: Array, bias: Array | None = None) -> Buffer:
@@ -98,7 +100,10 @@ class Source(Machine):
         units, width = recurrence.layer.n_out, recurrence.bias.size
         y, states = new_buffer(x.frames, x.extent, units), {letter: self._state(units) for letter in recurrence.states}
         writes = {"y": y.storage, "z": Storage("work", width), **states}
-        with self.routine.call(writes, {"x": x.storage}) as body, body.loop("row", x.places):
+        with self.routine.call(writes, _masked(x)) as body, body.loop("row", x.places):
+            if x.mask:
+                body.each("j", units, f"y[row * {units} + j] = 0.0f;")
+                body.line("if (mask[row] == 0.0f) continue;")
             source = f"x[row * {x.features} + i + {{}}]"
             loops.write_product(body, recurrence.weights, _bias(body, recurrence.bias), "z[o]", source)
             loops.write_product(body, recurrence.recurrent, "z[o]", "z[o]", "h[i + {}]")
@@ -106,7 +111,7 @@ class Source(Machine):
             vectors = [f"{body.constant(vector)}[j]" for vector in recurrence.vectors]
             write_row(body, recurrence.cell, units, [*blocks, *targets, *vectors], targets)
             body.each("j", units, f"y[row * {units} + j] = h[j];")
-        return y
+        return y._replace(mask=x.mask)
 
     def _state(self, size: int) -> Storage:
         """Zero at the start of a sequence."""
@@ -136,10 +141,18 @@ class Source(Machine):
         return y
 
     def reverse(self, x: Buffer) -> Buffer:
-        return self._gather(x, x.extent, [f"{x.extent[0]} - 1 - p0"])
+        y = self._gather(x, x.extent, [f"{x.extent[0]} - 1 - p0"])
+        return y._replace(mask=x.mask and self.reverse(x.mask))
 
     def last_step(self, x: Buffer) -> Buffer:
-        return self._gather(x, (), [f"{x.extent[0]} - 1"])
+        if x.mask is None:
+            return self._gather(x, (), [f"{x.extent[0]} - 1"])
+        y = new_buffer(1, (), x.features)
+        with self.routine.call({"y": y.storage, "last": self._state(x.features)}, _masked(x)) as body:
+            with body.loop("row", x.places):
+                body.each("j", x.features, f"if (mask[row] != 0.0f) last[j] = x[row * {x.features} + j];")
+            body.each("j", x.features, "y[j] = last[j];")
+        return y
 
     def repeat(self, x: Buffer, steps: int | Buffer) -> Buffer:
         if x.frames != 1:
@@ -173,7 +186,7 @@ class Source(Machine):
         """With each frame's matrix of this shape transposed."""
         if into is None and 1 in (rows, columns):
             return x
-        y = new_buffer(*x[1:]) if into is None else x._replace(storage=into)
+        y = x.blank() if into is None else x._replace(storage=into)
         with self._writing(y, x) as body, body.loop("frame", x.frames), body.loop("i", rows):
             target, source = f"(frame * {columns} + j) * {rows} + i", f"(frame * {rows} + i) * {columns} + j"
             body.each("j", columns, f"y[{target}] = x[{source}];")
@@ -219,8 +232,9 @@ class Source(Machine):
 
     def pool_all(self, x: Buffer, reduction: Reduction, collapse: bool) -> Buffer:
         y, count = new_buffer(x.frames, () if collapse else (1,) * len(x.extent), x.features), product(*x.extent)
-        with self._writing(y, x) as body, body.loop("to", x.frames):
+        with self.routine.call({"y": y.storage}, _masked(x)) as body, body.loop("to", x.frames):
             head = f"for (int from = to * {count}; from < (to + 1) * {count}; from++)"
+            head += " if (mask[from] != 0.0f)" if x.mask else ""
             loops.write_pooling(body, reduction, x.features, lambda: body.block(head))
         return y
 
@@ -234,7 +248,7 @@ class Source(Machine):
                 source = f"{_name(index)}[row * {x.features} + j]"
                 body.each("j", x.features, f"y[row * {y.features} + {start} + j] = {source};")
                 start += x.features
-        return y
+        return y._replace(mask=xs[0].mask)
 
     def cut(self, x: Buffer, axis: int, start: int, stop: int) -> Buffer:
         if axis != FEATURES:
@@ -247,6 +261,16 @@ class Source(Machine):
 
 def _name(index: int) -> str:
     return f"x{index or ''}"
+
+
+def _here(x: Buffer) -> str:
+    """The index of feature `j` at place `row`. A single feature stands for all."""
+    return "[row]" if x.features == 1 else f"[row * {x.features} + j]"
+
+
+def _masked(x: Buffer) -> dict[str, Storage]:
+    """The parameters of a function that skips padding."""
+    return {"x": x.storage, "mask": x.mask.storage} if x.mask else {"x": x.storage}
 
 
 def _fixed(lengths: Sequence[int | None]) -> list[int]:

@@ -19,6 +19,12 @@ class Buffer(NamedTuple):
     frames: Size
     extent: tuple[Size, ...]
     features: int
+    mask: "Buffer | None" = None
+    """Inside a MaskZeroLayer: one feature, which is zero at the steps of padding."""
+
+    def blank(self) -> "Buffer":
+        """A new array of the same shape, with the same mask."""
+        return self._replace(storage=Storage("work", self.size))
 
     @property
     def places(self) -> Size:
