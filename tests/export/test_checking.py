@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 
 from netconf import NetconfError, layers
 from netconf.preprocessors import Preprocessor
+from netconf.shapes import Recurrent
 from netconf.vertices import FrozenVertex, LayerVertex, PreprocessorVertex, Vertex
 from netconf_cli import deployment
 from netconf_cli.main import app
@@ -18,6 +20,7 @@ from netconf_runtime.export.lowering.machine import RULES
 from netconf_runtime.export.source.limits import REFUSED
 from netconf_runtime.export.source.machine import Source
 from netconf_runtime.export.targets import TARGETS
+from netconf_runtime.normalizers import Normalizer, Scaling
 from support import cases, exports, small
 
 FAMILIES = layers.Layer, Vertex, Preprocessor
@@ -50,6 +53,40 @@ def test_a_mismatch_names_the_first_layer_that_differs(file, tmp_path, monkeypat
     with pytest.raises(NetconfError, match=r"N324.*first at layer 1\n"):
         export(net, tmp_path / file)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["as it was"]
+
+
+@pytest.mark.parametrize(("mean", "deviation"), [(0, 2e-5), (1e4, 1)])
+def test_the_scale_of_labels_hides_no_mismatch(mean, deviation, tmp_path, monkeypatch):
+    pytest.importorskip("onnxruntime", reason="needs the `onnx` extra")
+    net = small.network(cases.DENSE, layers.ActivationLayer(activation="cube"), cases.OUT, input=small.vectors())
+    net.normalizer = Normalizer((None,), (Scaling("standardize", np.full(3, mean), np.full(3, deviation)),))
+    exports.checked(net, tmp_path / "model.onnx")
+    monkeypatch.setitem(RULES, layers.ActivationLayer, lambda machine, node, site, x: x)
+    with pytest.raises(NetconfError, match="N324"):
+        export(net, tmp_path / "model.onnx")
+
+
+@exports.needs_gcc
+def test_the_probes_hold_the_padding_that_a_network_looks_for(tmp_path, monkeypatch):
+    monkeypatch.setitem(Source.rules, layers.MaskZeroLayer, lambda m, node, site, x: m.lower(node.inner, site, x))
+    masked = layers.MaskZeroLayer(underlying=cases.CELL, masking_value=7)
+    with pytest.raises(NetconfError, match=r"N324.*first at layer 0"):
+        export(small.network(masked, cases.STEPS_OUT), tmp_path / "model.c")
+
+
+@exports.needs_gcc
+def test_a_normalizer_that_goes_by_step_is_folded_in_or_refused(tmp_path):
+    net = small.network(input=Recurrent(size=3, format="NWC"))
+    net.normalizer = Normalizer((Scaling("standardize", np.arange(3.0), np.arange(3.0) + 1, axis=1),))
+    (note,) = exports.checked(net, tmp_path / "model.c").notes
+    assert "scales each step differently" in str(note)
+    with pytest.raises(NetconfError, match=r"N323.*the normalizer of `input` scales by step"):
+        export(net, tmp_path / "model.keras", check=False)
+
+
+def test_a_keras_model_is_sent_to_the_import():
+    result = CliRunner().invoke(app, ["export", "model.keras", "-o", "model.c"])
+    assert (result.exit_code, "netconf import" in result.output) == (2, True)
 
 
 @pytest.mark.parametrize(("file", "reason"), [("model.c", "no C compiler"), ("Model.java", "no JDK")])

@@ -16,6 +16,7 @@ from netconf_cli.loading import load_checked
 from netconf_cli.options import ConfigurationFile, Overrides, Release
 
 _SUFFIXES = ", ".join([*exporters.EXPORTERS, *deployment.SUFFIXES])
+_KERAS_SUFFIXES = ".keras", ".h5", ".hdf5"
 # A network that cannot be trained, or has a class that netconf does not know, can still be written.
 _TOLERATED = {*TRAINING_ERRORS, "N210"}
 
@@ -38,6 +39,8 @@ def export(
     check: deployment.Check = True,
 ) -> None:
     """Write a configuration or model in another form, or for another DL4J release, and list what changed."""
+    if file.suffix.lower() in _KERAS_SUFFIXES:
+        raise typer.BadParameter("a Keras model goes through `netconf import` first", param_hint="FILE")
     printing = output == exporters.STANDARD_OUTPUT
     exporter = exporters.configuration if printing else exporters.EXPORTERS.get(output.suffix.lower())
     if exporter is None and output.suffix.lower() not in ("", *deployment.SUFFIXES):

@@ -67,9 +67,21 @@ def _gaps(target: Target, job: Job, path: Path, probes: Sequence[Probe]) -> Iter
         for name, found, wanted, exact in zip(job.plan.outputs, results, single, double, strict=True):
             if not np.isfinite(wanted).any():
                 raise Unchecked("the network itself gives no finite output for the probe inputs")
-            scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
-            rounding = np.abs(wanted - exact)[np.isfinite(wanted - exact)].max(initial=0)
-            yield _Gap(job.plan.step(name), _distance(found, wanted), TOLERANCE * scale + _ROUNDING * rounding)
+            gap = _Gap(job.plan.step(name), _distance(found, wanted), _allowance(wanted, exact))
+            if gap.size <= gap.allowed and (scaling := job.label_scaling(name)):
+                # Labels that are tiny, or far from zero, would hide any fault, so the network's own units count too.
+                arrays = found, wanted, exact, wanted + np.spacing(wanted)
+                found, wanted, exact, rounded = (scaling.apply(np.asarray(y, np.float64)) for y in arrays)
+                allowed = _allowance(wanted, exact) + _ROUNDING * _distance(rounded, wanted)
+                if (size := _distance(found, wanted)) > allowed:
+                    gap = _Gap(gap.step, size, allowed)
+            yield gap
+
+
+def _allowance(wanted: Array, exact: Array) -> float:
+    scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
+    rounding = np.abs(wanted - exact)[np.isfinite(wanted - exact)].max(initial=0)
+    return float(TOLERANCE * scale + _ROUNDING * rounding)
 
 
 def _distance(found: Array, wanted: Array) -> float:

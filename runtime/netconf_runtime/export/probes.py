@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netconf.diagnostics import NetconfError
-from netconf.layers import Layer
+from netconf.layers import Layer, MaskZeroLayer
 from netconf.layers.embedding import BaseEmbedding
 from netconf.layers.wrappers import innermost
 from netconf.plan import Input, Plan
@@ -15,6 +15,7 @@ from netconf_runtime.batch import Intake
 from netconf_runtime.executor import Executor
 from netconf_runtime.export.extents import settled
 from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.export.streams import time_axis
 from netconf_runtime.layers.base import Run
 from netconf_runtime.layout import to_outer
 from netconf_runtime.random import Generator
@@ -67,8 +68,11 @@ def _probe(job: Job, types: Sequence[InputType], examples: int, random: np.rando
         else:
             x = random.standard_normal(shape)
             x = scaling.revert(x) if (scaling := job.feature_scaling(source.name)) else x
+        steps = shape[time_axis(kind)]
+        can_pad = job.is_sequence(source) and not job.feature_scaling(source.name)  # scaling would move a marker
+        if can_pad and (marker := _marker(job.plan, source, is_index=bool(vocabulary))) is not None:
+            np.moveaxis(x, time_axis(kind), 1)[_mask(examples, steps) == 0] = marker
         probe.inputs.append(x.astype(np.float32))
-        steps = shape[1 if kind.channels_last else -1]
         probe.masks.append(_mask(examples, steps) if job.masks and job.is_sequence(source) else None)
     return probe
 
@@ -78,6 +82,19 @@ def _mask(examples: int, steps: int) -> Array:
     mask, padding = np.ones((examples, steps), np.float32), steps // 3
     mask[:1, steps - padding :] = mask[1:2, :padding] = 0
     return mask
+
+
+def _marker(plan: Plan, source: Input, is_index: bool) -> float | None:
+    """The value that the first MaskZeroLayer after this input takes for padding. Among indices, that is zero."""
+    reached = {source.name}
+    for step in plan.steps:
+        if reached.isdisjoint(step.inputs):
+            continue
+        reached.add(step.name)
+        for _, part in step.node.walk():
+            if isinstance(part, MaskZeroLayer):
+                return 0 if is_index else part.masking_value
+    return None
 
 
 def _vocabulary(plan: Plan, source: Input) -> int | None:
