@@ -15,7 +15,7 @@ from netconf_runtime.archive import Archive, Column, Layout, entries, read_archi
 from netconf_runtime.archive.nd4j import FormatError, Reader, pack, pack_text, pack_vector
 from netconf_runtime.archive.releases import state_in_blocks
 from support import golden
-from support.datafiles import network, refusal, write
+from support.datafiles import network, network_of, refusal, write
 
 HEADERS = ["JAVACPP", "LONG_SHAPE", "MIXED_DATA_TYPES"]
 # netconf.json of version 1, which every later release must read.
@@ -94,6 +94,13 @@ def test_updater_state_before_0_9_was_kept_by_parameter():
     plan = network(1, 2).plan
     old = np.concatenate([np.repeat([1, 2], param.size) for param in plan.params])
     assert state_in_blocks(plan, old).tolist() == [1] * plan.size + [2] * plan.size
+
+
+def test_a_graph_s_state_before_0_9_followed_its_file():
+    vertices = {"out": {"output": {"n_out": 2}, "inputs": "first"}, "first": {"dense": {"n_out": 1}, "inputs": "x"}}
+    inputs = {"x": {"feed_forward": {"size": 1}}}
+    plan = network_of({"updater": {"nesterovs": 0.1}, "inputs": inputs, "vertices": vertices}).plan
+    assert state_in_blocks(plan, np.arange(6)).tolist() == [4, 5, 0, 1, 2, 3]
 
 
 def test_every_model_of_the_corpus_survives_a_save(shared):

@@ -71,9 +71,13 @@ def _slots(plan: Plan, param: Param, state: NDArray[Any]) -> list[NDArray[Any]]:
 
 
 def state_in_blocks(plan: Plan, state: NDArray[Any]) -> NDArray[Any]:
-    """Before 0.9, each parameter kept its slots together. Now a block's first slots all come before its second."""
+    """Before 0.9, each parameter kept its slots together. Now a block's first slots all come before its second.
+
+    A graph's state then followed the order in which its file lists the layers, and not that of its parameters.
+    """
     arranged, offset = np.empty_like(state), 0
-    for param in plan.params:
+    as_listed = sorted(plan.steps, key=lambda step: step.position)
+    for param in (param for step in as_listed for param in step.params):
         for slot in _slots(plan, param, arranged) if param.size else ():
             slot[:] = state[offset : offset + param.size]
             offset += param.size
