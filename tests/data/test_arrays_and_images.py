@@ -90,3 +90,9 @@ def test_a_folder_for_each_class():
     assert whole(data).x.mean((2, 3)).tolist() == [[255, 0, 0], [0, 0, 255]]  # blue first, as DL4J has it
     write("pictures/red/c.jpg", "no image")
     assert "c.jpg" in refusal(read_data, convolutional(3, 4, 3), "pictures")
+
+
+def test_four_channels_start_with_red_as_in_dl4j():
+    pytest.importorskip("PIL.Image").new("RGB", (2, 2), (10, 20, 30)).save("a.png")
+    data = read_data(convolutional(2, 2, 4), "a.png", labelled=False)
+    assert whole(data).x[0, :, 0, 0].tolist() == [10, 20, 30, 255]

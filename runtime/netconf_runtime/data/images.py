@@ -63,7 +63,7 @@ def read_images(files: Sequence[Path], ports: Ports, options: DataOptions, known
 
 
 def _decode(files: Sequence[Path], port: Port) -> Iterator[Array]:
-    """[1, channels, height, width], in the network's size or else the first image's. Colours are BGR, as in DL4J."""
+    """[1, channels, height, width], in the network's size or else the first image's. As in DL4J: BGR, but RGBA."""
     try:
         from PIL import Image, ImageOps
     except ImportError:
@@ -87,7 +87,7 @@ def _decode(files: Sequence[Path], port: Port) -> Iterator[Array]:
                 "N513", f"cannot read the image: {problem}", help=remedy, location=Location(str(path))
             ) from None
         planes = np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
-        yield (planes if len(planes) == 1 else planes[[2, 1, 0, 3][: len(planes)]])[None].copy()
+        yield (planes[::-1] if len(planes) == 3 else planes)[None].copy()
 
 
 def _data_set(
