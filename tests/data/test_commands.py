@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from netconf_runtime import Network
+from netconf_runtime.data import read_data
 from support import golden
-from support.datafiles import TASKS, network, rows_of, run, write, write_blobs, write_config
+from support.datafiles import TASKS, network, refusal, rows_of, run, whole, write, write_blobs, write_config
 
 FIT = "fit net.json --data blobs.csv --label tree --normalize standardize --epochs 15 -o m.zip"
 
@@ -214,3 +215,36 @@ def test_dl4j_s_control_chart_run_is_reproduced_from_files(shared):
     assert json.loads(Path("r/history.jsonl").read_text())["score"] == pytest.approx(
         record["scores"][:45].mean(), abs=1e-5
     )
+
+
+@pytest.mark.parametrize("options", ["--label y --features a,y", "--labels y.csv", "--labels t.csv --label y"])
+def test_a_label_among_the_features_is_refused(options):
+    write_config(2, 1, "values")
+    write("t.csv", "a,y\n1,5\n2,7\n")
+    write("y.csv", "y\n5\n7\n")
+    assert "`y` is among the features" in run(f"fit net.json --data t.csv {options} -o m.zip", status=1).stderr
+
+
+def test_labels_may_be_all_the_features_or_share_only_their_name():
+    write("t.csv", "a,y\n1,5\n2,7\n")
+    assert whole(read_data(network(2, 2, "values"), "t.csv", features="a,y", label="a,y")).y[1].tolist() == [2, 7]
+    assert whole(read_data(network(2, 1, "values"), "t.csv", write("next.csv", "y\n7\n9\n"))).y[1] == 9
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_table_of_labels_in_another_order_is_refused(stream):
+    net = network(1, 1, "values")
+    write("x.csv", "id,a\np,1\nq,2\nr,3\n")
+    assert whole(read_data(net, "x.csv", write("y.csv", "ID,y\np,5\nq,6\nr,7\n"), stream=stream)).y[2] == 7
+    write("y.csv", "id,y\np,5\nr,7\nq,6\n")
+    assert "y.csv:3:1" in refusal(read_data, net, "x.csv", "y.csv", label="y", stream=stream)
+
+
+def test_a_model_of_rows_takes_a_file_of_steps_as_one_sequence():
+    write_config(1, 2, kind="rnn")
+    run("fit net.json --data", write("rows.csv", "1,2,3,4,0\n4,3,2,1,1\n"), "--label", -1, "-o", "m.zip")
+    (alone,) = rows_of(run("predict m.zip --data", write("f/0.csv", "1\n2\n3\n4\n")))
+    assert float(alone["p_1"]) == pytest.approx(float(rows_of(run("predict m.zip --data rows.csv"))[0]["p_1"]))
+    write("l/0.csv", "0\n")
+    assert "overwrite the input" in run("predict m.zip --data f --labels l -o l/0.csv", status=1).stderr
+    assert "'f/*.csv'" in run("predict m.zip --data f/%d.csv", status=1).stderr

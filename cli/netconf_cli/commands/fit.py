@@ -65,9 +65,7 @@ def fit(
     keep: Annotated[
         Keep | None, _run_option("--keep", "The model to write. By default the last, or with --patience the best.")
     ] = None,
-    run: Annotated[
-        Path | None, _run_option("--run", "Keep checkpoints and statistics here.", metavar="FOLDER")
-    ] = None,
+    run: Annotated[Path | None, _run_option("--run", "Keep checkpoints and statistics here.", metavar="FOLDER")] = None,
     resume: Annotated[bool, _run_option("--resume", "Go on from the run's checkpoint, if it has one.")] = False,
     checkpoint_every: Annotated[
         float, _run_option("--checkpoint-every", "Seconds between checkpoints.", metavar="SECONDS", min=0)

@@ -29,6 +29,7 @@ def predict(
     backend: Backend = "auto",
 ) -> None:
     """Write a model's predictions as CSV, in the order of the data and in the labels' own units."""
+    from netconf_runtime.data.reading import find_data
     from netconf_runtime.inference import anomalies_csv, forecast_csv, predictions_csv
 
     if anomaly and ahead:
@@ -37,7 +38,7 @@ def predict(
     examples = data.read(net, labelled=False)
     report_scaling(net, examples)
     if output:
-        refuse_overwriting(output, [model, *examples.files, data.labels])
+        refuse_overwriting(output, [model, *examples.files, *(find_data(data.labels) if data.labels else ())])
     pieces = anomalies_csv(net, examples) if anomaly else predictions_csv(net, examples, threshold)
     if ahead:
         pieces = iter([forecast_csv(net, examples, ahead)])

@@ -115,7 +115,10 @@ def _read_files(
 def _label_arrays(labels: Any, options: DataOptions) -> dict[str, Store]:
     if not is_path(labels):
         return {} if labels is None else {"labels": np.asarray(labels)}
-    path = find_files(labels)[0]
+    path, *others = find_files(labels)
+    if others:
+        message = f"{len(others) + 1} files of labels are named for one file of arrays"
+        raise error("N512", message, help="join them into one", location=Location(str(path)))
     return {"labels": (load_idx if is_idx(path) else load_npy)(path, options.stream)}
 
 
@@ -165,7 +168,7 @@ def _has_a_sequence_a_row(reader: Reader) -> bool:
     if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:
         return False
     if reader.known.layout and reader.known.features:
-        return reader.known.layout.kind == "rows"
+        return reader.known.layout.kind == "rows" and len(table.names) > len(reader.known.features)
     taken = {*reader.own_labels(), *table.find(options.ignore), *table.find(options.order_by or ())}
     chosen = table.find(options.features) or [index for index in range(len(table.names)) if index not in taken]
     return sum(is_numeric(table.sample(index)) for index in chosen) >= 2 * (port_width(port) or 1) + 1

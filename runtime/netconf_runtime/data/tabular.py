@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from netconf.diagnostics import Diagnostic, Location, error
 from netconf_runtime.archive.metadata import Column, Layout, Metadata
-from netconf_runtime.data import columns
+from netconf_runtime.data import columns, pairing
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.encoding import Field, encode
 from netconf_runtime.data.options import DataOptions
@@ -91,8 +91,13 @@ class Reader:
         if not self.known.features:
             self.notes += columns.doubtful_categories(side.columns, side.location)
         if apart or not labels:
-            return side, self.read_labels(self.label_table or self.table, labels)
-        return side, self._completed(Side(matrix, len(features), found[len(features) :], counts, side.location))
+            label_side = self.read_labels(self.label_table or self.table, labels)
+        else:
+            label_side = self._completed(Side(matrix, len(features), found[len(features) :], counts, side.location))
+        names_agree = not self.label_table or (self.table.header and self.label_table.header)
+        if label_side and names_agree and self.options.window is None and not self.known.features:
+            pairing.refuse_leaks(side, label_side)
+        return side, label_side
 
     def read_labels(self, table: Table, labels: Sequence[Field]) -> Side | None:
         if not labels:
@@ -140,12 +145,16 @@ def require_equal_rows(features: int, labels: Side, what: str = "rows") -> None:
 
 def read_table(reader: Reader) -> DataSet:
     """An example on each row."""
-    ports = reader.ports
-    features, labels = reader.read(
-        reader.feature_fields(reader.own_labels()), reader.label_fields(reader.named_labels())
-    )
+    table, label_table, ports = reader.table, reader.label_table, reader.ports
+    fields = reader.feature_fields(reader.own_labels())
+    keys = pairing.shared_keys(table, label_table, [each.index for each in fields])
+    named = reader.named_labels(list(keys)) or reader.named_labels()
+    features, labels = reader.read(fields, reader.label_fields(named))
     if labels:
         require_equal_rows(len(features.matrix), labels)
+    for key, index in keys.items():
+        if label_table and key not in named:
+            pairing.require_same_order(table, index, label_table, key)
     inputs = map(_shaped, features.records(ports.inputs, "feature", ports.dtype), ports.inputs)
     outputs = map(_shaped, labels.records(ports.outputs, "label", ports.dtype), ports.outputs) if labels else ()
     return reader.data_set("table", features, labels, (list(inputs), list(outputs)), len(features.matrix))

@@ -1,0 +1,62 @@
+"""Checks that labels are no features, and that a table of labels is in step with its features."""
+
+import itertools
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netconf.diagnostics import error
+from netconf_runtime.data.cells import category, fold, listed
+from netconf_runtime.data.storage import spans
+from netconf_runtime.data.table import TEXT, Table
+
+if TYPE_CHECKING:
+    from netconf_runtime.data.tabular import Side
+
+
+def refuse_leaks(features: "Side", labels: "Side") -> None:
+    """A network may learn to give back its whole input, but one that gives back a part has been told the answer."""
+    names = {fold(column.name): features.first_place + place for place, column in enumerate(features.columns)}
+    leaked = [
+        column.name
+        for place, column in enumerate(labels.columns, labels.first_place)
+        if fold(column.name) in names and _same_values(features, names[fold(column.name)], labels, place)
+    ]
+    if 0 < len(leaked) < len(features.columns):
+        message = f"the label {listed(leaked)} is among the features, so the network would be told the answer"
+        remedy = "leave it out of --features, or name it with --ignore"
+        raise error("N507", message, help=remedy, location=features.location)
+
+
+def _same_values(one: "Side", place: int, other: "Side", other_place: int) -> bool:
+    return len(one.matrix) == len(other.matrix) and all(
+        np.array_equal(one.matrix[span][:, place], other.matrix[span][:, other_place]) for span in spans(one.matrix)
+    )
+
+
+def shared_keys(table: Table, label_table: Table | None, features: Sequence[int]) -> dict[int, int]:
+    """The columns of a table of labels, such as IDs, that the other table has too, and not as features."""
+    if not (label_table and label_table.header and table.header):
+        return {}
+    unused = {fold(name): index for index, name in enumerate(table.names) if name and index not in features}
+    return {key: unused[fold(name)] for key, name in enumerate(label_table.names) if fold(name) in unused}
+
+
+def require_same_order(table: Table, index: int, label_table: Table, key: int) -> None:
+    with closing(_cells(table, index)) as own, closing(_cells(label_table, key)) as others:
+        for row, (cell, other) in enumerate(zip(own, others, strict=False)):
+            if cell != other and category(cell) != category(other):
+                raise error(
+                    "N507",
+                    f"this label is for {listed([other])}, but its row of features is for {listed([cell])}",
+                    notes=[f"rows are paired by their order; the features are at {table.locate(row, index)[0]}"],
+                    help=f"sort both tables by `{table.names[index]}`, or rename that column in one if it is no key",
+                    location=label_table.locate(row, key)[0],
+                )
+
+
+def _cells(table: Table, index: int) -> Generator[str, None, None]:
+    with table.parsed([(index, TEXT)]) as chunks:
+        yield from itertools.chain.from_iterable(chunk.columns[0] for chunk in chunks())
