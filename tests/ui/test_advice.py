@@ -37,9 +37,12 @@ WIDE_START = {"distribution": {"normal": {"std": 3}}}
 BROKEN = {
     "exploding": ("N731", "layer 6", lambda: chain(*[{}] * 6, activation="relu", weight_init=WIDE_START)),
     "vanishing": ("N732", "layer 1", lambda: chain(*[{}] * 9, activation="sigmoid")),
+    "zeros": ("N732", "layer 0", lambda: chain({}, activation="relu", weight_init="zero")),
     "dead": ("N733", "layer 1", lambda: chain({}, {"activation": "relu", "bias_init": -5})),
     "large": ("N734", "layer 1", lambda: chain({}, {"updater": {"rmsprop": 0.05}})),
     "small": ("N735", "layer 0", lambda: chain({"updater": {"sgd": 1e-5}}, {})),
+    "numbers for names": ("N735", "`2`", lambda: chain({"name": "1"}, {"name": "2", "updater": {"sgd": 1e-6}})),
+    "two rates": ("N735", "layer 0", lambda: chain({"updater": {"sgd": 1e-7}}, updater={"adam": 1e-5})),
     "no rate": ("N735", "layer 0", lambda: chain({"updater": {"ada_delta": {"epsilon": 1e-14}}})),
     "rising": ("N736", "layer", lambda: chain({}, updater={"sgd": 40})),
     "flat": ("N737", "layer", lambda: chain({}, updater={"adam": 3e-5})),
@@ -53,6 +56,17 @@ def test_a_broken_network_is_told_the_layer_and_a_setting_that_cures_it(code, la
     assert code not in advice_for(following(advice, build()))
 
 
+def test_a_warm_up_is_judged_by_its_peak():
+    schedule = {"map": {"schedule_type": "ITERATION", "values": {0: 1e-6, 5: 0.3}}}
+    net = chain({}, updater={"rmsprop": {"learning_rate_schedule": schedule}})
+    assert advice_for(net)["N734"].help == "try --set learning_rate=0.003"
+
+
+def test_a_flat_score_is_traced_to_the_blocked_gradient():
+    advice = advice_for(chain({}, weight_init="zero"))
+    assert advice["N737"].help == advice["N732"].help == "try --set weight_init=xavier"
+
+
 def test_a_sound_network_gets_none():
     assert advice_for(chain({}, {"activation": "relu"})) == {}
 
@@ -63,10 +77,11 @@ def test_a_model_that_has_converged_is_not_called_flat():
     assert advice_for(net) == {}
 
 
-def test_frozen_layers_and_those_of_graphs():
+@pytest.mark.parametrize(("name", "path"), [("my layer", "'layers.my layer."), ("encoder.0", " layers.1.")])
+def test_frozen_layers_and_those_of_graphs(name, path):
     vertices = {
         "fixed": {"frozen": {"dense": 8}},
-        "my layer": {"dense": {"n_out": 8, "updater": {"sgd": 1e-6}}},
+        name: {"dense": {"n_out": 8, "updater": {"sgd": 1e-6}}},
         "out": OUTPUT,
     }
     data = {
@@ -76,7 +91,8 @@ def test_frozen_layers_and_those_of_graphs():
         "vertices": vertices,
     }
     (advice,) = advice_for(network_of(data)).values()
-    assert "my layer" in advice.message
+    assert name in advice.message
+    assert path in advice.help
     assert advice_for(following(advice, network_of(data))) == {}
 
 

@@ -16,6 +16,7 @@ LOW_RATIO, USUAL_RATIO, HIGH_RATIO = 1e-4, 1e-3, 1e-2
 LARGE_INPUT = 10
 MOSTLY_DEAD = 0.5
 VANISHED = 1e-4  # of the last layer's gradient
+_MOST_SETTINGS = 4
 
 Advice = Iterator[Diagnostic]
 
@@ -25,10 +26,10 @@ def advise(record: Record) -> list[Diagnostic]:
     if not len(record.sampled):
         return []
     with np.errstate(all="ignore"):
-        blocked = [*_dead_units(record)] or [*_vanishing_gradients(record)]
+        blocked = [*_zero_weights(record)] or [*_dead_units(record)] or [*_vanishing_gradients(record)]
         found = [*_unscaled_input(record), *_exploding_gradients(record), *blocked]
         if record.status.iteration - record.description.first_iteration >= FEWEST_ITERATIONS and _learners(record):
-            found += [*_large_updates(record), *([] if blocked else _small_updates(record)), *_score(record)]
+            found += [*_large_updates(record), *([] if blocked else _small_updates(record)), *_score(record, blocked)]
         return [*found, *_overfitting(record)]
 
 
@@ -52,6 +53,16 @@ def _exploding_gradients(record: Record) -> Advice:
         peak, layer = max(peaks, key=lambda pair: pair[0])
         message = f"the gradient of {layer.label} explodes: its root mean square reaches {peak:.2g}"
         yield _advice("N731", message, _try("gradient_normalization=ClipL2PerLayer"))
+
+
+def _zero_weights(record: Record) -> Advice:
+    """Zeros alone are harmless, as in an output layer, if a gradient reaches them."""
+    for layer in _learners(record):
+        columns = [array.column for array in layer.weights]
+        if not record.arrays["magnitude"][0, columns].any() and not record.spread(layer, "gradient")[0]:
+            message = f"the gradient of {layer.label} vanishes: the weights began as zeros"
+            yield _advice("N732", message, _try("weight_init=xavier"))
+            return
 
 
 def _vanishing_gradients(record: Record) -> Advice:
@@ -101,11 +112,14 @@ def _ratio_advice(code: str, word: str, record: Record, faults: list[tuple[float
     (ratio, layer), *others = faults
     message = f"the updates of {layer.label} are too {word}: {ratio:.1e} of its weights, where about 1e-03 is usual"
     notes = (f"so are those of {', '.join(other.label for _, other in others[:8])}",) if others else ()
-    prefix = "" if len(faults) == len(_learners(record)) else layer.prefix
-    return _advice(code, message, _try(prefix + _rate(record, layer, USUAL_RATIO / ratio)), notes)
+    if len(faults) == len(_learners(record)) and _has_one_rate(record):
+        settings = [_rate(record, layer, USUAL_RATIO / ratio)]
+    else:
+        settings = [each.prefix + _rate(record, each, USUAL_RATIO / own) for own, each in faults[:_MOST_SETTINGS]]
+    return _advice(code, message, _try(*settings), notes)
 
 
-def _score(record: Record) -> Advice:
+def _score(record: Record, blocked: list[Diagnostic]) -> Advice:
     parts = _tenths(record)
     opening, best, last = float(np.median(record.opening)), parts.min(), parts[-1]
     start = max(opening, parts[0])
@@ -117,11 +131,13 @@ def _score(record: Record) -> Advice:
     if last - start > 0.25 * abs(start) or (is_new and (has_lost_its_gain or last - first > abs(first))):
         message = f"the score has risen from {min(best, first):.4g} to {last:.4g}"
         note = f"{by_pace[-1].label} changes fastest"
-        yield _advice("N736", message, _try(_rate(record, by_pace[-1], 0.1)), (note,))
+        yield _advice("N736", message, _try_pace(record, by_pace[-1], 0.1), (note,))
     elif is_new and opening - last < 0.02 * abs(opening) and start - last < 0.05 * abs(start):
         layer, word, factor = (by_pace[-1], "fastest", 0.1) if is_restless else (by_pace[0], "slowest", 10)
         message = f"the score is flat: {opening:.4g} at first, and {last:.4g} now"
-        remedy = _try(_rate(record, layer, factor)) + ", and check that the labels belong to the features"
+        remedy = _try_pace(record, layer, factor) + ", and check that the labels belong to the features"
+        if blocked and not is_restless:  # no rate helps where no gradient arrives
+            remedy = blocked[0].help or remedy
         yield _advice("N737", message, remedy, (f"{layer.label} changes {word}",))
 
 
@@ -151,11 +167,25 @@ def _learners(record: Record) -> list[LayerFacts]:
 
 
 def _rate(record: Record, layer: LayerFacts, factor: float) -> str:
-    """The setting that changes the layer's first learning rate by about `factor`."""
+    """The setting that changes the layer's learning rate by about `factor`."""
+    rate = _peak_rate(record, layer) * factor
+    return f"learning_rate={float(f'{rate:.0e}'):g}" if 0 < rate < math.inf else "updater=adam"
+
+
+def _peak_rate(record: Record, layer: LayerFacts) -> float:
+    """The first rate would misjudge a schedule that warms up. An updater with no rate gives 0."""
     weights = layer.weights[0]
     rates: Array = record.arrays["rate"][:, weights.column]
-    rate = float(rates[0]) * factor
-    return f"learning_rate={float(f'{rate:.0e}'):g}" if weights.has_rate and 0 < rate < math.inf else "updater=adam"
+    return float(rates.max()) if weights.has_rate else 0
+
+
+def _has_one_rate(record: Record) -> bool:
+    """Otherwise a setting for the whole network would put one layer's rate in place of the others'."""
+    return len({_peak_rate(record, layer) for layer in _learners(record)}) == 1
+
+
+def _try_pace(record: Record, layer: LayerFacts, factor: float) -> str:
+    return _try(("" if _has_one_rate(record) else layer.prefix) + _rate(record, layer, factor))
 
 
 def _try(*settings: str) -> str:

@@ -14,6 +14,7 @@ from netconf.diff.meaning import meaning
 from netconf.formats import NATIVE
 from netconf.layers import Layer
 from netconf.layers.wrappers import innermost
+from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Param, Step
 from netconf.shapes import show
 from netconf.summary import Summary
@@ -108,7 +109,7 @@ def _layers(net: Network, kinds: dict[str, str]) -> tuple[LayerFacts, ...]:
             inputs=step.inputs,
             arrays=tuple(_array(param, columns[step.name, param.name]) for param in step.params),
             settings=meaning(step.node),
-            prefix=_prefix(step),
+            prefix=_prefix(net.config, step),
             activation=type(activation).__name__ if (activation := activation_of(step)) else None,
             is_clipped=step.gradient_normalization != "None",
         )
@@ -129,10 +130,18 @@ def _array(param: Param, column: int) -> ArrayFacts:
     )
 
 
-def _prefix(step: Step) -> str:
-    """A path cannot spell a name that holds its own punctuation, and `*` then stands for it."""
-    key = str(step.path[1])
-    return "layers.*." if re.search(r"[.=\[\]]", key) else f"layers.{key}."
+def _prefix(config: Configuration, step: Step) -> str:
+    """A path cannot spell a name that holds its own punctuation, and it takes a number for a name if a layer has it."""
+    key = step.path[1]
+    if isinstance(config, MultiLayerConfiguration):
+        names, place = [getattr(layer, "name", None) for layer in config.layers], int(key)
+    elif re.search(r"[.=*\[\]]", str(key)):
+        names = list(getattr(config, "vertices", ()))
+        place = names.index(key)
+    else:
+        return f"layers.{key}."
+    is_taken = str(place) in names and names.index(str(place)) != place
+    return f"layers.{place - len(names) if is_taken else place}."
 
 
 def _hardware(net: Network) -> dict[str, str]:
