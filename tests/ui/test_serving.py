@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from netconf_runtime.stats import StatsListener
 from netconf_runtime.ui import Server
 from support.datafiles import network, network_of, run, short_form, write_blobs, write_config
-from support.recorded import HOSTILE_NAME, record
+from support.recorded import HOSTILE_NAME, blobs, record
 
 
 def ask(url, path="/data", method="GET", **headers):
@@ -70,6 +70,12 @@ def test_a_report_keeps_names_as_text_and_spares_its_run():
     assert "<img src=x" not in page
     assert str(Path.cwd()) not in page
     assert "overwrite" in run("report run -o run/stats.sqlite", status=1).stderr
+
+
+def test_a_report_spares_the_log_of_a_live_run():
+    with closing(StatsListener("run")) as stats:
+        network(4, 3).fit(*blobs(), listeners=[stats])
+        assert "overwrite" in run("report run -o run/stats.sqlite-wal", status=1).stderr
 
 
 def test_a_missing_extra_is_named(monkeypatch):
