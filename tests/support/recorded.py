@@ -6,7 +6,7 @@ from netconf_runtime.stats import StatsListener
 from netconf_runtime.stats.storage import add_scores, put_fact
 from support.datafiles import network
 
-HOSTILE_NAME = '</div></script><img src=x onerror="console.error(1)"><a href="x">&amp; $data %{x}'
+HOSTILE_NAME = '$a$</div></script><img src=x onerror="console.error(1)"><a href="x">&amp; $data %{x}'
 
 
 def blobs(rows=96, features=4, seed=0):

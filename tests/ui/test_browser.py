@@ -1,4 +1,4 @@
-"""The pages in headless Chromium. Any error in its console, and any request to another host, fails a test."""
+"""The pages in headless Chromium. An error or Plotly warning in its console, or a request elsewhere, fails a test."""
 
 import shutil
 from pathlib import Path
@@ -32,7 +32,7 @@ def page(browser):
     with browser.new_context() as context:
         context.set_default_timeout(PATIENCE)
         page = context.new_page()
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("console", lambda message: message.type in ("error", "trace") and problems.append(message.text))
         page.on("pageerror", problems.append)
         page.on("request", lambda to: to.url.startswith(("file:", "http://127.0.0.1:")) or problems.append(to.url))
         yield page
@@ -87,8 +87,10 @@ def test_choosing_a_layer_of_a_graph_whose_names_stay_text(page):
         "out": {"output": 3, "inputs": [HOSTILE_NAME, "wide", "x"]},
     }
     record("run", network_of({"inputs": {"x": {"feed_forward": 4}}, "vertices": vertices}), epochs=40)
-    open_report(page, "run")
+    record("chain", epochs=1)
+    open_report(page, "run", "chain")
     page.locator("#ratios .legendtext").get_by_text(HOSTILE_NAME[:30]).wait_for()
+    assert page.locator("#differences").evaluate("it => it.scrollWidth === it.clientWidth")
     assert HOSTILE_NAME in page.locator("#advice").inner_text()
     choose(page, "Model")
     for name, weights in (("wide", "4 \N{MULTIPLICATION SIGN} 7"), (HOSTILE_NAME, "4 \N{MULTIPLICATION SIGN} 5")):

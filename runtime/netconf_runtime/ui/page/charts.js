@@ -84,5 +84,6 @@ function drawNext() {
   pendingCharts.delete(id);
   if (pendingCharts.size) setTimeout(drawNext);
   const { clientWidth: width, clientHeight: height } = byId(id);
-  if (width) Plotly.react(id, traces, { ...layout, width, height }, { displayModeBar: false, showTips: false });
+  const options = { displayModeBar: false, showTips: false, typesetMath: false }; // a name may hold dollar signs
+  if (width) Plotly.react(id, traces, { ...layout, width, height }, options);
 }
