@@ -10,6 +10,7 @@ from netconf.vertices import MergeVertex
 from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.keras import import_keras
+from netconf_runtime.parameters import view
 
 SIZES = st.integers(1, 4)
 
@@ -58,6 +59,28 @@ def test_merged_inputs_of_unknown_sizes_need_their_shapes(tmp_path):
     Network(Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes)).save(tmp_path / "graph.zip")
     with pytest.raises(NetconfError, match="--shape"):
         export(Network.load(tmp_path / "graph.zip"), tmp_path / "model.keras", check=False)
+
+
+@pytest.mark.parametrize("cell", [layers.GravesLSTM, layers.GravesBidirectionalLSTM])
+def test_peepholes_of_zero_are_no_obstacle(cell, tmp_path):
+    net = Network(
+        Builder(activation="tanh").chain(cell(n_out=2), layers.RnnOutputLayer(n_out=2), input=Recurrent(size=3))
+    )
+    for param in net.plan.params:
+        if param.name.startswith("RW"):
+            view(net.params, param)[:, -3:] = 0
+    export(net, tmp_path / "model.keras", check=False)
+    x = np.random.default_rng(0).normal(size=(2, 3, 5))
+    np.testing.assert_allclose(import_keras(tmp_path / "model.keras").output(x), net.output(x), atol=1e-5)
+
+
+def test_slopes_for_each_pixel_need_the_size_of_the_image(tmp_path):
+    parts = layers.ConvolutionLayer(n_out=2, kernel_size=2), layers.PReLULayer(), layers.OutputLayer(n_out=2)
+    Network(Builder().chain(*parts, input=Convolutional(height=4, width=5, channels=1))).save(tmp_path / "model.zip")
+    net = Network.load(tmp_path / "model.zip")
+    with pytest.raises(NetconfError, match="--shape"):
+        export(net, tmp_path / "model.keras", check=False)
+    export(net, tmp_path / "model.keras", input_shapes=[(1, 4, 5)], check=False)
 
 
 def test_every_layer_that_keras_lacks_is_named_and_no_file_is_left(tmp_path):

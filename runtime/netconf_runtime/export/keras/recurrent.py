@@ -12,6 +12,7 @@ from netconf.shapes import InputType, Recurrent
 from netconf_runtime.export.keras.elementwise import add_noise
 from netconf_runtime.export.keras.sketch import KerasLayer, Sketch, layer_data
 from netconf_runtime.export.keras.trained import arrays_of, training_settings
+from netconf_runtime.export.lowering.sequences import as_bidirectional
 from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import MERGE_MODE, keras_name, keras_settings
@@ -20,6 +21,8 @@ from netconf_runtime.keras.correspondence.weights import Params, gate_columns, p
 
 def recurrent(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     """A cell inside any of MaskZeroLayer, LastTimeStep and Bidirectional."""
+    if isinstance(layer, layers.GravesBidirectionalLSTM):
+        layer, params = as_bidirectional(layer, params)
     cell, wrappers = innermost(layer), _wrappers(layer)
     assert isinstance(cell, BaseRecurrentLayer)
     order = [type(wrapper) for wrapper in wrappers]
@@ -57,7 +60,7 @@ def _is_masked_anew(sketch: Sketch) -> bool:
 
 def _cell(sketch: Sketch, cell: BaseRecurrentLayer) -> tuple[str, dict[str, Any]]:
     if isinstance(cell, layers.GravesBidirectionalLSTM):
-        raise _has_peepholes()
+        raise Inexpressible("is a GravesBidirectionalLSTM inside a wrapper", "export to .onnx")
     if getattr(cell, "has_layer_norm", False):
         raise Inexpressible("normalizes inside its recurrence")
     name = "LSTM" if isinstance(cell, BaseLSTM) else keras_name(cell, 1)
@@ -81,14 +84,11 @@ def _adjusted(cell: BaseRecurrentLayer, params: Params) -> Params:
     copies = {name: array.copy() for name, array in params.items()}
     for name, array in copies.items():
         if isinstance(cell, BaseLSTM) and name.endswith("RW") and peepholes(cell, array).any():
-            raise _has_peepholes()
+            remedy = "export to .onnx, whose LSTM has them, or train an LSTM in its place"
+            raise Inexpressible("has peepholes, which Keras's LSTM lacks", remedy)
         if isinstance(cell, GatedLayer) and isinstance(cell.gate_activation, activations.HardSigmoid):
             array[..., gate_columns(cell)] *= functions.HARD_SIGMOID_STRETCH
     return copies
-
-
-def _has_peepholes() -> Inexpressible:
-    return Inexpressible("has peepholes, which Keras's LSTM lacks", "export to .onnx, or train an LSTM in its place")
 
 
 def copying(sketch: Sketch, x: KerasLayer, size: int | None, sums: bool = False, **settings: Any) -> KerasLayer:
