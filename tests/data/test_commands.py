@@ -248,3 +248,34 @@ def test_a_model_of_rows_takes_a_file_of_steps_as_one_sequence():
     write("l/0.csv", "0\n")
     assert "overwrite the input" in run("predict m.zip --data f --labels l -o l/0.csv", status=1).stderr
     assert "'f/*.csv'" in run("predict m.zip --data f/%d.csv", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("features", "labels", "options"),
+    [
+        ("id,a,b,c\np,1,2,3\nq,3,2,1\n", "id,y\nq,1\np,0\n", {}),
+        ("id,a\np,1\np,2\nq,3\nq,4\n", "id,y\nq,1\nq,1\np,0\np,0\n", {"sequence_id": "id"}),
+    ],
+)
+def test_labels_of_sequences_in_another_order_are_refused(features, labels, options):
+    files = write("x.csv", features), write("y.csv", labels)
+    assert "this label is for `q`" in refusal(read_data, network(1, 2, kind="rnn"), *files, label="y", **options)
+
+
+def test_each_table_needs_as_many_labels_as_it_has_rows():
+    for name, text in {"x/a": "1\n2\n", "x/b": "3\n", "y/a": "5\n", "y/b": "6\n7\n"}.items():
+        write(f"{name}.csv", text)
+    assert "has 2 rows, but" in refusal(read_data, network(1, 1, "values"), "x", "y")
+
+
+def test_a_series_with_its_newest_row_first_is_not_learnt_backwards():
+    net, series = network(1, 1, "values"), write("t.csv", "date,v\n2024-01-03,3\n2024-01-02,2\n2024-01-01,1\n")
+    assert "--order-by date" in refusal(read_data, net, series, window=1)
+    assert whole(read_data(net, series, window=1, order_by="date")).y.ravel().tolist() == [2, 3]
+
+
+def test_a_model_from_dl4j_is_told_its_classes():
+    network(1, 2).save("m.zip")
+    write("t.csv", "1\n2\n")
+    assert run("predict m.zip --data t.csv --classes yes,no").stdout.startswith("class,p_yes,p_no\n")
+    assert "need 3 outputs" in run("predict m.zip --data t.csv --classes a,b,c", status=1).stderr

@@ -113,7 +113,7 @@ def test_windows_predict_the_next_row():
     assert whole(training).y.max() == 5
     flat = whole(read_data(network(3, 1, "values"), path, window=3, order_by="day"))
     assert (flat.x[0].tolist(), flat.y.ravel().tolist()) == ([1, 2, 3], [4, 5, 6])
-    assert "no window of 6" in refusal(read_data, network(1, 1, "values", "rnn"), path, window=6)
+    assert "no window of 6" in refusal(read_data, network(1, 1, "values", "rnn"), path, window=6, order_by="day")
 
 
 @pytest.mark.parametrize("saved", ["ab\nca", "ab\nca\n", "\ufeffab\r\nca\r\n\r\n"])

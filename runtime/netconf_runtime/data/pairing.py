@@ -44,7 +44,14 @@ def shared_keys(table: Table, label_table: Table | None, features: Sequence[int]
     return {key: unused[fold(name)] for key, name in enumerate(label_table.names) if fold(name) in unused}
 
 
-def require_same_order(table: Table, index: int, label_table: Table, key: int) -> None:
+def require_in_step(table: Table, label_table: Table | None, features: Sequence[int], labels: Sequence[int]) -> None:
+    """For tables whose rows are paired by their order."""
+    for key, index in shared_keys(table, label_table, features).items():
+        if label_table and key not in labels:
+            _require_same_order(table, index, label_table, key)
+
+
+def _require_same_order(table: Table, index: int, label_table: Table, key: int) -> None:
     with closing(_cells(table, index)) as own, closing(_cells(label_table, key)) as others:
         for row, (cell, other) in enumerate(zip(own, others, strict=False)):
             if cell != other and category(cell) != category(other):

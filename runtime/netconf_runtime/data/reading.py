@@ -10,11 +10,11 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, error
 from netconf.files import StrPath
-from netconf_runtime.archive.metadata import Metadata
+from netconf_runtime.archive.metadata import Column, Metadata
 from netconf_runtime.data import arrays, images
 from netconf_runtime.data.array_files import is_idx, load_idx, load_npy, load_npz
-from netconf_runtime.data.cells import is_numeric, listed
-from netconf_runtime.data.columns import adopt_names, port_width
+from netconf_runtime.data.cells import category, is_numeric, listed
+from netconf_runtime.data.columns import adopt_names, port_width, share_out
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.files import TABLE_SUFFIXES, find_files, pair_by_name
 from netconf_runtime.data.options import DataOptions
@@ -40,6 +40,8 @@ def read_data(net: "Network", data: Any, labels: Any = None, *, labelled: bool =
     """
     settings, known = DataOptions(**options), net.metadata
     dataset = read_for(Ports.of(net.plan), data, labels, settings, known, labelled=labelled)
+    if settings.classes and not (labelled or known.labels or dataset.metadata.labels):
+        dataset = _with_class_names(dataset, Ports.of(net.plan), settings.classes)
     found = dataset.metadata
     guessed = [column.name for column in found.features if column.categories and not known.features]
     if not (known.labels or settings.classes):
@@ -51,6 +53,13 @@ def read_data(net: "Network", data: Any, labels: Any = None, *, labelled: bool =
     message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
     warning = Diagnostic("N511", "warning", message, help="give the order of training with --classes or --characters")
     return replace(dataset, notes=(*dataset.notes, warning))
+
+
+def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> DataSet:
+    """For predicting with a model that does not know them, such as one from DL4J."""
+    labels = (Column("class", tuple(map(category, names)), as_index=ports.outputs[0].width == 1),)
+    share_out(labels, ports.outputs, "label", Location("--classes"))
+    return replace(dataset, metadata=replace(dataset.metadata, labels=labels))
 
 
 def read_for(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, *, labelled: bool) -> DataSet:

@@ -11,6 +11,7 @@ from netconf.diagnostics import Diagnostic, Location, NetconfError, error
 from netconf_runtime.archive.metadata import Column
 from netconf_runtime.data.cells import holds_names, is_missing, listed, to_number
 from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.pairing import require_in_step
 from netconf_runtime.data.parts import Part, Row
 from netconf_runtime.data.sequences import Runs, assemble
 from netconf_runtime.data.storage import Array, collect
@@ -65,7 +66,8 @@ def read_rows(reader: Reader) -> DataSet:
     table = reader.table = RaggedTable(reader.table.parts, on_disk=reader.table.on_disk)
     remembered = _recall_columns(reader)
     own_labels = reader.own_labels() or remembered
-    labels = reader.read_labels(reader.label_table or table, reader.label_fields(reader.named_labels() or own_labels))
+    named = reader.named_labels() or own_labels
+    labels = reader.read_labels(reader.label_table or table, reader.label_fields(named))
     ignored = [index for index in _ignored(reader) if index not in own_labels]
 
     width, counts = reader.ports.inputs[0].width or 1, list[int]()
@@ -74,6 +76,7 @@ def read_rows(reader: Reader) -> DataSet:
     lengths = np.array(counts)
     if labels:
         require_equal_rows(len(lengths), labels)
+    require_in_step(table, reader.label_table, [i for i in range(len(table.names)) if i not in ignored], named)
     if not reader.known.layout:
         message = f"each row is taken as a sequence, of up to {lengths.max()} steps"
         remedy = "if each row is a step, pass --sequence-id or --window"

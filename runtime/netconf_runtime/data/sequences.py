@@ -12,6 +12,7 @@ from netconf_runtime.data.cells import category, listed
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.encoding import Field, encode
 from netconf_runtime.data.files import short_names, stem
+from netconf_runtime.data.pairing import require_in_step
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.sources import Records, Sequences, Source
 from netconf_runtime.data.storage import Array, collect, spans
@@ -46,9 +47,8 @@ def read_sequences(reader: Reader) -> DataSet:
     names, owners = _sequence_ids(table, ids[0]) if ids else (short_names(table.files) or ["0"], None)
     paired = label_table is not None and not ids and len(label_table.files) == len(table.files)
     key = _key_column(label_table, names) if label_table and not paired else None
-    features, labels = reader.read(
-        feature_fields, reader.label_fields(reader.named_labels(() if key is None else [key]))
-    )
+    named = reader.named_labels(() if key is None else [key])
+    features, labels = reader.read(feature_fields, reader.label_fields(named))
     lengths = features.rows_per_file if owners is None else np.bincount(owners)
     _require_steps(lengths, table)
     runs = label_runs = Runs.back_to_back(lengths)
@@ -68,6 +68,7 @@ def read_sequences(reader: Reader) -> DataSet:
         require_equal_rows(
             int(lengths.sum()), labels, f"steps in {len(names):,} sequences, none of which a column names"
         )
+        require_in_step(table, label_table, [each.index for each in feature_fields], named)
         labels = reordered(labels, order)
     elif labels:
         labels = replace(labels, matrix=moved.matrix)

@@ -143,18 +143,27 @@ def require_equal_rows(features: int, labels: Side, what: str = "rows") -> None:
         )
 
 
+def _require_equal_files(table: Table, features: Side, labels: Side) -> None:
+    """Where each file has its own file of labels, equal totals are not enough."""
+    if len(labels.rows_per_file) != len(features.rows_per_file):
+        return
+    for path, rows, label_rows in zip(table.files, features.rows_per_file, labels.rows_per_file, strict=False):
+        if rows != label_rows:
+            message = f"this file has {rows:,} rows, but its file of labels has {label_rows:,}"
+            raise error("N507", message, help="give a label for each row", location=Location(str(path)))
+
+
 def read_table(reader: Reader) -> DataSet:
     """An example on each row."""
     table, label_table, ports = reader.table, reader.label_table, reader.ports
     fields = reader.feature_fields(reader.own_labels())
-    keys = pairing.shared_keys(table, label_table, [each.index for each in fields])
-    named = reader.named_labels(list(keys)) or reader.named_labels()
+    used = [each.index for each in fields]
+    named = reader.named_labels(list(pairing.shared_keys(table, label_table, used))) or reader.named_labels()
     features, labels = reader.read(fields, reader.label_fields(named))
     if labels:
         require_equal_rows(len(features.matrix), labels)
-    for key, index in keys.items():
-        if label_table and key not in named:
-            pairing.require_same_order(table, index, label_table, key)
+        _require_equal_files(table, features, labels)
+    pairing.require_in_step(table, label_table, used, named)
     inputs = map(_shaped, features.records(ports.inputs, "feature", ports.dtype), ports.inputs)
     outputs = map(_shaped, labels.records(ports.outputs, "label", ports.dtype), ports.outputs) if labels else ()
     return reader.data_set("table", features, labels, (list(inputs), list(outputs)), len(features.matrix))

@@ -1,6 +1,7 @@
 """Sliding windows over one series. The label of a step is the row that follows it."""
 
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.sequences import reordered, row_order
 from netconf_runtime.data.sources import Counting, Records, Reshaped, Sequences, Source
+from netconf_runtime.data.table import Table
 from netconf_runtime.data.tabular import Reader
 
 
@@ -17,6 +19,8 @@ def read_windows(reader: Reader, window: int) -> DataSet:
     if len(table.files) > 1 or reader.label_table or options.sequence_id or len(ports.inputs) > 1:
         remedy = "give one table without --labels and --sequence-id; --label names the columns to forecast"
         raise error("N512", "--window slides over one series, for one input", help=remedy, location=table.location)
+    if not options.order_by:
+        _refuse_newest_first(table)
     feature_fields = reader.feature_fields(table.find(options.order_by or ()))
     named = reader.own_labels() or ([] if reader.known.labels else [field.index for field in feature_fields])
     features, labels = reader.read(feature_fields, reader.label_fields(named))
@@ -48,3 +52,19 @@ def read_windows(reader: Reader, window: int) -> DataSet:
     )
     data = reader.data_set("windows", features, labels, (inputs, trained), count)
     return replace(data, scored_outputs=scored, is_series=True)
+
+
+def _refuse_newest_first(table: Table) -> None:
+    """Many exports are so, and a network would learn from them to forecast the past."""
+    for index, name in enumerate(table.names):
+        if _run_backwards(table.sample(index)):
+            message = f"the dates in {table.describe(index)} run backwards"
+            raise error("N512", message, help=f"pass --order-by {name}", location=table.location)
+
+
+def _run_backwards(cells: list[str]) -> bool:
+    try:
+        dates = [datetime.fromisoformat(cell.strip()) for cell in cells if "-" in cell]
+        return len(set(dates)) > 1 and dates == sorted(dates, reverse=True)
+    except (ValueError, TypeError):  # no dates, or only some with a time zone
+        return False
