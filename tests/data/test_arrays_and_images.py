@@ -96,3 +96,9 @@ def test_four_channels_start_with_red_as_in_dl4j():
     pytest.importorskip("PIL.Image").new("RGB", (2, 2), (10, 20, 30)).save("a.png")
     data = read_data(convolutional(2, 2, 4), "a.png", labelled=False)
     assert whole(data).x[0, :, 0, 0].tolist() == [10, 20, 30, 255]
+
+
+def test_folders_are_numbered_as_dl4j_numbers_them():
+    for name in ("2", "10"):
+        pytest.importorskip("PIL.Image").new("L", (2, 2)).save(write(f"pictures/{name}/a.png", ""))
+    assert read_data(convolutional(2, 2, 1), "pictures").metadata.class_names == ("10", "2")

@@ -13,7 +13,7 @@ from netconf.diagnostics import Location, error
 from netconf_runtime.archive.metadata import Column, Layout, Metadata
 from netconf_runtime.data.array_files import load_idx
 from netconf_runtime.data.arrays import class_numbers
-from netconf_runtime.data.cells import listed, natural
+from netconf_runtime.data.cells import listed
 from netconf_runtime.data.columns import share_out
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.files import short_names
@@ -43,7 +43,7 @@ def read_images(files: Sequence[Path], ports: Ports, options: DataOptions, known
     numbers = None
     if labelled:
         folders = [path.absolute().parent.name for path in files]
-        classes = classes or tuple(sorted(set(folders), key=natural))
+        classes = classes or tuple(sorted(set(folders)))  # as DL4J's ImageRecordReader does: 10 before 2
         if len(classes) < 2:
             remedy = "put each class's images in a folder of its name, and pass the folder that holds those"
             raise error(
