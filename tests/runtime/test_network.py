@@ -42,6 +42,8 @@ def test_a_matrix_for_an_lstm_is_given_both_readings():
         (lambda net, x, y: net.fit(x, y[:3]), r"labels of shape \[4, 2, 7\], not \[3, 2, 7\]"),
         (lambda net, x, y: net.fit(x, y.transpose(0, 2, 1)), "swap the axes"),
         (lambda net, x, y: net.fit(x, y[:, :1]), "one-hot"),
+        (lambda net, x, y: net.fit([[1, 2], [3]], y, batch_size=2), "no array of numbers"),
+        (lambda net, x, y: net.fit(x[:0], y[:0], batch_size=2), "with 0 examples"),
         (lambda net, x, y: net.fit(x, None), "labels"),
         (lambda net, x, y: net.score(x, None), "needs labels"),
         (lambda net, x, y: net.score(x, y[:, :0]), r"not of shape \[4, 0, 7\]"),

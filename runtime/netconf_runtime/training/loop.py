@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from netconf.diagnostics import error
 from netconf_runtime.batch import listed
+from netconf_runtime.batch.arguments import as_array
 from netconf_runtime.training.listeners import Epoch, History, Listener, StopTraining
 
 if TYPE_CHECKING:
@@ -84,9 +83,9 @@ def fit_arrays(
 
 def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:
     counts = (len(net.plan.inputs), len(net.plan.outputs)) * 2
-    groups = [list(map(_sliceable, listed(part, count))) for part, count in zip(whole, counts, strict=True)]
+    groups = [[_sliceable(net, x) for x in listed(part, count)] for part, count in zip(whole, counts, strict=True)]
     lengths = {len(array) for group in groups for array in group if array is not None}
-    if size < 1 or len(lengths) != 1:
+    if size < 1 or len(lengths) != 1 or 0 in lengths:
         raise error(
             "N506",
             f"cannot cut batches of {size} from arrays with {' and '.join(map(str, sorted(lengths)))} examples",
@@ -100,5 +99,6 @@ def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:
     return [[part(group, start) for group in groups] for start in range(0, lengths.pop(), size)]
 
 
-def _sliceable(values: Any) -> Any:
-    return values if values is None or hasattr(values, "shape") else np.asarray(values)
+def _sliceable(net: "Network", values: Any) -> Any:
+    """An array stays as it is, so that a large one is converted a batch at a time."""
+    return values if values is None or getattr(values, "ndim", 0) else as_array(net.backend, values, "examples")
