@@ -15,6 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import NamedTuple
 
+import shapes
 from timing import ROUNDS, milliseconds
 
 LIBRARIES = {"netconf": "netconf", "pytorch": "PyTorch", "jax": "JAX", "onnx": "ONNX Runtime", "dl4j": "DL4J"}
@@ -34,6 +35,7 @@ CASES = {
     "prediction": Case("prediction"),
     "single": Case("prediction", ("mlp",), examples=1),
     "stream": Case("streamed_step", ("char",)),
+    "shapes": Case("training_step", shapes.names(20)),
 }
 
 Processes = dict[tuple[str, int], ProcessPoolExecutor]
@@ -77,7 +79,7 @@ def _product_rate() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument("--only", nargs="*", default=WORKLOADS, choices=WORKLOADS)
+    parser.add_argument("--only", nargs="*", help="workloads")
     parser.add_argument("--without", nargs="*", default=[], choices=list(LIBRARIES)[1:])
     args = parser.parse_args()
     libraries = [library for library in LIBRARIES if library not in args.without]
@@ -92,7 +94,7 @@ def main() -> None:
     print("| Case | Workload |", " | ".join(map(LIBRARIES.get, libraries)), "| Against the fastest peer |")
     print("|---" * (len(libraries) + 3) + "|")
     for name in args.cases:
-        for workload in (workload for workload in CASES[name].workloads if workload in args.only):
+        for workload in (each for each in CASES[name].workloads if not args.only or each in args.only):
             times = measure(processes, CASES[name], workload)
             ratio = min((times[peer] for peer in PEERS if peer in times), default=float("nan")) / times["netconf"]
             cells = " | ".join(f"{times[library]:.3g}" if library in times else "" for library in libraries)

@@ -6,6 +6,11 @@ from pathlib import Path
 import numpy as np
 
 import netconf
+import shapes
+from netconf.builder import Builder
+from netconf.layers import LSTM, DenseLayer, OutputLayer, RnnOutputLayer
+from netconf.shapes import FeedForward, Recurrent
+from netconf.updaters import RmsProp
 from netconf_runtime import Network
 from netconf_runtime.parameters import view
 
@@ -22,7 +27,6 @@ BATCHES = {
 
 @dataclass
 class Workload:
-    path: Path
     net: Network
     x: np.ndarray
     y: np.ndarray
@@ -36,7 +40,7 @@ class Workload:
         ]
 
     @property
-    def updater(self) -> netconf.updaters.RmsProp:
+    def updater(self) -> RmsProp:
         return self.net.plan.blocks[0].updater
 
     @property
@@ -44,11 +48,23 @@ class Workload:
         return len(self.x) if self.net.plan.mini_batch else 1
 
 
+def _of_shape(name: str) -> tuple[netconf.Configuration, tuple[int, ...]]:
+    """For a name from shapes.py."""
+    kind, examples, inputs, width, depth, steps = shapes.parse(name)
+    builder = Builder(updater=RmsProp(learning_rate=1e-4))
+    if kind == "dense":
+        layers = *[DenseLayer(n_out=width, activation="relu")] * depth, OutputLayer(n_out=10)
+        return builder.chain(*layers, input=FeedForward(size=inputs)), (examples, inputs)
+    layers = *[LSTM(n_out=width, activation="tanh")] * depth, RnnOutputLayer(n_out=10)
+    return builder.chain(*layers, input=Recurrent(size=inputs)), (examples, inputs, steps)
+
+
 def load(name: str, backend: str = "numpy", examples: int | None = None) -> Workload:
-    path = FOLDER / f"{name}.json"
-    net = Network(netconf.load(path), backend)
+    config, (usual, *shape) = (
+        (netconf.load(FOLDER / f"{name}.json"), BATCHES[name]) if name in BATCHES else _of_shape(name)
+    )
+    net = Network(config, backend)
     rng = np.random.default_rng(0)
-    usual, *shape = BATCHES[name]
     x = rng.standard_normal((examples or usual, *shape), np.float32)
     scores = rng.random(net.output(x).shape)
-    return Workload(path, net, x, (scores == scores.max(axis=1, keepdims=True)).astype(np.float32))
+    return Workload(net, x, (scores == scores.max(axis=1, keepdims=True)).astype(np.float32))

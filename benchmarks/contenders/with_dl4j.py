@@ -14,7 +14,7 @@ dl4j = importlib.import_module("dl4j")
 
 def _network(workload: Workload):
     java = dl4j.start()
-    net = java.MultiLayerNetwork(java.MultiLayerConfiguration.fromJson(workload.path.read_text()))
+    net = java.MultiLayerNetwork(java.MultiLayerConfiguration.fromJson(workload.net.config.to_json()))
     net.init()
     return net
 
