@@ -57,6 +57,7 @@ class Replayer:
             for training in (False, True)
         }
         self._recordings: dict[Hashable, _Recording] = {}
+        self._last_miss: Hashable = None
         self._lock = threading.Lock()
 
     def outputs(self, inputs: Sequence[Signal], states: States, run: Run) -> tuple[list[Array], States]:
@@ -105,7 +106,10 @@ class Replayer:
         if recording := self._recordings.get(key):
             recording.repeat(arguments)
         else:
+            is_repeat, self._last_miss = key == self._last_miss, key
             if len(self._recordings) == _MOST_RECORDINGS:
+                if not is_repeat:  # with ever new shapes, recording would only cost
+                    return computation(run.backend, arguments)
                 del self._recordings[next(iter(self._recordings))]
             recording = self._recordings[key] = _Recording(run.backend, computation, arguments)
         return _copies(recording.results)

@@ -46,6 +46,8 @@ def test_an_update_makes_the_host_wait_once(model, cupy):
     waits, (net, record) = double_of(cupy).waits, records.load(model, "cupy")
     x = records.numbered(record, "x")
     labels = records.numbered(record, "labels") if "labels0" in record else net.output(x)
+    if model.stem == "yolo2":  # each cell's box, and one of two classes
+        labels = np.ones((3, 1, 3, 3)) * np.array([0, 0, 1, 1, 1, 0])[:, None, None]
     waits.clear()
     scores = net.step(x, labels, **records.masks(record))
     assert waits == ["get"] * len(scores)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from netconf_runtime import replay
-from support import golden, records
+from support import golden, records, small
 
 MODELS = [
     model for model in golden.models("core", "layers", "graph") if "labels0" in np.load(model.with_suffix(".npz"))
@@ -36,3 +36,16 @@ def test_replay_changes_nothing(model, monkeypatch):
     replayed = history(model)
     monkeypatch.setattr(replay, "_MOST_PARAMETERS", -1)
     np.testing.assert_equal(replayed, history(model))
+
+
+@pytest.mark.usefixtures("plain_numpy")
+def test_more_shapes_than_recordings(monkeypatch):
+    def trained():
+        net = small.network()
+        for steps in (*range(1, 12), 11, 11, 1, 2):
+            net.step(*small.batch((2, 3, steps), seed=net.iteration))
+        return net.params
+
+    replayed = trained()
+    monkeypatch.setattr(replay, "_MOST_PARAMETERS", -1)
+    np.testing.assert_array_equal(replayed, trained())

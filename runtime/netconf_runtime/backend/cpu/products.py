@@ -8,7 +8,14 @@ import numpy as np
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.jit import jitted
 from netconf_runtime.backend.cpu.team import job, run_parts, share
-from netconf_runtime.backend.cpu.tiles import PANEL_VECTORS, TILE_ROWS, dot_columns, pack_square, tile
+from netconf_runtime.backend.cpu.tiles import (
+    PANEL_VECTORS,
+    SINGLE_ROW_PANELS,
+    TILE_ROWS,
+    dot_columns,
+    pack_square,
+    tile,
+)
 from netconf_runtime.backend.cpu.vectors import VECTOR_BYTES
 
 PANEL_BYTES = PANEL_VECTORS * VECTOR_BYTES
@@ -37,7 +44,7 @@ def pack(matrix: Array, panels: Array) -> None:
 @jitted
 def multiply_packed(a: Array, panels: Array, bias: Array, c: Array, accumulate: bool | np.bool_) -> None:
     width = panels.shape[2]
-    for panel in range((c.shape[1] + width - 1) // width):
+    for panel in range(0, (c.shape[1] + width - 1) // width, SINGLE_ROW_PANELS if len(c) == 1 else 1):
         for row in range(0, c.shape[0], TILE_ROWS):
             tile(a, panels, bias, c, row, panel, accumulate)
 

@@ -16,6 +16,8 @@ from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, lesse
 # Twelve sums, three loaded vectors and one broadcast fill the sixteen registers of AVX2.
 TILE_ROWS = 4
 PANEL_VECTORS = 3
+# With a single row, three sums would each wait for their last addition, so its tile takes several panels.
+SINGLE_ROW_PANELS = 3
 
 
 @intrinsic
@@ -39,6 +41,8 @@ def pack_square(typing: Any, matrix: Any, panels: Any, row: Any, column: Any) ->
                     address = builder.gep(source.address(*corner), [builder.mul(line, source.strides[axis])])
                     length = builder.select(builder.icmp_signed("<", line, left[axis]), left[1 - axis], INT64(0))
                     vectors.append(lanes.load(address, None if whole else lanes.first(length)))
+                    if whole:  # lines lie too far apart for the processor to foresee the next panel's
+                        lanes.prefetch(lanes.advance(address, builder.mul(width, INT64(2))))
                 for line, vector in enumerate(lanes.transpose(vectors) if axis else vectors):
                     lanes.store(vector, lanes.advance(destination, builder.mul(INT64(line), width)))
 
@@ -61,16 +65,19 @@ class Tile:
         self._column = lanes.builder.mul(panel, INT64(PANEL_VECTORS * lanes.count))
         self._columns_left = lanes.builder.sub(self._c.shape[1], self._column)
 
-    def emit(self) -> None:
+    def emit(self, single_row_panels: int = 1) -> None:
         """Branch to the code for the number of rows and vectors that are left, up to a full tile."""
         builder, count = self._lanes.builder, self._lanes.count
         rows = lesser(builder, builder.sub(self._c.shape[0], self._row), INT64(TILE_ROWS))
         vectors = builder.sdiv(builder.add(self._columns_left, INT64(count - 1)), INT64(count))
-        size = builder.add(builder.mul(rows, INT64(16)), lesser(builder, vectors, INT64(PANEL_VECTORS)))
+        widest = PANEL_VECTORS * single_row_panels
+        is_single = builder.icmp_signed("==", self._c.shape[0], INT64(1))
+        vectors = lesser(builder, vectors, builder.select(is_single, INT64(widest), INT64(PANEL_VECTORS)))
+        size = builder.add(builder.mul(rows, INT64(16)), vectors)
         done = builder.append_basic_block()
         switch = builder.switch(size, done)
         for height in range(1, TILE_ROWS + 1):
-            for width in range(1, PANEL_VECTORS + 1):
+            for width in range(1, (widest if height == 1 else PANEL_VECTORS) + 1):
                 block = builder.append_basic_block()
                 switch.add_case(height * 16 + width, block)
                 builder.position_at_end(block)
@@ -84,12 +91,17 @@ class Tile:
     def _rows(self, height: int) -> list[Value]:
         return [self._lanes.builder.add(self._row, INT64(offset)) for offset in range(height)]
 
+    def _vector_address(self, k: Value, further_panels: int, vector: int) -> Value:
+        lanes, builder = self._lanes, self._lanes.builder
+        panel = self._panels.address(builder.add(self._panel, INT64(further_panels)))
+        line = lanes.advance(panel, builder.mul(k, INT64(PANEL_VECTORS * lanes.count)))
+        return lanes.advance(line, INT64(vector * lanes.count))
+
     def _multiply(self, height: int, width: int) -> list[list[Value]]:
         lanes, builder = self._lanes, self._lanes.builder
         sums = [[cgutils.alloca_once_value(builder, lanes.constant(0)) for _ in range(width)] for _ in range(height)]
         with loop(builder, INT64(0), self._a.shape[1]) as k:
-            line = lanes.advance(self._panels.address(self._panel), builder.mul(k, INT64(PANEL_VECTORS * lanes.count)))
-            vectors = [lanes.load(lanes.advance(line, INT64(v * lanes.count))) for v in range(width)]
+            vectors = [lanes.load(self._vector_address(k, *divmod(v, PANEL_VECTORS))) for v in range(width)]
             for row, row_sums in zip(self._rows(height), sums, strict=True):
                 factor = lanes.load_splat(self._a.address(row, k))
                 for vector, total in zip(vectors, row_sums, strict=True):
@@ -125,7 +137,7 @@ def tile(typing: Any, a: Any, panels: Any, bias: Any, c: Any, row: Any, panel: A
 
     def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
         views = [View(context, builder, kind, value) for kind, value in zip(signature.args[:4], args, strict=False)]
-        Tile(Lanes(builder, a.dtype.bitwidth), views, *args[4:]).emit()
+        Tile(Lanes(builder, a.dtype.bitwidth), views, *args[4:]).emit(SINGLE_ROW_PANELS)
 
     return types.none(a, panels, bias, c, types.int64, types.int64, types.boolean), generate
 

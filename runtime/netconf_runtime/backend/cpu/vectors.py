@@ -111,6 +111,10 @@ class Lanes:
         else:
             call(self.builder, f"llvm.masked.store.{self.suffix}.p0", ir.VoidType(), value, pointer, INT32(1), mask)
 
+    def prefetch(self, address: Value) -> None:
+        """Into the second-level cache. Any address will do."""
+        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(2), INT32(1))
+
     def math(self, name: str, *args: Value) -> Value:
         return call(self.builder, f"llvm.{name}.{self.suffix}", self.type, *args)
 
