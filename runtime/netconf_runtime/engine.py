@@ -56,7 +56,8 @@ class Engine:
         """The back end that the work so far, and this batch's, are worth."""
         places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
         work = places * self.plan.size - (places - batch.examples) * self._size_per_example
-        return self.device.for_inference(work, len(self.plan.steps))
+        steps = max(len(x) if x.ndim == 3 else 1 for x, _ in batch.inputs)
+        return self.device.for_inference(work, steps * len(self.plan.steps))
 
     @cached_property
     def _size_per_example(self) -> int:

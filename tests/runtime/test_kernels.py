@@ -192,3 +192,12 @@ def test_changing_shapes_leave_nothing_for_the_garbage_collector():
         assert back_ends() <= before + 8
     finally:
         gc.enable()
+
+
+def test_predictions_move_to_the_kernels_once_numpy_has_cost_as_much_as_loading_them():
+    net, (x, _) = small.network(data_type="FLOAT"), small.batch((1, 3, 500))
+    first = net.output(x)
+    assert not isinstance(net._device.current, CompiledBackend)
+    *_, last = (net.output(x) for _ in range(10))
+    assert isinstance(net._device.current, CompiledBackend)
+    np.testing.assert_allclose(last, first, atol=1e-6)

@@ -14,8 +14,9 @@ BackendName = Literal["auto", "numpy", "cupy"]
 
 # Loading numba and its kernels takes about as long as NumPy needs for this many multiplications...
 _LOADING_COST = 4e9
-# ...and each layer of a call costs NumPy as much as this many, however small it is.
-_CALL_COST = 1e6
+# ...compiling them takes this long, and each layer costs NumPy this much at each step, however small it is.
+_COMPILING_COST = 4e10
+_CALL_COST = 5e5
 
 
 class Device:
@@ -35,10 +36,12 @@ class Device:
         self._spent = math.inf
         return CompiledBackend(self.plain.dtype)
 
-    def for_inference(self, multiplications: int, layers: int) -> Backend:
+    def for_inference(self, multiplications: int, layer_steps: int) -> Backend:
         """Plain NumPy until it has cost as much as loading the kernels would: a one-off prediction never waits."""
-        self._spent += multiplications + layers * _CALL_COST
-        return self.current
+        cost = multiplications + layer_steps * _CALL_COST
+        backend = self.current if cost < _COMPILING_COST else self.tuned
+        self._spent += cost
+        return backend
 
     @property
     def current(self) -> Backend:
