@@ -4,14 +4,16 @@ import statistics
 import time
 from collections.abc import Callable
 
-ROUNDS = 5
-SECONDS_PER_ROUND = 0.5
-REST = 0.1  # lets the last contender's threads stop spinning
+ROUNDS = 3
+SECONDS_PER_ROUND = 0.4
+WARM_UP = 0.4  # seconds: the last contender's threads stop spinning, and cores that were idle come up to speed
 
 
 def milliseconds(call: Callable[[], object]) -> float:
     """The median time of a call, over one round."""
-    time.sleep(REST)
+    warm = time.perf_counter() + WARM_UP
+    while time.perf_counter() < warm:
+        call()
     times: list[float] = []
     while len(times) < 3 or sum(times) < SECONDS_PER_ROUND:
         start = time.perf_counter()
