@@ -11,13 +11,23 @@ from numba import types
 from numba.core import cgutils
 
 from netconf_runtime.backend.cpu.jit import intrinsic
-from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, lesser, loop, whole_and_partial
+from netconf_runtime.backend.cpu.vectors import (
+    CACHE_LINE_BYTES,
+    INT64,
+    Lanes,
+    Value,
+    View,
+    lesser,
+    loop,
+    whole_and_partial,
+)
 
 # Twelve sums, three loaded vectors and one broadcast fill the sixteen registers of AVX2.
 TILE_ROWS = 4
 PANEL_VECTORS = 3
 # With a single row, three sums would each wait for their last addition, so its tile takes several panels.
 SINGLE_ROW_PANELS = 3
+_DEEP = 32  # a tile of this depth lasts long enough to hide a fetch from memory
 
 
 @intrinsic
@@ -86,7 +96,18 @@ class Tile:
         builder.position_at_end(done)
 
     def emit_exactly(self, height: int, width: int) -> None:
+        self._claim(height, width)
         self._write(self._multiply(height, width))
+
+    def _claim(self, height: int, width: int) -> None:
+        """Fetch the results' memory while they are being summed. Another core may well hold it."""
+        lanes, builder = self._lanes, self._lanes.builder
+        last, line = width * lanes.count - 1, CACHE_LINE_BYTES * 8 // lanes.bits
+        with builder.if_then(builder.icmp_signed(">=", self._a.shape[1], INT64(_DEEP))):
+            for row in self._rows(height):
+                start = lanes.advance(self._c.address(row), self._column)
+                for offset in (*range(0, last, line), last):
+                    lanes.prefetch(lanes.advance(start, INT64(offset)), to_write=True)
 
     def _rows(self, height: int) -> list[Value]:
         return [self._lanes.builder.add(self._row, INT64(offset)) for offset in range(height)]

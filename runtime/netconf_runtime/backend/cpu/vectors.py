@@ -14,6 +14,7 @@ Value = Any
 _TRIPLE, CPU_NAME, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 IS_X86: bool = _TRIPLE.startswith("x86_64")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+CACHE_LINE_BYTES = 64
 
 INT32, INT64, BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
 
@@ -111,9 +112,9 @@ class Lanes:
         else:
             call(self.builder, f"llvm.masked.store.{self.suffix}.p0", ir.VoidType(), value, pointer, INT32(1), mask)
 
-    def prefetch(self, address: Value) -> None:
-        """Into the second-level cache. Any address will do."""
-        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(2), INT32(1))
+    def prefetch(self, address: Value, to_write: bool = False) -> None:
+        """Any address will do."""
+        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(int(to_write)), INT32(2), INT32(1))
 
     def math(self, name: str, *args: Value) -> Value:
         return call(self.builder, f"llvm.{name}.{self.suffix}", self.type, *args)
