@@ -12,7 +12,7 @@ from netconf.shapes import MAX_SIZE
 from netconf.spelling import nearest
 from netconf.tagged import Tagged, Unknown
 
-_DL4J = "org.deeplearning4j.", "org.nd4j."
+_DL4J = "org.deeplearning4j.nn.", "org.nd4j.linalg."
 # The least value of each size, by the name of its field.
 _LEAST = dict.fromkeys(("padding", "cropping"), 0) | dict.fromkeys(
     (

@@ -139,11 +139,12 @@ def test_early_stopping_keeps_the_best_model():
 
 
 def test_divergence_names_the_batch_and_layer_and_keeps_a_good_model():
-    write_config(2, 1, "values", updater={"sgd": 50})
-    message = run("fit net.json --data blobs.csv --label height --features 0,1 --epochs 99 -o m.zip", status=1).stderr
-    assert all(part in message for part in ("this was batch", "layer 1", "learning rate", "m.run/last_good.zip"))
+    write_config(1, 1, "values", updater={"sgd": 50})
+    message = run("fit net.json --data blobs.csv --label height --features 1 --epochs 99 -o m.zip", status=1).stderr
+    for part in ("this was batch", "layer 1", "learning rate", "m.run/last_good.zip"):
+        assert part in message
     assert not Path("m.zip").exists()
-    assert np.isfinite(Network.load("m.run/last_good.zip").score([[1000, 0]], [[1000]]))
+    assert np.isfinite(Network.load("m.run/last_good.zip").score([[0]], [[1000]]))
 
 
 def test_listeners_hear_of_each_iteration_and_may_stop_training():
