@@ -4,7 +4,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-ROUNDS = 5
+ROUNDS = 3
 SECONDS_PER_ROUND = 0.4
 WARM_UP = 0.4  # seconds: the last contender's threads stop spinning, and cores that were idle come up to speed
 

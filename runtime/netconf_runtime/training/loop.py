@@ -101,4 +101,5 @@ def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:
 
 def _sliceable(net: "Network", values: Any) -> Any:
     """An array stays as it is, so that a large one is converted a batch at a time."""
-    return values if values is None or getattr(values, "ndim", 0) else as_array(net.backend, values, "examples")
+    rank: int = getattr(values, "ndim", 0)
+    return values if values is None or rank else as_array(net.backend, values, "examples")
