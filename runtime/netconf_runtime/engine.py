@@ -45,7 +45,7 @@ class Engine:
 
     @cached_property
     def _optimizer(self) -> Optimizer:
-        return Optimizer(self.plan, self.values, self.gradient, self.updater_state, lambda param: param.trained)
+        return Optimizer(self.plan, self.values, self.gradient, self.updater_state)
 
     def set_epoch(self, count: int) -> None:
         for stage in self.executor.stages if count > self.epoch else ():
@@ -96,24 +96,23 @@ class Engine:
                 run = self.run(backend, part, training=True)
                 run.updating = True
                 loss, following = self._replayer.loss(part.inputs, states, run)
-                scores.append(self.update(self.executor, self._optimizer, part, states, run, loss))
+                scores.append(self._update(part, states, run, loss))
                 for finish in filter(None, afterwards):
                     finish()
                 states = following
         return scores
 
-    def update(
-        self, executor: Executor, optimizer: Optimizer, batch: Batch, states: States, run: Run, loss: Array
-    ) -> float:
+    def _update(self, batch: Batch, states: States, run: Run, loss: Array) -> float:
         """Apply the gradient that `run` has left, unless something is not finite."""
-        backend = run.backend
+        backend, optimizer = run.backend, self._optimizer
         measures = self._penalties.measure(backend), optimizer.measure(backend)
         loss, sizes, norms, *checked = backend.fetch(loss, *measures, *[check.holds for check in batch.checks])
         batch.verify(checked)
         score = self._score(batch, loss, sizes)
         # A sum of squares can overflow though every value is finite, and clipping can still save that gradient.
         if not (math.isfinite(score) and (math.isfinite(norms.sum()) or backend.xp.isfinite(self.gradient).all())):
-            raise diagnose(executor, batch, states, replace(run, random=Generator(*self.random.state), updating=False))
+            again = replace(run, random=Generator(*self.random.state), updating=False)
+            raise diagnose(self.executor, batch, states, again)
         optimizer.update(backend, norms, batch.labelled or batch.examples, self.iteration, self.epoch)
         self.iteration += 1
         self.random = run.random

@@ -109,17 +109,15 @@ class _Segment:
 
 
 class Optimizer:
-    """Updates `values` and `state` in place from `gradient`, for the parameters that `selects` picks."""
+    """Updates `values` and `state` in place from `gradient`, for the parameters that are trained."""
 
-    def __init__(
-        self, plan: Plan, values: Array, gradient: Array, state: Array, selects: Callable[[Param], bool]
-    ) -> None:
+    def __init__(self, plan: Plan, values: Array, gradient: Array, state: Array) -> None:
         self._gradient = gradient
-        self._segments = list(_segments(plan, (values, gradient, state), selects))
+        self._segments = list(_segments(plan, (values, gradient, state)))
         spans = {segment.norm_span: None for segment in self._segments}
         self._norm_spans = np.array([*spans], np.int64).reshape(-1, 2)
         self._norm_rows = [[*spans].index(segment.norm_span) for segment in self._segments]
-        self._constrained = [(view(values, p), p.constraints) for p in plan.params if p.constraints and selects(p)]
+        self._constrained = [(view(values, p), p.constraints) for p in plan.params if p.constraints and p.trained]
 
     def measure(self, backend: Backend) -> Array:
         """The gradient's norms, which `update` takes once they are on the host."""
@@ -133,9 +131,9 @@ class Optimizer:
                 constrain(backend, weights, constraint)
 
 
-def _segments(plan: Plan, vectors: tuple[Array, Array, Array], selects: Callable[[Param], bool]) -> Iterator[_Segment]:
+def _segments(plan: Plan, vectors: tuple[Array, Array, Array]) -> Iterator[_Segment]:
     for block in plan.blocks:
-        for treatment, group in itertools.groupby(block.params, lambda p: _treatment(plan, p) if selects(p) else None):
+        for treatment, group in itertools.groupby(block.params, lambda p: _treatment(plan, p) if p.trained else None):
             if treatment is not None:
                 members = list(group)
                 yield _Segment(block, (members[0].slice.start, members[-1].slice.stop), treatment, vectors)
