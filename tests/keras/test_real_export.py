@@ -1,12 +1,14 @@
 """Real Keras runs and trains what netconf exports."""
 
+import gc
+import weakref
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from netconf import NetconfError, layers
-from netconf.builder import Builder
+from netconf.builder import Builder, connect
 from netconf.shapes import Convolutional, Recurrent
 from netconf.updaters import Nesterovs
 from netconf_runtime import Network
@@ -114,3 +116,22 @@ def test_keras_goes_on_training_as_netconf_would(keras, tmp_path):
     np.testing.assert_allclose(
         np.moveaxis(model.predict_on_batch(x), -1, 1), net.output(np.moveaxis(x, -1, 1)), atol=1e-5
     )
+
+
+def test_no_layer_is_freed_while_keras_loads_several_bidirectional_layers(keras, tmp_path, monkeypatch):
+    """Keras would take a later object at a freed address for the earlier one."""
+    branches = {name: connect(layers.Bidirectional(fwd=layers.LSTM(n_out=2)), "x") for name in "abc"}
+    vertices = branches | {"out": connect(layers.RnnOutputLayer(n_out=2), *branches)}
+    net = Network(Builder(l2=0.01).graph(inputs={"x": Recurrent(size=2)}, vertices=vertices))
+    export(net, tmp_path / "model.keras", input_shapes=[(2, 4)], check=False)
+    initialize, templates, alive = keras.layers.Bidirectional.__init__, [], []
+
+    def watched(self, layer, **settings):
+        gc.collect()
+        alive.extend(template() is not None for template in templates)
+        templates.append(weakref.ref(layer))
+        initialize(self, layer, **settings)
+
+    monkeypatch.setattr(keras.layers.Bidirectional, "__init__", watched)
+    keras.saving.load_model(tmp_path / "model.keras")
+    assert alive == [True] * 3

@@ -39,7 +39,7 @@ def recurrent(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer
     x = sketch.add("Masking", x, mask_value=masking.masking_value) if masking else x
     x = add_noise(sketch, cell.dropout, x, 1)
     if both_ways:
-        inner = layer_data(name, settings | {"name": name.lower()})
+        inner = sketch.kept_alive(layer_data(name, settings | {"name": name.lower()}))
         y = sketch.add("Bidirectional", x, weights, layer=inner, merge_mode=MERGE_MODE.to_key(both_ways.mode))
     else:
         y = sketch.add(name, x, weights, **settings)

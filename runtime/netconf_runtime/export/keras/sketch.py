@@ -1,5 +1,6 @@
 """The Keras model while it is being put together. Its arrays always have their channels last."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class Sketch:
         # The step that is being converted, after which its layers are named.
         self.owner = ""
         self._names: set[str] = set()
+        self._object_ids = itertools.count(1)
 
     @property
     def time(self) -> tuple[int, int]:
@@ -67,6 +69,14 @@ class Sketch:
             return self.add(kind, x, weights, **config)
         inner = {f"layer/{name}": array for name, array in (weights or {}).items()}
         return self.add("TimeDistributed", x, inner, layer=layer_data(kind, config))
+
+    def kept_alive(self, layer: dict[str, Any]) -> dict[str, Any]:
+        """Have Keras hold this layer while it loads the model.
+
+        Bidirectional copies its layer and drops it. Keras tells objects apart by address, so it would take a later one
+        in the same place for a part of that layer.
+        """
+        return layer | {"shared_object_id": next(self._object_ids)}
 
     def _name(self, kind: str, is_main: bool) -> str:
         """Names that every back end takes. The layer with a step's weights has the step's own."""
