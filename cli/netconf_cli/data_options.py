@@ -13,6 +13,7 @@ from netconf_cli.console import report
 if TYPE_CHECKING:
     from netconf_runtime import Network
     from netconf_runtime.data import DataSet
+    from netconf_runtime.mpi import Ranks
 
 Align = StrEnum("Align", ["start", "end"])
 
@@ -22,13 +23,15 @@ class DataRequest(NamedTuple):
     labels: str | None
     # The fields of netconf_runtime.data.DataOptions.
     options: dict[str, Any]
+    ranks: "Ranks | None" = None
 
     def read(self, net: "Network", *, labelled: bool = True) -> "DataSet":
         from netconf_runtime.data import read_data
 
         if not self.source:
             raise typer.BadParameter("name the data with --data, or plain text with --text")
-        data = read_data(net, self.source, self.labels, labelled=labelled, **self.options)
+        read = self.ranks.read_data if self.ranks else read_data
+        data = read(net, self.source, self.labels, labelled=labelled, **self.options)
         report(data.notes)
         return data
 

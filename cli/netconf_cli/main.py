@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -10,6 +11,7 @@ import typer
 from netconf.diagnostics import NetconfError
 from netconf_cli.console import report
 from netconf_cli.plugins import load_plugin
+from netconf_cli.ranks import ranks_for
 
 # In the order of `netconf --help`. Each names a module of netconf_cli.commands and the function in it.
 COMMANDS: list[str] = [
@@ -57,7 +59,18 @@ def _options(
 ) -> None:
     """Validate, train and export Deeplearning4j networks without a JVM."""
     for name in plugin or ():
-        _reporting(load_plugin)(name=name)
+        _reporting(_load_everywhere)(name=name)
+
+
+def _load_everywhere(name: str) -> None:
+    if _is_over_mpi() and (ranks := ranks_for(True)):
+        ranks.call(load_plugin, name)
+    else:
+        load_plugin(name)
+
+
+def _is_over_mpi() -> bool:
+    return "--mpi" in sys.argv
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
@@ -78,4 +91,10 @@ for _name in COMMANDS:
 
 
 def main() -> None:
+    if _is_over_mpi():  # only rank 0 goes on, so that even a mistake in the arguments is told once
+        try:
+            ranks_for(True)
+        except NetconfError as problem:
+            report(problem.diagnostics)
+            sys.exit(1)
     app()

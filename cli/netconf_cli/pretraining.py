@@ -4,10 +4,10 @@ import functools
 import itertools
 import signal
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import typer
 
@@ -16,7 +16,6 @@ from netconf_cli.console import remark, report
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
-    from netconf_runtime.data import Batch
     from netconf_runtime.training.session import Training
 
 
@@ -60,14 +59,15 @@ def _pretrain(training: "Training", epochs: int) -> None:
     from netconf_runtime.pretraining import Autoencoder, pretrained_names
     from netconf_runtime.training.loop import run_epochs
 
-    def batches(layer: Autoencoder, skip: int) -> "Iterable[Batch]":
+    def batches(layer: Autoencoder, skip: int) -> Iterable[Sequence[Any]]:
         return training.batches(skip, layer.epoch)
 
     net, held_out = training.net, training.held_out
     for name in pretrained_names(net.plan):
         layer = net.autoencoder(name)
         with showing_progress(epochs, training.batches_per_epoch) as display:
-            history = run_epochs(cast("Network", layer), functools.partial(batches, layer), epochs, [display])
+            own_batches, step = functools.partial(batches, layer), training.shared_step(name)
+            history = run_epochs(cast("Network", layer), own_batches, epochs, [display], step=step)
         figures = f"score {history.epochs[-1].score:.5g}"
         if held_out:
             parts = held_out.batches(held_out.comfortable_batch_size(), normalizer=net.normalizer)

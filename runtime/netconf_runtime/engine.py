@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Protocol
 
 from netconf.plan import Plan
 from netconf.shapes import Recurrent
@@ -21,6 +22,16 @@ Observer = Callable[[Backend, Batch, States], Callable[[], None] | None]
 """Called before each update. What it returns is called after that update, if it succeeds."""
 
 
+class Peers(Protocol):
+    """Other processes, which train the same network on the other shares of each batch."""
+
+    def whole(self, share: Batch) -> Batch:
+        """The share, counted as the whole batch."""
+
+    def add_up(self, share: Batch, loss: Array) -> Array:
+        """Makes the gradient that of the whole batch, and gives its loss."""
+
+
 class Engine:
     """Works on the device and in the inner layout. `Network` is its public face."""
 
@@ -35,6 +46,7 @@ class Engine:
         self.gradient: Array = device.plain.xp.zeros_like(self.values)
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
         self.observers: list[Observer] = []
+        self.peers: Peers | None = None
         self._writing = threading.RLock()  # held while the one gradient vector is in use
         self._replayer = Replayer(self.executor)
         self._penalties = Penalties([param for param in plan.params if param.trained], self.values)
@@ -90,12 +102,14 @@ class Engine:
         """One update, or one for each window of truncated BPTT. Gives the scores before each."""
         scores = []
         states: States = {}
+        batch = self.peers.whole(batch) if self.peers else batch
         with self._writing:
             for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
                 afterwards = [observe(backend, part, states) for observe in self.observers]
                 run = self.run(backend, part, training=True)
                 run.updating = True
                 loss, following = self._replayer.loss(part.inputs, states, run)
+                loss = self.peers.add_up(part, loss) if self.peers else loss
                 scores.append(self._update(part, states, run, loss))
                 for finish in filter(None, afterwards):
                     finish()

@@ -15,6 +15,7 @@ from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend
 from netconf_cli.options import ConfigurationFile, Overrides, Release
 from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
+from netconf_cli.ranks import Mpi, ranks_for
 from netconf_cli.starting import Transfer, starting_network
 from netconf_cli.watching import Port, TensorBoard, Ui, Watch, watching
 
@@ -52,6 +53,7 @@ def fit(
     overrides: Overrides = None,
     release: Release = None,
     backend: Backend = "auto",
+    mpi: Mpi = None,
     validation: Annotated[
         str | None, _run_option("--validation", "A share to hold out, such as 0.2; or data.", metavar="SHARE|PATH")
     ] = None,
@@ -94,6 +96,7 @@ def fit(
 
     if not (epochs or pretrain_epochs):
         raise typer.BadParameter("0 needs --pretrain-epochs", param_hint="--epochs")
+    data = data._replace(ranks=ranks_for(mpi))
     refuse_overwriting(output, [file, weights])
     net = starting_network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs > 0)
     only_pretrains = not epochs or has_only_autoencoders(net.plan)
@@ -125,9 +128,11 @@ def fit(
         run=folder,
         resume=resume,
         checkpoint_seconds=checkpoint_every,
+        ranks=data.ranks,
     )
     report(training.notes)
-    remark(f"training on the {'GPU' if net.backend.name == 'cupy' else 'CPU'}, with the back end {net.backend.name}")
+    device, ranks = "GPU" if net.backend.name == "cupy" else "CPU", data.ranks.size if data.ranks else 1
+    remark(f"training on the {device}, with the back end {net.backend.name}" + f" and {ranks} ranks" * (ranks > 1))
     if pretrain and training.net is net:  # a checkpoint has it behind it
         pretrain_layers(training, pretrain_epochs or epochs, output)
     if only_pretrains:

@@ -89,7 +89,8 @@ def _source(
         message = f"a mask of the shape {list(mask.shape)} does not go with {role} of {list(values.shape)}"
         raise error("N508", message, help="give 1 or 0 for each example, or for each of its steps", location=location)
     source = Arrays(values, mask, dtype, axes)
-    _require_finite(source, port, role, location)
+    if not options.deferred:
+        _require_finite(source, port, role, location)
     return source
 
 

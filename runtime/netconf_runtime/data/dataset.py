@@ -1,5 +1,6 @@
 """A data set: examples by number, served in batches."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,8 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.archive.metadata import Metadata
-from netconf_runtime.data.sources import Block, Held, Source
+from netconf_runtime.data.files import reading
+from netconf_runtime.data.sources import Block, Held, Sequences, Source
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.normalizers import Normalizer
 
@@ -117,28 +119,58 @@ class DataSet:
         self, size: int, *, normalizer: Normalizer | None = None, shuffle: Sequence[int] | None = None, skip: int = 0
     ) -> Iterator[Batch]:
         """One pass over the data, after the first `skip` batches. The numbers in `shuffle` seed the order."""
-        rows = self.rows if shuffle is None else self.rows.shuffled(_generator(*shuffle))
-        step = self._piece_size(size)
 
         # Gathering and scaling many batches at once keeps the cost per batch far below that of a small step.
-        def piece(start: int) -> list[Batch]:
-            numbers = rows.between(start, start + step)
-            if shuffle is not None and rows.run > 1:
-                _generator(*shuffle, start + 1).shuffle(numbers)
-            return _batches(*_scaled(*self.blocks(numbers), normalizer), size)[max(skip - start // size, 0) :]
+        def piece(numbers: Array) -> list[Batch]:
+            return _batches(*_scaled(*self.blocks(numbers), normalizer), size)
 
-        starts = range(skip * size // step * step, len(self), step)
         if not self.on_disk:
-            for start in starts:
-                yield from piece(start)
+            for numbers in self._numbers_by_piece(size, shuffle, skip):
+                yield from piece(numbers)
             return
         with ThreadPoolExecutor(1, "netconf-prefetch") as reader:
             ready: list[Batch] = []
-            for start in starts:
-                coming = reader.submit(piece, start)
+            for numbers in self._numbers_by_piece(size, shuffle, skip):
+                coming = reader.submit(piece, numbers)
                 yield from ready
                 ready = coming.result()
             yield from ready
+
+    def numbers(self, size: int, *, shuffle: Sequence[int] | None = None, skip: int = 0) -> Iterator[Array]:
+        """Those of the examples in each of `batches`."""
+        for numbers in self._numbers_by_piece(size, shuffle, skip):
+            yield from np.split(numbers, range(size, len(numbers), size))
+
+    def batch(self, numbers: Array, normalizer: Normalizer | None = None, *, among: Array | None = None) -> Batch:
+        """These examples. They are padded as they would be `among` those of a larger batch."""
+        sides = _scaled(*self.blocks(numbers), normalizer)
+        sequences = next((each for each in (*self.inputs, *self.outputs) if isinstance(each, Sequences)), None)
+        if sequences and among is not None:
+            steps = int(sequences.steps[among].max())
+            sides = [block.padded(steps) for block in sides[0]], [block.padded(steps) for block in sides[1]]
+        return _batches(*sides, len(numbers))[0]
+
+    def digest(self, *, with_files: bool = True) -> str:
+        """Tells data sets apart by their files, their size and their first examples, which show how they were read."""
+        checksum = 0
+        for path in self.files if with_files else ():
+            with reading(path), path.open("rb") as file:
+                while block := file.read(2**20):
+                    checksum = zlib.crc32(block, checksum)
+        inputs, outputs = self.blocks(self.rows.between(0, 16))
+        for example in (*inputs, *outputs):
+            checksum = zlib.crc32(example.values.tobytes(), checksum)
+        return f"{len(self)} examples, checksum {checksum:08x}"
+
+    def _numbers_by_piece(self, size: int, shuffle: Sequence[int] | None, skip: int) -> Iterator[Array]:
+        rows = self.rows if shuffle is None else self.rows.shuffled(_generator(*shuffle))
+        step = self._piece_size(size)
+        for start in range(skip * size // step * step, len(self), step):
+            numbers = rows.between(start, start + step)
+            if shuffle is not None and rows.run > 1:
+                _generator(*shuffle, start + 1).shuffle(numbers)
+            if len(numbers := numbers[max(skip * size - start, 0) :]):
+                yield numbers
 
     def _piece_size(self, batch_size: int) -> int:
         example_bytes = sum(source.example_bytes for source in (*self.inputs, *self.outputs))

@@ -20,14 +20,14 @@ from netconf_runtime.data.files import short_names
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.sources import Arrays, AtLastStep, Source
-from netconf_runtime.data.storage import STREAM_ABOVE, Array, DiskArray, Store, collect
+from netconf_runtime.data.storage import STREAM_ABOVE, Array, Deferred, DiskArray, Store, collect
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 
 
 def read_idx(path: Path, labels: Store | None, ports: Ports, options: DataOptions) -> DataSet:
-    location, pixels = Location(str(path)), load_idx(path, options.stream)
+    location, pixels = Location(str(path)), load_idx(path, options)
     if pixels.ndim != 3 or (labels is not None and labels.shape != pixels.shape[:1]):
         message = f"{len(pixels):,} entries of shape {list(pixels.shape[1:])} are not one image for each label"
         raise error(
@@ -58,7 +58,12 @@ def read_images(files: Sequence[Path], ports: Ports, options: DataOptions, known
     decoded = _decode(files, ports.inputs[0])
     first = next(decoded)
     on_disk = first.nbytes * len(files) > STREAM_ABOVE if options.stream is None else options.stream
-    pixels = collect(itertools.chain([first], decoded), on_disk=on_disk)
+    if options.deferred:
+        sized = replace(ports.inputs[0], size=first.shape[1], extent=first.shape[2:])
+        shape = len(files), *first.shape[1:]
+        pixels: Store = Deferred(shape, first.dtype, lambda rows: _decode([files[row] for row in rows], sized))
+    else:
+        pixels = collect(itertools.chain([first], decoded), on_disk=on_disk)
     return replace(_data_set(pixels, numbers, classes, ports, location), names=short_names(files), files=files)
 
 

@@ -29,6 +29,7 @@ class DataOptions:
     text: bool = False  # the files are plain text, to be read character by character
     characters: str | None = None  # the vocabulary of a text, in the order of the inputs
     stream: bool | None = None
+    deferred: bool = False  # another process checks the data, so arrays and images are read only when they are used
 
     def completed_by(self, layout: Layout | None) -> Self:
         """With what a model remembers of its training data, where these options say nothing."""

@@ -117,7 +117,7 @@ def _read_files(
                 "N507", "the images have no labels", help="pass their IDX file with --labels", location=location
             )
         return images.read_idx(path, given.get("labels"), ports, options)
-    found = load_npz(path, options.stream) if suffix == ".npz" else {"features": load_npy(path, options.stream)}
+    found = load_npz(path, options) if suffix == ".npz" else {"features": load_npy(path, options)}
     return arrays.from_arrays(found | given, ports, options, labelled, location)
 
 
@@ -128,7 +128,7 @@ def _label_arrays(labels: Any, options: DataOptions) -> dict[str, Store]:
     if others:
         message = f"{len(others) + 1} files of labels are named for one file of arrays"
         raise error("N512", message, help="join them into one", location=Location(str(path)))
-    return {"labels": (load_idx if is_idx(path) else load_npy)(path, options.stream)}
+    return {"labels": (load_idx if is_idx(path) else load_npy)(path, options)}
 
 
 def _read_tables(

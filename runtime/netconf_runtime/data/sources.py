@@ -20,6 +20,15 @@ class Block(NamedTuple):
     steps: Array | None = None
     time_axis: int = 2
 
+    def padded(self, steps: int) -> "Block":
+        """As if it were batched with a sequence of so many steps."""
+        if self.steps is None or steps == self.values.shape[self.time_axis]:
+            return self
+        more, count = (0, steps - self.values.shape[self.time_axis]), len(self.values)
+        mask = np.ones((count, steps - more[1]), self.values.dtype) if self.mask is None else self.mask
+        values = np.pad(self.values, [more if axis == self.time_axis else (0, 0) for axis in range(self.values.ndim)])
+        return Block(values, np.pad(mask, [(0, 0), more]), np.full(count, steps), self.time_axis)
+
     def batches(self, size: int) -> list[tuple[Array, Array | None]]:
         """Views of `size` examples, each padded only as far as its own longest example needs."""
         values, mask, starts = self.values, self.mask, range(0, len(self.values), size)

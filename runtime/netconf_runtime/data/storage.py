@@ -4,7 +4,7 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -21,9 +21,9 @@ PIECE_BYTES = 4 * 2**20
 class DiskArray:
     """A C-ordered array in an open file. Rows are read and not mapped, since mapped pages count as memory in use."""
 
-    def __init__(self, file: IO[bytes], shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(self, file: IO[bytes], shape: tuple[int, ...], dtype: Any, offset: int = 0) -> None:
         self.shape, self.dtype, self.ndim = shape, np.dtype(dtype), len(shape)
-        self._file, self._lock = file, threading.Lock()
+        self._file, self._offset, self._lock = file, offset, threading.Lock()
         weakref.finalize(self, file.close)
 
     def __len__(self) -> int:
@@ -43,9 +43,27 @@ class DiskArray:
         run_starts = np.flatnonzero(np.diff(wanted, prepend=-2) != 1).tolist()
         with self._lock:
             for start, stop in zip(run_starts, [*run_starts[1:], len(wanted)], strict=False):
-                self._file.seek(int(wanted[start]) * size)
+                self._file.seek(self._offset + int(wanted[start]) * size)
                 memory[start * size : stop * size] = self._file.read((stop - start) * size)
         return found[places]
+
+
+class Deferred(DiskArray):
+    """Each row is made when it is first wanted, and then kept on disk."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any, make: Callable[[Array], Iterable[Array]]) -> None:
+        super().__init__(_temporary_file(), shape, dtype)
+        self._make, self._is_made = make, np.zeros(len(self), bool)
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        numbers = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        missing = np.unique(numbers[~self._is_made[numbers]])
+        for number, row in zip(missing.tolist(), self._make(missing), strict=True):
+            with self._lock:
+                self._file.seek(number * row.nbytes)
+                _write(row, self._file)
+        self._is_made[missing] = True
+        return super().__getitem__(numbers)
 
 
 Store = Array | DiskArray
@@ -66,15 +84,20 @@ def collect(pieces: Iterable[Array], *, on_disk: bool) -> Store:
     if not on_disk:
         found = list(pieces)
         return found[0] if len(found) == 1 else np.concatenate(found)
-    file, count = tempfile.TemporaryFile(prefix="netconf-", buffering=0), 0  # noqa: SIM115 (the array closes it)
+    file, count = _temporary_file(), 0
     for piece in pieces:
-        try:
-            piece.tofile(file)
-        except OSError as problem:
-            raise error(
-                "N501",
-                f"cannot keep the data in {tempfile.gettempdir()}: {problem}",
-                help="set TMPDIR to a folder with room for a binary copy of the data",
-            ) from None
+        _write(piece, file)
         count += len(piece)
     return DiskArray(file, (count, *piece.shape[1:]), piece.dtype)
+
+
+def _temporary_file() -> IO[bytes]:
+    return tempfile.TemporaryFile(prefix="netconf-", buffering=0)
+
+
+def _write(values: Array, file: IO[bytes]) -> None:
+    try:
+        values.tofile(file)
+    except OSError as problem:
+        remedy = "set TMPDIR to a folder with room for a binary copy of the data"
+        raise error("N501", f"cannot keep the data in {tempfile.gettempdir()}: {problem}", help=remedy) from None

@@ -112,7 +112,8 @@ class StatsListener(Listener):
         self._sampler.rewind(description.first_iteration)
 
     def _count_examples(self, backend: Backend, batch: Batch, states: States) -> None:
-        self._examples += 0 if states else batch.examples  # later windows of truncated BPTT have states
+        if not states:  # later windows of truncated BPTT have some
+            self._examples += batch.labelled or batch.examples
 
     def iteration_done(self, net: Network, iteration: int, score: float) -> None:
         self._scores.append(score)

@@ -31,10 +31,11 @@ class Checkpoints(Listener):
         validator: Validator,
         seconds: float,
         batches: int,
+        signal_elsewhere: Callable[[], int],
     ) -> None:
         self.run, self._job, self._validator = run, job, validator
         self._first_config, self._seconds, self._batches = net.config, seconds, batches
-        self._is_open, self._logged, self._signal = False, 0, 0
+        self._is_open, self._logged, self._own_signal, self._signal_elsewhere = False, 0, 0, signal_elsewhere
         self._saved_best: Snapshot | None = None
         self._due = float("inf")
 
@@ -53,6 +54,10 @@ class Checkpoints(Listener):
         if not run.only_if_stopped:
             self._open()
             self._due = time.monotonic() + self._seconds
+
+    @property
+    def _signal(self) -> int:
+        return self._own_signal or self._signal_elsewhere()
 
     def _open(self) -> None:
         if not self._is_open:
@@ -109,7 +114,7 @@ class Checkpoints(Listener):
                 signal.signal(number, handler)
 
         def note(number: int, _: object) -> None:
-            self._signal = number
+            self._own_signal = number
             restore()
 
         before = {number: signal.signal(number, note) for number in numbers}

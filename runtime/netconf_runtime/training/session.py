@@ -1,15 +1,13 @@
 """Training on a data set, with a normalizer, validation, early stopping and a run that can be resumed."""
 
 import functools
-import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.data import Batch, DataSet
-from netconf_runtime.data.files import reading
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
 from netconf_runtime.divergence import DivergenceError
@@ -17,9 +15,12 @@ from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
 from netconf_runtime.training.listeners import History, Listener
-from netconf_runtime.training.loop import run_epochs
+from netconf_runtime.training.loop import Step, run_epochs
 from netconf_runtime.training.run import Run
-from netconf_runtime.training.snapshots import EarlyStopping, LastGood, Validator
+from netconf_runtime.training.snapshots import EarlyStopping, LastGood, Validator, mean_score
+
+if TYPE_CHECKING:
+    from netconf_runtime.mpi import Ranks
 
 RESCORE_EVERY = 10  # epochs, where the best network is chosen on the training data
 
@@ -41,6 +42,7 @@ class Training:
     run: Run | None = None
     resume: bool = False
     checkpoint_seconds: float = 60
+    ranks: "Ranks | None" = None  # which share each batch, and have read the data
 
     held_out: DataSet | None = field(init=False)
     notes: list[Diagnostic] = field(init=False, default_factory=list)
@@ -48,6 +50,8 @@ class Training:
     def __post_init__(self) -> None:
         if self.patience is not None and self.validation is None:
             raise error("N512", "early stopping needs validation data", help="pass --validation 0.2, or a file")
+        if self.ranks:
+            self.ranks.require_divisible(self.net, self.batch_size)
         self._seed = self.net.plan.seed if self.seed is None else self.seed
         if isinstance(self.validation, float):
             self.data, self.held_out = self.data.split(self.validation, self._seed)
@@ -60,10 +64,11 @@ class Training:
         # Learning one short text by heart, the score leaps up now and then, at epochs that rounding decides.
         by_heart = bool(self.data.metadata.vocabulary) and len(self.data) == 1 and self.held_out is None
         self.keeps_best = self.keep == "best" or (self.keep is None and (by_heart or self.patience is not None))
+        score = self.ranks.mean_score if self.ranks else mean_score
         if self.keeps_best and self.held_out is None:
-            self.validator = Validator(self.data, lambda epoch: epoch % RESCORE_EVERY == 0 or epoch == self.epochs)
+            self.validator = Validator(self.data, score, lambda done: done % RESCORE_EVERY == 0 or done == self.epochs)
         else:
-            self.validator = Validator(self.held_out)
+            self.validator = Validator(self.held_out, score)
 
     def _prepare_network(self) -> None:
         net, ports = self.net, Ports.of(self.net.plan)
@@ -92,15 +97,14 @@ class Training:
         stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
         keeper = None
         if self.run:
-            keeper = Checkpoints(
-                self.run, net, self._job, self.validator, self.checkpoint_seconds, self.batches_per_epoch
-            )
+            pace = self.checkpoint_seconds, self.batches_per_epoch
+            keeper = Checkpoints(self.run, net, self._job, self.validator, *pace, self._signal_elsewhere)
             keeper.start(done, self.resume)
         everyone = [last_good, self.validator, *listeners, *([keeper] if keeper else []), stopping]
         epochs = history.epoch if stopping.is_due(history) else self.epochs
         try:
             with keeper.catching_signals() if keeper else nullcontext():
-                run_epochs(net, self.batches, epochs, everyone, history=history)
+                run_epochs(net, self.batches, epochs, everyone, history=history, step=self.shared_step())
         except DivergenceError as failure:
             raise self._diverged(failure, history, last_good, keeper) from None
         if keeper and not keeper.run.only_if_stopped:
@@ -109,11 +113,21 @@ class Training:
             self.validator.best.restore(net)
         return history
 
-    def batches(self, skip: int, epoch: int | None = None) -> Iterable[Batch]:
-        """In the order for this epoch, which is by default the network's."""
+    def shared_step(self, layer: str | None = None) -> Step | None:
+        """With `ranks`, what takes `batches` in place of the network's own step, or that of a layer to pretrain."""
+        return self.ranks.steps(self.net, self.data, layer) if self.ranks else None
+
+    def _signal_elsewhere(self) -> int:
+        return self.ranks.signal if self.ranks else 0
+
+    def batches(self, skip: int, epoch: int | None = None) -> Iterable[Sequence[Any]]:
+        """In the order for this epoch, which is by default the network's. For `ranks`, only the examples' numbers."""
+        is_shuffled = self.shuffle and self.batches_per_epoch > 1
+        order = (self._seed, (self.net.epoch if epoch is None else epoch) + 1) if is_shuffled else None
+        if self.ranks:
+            return zip(self.data.numbers(self.batch_size, shuffle=order, skip=skip))
         if self.batches_per_epoch == 1:
             return self._only_batch[skip:]
-        order = (self._seed, (self.net.epoch if epoch is None else epoch) + 1) if self.shuffle else None
         data, normalizer = (self._scaled, None) if self._scaled else (self.data, self.net.normalizer)
         return data.batches(self.batch_size, normalizer=normalizer, shuffle=order, skip=skip)
 
@@ -128,8 +142,8 @@ class Training:
     def _job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""
         settings = {name: getattr(self, name) for name in ("batch_size", "shuffle", "normalize")}
-        validation = self.held_out and _digest(self.held_out, with_files=not isinstance(self.validation, float))
-        return settings | {"seed": self._seed, "data": _digest(self.data), "validation_data": validation}
+        validation = self.held_out and self.held_out.digest(with_files=not isinstance(self.validation, float))
+        return settings | {"seed": self._seed, "data": self.data.digest(), "validation_data": validation}
 
     def _diverged(
         self, failure: DivergenceError, history: History, last_good: LastGood, keeper: Checkpoints | None
@@ -143,16 +157,3 @@ class Training:
             kept += f", saved as {keeper.run.last_good}"
         where = f"this was batch {history.batch + 1} of epoch {history.epoch + 1}"
         return DivergenceError(*(replace(each, notes=(where, *each.notes, kept)) for each in failure.diagnostics))
-
-
-def _digest(data: DataSet, *, with_files: bool = True) -> str:
-    """Tells data sets apart by their files, their size and their first examples, which show how they were read."""
-    checksum = 0
-    for path in data.files if with_files else ():
-        with reading(path), path.open("rb") as file:
-            while block := file.read(2**20):
-                checksum = zlib.crc32(block, checksum)
-    inputs, outputs = data.blocks(data.rows.between(0, 16))
-    for example in (*inputs, *outputs):
-        checksum = zlib.crc32(example.values.tobytes(), checksum)
-    return f"{len(data)} examples, checksum {checksum:08x}"

@@ -1,5 +1,6 @@
 """Listeners that hold on to a network as it was: at its best on validation data, and before it diverged."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable
@@ -35,20 +36,23 @@ class Snapshot:
         write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata))
 
 
-def mean_score(net: Network, data: DataSet) -> float:
-    """The score of the whole data set, as if it were one batch."""
+def mean_score(net: Network, data: DataSet, part: int = 0, parts: int = 1) -> float:
+    """The score of the whole data set, as if it were one batch; or one of several parts that add up to it."""
     data = data.for_scoring()
-    size = data.comfortable_batch_size()
-    counts = (min(size, len(data) - start) for start in range(0, len(data), size))
-    batches = data.batches(size, normalizer=net.normalizer)
-    return sum(net.score(*batch) * count for batch, count in zip(batches, counts, strict=True)) / len(data)
+    batches = itertools.islice(data.numbers(data.comfortable_batch_size()), part, None, parts)
+    return sum(net.score(*data.batch(rows, net.normalizer)) * len(rows) for rows in batches) / len(data)
 
 
 class Validator(Listener):
     """Scores data after each epoch, or after those that `is_due` picks, and keeps the best network."""
 
-    def __init__(self, data: DataSet | None, is_due: Callable[[int], bool] | None = None) -> None:
-        self.data, self._is_due = data, is_due
+    def __init__(
+        self,
+        data: DataSet | None,
+        score: Callable[[Network, DataSet], float] = mean_score,
+        is_due: Callable[[int], bool] | None = None,
+    ) -> None:
+        self.data, self._score, self._is_due = data, score, is_due
         self.best: Snapshot | None = None
         self.best_score: float | None = None
         self.best_epoch = 0
@@ -56,7 +60,7 @@ class Validator(Listener):
     def epoch_done(self, net: Network, history: History) -> None:
         if self.data is None or (self._is_due and not self._is_due(history.epoch)):
             return
-        score = mean_score(net, self.data)
+        score = self._score(net, self.data)
         history.epochs[-1].validation_score = None if self._is_due else score
         if score < (math.inf if self.best_score is None else self.best_score):
             self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch

@@ -1,0 +1,77 @@
+"""What each rank holds and does."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netconf_runtime.archive import Archive
+from netconf_runtime.backend import BackendName
+from netconf_runtime.backend.gpu import require_gpu
+from netconf_runtime.data import DataSet
+from netconf_runtime.data.dataset import Rows
+from netconf_runtime.data.reading import read_for
+from netconf_runtime.data.storage import Array
+from netconf_runtime.mpi.exchange import Exchange
+from netconf_runtime.network import Network
+from netconf_runtime.random import Generator
+from netconf_runtime.training.snapshots import mean_score
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm
+
+
+def outline(data: DataSet) -> tuple[object, ...]:
+    """Tells copies of data apart without reading them whole."""
+    return data.digest(with_files=False), data.metadata, [path.stat().st_size for path in data.files]
+
+
+class Part:
+    """All ranks make the same updates to the same network, so only gradients need to travel."""
+
+    net: Network
+
+    def __init__(self, ranks: "Comm", rank_on_machine: int) -> None:
+        self._ranks, self._rank_on_machine = ranks, rank_on_machine
+        self.data: dict[int, DataSet] = {}
+
+    def call(self, function: Callable[[], object]) -> None:
+        function()
+
+    def read(self, key: int, *request: Any, labelled: bool) -> tuple[object, ...]:
+        self.data[key] = read_for(*request, labelled=labelled)
+        return outline(self.data[key])
+
+    def adopt(self, archive: Archive, backend: BackendName) -> None:
+        if backend == "cupy":  # rank 0 has the first GPU
+            cuda = require_gpu().cuda
+            cuda.runtime.setDevice(self._rank_on_machine % cuda.runtime.getDeviceCount())
+        self.net = Network._from_archive(archive, backend)
+
+    def prepare(self, layer: str | None) -> None:
+        """To train the network, or to pretrain one layer."""
+        self._learner = self.net if layer is None else self.net.autoencoder(layer)
+        self._exchange = Exchange(self._ranks, self._learner._engine)
+
+    def step(self, key: int, rows: Array, epoch: int, random: Generator) -> list[float]:
+        rank, engine = self._ranks.rank, self._learner._engine
+        own = np.array_split(rows, self._ranks.size)[rank]
+        self._exchange.begin(len(own), len(rows))
+        engine.peers, self._learner.epoch = self._exchange, epoch
+        if rank:  # dropout of its own, which follows from what a checkpoint holds
+            self.net._engine.random = Generator(
+                *np.random.SeedSequence([*random.state, rank]).generate_state(3).tolist()
+            )
+        try:
+            share = self.data[key].batch(own if len(own) else rows[:1], self.net.normalizer, among=rows)
+            return self._learner.step(*share)
+        except Exception:
+            self._exchange.give_up()
+            raise
+        finally:
+            engine.peers = None
+
+    def score(self, key: int, rows: Rows, epoch: int) -> float:
+        self.net.epoch = epoch
+        return mean_score(self.net, replace(self.data[key], rows=rows), self._ranks.rank, self._ranks.size)

@@ -1,0 +1,87 @@
+"""The job as rank 0 sees it."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, cast
+
+from netconf.diagnostics import Location, error
+from netconf.layers import CenterLossOutputLayer, OCNNOutputLayer
+from netconf.losses import FMeasure
+from netconf_runtime.backend import BackendName
+from netconf_runtime.data import DataOptions, DataSet, read_data
+from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.storage import Array
+from netconf_runtime.mpi.part import Part, outline
+from netconf_runtime.mpi.world import World
+from netconf_runtime.network import Network
+from netconf_runtime.training.loop import Step
+
+_NO_SUMS = FMeasure | OCNNOutputLayer | CenterLossOutputLayer
+
+
+class Ranks:
+    """Read data with `read_data`, and give both it and this object to a `Training`."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._part = world, world.part
+        self.size = world.size
+
+    @property
+    def signal(self) -> int:
+        """The signal, if any, that has told another rank to stop."""
+        return self._world.signal
+
+    def call(self, function: Callable[..., object], *arguments: object) -> None:
+        """On every rank, as to register custom layers."""
+        self._world.everywhere(Part.call, functools.partial(function, *arguments))
+
+    def read_data(
+        self, net: Network, data: Any, labels: Any = None, *, labelled: bool = True, **options: Any
+    ) -> DataSet:
+        """Rank 0 reads and checks it all. The others put off what reading they can, until examples fall to them."""
+        key, deferring = len(self._part.data), DataOptions(**options, deferred=options.get("stream") is not False)
+        request = Ports.of(net.plan), data, labels, deferring, replace(net.metadata, other_entries={})
+        with self._world.meanwhile(Part.read, key, *request, labelled=labelled) as outlines:
+            found = self._part.data[key] = read_data(net, data, labels, labelled=labelled, **options)
+        own = outline(found)
+        if others := [rank for rank, each in enumerate(outlines, 1) if each != own]:
+            remedy = "give every machine the same files, whole: netconf shares the examples out"
+            location = Location(str(found.files[0])) if found.files else None
+            raise error("N743", f"rank {others[0]} finds other data than rank 0", help=remedy, location=location)
+        return found
+
+    def require_divisible(self, net: Network, batch_size: int) -> None:
+        """Refuses training that shares of a batch would not add up to."""
+        for step in net.plan.steps if self.size > 1 else ():
+            if any(isinstance(part, _NO_SUMS) for _, part in step.node.walk()):
+                message = f"{step.label} learns from the batch as a whole, so ranks cannot share it"
+                raise error("N741", message, path=step.path, help="train it without --mpi")
+            has_statistics = any(param.trained and param.role == "statistic" for param in step.params)
+            if has_statistics and batch_size < 2 * self.size:
+                message = f"{step.label} needs two examples on each rank, but {self.size} ranks share {batch_size}"
+                raise error("N741", message, path=step.path, help="raise --batch-size, or take fewer ranks")
+
+    def steps(self, net: Network, data: DataSet, layer: str | None = None) -> Step:
+        """Gives all ranks the network. The result trains it, or pretrains `layer`, on the examples of given numbers."""
+        with self._world.meanwhile(Part.adopt, net._archive(), cast(BackendName, net.backend.name)):
+            self._part.net = net
+        self._world.everywhere(Part.prepare, layer)
+        key, learner = self._key(data), net if layer is None else net.autoencoder(layer)
+
+        def step(rows: Array) -> list[float]:
+            scores: list[float] = self._world.everywhere(Part.step, key, rows, learner.epoch, net._engine.random)[0]
+            return scores
+
+        return step
+
+    def mean_score(self, net: Network, data: DataSet) -> float:
+        """Of the network in training."""
+        return float(sum(self._world.everywhere(Part.score, self._key(data), data.rows, net.epoch)))
+
+    def _key(self, data: DataSet) -> int:
+        """The parts of a split have the sources of the whole."""
+        for key, whole in self._part.data.items():
+            if whole.inputs is data.inputs:
+                return key
+        raise error("N743", "only rank 0 has this data", help="read it with `ranks.read_data`")
