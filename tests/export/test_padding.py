@@ -1,4 +1,4 @@
-"""Generated code skips the steps that a MaskZeroLayer takes for padding."""
+"""Padding in exports. Generated code skips the steps that a MaskZeroLayer takes for it."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from netconf import layers as nn
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.targets import target_of
 from netconf_runtime.keras import import_keras
+from netconf_runtime.normalizers import Normalizer, Scaling
 from support import cases, exports, small
 
 MARKER = -1.5
@@ -61,3 +62,15 @@ def test_java_skips_padding_wherever_it_lies(name, tmp_path):
 @pytest.mark.parametrize("file", ["keras3/masked_through_dense.keras", "keras2/masked_both_ways.h5"])
 def test_a_masked_keras_model_goes_on_to_c(file, tmp_path):
     exports.checked(import_keras(Path(__file__).parents[1] / "keras/fixtures" / file), tmp_path / "model.c")
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_padded_steps_stay_zero_under_scaled_labels(stride, tmp_path):
+    convolution = nn.Convolution1DLayer(n_out=2, kernel_size=2, stride=stride, convolution_mode="Same")
+    net = small.network(convolution, nn.RnnOutputLayer(n_out=2, activation="identity", loss="mse"))
+    x, mask = small.batch()[0], np.arange(7) < np.array([[7], [4], [2], [6]])
+    bare = net.output(x, mask)
+    net.normalizer = Normalizer((None,), (Scaling("standardize", np.full(2, 50.0), np.full(2, 3.0)),))
+    assert 0 < (bare == 0).mean() < 1
+    np.testing.assert_allclose(net.predict(x, mask), np.where(bare == 0, 0, 3 * bare + 50))
+    exports.checked(net, tmp_path / "model.onnx", masks=True)

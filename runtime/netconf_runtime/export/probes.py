@@ -19,6 +19,7 @@ from netconf_runtime.export.streams import time_axis
 from netconf_runtime.layers.base import Run
 from netconf_runtime.layout import to_outer
 from netconf_runtime.random import Generator
+from netconf_runtime.unscaling import raw_outputs
 
 _LENGTHS = 7, 10
 # Some vertices take only batches of certain sizes.
@@ -54,9 +55,8 @@ def reference(job: Job, probe: Probe, dtype: str = "float32") -> list[Array]:
     scaled = job.normalizer.transform([backend.asarray(x) for x in probe.inputs])
     batch = Intake(job.config, plan)(backend, scaled, probe.masks)
     run = Run(backend, batch.examples, Generator.seeded(0))
-    outputs, _ = Executor(plan, backend, values, np.zeros_like(values)).outputs(batch.inputs, {}, run)
-    outer = [to_outer(y, plan.step(name).output_type) for name, y in zip(plan.outputs, outputs, strict=True)]
-    return list(job.normalizer.revert_labels(outer))
+    outputs = raw_outputs(Executor(plan, backend, values, np.zeros_like(values)), job.normalizer, batch.inputs, run)
+    return [to_outer(y, plan.step(name).output_type) for name, y in zip(plan.outputs, outputs, strict=True)]
 
 
 def _probe(job: Job, types: Sequence[InputType], examples: int, random: np.random.Generator) -> Probe:

@@ -34,8 +34,8 @@ def run_network(net: Network, data: DataSet) -> Iterator[list[Result]]:
     ports, (normalizer, _) = Ports.of(net.plan), normalizer_for(net, data)
     count = len(ports.outputs)
     for x, y, feature_mask, label_mask in data.batches(data.comfortable_batch_size()):
-        output = net.output(normalizer.transform(x, feature_mask) if normalizer else x, feature_mask)
-        outputs = listed(normalizer.revert_labels(output) if normalizer else output, count)
+        raw = normalizer.transform(x) if normalizer and not net.normalizer else x
+        outputs = listed(net.predict(raw, feature_mask), count)
         labels, masks = ([None] * count if each is None else listed(each, count) for each in (y, label_mask))
         present = next((mask for mask in listed(feature_mask, len(ports.inputs)) if mask is not None), None)
         yield [

@@ -46,6 +46,7 @@ def lower_network(job: Job, machine: Machine, inputs: Mapping[str, Value]) -> li
             with refusals.at_normalizer(name):
                 terms = _map(machine, scaling, plan.step(name).output_type)
                 y = machine.apply(lambda y, origin, factor, shift: (y - shift) / factor + origin, y, *terms)
+                y = machine.cleared(y)
         outputs.append(y)
     refusals.raise_any()
     return outputs
