@@ -10,7 +10,7 @@ from netconf.schema import setting
 from netconf.shapes import KINDS, CnnFormat, Convolutional, DataFormat, FeedForward, InputType, Recurrent, product, show
 
 PACKAGE = "org.deeplearning4j.preprocessors."
-# Up to 1.0.0-beta7 all of them are here.
+# Up to 1.0.0-M1.1 all of them are here.
 FORMER_PACKAGE = "org.deeplearning4j.nn.modelimport.keras.preprocessors."
 # By the number of axes in one example: channels first, and channels last.
 FORMATS: dict[int, tuple[DataFormat, DataFormat]] = {2: ("NCW", "NWC"), 3: ("NCHW", "NHWC"), 4: ("NCDHW", "NDHWC")}

@@ -23,6 +23,7 @@ class Export:
     output: Path
     release: str | None
     short: bool
+    written_by: str | None
 
 
 def configuration(job: Export) -> list[Diagnostic]:
@@ -42,16 +43,18 @@ def model(job: Export) -> list[Diagnostic]:
     """A zip keeps its weights and all else that it holds. A bare configuration gets the weights of its seed."""
     from netconf_runtime import Network
     from netconf_runtime.archive import read_archive, write_archive
+    from netconf_runtime.archive.variances import carried_over
 
     changes = _changes(job.config, job.release or formats.NATIVE)
     if not formats.is_model(job.source):
         Network(job.config, backend="numpy").save(job.output, job.release)
         return changes
-    archive = read_archive(job.source)
+    archive = read_archive(job.source, written_by=job.written_by)
     if archive.updater_state is not None and Plan.of(job.config).state_layout != Plan.of(archive.config).state_layout:
         archive = replace(archive, updater_state=None)
         changes.append(Diagnostic("N303", "note", "the updater state was dropped, since the updaters have changed"))
-    write_archive(job.output, replace(archive, config=job.config), job.release)
+    params = carried_over(archive.params, archive.config, job.config)
+    write_archive(job.output, replace(archive, config=job.config, params=params), job.release)
     return [*archive.notes, *changes]
 
 

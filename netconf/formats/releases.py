@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import Any
 
 from netconf.diagnostics import error
+from netconf.keras_preprocessors import PACKAGE
 from netconf.spelling import loose
 
 # In place of a release: M2.1's format together with what netconf adds to it.
@@ -86,6 +87,25 @@ def recognise(objects: list[dict[str, Any]]) -> Release:
     if has("initializedHelper") or lacks(".MergeVertex", "mergeAxis") or lacks(".Yolo2OutputLayer", "format"):
         return Release.BETA7
     return Release.BETA7 if any(map(_counts_one_direction, objects)) else Release.M2_1
+
+
+def follows_beta7(objects: list[dict[str, Any]]) -> bool | None:
+    """Whether 1.0.0-M1 or later wrote a configuration that is no older than beta7. None where nothing shows it."""
+    signs = {_sign_of_m1(str(fields.get("@class")), fields) for fields in objects} - {None}
+    return signs.pop() if len(signs) == 1 else None
+
+
+def _sign_of_m1(java_class: str, fields: dict[str, Any]) -> bool | None:
+    match java_class.rpartition(".")[2] if java_class.startswith("org.deeplearning4j.") else None:
+        case "Dropout":
+            return "initializedHelper" not in fields
+        case "MergeVertex":
+            return "mergeAxis" in fields
+        case "RnnOutputLayer" if fields.get("rnnDataFormat", "") is None:
+            return True
+        case "Convolution1DLayer" | "Convolution1D" if isinstance(kernel := fields.get("kernelSize"), list):
+            return kernel[1:] not in ([], [1]) or None  # from M2 on, the builder repeats the length
+    return java_class.startswith(PACKAGE) or None
 
 
 def _counts_one_direction(layer: dict[str, Any]) -> bool:

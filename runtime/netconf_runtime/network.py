@@ -26,6 +26,7 @@ from netconf_runtime.random import Generator
 from netconf_runtime.streaming import Stream, as_sequences
 from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.loop import fit_arrays
+from netconf_runtime.unscaling import raw_outputs
 
 Arrays = ArrayLike | Sequence[ArrayLike | None]
 """One array in DL4J's axes, or a list with one for each input or output of a graph."""
@@ -58,9 +59,9 @@ class Network:
         self.params = initial_values(self.plan, self.dtype, self._engine.random) if params is None else params
 
     @classmethod
-    def load(cls, path: str | PathLike[str], backend: BackendName = "auto") -> Self:
-        """Open a DL4J model zip of any release."""
-        return cls._from_archive(read_archive(path), backend)
+    def load(cls, path: str | PathLike[str], backend: BackendName = "auto", *, written_by: str | None = None) -> Self:
+        """Open a DL4J model zip of any release. Some with Conv1D layers must be told which: see N607."""
+        return cls._from_archive(read_archive(path, written_by=written_by), backend)
 
     def save(self, path: str | PathLike[str], release: str | None = None) -> None:
         """Write a DL4J model zip, for 1.0.0-M2.1 unless `release` names another. Training can go on from it exactly."""
@@ -123,10 +124,17 @@ class Network:
         backend, batch = self._for_inference(x, feature_mask)
         return self._results(self._engine.outputs(backend, batch)[0], x)
 
+    @within_memory
     def predict(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The output for raw values: the model's normalizer scales `x`, and any scaling of labels is undone."""
-        y = self.output(self._scaled(x), feature_mask)
-        return y if self.normalizer is None else self.normalizer.revert_labels(y)
+        x = self._scaled(x)
+        if self.normalizer is None or not self.normalizer.labels:
+            return self.output(x, feature_mask)
+        if feature_mask is None:
+            return self.normalizer.revert_labels(self.output(x))
+        backend, batch = self._for_inference(x, feature_mask)
+        run = self._engine.run(backend, batch)
+        return self._results(raw_outputs(self._engine.executor, self.normalizer, batch.inputs, run), x)
 
     @within_memory
     def score(

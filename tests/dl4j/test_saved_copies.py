@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from netconf_runtime import Network
 from support import golden, records
 from support.java import Twin
 
@@ -17,7 +16,7 @@ MODELS = [model for model in golden.models(*FOLDERS) if model.stem not in CANNOT
 
 
 def assert_copy_predicts(dl4j, model, record, folder):
-    net = Network.load(model)
+    net = records.load_recorded(model)
     x = records.numbered(record, "x")
     for index, y in enumerate(Twin(dl4j, net, folder).outputs(x, record.get("feature_mask"))):
         if "feature_mask" not in record or not any(part in model.stem for part in LEAKS):

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from netconf import NetconfError
 from netconf import layers as nn
 from netconf.shapes import FeedForward
-from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.normalizers import Normalizer, Scaling
 from support import cases, exports, golden, images, small
+from support.records import load_recorded
 
 onnx = pytest.importorskip("onnx", reason="needs the `onnx` extra")
 onnxruntime = pytest.importorskip("onnxruntime", reason="needs the `onnx` extra")
@@ -32,7 +32,7 @@ def operators(path):
 
 
 def assert_gives_the_record(model, record, path):
-    net, record = Network.load(model), dict(np.load(record))
+    net, record = load_recorded(model), dict(np.load(record))
     inputs, mask = exports.inputs_of(net, record), record.get("feature_mask")
     export(net, path, masks=mask is not None, normalizer=False, check=False)
     exports.assert_recorded_outputs(runner(path)(*inputs, *([] if mask is None else [mask])), record)

@@ -16,6 +16,7 @@ from netconf_runtime.export import export
 from netconf_runtime.normalizers import Normalizer, Scaling
 from support import cases, exports, golden, images, small
 from support.exports import needs_gcc, needs_jdk
+from support.records import load_recorded
 
 # The recorded networks that the code refuses.
 REFUSED = {
@@ -41,7 +42,7 @@ def one_of_each(models):
     """Many recorded networks differ only in how they train, and so give the same code but for its numbers."""
 
     def kind(model):
-        plan = Network.load(model).plan
+        plan = load_recorded(model).plan
         ignored = "updater|regulariz|constraint|dropout|noise|init|loss|gradient|name"
         nodes = [{k: v for k, v in step.node if not re.search(ignored, k)} for step in plan.steps]
         return repr([[type(step.node) for step in plan.steps], nodes])
@@ -53,7 +54,7 @@ def refused_among(models, path):
     refused, faults = set(), {}
     for model, record in models:
         try:
-            if not exports.code_gives_the_record(Network.load(model), dict(np.load(record)), path):
+            if not exports.code_gives_the_record(load_recorded(model), dict(np.load(record)), path):
                 refused.add(model.stem)
             elif path.suffix == ".c":
                 exports.compile_strictly(path, "-fsyntax-only")

@@ -30,6 +30,10 @@ def export(
         ),
     ],
     release: Release = None,
+    written_by: Annotated[
+        str | None,
+        typer.Option(metavar="RELEASE", help="The release that saved FILE, where its Conv1D weights do not show it."),
+    ] = None,
     short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
     overrides: Overrides = None,
     masks: deployment.Masks = False,
@@ -47,6 +51,8 @@ def export(
         raise typer.BadParameter(f"the name must end in one of {_SUFFIXES}", param_hint="--output")
     if short and (release or exporter is not exporters.configuration):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
+    if written_by and not (exporter is exporters.model and formats.is_model(file)):
+        raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
     options = deployment.Options(masks, streaming, shapes, normalizer, check)
     if exporter is None:
         if release:
@@ -58,7 +64,7 @@ def export(
     if not printing:
         refuse_overwriting(output, [file])
     config = load_checked(file, overrides, _TOLERATED)
-    changes = exporter(exporters.Export(file, config, output, release, short))
+    changes = exporter(exporters.Export(file, config, output, release, short, written_by))
     report(formats.locate(config, once_each(change for change in changes if change.severity != "note")))
     _list([change for change in changes if change.severity == "note"])
     if not printing:

@@ -3,7 +3,7 @@
 import functools
 import json
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -86,6 +86,7 @@ class Entry:
     version: int
     metadata: Metadata
     normalizer_axes: tuple[int, ...] = ()
+    input_types: tuple[dict[str, Any], ...] = ()  # which `netconf.load` gives back to the configuration
 
 
 @functools.cache
@@ -93,8 +94,7 @@ def _adapter() -> TypeAdapter[Entry]:
     return TypeAdapter(Entry)
 
 
-def pack_entry(metadata: Metadata, normalizer_axes: tuple[int, ...]) -> bytes:
-    entry = Entry(VERSION, metadata, normalizer_axes)
+def pack_entry(entry: Entry) -> bytes:
     return _adapter().dump_json(entry, indent=2, exclude_defaults=True, exclude={"metadata": {"other_entries"}})
 
 

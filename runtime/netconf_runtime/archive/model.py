@@ -19,6 +19,7 @@ from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
 from netconf_runtime.archive.nd4j import Reader, pack_vector
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
+from netconf_runtime.archive.variances import store_variances
 from netconf_runtime.normalizers import Normalizer
 
 Vector = NDArray[Any]
@@ -36,8 +37,9 @@ class Archive:
     notes: tuple[Diagnostic, ...] = ()  # what reading skipped or assumed
 
 
-def read_archive(path: StrPath, *, from_m1_to_m2: bool = False) -> Archive:
-    """Zips of 1.0.0-M1, M1.1 and M2 look like beta7's, but order Conv1D weights otherwise: say so for one of those."""
+def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
+    """`written_by` names the release that saved a zip with Conv1D weights, where the zip does not show it."""
+    is_beta7 = None if written_by is None else releases.names_beta7(written_by)
     location = Location(os.fspath(path))
     with entries.open_zip(path) as file:
         found = {name: entries.read_entry(file, name) for name in file.namelist() if not name.endswith("/")}
@@ -57,13 +59,10 @@ def read_archive(path: StrPath, *, from_m1_to_m2: bool = False) -> Archive:
         state = releases.state_in_blocks(plan, state)
     if release <= Release.BETA2:
         releases.reorder_depthwise(plan, params, state, to_old=False)
-    # Most configurations of beta7 read as M2.1's do. Its vectors tell it apart, by being rows.
-    if stored is not None and stored.ndim == 2 and not from_m1_to_m2 and releases.conv1d_weights(plan):
+    # Vectors are rows up to M2, and where netconf wrote them for beta7 or before.
+    may_be_old = stored is not None and stored.ndim == 2 and releases.conv1d_weights(plan)
+    if may_be_old and (entries.METADATA in found or releases.has_old_conv1d_order(config, is_beta7, location)):
         releases.reorder_conv1d(plan, params, state, to_old=False)
-        if release == Release.M2_1 and entries.METADATA not in found:
-            message = "the Conv1D weights are read in the order of 1.0.0-beta7"
-            remedy = "if 1.0.0-M1, M1.1 or M2 wrote this zip, see `netconf explain N607`"
-            notes.append(Diagnostic("N607", "warning", message, help=remedy, location=location))
 
     with entries.parsing(path, entries.METADATA):
         own = unpack_entry(found[entries.METADATA]) if entries.METADATA in found else Entry(VERSION, Metadata())
@@ -92,7 +91,7 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
         releases.reorder_conv1d(plan, params, state, to_old=True)
     if target <= Release.BETA2:
         releases.reorder_depthwise(plan, params, state, to_old=True)
-        releases.store_variances(plan, params)
+        store_variances(plan, params)
 
     written = {entries.CONFIGURATION: archive.config.to_json(release or NATIVE).encode()}
     if params.size:
@@ -105,7 +104,9 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
     if archive.normalizer:
         with entries.parsing(path, entries.NORMALIZER):
             written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
-    written[entries.METADATA] = pack_entry(archive.metadata, archive.normalizer.axes if archive.normalizer else ())
+    axes = archive.normalizer.axes if archive.normalizer else ()
+    input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
+    written[entries.METADATA] = pack_entry(Entry(VERSION, archive.metadata, axes, input_types))
     others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
     entries.write_entries(path, written | others)
 

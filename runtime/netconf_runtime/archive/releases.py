@@ -5,10 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netconf.formats.releases import Release
+from netconf.diagnostics import Location, error
+from netconf.formats.origin import origin_of, parser_of
+from netconf.formats.releases import Release, follows_beta7
+from netconf.formats.tree import Node
 from netconf.layers.convolution import Convolution1DLayer, DepthwiseConvolution2D
+from netconf.network import Configuration
 from netconf.plan import Param, Plan
+from netconf.spelling import loose
 from netconf_runtime.archive.nd4j import Header
+
+# The releases whose zips may look alike.
+_ALIKE = ("beta7", "M1", "M1.1", "M2", "M2.1")
 
 
 def header_for(release: Release) -> Header:
@@ -16,7 +24,37 @@ def header_for(release: Release) -> Header:
 
 
 def conv1d_weights(plan: Plan) -> list[Param]:
-    return _weights_of(Convolution1DLayer, plan)
+    """Those that lie otherwise in the order of beta7."""
+    return [param for param in _weights_of(Convolution1DLayer, plan) if param.size > max(param.shape)]
+
+
+def names_beta7(written_by: str) -> bool:
+    """Refuses a name that settles nothing."""
+    for name in _ALIKE:
+        if loose(written_by) in (loose(name), loose(f"1.0.0-{name}")):
+            return name == "beta7"
+    message = f"`{written_by[:60]}` is none of the releases whose zips look alike"
+    raise error("N607", message, help=f"name one of {', '.join(_ALIKE)}; the zips of the others show their release")
+
+
+def has_old_conv1d_order(config: Configuration, is_beta7: bool | None, location: Location) -> bool:
+    """For a zip of DL4J's whose vectors are rows. What the user says counts only where the zip shows nothing."""
+    origin = origin_of(config)
+    assert origin is not None
+    if origin.release < Release.BETA7:
+        return True
+    written = Node(parser_of(origin.source).parse(origin.source).data)
+    if (is_later := follows_beta7([node.fields for node in written.outermost_first()])) is not None:
+        return not is_later
+    if is_beta7 is None:
+        raise error(
+            "N607",
+            "the order of the Conv1D weights depends on the release that saved the model, and the zip does not show it",
+            notes=["1.0.0-beta7 has one order, and 1.0.0-M1, M1.1 and M2 have another"],
+            help="convert it once with `netconf export MODEL --written-by beta7 -o NEW.zip`, or with M1, M1.1 or M2",
+            location=location,
+        )
+    return is_beta7
 
 
 def _weights_of(kind: type, plan: Plan) -> list[Param]:
@@ -39,13 +77,6 @@ def reorder_depthwise(plan: Plan, params: NDArray[Any], state: NDArray[Any] | No
     """In place. Up to beta2, depthwise weights are `[multiplier, nIn, rows, columns]`."""
     for weights in _weights_of(DepthwiseConvolution2D, plan):
         _reorder(plan, weights, (3, 2, 0, 1), params, state, to_old)
-
-
-def store_variances(plan: Plan, params: NDArray[Any]) -> None:
-    """In place. Up to beta2, batch normalization knows only the variance, and not log10 of the deviation."""
-    for param in plan.params:
-        if param.name == "log10stdev":
-            params[param.slice] = 100 ** params[param.slice]
 
 
 def _reorder(

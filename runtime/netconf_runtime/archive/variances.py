@@ -1,0 +1,27 @@
+"""Batch normalization stores either the variance or log10 of the deviation, in the same place of the flat vector."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netconf.network import Configuration
+from netconf.plan import Plan
+
+
+def store_variances(plan: Plan, params: NDArray[Any]) -> None:
+    """In place. Up to beta2, DL4J knows only the variance."""
+    for param in plan.params:
+        if param.name == "log10stdev":
+            params[param.slice] = 100 ** params[param.slice]
+
+
+def carried_over(params: NDArray[Any], before: Configuration, after: Configuration) -> NDArray[Any]:
+    """A model's parameters for its edited configuration, in which `use_log_std` may have changed."""
+    carried = params.copy()
+    for old, new in zip(Plan.of(before).params, Plan.of(after).params, strict=False):
+        if old.slice == new.slice and {old.name, new.name} == {"var", "log10stdev"}:
+            values = params[old.slice]
+            least = np.finfo(params.dtype).tiny
+            carried[new.slice] = 100**values if new.name == "var" else np.log10(np.maximum(values, least)) / 2
+    return carried
