@@ -73,6 +73,7 @@ def _shape(text: str) -> list[int | None]:
 
 def _network(file: Path, overrides: list[str] | None) -> "Network":
     from netconf_runtime import Network
+    from netconf_runtime.archive.variances import carried_over
 
     if not formats.is_model(file):
         net = Network(load_checked(file, overrides, TRAINING_ERRORS), backend="numpy")
@@ -81,6 +82,7 @@ def _network(file: Path, overrides: list[str] | None) -> "Network":
     model = load_model(file, "numpy")
     if not overrides:
         return model
-    net = Network(load_checked(file, overrides, TRAINING_ERRORS), "numpy", model.params)
+    config = load_checked(file, overrides, TRAINING_ERRORS)
+    net = Network(config, "numpy", carried_over(model.params, model.config, config))
     net.normalizer, net.metadata = model.normalizer, model.metadata
     return net

@@ -25,6 +25,7 @@ def starting_network(
     """Whatever would stop training, or the saving of its result, is found before the work begins."""
     from netconf.checks import untrainable
     from netconf_runtime import Network
+    from netconf_runtime.archive.variances import carried_over
 
     config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     if release:
@@ -36,7 +37,7 @@ def starting_network(
         return _transferred(stored, config, transfer)
     if not (is_trained and overrides):
         return stored
-    net = Network(config, cast(Any, backend), stored.params)
+    net = Network(config, cast(Any, backend), carried_over(stored.params, stored.config, config))
     net.normalizer, net.metadata = stored.normalizer, stored.metadata
     if net.plan.state_layout == stored.plan.state_layout:
         net.updater_state = stored.updater_state

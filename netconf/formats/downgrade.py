@@ -73,7 +73,7 @@ def downgrade(
 ) -> tuple[dict[str, Any], list[Diagnostic]]:
     """The data, with refusals and changes. `allow_own` lets netconf's own classes through.
 
-    `verbatim` is for a file that goes back to the release that wrote it, which will read it as it did before.
+    `verbatim` is for a file that goes back unedited to the release that wrote it, which will read it as it did before.
     """
     root = Node(config.to_data())
     if not verbatim:

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 from netconf.diagnostics import Diagnostic, JsonPath, Location
 from netconf.formats import json_text
 from netconf.formats.releases import Release
 from netconf.formats.source import Source, Spot
+from netconf.layers.base import Layer
 from netconf.network import Configuration
 from netconf.spelling import loose
 
@@ -44,6 +45,8 @@ class Origin:
     remarks: tuple[Diagnostic, ...] = ()
     # The release whose order of training steps the configuration follows.
     trains_as: Release = Release.M2_1
+    # As they were read, which tells an edited configuration from its file.
+    layers: tuple[Layer, ...] = field(default=(), repr=False)
 
     def locate(self, diagnostic: Diagnostic, at_key: bool = False) -> Diagnostic:
         """The diagnostic with the place of the value that its path leads to, or of the nearest that encloses it."""

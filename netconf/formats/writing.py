@@ -43,9 +43,9 @@ def convert(config: Configuration, release: str | None = None) -> Converted:
     else:
         target = source_release(config) if source_release(config) in WRITABLE else Release.M2_1
     keeps_own = release in (None, NATIVE)
-    data, changes = downgrade(
-        config, target, allow_own=keeps_own, verbatim=release is None and source_release(config) is target
-    )
+    origin = origin_of(config)
+    goes_back = release is None and origin is not None and origin.release is target and origin.layers == config.layers
+    data, changes = downgrade(config, target, allow_own=keeps_own, verbatim=goes_back)
     if any(change.severity == "error" for change in changes):
         raise_errors(locate(config, once_each(change for change in changes if change.severity == "error")))
     trains_as = order.trains_as(config)
