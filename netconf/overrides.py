@@ -20,7 +20,7 @@ from netconf.formats.source import from_text
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.wrappers import Wrapper
 from netconf.network import Configuration, MultiLayerConfiguration, Progress
-from netconf.plan.inference import infer
+from netconf.plan.inference import infer, with_inputs_that_fit
 from netconf.regularization import PENALTY_KEYWORDS, L2Regularization, WeightDecay
 from netconf.schema import Schema
 from netconf.shorthand import choices, spellings
@@ -38,7 +38,7 @@ def apply(config: Configuration, settings: Iterable[str] | None) -> Configuratio
     """A copy with each `PATH=VALUE` applied in turn. Values are written as in YAML."""
     for setting in (each for given in settings or () for each in _expanded(given)):
         try:
-            config = _Override.parse(setting, config).apply(config)
+            config = with_inputs_that_fit(_Override.parse(setting, config).apply(config), config.input_types)
         except ValidationError as failure:
             cause = explain(failure.errors()[0])
             raise _refusal(setting, cause.message, cause.help or "") from None

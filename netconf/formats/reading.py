@@ -15,6 +15,8 @@ from netconf.formats.tree import Node, describe
 from netconf.formats.upgrade import axes, upgrade
 from netconf.graph import ComputationGraphConfiguration
 from netconf.network import Configuration, MultiLayerConfiguration
+from netconf.plan.inference import with_inputs_that_fit
+from netconf.shapes import InputType
 from netconf.spelling import loose, nearest
 
 _AT_KEY = ("N104", "N106")
@@ -88,8 +90,17 @@ def _read_data(data: Any, source: Source) -> Reading:
     problems = [
         places.locate(found, at_key=found.code in _AT_KEY) for found in (errors + once_each(warnings))[:MAX_REPORTED]
     ]
-    origin = Origin(source, release, (*problems, *notes), trains_as)
-    return Reading(config and config.with_origin(origin), problems)
+    if config is None:
+        return Reading(None, problems)
+    origin = Origin(source, release, (*problems, *notes), trains_as, config.layers)
+    return Reading(_with_stored_inputs(config, source).with_origin(origin), problems)
+
+
+def _with_stored_inputs(config: Configuration, source: Source) -> Configuration:
+    try:
+        return with_inputs_that_fit(config, [InputType.parse(kind) for kind in source.input_types or ()])
+    except (ValueError, TypeError):
+        return config
 
 
 def _root_class(data: Any, source: Source) -> type[Configuration]:

@@ -18,6 +18,7 @@ Syntax = Literal["json", "yaml"]
 SUFFIXES: dict[str, Syntax] = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 
 ENTRY = "configuration.json"
+_OWN_ENTRY = "netconf.json"
 _EXCERPT_REACH = 50
 _ARRAY_TYPE = re.compile(rb"\x00(?:\x06(DOUBLE)|\x05(FLOAT)|\x04(HALF))")
 
@@ -42,6 +43,8 @@ class Source:
     text: str = field(repr=False)
     # The type of a zip's parameters, which old configurations do not state.
     data_type: str | None = None
+    # The types of the inputs, as JSON data, in a zip that netconf wrote.
+    input_types: Any = None
 
     @property
     def syntax(self) -> Syntax:
@@ -113,7 +116,7 @@ def _from_zip(file: BinaryIO, name: str) -> Source:
                 remedy = f"name a zip that DL4J or netconf saved; {ENTRY} must be at its top, in no folder"
                 raise error("N108", f"the zip has no {ENTRY}", help=remedy, location=Location(name))
             text = _start_of(archive, ENTRY, MAX_BYTES + 1)
-            header = _start_of(archive, "coefficients.bin", 256) if "coefficients.bin" in archive.namelist() else b""
+            header, own = _start_of(archive, "coefficients.bin", 256), _start_of(archive, _OWN_ENTRY, MAX_BYTES)
     except NetconfError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as problem:
@@ -128,10 +131,20 @@ def _from_zip(file: BinaryIO, name: str) -> Source:
     found = _ARRAY_TYPE.search(header)
     # DL4J writes in its machine's character set, which only a layer's name can reveal.
     decoded = text.decode("utf-8-sig", errors="replace")
-    return Source(f"{name}/{ENTRY}", decoded, found[found.lastindex or 0].decode() if found else None)
+    data_type = found[found.lastindex or 0].decode() if found else None
+    return Source(f"{name}/{ENTRY}", decoded, data_type, _input_types(own))
+
+
+def _input_types(own_entry: bytes) -> Any:
+    try:
+        return json.loads(own_entry)["input_types"]
+    except (ValueError, LookupError, TypeError, RecursionError):  # damage is reported where the model is loaded
+        return None
 
 
 def _start_of(archive: zipfile.ZipFile, entry: str, length: int) -> bytes:
+    if entry not in archive.namelist():
+        return b""
     # zipfile cannot bound what the other methods unpack, and Java reads none of them.
     if archive.getinfo(entry).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile(f"{entry} is compressed by a method other than deflate")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from netconf.diagnostics import Diagnostic
+from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.misfit import Misfit
-from netconf.network import Link, Node
+from netconf.network import Configuration, Link, Node
 from netconf.plan.soundness import too_large, unsound
 from netconf.shapes import MAX_SIZE, FeedForward, InputType, Recurrent, as_array
 from netconf.vertices.base import Vertex
@@ -47,6 +47,16 @@ def infer(links: Sequence[Link], input_names: Sequence[str], given: Sequence[Inp
     problems = [fault for link in links for fault in faults[link.name]]
     causes = [fault for fault in problems if fault.path not in echoes]
     return Shapes(types, [*(causes or problems), *_oversize(sound)])
+
+
+def with_inputs_that_fit(config: Configuration, types: Sequence[InputType] | None) -> Configuration:
+    """With the input types that it had before it was stored or edited, if they still suit it."""
+    if not types or len(types) != len(config.input_names):
+        return config
+    try:
+        return config if infer(config.links(), config.input_names, types).problems else config.with_input_types(types)
+    except NetconfError:
+        return config
 
 
 def output_of(node: Node, received: Sequence[InputType | None]) -> InputType | None:

@@ -15,6 +15,11 @@ from netconf_runtime.parameters import view
 SIZES = st.integers(1, 4)
 
 
+def without_shapes(config):
+    """As DL4J's own files are."""
+    return Network(config.with_input_types(None))
+
+
 @st.composite
 def configurations(draw):
     builder = Builder(activation=draw(st.sampled_from(["tanh", "softsign"])), updater="adam", l2=0.02)
@@ -49,16 +54,17 @@ def test_the_size_of_a_merged_input_is_worked_out(tmp_path):
         "both": connect(MergeVertex(), "dense", "b"),
         "out": layers.OutputLayer(n_out=2),
     }
-    Network(Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes)).save(tmp_path / "graph.zip")
-    export(Network.load(tmp_path / "graph.zip"), tmp_path / "model.keras", check=False)
+    net = without_shapes(Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes))
+    export(net, tmp_path / "model.keras", check=False)
     assert [kind.size for kind in import_keras(tmp_path / "model.keras").config.input_types] == [3, 5]
 
 
 def test_merged_inputs_of_unknown_sizes_need_their_shapes(tmp_path):
     nodes = {"both": connect(MergeVertex(), "a", "b"), "out": layers.OutputLayer(n_in=8, n_out=2)}
-    Network(Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes)).save(tmp_path / "graph.zip")
+    config = Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes)
     with pytest.raises(NetconfError, match="--shape"):
-        export(Network.load(tmp_path / "graph.zip"), tmp_path / "model.keras", check=False)
+        export(without_shapes(config), tmp_path / "model.keras", check=False)
+    export(Network(config), tmp_path / "model.keras", check=False)
 
 
 @pytest.mark.parametrize("cell", [layers.GravesLSTM, layers.GravesBidirectionalLSTM])
@@ -76,8 +82,7 @@ def test_peepholes_of_zero_are_no_obstacle(cell, tmp_path):
 
 def test_slopes_for_each_pixel_need_the_size_of_the_image(tmp_path):
     parts = layers.ConvolutionLayer(n_out=2, kernel_size=2), layers.PReLULayer(), layers.OutputLayer(n_out=2)
-    Network(Builder().chain(*parts, input=Convolutional(height=4, width=5, channels=1))).save(tmp_path / "model.zip")
-    net = Network.load(tmp_path / "model.zip")
+    net = without_shapes(Builder().chain(*parts, input=Convolutional(height=4, width=5, channels=1)))
     with pytest.raises(NetconfError, match="--shape"):
         export(net, tmp_path / "model.keras", check=False)
     export(net, tmp_path / "model.keras", input_shapes=[(1, 4, 5)], check=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from netconf.diagnostics import Diagnostic, error, raise_errors
 from netconf.files import StrPath
 from netconf_runtime.export.checking import Verdict, verify
-from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features
+from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
 from netconf_runtime.export.job import Job, Shape
 from netconf_runtime.export.staging import publish, staged
 from netconf_runtime.export.targets import target_of
@@ -51,6 +51,8 @@ def export(
         if is_set and option not in target.options:
             raise error("N321", f"the option `{option}` does not apply to {target.name}", help="leave it out")
     job = Job.of(net, input_shapes, normalizer, masks, streaming)
+    if input_shapes is None:
+        job = with_stated_sizes(job, fixes_images=target.needs_fixed_sizes)
     writer = target.load()
     job, notes = with_fixed_sizes(job) if target.needs_fixed_sizes else (with_implied_features(job), [])
     with staged(output) as draft:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.misfit import Misfit
 from netconf.plan import Input, Plan
-from netconf.shapes import InputType, show
+from netconf.shapes import InputType, Length, as_array, show
 from netconf_runtime.export.job import Job
 
 Types = Sequence[InputType]
@@ -30,11 +30,13 @@ def fits(plan: Plan, inputs: Types) -> bool:
 
 def fitting(plan: Plan, types: Types, index: int, axis: int, lengths: Iterable[int]) -> Iterator[Types]:
     """The inputs' types with each of `lengths` on one axis of one input, where the layers accept that."""
-    shape = types[index].shape
     for length in lengths:
-        changed = types[index].with_shape([*shape[:axis], length, *shape[axis + 1 :]])
-        if fits(plan, trial := [*types[:index], changed, *types[index + 1 :]]):
+        if fits(plan, trial := [*types[:index], _with_length(types[index], axis, length), *types[index + 1 :]]):
             yield trial
+
+
+def _with_length(kind: InputType, axis: int, length: Length) -> InputType:
+    return kind.with_shape([*kind.shape[:axis], length, *kind.shape[axis + 1 :]])
 
 
 def open_axes(types: Types) -> list[tuple[int, int]]:
@@ -59,6 +61,34 @@ def settled(plan: Plan, types: Types, preferred: int) -> Types | None:
     return next(filter(None, (settled(plan, trial, preferred) for trial in trials)), None)
 
 
+def with_stated_sizes(job: Job, fixes_images: bool) -> Job:
+    """With the lengths that the model remembers of its inputs. One that the layers leave free stays open if it may."""
+    plan, types = job.plan, [source.type for source in job.plan.inputs]
+    stated = list(map(as_array, job.config.input_types or ()))
+    if [type(kind) for kind in stated] != [type(kind) for kind in types]:
+        return job
+    whole = [
+        kind.with_shape([own or known for own, known in zip(kind.shape, other.shape, strict=True)])
+        for kind, other in zip(types, stated, strict=True)
+    ]
+    if not fits(plan, whole):
+        return job
+    for index, axis in open_axes(types):
+        may_stay_open = _is_of_time(job, index, axis) or not (fixes_images or _is_of_features(types, index, axis))
+        if not (may_stay_open and _is_free(plan, whole, index, axis)):
+            types[index] = _with_length(types[index], axis, whole[index].shape[axis])
+    return replace(job, plan=Plan.of(job.config, types))
+
+
+def _is_of_time(job: Job, index: int, axis: int) -> bool:
+    source = job.plan.inputs[index]
+    return job.is_sequence(source) and axis == (0 if source.type.channels_last else len(source.type.shape) - 1)
+
+
+def _is_free(plan: Plan, types: Types, index: int, axis: int) -> bool:
+    return any(fitting(plan, types, index, axis, range(4 * LONGEST, 4 * LONGEST + 32)))
+
+
 def with_fixed_sizes(job: Job) -> tuple[Job, list[Diagnostic]]:
     """For formats in which only the length of a sequence may stay open.
 
@@ -69,13 +99,11 @@ def with_fixed_sizes(job: Job) -> tuple[Job, list[Diagnostic]]:
     types: Types = [source.type for source in sources]
     counts: dict[int, list[int]] = {}
     for index, axis in open_axes(types):
-        time_axis = 0 if types[index].channels_last else len(types[index].shape) - 1
-        if axis != time_axis or not job.is_sequence(sources[index]):
+        if not _is_of_time(job, index, axis):
             choices = _choices(job.plan, types, index, axis)
             if not choices:
                 raise NetconfError(_unknown_size(sources[index]))
-            is_free = any(fitting(job.plan, types, index, axis, range(4 * LONGEST, 4 * LONGEST + 32)))
-            counts.setdefault(index, []).append(0 if is_free else len(choices))
+            counts.setdefault(index, []).append(0 if _is_free(job.plan, types, index, axis) else len(choices))
             # Of the lengths that pool down to the same, the roundest is the likeliest: 28 of 28 to 31.
             types = choices[max(choices, key=lambda length: length & -length)]
     problems = [
