@@ -11,12 +11,15 @@ from pydantic_core import ErrorDetails
 from netconf import hints
 from netconf.diagnostics import Diagnostic, JsonPath, Severity
 from netconf.formats.tree import describe
-from netconf.network import Configuration
+from netconf.network import Configuration, Method, NetworkSettings
 from netconf.schema import Schema
 from netconf.spelling import loose, nearest
 from netconf.tagged import Tagged
 
 MAX_REPORTED = 100
+# The class of what could not be read. The checks pass over it as over any unknown one, and go on with the rest.
+UNREADABLE = "(unreadable)"
+_SETTINGS = {*NetworkSettings.__pydantic_fields__, *Method.__pydantic_fields__} - {"tbptt_fwd_length"}
 # Each round mends what it can, so that one slip hides no other problem.
 _ROUNDS = 4
 _MOST_MENDED = 2000
@@ -56,7 +59,25 @@ class Binding:
             if len(stuck) == len(problems) or len(problems) > _MOST_MENDED:
                 break
         self.diagnostics += [explain(problem) for problem in _causes(stuck or problems)[:MAX_REPORTED]]
-        return None
+        if not all(self._set_aside(problem["loc"]) for problem in problems[:MAX_REPORTED]):
+            return None
+        try:
+            return self.root.model_validate(self.data)
+        except ValidationError:
+            return None
+
+    def _set_aside(self, path: JsonPath) -> bool:
+        """Makes the innermost class around a fault an unknown one, or drops a setting that no other depends on."""
+        for end in range(len(path) - 1, 0, -1):
+            _, fields = self._object_at(path[:end])
+            if isinstance(fields, dict) and Tagged.tag_key in fields:
+                fields[Tagged.tag_key] = UNREADABLE
+                return True
+        schema, fields = self._object_at(path[:-1])
+        if not (path and schema and isinstance(fields, dict)) or schema.field_of(str(path[-1])) not in _SETTINGS:
+            return False
+        fields.pop(path[-1], None)
+        return True
 
     def _mend(self, problem: ErrorDetails) -> bool:
         if not problem["loc"]:

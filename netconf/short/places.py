@@ -11,7 +11,7 @@ from netconf.formats.releases import Release
 from netconf.formats.source import Source
 from netconf.network import Configuration
 from netconf.schema import Schema
-from netconf.short.reading import class_key, from_short
+from netconf.short.reading import class_key, read_partly
 from netconf.spelling import loose
 
 # The short form's names for the configuration's fields.
@@ -28,11 +28,14 @@ _RENAMED = {
 def read_short(
     data: dict[str, Any], source: Source, trains_as: Release
 ) -> tuple[Configuration | None, list[Diagnostic]]:
+    def located(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
+        return [Origin(source).locate(found, at_key=found.code == "N104") for found in problems]
+
     try:
-        config = from_short(data)
+        config, problems = read_partly(data)
     except NetconfError as failure:
-        return None, [Origin(source).locate(found, at_key=found.code == "N104") for found in failure.diagnostics]
-    return config.with_origin(ShortOrigin(source, trains_as=trains_as, data=data, config=config)), []
+        return None, located(failure.diagnostics)
+    return config.with_origin(ShortOrigin(source, trains_as=trains_as, data=data, config=config)), located(problems)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from pydantic_core import PydanticCustomError
 
 from netconf.builder.assembly import Assembly, Entry
 from netconf.builder.settings import Settings
-from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, error
-from netconf.formats.binding import MAX_REPORTED, explain
+from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, error, raise_errors
+from netconf.formats.binding import MAX_REPORTED, UNREADABLE, explain
 from netconf.layers.base import Layer
 from netconf.network import Configuration, NeuralNetConfiguration
 from netconf.preprocessors import Preprocessor
@@ -64,19 +64,27 @@ class Surroundings(Schema):
 
 def from_short(data: dict[str, Any]) -> Configuration:
     """The network as written, sound or not. NetconfError, with paths in `data`, is for what cannot be read."""
+    config, problems = read_partly(data)
+    raise_errors(problems)
+    return config
+
+
+def read_partly(data: dict[str, Any]) -> tuple[Configuration, list[Diagnostic]]:
+    """A layer of a chain that cannot be read is reported, and stands as an unknown one, so that the rest is checked."""
     reader = _Reader()
     form, config = _chain(data, reader) if "layers" in map(loose, data) else _graph(data, reader)
-    if not form.exact:
-        return config
+    if reader.problems or not form.exact:
+        return config, reader.problems[:MAX_REPORTED]
     exact = reader.sound(reader.attempt(("exact",), lambda: config.replace(**form.exact)))
-    return exact.with_input_types(config.input_types if exact.input_names == config.input_names else None)
+    return exact.with_input_types(config.input_types if exact.input_names == config.input_names else None), []
 
 
 def _chain(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configuration]:
     form = reader.attempt((), lambda: read_fields(ShortChain, data))
     entries = [reader.entry(item, path, in_graph=False) for path, item in _items(data, "layers", list)]
-    form = reader.sound(form)
-    return form, Assembly(form, form.initialized).chain(list(filter(None, entries)), form.input)
+    form = form or reader.sound(form)
+    unreadable = Entry(Layer.parse({Layer.tag_key: UNREADABLE}))
+    return form, Assembly(form, form.initialized).chain([entry or unreadable for entry in entries], form.input)
 
 
 def _graph(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configuration]:

@@ -1,9 +1,12 @@
 """Mistakes as people type them: none is read as something else, and each gets a remedy that works."""
 
+import re
+
 import pytest
 
 import netconf
 from netconf import overrides
+from netconf.formats.checking import check
 
 
 def short(top="", hidden="dense: 8", output="output: 3"):
@@ -57,3 +60,26 @@ def test_dropout_is_turned_off(off):
 def test_an_old_or_wrong_key_in_todays_json_is_an_error(added):
     text = netconf.loads(short("l2: 0.1")).to_json().replace('"gainInit" : 1.0', added, 1)
     assert {problem.severity for problem in problems(text)} == {"error"}
+
+
+THREE_LAYERS = "input: 4\nlayers:\n- dense: 8\n- dense: 6\n- output: 3\n"
+
+
+def codes(tmp_path, text):
+    (tmp_path / "net").write_text(text)
+    return [problem.code for problem in check(tmp_path / "net").diagnostics]
+
+
+@pytest.mark.parametrize("key", ["nout", "biasInit", "learningRate", "activationFn", "seed", "backpropType"])
+def test_an_unreadable_field_hides_no_other_layer_s_fault_and_causes_none(tmp_path, key):
+    text = re.sub(
+        rf'"{key}" : (\{{[^}}]*\}}|[^,\n]*)', f'"{key}" : [ [ ] ]', netconf.loads(THREE_LAYERS).to_json(), count=1
+    )
+    assert codes(tmp_path, text) == ["N105"]
+    assert sorted(codes(tmp_path, text.replace('"nin" : 6', '"nin" : 5'))) == ["N105", "N201"]
+
+
+def test_an_unreadable_layer_of_the_short_form_hides_no_other_s_fault(tmp_path):
+    text = THREE_LAYERS.replace("dense: 8", "dense: eight")
+    assert codes(tmp_path, text) == ["N105"]
+    assert codes(tmp_path, text.replace("output: 3", "output: {n_in: 5, n_out: 3}")) == ["N105", "N201"]
