@@ -23,9 +23,12 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled data: accuracy, precision, recall and F1, or the errors of a regression."""
     from netconf_runtime import evaluation
+    from netconf_runtime.inference.options import refuse_idle, with_class_names
+    from netconf_runtime.inference.outputs import meanings
 
     net = load_model(model, backend)
-    examples = data.read(net)
+    examples = with_class_names(net, data.read(net), data.options["classes"])
+    refuse_idle(meanings(net, examples), top_n=top_n, threshold=threshold, roc=roc)
     report_scaling(net, examples)
     found = evaluation.evaluate(net, examples, top_n=top_n, threshold=threshold, roc=roc)
     if not as_json:

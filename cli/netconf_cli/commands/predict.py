@@ -31,11 +31,14 @@ def predict(
     """Write a model's predictions as CSV, in the order of the data and in the labels' own units."""
     from netconf_runtime.data.reading import find_data
     from netconf_runtime.inference import anomalies_csv, forecast_csv, predictions_csv
+    from netconf_runtime.inference.options import with_class_names
 
     if anomaly and ahead:
         raise typer.BadParameter("give --anomaly or --ahead, not both")
+    if (anomaly or ahead) and (threshold is not None or data.options["classes"]):
+        raise typer.BadParameter("--anomaly and --ahead write numbers, so they take neither --threshold nor --classes")
     net = load_model(model, backend)
-    examples = data.read(net, labelled=False)
+    examples = with_class_names(net, data.read(net, labelled=False), data.options["classes"])
     report_scaling(net, examples)
     if output:
         refuse_overwriting(output, [model, *examples.files, *(find_data(data.labels) if data.labels else ())])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from netconf.diagnostics import error
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.cells import to_number
 from netconf_runtime.data.ports import Port, Ports
@@ -13,6 +14,7 @@ from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.data.sources import last_steps
 from netconf_runtime.data.storage import Array
 from netconf_runtime.inference.forecasts import forecast
+from netconf_runtime.inference.options import refuse_idle
 from netconf_runtime.inference.outputs import Meaning, Result, choose, meanings, run_network
 from netconf_runtime.network import Network
 from netconf_runtime.pretraining import anomaly_scores
@@ -23,6 +25,7 @@ Columns = list[tuple[str, Array]]
 def predictions_csv(net: Network, data: DataSet, threshold: float | None = None) -> Iterator[str]:
     """A row for each example, or for each step where the model labels steps. Classes come with their probabilities."""
     ports, kinds, layout = Ports.of(net.plan).outputs, meanings(net, data), data.metadata.layout
+    refuse_idle(kinds, threshold=threshold)
     window = layout.window if layout and layout.kind == "windows" else None
     last_only = window is not None or bool(layout and layout.per_sequence)
     names = None if data.names is None else np.array(list(map(_text, data.names)), object)
@@ -86,12 +89,20 @@ def _columns(values: Array, meaning: Meaning, threshold: float | None) -> Column
     if meaning.task == "classes" and values.shape[1] == 1:
         values = np.hstack([1 - values, values])
     if values.shape[1] != len(meaning.names):  # an image, say, with its values in DL4J's order
+        if threshold is not None and meaning.task != "values":
+            message = "--threshold is for rows of probabilities, and an image's are written as they are"
+            raise error("N704", message, help="leave out --threshold")
         return [(f"output_{index}", column) for index, column in enumerate(values.T)]
-    if meaning.task != "classes":
-        prefix = "p_" if meaning.task == "flags" else "output_" * meaning.names[0].isdigit()
-        return [(prefix + name, column) for name, column in zip(meaning.names, values.T, strict=True)]
-    classes = np.array(list(map(_text, meaning.names)), object)[choose(values, threshold)]
-    return [("class", classes), *((f"p_{name}", column) for name, column in zip(meaning.names, values.T, strict=True))]
+    named = list(zip(meaning.names, values.T, strict=True))
+    prefix = "output_" * meaning.names[0].isdigit()
+    if meaning.task == "values":
+        return [(prefix + name, column) for name, column in named]
+    decisions: Columns = []
+    if meaning.task == "classes":
+        decisions = [("class", np.array(list(map(_text, meaning.names)), object)[choose(values, threshold)])]
+    elif threshold is not None:
+        decisions = [(prefix + name, (column > threshold).astype(np.int8)) for name, column in named]
+    return [*decisions, *((f"p_{name}", column) for name, column in named)]
 
 
 def _text(text: str) -> str:

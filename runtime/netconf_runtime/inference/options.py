@@ -1,0 +1,58 @@
+"""Options that only some outputs have a use for. Each takes effect, or is refused."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from netconf.diagnostics import error
+from netconf_runtime.archive import Column
+from netconf_runtime.data import DataSet
+from netconf_runtime.data.cells import category, listed
+from netconf_runtime.inference.outputs import Meaning, meanings
+from netconf_runtime.network import Network
+
+
+def with_class_names(net: Network, data: DataSet, classes: Sequence[str]) -> DataSet:
+    """Names the outputs where reading has not: one-hot columns, and classes that the model knows by number."""
+    names = tuple(map(category, classes))
+    if not names or _are_called(names, found := meanings(net, data)):
+        return data
+    (task, own), *others = found
+    if (net.metadata.labels or net.metadata.vocabulary) and not all(name.isdigit() for name in own):
+        raise error("N704", f"the model has its own names for its outputs: {listed(own)}", help="leave out --classes")
+    if not others and len(own) == len(names):
+        labels = tuple(map(Column, names)) if task == "flags" else (Column("class", names),)
+        data = replace(data, metadata=replace(data.metadata, labels=labels))
+    if not _are_called(names, meanings(net, data)):
+        message = f"--classes gives {len(names)} names, but the model gives {_described(found)}"
+        raise error("N704", message, help="give a name for each class of a single output, or leave the option out")
+    return data
+
+
+def refuse_idle(found: Sequence[Meaning], *, top_n: int = 1, threshold: float | None = None, roc: bool = False) -> None:
+    """In a graph, it is enough that one output has a use for an option."""
+    uses: list[tuple[bool, str, str, Callable[[Meaning], bool]]] = [
+        (top_n > 1, "--top-n", "one class of several", lambda each: each.task == "classes"),
+        (threshold is not None, "--threshold", "a yes or a no", _says_yes_or_no),
+        (roc, "--roc", "probabilities", lambda each: each.task != "values"),
+    ]
+    for is_given, option, needs, applies in uses:
+        if is_given and not any(map(applies, found)):
+            message = f"{option} is for an output that gives {needs}, but the model gives {_described(found)}"
+            raise error("N704", message, help=f"leave out {option}")
+
+
+def _says_yes_or_no(meaning: Meaning) -> bool:
+    return meaning.task == "flags" or (meaning.task == "classes" and len(meaning.names) == 2)
+
+
+def _are_called(names: tuple[str, ...], found: Sequence[Meaning]) -> bool:
+    """Outputs for which the data has no class get names of their own."""
+    return any(
+        tuple(own[: len(names)]) == names and all(name.startswith("unused_") for name in own[len(names) :])
+        for _, own in found
+    )
+
+
+def _described(found: Sequence[Meaning]) -> str:
+    kinds = {"classes": "one of {} classes", "flags": "{} answers of yes or no", "values": "numbers"}
+    return " and ".join(kinds[task].format(len(names)) for task, names in found)
