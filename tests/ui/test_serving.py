@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from netconf_runtime.stats import StatsListener
 from netconf_runtime.ui import Server
-from support.datafiles import network, network_of, run, short_form, write_blobs, write_config
-from support.recorded import HOSTILE_NAME, blobs, record
+from support.datafiles import network, network_of, run, short_form, write, write_blobs, write_config
+from support.recorded import HOSTILE_NAME, record
 
 
 def ask(url, path="/data", method="GET", **headers):
@@ -60,7 +60,7 @@ def test_fit_serves_its_run_with_the_evaluation(monkeypatch):
     assert [(curve["recall"][0], curve["recall"][-1]) for curve in evaluation["curves"]] == [(0, 1)] * 3
 
 
-def test_a_report_keeps_names_as_text_and_spares_its_run():
+def test_a_report_keeps_names_as_text():
     data = short_form(4, 3)
     data["layers"][0]["dense"]["name"] = HOSTILE_NAME
     record("run", network_of(data))
@@ -69,13 +69,26 @@ def test_a_report_keeps_names_as_text_and_spares_its_run():
     assert "&lt;img src=x" in page
     assert "<img src=x" not in page
     assert str(Path.cwd()) not in page
-    assert "overwrite" in run("report run -o run/stats.sqlite", status=1).stderr
 
 
-def test_a_report_spares_the_log_of_a_live_run():
-    with closing(StatsListener("run")) as stats:
-        network(4, 3).fit(*blobs(), listeners=[stats])
-        assert "overwrite" in run("report run -o run/stats.sqlite-wal", status=1).stderr
+def test_a_report_replaces_only_a_report():
+    net, _, _ = record("run")
+    net.save("model.zip")
+    Path("link.html").symlink_to("model.zip")
+    for name in ("model.zip", "link.html", "run/stats.sqlite", write("mine.html", "<!doctype html><p>mine")):
+        before = Path(name).read_bytes()
+        assert "N723" in run(f"report run -o {name}", status=1).stderr
+        assert Path(name).read_bytes() == before
+    assert ".html" in run("report run -o new.zip", status=1).stderr
+    for _ in range(2):
+        run("report run -o report.html")
+
+
+def test_a_run_with_nothing_in_it_gets_no_report():
+    record("run")
+    write("empty/stats.sqlite", "")
+    assert re.search(r"N720.*nothing.*\n.*empty", run("report run empty -o report.html", status=1).stderr)
+    assert not Path("report.html").exists()
 
 
 def test_a_missing_extra_is_named(monkeypatch):

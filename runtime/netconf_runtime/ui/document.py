@@ -13,6 +13,7 @@ with needing("ui", "the training UI"):
     from plotly.offline import get_plotlyjs, get_plotlyjs_version
 
 LIBRARY_NAME = f"plotly-{get_plotlyjs_version()}.js"
+MARK = "<title>netconf</title>"  # near the top of every page
 _SCRIPTS = ("elements", "charts", "overview", "diagram", "model", "evaluation", "system", "app")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; connect-src 'self'"
 

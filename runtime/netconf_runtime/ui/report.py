@@ -1,20 +1,34 @@
 """Runs as one HTML file, which opens offline."""
 
+import os
 from pathlib import Path
 
+from netconf.diagnostics import Location, error
 from netconf.files import StrPath, refuse_overwriting, write_text
-from netconf_runtime.training.run import Run
-from netconf_runtime.ui.document import document
+from netconf_runtime.ui.document import MARK, document
 from netconf_runtime.ui.runs import Runs, Source
+
+_SUFFIXES = ".html", ".htm"
+_HEAD_BYTES = 1000
 
 
 def write_report(output: StrPath, *sources: Source) -> None:
-    runs = Runs(sources)
-    refuse_overwriting(output, [kept for file in runs.files for kept in _files_of_run(file)])
+    """The only file that a report replaces is an earlier report."""
+    runs, target, location = Runs(sources), Path(output), Location(os.fspath(output))
+    if target.suffix.lower() not in _SUFFIXES:
+        raise error("N723", "a report is an HTML file", help="give it a name that ends in .html", location=location)
+    refuse_overwriting(output, [])
+    if target.is_file() and not _is_replaceable(target):
+        remedy = "give the report another name, or remove the file"
+        raise error("N723", "the report would overwrite a file that is no report", help=remedy, location=location)
+    runs.require_begun()
     write_text(output, document(data=runs.to_json()))
 
 
-def _files_of_run(stats: Path) -> list[Path]:
-    """The statistics of a live or killed run are in SQLite's log, beside the database."""
-    logs = [Path(f"{stats.resolve()}-{ending}") for ending in ("wal", "shm")]
-    return [stats, *logs, stats.parent / ".lock", *Run(stats.parent).files]
+def _is_replaceable(file: Path) -> bool:
+    try:
+        with file.open("rb") as page:
+            head = page.read(_HEAD_BYTES)
+    except OSError:
+        return False
+    return not head or MARK.encode() in head

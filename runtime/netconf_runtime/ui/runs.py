@@ -10,7 +10,7 @@ import numpy as np
 from pydantic_core import to_json
 
 import netconf
-from netconf.diagnostics import format_path
+from netconf.diagnostics import Location, error, format_path
 from netconf.diff import brief, differences
 from netconf.files import StrPath
 from netconf_runtime.backend import Array
@@ -29,16 +29,26 @@ class Runs:
         self._sources = sources
         paths = [each.storage.path if isinstance(each, StatsListener) else locate(each) for each in sources]
         self._names = _names([path and path.resolve().parent for path in paths])
-        self.files = [path for path in paths if path]
+        self._locations = [Location(str(path)) if path else None for path in paths]
+
+    def require_begun(self) -> None:
+        """For a page that cannot wait for training to begin."""
+        for source, location in zip(self._sources, self._locations, strict=True):
+            if _read(source) is None:
+                remedy = "wait until its training has begun, or give another run"
+                raise error("N720", "nothing has been recorded of this run", help=remedy, location=location)
 
     def to_json(self) -> str:
-        records = (each.read() if isinstance(each, StatsListener) else read_run(each) for each in self._sources)
-        begun = {name: record for name, record in zip(self._names, records, strict=True) if record}
+        begun = {name: record for name, record in zip(self._names, map(_read, self._sources), strict=True) if record}
         data = {
             "runs": [{"name": name, **_run(record)} for name, record in begun.items()],
             "differences": _differences(tuple(record.description.configuration for record in begun.values())),
         }
         return to_json(data, inf_nan_mode="null").decode()
+
+
+def _read(source: Source) -> Record | None:
+    return source.read() if isinstance(source, StatsListener) else read_run(source)
 
 
 def _names(folders: list[Path | None]) -> list[str]:
