@@ -89,10 +89,7 @@ def _large_updates(record: Record) -> Advice:
     """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
     ratios = [(np.quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
-    tenths = _tenths(record)
-    middle = tenths[len(tenths) // 2]
-    limit = HIGH_RATIO * (2 if middle - tenths[-1] > 0.2 * abs(middle) else 1)  # at the edge, a falling score decides
-    if faults := [pair for pair in ratios if pair[0] > limit]:
+    if faults := [pair for pair in ratios if pair[0] > HIGH_RATIO]:
         yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
 
 
