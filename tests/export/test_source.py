@@ -180,9 +180,14 @@ def test_extreme_values_and_wrong_indices(tmp_path):
     np.testing.assert_allclose(found, np.tanh(values), rtol=1e-6)
 
 
+def as_from_dl4j(net):
+    """DL4J's files do not record the size of an input image."""
+    return Network(net.config.with_input_types(None), params=net.params)
+
+
 @needs_gcc
 def test_an_image_size_that_is_guessed_is_reported(tmp_path):
-    net = small.network(*SMALL_LENET, input=Convolutional(height=28, width=12, channels=1))
+    net = as_from_dl4j(small.network(*SMALL_LENET, input=Convolutional(height=28, width=12, channels=1)))
     (warning,) = exports.checked(net, tmp_path / "model.c").notes
     assert (warning.code, warning.message.endswith("1 x 28 x 12")) == ("N327", True)
     assert export(net, tmp_path / "model.c", input_shapes=[(1, 29, 13)], check=False).notes == ()
@@ -207,7 +212,7 @@ def test_sequences_of_a_stated_length_still_stream(tmp_path):
 
 
 def test_an_image_of_any_size_needs_its_shape(tmp_path):
-    net = small.network(cases.CONVOLUTION, cases.MEAN, cases.OUT, input=cases.IMAGE)
+    net = as_from_dl4j(small.network(cases.CONVOLUTION, cases.MEAN, cases.OUT, input=cases.IMAGE))
     with pytest.raises(NetconfError, match="--shape"):
         export(net, tmp_path / "model.c")
     assert list(tmp_path.iterdir()) == []
