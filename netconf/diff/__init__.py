@@ -3,7 +3,7 @@
 import difflib
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,13 +39,36 @@ def _compare(old: Any, new: Any, path: JsonPath) -> Iterator[Difference]:
     if isinstance(old, dict) and isinstance(new, dict) and _comparable(old, new):
         for key in old | new:
             yield from _compare(old.get(key), new.get(key), (*path, key))
-    elif isinstance(old, list) and isinstance(new, list) and all(isinstance(item, dict) for item in old + new):
+    elif _lists_objects(old) and _lists_objects(new):
         for before, after in _aligned(old, new):
             index = before if after is None else after
             sides = (None if at is None else items[at] for at, items in ((before, old), (after, new)))
             yield from _compare(next(sides), next(sides), (*path, index or 0))
     else:
         yield Difference(path, old, new)
+
+
+def side_by_side(configs: Sequence[Configuration]) -> dict[JsonPath, list[Any]]:
+    """What each network has, or None, at every path where they do not all agree. Lists are matched by position."""
+    return dict(_disagreements(list(map(network_meaning, configs)), ()))
+
+
+def _disagreements(values: list[Any], path: JsonPath) -> Iterator[tuple[JsonPath, list[Any]]]:
+    if all(value == values[0] for value in values):
+        return
+    first, *others = present = [value for value in values if value is not None]
+    if others and all(isinstance(value, dict) and _comparable(first, value) for value in present):
+        for key in dict.fromkeys(itertools.chain(*present)):
+            yield from _disagreements([(value or {}).get(key) for value in values], (*path, key))
+    elif others and all(map(_lists_objects, present)):
+        for index, items in enumerate(itertools.zip_longest(*(value or () for value in values))):
+            yield from _disagreements(list(items), (*path, index))
+    else:
+        yield path, values
+
+
+def _lists_objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def _comparable(old: dict[str, Any], new: dict[str, Any]) -> bool:

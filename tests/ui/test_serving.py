@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from netconf_runtime.stats import StatsListener
 from netconf_runtime.ui import Server
+from netconf_runtime.ui.runs import Runs
 from support.datafiles import network, network_of, run, short_form, write, write_blobs, write_config
 from support.recorded import HOSTILE_NAME, record
 
@@ -45,6 +46,20 @@ def test_runs_are_told_apart_and_compared():
         data = json.loads(ask(server.url)[1])
     assert [each["name"] for each in data["runs"]] == ["slow/run", "fast/run"]
     assert data["differences"][0] == {"path": "layers[0].iupdater.learningRate", "values": ["0.001", "0.05"]}
+
+
+def test_each_of_three_runs_shows_its_own_settings():
+    updaters = {"slow": {"adam": 0.001}, "fast": {"adam": 0.05}, "plain": {"sgd": 0.1}}
+    for name, updater in updaters.items():
+        layers = [{"output": 3}] if name == "plain" else [{"dense": 3}, {"output": 3}]
+        record(name, network_of({"input": {"feed_forward": 4}, "updater": updater, "layers": layers}), epochs=1)
+    rows = {row["path"]: row["values"] for row in json.loads(Runs(list(updaters)).to_json())["differences"]}
+    assert [re.match(r"[^,)]*", value)[0] for value in rows["layers[0].iupdater"]] == [
+        "Adam(learningRate=0.001",
+        "Adam(learningRate=0.05",
+        "Sgd(learningRate=0.1",
+    ]
+    assert rows["layers[1].iupdater.learningRate"] == ["0.001", "0.05", ""]
 
 
 def test_fit_serves_its_run_with_the_evaluation(monkeypatch):

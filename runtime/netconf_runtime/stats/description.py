@@ -65,7 +65,8 @@ class Description(BaseModel):
     @classmethod
     def of(cls, net: Network) -> Self:
         summary = Summary.of(net.config)
-        updaters = dict.fromkeys(type(param.updater).__name__ for param in net.plan.params if param.trained)
+        weights = [param for param in net.plan.params if param.trained and param.role == "weight"]
+        updaters = dict.fromkeys(type(param.updater).__name__ for param in weights)
         return cls(
             configuration=net.config.to_json(NATIVE),
             layers=_layers(net, {row.name: row.kind for row in summary.rows}),

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 import netconf
 from netconf.diagnostics import Location, error, format_path
-from netconf.diff import brief, differences
+from netconf.diff import brief, side_by_side
 from netconf.files import StrPath
 from netconf_runtime.backend import Array
 from netconf_runtime.stats import Record, StatsListener, advise, read_run
@@ -84,7 +84,7 @@ def _layer(record: Record, layer: LayerFacts, signal: Array) -> dict[str, Any]:
         data["gradient"] = _numbers(record.spread(layer, "gradient"))
         data["update"] = _numbers(record.spread(layer, "update"))
     data["arrays"] = []
-    for array in layer.arrays:
+    for array in sorted(layer.arrays, key=lambda array: not array.is_weight):  # a convolution lists its bias first
         figures = record.arrays[:, array.column]
         with np.errstate(all="ignore"):
             curves = {"ratio": figures["change"] / figures["magnitude"], "rate": figures["rate"]}
@@ -111,13 +111,10 @@ def _numbers(values: Array) -> list[float]:
 
 @functools.lru_cache(maxsize=4)
 def _differences(configurations: tuple[str, ...]) -> list[dict[str, Any]]:
-    """A row for each setting in which some run departs from the first."""
+    """A row for each setting on which the runs do not all agree."""
     if len(configurations) < 2:
         return []
-    first, *others = map(netconf.loads, configurations)
-    rows: dict[str, list[str]] = {}
-    for place, other in enumerate(others, 1):
-        for found in differences(first, other):
-            old, new = ("" if value is None else brief(value) for value in (found.old, found.new))
-            rows.setdefault(format_path(found.path), [old] * len(configurations))[place] = new
-    return [{"path": path, "values": values} for path, values in rows.items()]
+    return [
+        {"path": format_path(path), "values": ["" if value is None else brief(value) for value in values]}
+        for path, values in side_by_side(list(map(netconf.loads, configurations))).items()
+    ]
