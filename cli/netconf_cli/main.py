@@ -19,6 +19,7 @@ COMMANDS: list[str] = [
     "validate",
     "summary",
     "fit",
+    "tune",
     "predict",
     "evaluate",
     "generate",

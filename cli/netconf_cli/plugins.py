@@ -7,9 +7,12 @@ from pathlib import Path
 
 from netconf.diagnostics import NetconfError, error
 
+loaded: list[str] = []  # which worker processes must load too
+
 
 def load_plugin(name: str) -> None:
     """Run a Python file, or import a module, whose classes register themselves."""
+    loaded.append(name)
     try:
         if not name.endswith(".py"):
             importlib.import_module(name)

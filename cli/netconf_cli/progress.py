@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from netconf_cli.console import remark
+from netconf_cli.console import remark, report
 from netconf_runtime import Network
+from netconf_runtime.training.checkpoints import Interrupted
 from netconf_runtime.training.listeners import History, Listener
 
 BAR_SECONDS = 0.25
@@ -43,6 +45,15 @@ class Display(Listener):
             self._bar.update(self._task, description=epoch, completed=done, figures=figures, refresh=True)
         else:
             remark(f"{epoch}  batch {history.batch}/{self._batches}  {figures}")
+
+
+@contextmanager
+def exiting_on_signals() -> Iterator[None]:
+    try:
+        yield
+    except Interrupted as stop:
+        report(stop.diagnostics)
+        raise typer.Exit(128 + stop.signal_number) from None
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """`netconf fit`."""
 
 import itertools
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -17,25 +16,32 @@ from netconf_cli.options import ConfigurationFile, Overrides, Release
 from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
 from netconf_cli.ranks import Mpi, ranks_for
 from netconf_cli.starting import Transfer, starting_network
+from netconf_cli.training_options import (
+    BatchSize,
+    CheckpointEvery,
+    Freeze,
+    Normalize,
+    Outputs,
+    Patience,
+    Shuffle,
+    Validation,
+    ValidationLabels,
+    Weights,
+    read_validation,
+    run_option,
+)
 from netconf_cli.watching import Port, TensorBoard, Ui, Watch, watching
 
 if TYPE_CHECKING:
-    from netconf_runtime import Network
-    from netconf_runtime.data import DataSet
     from netconf_runtime.training import Listener
     from netconf_runtime.training.run import Run
     from netconf_runtime.training.session import Training
 
-Normalize = StrEnum("Normalize", ["standardize", "minmax", "image", "none"])
 Keep = StrEnum("Keep", ["last", "best"])
 
 
-def _run_option(name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel="Validation and checkpoints", **more)
-
-
-def _transfer_option(name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel="Transfer learning and pretraining", **more)
+def _pretraining_option(name: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="Pretraining", **more)
 
 
 @takes_data
@@ -44,50 +50,32 @@ def fit(
     data: DataRequest,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model zip to write.")],
     epochs: Annotated[int, typer.Option(min=0, help="Passes over the data. With --pretrain-epochs, it may be 0.")] = 1,
-    batch_size: Annotated[int, typer.Option(min=1, help="Examples in one update.")] = 32,
-    normalize: Annotated[
-        Normalize | None, typer.Option(help="Scale the features, and labels that are numbers. The model keeps this.")
-    ] = None,
-    shuffle: Annotated[bool, typer.Option(help="Take the examples in a new order in each epoch.")] = True,
+    batch_size: BatchSize = 32,
+    normalize: Normalize = None,
+    shuffle: Shuffle = True,
     seed: Annotated[int | None, typer.Option(help="For the order and the split. By default, the network's.")] = None,
     overrides: Overrides = None,
     release: Release = None,
     backend: Backend = "auto",
     mpi: Mpi = None,
-    validation: Annotated[
-        str | None, _run_option("--validation", "A share to hold out, such as 0.2; or data.", metavar="SHARE|PATH")
-    ] = None,
-    validation_labels: Annotated[
-        str | None, _run_option("--validation-labels", "The labels of that data, if apart.", metavar="PATH")
-    ] = None,
-    patience: Annotated[
-        int | None,
-        _run_option("--patience", "Stop after so many epochs with no gain in validation.", min=1),
-    ] = None,
+    validation: Validation = None,
+    validation_labels: ValidationLabels = None,
+    patience: Patience = None,
     keep: Annotated[
-        Keep | None, _run_option("--keep", "The model to write. By default the last, or with --patience the best.")
+        Keep | None, run_option("--keep", "The model to write. By default the last, or with --patience the best.")
     ] = None,
-    run: Annotated[Path | None, _run_option("--run", "Keep checkpoints and statistics here.", metavar="FOLDER")] = None,
-    resume: Annotated[bool, _run_option("--resume", "Go on from the run's checkpoint, if it has one.")] = False,
-    checkpoint_every: Annotated[
-        float, _run_option("--checkpoint-every", "Seconds between checkpoints.", metavar="SECONDS", min=0)
-    ] = 60,
+    run: Annotated[Path | None, run_option("--run", "Keep checkpoints and statistics here.", metavar="FOLDER")] = None,
+    resume: Annotated[bool, run_option("--resume", "Go on from the run's checkpoint, if it has one.")] = False,
+    checkpoint_every: CheckpointEvery = 60,
     ui: Ui = False,
     port: Port = 9000,
     tensorboard: TensorBoard = None,
-    weights: Annotated[
-        Path | None, _transfer_option("--weights", "Start from this model's weights, where they fit.", metavar="MODEL")
-    ] = None,
-    freeze: Annotated[
-        str | None,
-        _transfer_option("--freeze", "Train only what follows this layer: a name or index.", metavar="LAYER"),
-    ] = None,
-    outputs: Annotated[
-        int | None, _transfer_option("--outputs", "Give the network a new head with so many outputs.", min=1)
-    ] = None,
-    pretrain: Annotated[bool, _transfer_option("--pretrain", "First train each autoencoder layer alone.")] = False,
+    weights: Weights = None,
+    freeze: Freeze = None,
+    outputs: Outputs = None,
+    pretrain: Annotated[bool, _pretraining_option("--pretrain", "First train each autoencoder layer alone.")] = False,
     pretrain_epochs: Annotated[
-        int | None, _transfer_option("--pretrain-epochs", "Passes for each such layer. By default, --epochs.", min=1)
+        int | None, _pretraining_option("--pretrain-epochs", "Passes for each such layer. By default, --epochs.", min=1)
     ] = None,
 ) -> None:
     """Train a configuration from its seed, or train a model further."""
@@ -106,7 +94,7 @@ def fit(
         refuse_for_pretraining(patience=patience, keep=keep, run=run, resume=resume, ui=ui, tensorboard=tensorboard)
     labelled = needs_labels(net.plan) and not only_pretrains
     examples = data.read(net, labelled=labelled)
-    held_out = _validation(net, examples, data, validation, validation_labels, labelled)
+    held_out = read_validation(net, examples, data, validation, validation_labels, labelled)
     folder = _run_folder(run, output, resume)
     inputs = [file, *examples.files, *getattr(held_out, "files", ())]
     refuse_overwriting(output, inputs)
@@ -143,28 +131,6 @@ def fit(
             _train(training, listeners, output, release)
 
 
-def _validation(
-    net: "Network", examples: "DataSet", data: DataRequest, source: str | None, labels: str | None, labelled: bool
-) -> "DataSet | float | None":
-    is_share = source is not None and re.fullmatch(r"[\d.,]+%?", source) and not Path(source).exists()
-    if labels and (source is None or is_share):
-        raise typer.BadParameter("it needs --validation to name data", param_hint="--validation-labels")
-    if source is None:
-        return None
-    if is_share:
-        try:
-            return float(source)
-        except ValueError:
-            raise typer.BadParameter("write a share such as 0.2", param_hint="--validation") from None
-    if data.labels and not labels:
-        raise typer.BadParameter("the validation data needs its labels too", param_hint="--validation-labels")
-    stored, net.metadata = net.metadata, net.metadata.remembering(examples.metadata)
-    try:
-        return data._replace(source=[source], labels=labels).read(net, labelled=labelled)
-    finally:
-        net.metadata = stored
-
-
 def _run_folder(named: Path | None, output: Path, resume: bool) -> "Run":
     """Without --run, a stopped run goes into the first free folder of `MODEL.run`, `MODEL.run2`..."""
     from netconf_runtime.training.run import Run
@@ -179,16 +145,11 @@ def _run_folder(named: Path | None, output: Path, resume: bool) -> "Run":
 
 
 def _train(training: "Training", listeners: list["Listener"], output: Path, release: str | None) -> None:
-    from netconf_cli.progress import showing_progress
+    from netconf_cli.progress import exiting_on_signals, showing_progress
     from netconf_runtime.evaluation import evaluate
-    from netconf_runtime.training.checkpoints import Interrupted
 
-    try:
-        with showing_progress(training.epochs, training.batches_per_epoch) as display:
-            history = training.fit([display, *listeners])
-    except Interrupted as stop:
-        report(stop.diagnostics)
-        raise typer.Exit(128 + stop.signal_number) from None
+    with exiting_on_signals(), showing_progress(training.epochs, training.batches_per_epoch) as display:
+        history = training.fit([display, *listeners])
     training.net.save(output, release)
     best, epochs = training.validator, f"{history.epoch} epoch{'s' * (history.epoch != 1)}"
     remark(f"wrote {output} after {epochs}" + (f", score {history.epochs[-1].score:.5g}" if history.epochs else ""))

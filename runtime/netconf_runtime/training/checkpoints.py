@@ -56,7 +56,7 @@ class Checkpoints(Listener):
             self._due = time.monotonic() + self._seconds
 
     @property
-    def _signal(self) -> int:
+    def signal_number(self) -> int:
         return self._own_signal or self._signal_elsewhere()
 
     def _open(self) -> None:
@@ -66,11 +66,11 @@ class Checkpoints(Listener):
 
     def batch_done(self, net: Network, history: History) -> None:
         # The last batch waits for validation. A resumed run would score with other kernels if it began there.
-        if history.batch < self._batches and (self._signal or time.monotonic() >= self._due):
+        if history.batch < self._batches and (self.signal_number or time.monotonic() >= self._due):
             self._pause(net, history, f"batch {history.batch} of epoch {history.epoch + 1}")
 
     def epoch_done(self, net: Network, history: History) -> None:
-        if self._signal or time.monotonic() >= self._due:
+        if self.signal_number or time.monotonic() >= self._due:
             self._pause(net, history, f"epoch {history.epoch}")
         elif self._is_open:
             self._log(history)
@@ -78,12 +78,12 @@ class Checkpoints(Listener):
     def _pause(self, net: Network, history: History, moment: str) -> None:
         self.save(net, history)
         self._due = time.monotonic() + self._seconds
-        if self._signal:
-            message = f"stopped by {signal.Signals(self._signal).name} after {moment}"
+        if self.signal_number:
+            message = f"stopped by {signal.Signals(self.signal_number).name} after {moment}"
             remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on from here"
             location = Location(str(self.run.checkpoint))
             stop = Interrupted(Diagnostic("N702", "error", message, help=remedy, location=location))
-            stop.signal_number = self._signal
+            stop.signal_number = self.signal_number
             raise stop
 
     def _log(self, history: History) -> None:

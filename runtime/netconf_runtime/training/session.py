@@ -17,7 +17,7 @@ from netconf_runtime.training.checkpoints import Checkpoints
 from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.loop import Step, run_epochs
 from netconf_runtime.training.run import Run
-from netconf_runtime.training.snapshots import EarlyStopping, LastGood, Validator, mean_score
+from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator, mean_score
 
 if TYPE_CHECKING:
     from netconf_runtime.mpi import Ranks
@@ -39,6 +39,7 @@ class Training:
     normalize: Kind | Literal["none"] | None = None  # a model that has a normalizer keeps it
     patience: int | None = None  # epochs without a better validation score, after which training stops
     keep: Literal["last", "best"] | None = None  # the network that `fit` leaves; with `patience`, by default the best
+    cost: Cost | None = None  # on the validation data, for `patience` and `keep`
     run: Run | None = None
     resume: bool = False
     checkpoint_seconds: float = 60
@@ -46,6 +47,7 @@ class Training:
 
     held_out: DataSet | None = field(init=False)
     notes: list[Diagnostic] = field(init=False, default_factory=list)
+    signal_number: int = field(init=False, default=0)  # one that came during `fit`, even if too late to stop it
 
     def __post_init__(self) -> None:
         if self.patience is not None and self.validation is None:
@@ -68,7 +70,7 @@ class Training:
         if self.keeps_best and self.held_out is None:
             self.validator = Validator(self.data, score, lambda done: done % RESCORE_EVERY == 0 or done == self.epochs)
         else:
-            self.validator = Validator(self.held_out, score)
+            self.validator = Validator(self.held_out, score, cost=self.cost)
 
     def _prepare_network(self) -> None:
         net, ports = self.net, Ports.of(self.net.plan)
@@ -98,7 +100,7 @@ class Training:
         keeper = None
         if self.run:
             pace = self.checkpoint_seconds, self.batches_per_epoch
-            keeper = Checkpoints(self.run, net, self._job, self.validator, *pace, self._signal_elsewhere)
+            keeper = Checkpoints(self.run, net, self.job, self.validator, *pace, self._signal_elsewhere)
             keeper.start(done, self.resume)
         everyone = [last_good, self.validator, *listeners, *([keeper] if keeper else []), stopping]
         epochs = history.epoch if stopping.is_due(history) else self.epochs
@@ -107,6 +109,8 @@ class Training:
                 run_epochs(net, self.batches, epochs, everyone, history=history, step=self.shared_step())
         except DivergenceError as failure:
             raise self._diverged(failure, history, last_good, keeper) from None
+        finally:
+            self.signal_number = keeper.signal_number if keeper else 0
         if keeper and not keeper.run.only_if_stopped:
             keeper.save(net, history)
         if self.keeps_best and self.validator.best:
@@ -139,7 +143,7 @@ class Training:
     def _only_batch(self) -> list[Batch]:
         return list(self.data.batches(self.batch_size, normalizer=self.net.normalizer))
 
-    def _job(self) -> dict[str, Any]:
+    def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""
         settings = {name: getattr(self, name) for name in ("batch_size", "shuffle", "normalize")}
         validation = self.held_out and self.held_out.digest(with_files=not isinstance(self.validation, float))

@@ -14,6 +14,9 @@ from netconf_runtime.data.storage import Array
 from netconf_runtime.network import Network
 from netconf_runtime.training.listeners import History, Listener, StopTraining
 
+Cost = Callable[[Network, DataSet, float], float]
+"""What judges a network in place of its score on some data, which it is given too. Less is better."""
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -51,8 +54,9 @@ class Validator(Listener):
         data: DataSet | None,
         score: Callable[[Network, DataSet], float] = mean_score,
         is_due: Callable[[int], bool] | None = None,
+        cost: Cost | None = None,
     ) -> None:
-        self.data, self._score, self._is_due = data, score, is_due
+        self.data, self._score, self._is_due, self._cost = data, score, is_due, cost
         self.best: Snapshot | None = None
         self.best_score: float | None = None
         self.best_epoch = 0
@@ -62,6 +66,8 @@ class Validator(Listener):
             return
         score = self._score(net, self.data)
         history.epochs[-1].validation_score = None if self._is_due else score
+        if self._cost:
+            score = self._cost(net, self.data, score)
         if score < (math.inf if self.best_score is None else self.best_score):
             self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch
 

@@ -1,0 +1,180 @@
+"""`netconf tune`."""
+
+import contextlib
+import functools
+import io
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from netconf import formats
+from netconf.files import refuse_overwriting
+from netconf_cli.commands.evaluate import as_text
+from netconf_cli.console import remark, report
+from netconf_cli.data_options import DataRequest, takes_data
+from netconf_cli.models import Backend
+from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.starting import Transfer, starting_network
+from netconf_cli.training_options import (
+    BatchSize,
+    CheckpointEvery,
+    Freeze,
+    Normalize,
+    Outputs,
+    Patience,
+    Shuffle,
+    Validation,
+    ValidationLabels,
+    Weights,
+    read_validation,
+)
+
+if TYPE_CHECKING:
+    from netconf_runtime import Network
+    from netconf_runtime.tuning import Result, Tuning
+
+_SPACE = "A range or choices for a --set path or batch_size: lr=1e-4..0.1, n_out=8..64:8, activation=tanh,relu."
+_METRICS = "What decides, on the validation data: loss, accuracy, f1, roc_auc, log_loss, mse, mae or r2."
+
+
+def _option(name: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="The search", **more)
+
+
+@takes_data
+def tune(
+    file: ConfigurationFile,
+    data: DataRequest,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The zip for the best model.")],
+    space: Annotated[list[str], _option("--try", f"{_SPACE} May be repeated.", metavar="PATH=VALUES")],
+    trials: Annotated[int, _option("--trials", "How many the study has in the end. Raise it to go on.", min=1)] = 20,
+    metric: Annotated[str, _option("--metric", _METRICS, metavar="NAME")] = "loss",
+    prune: Annotated[bool, _option("--prune/--no-prune", "End trials early that fall behind.")] = True,
+    workers: Annotated[int, _option("--workers", "Processes on this machine.", min=1, max=256)] = 1,
+    study: Annotated[
+        Path | None, _option("--study", "Keep the trials here. By default, MODEL.study.", metavar="FOLDER")
+    ] = None,
+    storage: Annotated[
+        str | None, _option("--storage", "A database that machines share.", metavar="URL", envvar="NETCONF_STORAGE")
+    ] = None,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the data in each trial.")] = 10,
+    batch_size: BatchSize = 32,
+    normalize: Normalize = None,
+    shuffle: Shuffle = True,
+    seed: Annotated[
+        int | None, typer.Option(help="For the search, the order and the split. By default, the network's.")
+    ] = None,
+    overrides: Overrides = None,
+    release: Release = None,
+    backend: Backend = "auto",
+    validation: Validation = "0.2",
+    validation_labels: ValidationLabels = None,
+    patience: Patience = None,
+    checkpoint_every: CheckpointEvery = 60,
+    weights: Weights = None,
+    freeze: Freeze = None,
+    outputs: Outputs = None,
+) -> None:
+    """Search for the settings with which a network trains best. Repeat the command to resume."""
+    from netconf_cli.progress import exiting_on_signals
+    from netconf_cli.workers import helped_by
+    from netconf_runtime.cores import share_cores
+
+    if workers > 1:
+        share_cores(workers)
+    folder = study or output.parent / f"{output.stem}.study"
+    _require_free(output, folder, [file, weights])
+    transfer = Transfer(weights, freeze, outputs)
+    opened = functools.partial(
+        _open,
+        functools.partial(starting_network, file, overrides, backend, release, transfer, needs_loss=True),
+        data,
+        (validation, validation_labels),
+        space=space,
+        folder=folder,
+        storage=storage,
+        trials=trials,
+        metric=metric,
+        prune=prune,
+        keep_weights=bool(weights) or formats.is_model(file),
+        epochs=epochs,
+        batch_size=batch_size,
+        shuffle=shuffle,
+        seed=seed,
+        normalize=normalize and normalize.value,
+        patience=patience,
+        checkpoint_seconds=checkpoint_every,
+    )
+    tuning = opened()
+    report(tuning.notes)
+    refuse_overwriting(output, [file, weights, *tuning.data.files, *tuning.held_out.files])
+    with exiting_on_signals():
+        with helped_by(workers - 1, functools.partial(_help, opened)):
+            _search(tuning)
+        _conclude(tuning, output, release)
+
+
+def _require_free(output: Path, folder: Path, inputs: list[Path | None]) -> None:
+    """The output may go into the study's folder, which need not exist yet."""
+    target, home = output.resolve(), folder.resolve()
+    if target == home or (target.is_relative_to(home) and (target.parent != home or target.suffix != ".zip")):
+        raise typer.BadParameter("in the study's folder, it must be NAME.zip", param_hint="--output")
+    if target.parent != home:
+        refuse_overwriting(output, inputs)
+
+
+def _open(
+    start: Callable[[], "Network"], data: DataRequest, validation: tuple[str | None, str | None], **options: Any
+) -> "Tuning":
+    from netconf_runtime.tuning import Tuning
+
+    net = start()
+    examples = data.read(net)
+    held_out = read_validation(net, examples, data, *validation, labelled=True)
+    return Tuning(net=net, data=examples, validation=cast(Any, held_out), **options)
+
+
+def _help(opened: Callable[[], "Tuning"]) -> None:
+    with contextlib.redirect_stderr(io.StringIO()):  # the command has given the same warnings
+        tuning = opened()
+    _search(tuning)
+
+
+def _search(tuning: "Tuning") -> None:
+    def tell(result: "Result") -> None:
+        figures = f"{tuning.metric} {result.value:.5g} in epoch {result.epoch}" if result.value is not None else ""
+        settings = " ".join(result.settings) if result.outcome in ("running", "invalid") else ""
+        remark(": ".join(filter(None, [f"trial {result.number} {result.outcome}", settings, figures, result.reason])))
+
+    tuning.search(tell)
+
+
+def _conclude(tuning: "Tuning", output: Path, release: str | None) -> None:
+    from netconf_runtime.evaluation import evaluate
+
+    results = tuning.results()
+    typer.echo(_table(results, tuning.metric))
+    if (count := sum(result.outcome != "invalid" for result in results)) < tuning.trials:
+        remark(f"the search ended after {count} trials, since it found no more candidates that are valid and new")
+    best, configuration = tuning.best(), Path(tuning.folder, "best.json")
+    best.net.save(output, release)
+    formats.save(best.config, configuration, release)
+    remark(f"\ntrial {best.result.number} is the best, with {shlex.join(best.result.settings)}")
+    remark(f"wrote {output} and {configuration}; `netconf ui {shlex.quote(str(tuning.folder))}` shows the trials")
+    remark(f"on the {len(tuning.held_out):,} validation examples, which chose it and so flatter it:")
+    typer.echo(f"\n{as_text(evaluate(best.net, tuning.held_out))}")
+
+
+def _table(results: list["Result"], metric: str) -> str:
+    from netconf_runtime.evaluation.rows import text_table
+
+    settings = [dict(setting.split("=", 1) for setting in result.settings) for result in results]
+    paths = list(dict.fromkeys(path for each in settings for path in each))
+    rows: list[list[object]] = [["trial", "outcome", metric, "epoch", *paths]]
+    for result, values in zip(results, settings, strict=True):
+        rows.append([str(result.number), result.outcome, result.value, result.epoch, *map(values.get, paths)])
+    lines = zip(text_table(rows, ".5g").splitlines(), ["", *(result.reason for result in results)], strict=True)
+    return "\n".join(f"{line}  {reason}".rstrip() for line, reason in lines)

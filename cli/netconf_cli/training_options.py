@@ -1,0 +1,74 @@
+"""The options that `fit` and `tune` share."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from netconf_cli.data_options import DataRequest
+
+if TYPE_CHECKING:
+    from netconf_runtime import Network
+    from netconf_runtime.data import DataSet
+
+
+def run_option(name: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="Validation and checkpoints", **more)
+
+
+def transfer_option(name: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="Transfer learning", **more)
+
+
+Scaling = StrEnum("Scaling", ["standardize", "minmax", "image", "none"])
+
+BatchSize = Annotated[int, typer.Option(min=1, help="Examples in one update.")]
+Normalize = Annotated[
+    Scaling | None, typer.Option(help="Scale the features, and labels that are numbers. The model keeps this.")
+]
+Shuffle = Annotated[bool, typer.Option(help="Take the examples in a new order in each epoch.")]
+Validation = Annotated[
+    str | None, run_option("--validation", "A share to hold out, such as 0.2; or data.", metavar="SHARE|PATH")
+]
+ValidationLabels = Annotated[
+    str | None, run_option("--validation-labels", "The labels of that data, if apart.", metavar="PATH")
+]
+Patience = Annotated[
+    int | None, run_option("--patience", "Stop after so many epochs with no gain in validation.", min=1)
+]
+CheckpointEvery = Annotated[
+    float, run_option("--checkpoint-every", "Seconds between checkpoints.", metavar="SECONDS", min=0)
+]
+Weights = Annotated[
+    Path | None, transfer_option("--weights", "Start from this model's weights, where they fit.", metavar="MODEL")
+]
+Freeze = Annotated[
+    str | None, transfer_option("--freeze", "Train only what follows this layer: a name or index.", metavar="LAYER")
+]
+Outputs = Annotated[
+    int | None, transfer_option("--outputs", "Give the network a new head with so many outputs.", min=1)
+]
+
+
+def read_validation(
+    net: "Network", examples: "DataSet", data: DataRequest, source: str | None, labels: str | None, labelled: bool
+) -> "DataSet | float | None":
+    is_share = source is not None and re.fullmatch(r"[\d.,]+%?", source) and not Path(source).exists()
+    if labels and (source is None or is_share):
+        raise typer.BadParameter("it needs --validation to name data", param_hint="--validation-labels")
+    if source is None:
+        return None
+    if is_share:
+        try:
+            return float(source)
+        except ValueError:
+            raise typer.BadParameter("write a share such as 0.2", param_hint="--validation") from None
+    if data.labels and not labels:
+        raise typer.BadParameter("the validation data needs its labels too", param_hint="--validation-labels")
+    stored, net.metadata = net.metadata, net.metadata.remembering(examples.metadata)
+    try:
+        return data._replace(source=[source], labels=labels).read(net, labelled=labelled)
+    finally:
+        net.metadata = stored

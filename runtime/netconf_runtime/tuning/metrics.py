@@ -1,0 +1,52 @@
+"""The figure on validation data by which candidates, and the epochs of one, are compared."""
+
+import math
+from statistics import fmean
+from typing import Any
+
+from netconf.diagnostics import error
+from netconf.plan import Plan
+from netconf_runtime.batch import scored_layer
+from netconf_runtime.data import DataSet
+from netconf_runtime.data.ports import Ports
+from netconf_runtime.evaluation import evaluate
+from netconf_runtime.network import Network
+
+# -1 where more is better.
+SIGNS = {"loss": 1, "accuracy": -1, "f1": -1, "roc_auc": -1, "log_loss": 1, "mse": 1, "mae": 1, "r2": -1}
+_TIE_BREAK = 1e-9  # far less than one example is worth
+
+
+def cost(metric: str, net: Network, data: DataSet, score: float) -> float:
+    """The metric with the sign that makes less better. Counts of examples often tie, and then the score decides."""
+    if metric == "loss":
+        return _loss(net, data)
+    reports = [each.report() for each in evaluate(net, data, roc=metric == "roc_auc").values()]
+    if not (figures := [figure for report in reports for figure in _figures(metric, report)]):
+        remedy = "take accuracy, f1, roc_auc or log_loss for classes; mse, mae or r2 for numbers; or loss"
+        raise error("N750", f"this network's outputs have no {metric}", help=remedy)
+    defined = [figure for figure in figures if figure is not None]
+    tie_break = _TIE_BREAK * math.atan(score) if metric in ("accuracy", "f1", "roc_auc") else 0
+    return SIGNS[metric] * fmean(defined) + tie_break if defined else math.nan
+
+
+def _figures(metric: str, report: dict[str, Any]) -> list[float | None]:
+    """Those of each class or column. DL4J's macro F1 would reward a network for never predicting a hard class."""
+    parts = [report] if metric in report else report.get("classes") or report.get("outputs") or report["columns"]
+    return [part[metric] for part in parts if metric in part]
+
+
+def _loss(net: Network, data: DataSet) -> float:
+    """For each example. The score would add the penalties, and so favour whichever candidate has the weakest."""
+    total, engine = 0.0, net._engine
+    batches = data.for_scoring().batches(data.comfortable_batch_size(), normalizer=net.normalizer)
+    for x, y, feature_mask, label_mask in batches:
+        backend, batch = net._for_inference(x, feature_mask, y, label_mask)
+        total += float(engine.executor.loss(batch.inputs, {}, engine.run(backend, batch))[0])
+    return total / len(data)
+
+
+def loss_units(plan: Plan) -> object:
+    """Losses can be compared where this is equal: the loss functions, and whether the labels are scaled."""
+    losses = [getattr(scored_layer(plan.step(name)), "loss", None) for name in plan.outputs]
+    return losses, [port.is_unbounded for port in Ports.of(plan).outputs]

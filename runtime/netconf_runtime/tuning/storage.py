@@ -1,0 +1,111 @@
+"""The database that holds studies, and locks that all its users see.
+
+The system or the server drops the locks of a process that dies. So a running trial whose lock is free has lost its
+worker, and no heartbeat has to be waited for. Optuna's own claims are not atomic on SQLite.
+"""
+
+import hashlib
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import sqlalchemy
+from filelock import FileLock, Timeout
+from optuna.exceptions import OptunaError, StorageInternalError
+from optuna.storages import RDBStorage
+
+from netconf.diagnostics import Location, NetconfError, error
+
+_MYSQL = "SELECT GET_LOCK(:key, 0)"
+_TRY_LOCK = {
+    # Without the probes, the lock of a machine that has lost its power would stay for two hours.
+    "postgresql": """SELECT pg_try_advisory_lock(:key),
+        set_config('tcp_keepalives_idle', '30', false), set_config('tcp_keepalives_interval', '10', false)""",
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+}
+_URLS = "write sqlite:///FILE, postgresql+psycopg://USER:PASSWORD@HOST/DATABASE or mysql+pymysql://..."
+
+
+class Storage:
+    """No message holds the URL's password."""
+
+    def __init__(self, address: str | Path) -> None:
+        self._url = (
+            sqlalchemy.URL.create("sqlite", database=str(address)) if isinstance(address, Path) else _url(address)
+        )
+        self._file = Path(self._url.database or "") if self._url.get_backend_name() == "sqlite" else None
+        shown = self._url.set(query={}).render_as_string(hide_password=True)
+        self.location = Location(str(self._file or shown))
+        with self.failing_clearly():
+            try:
+                self._server = sqlalchemy.create_engine(
+                    self._url, poolclass=sqlalchemy.NullPool, isolation_level="AUTOCOMMIT"
+                )
+            except ImportError as missing:
+                raise self.refusal(f"the driver `{missing.name}` is not installed", "install it with pip") from None
+            with self.exclusively():  # it may create its tables
+                self.optuna = self._open()
+
+    def _open(self) -> RDBStorage:
+        if file := self._file:  # whose name may hold what a URL cannot
+            options: dict[str, Any] = {"creator": lambda: sqlite3.connect(file, timeout=600, check_same_thread=False)}
+            return RDBStorage("sqlite:///study", options)
+        return RDBStorage(self._url.render_as_string(hide_password=False), {"pool_pre_ping": True})
+
+    def try_lock(self, name: str, held: ExitStack) -> bool:
+        """Takes the lock, if it is free, until `held` closes."""
+        key = int(hashlib.sha256(f"netconf {name}".encode()).hexdigest()[:15], 16)
+        with ExitStack() as attempt:
+            if self._file:
+                folder = self._file.with_name(f".{self._file.name}.locks")
+                folder.mkdir(exist_ok=True)
+                try:
+                    attempt.enter_context(FileLock(folder / f"{key:x}", blocking=False))
+                except Timeout:
+                    return False
+            else:
+                connection = attempt.enter_context(self._server.connect())
+                if not connection.scalar(sqlalchemy.text(_TRY_LOCK[self._server.name]), {"key": key}):
+                    return False
+            held.push(attempt.pop_all())
+        return True
+
+    @contextmanager
+    def exclusively(self, name: str = "") -> Iterator[None]:
+        with ExitStack() as held:
+            while not self.try_lock(name, held):
+                time.sleep(0.05)
+            yield
+
+    @contextmanager
+    def failing_clearly(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:  # of the output
+            raise
+        except (sqlalchemy.exc.SQLAlchemyError, OptunaError, OSError) as problem:
+            cause = problem.__cause__ if isinstance(problem, StorageInternalError) else problem
+            reason = str(getattr(cause, "orig", None) or cause).partition("\n")[0]
+            for secret in filter(None, (self._url.password, *self._url.normalized_query.get("password", ()))):
+                reason = reason.replace(secret, "***").replace(quote(secret, safe=""), "***")
+            remedy = "check that it can be reached and written to, and repeat the command: finished trials are kept"
+            raise self.refusal(f"cannot use the study's storage: {reason}", remedy) from None
+
+    def refusal(self, message: str, remedy: str) -> NetconfError:
+        return error("N752", message, help=remedy, location=self.location)
+
+
+def _url(address: str) -> sqlalchemy.URL:
+    """A URL that cannot be parsed is not quoted, since any part of it may be the password."""
+    with suppress(sqlalchemy.exc.ArgumentError, ValueError):
+        url = sqlalchemy.make_url(address)
+        is_file = url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:")
+        if is_file or (url.get_backend_name() in _TRY_LOCK and address.count("@") < 2):
+            return url
+    notes = ["an @ in a password is written %40"]
+    raise error("N752", "the storage is no URL of a SQLite file, PostgreSQL or MySQL", notes=notes, help=_URLS)
