@@ -10,6 +10,7 @@ import argparse
 import gc
 import math
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -18,11 +19,17 @@ from pathlib import Path
 import workloads
 from netconf_runtime.stats import StatsListener
 from netconf_runtime.training.loop import run_epochs
-from netconf_runtime.ui import Server
+from netconf_runtime.ui import Server, write_report
 from netconf_runtime.ui.runs import Runs
 
 # Epochs, and batches in each, as in the examples. Of `text`, a single epoch.
 LENGTHS = {"char": (1001, 1), "text": (1, 700), "uci": (100, 45)}
+VISITS = 7
+WHEN_DRAWN = """window.drawn = new Promise((resolve) => {
+  const painted = () => requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+  const isDrawn = () => document.querySelector("#updates .trace");
+  new MutationObserver(() => isDrawn() && painted()).observe(document, { childList: true, subtree: true });
+})"""
 
 
 def overhead(name: str, folder: Path) -> tuple[float, float, int]:
@@ -77,13 +84,22 @@ def opening(folder: Path, in_browser: bool) -> None:
         return
     from playwright.sync_api import sync_playwright
 
+    write_report(report := folder / "report.html", folder)
     with sync_playwright() as playwright, Server(folder, port=0) as server:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
-        page.goto(server.url, wait_until="commit")
-        for what, chart in (("the score", "score"), ("every chart", "updates")):
-            page.locator(f"#{chart} .trace").first.wait_for(state="attached")
-            print(f"| From the request until Chromium has drawn {what} | {time.perf_counter() - start:.2f} |")
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for what, url in (("Served", server.url), ("As a report", report.as_uri())):
+            seconds = [drawing_time(browser, url) for _ in range(VISITS)]
+            spread = f"{statistics.median(seconds):.2f} ({min(seconds):.2f} to {max(seconds):.2f})"
+            print(f"| {what}, until Chromium has drawn every chart | {spread} |")
+
+
+def drawing_time(browser, url: str) -> float:
+    """Seconds from the request, with an empty cache. The page keeps the time, since polling it adds half a second."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.add_init_script(WHEN_DRAWN)
+        page.goto(url, wait_until="commit")
+        return page.evaluate("drawn") / 1000
 
 
 def main() -> None:

@@ -1,11 +1,13 @@
 """The pages in headless Chromium. An error or Plotly warning in its console, or a request elsewhere, fails a test."""
 
 import shutil
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from netconf_runtime.stats import StatsListener
+from netconf_runtime.stats.storage import add_scores
 from netconf_runtime.training import Listener
 from netconf_runtime.ui import Server
 from support.datafiles import network, network_of, run, write, write_blobs, write_config
@@ -53,7 +55,7 @@ def wait_for_points(page, chart, count):
 
 
 def choose(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+    page.get_by_role("button", name=name, exact=True).first.click()
 
 
 def open_report(page, *runs):
@@ -89,7 +91,10 @@ def test_choosing_a_layer_of_a_graph_whose_names_stay_text(page):
     record("run", network_of({"inputs": {"x": {"feed_forward": 4}}, "vertices": vertices}), epochs=40)
     record("chain", epochs=1)
     open_report(page, "run", "chain")
-    page.locator("#ratios .legendtext").get_by_text(HOSTILE_NAME[:30]).wait_for()
+    page.locator("#ratios-legend").get_by_text(HOSTILE_NAME[:25]).wait_for()
+    page.locator("#ratios .trace").first.wait_for(state="attached")
+    page.locator("#ratios").hover()
+    page.locator("#ratios .hoverlayer").get_by_text(HOSTILE_NAME[:25]).wait_for()
     assert page.locator("#differences").evaluate("it => it.scrollWidth === it.clientWidth")
     assert HOSTILE_NAME in page.locator("#advice").inner_text()
     choose(page, "Model")
@@ -115,6 +120,7 @@ def test_every_page_of_a_report_on_two_runs(page, width, scheme):
     open_report(page, "raw", "scaled")
     assert "--normalize standardize" in page.locator("#advice code").all_inner_texts()
     assert page.locator("#differences tbody td").all_inner_texts()[:2] == ["0.05", "0.02"]
+    assert page.locator("#differences").evaluate("it => it.scrollWidth === it.clientWidth")
     wait_until(page.locator("#epochs"), "it.data?.length === 4")
     choose(page, "scaled")
     assert page.locator("#advice").inner_text() == ""
@@ -125,6 +131,39 @@ def test_every_page_of_a_report_on_two_runs(page, width, scheme):
     assert "NumPy" in page.locator("#versions").inner_text()
     assert page.locator("#confusion").evaluate("it => it.data[0].text.flat().reduce((a, b) => a + b)") == 18
     assert page.locator("html").evaluate("it => getComputedStyle(it).colorScheme") == scheme
+
+
+def test_a_run_that_falls_silent_is_called_unfinished(page, monkeypatch):
+    monkeypatch.setattr(StatsListener, "training_ended", lambda *_: None)
+    record("run")
+    with Server("run", port=0) as server:
+        page.goto(server.url)
+        page.locator("#state").get_by_text("Training").wait_for()
+        page.clock.set_fixed_time(datetime.now() + timedelta(minutes=3))
+        page.locator("#state").get_by_text("Unfinished").wait_for()
+        page.close()
+
+
+def test_the_curves_of_a_deep_network_can_be_told_apart_and_hidden(page):
+    layers = [*({"dense": 4} for _ in range(12)), {"output": 3}]
+    record("run", network_of({"input": {"feed_forward": 4}, "layers": layers}), epochs=1)
+    open_report(page, "run")
+    chart, names = page.locator("#gradients"), page.locator("#gradients-legend button")
+    wait_until(chart, "new Set(it.data?.map(({ line }) => line.color + line.dash)).size === 13")
+    assert names.all_inner_texts() == [f"layer{index}" for index in range(13)]
+    for shown in (12, 13):
+        names.first.click()
+        wait_until(chart, f"it.querySelectorAll('.trace').length === {shown}")
+
+
+def test_the_axis_of_a_score_that_explodes_stays_readable(page):
+    net, stats, _ = record("run")
+    with stats.storage.transaction() as db:
+        add_scores(db, net.iteration, [1e10, 1e30])
+    stats.close()
+    open_report(page, "run")
+    wait_for_points(page, "score", net.iteration + 2)
+    assert 4 <= page.locator("#score .ytick").count() <= 9
 
 
 def test_a_run_of_a_million_iterations(page):

@@ -15,6 +15,8 @@ with needing("ui", "the training UI"):
 LIBRARY_NAME = f"plotly-{get_plotlyjs_version()}.js"
 MARK = "<title>netconf</title>"  # near the top of every page
 _SCRIPTS = ("elements", "charts", "overview", "diagram", "model", "evaluation", "system", "app")
+# V8's compile hint. Without it, Plotly's nested modules are parsed again and again as they start.
+_COMPILE_AT_ONCE = "//# allFunctionsCalledOnLoad\n"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; connect-src 'self'"
 
 
@@ -40,7 +42,7 @@ def document(*, data: str = "", feed: str = "") -> str:
 
 @functools.cache
 def library() -> str:
-    return str(get_plotlyjs()).replace("\r\n", "\n")  # as a browser reads it, and so fingerprints it
+    return _COMPILE_AT_ONCE + str(get_plotlyjs()).replace("\r\n", "\n")  # as a browser reads it, and so fingerprints it
 
 
 def _fingerprint(script: str) -> str:

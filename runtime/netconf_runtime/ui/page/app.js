@@ -5,10 +5,12 @@ const SILENT_SECONDS = 120; // after which a run that says it is training has pr
 
 const view = { data: null, problem: "", page: 0, run: 0, layer: null, array: 0, output: 0 };
 
+const chosenRun = () => view.data?.runs[view.run] ?? view.data?.runs[0];
+
 function update(changes) {
   Object.assign(view, changes);
   const runs = view.data?.runs ?? [];
-  const run = runs[view.run] ?? runs[0];
+  const run = chosenRun();
   const names = Object.keys(PAGES);
   fill("pages", ...choices(names, view.page, (page) => update({ page })));
   fill("runs", ...choices(runs.length > 1 ? runs.map(runLabel) : [], runs.indexOf(run), (run) => update({ run })));
@@ -41,6 +43,7 @@ async function follow(read, shown = null) {
   );
   const pause = Math.min(Math.max(1000, 50 * (performance.now() - start)), 10000);
   if (text !== shown || problem !== view.problem) update({ data: JSON.parse(text), problem });
+  else if (chosenRun()) showState(chosenRun().status); // a killed run only falls silent
   const again = () => (document.hidden ? setTimeout(again, 500) : follow(read, text));
   setTimeout(again, pause);
 }

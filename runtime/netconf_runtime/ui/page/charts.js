@@ -2,10 +2,12 @@
 
 const cssValue = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
-function colour(index) {
-  const series = cssValue("--series").split(" ");
-  return series[index % series.length];
-}
+const palette = () => cssValue("--series").split(" ");
+const colour = (index) => palette()[index % palette().length];
+
+// Plotly's names and those of CSS. Dashes tell curves apart once the colours are used up.
+const DASHES = { solid: "solid", dash: "dashed", dot: "dotted" };
+const dash = (index) => Object.keys(DASHES)[Math.floor(index / palette().length) % 3];
 
 /** Plotly reads some HTML in its labels. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -14,11 +16,11 @@ const log10 = (values) => values.map((value) => (value > 0 ? Math.log10(value) :
 
 function curve(name, x, y, index, line = {}) {
   return {
-    name: plain(shortened(name, 40)),
+    name,
     x,
     y,
     mode: x.length > 1 ? "lines" : "markers",
-    line: { color: colour(index), width: 1.7, ...line },
+    line: { color: colour(index), dash: dash(index), width: 1.7, ...line },
   };
 }
 
@@ -50,29 +52,61 @@ function axis({ title, ...settings }) {
   };
 }
 
+const hiddenCurves = new Set();
+const curveKey = (id, { legendgroup, name }) => `${id} ${legendgroup ?? name}`;
+
+/** Plotly's own legend takes its room from the curves, and costs a second drawing. */
+function showLegend(id, traces) {
+  if (!byId(`${id}-legend`)) byId(id).before(element("div", { id: `${id}-legend`, class: "legend" }));
+  const entries = traces.map((trace) => {
+    const key = curveKey(id, trace);
+    const click = () => {
+      if (!hiddenCurves.delete(key)) hiddenCurves.add(key);
+      update({});
+    };
+    const stroke = element("i", { style: `border-top: 2px ${DASHES[trace.line.dash]} ${trace.line.color}` });
+    const attributes = { type: "button", title: trace.name, "aria-pressed": !hiddenCurves.has(key), click };
+    return element("button", attributes, stroke, shortened(trace.name, 30));
+  });
+  fill(`${id}-legend`, ...entries);
+}
+
 const pendingCharts = new Map();
 
 /** A chart with nothing to show hides its card. The reader's zoom lasts until `subject` changes. */
-function draw(id, traces, { x = {}, y = {}, subject = "", ...more } = {}) {
+function draw(id, traces, { x = {}, y = {}, subject = "", alwaysNamed = false, ...more } = {}) {
   showCard(id, traces.length > 0);
   pendingCharts.delete(id);
   if (!traces.length) return;
+  const named = traces.filter(({ showlegend }) => showlegend !== false);
+  const hasLegend = alwaysNamed || named.length > 1;
+  showLegend(id, hasLegend ? named : []);
+  const data = traces.map((trace) => ({
+    ...trace,
+    name: plain(shortened(trace.name ?? "", 40)),
+    visible: !(hasLegend && hiddenCurves.has(curveKey(id, trace))),
+  }));
   const layout = {
-    margin: { l: 44, r: 10, t: 8, b: 36 },
+    margin: { l: 48, r: 12, t: 8, b: 44 }, // where the labels need more, Plotly draws twice
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: cssValue("--faint") },
     xaxis: axis({ title: "iteration", showgrid: false, showline: true, exponentformat: "SI", hoverformat: ",d", ...x }),
     yaxis: axis({ hoverformat: ".4~g", ...y }),
-    showlegend: traces.filter((trace) => trace.showlegend !== false).length > 1,
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
+    showlegend: false,
     hovermode: traces.length > 12 ? "closest" : "x unified",
-    hoverlabel: { bgcolor: cssValue("--card"), bordercolor: cssValue("--line"), font: { color: cssValue("--text") } },
+    hoverdistance: -1, // samples lie far apart, so the nearest counts
+    hoverlabel: {
+      bgcolor: cssValue("--card"),
+      bordercolor: cssValue("--line"),
+      font: { color: cssValue("--text") },
+      namelength: -1,
+    },
     uirevision: `of ${subject}`,
     ...more,
   };
   if (!pendingCharts.size) setTimeout(drawNext);
-  pendingCharts.set(id, { traces, layout });
+  pendingCharts.set(id, { data, layout });
 }
 
 /** One at a time, so that the first shows at once and the page keeps answering. */
@@ -80,10 +114,10 @@ function drawNext() {
   if (!window.Plotly) return setTimeout(drawNext, 20); // it loads after the rest of the page
   const [next] = pendingCharts;
   if (!next) return;
-  const [id, { traces, layout }] = next;
+  const [id, { data, layout }] = next;
   pendingCharts.delete(id);
   if (pendingCharts.size) setTimeout(drawNext);
   const { clientWidth: width, clientHeight: height } = byId(id);
   const options = { displayModeBar: false, showTips: false, typesetMath: false }; // a name may hold dollar signs
-  if (width) Plotly.react(id, traces, { ...layout, width, height }, options);
+  if (width) Plotly.react(id, data, { ...layout, width, height }, options);
 }

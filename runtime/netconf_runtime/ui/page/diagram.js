@@ -51,7 +51,7 @@ function diagram(layers, chosen, choose) {
       shape("title", {}, `${layer.name}: ${layer.kind}`),
       shape("rect", { x: -BOX.width / 2, width: BOX.width, height: BOX.height, rx: 8 }),
       shape("text", { y: 20 }, shortened(layer.name, 21)),
-      shape("text", { y: 36 }, `${shortened(layer.kind, Math.max(27 - layer.shape.length, 8))} ${layer.shape}`),
+      shape("text", { y: 36 }, `${shortened(layer.kind, Math.max(25 - layer.shape.length, 8))} ${layer.shape}`),
     );
   });
   const all = [...places.values()];

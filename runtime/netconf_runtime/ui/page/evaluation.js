@@ -41,7 +41,7 @@ function showEvaluation(_, { name, evaluations }) {
   );
   const byClass = (x, y) => curves.map((points, index) => curve(rows[index].name, points[x], points[y], index));
   const share = (title) => ({ title, range: [-0.02, 1.02], hoverformat: ".3f" });
-  const options = { subject, hovermode: "closest", showlegend: curves.length <= 12 };
+  const options = { subject, hovermode: "closest" };
   const chance = {
     type: "line",
     x0: 0,

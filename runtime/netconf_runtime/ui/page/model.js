@@ -21,7 +21,7 @@ function showModel(_, run) {
     (array) => array.trained && array.has_rate,
     (array) => array.rate,
   );
-  draw("layer-ratios", ratios, { subject, shapes: usualRatios(), showlegend: true });
+  draw("layer-ratios", ratios, { subject, shapes: usualRatios(), alwaysNamed: true });
   draw("layer-activations", layer.mean ? activationCurves(layer, sampled) : [], { subject });
   const highest = Math.max(...rates.flatMap(({ y }) => y));
   draw("layer-rates", rates, { subject, y: { range: [0, 1.15 * highest], tickformat: "~g" } });

@@ -14,8 +14,8 @@ function showOverview({ runs, differences }, run) {
     run.layers.flatMap((layer, index) =>
       layer[figure] ? [curve(layer.name, run.sampled, log10(layer[figure]), index)] : [],
     );
-  const options = (figure) => ({ subject: run.name, showlegend: byLayer(figure).length <= 10 });
-  draw("ratios", byLayer("ratio"), { ...options("ratio"), shapes: usualRatios() });
+  const subject = run.name;
+  draw("ratios", byLayer("ratio"), { subject, shapes: usualRatios() });
   draw(
     "epochs",
     runs.flatMap((each, index) => epochCurves(each, index, runs)),
@@ -27,9 +27,9 @@ function showOverview({ runs, differences }, run) {
   const spans = run.model["Truncated BPTT"] ? ": of a window in training, and of a sequence in validation" : "";
   byId("epochs-note").textContent = `score by epoch${spans}`;
   pairCards("ratios", "epochs");
-  draw("activations", byLayer("deviation"), options("deviation"));
-  draw("gradients", byLayer("gradient"), options("gradient"));
-  draw("updates", byLayer("update"), options("update"));
+  draw("activations", byLayer("deviation"), { subject });
+  draw("gradients", byLayer("gradient"), { subject });
+  draw("updates", byLayer("update"), { subject });
 }
 
 function headline({ status, scores, epochs }) {
@@ -68,7 +68,9 @@ function adviceCard({ code, message, notes, help }) {
 
 function showDifferences(runs, differences) {
   showCard("differences", runs.length > 1);
-  const rows = differences.map(({ path, values }) => [path, ...values.map((value) => value || "–")]);
+  const breakable = (path) =>
+    element("span", {}, ...path.split(/(?=\.)/).flatMap((part) => [part, element("wbr", {})]));
+  const rows = differences.map(({ path, values }) => [breakable(path), ...values.map((value) => value || "–")]);
   const same = element("span", {}, "The configurations are the same.");
   fill("differences", rows.length ? table(rows, ["", ...runs.map((run) => run.name)]) : same);
 }
@@ -76,9 +78,9 @@ function showDifferences(runs, differences) {
 /** Logarithmic once the scores span more than a linear axis can show. */
 function scoreAxis(runs, series, figure) {
   const scores = runs.flatMap((run) => run[series][figure]).filter((score) => score != null);
-  const lowest = Math.min(...scores);
-  return lowest > 0 && Math.max(...scores) > 200 * lowest
-    ? { type: "log", dtick: 1, tickformat: "~g" }
+  const decades = Math.log10(Math.max(...scores)) - Math.log10(Math.min(...scores));
+  return Number.isFinite(decades) && decades > Math.log10(200)
+    ? { type: "log", dtick: Math.ceil(decades / 7), tickformat: "~g" }
     : { type: "linear" };
 }
 
