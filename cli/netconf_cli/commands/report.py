@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from netconf_cli.commands.ui import RunFolders
+from netconf_cli.commands.ui import RunFolders, with_trials
 from netconf_cli.console import remark
 
 
@@ -16,5 +16,5 @@ def report(
     """Write the pages of `netconf ui` as one HTML file, which opens offline."""
     from netconf_runtime.ui import write_report
 
-    write_report(output, *runs)
+    write_report(output, *with_trials(runs))
     remark(f"wrote {output}")
