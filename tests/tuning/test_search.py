@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,9 @@ import netconf
 from netconf_runtime import Network
 from netconf_runtime.data import read_data
 from netconf_runtime.evaluation import evaluate
-from netconf_runtime.tuning import Tuning, sampling
+from netconf_runtime.tuning import Tuning, sampling, study
 from netconf_runtime.tuning.metrics import cost
-from support.datafiles import network, run, write, write_blobs, write_config
+from support.datafiles import network, refusal, run, write, write_blobs, write_config
 
 pytestmark = pytest.mark.usefixtures("plain_numpy")
 
@@ -43,6 +44,22 @@ def test_a_study_opens_as_its_trials():
     run(f"{TUNE} --trials 2 -o m.zip")
     run("report m.study -o trials.html")
     assert "trial-001" in Path("trials.html").read_text()
+
+
+def test_a_study_of_version_1_goes_on():
+    """Every later release must open this one, whose second trial was interrupted."""
+    with tarfile.open(Path(__file__).with_name("study_v1.tar.xz")) as archive:
+        archive.extractall(filter="data")
+    result = run(f"{TUNE} --batch-size 12 --trials 2 -o m.zip")
+    assert sorted(row[:2] for row in table(result)) == [["0", "finished"], ["1", "finished"]]
+    assert "trial 0 running" not in result.stderr
+
+
+def test_a_study_of_a_later_version_is_refused(monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(study, "VERSION", study.VERSION + 1)
+        tuning("lr=1e-3..0.1")
+    assert "upgrade netconf" in refusal(tuning, "lr=1e-3..0.1")
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
-"""Real processes that share a study. NETCONF_TEST_STORAGE may name a database to use in place of the folder's."""
+"""Real processes that share a study."""
 
+import functools
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import sysconfig
 import time
 import uuid
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -42,13 +44,23 @@ def study():
 
 
 @pytest.fixture
+def postgres():
+    """The URL of a server that lasts as long as the test."""
+    tell = "echo postgresql+psycopg://$PGUSER:$PGPASSWORD@localhost:$PGPORT/$PGDATABASE; cat"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["pg_virtualenv", "-t", "sh", "-c", tell], **pipes) as server:
+        yield next(line.strip() for line in server.stdout if "://" in line)
+        server.communicate()
+
+
+@pytest.fixture
 def start(study):
     started = []
 
-    def start(*more, plugin=""):
+    def start(*more, plugin="", storage=""):
         program = [Path(sysconfig.get_path("scripts"), "netconf"), "--plugin", write(f"{len(started)}.py", plugin)]
         command = [*program, *TUNE.split(), "--study", study, *more]
-        settings = {"NETCONF_STORAGE": os.environ.get("NETCONF_TEST_STORAGE", ""), "NUMBA_NUM_THREADS": "1"}
+        settings = {"NETCONF_STORAGE": storage, "NUMBA_NUM_THREADS": "1"}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, env=os.environ | settings, start_new_session=True, **pipes))
         return started[-1]
@@ -84,7 +96,8 @@ def require_each_trial_once(study, rows):
     assert [[json.loads(line)["number"] for line in each] for each in histories] == [[*range(1, EPOCHS + 1)]] * TRIALS
 
 
-def test_a_killed_workers_trial_is_taken_over_from_its_checkpoint(study, start):
+def require_takeover(study, start):
+    """Kills one of two workers, and gives the other's log."""
     victim = start(plugin=WAITS)
     wait_for_workers(1)
     survivor = start()
@@ -95,6 +108,24 @@ def test_a_killed_workers_trial_is_taken_over_from_its_checkpoint(study, start):
     require_each_trial_once(study, rows)
     assert [line.split()[1] for line in log.splitlines() if " running" in line] == ["1", "2", "3", "0"]
     assert (study / "trial-000/run.json").stat().st_mtime_ns == began
+    return log
+
+
+def test_a_killed_workers_trial_is_taken_over_from_its_checkpoint(study, start):
+    require_takeover(study, start)
+
+
+@pytest.mark.postgres
+def test_workers_share_a_server_and_keep_its_password_to_themselves(postgres, study, start):
+    log = require_takeover(study, functools.partial(start, storage=postgres))
+    assert not (study / "study.sqlite").exists()
+    dump = subprocess.check_output(["pg_dump", postgres.replace("+psycopg", "")])
+    assert study.name.encode() in dump
+    _, refusal = ended(start(storage=f"{postgres}_absent"), 1)
+    assert "does not exist" in refusal
+    files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    password = urlsplit(postgres).password.encode()
+    assert not any(password in each for each in (log.encode(), refusal.encode(), dump, *files))
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
