@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import netconf.overrides
-from netconf_runtime import Network
+from netconf_runtime import DivergenceError, Network
 from netconf_runtime.stats import StatsListener
 from support.datafiles import network, network_of, run, write_blobs, write_config
 from support.recorded import blobs
@@ -108,7 +108,27 @@ def test_fit_gives_advice_after_divergence_too():
     np.savez("large.npz", features=1000 * x, labels=y)
     config = write_config(4, 3, "values", updater={"sgd": 10})
     result = run(f"fit {config} --data large.npz --epochs 50 -o m.zip", status=1)
-    assert re.findall(r"\[(N407|N73.)\]", result.stderr) == ["N407", "N730", "N731"]
+    assert re.findall(r"\[(N407|N73.)\]", result.stderr) == ["N407", "N730", "N731", "N736"]
+
+
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
+def test_a_run_that_diverges_between_two_samples_is_told_a_rate_that_cures_it():
+    x, y = blobs()
+    layers = [{"dense": 16}, {"dense": 16}, {"output": {"n_out": 3, "activation": "identity", "loss": "mse"}}]
+    data = {
+        "seed": 1,
+        "activation": "identity",
+        "updater": {"sgd": 0.1},
+        "input": {"feed_forward": 4},
+        "layers": layers,
+    }
+    net, stats = network_of(data), StatsListener(every=1000)
+    with pytest.raises(DivergenceError):
+        net.fit(x, 100 * y, epochs=40, batch_size=32, listeners=[stats])
+    (advice,) = stats.advice()
+    assert advice.code == "N736"
+    assert "changes fastest" in str(advice)
+    assert "N736" not in advice_for(following(advice, net), (x, 100 * y))
 
 
 def test_fit_tells_of_overfitting_unless_it_keeps_the_best():

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from netconf_runtime import DivergenceError
 from netconf_runtime.stats import StatsListener, read_run
+from netconf_runtime.stats.description import Description
 from netconf_runtime.stats.record import MOST_POINTS
 from netconf_runtime.stats.storage import Storage, add_scores, rewind
 from netconf_runtime.training import Listener
@@ -71,6 +72,13 @@ def test_a_sample_holds_what_the_update_did():
     assert found.signals["deviation"][0, :2] == pytest.approx([x.std(), hidden.std()], rel=1e-5)
     assert found.arrays["rate"] == pytest.approx(0.05)
     assert [sum(each["counts"]) for each in found.histograms[0]] == [32, 32]
+
+
+def test_the_layers_of_a_cnn_are_shown_with_their_image_sizes():
+    image = {"convolutional": {"height": 6, "width": 5, "channels": 1}}
+    layers = [{"convolution": {"n_out": 2, "kernel_size": [3, 3]}}, {"output": 3}]
+    described = Description.of(network_of({"input": image, "layers": layers}))
+    assert [layer.shape for layer in described.layers] == ["1 x 6 x 5", "2 x 4 x 3", "24", "3"]
 
 
 def test_a_loop_of_single_steps_is_one_run():

@@ -16,6 +16,7 @@ LOW_RATIO, USUAL_RATIO, HIGH_RATIO = 1e-4, 1e-3, 1e-2
 LARGE_INPUT = 10
 MOSTLY_DEAD = 0.5
 VANISHED = 1e-4  # of the last layer's gradient
+BLOWN_UP = 1000  # times the first score
 _MOST_SETTINGS = 4
 
 Advice = Iterator[Diagnostic]
@@ -26,8 +27,11 @@ def advise(record: Record) -> list[Diagnostic]:
     if not len(record.sampled):
         return []
     with np.errstate(all="ignore"):
+        found = [*_unscaled_input(record), *_exploding_gradients(record)]
+        if blown_up := [*_blown_up_score(record)]:  # whatever else the samples show is its wreckage
+            return [*found, *blown_up]
         blocked = [*_zero_weights(record)] or [*_dead_units(record)] or [*_vanishing_gradients(record)]
-        found = [*_unscaled_input(record), *_exploding_gradients(record), *blocked]
+        found += blocked
         if record.status.iteration - record.description.first_iteration >= FEWEST_ITERATIONS and _learners(record):
             found += [*_large_updates(record), *([] if blocked else _small_updates(record)), *_score(record, blocked)]
         return [*found, *_overfitting(record)]
@@ -116,19 +120,28 @@ def _ratio_advice(code: str, word: str, record: Record, faults: list[tuple[float
     return _advice(code, message, _try(*settings), notes)
 
 
+def _blown_up_score(record: Record) -> Advice:
+    """A run can diverge within a few updates, which no sample catches and no median shows."""
+    if record.status.state != "stopped" or not len(record.opening) or not _learners(record):
+        return
+    first, last = float(record.opening[0]), record.scores.high[-1]
+    if last > BLOWN_UP * max(abs(first), 1):
+        layer = _by_pace(record)[-1]
+        factor = min(0.1, HIGH_RATIO / np.median(record.ratio(layer)))
+        yield _rising(record, first, last, layer, factor)
+
+
 def _score(record: Record, blocked: list[Diagnostic]) -> Advice:
     parts = _tenths(record)
     opening, best, last = float(np.median(record.opening)), parts.min(), parts[-1]
     start = max(opening, parts[0])
-    by_pace = sorted(_learners(record), key=lambda layer: np.median(record.ratio(layer)))
+    by_pace = _by_pace(record)
     is_restless = np.median(record.ratio(by_pace[-1])) > HIGH_RATIO
     first = record.opening[0] if is_restless else opening  # a single update may have done the harm
     has_lost_its_gain = start - best > 0.3 * abs(start) and last - best > 0.5 * (start - best)
     is_new = record.description.first_iteration == 0  # a trained model may be as good as it gets
     if last - start > 0.25 * abs(start) or (is_new and (has_lost_its_gain or last - first > abs(first))):
-        message = f"the score has risen from {min(best, first):.4g} to {last:.4g}"
-        note = f"{by_pace[-1].label} changes fastest"
-        yield _advice("N736", message, _try_pace(record, by_pace[-1], 0.1), (note,))
+        yield _rising(record, min(best, first), last, by_pace[-1], 0.1)
     elif is_new and opening - last < 0.02 * abs(opening) and start - last < 0.05 * abs(start):
         layer, word, factor = (by_pace[-1], "fastest", 0.1) if is_restless else (by_pace[0], "slowest", 10)
         message = f"the score is flat: {opening:.4g} at first, and {last:.4g} now"
@@ -136,6 +149,11 @@ def _score(record: Record, blocked: list[Diagnostic]) -> Advice:
         if blocked and not is_restless:  # no rate helps where no gradient arrives
             remedy = blocked[0].help or remedy
         yield _advice("N737", message, remedy, (f"{layer.label} changes {word}",))
+
+
+def _rising(record: Record, first: float, last: float, fastest: LayerFacts, factor: float) -> Diagnostic:
+    message = f"the score has risen from {first:.4g} to {last:.4g}"
+    return _advice("N736", message, _try_pace(record, fastest, factor), (f"{fastest.label} changes fastest",))
 
 
 def _overfitting(record: Record) -> Advice:
@@ -161,6 +179,10 @@ def _tenths(record: Record) -> Array:
 
 def _learners(record: Record) -> list[LayerFacts]:
     return [layer for layer in record.description.layers if layer.weights]
+
+
+def _by_pace(record: Record) -> list[LayerFacts]:
+    return sorted(_learners(record), key=lambda layer: np.median(record.ratio(layer)))
 
 
 def _rate(record: Record, layer: LayerFacts, factor: float) -> str:

@@ -16,8 +16,7 @@ from netconf.layers import Layer
 from netconf.layers.wrappers import innermost
 from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Param, Step
-from netconf.shapes import show
-from netconf.summary import Summary
+from netconf.summary import Row, Summary
 from netconf.updaters import RatedUpdater
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.network import Network
@@ -69,7 +68,7 @@ class Description(BaseModel):
         updaters = dict.fromkeys(type(param.updater).__name__ for param in weights)
         return cls(
             configuration=net.config.to_json(NATIVE),
-            layers=_layers(net, {row.name: row.kind for row in summary.rows}),
+            layers=_layers(net, {row.name: row for row in summary.rows}),
             first_iteration=net.iteration,
             first_epoch=net.epoch,
             model={
@@ -88,7 +87,7 @@ def activation_of(step: Step) -> object:
     return getattr(innermost(step.node), "activation", None) if isinstance(step.node, Layer) else None
 
 
-def _layers(net: Network, kinds: dict[str, str]) -> tuple[LayerFacts, ...]:
+def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
     plan = net.plan
     columns = {(param.step, param.name): column for column, param in enumerate(plan.params)}
     inputs = [
@@ -96,7 +95,7 @@ def _layers(net: Network, kinds: dict[str, str]) -> tuple[LayerFacts, ...]:
             name=source.name,
             label=f"input `{source.name}`" if len(plan.inputs) > 1 else "the input",
             kind="Input",
-            shape=show(source.type.shape),
+            shape=rows[source.name].shape,
             wants_scaling=not port.indices and net.normalizer is None,
         )
         for source, port in zip(plan.inputs, Ports.of(plan).inputs, strict=True)
@@ -105,8 +104,8 @@ def _layers(net: Network, kinds: dict[str, str]) -> tuple[LayerFacts, ...]:
         LayerFacts(
             name=step.name,
             label=step.label,
-            kind=kinds[step.name],
-            shape=show(step.output_type.shape),
+            kind=rows[step.name].kind,
+            shape=rows[step.name].shape,
             inputs=step.inputs,
             arrays=tuple(_array(param, columns[step.name, param.name]) for param in step.params),
             settings=meaning(step.node),
