@@ -151,6 +151,7 @@ def test_the_curves_of_a_deep_network_can_be_told_apart_and_hidden(page):
     chart, names = page.locator("#gradients"), page.locator("#gradients-legend button")
     wait_until(chart, "new Set(it.data?.map(({ line }) => line.color + line.dash)).size === 13")
     assert names.all_inner_texts() == [f"layer{index}" for index in range(13)]
+    wait_until(chart, "[...it.querySelectorAll('.xtick')].map((tick) => tick.textContent).join() === '0,1'")
     for shown in (12, 13):
         names.first.click()
         wait_until(chart, f"it.querySelectorAll('.trace').length === {shown}")
@@ -161,9 +162,12 @@ def test_the_axis_of_a_score_that_explodes_stays_readable(page):
     with stats.storage.transaction() as db:
         add_scores(db, net.iteration, [1e10, 1e30])
     stats.close()
-    open_report(page, "run")
+    record("sound")
+    open_report(page, "sound", "run")
     wait_for_points(page, "score", net.iteration + 2)
     assert 4 <= page.locator("#score .ytick").count() <= 9
+    page.locator("#score-legend").get_by_text("run").click()
+    wait_until(page.locator("#score"), "it.layout.yaxis.type === 'linear' && it.querySelectorAll('.ytick').length > 3")
 
 
 def test_a_run_of_a_million_iterations(page):

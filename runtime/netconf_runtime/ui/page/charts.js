@@ -52,6 +52,18 @@ function axis({ title, ...settings }) {
   };
 }
 
+/** The lowest and highest of the traces' `x` or `y`. Of many runs, they are too many for one call of `Math.min`. */
+function extent(traces, key) {
+  const values = traces.flatMap((trace) => trace[key] ?? []).filter((value) => value != null);
+  return [values.reduce((a, b) => Math.min(a, b), Infinity), values.reduce((a, b) => Math.max(a, b), -Infinity)];
+}
+
+/** Iterations and epochs have no fractions, which Plotly would mark on a short axis. */
+function countingAxis(traces, title = "iteration") {
+  const [first, last] = extent(traces, "x");
+  return { title, ...(last - first <= 10 && { dtick: 1 }) };
+}
+
 const hiddenCurves = new Set();
 const curveKey = (id, { legendgroup, name }) => `${id} ${legendgroup ?? name}`;
 
@@ -73,8 +85,11 @@ function showLegend(id, traces) {
 
 const pendingCharts = new Map();
 
-/** A chart with nothing to show hides its card. The reader's zoom lasts until `subject` changes. */
-function draw(id, traces, { x = {}, y = {}, subject = "", alwaysNamed = false, ...more } = {}) {
+/**
+ * A chart with nothing to show hides its card. The reader's zoom lasts until `subject` changes. The settings of an
+ * axis may be a function of the curves that the reader has not hidden.
+ */
+function draw(id, traces, { x = countingAxis, y = {}, subject = "", alwaysNamed = false, ...more } = {}) {
   showCard(id, traces.length > 0);
   pendingCharts.delete(id);
   if (!traces.length) return;
@@ -86,13 +101,15 @@ function draw(id, traces, { x = {}, y = {}, subject = "", alwaysNamed = false, .
     name: plain(shortened(trace.name ?? "", 40)),
     visible: !(hasLegend && hiddenCurves.has(curveKey(id, trace))),
   }));
+  const shown = data.filter(({ visible, showlegend }) => visible && showlegend !== false);
+  const [across, up] = [x, y].map((settings) => (typeof settings === "function" ? settings(shown) : settings));
   const layout = {
     margin: { l: 48, r: 12, t: 8, b: 44 }, // where the labels need more, Plotly draws twice
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: cssValue("--faint") },
-    xaxis: axis({ title: "iteration", showgrid: false, showline: true, exponentformat: "SI", hoverformat: ",d", ...x }),
-    yaxis: axis({ hoverformat: ".4~g", ...y }),
+    xaxis: axis({ showgrid: false, showline: true, exponentformat: "SI", hoverformat: ",d", ...across }),
+    yaxis: axis({ hoverformat: ".4~g", ...up }),
     showlegend: false,
     hovermode: traces.length > 12 ? "closest" : "x unified",
     hoverdistance: -1, // samples lie far apart, so the nearest counts

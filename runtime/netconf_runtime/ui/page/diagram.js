@@ -22,11 +22,11 @@ function edge(from, to, places) {
   const between = [...places.values()].filter(({ row }) => from.row < row && row < to.row);
   const [top, bend] = [from.y + BOX.height, BOX.down - BOX.height];
   const swerve = (x0, x1, y) => `C ${x0} ${y + bend * 0.7} ${x1} ${y + bend * 0.3} ${x1} ${y + bend}`;
-  if (!between.length) return { d: `M ${from.x} ${top} ${swerve(from.x, to.x, top)}`, reach: 0 };
+  if (!between.length) return { d: `M ${from.x} ${top} ${swerve(from.x, to.x, top)}`, x: from.x };
   const side = from.x + to.x < 0 ? -1 : 1;
   const reach = Math.max(...between.map(({ x }) => side * x)) + BOX.width / 2 + 8 + 4 * Math.min(between.length, 6);
   const x = side * reach;
-  return { d: `M ${from.x} ${top} ${swerve(from.x, x, top)} V ${to.y - bend} ${swerve(x, to.x, to.y - bend)}`, reach };
+  return { d: `M ${from.x} ${top} ${swerve(from.x, x, top)} V ${to.y - bend} ${swerve(x, to.x, to.y - bend)}`, x };
 }
 
 function diagram(layers, chosen, choose) {
@@ -55,9 +55,11 @@ function diagram(layers, chosen, choose) {
     );
   });
   const all = [...places.values()];
-  const half = Math.max(...all.map(({ x }) => x + BOX.width / 2), ...edges.map(({ reach }) => reach)) + 2;
+  const sides = [...all.flatMap(({ x }) => [x - BOX.width / 2, x + BOX.width / 2]), ...edges.map(({ x }) => x)];
+  const left = Math.min(...sides) - 2;
+  const width = Math.max(...sides) + 2 - left;
   const height = Math.max(...all.map(({ y }) => y)) + BOX.height + 4;
-  const style = `width: 100%; max-width: ${2 * half}px; min-width: ${1.3 * half}px`;
+  const style = `width: 100%; max-width: ${width}px; min-width: ${0.55 * width}px`;
   const paths = edges.map(({ d }) => shape("path", { d }));
-  return shape("svg", { viewBox: `${-half} -2 ${2 * half} ${height}`, style }, ...paths, ...boxes);
+  return shape("svg", { viewBox: `${left} -2 ${width} ${height}`, style }, ...paths, ...boxes);
 }

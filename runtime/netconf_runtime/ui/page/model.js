@@ -23,7 +23,8 @@ function showModel(_, run) {
   );
   draw("layer-ratios", ratios, { subject, shapes: usualRatios(), alwaysNamed: true });
   draw("layer-activations", layer.mean ? activationCurves(layer, sampled) : [], { subject });
-  const highest = Math.max(...rates.flatMap(({ y }) => y));
+  const [, highest] = extent(rates, "y");
+  rates.slice(1).forEach(({ line }) => (line.dash = "dot")); // they are mostly equal, and would hide the first
   draw("layer-rates", rates, { subject, y: { range: [0, 1.15 * highest], tickformat: "~g" } });
   pairCards("layer-activations", "layer-rates");
   const dead = layer.dead

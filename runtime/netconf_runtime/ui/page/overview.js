@@ -8,7 +8,7 @@ function showOverview({ runs, differences }, run) {
   draw(
     "score",
     runs.flatMap((each, index) => scoreCurves(each, index, runs)),
-    { y: scoreAxis(runs, "scores", "mean") },
+    { y: scoreAxis },
   );
   const byLayer = (figure) =>
     run.layers.flatMap((layer, index) =>
@@ -19,10 +19,7 @@ function showOverview({ runs, differences }, run) {
   draw(
     "epochs",
     runs.flatMap((each, index) => epochCurves(each, index, runs)),
-    {
-      x: { title: "epoch" },
-      y: scoreAxis(runs, "epochs", "score"),
-    },
+    { x: (curves) => countingAxis(curves, "epoch"), y: scoreAxis },
   );
   const spans = run.model["Truncated BPTT"] ? ": of a window in training, and of a sequence in validation" : "";
   byId("epochs-note").textContent = `score by epoch${spans}`;
@@ -76,9 +73,9 @@ function showDifferences(runs, differences) {
 }
 
 /** Logarithmic once the scores span more than a linear axis can show. */
-function scoreAxis(runs, series, figure) {
-  const scores = runs.flatMap((run) => run[series][figure]).filter((score) => score != null);
-  const decades = Math.log10(Math.max(...scores)) - Math.log10(Math.min(...scores));
+function scoreAxis(curves) {
+  const [lowest, highest] = extent(curves, "y");
+  const decades = Math.log10(highest) - Math.log10(lowest);
   return Number.isFinite(decades) && decades > Math.log10(200)
     ? { type: "log", dtick: Math.ceil(decades / 7), tickformat: "~g" }
     : { type: "linear" };
