@@ -134,14 +134,14 @@ def test_a_study_goes_on_only_with_what_it_began_with():
     command = f"{TUNE} --trials 1 -o m.zip"
     run(command)
     for change, name in [
-        ("--try n_out=4,8", "other search space"),
-        ("--set l2=0.1", "other configuration"),
-        ("--metric f1 --epochs 3", "other metric, epochs"),
+        ("--try n_out=4,8", "in its search space"),
+        ("--set l2=0.1", "in its configuration"),
+        ("--metric f1 --epochs 3", "in its metric, epochs"),
         ("--storage sqlite:///other.db", "another storage"),
     ]:
         assert name in run(f"{command} {change}", status=1).stderr
     write_blobs(seed=1)
-    assert "other data" in run(command, status=1).stderr
+    assert "in its data" in run(command, status=1).stderr
 
 
 @pytest.mark.slow

@@ -84,8 +84,9 @@ class Study:
         if found := differences(netconf.loads(stored["configuration"]), start):
             changed["configuration"] = str(found[0])
         if changed:
-            message, notes = f"the study began with other {', '.join(changed)}", map(": ".join, changed.items())
-            raise self._refusal(message, f"repeat what it began with, or {_OTHER_FOLDER}", list(notes))
+            message = f"this search differs from the study in its {', '.join(changed)}"
+            notes = [f"{name}: {difference}" for name, difference in changed.items()]
+            raise self._refusal(message, f"repeat what the study began with, or {_OTHER_FOLDER}", notes)
         if is_new:
             self._study.set_user_attr("netconf", own)
         if not self._marker.exists():
