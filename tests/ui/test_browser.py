@@ -170,6 +170,17 @@ def test_the_axis_of_a_score_that_explodes_stays_readable(page):
     wait_until(page.locator("#score"), "it.layout.yaxis.type === 'linear' && it.querySelectorAll('.ytick').length > 3")
 
 
+def test_among_many_runs_each_has_a_row_and_the_chosen_one_stands_out(page):
+    rates = {f"run{number}": number / 100 for number in range(1, 6)}
+    for name, rate in rates.items():
+        record(name, network(4, 3, updater={"sgd": rate}), epochs=1)
+    open_report(page, *rates)
+    rows = [row.split() for row in page.locator("#differences tbody tr").all_inner_texts()]
+    assert {name: float(rate) for name, rate, _ in rows} == rates
+    choose(page, "run3")
+    wait_until(page.locator("#score"), "it.data?.filter((one) => !one.opacity).map((one) => one.name).join() == 'run3'")
+
+
 def test_a_run_of_a_million_iterations(page):
     lengthen(record("run")[1], 1_000_000)
     open_report(page, "run")
@@ -190,7 +201,7 @@ def test_the_notebook_goes_from_the_builder_to_a_live_chart_to_text(page):
             return super().process_message(message, cell, cell_index)
 
     shutil.copytree(EXAMPLES / "char_rnn", ".", dirs_exist_ok=True)
-    cells = Client(nbformat.read("char_rnn.ipynb", as_version=4), timeout=170).execute().cells
+    cells = Client(nbformat.read("char_rnn.ipynb", as_version=4), timeout=170, coalesce_streams=True).execute().cells
     _, (frame, feed), (trained,), (written,) = [cell.outputs for cell in cells if cell.cell_type == "code"]
     assert written.text.strip() == Path("sentence.txt").read_text().strip()
     assert "no advice" in trained.text

@@ -1,26 +1,26 @@
 // The first page: scores of all runs, and advice and layers of the chosen one.
 
+const FEW_RUNS = 4; // of more, such as a study has, all but the chosen one step back
+
 function showOverview({ runs, differences }, run) {
   fill("figures", ...figures(headline(run)));
   fill("advice", ...run.advice.map(adviceCard));
   fill("facts", table(facts(run)));
   showDifferences(runs, differences);
-  draw(
-    "score",
-    runs.flatMap((each, index) => scoreCurves(each, index, runs)),
-    { y: scoreAxis },
-  );
+  const overlaid = (curves) =>
+    runs.flatMap((each, index) => {
+      const all = curves(each, index, runs);
+      if (runs.length <= FEW_RUNS || each === run) return all;
+      return all.slice(-1).map((main) => ({ ...main, opacity: 0.45, line: { ...main.line, width: 1 } }));
+    });
+  draw("score", overlaid(scoreCurves), { y: scoreAxis });
   const byLayer = (figure) =>
     run.layers.flatMap((layer, index) =>
       layer[figure] ? [curve(layer.name, run.sampled, log10(layer[figure]), index)] : [],
     );
   const subject = run.name;
   draw("ratios", byLayer("ratio"), { subject, shapes: usualRatios() });
-  draw(
-    "epochs",
-    runs.flatMap((each, index) => epochCurves(each, index, runs)),
-    { x: (curves) => countingAxis(curves, "epoch"), y: scoreAxis },
-  );
+  draw("epochs", overlaid(epochCurves), { x: (curves) => countingAxis(curves, "epoch"), y: scoreAxis });
   const spans = run.model["Truncated BPTT"] ? ": of a window in training, and of a sequence in validation" : "";
   byId("epochs-note").textContent = `score by epoch${spans}`;
   pairCards("ratios", "epochs");
@@ -40,11 +40,13 @@ function headline({ status, scores, epochs }) {
   };
 }
 
+const bestValidation = ({ validation }) => Math.min(...validation.filter((score) => score != null));
+
 function facts({ model, status, epochs, pace }) {
   // From the end of the first update, which waits for the compiler.
   const speed = (counts) => number((counts.at(-1) - counts[0]) / (pace.seconds.at(-1) - pace.seconds[0]));
   const time = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-  const lowest = Math.min(...epochs.validation.filter((score) => score != null));
+  const lowest = bestValidation(epochs);
   const best = epochs.number[epochs.validation.indexOf(lowest)];
   return Object.entries({
     ...model,
@@ -67,9 +69,16 @@ function showDifferences(runs, differences) {
   showCard("differences", runs.length > 1);
   const breakable = (path) =>
     element("span", {}, ...path.split(/(?=\.)/).flatMap((part) => [part, element("wbr", {})]));
-  const rows = differences.map(({ path, values }) => [breakable(path), ...values.map((value) => value || "–")]);
+  const cell = (value) => (value?.length > 16 ? element("div", { class: "long" }, value) : value || "–");
+  const best = runs.map(({ epochs }) => number(bestValidation(epochs)));
+  const lines = [
+    ["", ...runs.map((run) => run.name)],
+    ...differences.map(({ path, values }) => [breakable(path), ...values.map(cell)]),
+    ...(best.some(Boolean) ? [["Best validation score", ...best.map(cell)]] : []),
+  ];
+  const [headings, ...rows] = runs.length > FEW_RUNS ? lines[0].map((_, at) => lines.map((line) => line[at])) : lines;
   const same = element("span", {}, "The configurations are the same.");
-  fill("differences", rows.length ? table(rows, ["", ...runs.map((run) => run.name)]) : same);
+  fill("differences", differences.length ? table(rows, headings) : same);
 }
 
 /** Logarithmic once the scores span more than a linear axis can show. */
