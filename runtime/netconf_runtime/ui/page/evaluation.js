@@ -11,9 +11,13 @@ const DETAILS = {
   correlation: "Correlation",
 };
 
+/** A character model has classes such as the space and the line break. */
+const legible = (name) => (name.trim() ? name : JSON.stringify(name));
+
 function showEvaluation(_, { name, evaluations }) {
   const found = evaluations[view.output] ?? evaluations[0];
-  const { rows = [], curves = [], macro = {}, confusion } = found ?? {};
+  const rows = (found?.rows ?? []).map((row) => ({ ...row, name: legible(row.name) }));
+  const { curves = [], macro = {}, confusion } = found ?? {};
   const outputs = evaluations.length > 1 ? evaluations.map(({ output }) => output) : [];
   const subject = `${name} ${found?.output}`;
   showCard("unevaluated", !found);
@@ -64,7 +68,7 @@ function drawConfusion(counts, names, subject) {
     const total = row.reduce((sum, count) => sum + count, 0);
     return row.map((count) => count / (total || 1));
   });
-  const labels = names.map((name) => plain(shortened(JSON.stringify(name).slice(1, -1), 18)));
+  const labels = names.map((name) => plain(shortened(name, 18)));
   const heatmap = {
     type: "heatmap",
     z: shares,
