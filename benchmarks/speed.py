@@ -8,6 +8,7 @@ in several rounds, so that a slow spell of the machine hits all alike.
 
 import argparse
 import importlib
+import math
 import os
 import statistics
 from collections.abc import Callable
@@ -21,6 +22,8 @@ from timing import ROUNDS, milliseconds
 LIBRARIES = {"netconf": "netconf", "pytorch": "PyTorch", "jax": "JAX", "onnx": "ONNX Runtime", "dl4j": "DL4J"}
 PEERS = ("pytorch", "jax", "onnx")
 WORKLOADS = ("char", "uci", "text", "big", "mlp", "lenet")
+VARIETY = ("graves", "gru", "simple", "bidirectional", "masked", "dropout", "embedding", "conv1d", "batchnorm")
+VARIETY += ("residual", "attention", "float64")
 
 
 class Case(NamedTuple):
@@ -28,6 +31,7 @@ class Case(NamedTuple):
     """Its name in each contender's module."""
     workloads: tuple[str, ...] = WORKLOADS
     examples: int | None = None
+    without: tuple[str, ...] = ()
 
 
 CASES = {
@@ -35,7 +39,8 @@ CASES = {
     "prediction": Case("prediction"),
     "single": Case("prediction", ("mlp",), examples=1),
     "stream": Case("streamed_step", ("char",)),
-    "shapes": Case("training_step", shapes.names(20)),
+    "variety": Case("training_step", VARIETY, without=("dl4j",)),
+    "shapes": Case("training_step", shapes.names(20), without=("dl4j",)),
 }
 
 Processes = dict[tuple[str, int], ProcessPoolExecutor]
@@ -48,10 +53,16 @@ def _prepare(library: str, case: Case, workload: str) -> float | None:
 
     global _call
     build = getattr(importlib.import_module(f"contenders.with_{library}"), case.function, None)
-    if build is None:
+    if build is None or library in case.without:
         return None
     _call = build(importlib.import_module("workloads").load(workload, examples=case.examples))
     return float(np.square(np.asarray(_call())).sum())
+
+
+def _operations(case: Case, workload: str) -> int:
+    loaded = importlib.import_module("workloads").load(workload, examples=case.examples)
+    steps = loaded.x.shape[-1] if case.function == "streamed_step" else 1
+    return loaded.operations(training=case.function == "training_step") // steps
 
 
 def _round() -> float:
@@ -61,7 +72,7 @@ def _round() -> float:
 def measure(processes: Processes, case: Case, workload: str) -> dict[str, float]:
     sums = {key: process.submit(_prepare, key[0], case, workload).result() for key, process in processes.items()}
     sums = {key: checksum for key, checksum in sums.items() if checksum is not None}
-    if max(sums.values()) > min(sums.values()) * 1.0002:
+    if max(sums.values()) > min(sums.values()) * (1.2 if workload == "dropout" else 1.0002):  # each has its own draws
         raise SystemExit(f"the libraries do not run the same network on {workload}: {sums}")
     rounds = [{key: processes[key].submit(_round).result() for key in sums} for _ in range(ROUNDS)]
     medians = {key: statistics.median(times[key] for times in rounds) for key in sums}
@@ -89,16 +100,23 @@ def main() -> None:
         for library in libraries
         for count in {1, len(cores)}
     }
-    rate = processes["netconf", len(cores)].submit(_product_rate).result()
+    own = processes["netconf", len(cores)]
+    rate = own.submit(_product_rate).result()
     print(f"Milliseconds, on {len(cores)} cores whose matrix product reaches {rate:.0f} GFLOP/s.\n")
-    print("| Case | Workload |", " | ".join(map(LIBRARIES.get, libraries)), "| Against the fastest peer |")
-    print("|---" * (len(libraries) + 3) + "|")
+    print(
+        "| Case | Workload |", " | ".join(map(LIBRARIES.get, libraries)), "| Against the fastest peer | Of the rate |"
+    )
+    print("|---" * (len(libraries) + 4) + "|")
     for name in args.cases:
-        for workload in (each for each in CASES[name].workloads if not args.only or each in args.only):
-            times = measure(processes, CASES[name], workload)
-            ratio = min((times[peer] for peer in PEERS if peer in times), default=float("nan")) / times["netconf"]
+        case, ratios = CASES[name], []
+        for workload in (each for each in case.workloads if not args.only or each in args.only):
+            times = measure(processes, case, workload)
+            ratios.append(min((times[peer] for peer in PEERS if peer in times), default=math.nan) / times["netconf"])
+            share = own.submit(_operations, case, workload).result() / times["netconf"] / 1e6 / rate
             cells = " | ".join(f"{times[library]:.3g}" if library in times else "" for library in libraries)
-            print(f"| {name} | `{workload}` | {cells} | {ratio:.2f}x |", flush=True)
+            print(f"| {name} | `{workload}` | {cells} | {ratios[-1]:.2f}x | {share:.0%} |", flush=True)
+        if len(ratios) > len(WORKLOADS):
+            print(f"| {name} | Geometric mean {'| ' * len(libraries)}| {statistics.geometric_mean(ratios):.2f}x | |")
 
 
 if __name__ == "__main__":

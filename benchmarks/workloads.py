@@ -1,18 +1,21 @@
 """The benchmark networks, each with one batch of random data."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import netconf
 import shapes
-from netconf.builder import Builder
-from netconf.layers import LSTM, DenseLayer, OutputLayer, RnnOutputLayer
+from netconf.layers import LSTM, DenseLayer, EmbeddingSequenceLayer, LastTimeStep, OutputLayer, RnnOutputLayer
+from netconf.plan import Plan
 from netconf.shapes import FeedForward, Recurrent
 from netconf.updaters import RmsProp
 from netconf_runtime import Network
 from netconf_runtime.parameters import view
+from variety import VARIANTS, Variant, builder
 
 FOLDER = Path(__file__).with_name("networks")
 BATCHES = {
@@ -25,17 +28,28 @@ BATCHES = {
 }
 
 
+class Step(NamedTuple):
+    """What a peer needs to build a layer of the same network."""
+
+    name: str
+    inputs: tuple[str, ...]
+    config: Any
+    params: dict[str, np.ndarray]
+
+
 @dataclass
 class Workload:
     net: Network
     x: np.ndarray
     y: np.ndarray
+    mask: np.ndarray | None
+    """The padding comes last, so a peer need only mask its loss."""
 
     @property
-    def layers(self) -> list[tuple[str, dict[str, np.ndarray]]]:
-        """Each step's class name and initial parameters, for a peer to build the same network from."""
+    def steps(self) -> list[Step]:
+        values = self.net.params
         return [
-            (type(step.node).__name__, {param.name: view(self.net.params, param).copy() for param in step.params})
+            Step(step.name, step.inputs, step.node, {param.name: view(values, param).copy() for param in step.params})
             for step in self.net.plan.steps
         ]
 
@@ -47,24 +61,44 @@ class Workload:
     def divisor(self) -> int:
         return len(self.x) if self.net.plan.mini_batch else 1
 
+    def operations(self, training: bool) -> int:
+        """The floating-point operations in the products with weights, which no library can avoid."""
+        (source,), total = self.net.plan.inputs, 0
+        extent = self.x.shape[2:][: len(source.type.extent)]
+        for step in Plan.of(self.net.config, [source.type.with_extent(extent)]).steps:
+            if isinstance(step.node, EmbeddingSequenceLayer):
+                continue
+            kind = step.input_types[0] if isinstance(step.node, LastTimeStep) else step.output_type
+            places = len(self.x) * math.prod(length or self.x.shape[-1] for length in kind.extent)
+            for param in (param for param in step.params if param.role == "weight"):
+                takes_input = param.name == "W" and source.name in step.inputs
+                total += 2 * places * param.size * (3 - takes_input if training else 1)
+        return total
 
-def _of_shape(name: str) -> tuple[netconf.Configuration, tuple[int, ...]]:
+
+def _of_shape(name: str) -> Variant:
     """For a name from shapes.py."""
     kind, examples, inputs, width, depth, steps = shapes.parse(name)
-    builder = Builder(updater=RmsProp(learning_rate=1e-4))
     if kind == "dense":
         layers = *[DenseLayer(n_out=width, activation="relu")] * depth, OutputLayer(n_out=10)
-        return builder.chain(*layers, input=FeedForward(size=inputs)), (examples, inputs)
-    layers = *[LSTM(n_out=width, activation="tanh")] * depth, RnnOutputLayer(n_out=10)
-    return builder.chain(*layers, input=Recurrent(size=inputs)), (examples, inputs, steps)
+        return Variant(builder().chain(*layers, input=FeedForward(size=inputs)), (examples, inputs))
+    layers = *[LSTM(n_out=width)] * depth, RnnOutputLayer(n_out=10)
+    return Variant(builder().chain(*layers, input=Recurrent(size=inputs)), (examples, inputs, steps))
+
+
+def _variant(name: str) -> Variant:
+    if name in BATCHES:
+        return Variant(netconf.load(FOLDER / f"{name}.json"), BATCHES[name])
+    return VARIANTS[name]() if name in VARIANTS else _of_shape(name)
 
 
 def load(name: str, backend: str = "numpy", examples: int | None = None) -> Workload:
-    config, (usual, *shape) = (
-        (netconf.load(FOLDER / f"{name}.json"), BATCHES[name]) if name in BATCHES else _of_shape(name)
-    )
-    net = Network(config, backend)
-    rng = np.random.default_rng(0)
-    x = rng.standard_normal((examples or usual, *shape), np.float32)
-    scores = rng.random(net.output(x).shape)
-    return Workload(net, x, (scores == scores.max(axis=1, keepdims=True)).astype(np.float32))
+    config, (usual, *shape), is_masked = _variant(name)
+    net, rng, examples = Network(config, backend), np.random.default_rng(0), examples or usual
+    x, first = rng.standard_normal((examples, *shape), net.dtype), net.plan.steps[0].node
+    if isinstance(first, EmbeddingSequenceLayer):
+        x[...] = rng.integers(first.n_in, size=x.shape)
+    scores = rng.random((examples, *net.output(x[:1]).shape[1:]))
+    lengths = rng.integers(shape[-1] // 2, shape[-1], (examples, 1), endpoint=True)
+    mask = (np.arange(shape[-1]) < lengths).astype(net.dtype) if is_masked else None
+    return Workload(net, x, (scores == scores.max(axis=1, keepdims=True)).astype(net.dtype), mask)

@@ -2,78 +2,131 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.nn import sigmoid
 
+from netconf import activations, layers, preprocessors, vertices
 from workloads import Workload
 
 Params = dict[str, jax.Array]
-State = tuple[jax.Array, jax.Array]
+State = tuple[jax.Array, ...]
 
 
-def _cell(params: Params, state: State, z: jax.Array) -> tuple[State, jax.Array]:
+def _lstm(params: Params, state: State, z: jax.Array) -> State:
     output, memory = state
     candidate, forget, release, admit = jnp.split(z + output @ params["RW"], 4, axis=1)
-    memory = jax.nn.sigmoid(forget) * memory + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-    output = jax.nn.sigmoid(release) * jnp.tanh(memory)
-    return (output, memory), output
+    if "peepholes" in params:
+        forget, admit = forget + memory * params["peepholes"][0], admit + memory * params["peepholes"][2]
+    memory = sigmoid(forget) * memory + sigmoid(admit) * jnp.tanh(candidate)
+    if "peepholes" in params:
+        release += memory * params["peepholes"][1]
+    return sigmoid(release) * jnp.tanh(memory), memory
 
 
-def _lstm(params: Params, x: jax.Array) -> jax.Array:
-    zeros = jnp.zeros((x.shape[1], len(params["RW"])))
-    return jax.lax.scan(functools.partial(_cell, params), (zeros, zeros), x @ params["W"] + params["b"])[1]
+def _gru(params: Params, state: State, z: jax.Array) -> State:
+    fresh, recalled = jnp.split(z, 3, axis=1), jnp.split(state[0] @ params["RW"] + params["rb"], 3, axis=1)
+    candidate = jnp.tanh(fresh[2] + sigmoid(fresh[1] + recalled[1]) * recalled[2])
+    return (candidate + sigmoid(fresh[0] + recalled[0]) * (state[0] - candidate),)
 
 
-def _layer(kind: str, params: Params, x: jax.Array) -> jax.Array:
-    match kind:
-        case "LSTM":
-            return _lstm(params, x)
-        case "ConvolutionLayer":
-            axes = "NHWC", "OIHW", "NHWC"
-            z = jax.lax.conv_general_dilated(x, params["W"], (1, 1), "VALID", dimension_numbers=axes)
-            return jax.nn.relu(z + params["b"])
-        case "SubsamplingLayer":
+def _simple(params: Params, state: State, z: jax.Array) -> State:
+    return (jnp.tanh(z + state[0] @ params["RW"]),)
+
+
+def _recur(cell: Callable[..., State], params: Params, x: jax.Array, reverse: bool = False) -> jax.Array:
+    def step(state: State, z: jax.Array) -> tuple[State, jax.Array]:
+        state = cell(params, state, z)
+        return state, state[0]
+
+    zeros = (jnp.zeros((x.shape[1], len(params["RW"])), x.dtype),) * (2 if cell is _lstm else 1)
+    return jax.lax.scan(step, zeros, x @ params["W"] + params["b"], reverse=reverse)[1]
+
+
+def _bare(config: Any, params: Params, x: jax.Array, *others: jax.Array) -> jax.Array:
+    match config:
+        case layers.GravesLSTM():
+            return _recur(_lstm, params | {"RW": params["RW"][:, :-3], "peepholes": params["RW"][:, -3:].T}, x)
+        case layers.LSTM():
+            return _recur(_lstm, params, x)
+        case layers.Bidirectional():
+            ahead, behind = ({name[1:]: params[name] for name in params if name[0] == prefix} for prefix in "fb")
+            return jnp.concatenate([_recur(_lstm, ahead, x), _recur(_lstm, behind, x, reverse=True)], axis=2)
+        case layers.GRU():
+            return _recur(_gru, params, x)
+        case layers.SimpleRnn():
+            return _recur(_simple, params, x)
+        case layers.LastTimeStep():
+            return _bare(config.underlying, params, x)[-1]
+        case layers.EmbeddingSequenceLayer():
+            return params["W"][x[..., 0].astype(int)]
+        case layers.SelfAttentionLayer():
+            projections = (jnp.einsum("tbi,hoi->btho", x, params[name]) for name in ("Wq", "Wk", "Wv"))
+            return jax.nn.dot_product_attention(*projections).swapaxes(0, 1).reshape(*x.shape[:2], -1) @ params["Wo"]
+        case layers.Convolution1DLayer():
+            weights, axes = params["W"].reshape(-1, config.n_in, config.n_out), ("NWC", "WIO", "NWC")
+            return jax.lax.conv_general_dilated(x, weights, (1,), "VALID", dimension_numbers=axes) + params["b"]
+        case layers.ConvolutionLayer():
+            padding, axes = "SAME" if config.convolution_mode == "Same" else "VALID", ("NHWC", "OIHW", "NHWC")
+            return jax.lax.conv_general_dilated(x, params["W"], (1, 1), padding, dimension_numbers=axes) + params["b"]
+        case layers.BatchNormalization():
+            return jax.nn.standardize(x, (0, 1, 2), epsilon=config.eps) * params["gamma"] + params["beta"]
+        case layers.SubsamplingLayer():
             return x.reshape(len(x), x.shape[1] // 2, 2, x.shape[2] // 2, 2, -1).max(axis=(2, 4))
-        case "CnnToFeedForwardPreProcessor":
+        case layers.GlobalPoolingLayer():
+            return x.mean(tuple(range(1, x.ndim - 1)))
+        case layers.ActivationLayer():
+            return x
+        case preprocessors.CnnToFeedForwardPreProcessor():
             return x.transpose(0, 3, 1, 2).reshape(len(x), -1)
-    z = x @ params["W"] + params["b"]
-    return jax.nn.relu(z) if kind == "DenseLayer" else z
+        case vertices.ElementWiseVertex():
+            return sum(others, x)
+    return x @ params["W"] + params["b"]
 
 
-def _logits(kinds: Sequence[str], params: Sequence[Params], x: jax.Array) -> jax.Array:
-    for kind, layer_params in zip(kinds, params, strict=True):
-        x = _layer(kind, layer_params, x)
+def _logits(workload: Workload, params: Sequence[Params], x: jax.Array, key: jax.Array | None = None) -> jax.Array:
+    signals = {workload.net.plan.inputs[0].name: x}
+    for index, (step, own) in enumerate(zip(workload.steps, params, strict=True)):
+        x, *others = map(signals.get, step.inputs)
+        if dropout := getattr(step.config, "dropout", None):
+            x = jnp.where(jax.random.bernoulli(jax.random.fold_in(key, index), dropout.p, x.shape), x / dropout.p, 0)
+        x = _bare(step.config, own, x, *others)
+        is_rectified = isinstance(getattr(step.config, "activation", None), activations.ReLU)
+        x = signals[step.name] = jax.nn.relu(x) if is_rectified else x
     return x
 
 
-def _own_layout(array: np.ndarray) -> jax.Array:
-    return jnp.asarray(array.transpose({2: (0, 1), 3: (2, 0, 1), 4: (0, 2, 3, 1)}[array.ndim]))
+def _own_layout(workload: Workload, array: np.ndarray) -> jax.Array:
+    is_spatial = isinstance(workload.steps[0].config, layers.Convolution1DLayer) or array.ndim != 3
+    return jnp.asarray(np.moveaxis(array, 1, -1) if is_spatial else array.transpose(2, 0, 1))
 
 
-def _kinds_and_params(workload: Workload) -> tuple[Sequence[str], Sequence[Params]]:
-    kinds, params = zip(*workload.layers, strict=True)
-    return kinds, jax.tree.map(jnp.asarray, params)
+def _params(workload: Workload) -> list[Params]:
+    jax.config.update("jax_enable_x64", workload.x.dtype == np.float64)
+    return jax.tree.map(jnp.asarray, [step.params for step in workload.steps])
 
 
 def training_step(workload: Workload) -> Callable[[], float]:
-    kinds, params = _kinds_and_params(workload)
-    updater, divisor = workload.updater, workload.divisor
-    x, y = _own_layout(workload.x), _own_layout(workload.y)
+    params, updater = _params(workload), workload.updater
+    labels = workload.y if workload.mask is None else workload.y * workload.mask[:, None]
+    x, y = _own_layout(workload, workload.x), _own_layout(workload, labels)
 
-    def loss(params: list[Params], x: jax.Array, y: jax.Array) -> jax.Array:
-        return -(y * jax.nn.log_softmax(_logits(kinds, params, x))).sum() / divisor
+    def loss(params: list[Params], x: jax.Array, y: jax.Array, count: jax.Array) -> jax.Array:
+        logits = _logits(workload, params, x, jax.random.key(count))
+        return -(y * jax.nn.log_softmax(logits)).sum() / workload.divisor
 
-    @functools.partial(jax.jit, donate_argnums=(0, 1))
-    def update(params: list[Params], squares: list[Params], x: jax.Array, y: jax.Array) -> tuple:
-        score, gradient = jax.value_and_grad(loss)(params, x, y)
+    @functools.partial(jax.jit, donate_argnums=(0, 1, 2))
+    def update(params: list[Params], squares: list[Params], count: jax.Array, x: jax.Array, y: jax.Array) -> tuple:
+        score, gradient = jax.value_and_grad(loss)(params, x, y, count)
         decay, rate, epsilon = updater.rms_decay, updater.learning_rate, updater.epsilon
         squares = jax.tree.map(lambda s, g: decay * s + (1 - decay) * g * g, squares, gradient)
         params = jax.tree.map(lambda p, g, s: p - rate * g / (jnp.sqrt(s) + epsilon), params, gradient, squares)
-        return score, params, squares
+        return score, params, squares, count + 1
 
-    state = [params, jax.tree.map(jnp.zeros_like, params)]
+    state = [params, jax.tree.map(jnp.zeros_like, params), jnp.int32(0)]
 
     def step() -> float:
         score, *state[:] = update(*state, x, y)
@@ -83,21 +136,21 @@ def training_step(workload: Workload) -> Callable[[], float]:
 
 
 def prediction(workload: Workload) -> Callable[[], object]:
-    (kinds, params), x = _kinds_and_params(workload), _own_layout(workload.x)
-    predict = jax.jit(lambda params, x: jax.nn.softmax(_logits(kinds, params, x)))
+    params, x = _params(workload), _own_layout(workload, workload.x)
+    predict = jax.jit(lambda params, x: jax.nn.softmax(_logits(workload, params, x)))
     return lambda: np.asarray(predict(params, x))
 
 
 def streamed_step(workload: Workload) -> Callable[[], object]:
-    (_, params), x = _kinds_and_params(workload), _own_layout(workload.x[..., 0])
+    params, x = _params(workload), jnp.asarray(workload.x[..., 0])
     states = [(jnp.zeros((1, len(layer["RW"]))),) * 2 for layer in params[:-1]]
 
     @jax.jit
     def advance(params: Sequence[Params], states: list[State], x: jax.Array) -> tuple[jax.Array, list[State]]:
         following = []
         for layer, state in zip(params[:-1], states, strict=True):
-            state, x = _cell(layer, state, x @ layer["W"] + layer["b"])
-            following.append(state)
+            following.append(_lstm(layer, state, x @ layer["W"] + layer["b"]))
+            x = following[-1][0]
         return jax.nn.softmax(x @ params[-1]["W"] + params[-1]["b"]), following
 
     def step() -> object:

@@ -5,7 +5,7 @@ from workloads import Workload
 
 def training_step(workload: Workload) -> Callable[[], float]:
     x, y = map(workload.net.backend.asarray, (workload.x, workload.y))
-    return lambda: workload.net.fit(x, y).scores[0]
+    return lambda: workload.net.fit(x, y, workload.mask).scores[0]
 
 
 def prediction(workload: Workload) -> Callable[[], object]:

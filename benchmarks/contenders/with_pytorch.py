@@ -2,65 +2,166 @@
 
 import os
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
+from netconf import activations, layers, preprocessors, vertices
 from workloads import Workload
 
+Params = dict[str, np.ndarray]
 
-class Outputs(nn.LSTM):
+
+class Function(nn.Module):
+    def __init__(self, function: Callable[..., torch.Tensor]) -> None:
+        super().__init__()
+        self.forward = function
+
+
+class Outputs(nn.Module):
+    def __init__(self, recurrent: nn.RNNBase) -> None:
+        super().__init__()
+        self.recurrent = recurrent
+
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return super().forward(x)[0]
+        return self.recurrent(x)[0]
 
 
-def _lstm(params: dict[str, np.ndarray]) -> nn.Module:
-    def regated(matrix: np.ndarray) -> torch.Tensor:
-        candidate, forget, output, admit = np.split(matrix.T, 4)
-        return torch.tensor(np.concatenate([admit, forget, candidate, output]))
+class GravesLSTM(nn.Module):
+    """PyTorch has no peepholes."""
 
-    module = Outputs(len(params["W"]), len(params["RW"]))
-    weights = {"weight_ih_l0": params["W"], "weight_hh_l0": params["RW"], "bias_ih_l0": params["b"]}
-    module.load_state_dict({key: regated(value) for key, value in (weights | {"bias_hh_l0": 0 * params["b"]}).items()})
+    def __init__(self, params: Params) -> None:
+        super().__init__()
+        self.fresh = _linear(params["W"], params["b"])
+        self.recurrent, self.peepholes = (nn.Parameter(torch.tensor(part)) for part in np.hsplit(params["RW"], [-3]))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        outputs = [memory := x.new_zeros(x.shape[1], len(self.recurrent))]
+        to_forget, to_release, to_admit = self.peepholes.unbind(1)
+        for z in self.fresh(x).unbind():
+            candidate, forget, release, admit = torch.addmm(z, outputs[-1], self.recurrent).chunk(4, 1)
+            admitted = admit.addcmul(memory, to_admit).sigmoid() * candidate.tanh()
+            memory = admitted.addcmul(forget.addcmul(memory, to_forget).sigmoid(), memory)
+            outputs.append(release.addcmul(memory, to_release).sigmoid() * memory.tanh())
+        return torch.stack(outputs[1:])
+
+
+class Attention(nn.Module):
+    def __init__(self, params: Params) -> None:
+        super().__init__()
+        self.heads, _, inputs = params["Wq"].shape
+        self.inward = _linear(np.concatenate([params[name] for name in ("Wq", "Wk", "Wv")]).reshape(-1, inputs).T)
+        self.outward = _linear(params["Wo"])
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        projections = self.inward(x).unflatten(2, (3, self.heads, -1)).permute(2, 1, 3, 0, 4)
+        return self.outward(nn.functional.scaled_dot_product_attention(*projections).permute(2, 0, 1, 3).flatten(2))
+
+
+class Graph(nn.Module):
+    def __init__(self, workload: Workload) -> None:
+        super().__init__()
+        self.steps, self.source = workload.steps, workload.net.plan.inputs[0].name
+        self.parts = nn.ModuleList(_module(step.config, step.params) for step in self.steps)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        signals = {self.source: x}
+        for step, part in zip(self.steps, self.parts, strict=True):
+            x = signals[step.name] = part(*map(signals.get, step.inputs))
+        return x
+
+
+def _filled(module: nn.Module, **arrays: np.ndarray | None) -> nn.Module:
+    tensors = {name: torch.tensor(array) for name, array in arrays.items() if array is not None}
+    module.to(next(iter(tensors.values())).dtype).load_state_dict(tensors)
     return module
 
 
-def _filled(module: nn.Module, weight: np.ndarray, bias: np.ndarray) -> nn.Module:
-    module.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
-    return module
+def _linear(weights: np.ndarray, bias: np.ndarray | None = None) -> nn.Module:
+    return _filled(nn.Linear(*weights.shape, bias is not None), weight=weights.T, bias=bias)
 
 
-def _modules(kind: str, params: dict[str, np.ndarray]) -> list[nn.Module]:
-    match kind:
-        case "LSTM":
-            return [_lstm(params)]
-        case "ConvolutionLayer":
-            outputs, inputs, *kernel = params["W"].shape
-            return [_filled(nn.Conv2d(inputs, outputs, kernel), params["W"], params["b"]), nn.ReLU()]
-        case "SubsamplingLayer":
-            return [nn.MaxPool2d(2)]
-        case "CnnToFeedForwardPreProcessor":
-            return [nn.Flatten()]
-    linear = _filled(nn.Linear(*params["W"].shape), params["W"].T, params["b"])
-    return [linear, nn.ReLU()] if kind == "DenseLayer" else [linear]
+def _recurrent(kind: type[nn.RNNBase], gates: list[int], *directions: Params) -> nn.Module:
+    """`gates` are DL4J's blocks in PyTorch's order."""
+    arrays = {}
+    for params, suffix in zip(directions, ("l0", "l0_reverse"), strict=False):
+        own = {"weight_ih": "W", "weight_hh": "RW", "bias_ih": "b", "bias_hh": "rb"}
+        for name, array in ((name, params.get(key, 0 * params["b"])) for name, key in own.items()):
+            blocks = np.split(array.T, len(gates))
+            arrays[f"{name}_{suffix}"] = np.concatenate([blocks[gate] for gate in gates])
+    return Outputs(_filled(kind(len(params["W"]), len(params["RW"]), bidirectional=len(directions) == 2), **arrays))
 
 
-def _model_and_input(workload: Workload) -> tuple[nn.Sequential, torch.Tensor]:
+def _bare(config: Any, params: Params) -> nn.Module:
+    match config:
+        case layers.GravesLSTM():
+            return GravesLSTM(params)
+        case layers.LSTM():
+            return _recurrent(nn.LSTM, [3, 1, 0, 2], params)
+        case layers.Bidirectional():
+            directions = ({name[1:]: params[name] for name in params if name[0] == prefix} for prefix in "fb")
+            return _recurrent(nn.LSTM, [3, 1, 0, 2], *directions)
+        case layers.GRU():
+            return _recurrent(nn.GRU, [1, 0, 2], params)
+        case layers.SimpleRnn():
+            return _recurrent(nn.RNN, [0], params)
+        case layers.LastTimeStep():
+            return nn.Sequential(_bare(config.underlying, params), Function(lambda x: x[-1]))
+        case layers.EmbeddingSequenceLayer():
+            return _filled(nn.Embedding(*params["W"].shape), weight=params["W"])
+        case layers.SelfAttentionLayer():
+            return Attention(params)
+        case layers.Convolution1DLayer():
+            weight = params["W"].reshape(-1, config.n_in, config.n_out).T
+            return _filled(nn.Conv1d(config.n_in, config.n_out, weight.shape[-1]), weight=weight, bias=params["b"])
+        case layers.ConvolutionLayer():
+            padding = "same" if config.convolution_mode == "Same" else 0
+            module = nn.Conv2d(config.n_in, config.n_out, config.kernel_size, padding=padding)
+            return _filled(module, weight=params["W"], bias=params["b"])
+        case layers.BatchNormalization():
+            return nn.BatchNorm2d(config.n_out, config.eps)
+        case layers.SubsamplingLayer():
+            return nn.MaxPool2d(2)
+        case layers.GlobalPoolingLayer():
+            return Function(lambda x: x.mean(tuple(range(2, x.ndim))))
+        case layers.ActivationLayer():
+            return nn.Identity()
+        case preprocessors.CnnToFeedForwardPreProcessor():
+            return nn.Flatten()
+        case vertices.ElementWiseVertex():
+            return Function(torch.add)
+    return _linear(params["W"], params["b"])
+
+
+def _module(config: Any, params: Params) -> nn.Module:
+    before = [nn.Dropout(1 - config.dropout.p)] if getattr(config, "dropout", None) else []
+    after = [nn.ReLU()] if isinstance(getattr(config, "activation", None), activations.ReLU) else []
+    return nn.Sequential(*before, _bare(config, params), *after) if before or after else _bare(config, params)
+
+
+def _model_and_input(workload: Workload) -> tuple[Graph, torch.Tensor]:
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     device = "cuda" if workload.net.backend.name == "cupy" else "cpu"
     torch.backends.cudnn.allow_tf32 = False  # float32, as in netconf
-    model = nn.Sequential(*(module for layer in workload.layers for module in _modules(*layer))).to(device)
-    x = torch.tensor(workload.x, device=device)
+    model, x = Graph(workload).to(device), torch.tensor(workload.x, device=device)
     if x.ndim == 4:
         return model.to(memory_format=torch.channels_last), x.contiguous(memory_format=torch.channels_last)
-    return model, x.permute(2, 0, 1).contiguous() if x.ndim == 3 else x
+    match model.steps[0].config:
+        case layers.EmbeddingSequenceLayer():
+            return model, x[:, 0].T.long().contiguous()
+        case layers.Convolution1DLayer() | layers.DenseLayer():
+            return model, x
+    return model, x.permute(2, 0, 1).contiguous()
 
 
 def training_step(workload: Workload) -> Callable[[], float]:
     model, x = _model_and_input(workload)
-    classes = torch.tensor(workload.y.argmax(axis=1).T.flatten(), device=x.device)
-    updater, divisor = workload.updater, workload.divisor
+    classes = workload.y.argmax(axis=1)
+    if workload.mask is not None:
+        classes[workload.mask == 0] = nn.CrossEntropyLoss().ignore_index
+    classes, updater, divisor = torch.tensor(classes.T.flatten(), device=x.device), workload.updater, workload.divisor
     optimizer = torch.optim.RMSprop(model.parameters(), updater.learning_rate, updater.rms_decay, updater.epsilon)
 
     def step() -> float:
@@ -79,7 +180,8 @@ def prediction(workload: Workload) -> Callable[[], object]:
 
 
 def streamed_step(workload: Workload) -> Callable[[], object]:
-    (*lstms, head), x = _model_and_input(workload)
+    model, x = _model_and_input(workload)
+    lstms, head = [part.recurrent for part in model.parts[:-1]], model.parts[-1]
     states = [(torch.zeros(1, lstm.hidden_size),) * 2 for lstm in lstms]
 
     @torch.inference_mode()
