@@ -29,11 +29,8 @@ def _copies(arrays: Arrays) -> Arrays:
 
 class _Recording:
     def __init__(self, backend: Backend, computation: Computation, arguments: Arrays) -> None:
-        recorder = backend.twin()
-        self._calls = recorder.calls = []
         self._arguments = _copies(arguments)
-        self.results = computation(recorder, self._arguments)
-        recorder.calls = None  # some calls refer to it, and a cycle would keep the buffers of a dropped recording
+        self.results, self._calls = backend.record(lambda recorder: computation(recorder, self._arguments))
 
     def repeat(self, arguments: Arrays) -> None:
         for own, given in zip(self._arguments, arguments, strict=True):

@@ -2,8 +2,8 @@
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -15,6 +15,10 @@ from netconf_runtime.formulas.program import Program
 
 Array = NDArray[Any]
 """An array of the back end's namespace."""
+Scalars = Sequence[float] | NDArray[np.float64]
+"""Numbers on the host. A replay reads an array of them anew."""
+Call = tuple[Callable[..., object], tuple[Any, ...]]
+Result = TypeVar("Result")
 
 
 def as_rows(x: Array) -> Array:
@@ -39,7 +43,7 @@ class Backend:
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
-        self.calls: list[tuple[Callable[..., object], tuple[Any, ...]]] | None = None
+        self.calls: list[Call] | None = None
 
     @property
     def sliding(self) -> Sliding:
@@ -55,6 +59,14 @@ class Backend:
         if self.calls is not None:
             self.calls.append((function, operands))
         function(*operands)
+
+    def record(self, computation: Callable[[Self], Result]) -> tuple[Result, list[Call]]:
+        """Run a computation. Making its calls again repeats it, on the same arrays."""
+        recorder = self.twin()
+        calls = recorder.calls = []
+        result = computation(recorder)
+        recorder.calls = None  # some calls refer to it, and a cycle would keep their buffers
+        return result, list(self._condensed(calls))
 
     def assign(self, target: Array, values: Array | float) -> None:
         self.perform(operator.setitem, target, ..., values)
@@ -84,7 +96,7 @@ class Backend:
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         array = self.empty(shape)
-        self.perform(array.fill, 0)
+        self.assign(array, 0)
         return array
 
     def contiguous(self, array: Array) -> Array:
@@ -148,9 +160,7 @@ class Backend:
         """Run a program, and give the sum of each output's rows."""
         return [self.asarray(as_rows(y).sum(axis=0, dtype=np.float64)) for y in self.apply(program, *arrays)]
 
-    def map(
-        self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float] = ()
-    ) -> None:
+    def map(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()) -> None:
         """Run a program. The first input sets the shape; a vector serves every row; an output may be an input."""
         self.perform(self._interpret, program, inputs, outputs, scalars)
 
@@ -192,11 +202,14 @@ class Backend:
         fits = all(len(x) in (1, rows) and x.shape[1] == width for x, width in zip(arrays, widths, strict=True))
         return arrays if fits else None
 
+    def _condensed(self, calls: list[Call]) -> Iterable[Call]:
+        return calls
+
     def _multiply(self, a: Array, b: Array, out: Array) -> None:
         self.perform(functools.partial(self.xp.matmul, out=out), a, b)  # CuPy takes `out` only by keyword
 
     def _interpret(
-        self, program: Program, arrays: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float]
+        self, program: Program, arrays: Sequence[Array], outputs: Sequence[Array], scalars: Scalars
     ) -> None:
         number = self.dtype.type
         values: list[Any] = []

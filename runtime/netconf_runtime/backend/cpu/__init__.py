@@ -1,35 +1,39 @@
 """NumPy arrays, computed on by kernels that numba compiles."""
 
+import itertools
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numba import config
 from numpy.typing import DTypeLike, NDArray
 
-from netconf_runtime.backend.base import Array, Backend, as_rows, has_rows
-from netconf_runtime.backend.cpu import kernels, lookup, products, transposing
-from netconf_runtime.backend.cpu.jit import compile_kernel
+from netconf_runtime.backend.base import Array, Backend, Call, Scalars, as_rows, has_rows
+from netconf_runtime.backend.cpu import copying, kernels, lookup, products
+from netconf_runtime.backend.cpu.jit import load_shared
+from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
 from netconf_runtime.backend.cpu.memory import Pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.team import Team
-from netconf_runtime.backend.cpu.tiles import PANEL_VECTORS
+from netconf_runtime.backend.cpu.tiles import PANEL_BYTES
 from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
 from netconf_runtime.formulas.program import Program
 
-# The work that makes one more thread worth its while, about ten microseconds of it.
-_MULTIPLICATIONS_PER_THREAD = 300_000
-_OPERATIONS_PER_THREAD = 60_000
-_SLAB_ROWS = 256  # of a long sum, which threads share by slabs that its shape alone decides
-_LEAST_TRANSPOSED = 1 << 16  # elements; NumPy is quick while they fit the cache
+# Work is counted in the multiplications of a matrix product that take as long.
+_WORK_PER_THREAD = 300_000  # makes one more thread worth its while: about five microseconds
+_INSTRUCTION = 5  # of a program, for one value
+_READING = 16  # a value that is used once
+_SCATTERED = 30  # a value that is fetched from just anywhere
+
+_SLAB_ROWS, _SLAB_VALUES = 256, 1 << 15  # of a long sum, which threads share by slabs that its shape alone decides
+_LEAST_COPIED = 1 << 14  # values; NumPy has copied fewer before a kernel is ready
 _SHORT_ROW, _JOINED_ROWS = 64, 8
-_LOOKUP_COST = 30  # multiplications that take as long as fetching one scattered value
-_THIN = 2  # rows
+_THIN = 4  # rows
 
 _team = Team(config.NUMBA_NUM_THREADS)
-_kernels: dict[tuple[object, ...], Callable[..., None]] = {}
+_kernels: dict[tuple[object, ...], Callable[[int, tuple[Any, ...]], Array]] = {}
 
 
 def describe_cpu() -> str:
@@ -43,8 +47,8 @@ class CompiledBackend(Backend):
         super().__init__(dtype)
         self.threads = _team.size
         self._pool = Pool(self.dtype)
-        self._panel_width = products.PANEL_BYTES // self.dtype.itemsize
-        self._no_bias = np.empty(0, self.dtype)
+        self._panel_width = PANEL_BYTES // self.dtype.itemsize
+        self._nothing = np.empty((0, 0), self.dtype)
         self._one = np.ones((1, 1), self.dtype)
         self._local = threading.local()
 
@@ -61,13 +65,9 @@ class CompiledBackend(Backend):
         return self._pool.empty(shape)
 
     def assign(self, target: Array, values: Array | float) -> None:
-        if (
-            target.size >= _LEAST_TRANSPOSED
-            and isinstance(values, np.ndarray)
-            and (values.shape, values.dtype, target.dtype) == (target.shape, self.dtype, self.dtype)
-            and (views := transposing.arranged(target, values))
-        ):
-            self._run(transposing.copy, None, _team.board, self._enlist(len(views[0])), *views)
+        pays = self.calls is not None or (target.size >= _LEAST_COPIED and isinstance(values, np.ndarray))
+        if pays and target.dtype == self.dtype and (views := copying.arranged(target, values)):
+            self.launch(copying.copy, target.size * _READING, *views)
         else:
             super().assign(target, values)
 
@@ -79,47 +79,52 @@ class CompiledBackend(Backend):
             out = self.empty((rows, columns))
         if len(b) != depth or out.shape != (rows, columns) or (bias is not None and bias.shape != (columns,)):
             raise ValueError(f"cannot multiply {a.shape} by {b.shape} into {out.shape}")
-        if depth == 0:
-            return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
-        if not has_rows(out):  # column-major, as the gradients of weights are
-            if bias is not None or not has_rows(out.T):
-                return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
+        if bias is None and not has_rows(out) and has_rows(out.T):  # column-major, as the gradients of weights are
             return self.matmul(b.T, a.T, out.T, accumulate=accumulate).T
+        if depth == 0 or not has_rows(out) or (accumulate and bias is not None):
+            return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
         a, b = self._packable(a), self._packable(b)
-        bias = self._no_bias if bias is None else self.contiguous(bias)
+        base = out if accumulate else self._nothing
+        if bias is not None:
+            base = np.ndarray(out.shape, self.dtype, self.contiguous(bias), strides=(0, out.itemsize))
+        work = rows * b.size + (a.size + b.size + out.size) * _READING
         if rows <= _THIN and has_rows(a) and has_rows(b.T):
-            self._run(products.multiply_thin, None, a, b, bias, out, accumulate)
+            self.launch(products.multiply_thin, work, a, b, base, out)
         else:
-            parts = self._enlist(rows * depth * columns // _MULTIPLICATIONS_PER_THREAD)
-            self._run(products.multiply, None, _team.board, parts, a, b, bias, out, accumulate, self.scratch())
+            self.launch(products.multiply, work, a, b, base, out, self.scratch())
         return out
 
     def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
         if not (has_rows(out) and _has_lines(a) and _has_lines(b)):
             return super().matmul_stacks(a, b, out)
-        self.launch(products.multiply_stacks, out.size * a.shape[-1], a, b, self._no_bias, out, self.scratch())
+        self.launch(products.multiply_stacks, out.size * a.shape[-1], a, b, out, self.scratch())
         return out
 
     def take_rows(self, matrix: Array, indices: Array) -> Array:
         rows = self.empty((len(indices), matrix.shape[1]))
-        self.launch(lookup.lookup, rows.size * _LOOKUP_COST, matrix, indices.ravel(), rows, False)
+        self.launch(lookup.lookup, rows.size * _SCATTERED, matrix, indices.ravel(), rows, False)
         return rows
 
     def sum_by_index(self, rows: Array, indices: Array, out: Array) -> None:
-        self.launch(lookup.lookup, (rows.size + out.size) * _LOOKUP_COST, out, indices.ravel(), rows, True)
+        self.launch(lookup.lookup, (rows.size + out.size) * _SCATTERED, out, indices.ravel(), rows, True)
 
     def sum_rows(self, matrix: Array, out: Array) -> None:
         ones = np.ndarray((1, len(matrix)), self.dtype, self._one, strides=(0, 0))
         self.matmul(ones, matrix, out[None])
 
     def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
-        out = np.empty((len(bounds), 2))
-        self._run(kernels.norms, None, self.contiguous(vector), bounds, out)
-        return out
+        sums = np.empty((max(len(vector) // _SLAB_VALUES, 1), len(bounds), 2))
+        if len(bounds):
+            work = (len(sums) - 1) * _SLAB_VALUES * _READING
+            self.launch(kernels.norms, work, self.contiguous(vector), bounds, sums)
+        if len(sums) > 1:
+            self.perform(np.add.accumulate, sums, 0, None, sums)
+        last: Array = sums[-1]
+        return last
 
     def uniform(self, key: tuple[int, int], positions: Array) -> Array:
         out = self.empty(positions.shape)
-        self._run(kernels.uniform, None, *key, positions.ravel(), out.ravel())
+        self.launch(kernels.uniform, out.size * _SCATTERED, *key, positions.ravel(), out.ravel())
         return out
 
     def totals(self, program: Program, *arrays: Array) -> list[Array]:
@@ -131,15 +136,13 @@ class CompiledBackend(Backend):
         inputs = [self.contiguous(np.broadcast_to(x, (1, max(x.shape[1], joined), x.shape[2]))) for x in inputs]
         inputs = [x.reshape(1, -1, x.shape[2] * joined) for x in inputs]
         sums = self.zeros((len(program.outputs), math.ceil(rows / _SLAB_ROWS), 1, columns))
-        parts = self._enlist(min(rows * columns * len(program.instructions) // _OPERATIONS_PER_THREAD, sums.shape[1]))
-        self._run(kernels.total_rows, program.text, _team.board, parts, program.accumulating, (*inputs, *sums, *sums))
+        work, operands = _work(program, arrays[0]), (*inputs, *sums, *sums)
+        self.launch(kernels.total_rows, work, program.accumulating, operands, variant=program.text, most=sums.shape[1])
         out = self.empty((len(sums), width))
         self.perform(np.add.reduce, sums.reshape(len(sums), -1, width), 1, np.float64, out)
         return list(out)
 
-    def map(
-        self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float] = ()
-    ) -> None:
+    def map(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()) -> None:
         first = inputs[0]
         if not first.size:
             return
@@ -148,8 +151,8 @@ class CompiledBackend(Backend):
             super().map(program, inputs, outputs, scalars)
             return
         cut = program.is_elementwise and len(arrays[0]) == 1
-        parts = self._enlist(first.size * len(program.instructions) // _OPERATIONS_PER_THREAD)
-        self._run(kernels.map_rows, program.text, _team.board, parts, program, tuple(arrays), _floats(scalars), cut)
+        operands = program, tuple(arrays), np.asarray(scalars, np.float64), cut
+        self.launch(kernels.map_rows, _work(program, first), *operands, variant=program.text)
 
     def scan(
         self,
@@ -160,41 +163,35 @@ class CompiledBackend(Backend):
         matrix: Array,
         targets: Array,
     ) -> None:
-        columns = matrix.shape[1]
         panels = self.packed(matrix) if len(sources) else self.empty((1, 1, 1))
-        arrays = (*map(self.with_rows, inputs), *outputs)
-        work = sources.size * columns // _MULTIPLICATIONS_PER_THREAD
-        work += inputs[0].size * len(program.instructions) // _OPERATIONS_PER_THREAD
-        parts = self._enlist(min(work, inputs[0].shape[1]))
-        self._run(kernels.scan, program.text, _team.board, parts, program, arrays, sources, panels, targets)
+        operands = program, (*map(self.with_rows, inputs), *outputs), sources, panels, targets
+        work = sources.size * matrix.shape[1] + _work(program, inputs[0])
+        self.launch(kernels.scan, work, *operands, variant=program.text, most=inputs[0].shape[1])
 
     def packed(self, matrix: Array) -> Array:
         """The panels of a whole matrix, for one that many products use."""
         (depth, columns), width = matrix.shape, self._panel_width
-        lanes = width // PANEL_VECTORS
-        panels = self.empty((math.ceil(columns / width), math.ceil(depth / lanes) * lanes, width))
-        parts = self._enlist(matrix.size // _OPERATIONS_PER_THREAD)
-        self._run(kernels.pack_matrix, None, _team.board, parts, self._packable(matrix), panels)
+        panels = self.empty((math.ceil(columns / width), depth, width))
+        self.launch(products.pack_matrix, matrix.size * _READING, self._packable(matrix), panels)
         return panels
 
-    def launch(self, kernel: Callable[..., None], multiplications: int, *operands: Any, variant: object = None) -> None:
+    def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = _team.size) -> None:
         """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
-        parts = self._enlist(multiplications // _MULTIPLICATIONS_PER_THREAD)
-        self._run(kernel, variant, _team.board, parts, *operands)
-
-    def _run(self, kernel: Callable[..., None], variant: object, *arguments: Any) -> None:
         key = kernel, variant, self.dtype
-        compiled = _kernels.get(key)
-        if compiled is None:
-            compiled = _kernels[key] = compile_kernel(kernel, arguments)
-        self.perform(compiled, *arguments)
+        if key not in _kernels:
+            load_shared(self.dtype)
+            _kernels[key] = compile_kernel(kernel, operands)
+        parts = min(work // _WORK_PER_THREAD, most, _team.size) or 1
+        self.perform(_team.run, _kernels[key](parts, operands), parts > 1, operands)
 
-    def _enlist(self, shares: int) -> int:
-        """How many parts to cut work into that is worth `shares` threads."""
-        parts = max(min(_team.size, shares), 1)
-        if parts > 1:
-            self.perform(_team.wake)
-        return parts
+    def _condensed(self, calls: list[Call]) -> Iterator[Call]:
+        """Jobs that follow each other become one tape."""
+        for function, group in itertools.groupby(calls, key=lambda call: call[0]):
+            if function == _team.run:
+                jobs, wishes, operands = zip(*(arguments for _, arguments in group), strict=True)
+                yield function, (np.concatenate(jobs), any(wishes), operands)
+            else:
+                yield from group
 
     def _packable(self, matrix: Array) -> Array:
         return matrix if _has_lines(matrix) or matrix.base is self._one else self.contiguous(matrix)
@@ -214,5 +211,5 @@ def _has_lines(x: Array) -> bool:
     return x.itemsize in strides and 0 not in strides
 
 
-def _floats(scalars: Sequence[float]) -> tuple[float, ...]:
-    return tuple(map(float, scalars))
+def _work(program: Program, x: Array) -> int:
+    return x.size * (len(program.instructions) * _INSTRUCTION + _READING)

@@ -13,7 +13,7 @@ from numba.core import cgutils
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.jit import intrinsic, jitted
-from netconf_runtime.backend.cpu.team import job, run_parts, share
+from netconf_runtime.backend.cpu.jobs import share
 from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, loop, narrowing, views_of
 
 Arrays = tuple[Array, ...]
@@ -132,8 +132,8 @@ def clear(vector: Array, start: int, stop: int) -> int:
     return max(start, stop)
 
 
-@job
-def _gather_part(part: int, parts: int, arrays: Arrays, starts: Array, taps: Array) -> None:
+def gather(part: int, parts: int, arrays: Arrays, starts: Array, taps: Array) -> None:
+    """The maximum for `(x, y)`, and the weighted sum for `(x, y, weights, bias)`."""
     numbers = share(part, parts, len(starts), 1)
     if len(arrays) == 2:
         _peak(arrays, starts, taps, numbers, numbers)
@@ -141,14 +141,11 @@ def _gather_part(part: int, parts: int, arrays: Arrays, starts: Array, taps: Arr
         _weigh(arrays, starts, taps, numbers, numbers)
 
 
-def gather(board: Array, parts: int, arrays: Arrays, starts: Array, taps: Array) -> None:
-    """The maximum for `(x, y)`, and the weighted sum for `(x, y, weights, bias)`."""
-    run_parts(board, _gather_part((arrays, starts, taps)), parts)
+def scatter(part: int, parts: int, flat: Array, arrays: Arrays, starts: Array, taps: Array, grain: int) -> None:
+    """The transposes of `gather`, for `(x, y, weights)` and `(dx, dy, x, y)`. `flat` is the first as a vector.
 
-
-@job
-def _scatter_part(part: int, parts: int, flat: Array, arrays: Arrays, starts: Array, taps: Array, grain: int) -> None:
-    """The target is cleared a little ahead of the windows, so that it is still in the cache for them."""
+    It is cleared a little ahead of the windows, so that it is still in the cache for them.
+    """
     places, channels = arrays[0].shape
     low, high = share(part, parts, places, grain)
     last, step, cleared = first_from(starts, high), _CLEARED_AHEAD // channels + 1, low * channels
@@ -162,19 +159,9 @@ def _scatter_part(part: int, parts: int, flat: Array, arrays: Arrays, starts: Ar
     clear(flat, cleared, high * channels)
 
 
-def scatter(board: Array, parts: int, flat: Array, arrays: Arrays, starts: Array, taps: Array, grain: int) -> None:
-    """The transposes of `gather`, for `(x, y, weights)` and `(dx, dy, x, y)`. `flat` is the first as a vector."""
-    run_parts(board, _scatter_part((flat, arrays, starts, taps, grain)), parts)
-
-
-@job
-def _correlate_part(part: int, parts: int, x: Array, y: Array, sums: Array, starts: Array, taps: Array) -> None:
+def correlate(part: int, parts: int, x: Array, y: Array, sums: Array, starts: Array, taps: Array) -> None:
+    """Add to each of `sums` the weights' gradient from one slab of the windows."""
     first, last = share(part, parts, len(sums), 1)
     for slab in range(first, last):
         numbers = share(slab, len(sums), len(starts), 1)
         _correlate((x, y, sums[slab]), starts, taps, numbers, numbers)
-
-
-def correlate(board: Array, parts: int, x: Array, y: Array, sums: Array, starts: Array, taps: Array) -> None:
-    """Add to each of `sums` the weights' gradient from one slab of the windows."""
-    run_parts(board, _correlate_part((x, y, sums, starts, taps)), parts)

@@ -1,6 +1,5 @@
-"""Compiling kernels with numba, and keeping them on disk."""
+"""Compiling with numba, and keeping the machine code on disk."""
 
-import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -10,9 +9,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import binding
 from numba import extending, types
+from numba.core import caching, cgutils, compiler
+from numba.core.registry import cpu_target
 
-from netconf_runtime.formulas.program import Program
+from netconf_runtime.backend.cpu.vectors import Value
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,32 +37,77 @@ def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], extending.intrinsic(define))
 
 
-def compile_subroutine(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
-    """numba's compilation result, for an intrinsic that calls `function`."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function).get_compile_result(types.none(*signature))
+def shared(*ranks: int) -> Callable[[Function], Function]:
+    """Like `jitted`, for a long function: all kernels call one copy. `ranks` are its arrays', and 0 for an integer."""
+
+    def decorate(function: Function) -> Function:
+        @intrinsic
+        def stand_in(typing: Any, *arguments: Any) -> Any:
+            given = types.StarArgTuple.from_types(arguments)
+            name, signature = _symbol(function, ranks, given[0].dtype)
+
+            def generate(context: Any, builder: Any, _: Any, args: list[Value]) -> None:
+                values = zip(cgutils.unpack_tuple(builder, args[0]), given, signature, strict=True)
+                declared = context.call_conv.get_function_type(types.none, signature)
+                callee = cgutils.get_or_insert_function(builder.module, declared, name)
+                operands = [context.cast(builder, *value) for value in values]
+                context.call_conv.call_function(builder, callee, types.none, signature, operands)
+
+            return types.none(given), generate
+
+        _shared.append((function, ranks))
+        return cast(Function, stand_in)
+
+    return decorate
 
 
-class ProgramType(types.Dummy):  # type: ignore[misc]
-    """A program as a numba type, so that a kernel which takes one is compiled for that very program."""
-
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        super().__init__(f"program_{hashlib.sha256(program.text.encode()).hexdigest()[:32]}")
-
-
-extending.register_model(ProgramType)(extending.models.OpaqueModel)
-extending.unbox(ProgramType)(lambda _, value, boxing: extending.NativeValue(value))
+@functools.cache
+def load_shared(dtype: np.dtype[Any]) -> None:
+    """A kernel from the disk does not say what it calls, so all shared functions must be there before it."""
+    for function, ranks in _shared:
+        name, signature = _symbol(function, ranks, numba.from_dtype(dtype))
+        result = compile_function(function, signature)
+        binding.add_symbol(name, result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
-def _type_of(value: object) -> Any:
+def _symbol(function: Callable[..., Any], ranks: tuple[int, ...], real: Any) -> tuple[str, tuple[Any, ...]]:
+    signature = tuple(array_type(real, rank) if rank else types.int64 for rank in ranks)
+    return f"netconf_{function.__name__}_{real}", signature
+
+
+def array_type(element: Any, rank: int) -> Any:
     """One type for all matrices, so that no layout causes a second compilation. Vectors must be contiguous."""
-    if isinstance(value, Program):
-        return ProgramType(value)
-    if isinstance(value, np.ndarray):
-        return types.Array(numba.from_dtype(value.dtype), value.ndim, "C" if value.ndim == 1 else "A")
-    if isinstance(value, tuple):
-        return types.Tuple([_type_of(item) for item in value])
-    return numba.typeof(value)
+    return types.Array(element, rank, "C" if rank == 1 else "A")
+
+
+def compile_here(context: Any, function: Callable[..., None], signature: tuple[Any, ...]) -> Any:
+    """Compile into the code that an intrinsic is writing. In a library of its own it would be optimised twice."""
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.error_model = "numpy"
+    library = context.active_code_library
+    return compiler.compile_internal(
+        context.typing_context, context, library, function, signature, types.none, flags, {}
+    )
+
+
+def compile_function(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    """numba's compilation result. Calls of its `entry_point` are not checked against the signature."""
+    # A cache file for each signature: processes that share one index can overwrite each other's entries.
+    digest = hashlib.sha256(f"{_source_digest()}{signature}".encode()).hexdigest()[:24]
+    named = FunctionType(function.__code__, function.__globals__, function.__name__)
+    named.__qualname__ = f"{function.__name__}_{digest}"
+    try:
+        cache = caching.FunctionCache(named)
+    except RuntimeError:  # nowhere to write: compile again in each process
+        cache = caching.NullCache()
+    # A dispatcher would first set up the whole compiler, which takes longer than many a training.
+    result = cache.load_overload(signature, cpu_target.target_context.subtarget(refresh=lambda: None))
+    if result is None:
+        dispatcher = numba.njit(signature, nogil=True, **_OPTIONS)(named)
+        cache.save_overload(signature, result := dispatcher.overloads[signature])
+    _keep_alive.append(result)
+    return result
 
 
 @functools.cache
@@ -70,18 +117,5 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def compile_kernel(function: Callable[..., Any], arguments: tuple[object, ...]) -> Callable[..., Any]:
-    """Machine code for arguments of these types and ranks. Later calls are not checked against them."""
-    signature = tuple(map(_type_of, arguments))
-    # A cache file for each signature: processes that share one index can overwrite each other's entries.
-    digest = hashlib.sha256(f"{_source_digest()}{signature}".encode()).hexdigest()[:24]
-    named = FunctionType(function.__code__, function.__globals__, function.__name__)
-    named.__qualname__ = f"{function.__name__}_{digest}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(named)
-    with contextlib.suppress(RuntimeError):  # nowhere to write: compile again in each process
-        dispatcher.enable_caching()
-    _keep_alive.append(dispatcher)
-    return cast(Callable[..., Any], dispatcher.compile(signature))
-
-
+_shared: list[tuple[Callable[..., Any], tuple[int, ...]]] = []
 _keep_alive: list[object] = []

@@ -5,76 +5,47 @@ import numpy as np
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.counter import random_bits
 from netconf_runtime.backend.cpu.jit import jitted, jitted_sum
-from netconf_runtime.backend.cpu.products import multiply_packed, pack
+from netconf_runtime.backend.cpu.jobs import share
+from netconf_runtime.backend.cpu.products import multiply_packed
 from netconf_runtime.backend.cpu.sweep import sweep
-from netconf_runtime.backend.cpu.team import job, run_parts, share
-from netconf_runtime.backend.cpu.tiles import TILE_ROWS
+from netconf_runtime.backend.cpu.vectors import CACHE_LINE_BYTES
 from netconf_runtime.formulas.program import Program
 
 Arrays = tuple[Array, ...]
-_CACHE_LINE = 16  # elements; threads that write to one line slow each other down
 _CHUNK = 1024  # float32 sums this short are accurate enough to be added up in float64
 
 jitted(random_bits)
 
 
-@job
-def _map_part(part: int, parts: int, program: Program, arrays: Arrays, scalars: tuple[float, ...], cut: bool) -> None:
-    rows, columns = arrays[0].shape
-    if cut:
-        sweep(program, arrays, scalars, 0, (0, rows), share(part, parts, columns, _CACHE_LINE))
-    else:
-        sweep(program, arrays, scalars, 0, share(part, parts, rows, 1), (0, columns))
-
-
-def map_rows(board: Array, parts: int, program: Program, arrays: Arrays, scalars: tuple[float, ...], cut: bool) -> None:
+def map_rows(part: int, parts: int, program: Program, arrays: Arrays, scalars: Array, cut: bool) -> None:
     """With `cut`, the parts share each row instead of taking whole rows."""
-    run_parts(board, _map_part((program, arrays, scalars, cut)), parts)
+    rows, columns = arrays[0].shape
+    line = CACHE_LINE_BYTES // arrays[0].itemsize  # threads that write to one line slow each other down
+    down = (0, rows) if cut else share(part, parts, rows, 1)
+    across = share(part, parts, columns, line) if cut else (0, columns)
+    sweep(program, arrays, scalars, 0, down, across)
 
 
-@job
-def _total_part(part: int, parts: int, program: Program, arrays: Arrays) -> None:
+def total_rows(part: int, parts: int, program: Program, arrays: Arrays) -> None:
+    """For an accumulating program, whose sums have one row for each slab of the inputs' rows."""
     slabs, (_, rows, columns) = len(arrays[-1]), arrays[0].shape
     first, last = share(part, parts, slabs, 1)
     for slab in range(first, last):
-        sweep(program, arrays, (), slab, share(slab, slabs, rows, 1), (0, columns))
+        sweep(program, arrays, None, slab, share(slab, slabs, rows, 1), (0, columns))
 
 
-def total_rows(board: Array, parts: int, program: Program, arrays: Arrays) -> None:
-    """For an accumulating program, whose sums have one row for each slab of the inputs' rows."""
-    run_parts(board, _total_part((program, arrays)), parts)
-
-
-@job
-def _pack_part(part: int, parts: int, matrix: Array, panels: Array) -> None:
-    width = panels.shape[2]
-    left, right = share(part, parts, matrix.shape[1], width)
-    pack(matrix[:, left:right], panels[left // width :])
-
-
-def pack_matrix(board: Array, parts: int, matrix: Array, panels: Array) -> None:
-    run_parts(board, _pack_part((matrix, panels)), parts)
-
-
-@job
-def _scan_part(
+def scan(
     part: int, parts: int, program: Program, arrays: Arrays, sources: Array, panels: Array, targets: Array
 ) -> None:
     """Examples do not affect each other, so each thread takes some through all the steps without waiting."""
     steps, examples, units = arrays[0].shape
-    top, bottom = share(part, parts, examples, TILE_ROWS if examples > parts * TILE_ROWS else 1)
-    no_bias = panels[0, 0, :0]
+    top, bottom = share(part, parts, examples, 1)
     for t in range(steps):
-        sweep(program, arrays, (), t, (top, bottom), (0, units))
+        sweep(program, arrays, None, t, (top, bottom), (0, units))
         if t < len(sources):
             target = targets[min(t, len(targets) - 1), top:bottom]
-            multiply_packed(sources[t, top:bottom], panels, no_bias, target, np.bool_(True))
-
-
-def scan(
-    board: Array, parts: int, program: Program, arrays: Arrays, sources: Array, panels: Array, targets: Array
-) -> None:
-    run_parts(board, _scan_part((program, arrays, sources, panels, targets)), parts)
+            # The panels go back and forth, so that each step starts with those that are still in the cache.
+            multiply_packed(sources[t, top:bottom], panels, target, target, 1 if t % 2 else -1)
 
 
 @jitted_sum
@@ -86,16 +57,22 @@ def _chunk_norms(chunk: Array) -> tuple[float, float]:
     return magnitudes, squares
 
 
-def norms(vector: Array, bounds: Array, out: Array) -> None:
-    for index in range(len(bounds)):
-        stop = bounds[index, 1]
-        out[index, 0] = out[index, 1] = 0
-        for start in range(bounds[index, 0], stop, _CHUNK):
-            magnitudes, squares = _chunk_norms(vector[start : min(start + _CHUNK, stop)])
-            out[index, 0] += magnitudes
-            out[index, 1] += squares
+def norms(part: int, parts: int, vector: Array, bounds: Array, out: Array) -> None:
+    """`out` is [slab, range, 2], for slabs of the whole vector."""
+    first, last = share(part, parts, len(out), 1)
+    for slab in range(first, last):
+        low, high = share(slab, len(out), len(vector), _CHUNK)
+        for index in range(len(bounds)):
+            stop = min(bounds[index, 1], high)
+            magnitudes = squares = 0.0
+            for start in range(max(bounds[index, 0], low), stop, _CHUNK):
+                sums = _chunk_norms(vector[start : min(start + _CHUNK, stop)])
+                magnitudes, squares = magnitudes + sums[0], squares + sums[1]
+            out[slab, index, 0], out[slab, index, 1] = magnitudes, squares
 
 
-def uniform(root: int, node: int, positions: Array, out: Array) -> None:
+def uniform(part: int, parts: int, root: int, node: int, positions: Array, out: Array) -> None:
+    first, last = share(part, parts, len(out), _CHUNK)
+    positions, out = positions[first:last], out[first:last]
     for i in range(len(out)):
         out[i] = np.int32(random_bits(np.int64(positions[i]), root, node)) * out.dtype.type(2.0**-23)

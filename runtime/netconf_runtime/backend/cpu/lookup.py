@@ -1,13 +1,12 @@
 """Picking rows of a column-major matrix, and the transpose of that. A few columns at a time stay in the cache."""
 
 from netconf_runtime.backend.base import Array
-from netconf_runtime.backend.cpu.team import job, run_parts, share
+from netconf_runtime.backend.cpu.jobs import share
 
 _COLUMNS = 8
 
 
-@job
-def _lookup_part(part: int, parts: int, matrix: Array, indices: Array, rows: Array, backward: bool) -> None:
+def lookup(part: int, parts: int, matrix: Array, indices: Array, rows: Array, backward: bool) -> None:
     left, right = share(part, parts, matrix.shape[1], 2 * _COLUMNS)
     for start in range(left, right, _COLUMNS):
         stop = min(start + _COLUMNS, right)
@@ -20,7 +19,3 @@ def _lookup_part(part: int, parts: int, matrix: Array, indices: Array, rows: Arr
                     matrix[indices[i], column] += rows[i, column]
                 else:
                     rows[i, column] = matrix[indices[i], column]
-
-
-def lookup(board: Array, parts: int, matrix: Array, indices: Array, rows: Array, backward: bool) -> None:
-    run_parts(board, _lookup_part((matrix, indices, rows, backward)), parts)

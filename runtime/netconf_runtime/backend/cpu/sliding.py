@@ -24,7 +24,7 @@ _LISTING_COST = 30  # ...but for what it takes to look at each, in multiplicatio
 _LEAST_RUN_BYTES = 3 * VECTOR_BYTES
 _SAMPLE_ROWS = 64
 _SAMPLE = np.arange(_SAMPLE_ROWS) * (math.sqrt(5) - 1) / 2 % 1  # evenly spread, and in step with no length of an image
-_PATCH_ROWS = 12
+_PATCH_ROWS = 24
 _PANEL_ELEMENTS = 1 << 16  # of the weights, which should stay in the second-level cache while the windows pass
 
 
@@ -39,7 +39,7 @@ class CompiledSliding(Sliding):
             self._gather(windows, x, y, weights, bias[None])
         else:
             rows, columns = windows.elements(x.shape[-1])
-            self._multiply(x, rows, columns, as_rows(weights), bias, as_rows(y)[None])
+            self._multiply(x, rows, columns, as_rows(weights), bias[None], as_rows(y)[None])
         return y
 
     def deconvolve(self, windows: Windows, y: Array, weights: Array) -> Array:
@@ -77,7 +77,7 @@ class CompiledSliding(Sliding):
         else:
             sums = backend.empty((slabs, shape[0] * shape[1], shape[2]))
             rows, columns = windows.elements(x.shape[-1])
-            self._multiply(x, columns, rows, y, y[0, :0], sums)
+            self._multiply(x, columns, rows, y, y[:0], sums)
         if slabs == 1:
             return sums.reshape(shape)
         weights = backend.empty(shape)

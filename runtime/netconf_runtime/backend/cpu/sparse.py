@@ -13,8 +13,8 @@ from numba.core import cgutils
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.channels import clear, first_from
 from netconf_runtime.backend.cpu.jit import intrinsic, jitted
-from netconf_runtime.backend.cpu.team import job, run_parts, share
-from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, loop
+from netconf_runtime.backend.cpu.jobs import share
+from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, cases, loop
 
 BLOCK = 64  # rows and columns of `y` whose runs of the source fit the first-level cache
 RUN_VECTORS = 13  # sums that stay in registers
@@ -31,12 +31,8 @@ def _combine(typing: Any, target: Any, source: Any, offsets: Any, values: Any) -
         out, rows, starts, factors = (View(context, builder, *pair) for pair in zip(signature.args, args, strict=True))
         lanes = Lanes(builder, target.dtype.bitwidth)
         last = builder.sub(out.shape[0], INT64(lanes.count))
-        done = builder.append_basic_block()
-        switch = builder.switch(builder.sdiv(builder.sub(out.shape[0], INT64(1)), INT64(lanes.count)), done)
-        for before in range(RUN_VECTORS):
-            block = builder.append_basic_block()
-            switch.add_case(before, block)
-            builder.position_at_end(block)
+        whole_vectors = builder.sdiv(builder.sub(out.shape[0], INT64(1)), INT64(lanes.count))
+        for before in cases(builder, whole_vectors, range(RUN_VECTORS)):
             positions = [*(INT64(vector * lanes.count) for vector in range(before)), last]
             sums = [cgutils.alloca_once_value(builder, lanes.constant(0)) for _ in positions]
             with loop(builder, INT64(0), factors.shape[0]) as j:
@@ -49,8 +45,6 @@ def _combine(typing: Any, target: Any, source: Any, offsets: Any, values: Any) -
             for address, total in zip(addresses, sums, strict=True):
                 held = last_before if total is sums[-1] else lanes.load(address)
                 lanes.store(builder.fadd(held, builder.load(total)), address)
-            builder.branch(done)
-        builder.position_at_end(done)
 
     return types.none(target, source, offsets, values), generate
 
@@ -68,10 +62,8 @@ def _compress(y: Array, columns: Array, ends: Array, offsets: Array, values: Arr
         ends[i + 1] = count
 
 
-@job
-def _multiply_part(
-    part: int, parts: int, operands: Any, runs: Array, grain: int, integers: Array, floats: Array
-) -> None:
+def multiply(part: int, parts: int, operands: Any, runs: Array, grain: int, integers: Array, floats: Array) -> None:
+    """Each of `runs` has its offset in the target, its offset in the source, and its length."""
     target, rows, y, source, columns = operands
     low, high = share(part, parts, len(target), grain)
     first, last = first_from(rows, low + 1 - runs[-1, 0] - runs[-1, 2]), first_from(rows, high)
@@ -96,8 +88,3 @@ def _multiply_part(
                     _combine(spare, shifted, offsets[near:far], values[near:far])
                     for place in range(max(start, low), min(start + length, high)):
                         target[place] += spare[place - start]
-
-
-def multiply(board: Array, parts: int, operands: Any, runs: Array, grain: int, integers: Array, floats: Array) -> None:
-    """Each of `runs` has its offset in the target, its offset in the source, and its length."""
-    run_parts(board, _multiply_part((operands, runs, grain, integers, floats)), parts)

@@ -9,7 +9,7 @@ from numba.core import cgutils
 
 from netconf_runtime.backend.cpu.arithmetic import OPERATIONS
 from netconf_runtime.backend.cpu.jit import intrinsic
-from netconf_runtime.backend.cpu.vectors import INT32, Lanes, Value, View, call, loop
+from netconf_runtime.backend.cpu.vectors import INT32, INT64, Lanes, Value, View, call, loop
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Program
 
@@ -97,21 +97,23 @@ class _Row:
 
 @intrinsic
 def sweep(typing: Any, program: Any, arrays: Any, scalars: Any, step: Any, rows: Any, columns: Any) -> Any:
-    """Run a program on these ranges of its input and output arrays; at `step`, if they have steps."""
+    """Run a program on these ranges of its input and output arrays; at `step`, if they have steps.
+
+    `scalars` are a vector of float64, or None.
+    """
     array_type = arrays[0]
 
     def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
         _, array_values, scalar_values, step_value, row_range, column_range = args
         views = [View(context, builder, array_type, array) for array in cgutils.unpack_tuple(builder, array_values)]
-        numbers = [
-            context.cast(builder, number, types.float64, array_type.dtype)
-            for number in cgutils.unpack_tuple(builder, scalar_values, len(scalars))
-        ]
         lanes = Lanes(builder, array_type.dtype.bitwidth)
+        count = max((int(each.value) + 1 for each in program.value.instructions if each.op == "scalar"), default=0)
+        places = [View(context, builder, scalars, scalar_values).address(INT64(index)) for index in range(count)]
+        numbers = [context.cast(builder, Lanes(builder, 64).load_one(x), types.float64, array_type.dtype) for x in places]
         leading = [step_value] * (array_type.ndim - 2)
         with loop(builder, *cgutils.unpack_tuple(builder, row_range)) as row:
             addresses = [view.address(*leading, row) for view in views]
-            _Row(program.program, lanes, addresses, numbers, cgutils.unpack_tuple(builder, column_range)).emit()
+            _Row(program.value, lanes, addresses, numbers, cgutils.unpack_tuple(builder, column_range)).emit()
 
     span = types.UniTuple(types.int64, 2)
     return types.none(program, arrays, scalars, types.int64, span, span), generate

@@ -5,6 +5,7 @@ the gain. So workers watch a small shared array, the board, without the GIL, and
 Parts that no worker claims fall to the caller, so a kernel also completes after a fork or on a busy machine.
 """
 
+import functools
 import os
 import threading
 from collections.abc import Callable
@@ -16,12 +17,12 @@ from numba import types
 from numba.core import cgutils
 
 from netconf_runtime.backend.base import Array
-from netconf_runtime.backend.cpu.jit import compile_kernel, compile_subroutine, intrinsic, jitted
+from netconf_runtime.backend.cpu import jobs
+from netconf_runtime.backend.cpu.jit import compile_function, intrinsic, jitted
 from netconf_runtime.backend.cpu.vectors import BYTES, INT32, INT64, IS_X86, Value, View, call
 
-_BUSY, _ENTRY, _ARGUMENTS, _PARTS, _UNCLAIMED, _UNFINISHED = range(6)
-_PATIENCE = 40_000  # looks at the board before a worker sleeps: about a millisecond
-_ENTRY_TYPE = ir.FunctionType(ir.VoidType(), [BYTES, INT64, INT64])
+_BUSY, _ENTRY, _OPERANDS, _PARTS, _UNCLAIMED, _UNFINISHED = range(6)
+_PATIENCE = 40_000  # looks at an idle board before a worker sleeps: about a millisecond
 _FLUSH_DENORMALS = 0x8040
 
 
@@ -57,18 +58,27 @@ def _pause(typing: Any) -> Any:
 
 
 @intrinsic
-def _run_part(typing: Any, entry: Any, arguments: Any, part: Any, parts: Any) -> Any:
-    """Call an entry point with denormal numbers flushed to zero: on x86 they can slow arithmetic a hundredfold."""
+def _swap_mode(typing: Any, kept: Any, added: Any) -> Any:
+    """Change the bits of x86's floating-point mode, and give the old ones. Denormals can slow it a hundredfold."""
 
+    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
+        if not IS_X86:
+            return INT32(0)
+        mode = cgutils.alloca_once(builder, INT32)
+        call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), mode)
+        old = builder.load(mode)
+        builder.store(builder.or_(builder.and_(old, args[0]), args[1]), mode)
+        call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), mode)
+        return old
+
+    return types.int32(types.int32, types.int32), generate
+
+
+@intrinsic
+def _run_part(typing: Any, entry: Any, operands: Any, part: Any, parts: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        if IS_X86:
-            before, during = cgutils.alloca_once(builder, INT32), cgutils.alloca_once(builder, INT32)
-            call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), before)
-            builder.store(builder.or_(builder.load(before), INT32(_FLUSH_DENORMALS)), during)
-            call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), during)
-        builder.call(builder.inttoptr(args[0], _ENTRY_TYPE.as_pointer()), [builder.inttoptr(args[1], BYTES), *args[2:]])
-        if IS_X86:
-            call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), before)
+        function = builder.inttoptr(args[0], jobs.ENTRY_TYPE.as_pointer())
+        builder.call(function, [builder.inttoptr(args[1], BYTES), *args[2:]])
 
     return types.none(*[types.int64] * 4), generate
 
@@ -86,64 +96,36 @@ def _count_down(board: Array, slot: int) -> int:
 def _take_part(board: Array) -> bool:
     part = _count_down(board, _UNCLAIMED)
     if part:
-        _run_part(board[_ENTRY], board[_ARGUMENTS], part, board[_PARTS])
+        _run_part(board[_ENTRY], board[_OPERANDS], part, board[_PARTS])
         _count_down(board, _UNFINISHED)
     return part > 0
 
 
-@jitted
-def run_parts(board: Array, job: tuple[int, int], parts: int) -> None:
-    """Run all parts of a job, with the team's help unless another thread has it."""
-    entry, arguments = job
-    if parts == 1 or not _replace(board, _BUSY, 0, 1):
-        _run_part(entry, arguments, 0, 1)
-        return
-    board[_ENTRY], board[_ARGUMENTS], board[_PARTS], board[_UNFINISHED] = entry, arguments, parts, parts - 1
-    _replace(board, _UNCLAIMED, 0, parts - 1)
-    _run_part(entry, arguments, 0, parts)
-    while _read(board, _UNFINISHED):
-        if not _take_part(board):
-            _pause()
-    _replace(board, _BUSY, 1, 0)
-
-
-def job(function: Callable[..., None]) -> Callable[..., Any]:
-    """Turn `function(part, parts, *args)` into `job(args)`, whose result `run_parts` takes.
-
-    The arguments stay on the stack of the kernel that calls `job`, so that same kernel must run the job.
-    """
-
-    @intrinsic
-    def bind(typing: Any, arguments: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
-            stored = cgutils.alloca_once_value(builder, args[0])
-            entry = ir.Function(builder.module, _ENTRY_TYPE, builder.module.get_unique_name(function.__name__))
-            entry.linkage = "internal"
-            inner = ir.IRBuilder(entry.append_basic_block())
-            values = cgutils.unpack_tuple(inner, inner.load(inner.bitcast(entry.args[0], stored.type)), len(arguments))
-            body = compile_subroutine(function, (types.int64, types.int64, *arguments))
-            context.add_linking_libs([body.library])
-            context.call_internal_no_propagate(inner, body.fndesc, body.signature, [*entry.args[1:], *values])
-            inner.ret_void()
-            addresses = [builder.ptrtoint(pointer, INT64) for pointer in (entry, stored)]
-            return context.make_tuple(builder, signature.return_type, addresses)
-
-        return types.UniTuple(types.int64, 2)(arguments), generate
-
-    return bind
-
-
-@jitted
-def share(part: int, parts: int, count: int, grain: int) -> tuple[int, int]:
-    """One part's range of `count` items, cut at multiples of `grain`."""
-    grains = (count + grain - 1) // grain
-    return min(grains * part // parts * grain, count), min(grains * (part + 1) // parts * grain, count)
+def _lead(board: Array, tape: Array, wants_help: bool) -> None:
+    """Run the jobs in turn, with the team's help unless another thread has it."""
+    mode = _swap_mode(-1, _FLUSH_DENORMALS)
+    has_help = wants_help and _replace(board, _BUSY, 0, 1)
+    while len(tape):
+        entry, operands = tape[jobs.ENTRY], tape[jobs.OPERANDS :].ctypes.data
+        parts = tape[jobs.PARTS] if has_help else 1
+        if parts > 1:
+            board[_ENTRY], board[_OPERANDS], board[_PARTS], board[_UNFINISHED] = entry, operands, parts, parts - 1
+            _replace(board, _UNCLAIMED, 0, parts - 1)
+        _run_part(entry, operands, 0, parts)
+        while parts > 1 and _read(board, _UNFINISHED):
+            if not _take_part(board):
+                _pause()
+        tape = tape[tape[jobs.LENGTH] :]
+    if has_help:
+        _replace(board, _BUSY, 1, 0)
+    _swap_mode(0, mode)
 
 
 def _serve(board: Array) -> None:
+    _swap_mode(-1, _FLUSH_DENORMALS)
     idle = 0
     while idle < _PATIENCE:
-        idle = 0 if _take_part(board) else idle + 1
+        idle = 0 if _take_part(board) or _read(board, _BUSY) else idle + 1
         _pause()
 
 
@@ -156,26 +138,38 @@ class Team:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._reset)
 
+    def run(self, tape: Array, wants_help: bool, operands: object) -> None:
+        """The tape points into `operands`, which a kept call must therefore hold."""
+        if wants_help and (self._sleepers or self._unstarted):
+            self._wake()
+        self._lead(self._board, tape, wants_help)
+
+    @functools.cached_property
+    def _lead(self) -> Any:
+        return compile_function(_lead, (jobs.WORDS, jobs.WORDS, types.boolean)).entry_point
+
+    @functools.cached_property
+    def _serve(self) -> Any:
+        return compile_function(_serve, (jobs.WORDS,)).entry_point
+
     def _reset(self) -> None:
-        self.board = np.zeros(8, np.int64)
+        self._board = np.zeros(8, np.int64)
         self._unstarted = list(range(1, self.size))
         self._sleepers: list[threading.Lock] = []
         self._rousing = threading.Lock()
 
-    def wake(self) -> None:
-        if self._sleepers or self._unstarted:
-            with self._rousing:
-                while self._unstarted:
-                    serve = compile_kernel(_serve, (self.board,))
-                    name = f"netconf-{self._unstarted.pop()}"
-                    threading.Thread(target=self._work, args=(serve,), name=name, daemon=True).start()
-                while self._sleepers:
-                    self._sleepers.pop().release()
+    def _wake(self) -> None:
+        with self._rousing:
+            while self._unstarted:
+                name = f"netconf-{self._unstarted.pop()}"
+                threading.Thread(target=self._work, args=(self._serve,), name=name, daemon=True).start()
+            while self._sleepers:
+                self._sleepers.pop().release()
 
     def _work(self, serve: Callable[[Array], None]) -> None:
         alarm = threading.Lock()
         alarm.acquire()
         while True:
-            serve(self.board)
+            serve(self._board)
             self._sleepers.append(alarm)
             alarm.acquire()

@@ -1,6 +1,6 @@
 """A thin layer over LLVM's vector instructions, which LLVM maps to whatever the processor has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ Value = Any
 _TRIPLE, CPU_NAME, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 IS_X86: bool = _TRIPLE.startswith("x86_64")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+REGISTERS = 16 if IS_X86 and VECTOR_BYTES < 64 else 32
 CACHE_LINE_BYTES = 64
 
 INT32, INT64, BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
@@ -94,8 +95,11 @@ class Lanes:
     def advance(self, address: Value, elements: Value) -> Value:
         return self.builder.gep(address, [self.builder.mul(elements, INT64(self.bits // 8))])
 
+    def load_one(self, address: Value) -> Value:
+        return self.builder.load(self.builder.bitcast(address, self.element.as_pointer()))
+
     def load_splat(self, address: Value) -> Value:
-        return self.splat(self.builder.load(self.builder.bitcast(address, self.element.as_pointer())))
+        return self.splat(self.load_one(address))
 
     def load(self, address: Value, mask: Value = None) -> Value:
         """Lanes outside `mask` are zero, and their memory is not touched."""
@@ -116,19 +120,30 @@ class Lanes:
         """Any address will do."""
         call(self.builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(int(to_write)), INT32(2), INT32(1))
 
+    def sums(self, vectors: list[Value]) -> Value:
+        """The sum of each vector's lanes, for as many vectors as there are lanes."""
+        while (size := len(vectors) // 2) > 0:
+            pairs = zip(vectors[:size], vectors[size:], strict=True)
+            vectors = [self.builder.fadd(*self._swapped(*pair, size)) for pair in pairs]
+        return vectors[0]
+
     def math(self, name: str, *args: Value) -> Value:
         return call(self.builder, f"llvm.{name}.{self.suffix}", self.type, *args)
 
     def transpose(self, square: list[Value]) -> list[Value]:
         """Swap the off-diagonal blocks, at each size of block."""
-        rows, count = list(square), self.count
-        for size in (1 << power for power in range(count.bit_length() - 1)):
-            upper = [lane + count - size if lane & size else lane for lane in range(count)]
-            lower = [lane + count if lane & size else lane + size for lane in range(count)]
-            for top in (row for row in range(count) if not row & size):
-                pair = rows[top], rows[top + size]
-                rows[top], rows[top + size] = self.shuffle(*pair, upper), self.shuffle(*pair, lower)
+        rows = list(square)
+        for size in (1 << power for power in range(self.count.bit_length() - 1)):
+            for top in (row for row in range(self.count) if not row & size):
+                rows[top], rows[top + size] = self._swapped(rows[top], rows[top + size], size)
         return rows
+
+    def _swapped(self, top: Value, bottom: Value, size: int) -> tuple[Value, Value]:
+        """The odd blocks of `size` lanes in one vector change places with the even blocks in the other."""
+        count = self.count
+        upper = [lane + count - size if lane & size else lane for lane in range(count)]
+        lower = [lane + count if lane & size else lane + size for lane in range(count)]
+        return self.shuffle(top, bottom, upper), self.shuffle(top, bottom, lower)
 
 
 def lesser(builder: Any, a: Value, b: Value) -> Value:
@@ -152,6 +167,19 @@ def narrowing(builder: Any, bits: int, length: Value) -> Iterator[tuple[Lanes, V
     while count := count // 2:
         with builder.if_then(builder.icmp_signed("!=", builder.and_(length, INT64(count)), INT64(0))):
             yield Lanes(builder, bits, count), builder.and_(length, INT64(-2 * count))
+
+
+def cases(builder: Any, value: Value, options: Iterable[int]) -> Iterator[int]:
+    """Emit the caller's loop body for each option, as the arms of a switch. Any other value does nothing."""
+    done = builder.append_basic_block()
+    switch = builder.switch(value, done)
+    for option in options:
+        block = builder.append_basic_block()
+        switch.add_case(option, block)
+        builder.position_at_end(block)
+        yield option
+        builder.branch(done)
+    builder.position_at_end(done)
 
 
 def whole_and_partial(builder: Any, is_whole: Value) -> Iterator[bool]:

@@ -1,0 +1,93 @@
+"""Kernels with their operands, in a form that machine code can run.
+
+A kernel is a function `(part, parts, *operands)` that does one part of some work. A job is a vector of int64: its own
+length, the kernel's address, the number of parts, and the operands. Jobs that are joined end to end make a tape.
+"""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+
+from netconf_runtime.backend.base import Array
+from netconf_runtime.backend.cpu.jit import array_type, compile_function, compile_here, intrinsic, jitted
+from netconf_runtime.backend.cpu.vectors import BYTES, INT64, Value, View
+from netconf_runtime.formulas.program import Program
+
+Kernel = Callable[..., None]
+LENGTH, ENTRY, PARTS, OPERANDS = range(4)
+ENTRY_TYPE = ir.FunctionType(ir.VoidType(), [BYTES, INT64, INT64])
+WORDS = types.int64[::1]
+
+
+class _Constant(types.Dummy):  # type: ignore[misc]
+    """A Python value as a numba type, so that a function which takes one is compiled for that very value."""
+
+    def __init__(self, value: object, description: str) -> None:
+        self.value = value
+        super().__init__(f"constant_{hashlib.sha256(description.encode()).hexdigest()[:32]}")
+
+
+extending.register_model(_Constant)(extending.models.OpaqueModel)
+extending.unbox(_Constant)(lambda _, value, boxing: extending.NativeValue(value))
+
+
+def _type_of(value: object) -> Any:
+    if isinstance(value, Program):
+        return _Constant(value, value.text)
+    if isinstance(value, np.ndarray):
+        return array_type(numba.from_dtype(value.dtype), value.ndim)
+    if isinstance(value, tuple):
+        return types.Tuple([_type_of(item) for item in value])
+    return numba.typeof(value)
+
+
+@intrinsic
+def _store(typing: Any, job: Any, kernel: Any, operands: Any) -> Any:
+    """Write the operands into the job, and give the address of a function that calls the kernel on them."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
+        pointer = args[2].type.as_pointer()
+        builder.store(args[2], builder.bitcast(View(context, builder, job, args[0]).address(INT64(OPERANDS)), pointer))
+        entry = ir.Function(builder.module, ENTRY_TYPE, "entry")
+        entry.linkage = "internal"
+        inner = ir.IRBuilder(entry.append_basic_block())
+        values = cgutils.unpack_tuple(inner, inner.load(inner.bitcast(entry.args[0], pointer)), len(operands))
+        body = compile_here(context, kernel.value, (types.int64, types.int64, *operands))
+        context.call_internal_no_propagate(inner, body.fndesc, body.signature, [*entry.args[1:], *values])
+        inner.ret_void()
+        return builder.ptrtoint(entry, INT64)
+
+    return types.int64(job, kernel, operands), generate
+
+
+def _fill(job: Array, parts: int, kernel: Kernel | None, operands: tuple[Any, ...]) -> None:
+    job[LENGTH], job[ENTRY], job[PARTS] = len(job), _store(job, kernel, operands), parts
+
+
+def compile_kernel(kernel: Kernel, example: tuple[Any, ...]) -> Callable[[int, tuple[Any, ...]], Array]:
+    """Gives a maker of jobs, for operands of the example's types and ranks. A job does not keep them alive."""
+    kinds, context = _type_of(example), cpu_target.target_context
+    constant = _Constant(kernel, f"{kernel.__module__}.{kernel.__name__}")
+    fill = compile_function(_fill, (WORDS, types.int64, constant, kinds)).entry_point
+    length = OPERANDS + context.get_abi_sizeof(context.get_value_type(kinds)) // 8
+
+    def job_for(parts: int, operands: tuple[Any, ...]) -> Array:
+        job = np.empty(length, np.int64)
+        fill(job, parts, None, operands)
+        return job
+
+    return job_for
+
+
+@jitted
+def share(part: int, parts: int, count: int, grain: int) -> tuple[int, int]:
+    """One part's range of `count` items, cut at multiples of `grain`."""
+    grains = (count + grain - 1) // grain
+    return min(grains * part // parts * grain, count), min(grains * (part + 1) // parts * grain, count)
