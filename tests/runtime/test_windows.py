@@ -27,11 +27,8 @@ class InParts(CompiledBackend):
         super().__init__(dtype)
         self.threads = parts
 
-    def _enlist(self, shares):
+    def _worth(self, work):
         return self.threads
-
-    def scratch(self):
-        return np.empty((self.threads, *super().scratch().shape[1:]), self.dtype)
 
     def empty(self, shape):
         return np.full(shape, np.nan, self.dtype)

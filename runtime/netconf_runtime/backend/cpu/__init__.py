@@ -175,14 +175,17 @@ class CompiledBackend(Backend):
         self.launch(products.pack_matrix, matrix.size * _READING, self._packable(matrix), panels)
         return panels
 
-    def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = _team.size) -> None:
+    def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = 0) -> None:
         """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
         key = kernel, variant, self.dtype
         if key not in _kernels:
             load_shared(self.dtype)
             _kernels[key] = compile_kernel(kernel, operands)
-        parts = min(work // _WORK_PER_THREAD, most, _team.size) or 1
+        parts = min(self._worth(work), most or self.threads, self.threads) or 1
         self.perform(_team.run, _kernels[key](parts, operands), parts > 1, operands)
+
+    def _worth(self, work: int) -> int:
+        return work // _WORK_PER_THREAD
 
     def _condensed(self, calls: list[Call]) -> Iterator[Call]:
         """Jobs that follow each other become one tape."""
@@ -199,7 +202,7 @@ class CompiledBackend(Backend):
     def scratch(self) -> Array:
         """Room for each part's packed blocks. Each calling thread has its own."""
         if not hasattr(self._local, "scratch"):
-            shape = _team.size, products.BLOCK_PANELS + 1, products.BLOCK_DEPTH, self._panel_width
+            shape = self.threads, products.BLOCK_PANELS + 1, products.BLOCK_DEPTH, self._panel_width
             self._local.scratch = self.empty(shape)
         scratch: Array = self._local.scratch
         return scratch
