@@ -32,3 +32,4 @@ def plain_numpy(monkeypatch):
     from netconf_runtime.backend import Device
 
     monkeypatch.setattr(Device, "tuned", property(lambda device: device.plain))
+    monkeypatch.setattr(Device, "is_tuned", True)

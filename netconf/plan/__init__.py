@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 from netconf.diagnostics import NetconfError
@@ -119,7 +120,11 @@ class Plan:
         return [(type(block.updater), block.slice) for block in self.blocks]
 
     def step(self, name: str) -> Step:
-        return {step.name: step for step in self.steps}[name]
+        return self._steps_by_name[name]
+
+    @cached_property
+    def _steps_by_name(self) -> dict[str, Step]:
+        return {step.name: step for step in self.steps}
 
 
 def _without_idle(links: Iterable[Link], types: dict[str, InputType], outputs: Sequence[str]) -> Iterator[Link]:

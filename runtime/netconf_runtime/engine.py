@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
@@ -16,7 +15,8 @@ from netconf_runtime.executor import Executor, States
 from netconf_runtime.layers.base import Run
 from netconf_runtime.optimizer import Optimizer, Penalties, initial_state
 from netconf_runtime.random import Generator
-from netconf_runtime.replay import Replayer
+from netconf_runtime.replay import Arrays, Routine
+from netconf_runtime.training_pass import TrainingPass
 
 Observer = Callable[[Backend, Batch, States], Callable[[], None] | None]
 """Called before each update. What it returns is called after that update, if it succeeds."""
@@ -48,7 +48,8 @@ class Engine:
         self.observers: list[Observer] = []
         self.peers: Peers | None = None
         self._writing = threading.RLock()  # held while the one gradient vector is in use
-        self._replayer = Replayer(self.executor)
+        self._learn = TrainingPass(self.executor)
+        self._measuring = Routine()
         self._penalties = Penalties([param for param in plan.params if param.trained], self.values)
 
     @cached_property
@@ -79,15 +80,9 @@ class Engine:
         return sum(step.size for step in self.plan.steps if not step.output_type.extent)
 
     def run(self, backend: Backend, batch: Batch, training: bool = False) -> Run:
-        """With a copy of the generator, so that only an update which succeeds moves the network's own."""
-        random = Generator(*self.random.state)
+        """For a pass that changes nothing, the generator included."""
+        random = self.random.copy()
         return Run(backend, batch.examples, random, training, False, self.iteration, self.epoch, batch.targets)
-
-    def outputs(self, backend: Backend, batch: Batch, states: States | None = None) -> tuple[list[Array], States]:
-        """Given `states`, the batch goes on from earlier steps."""
-        run = self.run(backend, batch)
-        run.streaming = states is not None
-        return self._replayer.outputs(batch.inputs, states or {}, run)
 
     def score(self, backend: Backend, batch: Batch) -> float:
         loss, _ = self.executor.loss(batch.inputs, {}, self.run(backend, batch))
@@ -106,30 +101,29 @@ class Engine:
         with self._writing:
             for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
                 afterwards = [observe(backend, part, states) for observe in self.observers]
-                run = self.run(backend, part, training=True)
-                run.updating = True
-                loss, following = self._replayer.loss(part.inputs, states, run)
+                random = self.random.copy()  # only an update that succeeds moves the network's own
+                loss, following = self._learn(backend, part, states, random, self.iteration, self.epoch)
                 loss = self.peers.add_up(part, loss) if self.peers else loss
-                scores.append(self._update(part, states, run, loss))
+                scores.append(self._update(backend, part, states, loss))
+                self.iteration, self.random = self.iteration + 1, random
                 for finish in filter(None, afterwards):
                     finish()
                 states = following
         return scores
 
-    def _update(self, batch: Batch, states: States, run: Run, loss: Array) -> float:
-        """Apply the gradient that `run` has left, unless something is not finite."""
-        backend, optimizer = run.backend, self._optimizer
-        measures = self._penalties.measure(backend), optimizer.measure(backend)
+    def _measure(self, backend: Backend, _: Arrays) -> Arrays:
+        return self._penalties.measure(backend), self._optimizer.measure(backend)
+
+    def _update(self, backend: Backend, batch: Batch, states: States, loss: Array) -> float:
+        """Apply the gradient that the pass has left, unless something is not finite."""
+        measures = self._measuring(backend, self._measure)
         loss, sizes, norms, *checked = backend.fetch(loss, *measures, *[check.holds for check in batch.checks])
         batch.verify(checked)
-        score = self._score(batch, loss, sizes)
+        score, squares = self._score(batch, loss, sizes), norms[:, 1].tolist()
         # A sum of squares can overflow though every value is finite, and clipping can still save that gradient.
-        if not (math.isfinite(score) and (math.isfinite(norms.sum()) or backend.xp.isfinite(self.gradient).all())):
-            again = replace(run, random=Generator(*self.random.state), updating=False)
-            raise diagnose(self.executor, batch, states, again)
-        optimizer.update(backend, norms, batch.labelled or batch.examples, self.iteration, self.epoch)
-        self.iteration += 1
-        self.random = run.random
+        if not (math.isfinite(score) and (math.isfinite(sum(squares)) or backend.xp.isfinite(self.gradient).all())):
+            raise diagnose(self.executor, batch, states, self.run(backend, batch, training=True))
+        self._optimizer.update(backend, squares, batch.labelled or batch.examples, self.iteration, self.epoch)
         return score
 
     def _score(self, batch: Batch, loss: Array, sizes: Array) -> float:

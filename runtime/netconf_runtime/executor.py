@@ -1,21 +1,18 @@
 """Runs a plan's steps forward and backward. A chain is a graph like any other."""
 
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from netconf.params import Order
 from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.formulas.expression import Level
-from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Node, Pass, Run, Site, State, Vertex
+from netconf_runtime.layers.pieces import added
+from netconf_runtime.layers.pooling import gradient_densities
 from netconf_runtime.layers.registry import build
 from netconf_runtime.parameters import Params, bind
 
 States = Mapping[str, State]
-
-_SUM = Formula(operator.add, Level.ELEMENT, Level.ELEMENT)
 
 
 class Signal(NamedTuple):
@@ -43,7 +40,7 @@ class Stage(NamedTuple):
 
 class Executor:
     def __init__(self, plan: Plan, backend: Backend, values: Array, gradient: Array) -> None:
-        self.plan = plan
+        self.plan, self.backend = plan, backend
         self.stages = list(_stages(plan, backend, values, gradient))
         self._learning = {stage.step.name for stage in self.stages if stage.learns}
 
@@ -92,7 +89,7 @@ class Executor:
             for name, gradient in zip(step.inputs, [found] if isinstance(node, Layer) else found, strict=True):
                 if gradient is not None and name in self._learning:
                     if name in gradients:
-                        (gradient,) = run.backend.apply(_SUM.forward, gradients[name], gradient)
+                        gradient = added(run.backend, gradients[name], gradient)
                     gradients[name] = gradient
 
 
@@ -100,10 +97,11 @@ def _stages(plan: Plan, backend: Backend, values: Array, gradient: Array) -> Ite
     learning: set[str] = set()
     orders: dict[str, Order] = {}
     last_user = {name: step.name for step in plan.steps for name in step.inputs}
+    densities = gradient_densities(plan)
     for step in plan.steps:
         passes_gradient = not learning.isdisjoint(step.inputs)
         order = orders.get(step.inputs[0], "C")
-        roles = passes_gradient, step.name in plan.outputs, step.name in last_user
+        roles = passes_gradient, step.name in plan.outputs, step.name in last_user, densities[step.name]
         site = Site(step.name, step.label, backend, step.input_types, step.output_type, order, *roles)
         node = build(step.node, site)
         orders[step.name] = node.output_order

@@ -24,7 +24,7 @@ def within_memory(method: Callable[Arguments, Result]) -> Callable[Arguments, Re
 
 
 def as_count(value: object, name: str, least: int = 0) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
+    if not isinstance(value, (int, Integral)) or int(value) < least:
         raise error("N411", f"`{name}` is {value!r}", help=f"give a whole number of at least {least}")
     return int(value)
 

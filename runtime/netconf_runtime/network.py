@@ -16,12 +16,13 @@ from netconf.plan import Plan
 from netconf_runtime import pretraining
 from netconf_runtime.archive import Archive, Metadata, read_archive, write_archive
 from netconf_runtime.backend import Array, Backend, BackendName, open_device
-from netconf_runtime.batch import Batch, Intake, as_array, listed, scored_layer
+from netconf_runtime.batch import Batch, Intake, as_array, as_arrays, listed, scored_layer, unlisted
 from netconf_runtime.engine import Engine
 from netconf_runtime.guards import as_count, as_schedule, within_memory
 from netconf_runtime.layout import outer_axes
 from netconf_runtime.normalizers import Normalizer
 from netconf_runtime.parameters import initial_values
+from netconf_runtime.predictor import Predictor
 from netconf_runtime.random import Generator
 from netconf_runtime.streaming import Stream, as_sequences
 from netconf_runtime.training.listeners import History, Listener
@@ -52,6 +53,7 @@ class Network:
         self._device = open_device(backend, self.dtype.name)
         self._engine = Engine(self.plan, self._device, config.iteration_count, config.epoch_count)
         self._intake = Intake(config, self.plan)
+        self._predictor = Predictor(self._engine, self._intake)
         self._output_axes = [outer_axes(self.plan.step(name).output_type) for name in self.plan.outputs]
         self._stream: Stream | None = None
         self._is_checked_for_training = False
@@ -121,8 +123,7 @@ class Network:
     @within_memory
     def output(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The bare network's output, as in DL4J: an array, or a list of them for a graph with several outputs."""
-        backend, batch = self._for_inference(x, feature_mask)
-        return self._results(self._engine.outputs(backend, batch)[0], x)
+        return self._results(self._predictor.outputs(self._features(x), feature_mask), x)
 
     @within_memory
     def predict(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
@@ -218,11 +219,10 @@ class Network:
     @within_memory
     def rnn_time_step(self, x: Arrays) -> Any:
         """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
-        arrays, is_one_step = as_sequences(self.backend, self.plan, x)
-        backend, batch = self._for_inference(arrays, None)
-        states = self._stream.states_for(batch.examples) if self._stream else {}
-        outputs, states = self._engine.outputs(backend, batch, states)
-        self._stream = Stream(batch.examples, states)
+        features, is_one_step = as_sequences(self.plan, self._features(x))
+        examples = len(features[0])
+        outputs, states = self._predictor.go_on(features, self._stream.states_for(examples) if self._stream else None)
+        self._stream = Stream(examples, states)
         return self._results(outputs, x, is_one_step)
 
     def rnn_clear_previous_state(self) -> None:
@@ -248,7 +248,10 @@ class Network:
         # Arrays keep their device and their precision: an offset may be large beside the differences that matter.
         exact, given = Backend(np.float64), listed(x, len(self.plan.inputs))
         arrays = [each if self.backend.holds(each) else as_array(exact, each, "features") for each in given]
-        return cast(Arrays, self.normalizer.transform(arrays if len(arrays) > 1 else arrays[0]))
+        return cast(Arrays, self.normalizer.transform(unlisted(arrays)))
+
+    def _features(self, x: Arrays) -> list[Array]:
+        return as_arrays(self._device.plain, x, len(self.plan.inputs), "features")
 
     def _for_inference(
         self, x: Arrays, feature_mask: Arrays | None, y: Arrays | None = None, label_mask: Arrays | None = None
@@ -256,15 +259,15 @@ class Network:
         batch = self._intake(self._device.current, x, feature_mask, y, label_mask)
         return self._engine.for_inference(batch), batch
 
-    def _results(self, outputs: list[Array], x: Arrays, is_one_step: bool = False) -> Any:
+    def _results(self, outputs: Sequence[Array], x: Arrays, is_one_step: bool = False) -> Any:
         """In DL4J's axes, and on the GPU only if `x` was."""
         results = [
             y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else y.transpose(axes)
             for y, axes in zip(outputs, self._output_axes, strict=True)
         ]
-        if not self.backend.holds(listed(x, len(self.plan.inputs))[0]):
+        if self.backend.xp is not np and not self.backend.holds(listed(x, len(self.plan.inputs))[0]):
             results = [self.backend.to_numpy(result) for result in results]
-        return results[0] if len(results) == 1 else results
+        return unlisted(results)
 
     def _require_loss(self) -> None:
         for step in map(self.plan.step, self.plan.outputs):

@@ -16,6 +16,7 @@ from netconf_runtime.formulas import updaters
 from netconf_runtime.formulas.expression import Expr, clip, sign
 from netconf_runtime.formulas.program import Recorder
 from netconf_runtime.parameters import view
+from netconf_runtime.replay import Arrays, Routine
 
 Span = tuple[int, int]
 
@@ -68,6 +69,7 @@ class _Segment:
         self._schedules: list[Callable[[int, int], float]] = []
         self._recorder = Recorder()
         self._program = self._recorder.program(self._record(block))
+        self._scalars = np.empty(1 + len(self._schedules) + treatment.divide_last)
 
     def _scheduled(self, schedule: Callable[[int, int], float]) -> Expr:
         self._schedules.append(schedule)
@@ -96,7 +98,7 @@ class _Segment:
             change = change * self._recorder.scalar()
         return [weight - change, *state]
 
-    def update(self, backend: Backend, norm: float, examples: int, iteration: int, epoch: int) -> None:
+    def prepare(self, norm: float, examples: int, iteration: int, epoch: int) -> None:
         treatment = self.treatment
         share = 1 / examples if treatment.per_example else 1.0
         scale, last = (1.0, [share]) if treatment.divide_last else (share, [])
@@ -104,8 +106,10 @@ class _Segment:
             scale = 1 / norm
         elif treatment.normalization.startswith("ClipL2") and norm * scale > treatment.threshold:
             scale = treatment.threshold / norm
-        scalars = [scale, *(schedule(iteration, epoch) for schedule in self._schedules), *last]
-        backend.map(self._program, self._read, self._written, scalars)
+        self._scalars[:] = [scale, *[schedule(iteration, epoch) for schedule in self._schedules], *last]
+
+    def apply(self, backend: Backend) -> None:
+        backend.map(self._program, self._read, self._written, self._scalars)
 
 
 class Optimizer:
@@ -116,19 +120,26 @@ class Optimizer:
         self._segments = list(_segments(plan, (values, gradient, state)))
         spans = {segment.norm_span: None for segment in self._segments}
         self._norm_spans = np.array([*spans], np.int64).reshape(-1, 2)
-        self._norm_rows = [[*spans].index(segment.norm_span) for segment in self._segments]
+        self._norm_rows = [(segment, [*spans].index(segment.norm_span)) for segment in self._segments]
+        self._applying = Routine()
         self._constrained = [(view(values, p), p.constraints) for p in plan.params if p.constraints and p.trained]
 
     def measure(self, backend: Backend) -> Array:
-        """The gradient's norms, which `update` takes once they are on the host."""
+        """The gradient's norms, whose sums of squares `update` takes once they are on the host."""
         return backend.norms(self._gradient, self._norm_spans)
 
-    def update(self, backend: Backend, norms: Array, examples: int, iteration: int, epoch: int) -> None:
-        for segment, row in zip(self._segments, self._norm_rows, strict=True):
-            segment.update(backend, math.sqrt(norms[row, 1]), examples, iteration, epoch)
+    def update(self, backend: Backend, squares: list[float], examples: int, iteration: int, epoch: int) -> None:
+        for segment, row in self._norm_rows:
+            segment.prepare(math.sqrt(squares[row]), examples, iteration, epoch)
+        self._applying(backend, self._apply)
         for weights, constraints in self._constrained:
             for constraint in constraints:
                 constrain(backend, weights, constraint)
+
+    def _apply(self, backend: Backend, _: Arrays) -> Arrays:
+        for segment in self._segments:
+            segment.apply(backend)
+        return ()
 
 
 def _segments(plan: Plan, vectors: tuple[Array, Array, Array]) -> Iterator[_Segment]:
@@ -152,6 +163,8 @@ class Penalties:
         return backend.norms(self._values, self._spans)
 
     def total(self, norms: Array, iteration: int, epoch: int) -> float:
+        if not self._params:
+            return 0.0
         return math.fsum(
             penalty.value_at(iteration, epoch) * (magnitudes if isinstance(penalty, L1Regularization) else squares / 2)
             for param, (magnitudes, squares) in zip(self._params, norms.tolist(), strict=True)

@@ -40,11 +40,14 @@ class Generator:
     def state(self) -> tuple[int, int, int]:
         return self.root, self.low, self.high
 
+    def copy(self) -> Self:
+        return type(self)(self.root, self.low, self.high)
+
     def uniform(self, backend: Backend, positions: Array) -> Array:
-        return backend.uniform(self._take(positions.size), positions)
+        return backend.uniform(self.take_key(positions.size), positions)
 
     def normal(self, backend: Backend, positions: Array) -> Array:
-        return _box_muller(backend, self._take(positions.size), positions)
+        return _box_muller(backend, self.take_key(positions.size), positions)
 
     def sample(self, backend: Backend, distribution: law.Distribution, positions: Array) -> Array:
         xp = backend.xp
@@ -72,13 +75,13 @@ class Generator:
 
     def _truncated_normal(self, backend: Backend, positions: Array) -> Array:
         """A value beyond two deviations gets one more try, and then becomes the mean."""
-        key, where = self._take(positions.size), backend.xp.where
+        key, where = self.take_key(positions.size), backend.xp.where
         first = _box_muller(backend, key, positions)
         radius, angle = _polar(backend, key, positions)
         second = radius * backend.xp.cos(angle)
         return backend.asarray(where(abs(first) <= 2, first, where(abs(second) <= 2, second, 0)))
 
-    def _take(self, count: int) -> tuple[int, int]:
+    def take_key(self, count: int) -> tuple[int, int]:
         """The key for an array of `count` values."""
         key, mixed = (self.root, self.low), self.low ^ self.high
         self.low = (_rotate(self.low, 26) ^ mixed ^ (mixed << 9) ^ count ^ _SALT) & _WORD

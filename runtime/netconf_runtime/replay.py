@@ -1,112 +1,97 @@
-"""Repeating a pass without the Python that led to it.
+"""Repeating a computation without the Python that led to it.
 
-On a small network, the layers' Python costs more than their arithmetic. So the back end's calls in one pass are kept,
-buffers and all, and for the next batch of that shape they are simply made again.
+The layers' Python takes a fifth of a middling network's time, and nearly all of a small one's. So the back end's calls
+are kept, buffers and all, and for the next arrays of the same shapes they are simply made again.
 """
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.executor import Executor, Signal, States
-from netconf_runtime.layers.base import Run, Target
+from netconf_runtime.executor import Executor
 
 Arrays = Sequence[Any]
 """Arrays, with None for an absent mask or state."""
 Computation = Callable[[Backend, Arrays], Arrays]
 
-# Past these sizes Python's share of the time is small, and buffers should not be held.
-_MOST_PARAMETERS = 2_000_000
-_MOST_ACTIVATIONS = 250_000
 _MOST_RECORDINGS = 8
-
-
-def _copies(arrays: Arrays) -> Arrays:
-    return [None if array is None else array.copy() for array in arrays]
+_MOST_COPIED = 200_000  # values for each layer: copying them into a recording takes as long as that layer's Python
+_MOST_HELD = 250_000  # activations, where each recording has buffers of its own
 
 
 class _Recording:
-    def __init__(self, backend: Backend, computation: Computation, arguments: Arrays) -> None:
-        self._arguments = _copies(arguments)
-        self.results, self._calls = backend.record(lambda recorder: computation(recorder, self._arguments))
+    def __init__(self, recorder: Backend, computation: Computation, arguments: Arrays) -> None:
+        own = [None if array is None else recorder.empty(array.shape) for array in arguments]
+        self._slots = [(index, array) for index, array in enumerate(own) if array is not None]
+        for index, array in self._slots:
+            array[...] = arguments[index]
+        self.results, self.calls = recorder.record(lambda: computation(recorder, own))
 
-    def repeat(self, arguments: Arrays) -> None:
-        for own, given in zip(self._arguments, arguments, strict=True):
-            if own is not None:
-                own[...] = given
-        for function, operands in self._calls:
+    def repeat(self, arguments: Arrays) -> Arrays:
+        for index, array in self._slots:
+            array[...] = arguments[index]
+        for function, operands in self.calls or ():
             function(*operands)
+        return self.results
+
+
+class Routine:
+    """A computation on arrays that never move, such as the parameters. Each call overwrites the results of the last."""
+
+    def __init__(self) -> None:
+        self._recordings: dict[Backend, _Recording] = {}
+
+    def __call__(self, backend: Backend, computation: Computation) -> Arrays:
+        if recording := self._recordings.get(backend):
+            return recording.repeat(())
+        recording = self._recordings[backend] = _Recording(backend.twin(), computation, ())
+        return recording.results
 
 
 class Replayer:
-    """An executor's passes, replayed where its layers allow that and it pays."""
+    """Passes through a network, replayed where its layers allow that and it pays."""
 
-    def __init__(self, executor: Executor) -> None:
-        self._executor = executor
+    def __init__(self, executor: Executor, training: bool) -> None:
+        self._is_allowed = all(stage.node.can_replay(training) for stage in executor.stages)
+        self._most_copied = _MOST_COPIED * len(executor.stages)
         plan = executor.plan
-        self._names = [step.name for step in plan.steps]
-        self._width = sum(step.output_type.features or 1 for step in plan.steps)
-        self._allowed = {
-            training: plan.size <= _MOST_PARAMETERS
-            and all(stage.node.can_replay(training) for stage in executor.stages)
-            for training in (False, True)
-        }
-        self._recordings: dict[Hashable, _Recording] = {}
+        width = sum(step.output_type.features or 1 for step in plan.steps)
+        self._most_held = _MOST_HELD * (plan.inputs[0].type.features or 1) // width
+        self._recorders: dict[Backend, Backend] = {}
+        self._recordings: dict[Hashable, _Recording | None] = {}
         self._last_miss: Hashable = None
         self._lock = threading.Lock()
 
-    def outputs(self, inputs: Sequence[Signal], states: States, run: Run) -> tuple[list[Array], States]:
-        return self._pass(self._executor.outputs, inputs, states, run)
-
-    def loss(self, inputs: Sequence[Signal], states: States, run: Run) -> tuple[Array, States]:
-        def in_a_list(inputs: Sequence[Signal], states: States, run: Run) -> tuple[list[Array], States]:
-            loss, following = self._executor.loss(inputs, states, run)
-            return [loss], following
-
-        (loss,), following = self._pass(in_a_list, inputs, states, run)
-        return loss, following
-
-    def _pass(
-        self,
-        execute: Callable[[Sequence[Signal], States, Run], tuple[list[Array], States]],
-        inputs: Sequence[Signal],
-        states: States,
-        run: Run,
-    ) -> tuple[list[Array], States]:
-        x = inputs[0].values
-        pays = self._allowed[run.training] and x.size // x.shape[-1] * self._width <= _MOST_ACTIVATIONS
-        if not (pays and self._lock.acquire(blocking=False)):  # another thread may be using the buffers
-            return execute(inputs, states, run)
-        names, count = self._names, len(self._names)
-
-        def computation(backend: Backend, arrays: Arrays) -> Arrays:
-            pairs = zip(arrays[count::2], arrays[count + 1 :: 2], strict=True)
-            targets = {name: Target(*next(pairs)) for name in run.targets}
-            own_states, own_run = dict(zip(names, arrays, strict=False)), replace(run, backend=backend, targets=targets)
-            results, following = execute([Signal(*pair) for pair in pairs], own_states, own_run)
-            return [*map(following.get, names), *results]
-
+    def __call__(self, backend: Backend, computation: Computation, arguments: Arrays) -> Arrays:
+        """The computation is a method, and the first argument is the network's first input."""
+        if not (self._is_allowed and self._lock.acquire(blocking=False)):  # another thread may be using the buffers
+            return computation(backend, arguments)
         try:
-            arguments = [
-                *map(states.get, names),
-                *[array for pair in (*run.targets.values(), *inputs) for array in pair],
-            ]
-            results = self._results(run, computation, arguments)
+            key = backend, computation.__name__, *[None if array is None else array.shape for array in arguments]
+            if recording := self._recordings.get(key):
+                results = recording.repeat(arguments)
+            else:
+                results = self._run_anew(backend, key, computation, arguments)
+            return [None if array is None else array.copy() for array in results]
         finally:
             self._lock.release()
-        return [*results[count:]], dict(zip(names, results, strict=False))
 
-    def _results(self, run: Run, computation: Computation, arguments: Arrays) -> Arrays:
-        key = run.backend, run.training, run.streaming, *[None if array is None else array.shape for array in arguments]
-        if recording := self._recordings.get(key):
-            recording.repeat(arguments)
-        else:
-            is_repeat, self._last_miss = key == self._last_miss, key
-            if len(self._recordings) == _MOST_RECORDINGS:
-                if not is_repeat:  # with ever new shapes, recording would only cost
-                    return computation(run.backend, arguments)
-                del self._recordings[next(iter(self._recordings))]
-            recording = self._recordings[key] = _Recording(run.backend, computation, arguments)
-        return _copies(recording.results)
+    def _run_anew(self, backend: Backend, key: Hashable, computation: Computation, arguments: Arrays) -> Arrays:
+        """All passes share the recorder's memory, since none leaves anything there for the next."""
+        if backend not in self._recorders:
+            self._recorders[backend] = backend.twin()
+        recorder, is_full = self._recorders[backend], len(self._recordings) == _MOST_RECORDINGS
+        is_repeat, self._last_miss = key == self._last_miss, key
+        # With ever new shapes, recording would only cost.
+        if key in self._recordings or (is_full and not is_repeat) or not self._pays(backend, arguments):
+            return computation(recorder, arguments)
+        if is_full:
+            del self._recordings[next(iter(self._recordings))]
+        recording = _Recording(recorder, computation, arguments)
+        self._recordings[key] = None if recording.calls is None else recording
+        return recording.results
+
+    def _pays(self, backend: Backend, arguments: Arrays) -> bool:
+        is_light = backend.reuses_memory or arguments[0].size <= self._most_held
+        return is_light and sum(array.size for array in arguments if array is not None) <= self._most_copied

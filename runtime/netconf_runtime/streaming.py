@@ -1,22 +1,21 @@
 """Feeding sequences to a network piece by piece."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from netconf.diagnostics import error
 from netconf.plan import Plan
 from netconf.shapes import Recurrent
-from netconf_runtime.backend import Array, Backend
-from netconf_runtime.batch import as_array, listed
-from netconf_runtime.executor import States
+from netconf_runtime.backend import Array
+from netconf_runtime.replay import Arrays
 
 
 class Stream(NamedTuple):
     """Where the sequences so far have left the layers."""
 
     examples: int
-    states: States
+    states: Arrays
 
-    def states_for(self, examples: int) -> States:
+    def states_for(self, examples: int) -> Arrays:
         if examples != self.examples:
             raise error(
                 "N406",
@@ -26,11 +25,12 @@ class Stream(NamedTuple):
         return self.states
 
 
-def as_sequences(backend: Backend, plan: Plan, x: Any) -> tuple[list[Array], bool]:
+def as_sequences(plan: Plan, arrays: list[Array]) -> tuple[list[Array], bool]:
     """The inputs, with each matrix for a sequence made into one step, and whether all were matrices."""
-    arrays = [as_array(backend, array, "features") for array in listed(x, len(plan.inputs))]
-    is_one_step = all(array.ndim == 2 for array in arrays)
-    for index, (array, source) in enumerate(zip(arrays, plan.inputs, strict=False)):
-        if array.ndim == 2 and isinstance(source.type, Recurrent):
+    is_one_step = True
+    for index, source in enumerate(plan.inputs):
+        if (array := arrays[index]).ndim != 2:
+            is_one_step = False
+        elif isinstance(source.type, Recurrent):
             arrays[index] = array[:, None] if source.type.channels_last else array[..., None]
     return arrays, is_one_step

@@ -34,7 +34,7 @@ def _rolled(part, shift):
 @pytest.mark.usefixtures("plain_numpy")
 def test_replay_changes_nothing(model, monkeypatch):
     replayed = history(model)
-    monkeypatch.setattr(replay, "_MOST_PARAMETERS", -1)
+    monkeypatch.setattr(replay, "_MOST_COPIED", -1)
     np.testing.assert_equal(replayed, history(model))
 
 
@@ -47,5 +47,5 @@ def test_more_shapes_than_recordings(monkeypatch):
         return net.params
 
     replayed = trained()
-    monkeypatch.setattr(replay, "_MOST_PARAMETERS", -1)
+    monkeypatch.setattr(replay, "_MOST_COPIED", -1)
     np.testing.assert_array_equal(replayed, trained())

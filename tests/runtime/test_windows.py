@@ -44,8 +44,8 @@ def results(backend, windows, inputs, outputs, density):
     peaks = sliding.maximum(windows, tied)
     return {
         "convolve": sliding.convolve(windows, x, weights, weights[0, 0]),
-        "deconvolve": sliding.deconvolve(windows, y, weights),
-        "correlate": sliding.correlate(windows, x, y, by_channel=False),
+        "deconvolve": sliding.deconvolve(windows, y, weights, density),
+        "correlate": sliding.correlate(windows, x, y, False, density),
         "convolve by channel": sliding.convolve(windows, x, weights[..., 0]),
         "deconvolve by channel": sliding.deconvolve(windows, alike, weights[..., 0]),
         "correlate by channel": sliding.correlate(windows, x, alike, by_channel=True),

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from netconf.diagnostics import error
-from netconf_runtime.backend.base import Array, Backend, as_rows
+from netconf_runtime.backend.base import Array, Backend, Scalars, as_rows
 from netconf_runtime.backend.gpu import require_gpu
 
-__all__ = ["Array", "Backend", "BackendName", "Device", "as_rows", "open_device"]
+__all__ = ["Array", "Backend", "BackendName", "Device", "Scalars", "as_rows", "open_device"]
 
 BackendName = Literal["auto", "numpy", "cupy"]
 
@@ -24,7 +24,7 @@ class Device:
 
     def __init__(self, plain: Backend) -> None:
         self.plain = plain
-        self._spent = 0.0
+        self._spent = math.inf if plain.name == "cupy" else 0.0
 
     @cached_property
     def tuned(self) -> Backend:
@@ -44,8 +44,12 @@ class Device:
         return backend
 
     @property
+    def is_tuned(self) -> bool:
+        return self._spent >= _LOADING_COST
+
+    @property
     def current(self) -> Backend:
-        return self.plain if self._spent < _LOADING_COST else self.tuned
+        return self.tuned if self.is_tuned else self.plain
 
 
 def open_device(name: str, dtype: str) -> Device:

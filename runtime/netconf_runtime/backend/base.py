@@ -40,6 +40,8 @@ class Backend:
 
     name = "numpy"
     xp = np
+    reuses_memory = False
+    """Whether a recording needs no more memory than a single pass."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
@@ -51,22 +53,36 @@ class Backend:
         return Sliding(self)
 
     def twin(self) -> Self:
-        """Another back end like this one, with working space of its own."""
+        """Another back end like this one, with memory of its own."""
         return type(self)(self.dtype)
 
+    def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
+        """Run a computation on a twin that no other thread uses. Making its calls again repeats it, in place."""
+        self.calls = []
+        try:
+            result = computation()
+            return result, self.calls and list(self._condensed(self.calls))
+        finally:
+            self.calls = None
+
+    def spoil_recording(self) -> None:
+        """For code that computes on arrays by other means than this class's: its pass is then never replayed."""
+        self.calls = None
+
     def perform(self, function: Callable[..., object], *operands: Any) -> None:
-        """Call a function that writes into its operands. While `calls` is a list, the call is kept for a replay."""
+        """Call a function that writes into its operands. A replay calls it again."""
         if self.calls is not None:
             self.calls.append((function, operands))
         function(*operands)
 
-    def record(self, computation: Callable[[Self], Result]) -> tuple[Result, list[Call]]:
-        """Run a computation. Making its calls again repeats it, on the same arrays."""
-        recorder = self.twin()
-        calls = recorder.calls = []
-        result = computation(recorder)
-        recorder.calls = None  # some calls refer to it, and a cycle would keep their buffers
-        return result, list(self._condensed(calls))
+    def derive(self, function: Callable[..., Array], *operands: Any) -> Array:
+        """Call a function that makes a new array. A replay calls it again, and copies the result into that array."""
+        if (calls := self.calls) is None:
+            return function(*operands)
+        self.calls = None
+        out, self.calls = function(*operands), calls
+        calls.append((_rewrite, (out, function, *operands)))
+        return out
 
     def assign(self, target: Array, values: Array | float) -> None:
         self.perform(operator.setitem, target, ..., values)
@@ -128,12 +144,12 @@ class Backend:
 
     def take_rows(self, matrix: Array, indices: Array) -> Array:
         """`matrix[indices]`, for a vector of int64 that are all in range."""
-        return self.contiguous(matrix[indices])
+        return self.contiguous(self.derive(operator.getitem, matrix, indices))
 
     def sum_by_index(self, rows: Array, indices: Array, out: Array) -> None:
         """The transpose of `take_rows`: each row of `out` becomes the sum of the rows that have its index."""
-        out.fill(0)
-        self.xp.add.at(out, indices, rows)
+        self.assign(out, 0)
+        self.perform(self.xp.add.at, out, indices, rows)
 
     def sum_rows(self, matrix: Array, out: Array) -> None:
         """Write the sum of a matrix's rows to the vector `out`."""
@@ -145,11 +161,11 @@ class Backend:
         self.perform(_norms, vector, bounds.tolist(), out)
         return out
 
-    def uniform(self, key: tuple[int, int], positions: Array) -> Array:
+    def uniform(self, key: Scalars, positions: Array) -> Array:
         """DL4J's draws from [0, 1) at these uint32 positions of the stream that `key` selects."""
-        return self.asarray(random_bits(positions, *key)) * 2.0**-23
+        return self.derive(lambda: self.asarray(random_bits(positions, *map(int, key))) * 2.0**-23)
 
-    def apply(self, program: Program, *arrays: Array, scalars: Sequence[float] = ()) -> list[Array]:
+    def apply(self, program: Program, *arrays: Array, scalars: Scalars = ()) -> list[Array]:
         """Run a program into new arrays, which are shaped after its first input."""
         shape = arrays[0].shape
         outputs = [self.empty(shape if level is Level.ELEMENT else (*shape[:-1], 1)) for _, level in program.outputs]
@@ -158,7 +174,8 @@ class Backend:
 
     def totals(self, program: Program, *arrays: Array) -> list[Array]:
         """Run a program, and give the sum of each output's rows."""
-        return [self.asarray(as_rows(y).sum(axis=0, dtype=np.float64)) for y in self.apply(program, *arrays)]
+        outputs = map(as_rows, self.apply(program, *arrays))
+        return [self.derive(lambda y: self.asarray(y.sum(axis=0, dtype=np.float64)), y) for y in outputs]
 
     def map(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()) -> None:
         """Run a program. The first input sets the shape; a vector serves every row; an output may be an input."""
@@ -237,9 +254,14 @@ class Backend:
             output[...] = result
 
 
+def _rewrite(out: Array, function: Callable[..., Array], *operands: Any) -> None:
+    out[...] = function(*operands)
+
+
 def _total(arrays: Sequence[Array], out: Array) -> None:
-    first, *others = [array.sum(dtype=np.float64) for array in arrays]
-    out[...] = sum(others, first)
+    arrays[0].sum(None, np.float64, out)
+    for array in arrays[1:]:
+        out += array.sum(dtype=np.float64)
 
 
 def _norms(vector: Array, bounds: list[list[int]], out: Array) -> None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -75,15 +76,25 @@ class Windows:
         return numbers
 
 
+def _replayable(operation: Callable[..., Array]) -> Callable[..., Array]:
+    @functools.wraps(operation)
+    def derived(sliding: Sliding, *operands: Any, **settings: Any) -> Array:
+        return sliding._backend.derive(functools.partial(operation, sliding, **settings), *operands)
+
+    return derived
+
+
 class Sliding:
     """`x` has the windows' places, and `y` has one place for each window.
 
     Weights are [tap, channel of x, channel of y], or [tap, channel] to keep each channel to itself.
+    `density` is the share of `y` that is expected not to be zero. It bears on speed alone.
     """
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
+    @_replayable
     def convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None = None) -> Array:
         """The weighted sum of each window."""
         y = self._backend.empty((*windows.counts, weights.shape[-1]))
@@ -95,7 +106,8 @@ class Sliding:
             y[part] = (sums if bias is None else sums + bias).reshape(y[part].shape)
         return y
 
-    def deconvolve(self, windows: Windows, y: Array, weights: Array) -> Array:
+    @_replayable
+    def deconvolve(self, windows: Windows, y: Array, weights: Array, density: float = 1) -> Array:
         """The transpose of `convolve`, and so its gradient for `x`."""
         x = self._backend.zeros((*windows.places, weights.shape[1]))
         for part in self._parts(windows, x):
@@ -104,7 +116,8 @@ class Sliding:
             self._add(windows, x, part, patches)
         return x
 
-    def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool) -> Array:
+    @_replayable
+    def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool, density: float = 1) -> Array:
         """The gradient of `convolve` for its weights, given that of its result."""
         shape = math.prod(windows.kernel), x.shape[-1]
         weights = self._backend.zeros(shape if by_channel else (*shape, y.shape[-1]))
@@ -116,6 +129,7 @@ class Sliding:
                 weights += (patches.reshape(len(rows), -1).T @ rows).reshape(weights.shape)
         return weights
 
+    @_replayable
     def maximum(self, windows: Windows, x: Array) -> Array:
         """The largest value of each window and channel, or NaN if there is one."""
         y = self._backend.empty((*windows.counts, x.shape[-1]))
@@ -123,6 +137,7 @@ class Sliding:
             y[part] = patches.max(axis=1).reshape(y[part].shape)
         return y
 
+    @_replayable
     def maximum_gradient(self, windows: Windows, x: Array, y: Array, dy: Array) -> Array:
         """Given the result `y` of `maximum`. The first tap that holds it takes the whole gradient."""
         xp, dx = self._backend.xp, self._backend.zeros(x.shape)

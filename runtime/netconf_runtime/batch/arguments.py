@@ -1,5 +1,6 @@
 """Reading what a caller passes: an array, anything like one, or a list of them for a graph."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from netconf.diagnostics import error
@@ -10,10 +11,15 @@ from netconf_runtime.layers.base import Mask
 
 def listed(argument: Any, count: int) -> list[Any]:
     """The arrays in an argument that is one array, or a list with one for each of `count` inputs or outputs."""
-    if not isinstance(argument, list | tuple):
+    if not isinstance(argument, (list, tuple)):
         return [argument]
     holds_arrays = count > 1 or (len(argument) == 1 and (argument[0] is None or getattr(argument[0], "ndim", 0) > 1))
     return list(argument) if holds_arrays else [argument]
+
+
+def unlisted(arrays: Sequence[Any]) -> Any:
+    """The inverse of `listed`."""
+    return arrays[0] if len(arrays) == 1 else arrays
 
 
 def as_array(backend: Backend, values: Any, what: str, code: str = "N403") -> Array:
@@ -26,6 +32,8 @@ def as_array(backend: Backend, values: Any, what: str, code: str = "N403") -> Ar
 
 
 def as_arrays(backend: Backend, argument: Any, count: int, what: str) -> list[Array]:
+    if count == 1 and not isinstance(argument, (list, tuple)):
+        return [as_array(backend, argument, what)]
     arrays = listed(argument, count)
     if len(arrays) != count:
         raise error(
@@ -36,6 +44,8 @@ def as_arrays(backend: Backend, argument: Any, count: int, what: str) -> list[Ar
 
 def as_masks(backend: Backend, argument: Any, arrays: list[Array], what: str) -> list[Mask]:
     """A single mask for several arrays serves those that are sequences."""
+    if argument is None:
+        return [None] * len(arrays)
     masks = listed(argument, len(arrays))
     if len(masks) == 1 < len(arrays):
         masks = [masks[0] if array.ndim == SEQUENCE_RANK else None for array in arrays]

@@ -43,18 +43,19 @@ def as_signal(backend: Backend, axes: tuple[int, ...], x: Array, mask: Mask) -> 
     return Signal(without_padding(backend, x, mask), mask)
 
 
-def as_target(backend: Backend, step: Step, labels: Array, mask: Mask, source: Signal, examples: int) -> Target:
+def as_target(backend: Backend, step: Step, axes: tuple[int, ...], labels: Array, mask: Mask, source: Signal) -> Target:
+    """`axes` are the inner ones of the step's output."""
     kind: InputType = step.output_type
     if not labels.size:
         raise mismatches.labels(step, labels.shape)
     if labels.ndim == 1:
         labels = labels[:, None]
-    if isinstance(kind, FeedForward) and labels.ndim == SEQUENCE_RANK:  # the steps of sequences, as rows
+    if labels.ndim == SEQUENCE_RANK and isinstance(kind, FeedForward):  # the steps of sequences, as rows
         kind = Recurrent(format="NWC" if kind.time_distributed_format == "NWC" else "NCW")
-    axes = inner_axes(kind)
+        axes = inner_axes(kind)
     if labels.ndim == len(axes):
         labels = labels.transpose(axes)
-    elif isinstance(kind, Recurrent) and len(labels) == examples and source.values.ndim == SEQUENCE_RANK:
+    elif isinstance(kind, Recurrent) and source.values.ndim == SEQUENCE_RANK and len(labels) == source.values.shape[1]:
         labels, mask = _at_last_step(backend, labels, mask, source)
     else:
         raise mismatches.labels(step, labels.shape)

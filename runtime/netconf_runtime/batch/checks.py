@@ -2,25 +2,29 @@
 
 from netconf.diagnostics import NetconfError, error
 from netconf.plan import Step
-from netconf_runtime.backend import Array
+from netconf_runtime.backend import Array, Backend
 from netconf_runtime.batch.contents import SEQUENCE_RANK, Check
 from netconf_runtime.executor import Signal
 from netconf_runtime.layers.base import Target
 
 
-def is_feature_mask(mask: Array) -> Check:
+def is_feature_mask(backend: Backend, mask: Array) -> Check:
     """It holds only 0 and 1, and leaves each sequence a step."""
-    is_flag = mask == (mask != 0)
-    is_sound = is_flag & mask.any(axis=0) if mask.ndim == SEQUENCE_RANK else is_flag
+
+    def holds() -> Array:
+        is_flag = mask == (mask != 0)
+        is_sound: Array = is_flag & mask.any(axis=0) if mask.ndim == SEQUENCE_RANK else is_flag
+        return is_sound.all(keepdims=True)
 
     def failure() -> NetconfError:
+        is_flag = mask == (mask != 0)
         if not is_flag.all():
             remedy = "mark what counts with 1 and padding with 0; to weight examples or steps, use the label mask"
             return error("N405", f"the feature mask holds {float(mask[~is_flag][0]):g}", help=remedy)
         message = f"example {int(mask.any(axis=0).argmin())} of the batch is masked at every step"
         return error("N405", message, help="leave the example out, or mark its steps with 1 in the feature mask")
 
-    return Check(is_sound.all(keepdims=True), failure)
+    return Check(backend.derive(holds), failure)
 
 
 def are_class_numbers(target: Target, source: Signal, step: Step) -> Check:

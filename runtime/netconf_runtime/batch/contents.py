@@ -29,8 +29,8 @@ class Batch(NamedTuple):
 
     def verify(self, results: Sequence[Array] | None = None) -> None:
         """`results` are the checks' values, if they are on the host already."""
-        for check, holds in zip(self.checks, results or [check.holds for check in self.checks], strict=True):
-            if not holds:
+        for index, check in enumerate(self.checks):
+            if not (results[index] if results else check.holds):
                 raise check.failure()
 
     def windows(self, length: int) -> Iterator["Batch"]:

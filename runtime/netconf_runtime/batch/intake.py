@@ -1,7 +1,7 @@
 """Checking a caller's arrays against a network, and making a batch of them."""
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 from netconf.layers import Layer
 from netconf.layers.embedding import EmbeddingSequenceLayer
@@ -17,6 +17,7 @@ from netconf_runtime.batch.arguments import as_arrays, as_masks
 from netconf_runtime.batch.arranging import agree, as_signal, as_target
 from netconf_runtime.batch.checks import are_class_numbers, is_feature_mask
 from netconf_runtime.batch.contents import Batch
+from netconf_runtime.batch.mismatches import Shape
 from netconf_runtime.layout import inner_axes
 
 
@@ -41,57 +42,66 @@ def _other_shapes(plan: Plan, source: Input) -> list[tuple[int | None, ...]]:
 
 class Intake:
     def __init__(self, config: Configuration, plan: Plan) -> None:
-        self._plan = plan
         self._outputs = [plan.step(name) for name in plan.outputs]
         self._sparse_outputs = [
             step for step in self._outputs if isinstance(getattr(scored_layer(step), "loss", None), SparseMCXENT)
         ]
-        self._shapes = [source.type.shape for source in plan.inputs]
-        self._other_shapes = [_other_shapes(plan, source) for source in plan.inputs]
-        self._index_rows = [index for index, source in enumerate(plan.inputs) if holds_index_rows(plan, source)]
         self._axes = [inner_axes(Recurrent() if holds_index_rows(plan, each) else each.type) for each in plan.inputs]
-        # Lengths that the configuration leaves open may still be too short for some layer.
-        self._check_extents = functools.lru_cache(maxsize=256)(functools.partial(_check_extents, config, plan))
+        self._label_axes = [inner_axes(step.output_type) for step in self._outputs]
+        self._accepted = functools.lru_cache(maxsize=256)(functools.partial(_accepted, config, plan))
 
     def __call__(self, backend: Backend, x: Any, feature_mask: Any, y: Any = None, label_mask: Any = None) -> Batch:
         """Without `y`, a batch for inference."""
         batch = self.unverified(backend, x, feature_mask, y, label_mask)
-        batch.verify()
+        if batch.checks:
+            backend.perform(batch.verify)
         return batch
 
     def unverified(self, backend: Backend, x: Any, feature_mask: Any, y: Any, label_mask: Any) -> Batch:
-        features = as_arrays(backend, x, len(self._plan.inputs), "features")
-        for index in self._index_rows:
-            if features[index].shape[1:-1] == (1,):
-                features[index] = features[index][:, 0]
-        for index, others in enumerate(self._other_shapes):
-            if features[index].shape[1:] in others:
-                features[index] = features[index].reshape(len(features[index]), *self._shapes[index])
-        for source, shape, array in zip(self._plan.inputs, self._shapes, features, strict=True):
-            if array.ndim != len(shape) + 1 or not array.size or not agree(shape, array.shape[1:]):
-                raise mismatches.features(source, array.shape, len(features))
-        labels = [] if y is None else as_arrays(backend, y, len(self._outputs), "labels")
-        examples = len(features[0])
-        if any(len(array) != examples for array in features):
-            raise mismatches.examples(features)
-        self._check_extents(tuple(array.shape[1:] for array in features))
-        for index in self._index_rows:
-            features[index] = features[index][:, None]
-        masks = as_masks(backend, feature_mask, features, "feature masks")
-        inputs = [as_signal(backend, *each) for each in zip(self._axes, features, masks, strict=True)]
-        checks = [is_feature_mask(mask) for _, mask in inputs if mask is not None]
+        features = as_arrays(backend, x, len(self._axes), "features")
+        if shapes := self._accepted(*[array.shape for array in features]):
+            features = [array.reshape(shape) for array, shape in zip(features, shapes, strict=True)]
+        examples, masks = len(features[0]), as_masks(backend, feature_mask, features, "feature masks")
+        inputs = [as_signal(backend, axes, features[index], masks[index]) for index, axes in enumerate(self._axes)]
+        checks = [is_feature_mask(backend, mask) for _, mask in inputs if mask is not None]
         if y is None:
             return Batch(inputs, {}, examples, checks=checks)
+        labels = as_arrays(backend, y, len(self._outputs), "labels")
         masks = as_masks(backend, label_mask, labels, "label masks")
         targets = {
-            step.name: as_target(backend, step, array, mask, inputs[0], examples)
-            for step, array, mask in zip(self._outputs, labels, masks, strict=True)
+            step.name: as_target(backend, step, self._label_axes[index], labels[index], masks[index], inputs[0])
+            for index, step in enumerate(self._outputs)
         }
-        checks += [are_class_numbers(targets[step.name], inputs[0], step) for step in self._sparse_outputs]
+        for step in self._sparse_outputs:
+            checks.append(are_class_numbers(targets[step.name], inputs[0], step))
         return Batch(inputs, targets, examples, len(labels[0]), checks)
 
 
-def _check_extents(config: Configuration, plan: Plan, shapes: tuple[tuple[int, ...], ...]) -> None:
+def _accepted(config: Configuration, plan: Plan, *given: Shape) -> tuple[Shape, ...] | None:
+    """Refuses features of these shapes, or gives those to take them in if they are others."""
+    shapes = [_declared(plan, source, shape) for source, shape in zip(plan.inputs, given, strict=True)]
+    if len({shape[0] for shape in shapes}) > 1:
+        raise mismatches.examples(shapes)
+    _check_extents(config, plan, [shape[1:] for shape in shapes])
+    pairs = zip(plan.inputs, shapes, strict=True)
+    taken = tuple((shape[0], 1, *shape[1:]) if holds_index_rows(plan, source) else shape for source, shape in pairs)
+    return None if taken == given else taken
+
+
+def _declared(plan: Plan, source: Input, shape: Shape) -> Shape:
+    """The shape in the axes that the input declares."""
+    wanted = source.type.shape
+    if shape[1:-1] == (1,) and holds_index_rows(plan, source):
+        shape = shape[0], shape[2]
+    if shape[1:] in _other_shapes(plan, source):
+        shape = shape[0], *cast(Shape, wanted)
+    if len(shape) != len(wanted) + 1 or 0 in shape or not agree(wanted, shape[1:]):
+        raise mismatches.features(source, shape, len(plan.inputs))
+    return shape
+
+
+def _check_extents(config: Configuration, plan: Plan, shapes: list[Shape]) -> None:
+    """Lengths that the configuration leaves open may still be too short for some layer."""
     types = []
     for source, shape in zip(plan.inputs, shapes, strict=True):
         *extent, features = shape if source.type.channels_last else (*shape[1:], shape[0])

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from netconf.diagnostics import NetconfError, error
 from netconf.plan import Input, Step
 from netconf.shapes import InputType, Recurrent
-from netconf_runtime.backend import Array
 
 Shape = tuple[int, ...]
 
@@ -47,8 +46,8 @@ def labels(step: Step, shape: Shape) -> NetconfError:
     return error("N404", message, help="reshape the labels")
 
 
-def examples(arrays: Sequence[Array]) -> NetconfError:
-    counts = ", ".join(str(len(array)) for array in arrays)
+def examples(shapes: Sequence[Shape]) -> NetconfError:
+    counts = ", ".join(str(shape[0]) for shape in shapes)
     return error("N403", f"the inputs hold different numbers of examples: {counts}", help="put examples on axis 0")
 
 

@@ -1,5 +1,6 @@
 """Scaled dot-product attention: three layers and a vertex."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from netconf_runtime.formulas.activations import softmax
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State, Vertex
-from netconf_runtime.layers.pieces import Activator, affine, unchanged, without_padding
+from netconf_runtime.layers.pieces import Activator, added, affine, unchanged, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import refuse_streaming
 from netconf_runtime.parameters import Parameter, Params
@@ -54,7 +55,7 @@ def _attend(
     q, k, v = split(queries), split(keys), split(values)
     scores, scale = product(q, k.swapaxes(2, 3)), [k.shape[-1] ** -0.5]
     if mask is not None:
-        xp.copyto(scores, _IGNORED, where=(mask == 0).transpose(1, 2, 0)[:, None])
+        backend.perform(lambda: xp.copyto(scores, _IGNORED, where=(mask == 0).transpose(1, 2, 0)[:, None]))
     (weights,) = backend.apply(_WEIGHTS.forward, scores, scalars=scale)
 
     def backward(dy: Array) -> list[Array]:
@@ -79,10 +80,13 @@ def _attention(
 
 @implements(schema.SelfAttentionLayer)
 class SelfAttention(Layer[schema.SelfAttentionLayer]):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         refuse_streaming(self.site, run, _LOOKS_AHEAD)
         y, to_inputs = _attention(run.backend, self.config, params, [x] * 3, mask)
-        return Pass(y, mask, lambda dy: sum(to_inputs(dy)))
+        return Pass(y, mask, lambda dy: functools.reduce(functools.partial(added, run.backend), to_inputs(dy)))
 
 
 @implements(schema.LearnedSelfAttentionLayer)
@@ -104,6 +108,9 @@ class LearnedSelfAttention(Layer[schema.LearnedSelfAttentionLayer]):
 
 @implements(AttentionVertex)
 class Attention(Vertex[AttentionVertex]):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend, (_, keys, values), (query_mask, key_mask, value_mask) = run.backend, xs, masks
         if len(keys) != len(values):

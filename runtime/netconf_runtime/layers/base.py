@@ -9,9 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
+import numpy as np
+
 from netconf.params import Order
 from netconf.shapes import InputType
-from netconf_runtime.backend import Array, Backend
+from netconf_runtime.backend import Array, Backend, Scalars
 from netconf_runtime.parameters import Params
 from netconf_runtime.random import Generator
 
@@ -37,6 +39,8 @@ class Site:
     is_output: bool = False
     is_read: bool = False
     """Whether a later step takes its result, as may happen even to an output."""
+    gradient_density: float = 1
+    """The share of its result's gradient that is expected not to be zero."""
     ends_at_last_step: bool = False
     """Whether it is inside a LastTimeStep."""
 
@@ -65,6 +69,10 @@ class Run:
     """The network's inputs, each with its mask, by name."""
     scoring: bool = False
     """Whether the loss is wanted."""
+
+    def numbers(self, function: Callable[["Run"], Sequence[float]]) -> Scalars:
+        """What depends on the clock or the generator, in a form that a replay works out anew."""
+        return self.backend.derive(lambda: np.array(function(self), np.float64))
 
 
 class Pass(NamedTuple):

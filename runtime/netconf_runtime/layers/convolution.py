@@ -7,11 +7,10 @@ from typing import cast
 from netconf import layers as schema
 from netconf.layers.convolution import BaseConvolution
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Frame, Framer, masked_pass
-from netconf_runtime.layers.pieces import Activator, affine, without_padding
+from netconf_runtime.layers.pieces import Activator, added, affine, without_padding
 from netconf_runtime.layers.regions import Region, mask_of, output_places, regions_of
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import refuse_streaming
@@ -21,12 +20,11 @@ Linear = tuple[Array, Callable[[Array], Array | None]]
 """A result before the activation, and its backward pass."""
 
 _SAME = Formula(lambda dz: dz)
-_SHIFT = Formula(lambda z, bias: z + bias, Level.ELEMENT, Level.ELEMENT)
 _WINDOW_FIRST = schema.Convolution1DLayer, schema.DepthwiseConvolution2D, schema.Deconvolution3D
 
 
 def _write_gradients(backend: Backend, kernel: Parameter, slopes: Array, bias: Parameter | None, dz: Array) -> None:
-    backend.assign(kernel.gradient, slopes.reshape(kernel.value.shape))
+    backend.assign(kernel.gradient, slopes.reshape(kernel.value.shape))  # it only splits axes, so it is a view
     if bias is not None:
         backend.assign(bias.gradient, backend.totals(_SAME.forward, dz)[0])
 
@@ -38,6 +36,7 @@ class _Convolving(Layer[BaseConvolution]):
         super().__init__(config, site)
         self._framer = Framer(config.window)
         self._activate = Activator(config.activation)
+        self._density = site.gradient_density * (0.5 if self._activate.is_relu else 1)
 
     def _kernel(self, params: Params) -> Parameter:
         """Views of W with the axes of the window first, then the channels that it covers, then the others."""
@@ -54,6 +53,9 @@ class _Convolving(Layer[BaseConvolution]):
 
 @implements(schema.ConvolutionLayer, schema.Convolution2D, schema.Convolution3D)
 class Convolution(_Convolving):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         frame = self._framer(run.backend, x.shape[:-1], mask)
         return self._finish(run.backend, self._linear(run.backend, x, frame, params), frame.mask)
@@ -70,8 +72,11 @@ class Convolution(_Convolving):
 
         def backward(dz: Array) -> Array | None:
             # Framing again is cheap, and keeping the frame would double the memory that the layer holds.
-            _write_gradients(backend, kernel, sliding.correlate(windows, frame.enter(x, 0), dz, by_channel), bias, dz)
-            return frame.leave(sliding.deconvolve(windows, dz, weights)) if self.site.needs_input_gradient else None
+            slopes = sliding.correlate(windows, frame.enter(x, 0), dz, by_channel, self._density)
+            _write_gradients(backend, kernel, slopes, bias, dz)
+            if not self.site.needs_input_gradient:
+                return None
+            return frame.leave(sliding.deconvolve(windows, dz, weights, self._density))
 
         return sliding.convolve(windows, frame.enter(x, 0), weights, None if bias is None else bias.value), backward
 
@@ -82,6 +87,9 @@ class Convolution1D(Convolution):
 
     ignored_noise = "weight_noise"
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         if not run.streaming:
             return super().forward(x, mask, params, state, run)
@@ -89,9 +97,9 @@ class Convolution1D(Convolution):
         if window.stride != (1,) or window.pads([len(x)]) != ((window.span[0] - 1, 0),):
             refuse_streaming(self.site, run, "is no causal convolution of stride 1")
         frame = self._framer(backend, x.shape[:-1])
-        framed = frame.enter(x, 0) if state is None else backend.xp.concatenate([state, x])
+        framed = frame.enter(x, 0) if state is None else backend.derive(backend.xp.concatenate, [state, x])
         result = self._finish(backend, self._linear(backend, x, frame._replace(enter=lambda *_: framed), params), None)
-        return result._replace(state=framed[len(x) :].copy())
+        return result._replace(state=backend.derive(backend.xp.copy, framed[len(x) :]))
 
 
 @implements(schema.DepthwiseConvolution2D)
@@ -103,6 +111,7 @@ class Depthwise(Convolution):
         multiplier = kernel.value.shape[-1]
         if multiplier == 1:
             return self._convolved(backend, x, frame, kernel, bias, by_channel=True)
+        backend.spoil_recording()
         repeating = frame._replace(
             enter=lambda x, fill: frame.enter(x.repeat(multiplier, axis=-1), fill),
             leave=lambda dx: frame.leave(dx).reshape(*x.shape, multiplier).sum(axis=-1),
@@ -123,6 +132,9 @@ class Separable(Depthwise):
 class Deconvolution(_Convolving):
     """The transpose of the convolution that would map its output to its input."""
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding, kernel, bias = run.backend, run.backend.sliding, self._kernel(params), params.get("b")
         places = output_places(self.config, x)
@@ -131,7 +143,7 @@ class Deconvolution(_Convolving):
         weights = backend.contiguous(kernel.value).reshape(-1, *kernel.value.shape[-2:])
         z = frame.leave(sliding.deconvolve(frame.windows, x, weights))
         if bias is not None:
-            backend.map(_SHIFT.forward, [z, bias.value], [z])
+            added(backend, z, bias.value, out=z)
 
         def backward(dz: Array) -> Array | None:
             framed = frame.enter(dz, 0)
@@ -144,6 +156,7 @@ class Deconvolution(_Convolving):
 
     def _spread(self, backend: Backend, mask: Array, places: tuple[int, ...]) -> Array:
         """Each place less in the input is one stride less in the output."""
+        backend.spoil_recording()
         regions = []
         for (axis, first, length), stride in zip(regions_of(backend, mask), self._framer.window.stride, strict=True):
             spread = places[axis] - (mask.shape[axis] - length) * stride

@@ -7,7 +7,7 @@ from netconf.diagnostics import error
 from netconf.layers.embedding import BaseEmbedding
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
-from netconf_runtime.layers.pieces import Activator, without_padding
+from netconf_runtime.layers.pieces import Activator, added, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.parameters import Params
 
@@ -18,6 +18,9 @@ class Embedding(Layer[BaseEmbedding]):
         super().__init__(config, site)
         self._activate = Activator(config.activation)
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, xp = run.backend, run.backend.xp
         if x.ndim == 2 and isinstance(self.config, schema.EmbeddingSequenceLayer):  # a row of indices is a sequence
@@ -27,7 +30,7 @@ class Embedding(Layer[BaseEmbedding]):
         weights, bias = params["W"], params.get("b")
         z = backend.take_rows(weights.value, indices.ravel()).reshape(*indices.shape, -1)
         if bias is not None:
-            z += bias.value
+            added(backend, z, bias.value, out=z)
         y, to_z = self._activate(backend, z)
 
         def backward(dy: Array) -> None:
@@ -40,18 +43,22 @@ class Embedding(Layer[BaseEmbedding]):
 
     def _indices(self, x: Array, run: Run) -> tuple[Array, Array | None]:
         """An update does not wait to hear of a wrong index. It gets a loss of NaN, and then looks for the cause."""
-        xp, size = run.backend.xp, self.config.n_in
+        backend, xp, size = run.backend, run.backend.xp, self.config.n_in
         if x.shape[-1] > 1:  # one-hot
-            return x.argmax(axis=-1), None
+            return backend.derive(x.argmax, -1), None
         numbers = x[..., 0]
-        is_index = (numbers >= 0) & (numbers < size) & (numbers == xp.floor(numbers))
-        indices = xp.where(is_index, numbers, 0).astype("int64")
+        is_index = backend.derive(lambda: (numbers >= 0) & (numbers < size) & (numbers == xp.floor(numbers)))
+        indices = backend.derive(lambda: xp.where(is_index, numbers, 0).astype("int64"))
         if run.updating:
-            return indices, xp.where(is_index.all(), 0.0, math.nan)
+            return indices, backend.derive(lambda: xp.where(is_index.all(), 0.0, math.nan))
+        backend.perform(self._require_indices, numbers, is_index)
+        return indices, None
+
+    def _require_indices(self, numbers: Array, is_index: Array) -> None:
         if not is_index.all():
+            size = self.config.n_in
             raise error(
                 "N441",
                 f"{self.site.label} has a vocabulary of {size}, but an index is {float(numbers[~is_index][0]):g}",
                 help=f"use whole numbers from 0 to {size - 1} and do not normalize them, or raise `nin`",
             )
-        return indices, None

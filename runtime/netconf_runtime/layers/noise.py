@@ -29,6 +29,10 @@ def _disturbed(noise: kind.InputNoise, x: Expr, draw: Expr, setting: Expr) -> Ex
     return x + draw * setting
 
 
+def _uniform(positions: Array, run: Run) -> Array:
+    return run.backend.uniform(run.numbers(lambda run: run.random.take_key(positions.size)), positions)
+
+
 class Noisy(Layer[Any]):
     def __init__(self, config: Any, site: Site, inner: Layer[Any]) -> None:
         super().__init__(config, site)
@@ -58,8 +62,11 @@ class NoisyInput(Noisy):
             self._axes = (2, 0, 1)
         self._positions = functools.lru_cache(maxsize=2)(memory_positions)
 
+    def can_replay(self, training: bool) -> bool:
+        return (not training or isinstance(self._noise, kind.KeepingDropout)) and self.inner.can_replay(training)
+
     def disturbed(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        draws, scalars = self._draw(x.shape, run), [self._noise.value_at(run.iteration, run.epoch)]
+        draws, scalars = self._draw(x.shape, run), run.numbers(self._setting)
         (disturbed,) = run.backend.apply(self._formula.forward, x, draws, scalars=scalars)
         inner = self.inner.forward(disturbed, mask, params, state, run)
 
@@ -69,20 +76,24 @@ class NoisyInput(Noisy):
 
         return inner._replace(backward=backward)
 
+    def _setting(self, run: Run) -> list[float]:
+        return [self._noise.value_at(run.iteration, run.epoch)]
+
     def _draw(self, shape: tuple[int, ...], run: Run) -> Array:
         backend = run.backend
         if isinstance(self._noise, kind.SpatialDropout):
             return self._draw_by_channel(shape, run)
         positions = self._positions(backend, shape, self._axes)
-        draw = run.random.uniform if isinstance(self._noise, kind.KeepingDropout) else run.random.normal
-        return draw(backend, positions)
+        if isinstance(self._noise, kind.KeepingDropout):
+            return _uniform(positions, run)
+        return run.random.normal(backend, positions)
 
     def _draw_by_channel(self, shape: tuple[int, ...], run: Run) -> Array:
         backend = run.backend
         batch_axis = 1 if isinstance(self.site.input_types[0], Recurrent) else 0
         channels = tuple(length if axis in (batch_axis, len(shape) - 1) else 1 for axis, length in enumerate(shape))
         draws = backend.empty(shape)
-        draws[...] = run.random.uniform(backend, self._positions(backend, channels, range(len(shape))))
+        backend.assign(draws, _uniform(self._positions(backend, channels, range(len(shape))), run))
         return draws
 
 

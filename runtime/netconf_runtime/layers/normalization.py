@@ -41,6 +41,10 @@ _SLOPES = _ByChannel(lambda x, dy, mean: [dy, dy * (x - mean)])
 _INPUT_SLOPE = _ByChannel(lambda x, dy, mean, scale, offset, tilt: [(dy - offset - (x - mean) * tilt) * scale])
 
 
+def _places(backend: Backend, mask: Array) -> Array:
+    return backend.asarray(backend.xp.maximum((mask != 0).sum(dtype=backend.dtype), 1))
+
+
 @implements(schema.BatchNormalization)
 class BatchNormalization(Layer[schema.BatchNormalization]):
     """The statistics are those of the places that are not masked.
@@ -48,27 +52,31 @@ class BatchNormalization(Layer[schema.BatchNormalization]):
     As in DL4J, the gradient slots of the running statistics hold what the update is to subtract from them.
     """
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        backend, xp = run.backend, run.backend.xp
-        count = x.size // x.shape[-1] if mask is None else xp.maximum((mask != 0).sum(dtype=backend.dtype), 1)
+        backend, xp, derive = run.backend, run.backend.xp, run.backend.derive
+        count = x.size // x.shape[-1] if mask is None else derive(_places, backend, mask)
         if run.training:
-            mean = _VALUES(backend.totals, mask, x)[0] / count
-            variance = _SQUARES(backend.totals, mask, x, mean)[0] / count
+            mean = derive(operator.truediv, *_VALUES(backend.totals, mask, x), count)
+            variance = derive(operator.truediv, *_SQUARES(backend.totals, mask, x, mean), count)
         else:
-            mean, variance = params["mean"].value, self._running_variance(params)
+            mean, variance = params["mean"].value, derive(self._running_variance, params)
         gamma, beta = self._scale_and_shift(backend, params)
-        precision = 1 / xp.sqrt(variance + self.config.eps)
-        scale = gamma * precision
+        precision = derive(lambda: 1 / xp.sqrt(variance + self.config.eps))
+        scale, is_own = derive(operator.mul, gamma, precision), run.training
 
         def backward(dy: Array) -> Array | None:
             d_beta, d_centred = _SLOPES(backend.totals, mask, x, dy, mean)
             if not self.config.lock_gamma_beta:
-                params["gamma"].gradient[...], params["beta"].gradient[...] = d_centred * precision, d_beta
-            self._move_statistics(backend, params, mean, variance)
+                backend.perform(xp.multiply, d_centred, precision, params["gamma"].gradient)
+                backend.assign(params["beta"].gradient, d_beta)
+            backend.perform(self._move_statistics, backend, params, mean, variance)
             if not self.site.needs_input_gradient:
                 return None
-            share = run.training / count  # of each place in the statistics
-            offset, tilt = d_beta * share, d_centred * precision * precision * share
+            # Each place has a share in the batch's own statistics, and none in the running ones.
+            offset, tilt = derive(lambda: xp.stack([d_beta, d_centred * precision * precision]) * (is_own / count))
             return _INPUT_SLOPE(backend.apply, mask, x, dy, mean, scale, offset, tilt)[0]
 
         return Pass(_NORMALIZED(backend.apply, mask, x, mean, scale, beta)[0], mask, backward)
@@ -108,6 +116,9 @@ class LocalResponseNormalization(Layer[schema.LocalResponseNormalization]):
             return damped(dy, squares) - 2 * config.alpha * config.beta * x * pull / (config.k + config.alpha * squares)
 
         self._damped, self._slope = Formula(damped, *[Level.ELEMENT] * 2), Formula(slope, *[Level.ELEMENT] * 4)
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, channels = run.backend, run.backend.xp.arange(x.shape[-1])

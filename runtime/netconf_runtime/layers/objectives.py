@@ -41,17 +41,18 @@ def label_width(loss: kind.Loss, outputs: int) -> int:
 class _Summed(Objective):
     """A sum over the outputs. Activation, loss and gradient are one program."""
 
+    can_replay = True
+
     def __init__(self, loss: kind.Loss, activation: Activation, backend: Backend) -> None:
         self._loss = loss
         self._activation = activation
         weights = loss.weights if isinstance(loss, kind.WeightedLoss) else None
         self._weights = [] if weights is None else [backend.asarray(weights.data)]
         self._program = functools.cache(self._record)
-        self.can_replay = not isinstance(loss, kind.SparseMCXENT)
 
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
         if isinstance(self._loss, kind.SparseMCXENT):
-            labels = backend.asarray(labels == backend.xp.arange(z.shape[1]))
+            labels = backend.derive(_one_hot, backend, labels, z.shape[1])
         if mask is None:
             terms, dz = backend.apply(self._program(None), z, labels, *self._weights)
         else:
@@ -74,6 +75,10 @@ class _Summed(Objective):
         if mask is not None and mask_level is Level.ROW:
             dz = where(is_zero(mask), 0, dz)
         return recorder.program([total, dz], [Level.ROW, Level.ELEMENT])
+
+
+def _one_hot(backend: Backend, numbers: Array, classes: int) -> Array:
+    return backend.asarray(numbers == backend.xp.arange(classes))
 
 
 class _FMeasure(Objective):

@@ -1,6 +1,7 @@
 """Differentiable pieces that layers are put together from."""
 
 import functools
+import operator
 from collections.abc import Callable
 
 from netconf.activations import Activation, Identity, ReLU
@@ -12,6 +13,7 @@ from netconf_runtime.layers.base import Mask
 from netconf_runtime.parameters import Parameter
 
 _MASKING = Formula(masked, Level.ELEMENT, Level.ROW)
+_SUM = Formula(operator.add, Level.ELEMENT, Level.ELEMENT)
 
 
 def affine(
@@ -36,7 +38,7 @@ class Activator:
 
     def __init__(self, activation: Activation) -> None:
         self._formula = None if isinstance(activation, Identity) else Formula(functools.partial(activate, activation))
-        self._is_relu = isinstance(activation, ReLU) and activation.is_default
+        self.is_relu = isinstance(activation, ReLU) and activation.is_default
 
     def __call__(self, backend: Backend, z: Array) -> tuple[Array, Callable[[Array], Array]]:
         formula = self._formula
@@ -46,10 +48,17 @@ class Activator:
 
     def consuming(self, backend: Backend, z: Array) -> tuple[Array, Callable[[Array], Array]]:
         """For a `z` that nothing else needs. ReLU has the same slope at its result, and so may overwrite it."""
-        if not (self._is_relu and (formula := self._formula)):
+        if not (self.is_relu and (formula := self._formula)):
             return self(backend, z)
         backend.map(formula.forward, [z], [z])
         return z, lambda dy: backend.apply(formula.backward, z, dy)[0]
+
+
+def added(backend: Backend, a: Array, b: Array, out: Array | None = None) -> Array:
+    """`b` has the shape of `a`, or is a vector for each of its rows."""
+    out = backend.empty(a.shape) if out is None else out
+    backend.map(_SUM.forward, [a, b], [out])
+    return out
 
 
 def unchanged(gradient: Array) -> Array:

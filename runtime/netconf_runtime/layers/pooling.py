@@ -3,12 +3,14 @@
 import functools
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Callable
 
 from netconf import layers as schema
 from netconf.diagnostics import error
 from netconf.layers.pooling import BaseSubsampling, PlanarSubsampling, PoolingType
 from netconf.layers.window import Window
+from netconf.plan import Plan
 from netconf.shapes import FeedForward
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.formulas.expression import Level, is_zero, where
@@ -95,6 +97,9 @@ class Subsampling(Layer[BaseSubsampling]):
         else:  # DL4J averages a volume for every type but MAX
             self._pool = _Pooler("MAX" if config.pooling_type == "MAX" else "AVG", 0)
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, frame = run.backend, self._framer(run.backend, x.shape[:-1], mask)
@@ -116,6 +121,9 @@ class GlobalPooling(Layer[schema.GlobalPoolingLayer]):
         self._pool = _Pooler(config.pooling_type, config.pnorm)
         self._framer = functools.lru_cache(maxsize=4)(_whole)
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend = run.backend
@@ -134,6 +142,24 @@ class GlobalPooling(Layer[schema.GlobalPoolingLayer]):
         return Pass(
             as_rows(y), None if mask_after is None else as_rows(mask_after), lambda dy: to_input(dy.reshape(y.shape))
         )
+
+
+def gradient_densities(plan: Plan) -> dict[str, float]:
+    """For each step, the share of its result's gradient that is not zero: max pooling leaves one value in a window."""
+    densities: dict[str, float] = defaultdict(float, dict.fromkeys(plan.outputs, 1))
+    for step in reversed(plan.steps):
+        match step.node:
+            case schema.ActivationLayer() | schema.DropoutLayer():
+                density = densities[step.name]
+            case BaseSubsampling(pooling_type="MAX") as pooling:
+                density = 1 / math.prod(pooling.window.stride)
+            case schema.GlobalPoolingLayer(pooling_type="MAX"):
+                density = 0
+            case _:
+                density = 1
+        for name in step.inputs:
+            densities[name] += density
+    return densities
 
 
 def _whole(extent: tuple[int, ...]) -> Framer:

@@ -20,12 +20,18 @@ from netconf_runtime.parameters import Params
 class StepsToRows(Layer[schema.RnnToFeedForwardPreProcessor]):
     output_order = "F"
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return Pass(as_rows(x), None if mask is None else as_rows(mask), lambda dy: dy.reshape(x.shape))
 
 
 @implements(schema.FeedForwardToRnnPreProcessor)
 class RowsToSteps(Layer[schema.FeedForwardToRnnPreProcessor]):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         steps = len(x) // run.examples, run.examples, -1
         return Pass(x.reshape(steps), None if mask is None else mask.reshape(steps), as_rows)
@@ -41,6 +47,9 @@ class _Reshaping(Layer[schema.ImagePreprocessor]):
 class Flatten(_Reshaping):
     """A row is masked if the whole image is."""
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, image = run.backend, self._image
         ordered = backend.contiguous(to_outer(without_padding(backend, x, mask), image))
@@ -48,17 +57,20 @@ class Flatten(_Reshaping):
         def backward(dy: Array) -> Array:
             return without_padding(backend, backend.contiguous(to_inner(dy.reshape(ordered.shape), image)), mask)
 
-        row_mask = None if mask is None else mask.reshape(len(x), -1).max(axis=1, keepdims=True)
+        row_mask = None if mask is None else backend.derive(lambda: mask.reshape(len(x), -1).max(axis=1)[:, None])
         return Pass(ordered.reshape(len(x), -1), row_mask, backward)
 
 
 @implements(schema.FeedForwardToCnnPreProcessor, schema.FeedForwardToCnn3DPreProcessor)
 class Unflatten(_Reshaping):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, image = run.backend, self._image
         y = backend.contiguous(to_inner(x.reshape(len(x), *image.shape), image))
         if mask is not None:
-            mask = mask.repeat(y[0, ..., 0].size, axis=1).reshape(*y.shape[:-1], 1)
+            mask = backend.derive(mask.repeat, y[0, ..., 0].size, 1).reshape(*y.shape[:-1], 1)
         return Pass(y, mask, lambda dy: backend.contiguous(to_outer(dy, image)).reshape(x.shape))
 
 
@@ -87,6 +99,9 @@ class _Chain(Layer[Any]):
         super().__init__(config, site)
         self._links = links
         self.output_order = links[-1].output_order if links else site.input_order
+
+    def can_replay(self, training: bool) -> bool:
+        return all(link.can_replay(training) for link in self._links)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         tape = []

@@ -7,7 +7,7 @@ from netconf.layers.recurrent import BaseLSTM
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.formulas import cells
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
-from netconf_runtime.layers.pieces import affine
+from netconf_runtime.layers.pieces import added, affine
 from netconf_runtime.layers.recurrence import Recurrence
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.parameters import Parameter, Params
@@ -70,19 +70,22 @@ class GRU(Layer[schema.GRU]):
         super().__init__(config, site)
         self._recur = Recurrence(functools.partial(cells.gru, config), blocks=4)
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         """The reset gate scales only the recurrent share of the candidate, so the input's gets a fourth block."""
         backend, units = run.backend, self.config.n_out
         gates, recurrent = 2 * units, 3 * units
         fresh, to_input = affine(backend, x, params["W"], params["b"], self.site.needs_input_gradient)
         z = backend.empty((*x.shape[:-1], 4 * units))
-        backend.xp.add(fresh[..., :gates], params["rb"].value[:gates], out=z[..., :gates])
-        z[..., gates:recurrent] = params["rb"].value[gates:]
-        z[..., recurrent:] = fresh[..., gates:]
+        added(backend, as_rows(fresh)[:, :gates], params["rb"].value[:gates], as_rows(z)[:, :gates])
+        backend.assign(z[..., gates:recurrent], params["rb"].value[gates:])
+        backend.assign(z[..., recurrent:], fresh[..., gates:])
 
         def backward(dz: Array) -> Array | None:
             backend.sum_rows(as_rows(dz)[:, :recurrent], params["rb"].gradient)
-            dz[..., gates:recurrent] = dz[..., recurrent:]
+            backend.assign(dz[..., gates:recurrent], dz[..., recurrent:])
             return to_input(dz[..., :recurrent])
 
         return self._recur(z, mask, params["RW"], [], state, backward, run)

@@ -12,6 +12,7 @@ from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.pieces import added
 from netconf_runtime.layers.registry import build_layer, implements
 from netconf_runtime.parameters import Params
 
@@ -43,14 +44,14 @@ def last_steps(backend: Backend, mask: Array) -> Array:
 
 def last_step(backend: Backend, x: Array, mask: Mask) -> tuple[Array, Callable[[Array], Array]]:
     """Each sequence's last step that is not masked, and the backward pass."""
-    index = -1 if mask is None else (last_steps(backend, mask), backend.xp.arange(x.shape[1]))
+    index = -1 if mask is None else (backend.derive(last_steps, backend, mask), backend.xp.arange(x.shape[1]))
 
     def backward(dy: Array) -> Array:
         dx = backend.zeros(x.shape)
-        dx[index] = dy
+        backend.perform(operator.setitem, dx, index, dy)
         return dx
 
-    return x[index], backward
+    return x[-1] if mask is None else backend.derive(operator.getitem, x, index), backward
 
 
 @implements(schema.LastTimeStep)
@@ -60,6 +61,9 @@ class LastTimeStep(Layer[schema.LastTimeStep]):
     def __init__(self, config: schema.LastTimeStep, site: Site) -> None:
         super().__init__(config, site)
         self._inner = wrapped(config.underlying, replace(site, ends_at_last_step=True))
+
+    def can_replay(self, training: bool) -> bool:
+        return self._inner.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         inner = self._inner.forward(x, mask, params, state, run)
@@ -77,6 +81,9 @@ class Bidirectional(Layer[schema.Bidirectional]):
         super().__init__(config, site)
         self._forward, self._backward = wrapped(config.fwd, site), wrapped(config.bwd, site)
 
+    def can_replay(self, training: bool) -> bool:
+        return self._forward.can_replay(training) and self._backward.can_replay(training)
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         refuse_streaming(self.site, run, "is bidirectional")
         backend = run.backend
@@ -91,7 +98,7 @@ class Bidirectional(Layer[schema.Bidirectional]):
             d_there, d_back = split(dy)
             dx = there.backward(backend.contiguous(d_there))
             reversed_dx = back.backward(backend.contiguous(d_back[order]))
-            return None if dx is None else backend.xp.add(dx, reversed_dx[::-1], out=backend.empty(dx.shape))
+            return None if dx is None else added(backend, dx, reversed_dx[::-1])
 
         return Pass(y, there.mask, backward, there.state)
 
@@ -99,7 +106,8 @@ class Bidirectional(Layer[schema.Bidirectional]):
         if self.config.mode == "CONCAT":
             width = a.shape[-1]
             y = backend.empty((*a.shape[:-1], 2 * width))
-            y[..., :width], y[..., width:] = a, b
+            backend.assign(y[..., :width], a)
+            backend.assign(y[..., width:], b)
             return y, lambda dy: [dy[..., :width], dy[..., width:]]
         formula, b = _JOINS[self.config.mode], backend.contiguous(b)
         return backend.apply(formula.forward, a, b)[0], lambda dy: backend.apply(formula.backward, a, b, dy)
@@ -112,6 +120,9 @@ class GravesBidirectional(Bidirectional):
     def __init__(self, config: schema.GravesBidirectionalLSTM, site: Site) -> None:
         cell = schema.GravesLSTM.model_validate(dict(config) | {"dropout": None, "weight_noise": None})
         super().__init__(schema.Bidirectional(fwd=cell, mode="ADD"), site)
+
+    def can_replay(self, training: bool) -> bool:
+        return super().can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         prefixed = {name[-1].lower() + name[:-1]: parameter for name, parameter in params.items()}

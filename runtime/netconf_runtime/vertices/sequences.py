@@ -23,6 +23,9 @@ class LastStep(Layer[schema.LastTimeStepVertex]):
         super().__init__(config, site)
         self.output_order = site.input_order
 
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         y, backward = last_step(run.backend, x, _named_mask(self.config.mask_input, x, mask, run))
         return Pass(y, None, backward)

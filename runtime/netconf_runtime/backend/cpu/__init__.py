@@ -4,7 +4,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numba import config
@@ -14,7 +14,7 @@ from netconf_runtime.backend.base import Array, Backend, Call, Scalars, as_rows,
 from netconf_runtime.backend.cpu import copying, kernels, lookup, products
 from netconf_runtime.backend.cpu.jit import load_shared
 from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
-from netconf_runtime.backend.cpu.memory import Pool
+from netconf_runtime.backend.cpu.memory import Pool, memory_of
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.team import Team
 from netconf_runtime.backend.cpu.tiles import PANEL_BYTES
@@ -43,6 +43,8 @@ def describe_cpu() -> str:
 class CompiledBackend(Backend):
     """Gives the same bits at any number of threads: how a sum is split never depends on them."""
 
+    reuses_memory = True
+
     def __init__(self, dtype: DTypeLike) -> None:
         super().__init__(dtype)
         self.threads = _team.size
@@ -56,13 +58,8 @@ class CompiledBackend(Backend):
     def sliding(self) -> CompiledSliding:
         return CompiledSliding(self)
 
-    def twin(self) -> Self:
-        twin = super().twin()
-        twin._pool = self._pool
-        return twin
-
     def empty(self, shape: tuple[int, ...]) -> Array:
-        return self._pool.empty(shape)
+        return self._pool.empty(shape, however_small=self.calls is not None)
 
     def assign(self, target: Array, values: Array | float) -> None:
         pays = self.calls is not None or (target.size >= _LEAST_COPIED and isinstance(values, np.ndarray))
@@ -122,9 +119,9 @@ class CompiledBackend(Backend):
         last: Array = sums[-1]
         return last
 
-    def uniform(self, key: tuple[int, int], positions: Array) -> Array:
+    def uniform(self, key: Scalars, positions: Array) -> Array:
         out = self.empty(positions.shape)
-        self.launch(kernels.uniform, out.size * _SCATTERED, *key, positions.ravel(), out.ravel())
+        self.launch(kernels.uniform, out.size * _SCATTERED, np.asarray(key, np.float64), positions.ravel(), out.ravel())
         return out
 
     def totals(self, program: Program, *arrays: Array) -> list[Array]:
@@ -182,7 +179,8 @@ class CompiledBackend(Backend):
             load_shared(self.dtype)
             _kernels[key] = compile_kernel(kernel, operands)
         parts = min(self._worth(work), most or self.threads, self.threads) or 1
-        self.perform(_team.run, _kernels[key](parts, operands), parts > 1, operands)
+        held = None if self.calls is None else list(memory_of(operands))
+        self.perform(_team.run, _kernels[key](parts, operands), parts > 1, held)
 
     def _worth(self, work: int) -> int:
         return work // _WORK_PER_THREAD
@@ -191,8 +189,8 @@ class CompiledBackend(Backend):
         """Jobs that follow each other become one tape."""
         for function, group in itertools.groupby(calls, key=lambda call: call[0]):
             if function == _team.run:
-                jobs, wishes, operands = zip(*(arguments for _, arguments in group), strict=True)
-                yield function, (np.concatenate(jobs), any(wishes), operands)
+                jobs, wishes, held = zip(*(arguments for _, arguments in group), strict=True)
+                yield function, (np.concatenate(jobs), any(wishes), held)
             else:
                 yield from group
 

@@ -71,8 +71,9 @@ def norms(part: int, parts: int, vector: Array, bounds: Array, out: Array) -> No
             out[slab, index, 0], out[slab, index, 1] = magnitudes, squares
 
 
-def uniform(part: int, parts: int, root: int, node: int, positions: Array, out: Array) -> None:
+def uniform(part: int, parts: int, key: Array, positions: Array, out: Array) -> None:
     first, last = share(part, parts, len(out), _CHUNK)
     positions, out = positions[first:last], out[first:last]
+    root, node = np.int64(key[0]), np.int64(key[1])
     for i in range(len(out)):
         out[i] = np.int32(random_bits(np.int64(positions[i]), root, node)) * out.dtype.type(2.0**-23)

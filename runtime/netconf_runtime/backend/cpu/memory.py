@@ -3,6 +3,7 @@
 import math
 import weakref
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,13 +23,13 @@ class Pool:
         self._dtype = dtype
         self._free: defaultdict[int, list[memoryview]] = defaultdict(list)
 
-    def empty(self, shape: tuple[int, ...]) -> Array:
+    def empty(self, shape: tuple[int, ...], however_small: bool) -> Array:
         count = math.prod(shape)
         size = count * self._dtype.itemsize
-        if size < _SMALL:
+        if size < _SMALL and not however_small:
             return np.empty(shape, self._dtype)
         # Few sizes, so that changing batch shapes find blocks to use. Pages that nobody touches cost nothing.
-        size = 1 << (size - 1).bit_length()
+        size = max(1 << (size - 1).bit_length(), _ALIGNMENT)
         free = self._free[size]
         try:
             block = free.pop()
@@ -38,3 +39,14 @@ class Pool:
         lease = np.frombuffer(block, self._dtype, count)  # the base of every view that is taken from it
         weakref.finalize(lease, free.append, block).atexit = False
         return lease.reshape(shape)
+
+
+def memory_of(operand: object) -> Iterator[object]:
+    """What keeps the arrays in an operand valid, yet lets a pool hand their blocks out again later in the pass."""
+    if isinstance(operand, tuple):
+        for item in operand:
+            yield from memory_of(item)
+    elif isinstance(operand, np.ndarray) and operand.base is not None:
+        yield from memory_of(operand.base)
+    else:
+        yield operand

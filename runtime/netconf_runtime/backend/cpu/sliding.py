@@ -22,8 +22,6 @@ _SLAB_ELEMENTS = 1 << 17  # ...as long as the partial sums stay this small
 _SPARSE = 0.45  # the share of values that are not zero, below which it pays to skip the others...
 _LISTING_COST = 30  # ...but for what it takes to look at each, in multiplications
 _LEAST_RUN_BYTES = 3 * VECTOR_BYTES
-_SAMPLE_ROWS = 64
-_SAMPLE = np.arange(_SAMPLE_ROWS) * (math.sqrt(5) - 1) / 2 % 1  # evenly spread, and in step with no length of an image
 _PATCH_ROWS = 24
 _PANEL_ELEMENTS = 1 << 16  # of the weights, which should stay in the second-level cache while the windows pass
 
@@ -42,12 +40,12 @@ class CompiledSliding(Sliding):
             self._multiply(x, rows, columns, as_rows(weights), bias[None], as_rows(y)[None])
         return y
 
-    def deconvolve(self, windows: Windows, y: Array, weights: Array) -> Array:
+    def deconvolve(self, windows: Windows, y: Array, weights: Array, density: float = 1) -> Array:
         backend, y = self._backend, as_rows(self._backend.contiguous(y))
         x, weights = backend.empty((*windows.places, weights.shape[1])), backend.contiguous(weights)
         if weights.ndim == 2:
             return self._scatter(windows, x, y, weights)
-        if self._is_sparse(windows, x, y):
+        if _skipping_pays(windows, x, density):
             starts, _ = windows.elements(x.shape[-1])
             source = backend.contiguous(as_rows(weights).T)
             operands = x.ravel(), starts, y, source.ravel(), np.arange(0, source.size, source.shape[1])
@@ -61,10 +59,10 @@ class CompiledSliding(Sliding):
         backend.launch(convolution.scatter, len(y) * weights.size, x.ravel(), *places, y, panels, scratch, sizes)
         return x
 
-    def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool) -> Array:
+    def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool, density: float = 1) -> Array:
         backend, x, y = self._backend, self._backend.contiguous(x), as_rows(self._backend.contiguous(y))
         shape = (len(windows.taps), x.shape[-1]) + (() if by_channel else (y.shape[-1],))
-        if not by_channel and self._is_sparse(windows, x, y):
+        if not by_channel and _skipping_pays(windows, x, density):
             starts, taps = windows.elements(x.shape[-1])
             target = backend.empty((y.shape[1], *shape[:2]))
             operands = target.ravel(), np.arange(0, target.size, len(taps)), y.T, x.ravel(), starts
@@ -94,15 +92,6 @@ class CompiledSliding(Sliding):
         operands = x.ravel(), rows, columns, b, bias, c, self._backend.scratch()
         self._backend.launch(convolution.multiply, len(rows) * b.size, *operands)
 
-    def _is_sparse(self, windows: Windows, x: Array, y: Array) -> bool:
-        """Whether skipping the zeros of `y` pays, by a sample of its rows."""
-        if windows.adjacent * x.shape[-1] * x.itemsize < _LEAST_RUN_BYTES or len(y) < _SAMPLE_ROWS:
-            return False
-        sample = y[(_SAMPLE * len(y)).astype(np.int64)]
-        return bool(
-            np.count_nonzero(sample != 0) < (_SPARSE - _LISTING_COST / (len(windows.taps) * x.shape[-1])) * sample.size
-        )
-
     def _multiply_sparse(self, operands: tuple[Array, ...], runs: Array, grain: int) -> None:
         backend, room = self._backend, self._backend.threads * 2 * sparse.BLOCK**2
         multiplications = int(operands[2].size * runs[:, 2].sum() * _SPARSE)
@@ -120,6 +109,11 @@ class CompiledSliding(Sliding):
         operands = x.ravel(), arrays, windows.starts, windows.taps, _grain(windows)
         self._backend.launch(channels.scatter, _cost(windows, x), *operands, variant=len(arrays))
         return x
+
+
+def _skipping_pays(windows: Windows, x: Array, density: float) -> bool:
+    has_long_runs = windows.adjacent * x.shape[-1] * x.itemsize >= _LEAST_RUN_BYTES
+    return has_long_runs and density < _SPARSE - _LISTING_COST / (len(windows.taps) * x.shape[-1])
 
 
 @functools.lru_cache(maxsize=16)

@@ -138,8 +138,8 @@ class Team:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._reset)
 
-    def run(self, tape: Array, wants_help: bool, operands: object) -> None:
-        """The tape points into `operands`, which a kept call must therefore hold."""
+    def run(self, tape: Array, wants_help: bool, memory: object) -> None:
+        """The tape points into `memory`, which a kept call must therefore hold."""
         if wants_help and (self._sleepers or self._unstarted):
             self._wake()
         self._lead(self._board, tape, wants_help)

@@ -11,7 +11,7 @@ import numpy as np
 from cupy import cublas
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from netconf_runtime.backend.base import Array, Backend
+from netconf_runtime.backend.base import Array, Backend, Scalars
 from netconf_runtime.backend.gpu import launch
 from netconf_runtime.backend.gpu.launch import BLOCK, WARP
 from netconf_runtime.backend.gpu.source import reduces
@@ -72,13 +72,16 @@ class CupyBackend(Backend):
         result: Array = out
         return result
 
-    def uniform(self, key: tuple[int, int], positions: Array) -> Array:
+    def uniform(self, key: Scalars, positions: Array) -> Array:
         out = self.empty(positions.shape)
-        self.run("uniform", out.size, positions.ravel(), out, np.int64(out.size), *map(np.uint32, key))
+        arguments = positions.ravel(), out, np.int64(out.size)
+        kernel, grid = launch.array_kernel("uniform", self.dtype), launch.grid(out.size)
+        if out.size:
+            self.perform(lambda: launch.launch(kernel, grid, (*arguments, *map(np.uint32, key))))
         return out
 
     def map(
-        self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Sequence[float] = ()
+        self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()
     ) -> None:
         if not inputs[0].size:
             return
@@ -87,7 +90,10 @@ class CupyBackend(Backend):
             super().map(program, inputs, outputs, scalars)
             return
         rows, columns = arrays[0].shape
-        arguments = launch.program_arguments(program, arrays, scalars), np.int64(rows), np.int64(columns)
+        record = launch.program_arguments(program, arrays)
+        if len(scalars):
+            self.perform(launch.set_scalars, record, scalars)
+        arguments = record, np.int64(rows), np.int64(columns)
         grid = launch.grid(rows * (WARP if reduces(program) else columns))
         self.perform(launch.launch, launch.program_kernel("map_rows", program, self.dtype), grid, arguments, *arrays)
 

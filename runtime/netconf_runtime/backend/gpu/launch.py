@@ -7,7 +7,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from netconf_runtime.backend.base import Array
+from netconf_runtime.backend.base import Array, Scalars
 from netconf_runtime.backend.gpu import source
 from netconf_runtime.backend.windows import Windows
 from netconf_runtime.formulas.program import Program
@@ -40,13 +40,16 @@ def launch(kernel: Any, shape: tuple[tuple[int], tuple[int]], arguments: tuple[A
     kernel(*shape, arguments)
 
 
-def program_arguments(program: Program, arrays: Sequence[Array], scalars: Sequence[float] = ()) -> Array:
+def program_arguments(program: Program, arrays: Sequence[Array]) -> Array:
     """The struct `Arguments`, for arrays of [row, column] or [step, row, column]."""
-    count = source.scalar_count(program)
-    record = np.zeros(1, _arguments_type(len(program.levels) + 2, count))
+    record = np.zeros(1, _arguments_type(len(program.levels) + 2, source.scalar_count(program)))
     record["arrays"][0, : len(arrays)] = [_operand(array) for array in arrays]
-    record["scalars"][0, : len(scalars)] = scalars[:count]
     return record
+
+
+def set_scalars(record: Array, scalars: Scalars) -> None:
+    slots = record["scalars"][0]
+    slots[: len(scalars)] = scalars[: len(slots)]
 
 
 @functools.cache
