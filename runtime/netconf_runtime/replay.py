@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from netconf_runtime.backend import Array, Backend
+from netconf_runtime.backend import Backend
 from netconf_runtime.executor import Executor
 
 Arrays = Sequence[Any]

@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 
-from netconf_runtime import replay
-from support import golden, records, small
+from netconf import NetconfError, layers
+from netconf.builder import Builder
+from netconf.shapes import Convolutional, FeedForward
+from netconf_runtime import Network, replay
+from support import cases, golden, images, records, small
+from support.slopes import labels_for
 
 MODELS = [
     model for model in golden.models("core", "layers", "graph") if "labels0" in np.load(model.with_suffix(".npz"))
@@ -36,6 +40,70 @@ def test_replay_changes_nothing(model, monkeypatch):
     replayed = history(model)
     monkeypatch.setattr(replay, "_MOST_COPIED", -1)
     np.testing.assert_equal(replayed, history(model))
+
+
+@pytest.fixture(params=["plain", pytest.param("compiled", marks=pytest.mark.slow)])
+def assert_replay_changes_nothing(request, monkeypatch):
+    if request.param == "plain":
+        request.getfixturevalue("plain_numpy")
+
+    def results(net, x, mask):
+        """Two sizes of batch take turns, since their recordings share memory."""
+        seen, y = [], labels_for(net, x)
+        for turn in range(8):
+            rows = np.roll(np.arange(len(x)), turn)[turn % 2 :]
+            own = None if mask is None or turn == 7 else mask[rows]
+            labels = [each[rows] for each in y] if len(y[0]) == len(x) else labels_for(net, x[rows])
+            seen += [net.step(x[rows], labels, own), net.output(x[rows], own), net.params.copy()]
+        return seen
+
+    def compare(make, x, mask=None):
+        replayed = results(make(), x, mask)
+        with monkeypatch.context() as patch:
+            patch.setattr(replay, "_MOST_COPIED", -1)
+            np.testing.assert_equal(replayed, results(make(), x, mask))
+
+    return compare
+
+
+@pytest.mark.parametrize("name", cases.CASES)
+def test_each_layer(name, assert_replay_changes_nothing):
+    x = cases.features(cases.network(name))
+    for mask in (None, np.tri(3, 5, 2)) if name in cases.SEQUENCES else (None,):
+        assert_replay_changes_nothing(lambda: cases.network(name), x, mask)
+
+
+@pytest.mark.parametrize("name", images.LAYERS)
+def test_each_image_layer(name, assert_replay_changes_nothing):
+    for seed in range(3):
+        config, x = images.draw(name, seed)
+        mask = images.ragged_mask(x, seed % 2) if seed == 2 else None
+        assert_replay_changes_nothing(lambda config=config: images.perturbed(config), x, mask)
+
+
+@pytest.mark.parametrize("kind", ["dropout", "spatial", "alpha"])
+def test_scheduled_dropout_behind_max_pooling(kind, assert_replay_changes_nothing):
+    noise = {kind: {"p_schedule": {"map": {"schedule_type": "ITERATION", "values": {0: 0.9, 4: 0.6}}}}}
+    convolution = layers.ConvolutionLayer(n_out=24, kernel_size=3, activation="relu")
+    pooling = layers.SubsamplingLayer(kernel_size=2, stride=2)
+    parts = convolution, convolution.replace(dropout=noise), pooling, layers.OutputLayer(n_out=2)
+    config = Builder(data_type="DOUBLE").chain(*parts, input=Convolutional(height=10, width=10, channels=1))
+    assert_replay_changes_nothing(lambda: Network(config), np.random.default_rng(0).random((3, 1, 10, 10)))
+
+
+@pytest.mark.usefixtures("plain_numpy")
+def test_a_replay_still_refuses_bad_values():
+    parts = layers.EmbeddingLayer(n_in=4, n_out=2), layers.OutputLayer(n_out=2)
+    net, y = Network(Builder().chain(*parts, input=FeedForward(size=1))), np.eye(2)
+    for _ in range(2):
+        net.step([[0], [3]], y)
+        good = net.output([[0], [3]], [[1], [1]])
+    for call in (lambda x: net.step(x, y), lambda x: net.output(x, [[1], [1]])):
+        with pytest.raises(NetconfError, match="N441"):
+            call([[0], [4]])
+    with pytest.raises(NetconfError, match="N405"):
+        net.output([[0], [3]], [[1], [2]])
+    np.testing.assert_array_equal(net.output([[0], [3]], [[1], [1]]), good)
 
 
 @pytest.mark.usefixtures("plain_numpy")

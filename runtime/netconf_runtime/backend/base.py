@@ -225,9 +225,7 @@ class Backend:
     def _multiply(self, a: Array, b: Array, out: Array) -> None:
         self.perform(functools.partial(self.xp.matmul, out=out), a, b)  # CuPy takes `out` only by keyword
 
-    def _interpret(
-        self, program: Program, arrays: Sequence[Array], outputs: Sequence[Array], scalars: Scalars
-    ) -> None:
+    def _interpret(self, program: Program, arrays: Sequence[Array], outputs: Sequence[Array], scalars: Scalars) -> None:
         number = self.dtype.type
         values: list[Any] = []
         # As in a compiled kernel, overflow gives infinity in silence; training looks for it afterwards.

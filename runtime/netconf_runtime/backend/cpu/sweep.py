@@ -109,7 +109,9 @@ def sweep(typing: Any, program: Any, arrays: Any, scalars: Any, step: Any, rows:
         lanes = Lanes(builder, array_type.dtype.bitwidth)
         count = max((int(each.value) + 1 for each in program.value.instructions if each.op == "scalar"), default=0)
         places = [View(context, builder, scalars, scalar_values).address(INT64(index)) for index in range(count)]
-        numbers = [context.cast(builder, Lanes(builder, 64).load_one(x), types.float64, array_type.dtype) for x in places]
+        numbers = [
+            context.cast(builder, Lanes(builder, 64).load_one(x), types.float64, array_type.dtype) for x in places
+        ]
         leading = [step_value] * (array_type.ndim - 2)
         with loop(builder, *cgutils.unpack_tuple(builder, row_range)) as row:
             addresses = [view.address(*leading, row) for view in views]

@@ -80,9 +80,7 @@ class CupyBackend(Backend):
             self.perform(lambda: launch.launch(kernel, grid, (*arguments, *map(np.uint32, key))))
         return out
 
-    def map(
-        self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()
-    ) -> None:
+    def map(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()) -> None:
         if not inputs[0].size:
             return
         arrays = self.as_operands(program, inputs, outputs)
