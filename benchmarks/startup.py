@@ -1,6 +1,9 @@
-"""Times whole `netconf` processes beside `import torch`, and prints a Markdown table.
+"""Times whole `netconf` processes beside PyTorch's, and prints a Markdown table.
 
-uv run --group peers benchmarks/startup.py
+    uv run --group peers benchmarks/startup.py [CORPUS]
+
+CORPUS is a text of at most 65 different characters, such as tinyshakespeare.txt. PyTorch runs with one thread and with
+all, and is credited with the better.
 """
 
 import os
@@ -10,58 +13,64 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from timing import ROUNDS
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "char_rnn"
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+CHAR, SENTENCE = EXAMPLES / "char_rnn" / "char_beta2.json", EXAMPLES / "char_rnn" / "sentence.txt"
 NETCONF = Path(sys.executable).with_name("netconf")
-FIT = [
-    NETCONF,
-    "fit",
-    EXAMPLE / "char_beta2.json",
-    "--text",
-    EXAMPLE / "sentence.txt",
-    "--epochs",
-    "1001",
-    "-o",
-    "m.zip",
-]
-GENERATE = [NETCONF, "generate", "m.zip", "--prime", "*", "--length", "100"]
-IN_PYTORCH = """
-import workloads
-from contenders import with_pytorch
-step = with_pytorch.training_step(workloads.load("char"))
-for _ in range(1001):
-    step()
-"""
-# Each command, and whether it starts with an empty cache of kernels.
-COMMANDS = {
-    "`import torch`": ([sys.executable, "-c", "import torch"], False),
-    "`netconf validate`": ([NETCONF, "validate", EXAMPLE / "char_beta2.json"], False),
-    "The README's `netconf fit`": (FIT, False),
-    "The same, with no compiled kernels": (FIT, True),
-    "The same 1001 steps in PyTorch": ([sys.executable, "-c", IN_PYTORCH], False),
-    "`netconf generate`, with no compiled kernels": (GENERATE, True),
-}
+SCRIPT = Path(__file__).resolve().with_name("contenders") / "text_in_pytorch.py"
 
 
-def seconds(command: list[str | Path], is_cold: bool, folder: str) -> float:
+class Process(NamedTuple):
+    command: tuple[str | Path, ...]
+    is_cold: bool = False
+    """Whether it starts with an empty cache of kernels."""
+
+
+def comparisons(corpus: Path | None) -> dict[str, tuple[Process, Process]]:
+    """netconf's process and PyTorch's."""
+    importing = Process((sys.executable, "-c", "import torch"))
+    fit = NETCONF, "fit", CHAR, "--text", SENTENCE, "--epochs", "1001", "-o", "m.zip"
+    settings = "--layers 3 --units 100 --window 101 --tbptt 101 --epochs 1001 --updater RMSprop"
+    script = Process((sys.executable, SCRIPT, SENTENCE, *settings.split()))
+    predict = NETCONF, "predict", "pumps.zip", "--data", EXAMPLES / "table" / "pumps.csv"
+    pairs = {
+        "The README's `fit`": (Process(fit), script),
+        "The same, with no compiled kernels": (Process(fit, is_cold=True), script),
+        "`validate`, beside `import torch`": (Process((NETCONF, "validate", CHAR)), importing),
+        "`predict` with no compiled kernels, beside `import torch`": (Process(predict, is_cold=True), importing),
+    }
+    if corpus:
+        settings = "--layers 2 --units 200 --window 200 --tbptt 50 --epochs 1 --updater Adam --clip 10"
+        pairs["`fit` on the corpus, for one epoch of truncated BPTT"] = (
+            Process((NETCONF, "fit", EXAMPLES / "text" / "text.yaml", "--text", corpus, "-o", "m.zip")),
+            Process((sys.executable, SCRIPT, corpus, *settings.split())),
+        )
+    return pairs
+
+
+def seconds(process: Process, folder: str, **environment: str) -> float:
     with tempfile.TemporaryDirectory() as empty:
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-        environment |= {"NUMBA_CACHE_DIR": empty} if is_cold else {}
+        environment = {**os.environ, **environment, **({"NUMBA_CACHE_DIR": empty} if process.is_cold else {})}
         start = time.perf_counter()
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+        subprocess.run(process.command, cwd=folder, env=environment, check=True, capture_output=True)
         return time.perf_counter() - start
 
 
-def main() -> None:
+def main(corpus: str | None = None) -> None:
+    print("| Process | netconf | PyTorch | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        rounds = [[seconds(*each, folder) for each in COMMANDS.values()] for _ in range(ROUNDS)]
-    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-    print("| Process | Seconds | As a share of `import torch` |\n|---|---|---|")
-    for name, median in zip(COMMANDS, medians, strict=True):
-        print(f"| {name} | {median:.2f} | {median / medians[0]:.2f} |")
+        table = EXAMPLES / "table" / "pumps"
+        fit = NETCONF, "fit", f"{table}.yaml", "--data", f"{table}.csv", "--label", "condition", "-o", "pumps.zip"
+        seconds(Process(fit), folder)
+        for name, (own, peer) in comparisons(Path(corpus).resolve() if corpus else None).items():
+            turns = (own, {}), (peer, {}), (peer, {"OMP_NUM_THREADS": "1"})
+            rounds = [[seconds(process, folder, **settings) for process, settings in turns] for _ in range(ROUNDS)]
+            ours, *theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
+            print(f"| {name} | {ours:.2f} | {min(theirs):.2f} | {min(theirs) / ours:.2f}x |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

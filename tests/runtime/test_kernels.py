@@ -2,17 +2,21 @@
 
 import gc
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import netconf_runtime
 from netconf_runtime.backend import Backend
 from netconf_runtime.backend.cpu import CompiledBackend
+from netconf_runtime.backend.cpu.vectors import IS_X86
 from netconf_runtime.formulas.activations import softmax
 from netconf_runtime.formulas.expression import Level, exp, expm1, log1p, masked, tanh
 from netconf_runtime.formulas.program import Formula, Recorder
@@ -147,6 +151,26 @@ def test_any_number_of_threads_gives_the_same_bits_even_after_a_fork(tmp_path):
 def test_kernels_need_no_particular_instruction_set(tmp_path):
     generic = trained_in_a_process(tmp_path, NUMBA_CPU_NAME="generic")
     np.testing.assert_allclose(generic, trained_in_a_process(tmp_path), atol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_training_needs_nowhere_to_keep_its_kernels(tmp_path):
+    """Files stand where the folders of the cache would be made, since permissions do not hold for root."""
+    package = tmp_path / "install" / "netconf_runtime"
+    shutil.copytree(Path(netconf_runtime.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    (blocked := package / "backend" / "cpu" / "__pycache__").touch()
+    places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    uncached = trained_in_a_process(tmp_path, PYTHONPATH=os.pathsep.join([str(package.parent), *sys.path]), **places)
+    assert not [*tmp_path.rglob("*.nbc")]
+    np.testing.assert_array_equal(uncached, trained_in_a_process(tmp_path))
+
+
+@pytest.mark.skipif(not IS_X86, reason="only x86's mode is changed")
+def test_kernels_take_denormal_numbers_for_zero_and_restore_the_mode():
+    tiny, huge = np.full((8, 8), 1e-40, np.float32), np.full((8, 8), 1e30, np.float32)
+    assert not COMPILED.matmul(tiny, huge).any()
+    assert (tiny * huge).all()
 
 
 @given(lengths, lengths, seeds)

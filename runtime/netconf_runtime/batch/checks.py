@@ -1,5 +1,7 @@
 """Conditions on a batch's values."""
 
+from typing import Any, cast
+
 from netconf.diagnostics import NetconfError, error
 from netconf.plan import Step
 from netconf_runtime.backend import Array, Backend
@@ -13,8 +15,8 @@ def is_feature_mask(backend: Backend, mask: Array) -> Check:
 
     def holds() -> Array:
         is_flag = mask == (mask != 0)
-        is_sound: Array = is_flag & mask.any(axis=0) if mask.ndim == SEQUENCE_RANK else is_flag
-        return is_sound.all(keepdims=True)
+        is_sound: Any = is_flag & mask.any(axis=0) if mask.ndim == SEQUENCE_RANK else is_flag
+        return cast(Array, is_sound.all(keepdims=True))
 
     def failure() -> NetconfError:
         is_flag = mask == (mask != 0)

@@ -113,7 +113,7 @@ class CompiledSliding(Sliding):
 
 def _skipping_pays(windows: Windows, x: Array, density: float) -> bool:
     has_long_runs = windows.adjacent * x.shape[-1] * x.itemsize >= _LEAST_RUN_BYTES
-    return has_long_runs and density < _SPARSE - _LISTING_COST / (len(windows.taps) * x.shape[-1])
+    return bool(has_long_runs and density < _SPARSE - _LISTING_COST / (len(windows.taps) * x.shape[-1]))
 
 
 @functools.lru_cache(maxsize=16)
