@@ -37,7 +37,7 @@ _kernels: dict[tuple[object, ...], Callable[[int, tuple[Any, ...]], Array]] = {}
 
 
 def describe_cpu() -> str:
-    return f"{CPU_NAME}, {8 * VECTOR_BYTES}-bit vectors, {_team.size} threads"
+    return f"{CPU_NAME}, {8 * VECTOR_BYTES}-bit vectors, {_team.size} thread{'s' * (_team.size > 1)}"
 
 
 class CompiledBackend(Backend):
