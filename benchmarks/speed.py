@@ -79,12 +79,13 @@ def measure(processes: Processes, case: Case, workload: str) -> dict[str, float]
     return {library: min(ms for (name, _), ms in medians.items() if name == library) for library, _ in sums}
 
 
-def _product_rate() -> float:
-    """Of NumPy's BLAS in float32, in GFLOP/s."""
+def _product_rate(library: str) -> float:
+    """Of a library's float32 product of large matrices, in GFLOP/s."""
     import numpy as np
 
-    square = np.ones((2000, 2000), np.float32)
-    return 2 * len(square) ** 3 / min(milliseconds(lambda: square @ square) for _ in range(ROUNDS)) / 1e6
+    product = getattr(importlib.import_module(f"contenders.with_{library}"), "product", None)
+    squares = [np.random.default_rng(0).random((side, side), np.float32) for side in (1024, 2048) if product]
+    return max((2 * len(square) ** 3 / milliseconds(product(square)) / 1e6 for square in squares), default=0)
 
 
 def main() -> None:
@@ -101,8 +102,8 @@ def main() -> None:
         for count in {1, len(cores)}
     }
     own = processes["netconf", len(cores)]
-    rate = own.submit(_product_rate).result()
-    print(f"Milliseconds, on {len(cores)} cores whose matrix product reaches {rate:.0f} GFLOP/s.\n")
+    rate = max(processes[library, len(cores)].submit(_product_rate, library).result() for library in libraries)
+    print(f"Milliseconds, on {len(cores)} cores whose fastest matrix product reaches {rate:.0f} GFLOP/s.\n")
     print(
         "| Case | Workload |", " | ".join(map(LIBRARIES.get, libraries)), "| Against the fastest peer | Of the rate |"
     )

@@ -158,3 +158,8 @@ def streamed_step(workload: Workload) -> Callable[[], object]:
         return np.asarray(y)
 
     return step
+
+
+def product(square: np.ndarray) -> Callable[[], object]:
+    array = jnp.asarray(square)
+    return lambda: (array @ array).block_until_ready()

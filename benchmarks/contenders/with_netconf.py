@@ -1,5 +1,8 @@
 from collections.abc import Callable
 
+import numpy as np
+
+from netconf_runtime.backend import open_device
 from workloads import Workload
 
 
@@ -15,3 +18,8 @@ def prediction(workload: Workload) -> Callable[[], object]:
 def streamed_step(workload: Workload) -> Callable[[], object]:
     x = workload.x[..., 0].copy()
     return lambda: workload.net.rnn_time_step(x)
+
+
+def product(square: np.ndarray) -> Callable[[], object]:
+    backend = open_device("numpy", "float32").tuned
+    return lambda: backend.matmul(square, square)

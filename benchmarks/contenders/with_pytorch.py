@@ -192,3 +192,8 @@ def streamed_step(workload: Workload) -> Callable[[], object]:
         return head(y).softmax(-1).numpy()
 
     return step
+
+
+def product(square: np.ndarray) -> Callable[[], object]:
+    tensor = torch.tensor(square)
+    return lambda: tensor @ tensor

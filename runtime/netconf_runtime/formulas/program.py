@@ -1,5 +1,6 @@
 """Formulas recorded as flat lists of instructions, which is the form that back ends run."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,6 +35,11 @@ class Program:
     def text(self) -> str:
         """Equal for equal programs. A string remembers its hash, so this is the quick key for caches."""
         return repr(self)
+
+    @cached_property
+    def operations(self) -> Counter[str]:
+        """Those that are done for each element."""
+        return Counter(step.op for step in self.instructions if step.level is Level.ELEMENT)
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:

@@ -23,7 +23,7 @@ from netconf_runtime.formulas.program import Program
 
 # Work is counted in the multiplications of a matrix product that take as long.
 _WORK_PER_THREAD = 300_000  # makes one more thread worth its while: about five microseconds
-_INSTRUCTION = 5  # of a program, for one value
+_OPERATIONS = {"divide": 4, "sqrt": 4, "exp": 20, "expm1": 20, "tanh": 25, "log": 200, "log1p": 200}  # others take 1
 _READING = 16  # a value that is used once
 _SCATTERED = 30  # a value that is fetched from just anywhere
 
@@ -213,4 +213,4 @@ def _has_lines(x: Array) -> bool:
 
 
 def _work(program: Program, x: Array) -> int:
-    return x.size * (len(program.instructions) * _INSTRUCTION + _READING)
+    return x.size * (_READING + sum(count * _OPERATIONS.get(op, 1) for op, count in program.operations.items()))
