@@ -72,7 +72,8 @@ class Workload:
             places = len(self.x) * math.prod(length or self.x.shape[-1] for length in kind.extent)
             for param in (param for param in step.params if param.role == "weight"):
                 takes_input = param.name == "W" and source.name in step.inputs
-                total += 2 * places * param.size * (3 - takes_input if training else 1)
+                skipped = len(self.x) if param.name.endswith("RW") else 0  # the first state is zero
+                total += 2 * (places - skipped) * param.size * (3 - takes_input if training else 1)
         return total
 
 

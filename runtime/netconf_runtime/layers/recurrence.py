@@ -53,7 +53,8 @@ class Recurrence:
             results = [*backwards[: self._blocks], *carried]
             sources = recurrent_part[:0:-1]
             backend.scan(cell.backward, [*backwards, *carried], results, sources, weights.value.T, carried[0])
-            backend.matmul(as_rows(outputs[:-1]).T, as_rows(z)[:, :reach], weights.gradient)
+            first = examples if state is None else 0  # the rows of a zero state add nothing
+            backend.matmul(as_rows(outputs[:-1])[first:].T, as_rows(z)[first:, :reach], weights.gradient)
             for vector, total in zip(vectors, carried[self._states :], strict=True):
                 backend.sum_rows(total[0], vector.gradient)
             return to_input(z)
