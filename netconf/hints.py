@@ -3,6 +3,7 @@
 from netconf.spelling import loose
 
 _RATE = "the rate belongs to the updater, as in `updater: {adam: 0.01}`"
+_FIT_OPTIONS = "epochs batchsize"
 # By what was looked for: a family of classes, or a field. Several spellings may share a remedy.
 _HINTS = {
     "layer": {
@@ -40,7 +41,7 @@ _FIELDS = {
     "loss": ("layers", "the loss belongs to the output layer, as in `output: {n_out: 3, loss: mcxent}`"),
     "learningrate": ("rho", "remove it: AdaDelta has no rate"),
     "lstm gru graveslstm simplernn": ("fwd", "with more fields, write `{fwd: {lstm: 20}, mode: add}`"),
-    "epochs batchsize": ("seed", "remove it: it is an option of `netconf fit`"),
+    _FIT_OPTIONS: ("seed", "remove it: it is an option of `netconf fit`"),
 }
 
 
@@ -51,6 +52,10 @@ def for_class(family: str, name: str) -> str | None:
 def for_field(name: str, fields: list[str]) -> str | None:
     fitting = (hint for names, (field, hint) in _FIELDS.items() if loose(name) in names.split() and field in fields)
     return next(fitting, None)
+
+
+def for_override(name: str) -> str | None:
+    return "it is an option of `netconf fit`: --epochs or --batch-size" if loose(name) in _FIT_OPTIONS.split() else None
 
 
 def for_value(field: str, value: object) -> str | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from netconf import hints
 from netconf.diagnostics import NetconfError, error
 from netconf.editing import with_layer
 from netconf.formats.binding import explain
@@ -85,6 +86,7 @@ class _Override:
             )
             guess = nearest(unknown or words[-1], sorted(self.names)) if unknown else None
             remedy = f"did you mean `{guess}`?" if guess else "`netconf export FILE --short -o -` shows the names"
+            remedy = hints.for_override(words[-1]) or remedy
             raise _refusal(self.setting, f"nothing there has `{unknown or words[-1]}`", remedy)
         if len(owners := sorted({*self.changed} - {"layer", "vertex", "network"})) > 1:
             raise _refusal(

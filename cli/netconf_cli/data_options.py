@@ -29,15 +29,21 @@ class DataRequest(NamedTuple):
         from netconf_runtime.data import read_data
 
         if not self.source:
-            raise typer.BadParameter("name the data with --data, or plain text with --text")
+            raise _no_data()
         read = self.ranks.read_data if self.ranks else read_data
         data = read(net, self.source, self.labels, labelled=labelled, **self.options)
         report(data.notes)
         return data
 
 
+def _no_data() -> typer.BadParameter:
+    return typer.BadParameter(
+        "it is missing; name the data with --data, or plain text with --text", param_hint="--data"
+    )
+
+
 def _option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Data", show_default=False, **more)
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Data", **more)
 
 
 Names = list[str] | None
@@ -47,20 +53,22 @@ def _request(
     data: Annotated[
         Names, _option("--data", "PATH", "A table, .npz, .npy or IDX file; or a folder or quoted glob of files.")
     ] = None,
-    text: Annotated[Names, _option("--text", "PATH", "Plain text, in which each character predicts the next.")] = None,
+    text: Annotated[Names, _option("--text", "PATH", "Plain text, for a model of its characters.")] = None,
     label: Annotated[
         Names,
-        _option("--label", "COLUMN", "The labels: names or numbers from 0, as in `species`, `-1`, `a,b` or `2..5`."),
+        _option("--label", "COLUMN", "The columns of labels, by name or number from 0: species, -1, a,b or 2..5."),
     ] = None,
     labels: Annotated[
         str | None, _option("--labels", "PATH", "The labels, where they have files of their own.")
     ] = None,
-    features: Annotated[Names, _option("--features", "COLUMN", "The features. By default, all other columns.")] = None,
-    ignore: Annotated[Names, _option("--ignore", "COLUMN", "Columns that are no features.")] = None,
-    categorical: Annotated[Names, _option("--categorical", "COLUMN", "Columns whose numbers are names.")] = None,
+    features: Annotated[Names, _option("--features", "COLUMN", "The features. By default, all the rest.")] = None,
+    ignore: Annotated[Names, _option("--ignore", "COLUMN", "Columns to leave out.")] = None,
+    categorical: Annotated[
+        Names, _option("--categorical", "COLUMN", "Columns of numbers that stand for categories.")
+    ] = None,
     classes: Annotated[str | None, _option("--classes", "A,B,...", "The class names, in the outputs' order.")] = None,
     header: Annotated[bool | None, _option("--header/--no-header", None, "Whether the first row holds names.")] = None,
-    decimal_comma: Annotated[bool, _option("--decimal-comma", None, "Read 1,234 as a little over one.")] = False,
+    decimal_comma: Annotated[bool, _option("--decimal-comma", None, "Read 1,234 as 1.234.")] = False,
     sequence_id: Annotated[
         str | None, _option("--sequence-id", "COLUMN", "The column that says which sequence a row belongs to.")
     ] = None,
@@ -70,7 +78,7 @@ def _request(
     ] = None,
     per_sequence: Annotated[bool, _option("--per-sequence", None, "Use only the last step's label or output.")] = False,
     align: Annotated[
-        Align | None, _option("--align", None, "Where features and labels of unequal length meet.")
+        Align | None, _option("--align", "start|end", "Where features and labels of unequal length meet.")
     ] = None,
     channels_last: Annotated[bool, _option("--channels-last", None, "Arrays have their features last.")] = False,
     characters: Annotated[str | None, _option("--characters", "TEXT", "The vocabulary, in the inputs' order.")] = None,
@@ -96,6 +104,8 @@ def _request(
         "characters": characters,
         "stream": stream,
     }
+    if not (data or text) and (labels or any(options.values())):
+        raise _no_data()
     return DataRequest(data or text or [], labels, options)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -16,20 +16,23 @@ from netconf_cli.models import load_model
 if TYPE_CHECKING:
     from netconf_runtime import Network
 
-# Named here so that `--help` need not load the runtime.
-SUFFIXES = ".onnx", ".keras", ".c", ".java", ".safetensors", ".npz", ".csv"
 FLAGS = "--masks, --streaming, --shape, --no-normalizer and --no-check"
 
-Masks = Annotated[bool, typer.Option("--masks", help="ONNX: take a mask with each sequence.")]
+
+def _option(name: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="Formats other than DL4J's", **more)
+
+
+Masks = Annotated[bool, _option("--masks", "ONNX: take a mask with each sequence.")]
 Streaming = Annotated[
-    bool, typer.Option("--streaming", help="ONNX: take and give the recurrent state. C and Java: insist on a step.")
+    bool, _option("--streaming", "ONNX: take and give the recurrent state. C and Java: fail unless they can stream.")
 ]
 Shapes = Annotated[
     list[str] | None,
-    typer.Option("--shape", metavar="1,28,28", help="The shape of one example, once for each input; ? stays open."),
+    _option("--shape", "The shape of one example, once for each input; ? stays open.", metavar="1,28,28"),
 ]
-Normalizer = Annotated[bool, typer.Option(help="Fold the model's normalizer into the export.")]
-Check = Annotated[bool, typer.Option(help="Compare the export with the network on probe inputs.")]
+Normalizer = Annotated[bool, _option("--normalizer/--no-normalizer", "Fold the model's normalizer into the export.")]
+Check = Annotated[bool, _option("--check/--no-check", "Compare the export with the network on probe inputs.")]
 
 
 class Options(NamedTuple):

@@ -11,8 +11,7 @@ from netconf.files import write_text
 from netconf.formats.short import dumps_short
 from netconf.formats.source import SUFFIXES, syntax_of
 from netconf.plan import Plan
-
-STANDARD_OUTPUT = Path("-")
+from netconf_cli.output_names import STANDARD_OUTPUT
 
 
 @dataclass(frozen=True)

@@ -10,34 +10,38 @@ import typer
 
 from netconf.diagnostics import NetconfError
 from netconf_cli.console import report
+from netconf_cli.help_pages import Command
 from netconf_cli.plugins import load_plugin
 from netconf_cli.ranks import ranks_for
 
-# In the order of `netconf --help`. Each names a module of netconf_cli.commands and the function in it.
-COMMANDS: list[str] = [
-    "init",
-    "validate",
-    "summary",
-    "fit",
-    "tune",
-    "predict",
-    "evaluate",
-    "generate",
-    "ui",
-    "report",
-    "export",
-    "import_",
-    "diff",
-    "schema",
-    "explain",
-    "info",
-]
+# In the order of `netconf --help`. Each names a module of netconf_cli.commands and the function in it, and gives the
+# arguments of the example in its help.
+COMMANDS = {
+    "init": "--data train.csv --label species -o net.yaml",
+    "validate": "net.yaml --data train.csv --label species",
+    "summary": "net.yaml",
+    "fit": "net.yaml --data train.csv --label species --epochs 50 -o m.zip",
+    "tune": "net.yaml --data train.csv --label -1 --try lr=1e-4..0.1 -o m.zip",
+    "predict": "m.zip --data new.csv -o predicted.csv",
+    "evaluate": "m.zip --data test.csv",
+    "generate": "m.zip --prime 'The ' --temperature 0.7",
+    "ui": "runs/first runs/second",
+    "report": "runs/first runs/second -o report.html",
+    "export": "m.zip -o m.onnx",
+    "import_": "m.keras -o m.zip",
+    "diff": "net.yaml m.zip",
+    "schema": "> netconf.schema.json",
+    "explain": "N201",
+    "info": "",
+}
 
 app = typer.Typer(
     name="netconf",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="`netconf COMMAND --help` gives a command's options and an example.",
 )
 
 
@@ -55,7 +59,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
     plugin: Annotated[
-        list[str] | None, typer.Option(metavar="FILE|MODULE", help="Python code that registers custom layers.")
+        list[str] | None, typer.Option(metavar="FILE|MODULE", help="Code that registers custom layers.")
     ] = None,
 ) -> None:
     """Validate, train and export Deeplearning4j networks without a JVM."""
@@ -86,9 +90,14 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _name in COMMANDS:
-    _module = importlib.import_module(f"netconf_cli.commands.{_name}")
-    app.command(_name.rstrip("_"))(_reporting(getattr(_module, _name)))
+def _register(name: str, example: str) -> None:
+    command = getattr(importlib.import_module(f"netconf_cli.commands.{name}"), name)
+    first_sentence = (command.__doc__ or "").partition(". ")[0].removesuffix(".")
+    app.command(name.rstrip("_"), cls=Command, short_help=first_sentence, epilog=example)(_reporting(command))
+
+
+for _name, _example in COMMANDS.items():
+    _register(_name, _example)
 
 
 def main() -> None:

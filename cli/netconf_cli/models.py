@@ -15,7 +15,9 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model zip, f
 Backend = Annotated[str, typer.Option("--backend", metavar="NAME", help="Where to compute: auto, numpy or cupy.")]
 Threshold = Annotated[
     float | None,
-    typer.Option("--threshold", min=0, max=1, help="The probability above which a yes-or-no output is a yes."),
+    typer.Option(
+        "--threshold", metavar="P", min=0, max=1, help="The probability above which a yes-or-no output is a yes."
+    ),
 ]
 
 

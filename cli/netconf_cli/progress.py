@@ -22,9 +22,8 @@ class Display(Listener):
     def __init__(self, epochs: int, batches: int, bar: Progress | None) -> None:
         self._epochs, self._batches, self._bar = epochs, batches, bar
         self._task = bar.add_task("starting", total=epochs * batches, figures="") if bar else None
-        self._first: tuple[float, int] | None = (
-            None  # the first batch also pays for compiling, so timing starts after it
-        )
+        # The first batch also pays for compiling, so timing starts after it.
+        self._first: tuple[float, int] | None = None
         self._due = 0.0
 
     def batch_done(self, net: Network, history: History) -> None:

@@ -26,20 +26,21 @@ Scaling = StrEnum("Scaling", ["standardize", "minmax", "image", "none"])
 
 BatchSize = Annotated[int, typer.Option(min=1, help="Examples in one update.")]
 Normalize = Annotated[
-    Scaling | None, typer.Option(help="Scale the features, and labels that are numbers. The model keeps this.")
+    Scaling | None,
+    typer.Option(
+        metavar="HOW", help="Scale the data: standardize, minmax, image or none. The model keeps the scaling."
+    ),
 ]
 Shuffle = Annotated[bool, typer.Option(help="Take the examples in a new order in each epoch.")]
 Validation = Annotated[
-    str | None, run_option("--validation", "A share to hold out, such as 0.2; or data.", metavar="SHARE|PATH")
+    str | None, run_option("--validation", "A share to hold out, such as 0.2, or other data.", metavar="SHARE|PATH")
 ]
 ValidationLabels = Annotated[
-    str | None, run_option("--validation-labels", "The labels of that data, if apart.", metavar="PATH")
+    str | None, run_option("--validation-labels", "That data's labels, if they have their own files.", metavar="PATH")
 ]
-Patience = Annotated[
-    int | None, run_option("--patience", "Stop after so many epochs with no gain in validation.", min=1)
-]
+Patience = Annotated[int | None, run_option("--patience", "Stop after N epochs with no gain in validation.", min=1)]
 CheckpointEvery = Annotated[
-    float, run_option("--checkpoint-every", "Seconds between checkpoints.", metavar="SECONDS", min=0)
+    float, run_option("--checkpoint-every", "Time between checkpoints.", metavar="SECONDS", min=0)
 ]
 Weights = Annotated[
     Path | None, transfer_option("--weights", "Start from this model's weights, where they fit.", metavar="MODEL")
@@ -47,9 +48,7 @@ Weights = Annotated[
 Freeze = Annotated[
     str | None, transfer_option("--freeze", "Train only what follows this layer: a name or index.", metavar="LAYER")
 ]
-Outputs = Annotated[
-    int | None, transfer_option("--outputs", "Give the network a new head with so many outputs.", min=1)
-]
+Outputs = Annotated[int | None, transfer_option("--outputs", "Give the network a new head with N outputs.", min=1)]
 
 
 def read_validation(

@@ -111,7 +111,7 @@ def _root_class(data: Any, source: Source) -> type[Configuration]:
     if keys & {"vertices", "networkinputs"}:
         return ComputationGraphConfiguration
     if {"classname", "config"} <= keys:
-        remedy = "save the whole model from Keras, and convert that file with `netconf import`"
+        remedy = "convert it with `netconf import`; for the weights too, import the whole model's .keras or .h5 file"
         raise error("N103", "this is the configuration of a Keras model", help=remedy, location=Location(source.name))
     _refuse_ancient({"confs": [data]}, source)
     for key in list(data)[:MAX_REPORTED] if keys else ():

@@ -48,7 +48,7 @@ def test_a_model_trains_further_with_what_it_remembers(model):
         ("fit net.json --data blobs.csv --label tree --ignore width -o out.zip", "`nin` to 1"),
         ("fit net.json --data blobs.csv --label tree --patience 2 -o out.zip", "needs validation data"),
         ("fit net.json --data blobs.csv --label tree --release 0.4 -o out.zip", "N301"),
-        ("fit net.json --data blobs.csv --label tree -o blobs.csv", "overwrite the input"),
+        ("fit net.json --data blobs.txt --label tree -o blobs.txt", "overwrite the input"),
         ("fit m.zip --data blobs.csv -o m.zip", "overwrite the input"),
         ("fit cut.zip --data blobs.csv -o out.zip", "cut short"),
         ("predict cut.zip --data blobs.csv", "cut short"),
@@ -63,6 +63,7 @@ def test_a_model_trains_further_with_what_it_remembers(model):
 def test_a_fault_gives_its_place_and_remedy_and_changes_no_file(command, told):
     write_config(2, 3)
     write_blobs()
+    write_blobs("blobs.txt")
     run(FIT.replace("15", "1"))
     write("broken.json", "{")
     write("cut.zip", Path("m.zip").read_bytes()[:900])

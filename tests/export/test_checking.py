@@ -12,8 +12,8 @@ from netconf import NetconfError, layers
 from netconf.preprocessors import Preprocessor
 from netconf.shapes import Recurrent
 from netconf.vertices import FrozenVertex, LayerVertex, PreprocessorVertex, Vertex
-from netconf_cli import deployment
 from netconf_cli.main import app
+from netconf_cli.output_names import DEPLOYMENT_SUFFIXES
 from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.export.lowering.machine import RULES
@@ -131,7 +131,7 @@ def test_any_names_will_do(file, names, tmp_path_factory):
 
 
 def test_the_command_knows_every_suffix():
-    assert {*deployment.SUFFIXES, ""} == set(TARGETS)
+    assert {*DEPLOYMENT_SUFFIXES, ""} == set(TARGETS)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def evaluate(
     threshold: Threshold = None,
     backend: Backend = "auto",
 ) -> None:
-    """Measure a model on labelled data: accuracy, precision, recall and F1, or the errors of a regression."""
+    """Measure a model on labelled data. Gives accuracy, precision, recall and F1, or the errors of a regression."""
     from netconf_runtime import evaluation
     from netconf_runtime.inference.options import refuse_idle, with_class_names
     from netconf_runtime.inference.outputs import meanings

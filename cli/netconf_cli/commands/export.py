@@ -14,9 +14,9 @@ from netconf_cli import deployment, exporters
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked
 from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.output_names import DEPLOYMENT_SUFFIXES, EXPORT_SUFFIXES, KERAS_SUFFIXES, STANDARD_OUTPUT
 
-_SUFFIXES = ", ".join([*exporters.EXPORTERS, *deployment.SUFFIXES])
-_KERAS_SUFFIXES = ".keras", ".h5", ".hdf5"
+_SUFFIXES = ", ".join(EXPORT_SUFFIXES)
 # A network that cannot be trained, or has a class that netconf does not know, can still be written.
 _TOLERATED = {*TRAINING_ERRORS, "N210"}
 
@@ -26,7 +26,7 @@ def export(
     output: Annotated[
         Path,
         typer.Option(
-            "--output", "-o", metavar="OUT", help=f"A name ending in {_SUFFIXES}; a folder for CSV; or - to print."
+            "--output", "-o", metavar="OUT", help=f"A name ending in {_SUFFIXES}; a folder, for CSV; or - to print."
         ),
     ],
     release: Release = None,
@@ -42,12 +42,12 @@ def export(
     normalizer: deployment.Normalizer = True,
     check: deployment.Check = True,
 ) -> None:
-    """Write a configuration or model in another form, or for another DL4J release, and list what changed."""
-    if file.suffix.lower() in _KERAS_SUFFIXES:
+    """Convert to ONNX, Keras, C, Java, weights or a DL4J release. The output's suffix chooses the format."""
+    if file.suffix.lower() in KERAS_SUFFIXES:
         raise typer.BadParameter("a Keras model goes through `netconf import` first", param_hint="FILE")
-    printing = output == exporters.STANDARD_OUTPUT
+    printing = output == STANDARD_OUTPUT
     exporter = exporters.configuration if printing else exporters.EXPORTERS.get(output.suffix.lower())
-    if exporter is None and output.suffix.lower() not in ("", *deployment.SUFFIXES):
+    if exporter is None and output.suffix.lower() not in ("", *DEPLOYMENT_SUFFIXES):
         raise typer.BadParameter(f"the name must end in one of {_SUFFIXES}", param_hint="--output")
     if short and (release or exporter is not exporters.configuration):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")

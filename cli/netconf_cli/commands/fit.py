@@ -13,6 +13,7 @@ from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend
 from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.output_names import ModelOutput
 from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
 from netconf_cli.ranks import Mpi, ranks_for
 from netconf_cli.starting import Transfer, starting_network
@@ -48,8 +49,8 @@ def _pretraining_option(name: str, text: str, **more: Any) -> Any:
 def fit(
     file: ConfigurationFile,
     data: DataRequest,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model zip to write.")],
-    epochs: Annotated[int, typer.Option(min=0, help="Passes over the data. With --pretrain-epochs, it may be 0.")] = 1,
+    output: ModelOutput,
+    epochs: Annotated[int, typer.Option(min=0, help="Passes over the data.")] = 1,
     batch_size: BatchSize = 32,
     normalize: Normalize = None,
     shuffle: Shuffle = True,
@@ -62,7 +63,10 @@ def fit(
     validation_labels: ValidationLabels = None,
     patience: Patience = None,
     keep: Annotated[
-        Keep | None, run_option("--keep", "The model to write. By default the last, or with --patience the best.")
+        Keep | None,
+        run_option(
+            "--keep", "The model to write. By default, the last; with --patience, the best.", metavar="last|best"
+        ),
     ] = None,
     run: Annotated[Path | None, run_option("--run", "Keep checkpoints and statistics here.", metavar="FOLDER")] = None,
     resume: Annotated[bool, run_option("--resume", "Go on from the run's checkpoint, if it has one.")] = False,
@@ -75,7 +79,8 @@ def fit(
     outputs: Outputs = None,
     pretrain: Annotated[bool, _pretraining_option("--pretrain", "First train each autoencoder layer alone.")] = False,
     pretrain_epochs: Annotated[
-        int | None, _pretraining_option("--pretrain-epochs", "Passes for each such layer. By default, --epochs.", min=1)
+        int | None,
+        _pretraining_option("--pretrain-epochs", "Passes for each such layer. By default, as many as --epochs.", min=1),
     ] = None,
 ) -> None:
     """Train a configuration from its seed, or train a model further."""
@@ -83,7 +88,7 @@ def fit(
     from netconf_runtime.training.session import Training
 
     if not (epochs or pretrain_epochs):
-        raise typer.BadParameter("0 needs --pretrain-epochs", param_hint="--epochs")
+        raise typer.BadParameter("give at least 1, or 0 together with --pretrain-epochs", param_hint="--epochs")
     data = data._replace(ranks=ranks_for(mpi))
     refuse_overwriting(output, [file, weights])
     net = starting_network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs > 0)

@@ -13,7 +13,7 @@ def generate(
     prime: Annotated[str, typer.Option(metavar="TEXT", help="The text to go on from.")] = "",
     length: Annotated[int, typer.Option(min=0, help="The number of characters to add.")] = 200,
     temperature: Annotated[
-        float, typer.Option(min=0, help="0 takes the likeliest character; higher values vary more.")
+        float, typer.Option(metavar="T", min=0, help="0 takes the likeliest character; higher values vary more.")
     ] = 1.0,
     seed: Annotated[int | None, typer.Option(min=0, help="Gives the same text each time.")] = None,
     characters: Annotated[

@@ -9,6 +9,7 @@ from netconf.files import refuse_overwriting
 from netconf.shapes import InputType
 from netconf_cli.console import remark, report
 from netconf_cli.options import Release
+from netconf_cli.output_names import ModelOutput
 
 _AXES = {0: ["features"], 1: ["features", "steps"], 2: ["channels", "height", "width"]}
 _VOLUME = ["channels", "depth", "height", "width"]
@@ -16,7 +17,7 @@ _VOLUME = ["channels", "depth", "height", "width"]
 
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A .keras file, an .h5 file or Keras's JSON.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model zip to write.")],
+    output: ModelOutput,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add the softmax or sigmoid to outputs whose loss takes logits.")
     ] = False,
@@ -25,10 +26,6 @@ def import_(
     """Turn a Keras model into a DL4J model zip."""
     from netconf_runtime.keras import import_keras
 
-    if output.suffix.lower() != ".zip":
-        raise typer.BadParameter(
-            "the name must end in .zip; `netconf export` converts from there", param_hint="--output"
-        )
     refuse_overwriting(output, [file])
     net = import_keras(file, probabilities=probabilities, backend="numpy")
     net.save(output, release)

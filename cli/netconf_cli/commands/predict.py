@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,17 +9,16 @@ import typer
 from netconf.files import atomic_write, refuse_overwriting
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, ModelFile, Threshold, load_model, report_scaling
+from netconf_cli.output_names import STANDARD_OUTPUT, TableOutput
 
 
 @takes_data
 def predict(
     model: ModelFile,
     data: DataRequest,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, and not to standard output.")
-    ] = None,
+    output: TableOutput = STANDARD_OUTPUT,
     ahead: Annotated[
-        int | None, typer.Option(min=1, max=10**6, metavar="STEPS", help="Forecast so many steps past a series' end.")
+        int | None, typer.Option(min=1, max=10**6, metavar="STEPS", help="Forecast this many steps past a series' end.")
     ] = None,
     anomaly: Annotated[
         bool, typer.Option("--anomaly", help="Score how unusual each example is, by an autoencoder or one-class layer.")
@@ -28,7 +26,7 @@ def predict(
     threshold: Threshold = None,
     backend: Backend = "auto",
 ) -> None:
-    """Write a model's predictions as CSV, in the order of the data and in the labels' own units."""
+    """Write a model's predictions as CSV. They are in the order of the data, and in the labels' own units."""
     from netconf_runtime.data.reading import find_data
     from netconf_runtime.inference import anomalies_csv, forecast_csv, predictions_csv
     from netconf_runtime.inference.options import with_class_names
@@ -40,10 +38,11 @@ def predict(
     net = load_model(model, backend)
     examples = with_class_names(net, data.read(net, labelled=False), data.options["classes"])
     report_scaling(net, examples)
-    if output:
+    printing = output == STANDARD_OUTPUT
+    if not printing:
         refuse_overwriting(output, [model, *examples.files, *(find_data(data.labels) if data.labels else ())])
     pieces = anomalies_csv(net, examples) if anomaly else predictions_csv(net, examples, threshold)
     if ahead:
         pieces = iter([forecast_csv(net, examples, ahead)])
-    with atomic_write(output) if output else nullcontext(sys.stdout.buffer) as file:
+    with nullcontext(sys.stdout.buffer) if printing else atomic_write(output) as file:
         file.writelines(piece.encode() for piece in pieces)

@@ -9,12 +9,10 @@ import typer
 def schema(
     short: Annotated[
         bool | None,
-        typer.Option(
-            "--short/--full", help="Only the short form, or only DL4J's. By default, either.", show_default=False
-        ),
+        typer.Option("--short/--full", help="Only the short form, or only DL4J's. By default, both."),
     ] = None,
 ) -> None:
-    """Print a JSON Schema of configurations, for an editor to complete and check them by."""
+    """Print a JSON Schema of configurations. Editors complete and check files with it."""
     from netconf.json_schema import json_schema
 
     typer.echo(json.dumps(json_schema(short), indent=1))

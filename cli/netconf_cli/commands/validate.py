@@ -24,7 +24,7 @@ def validate(
     list_changes: Annotated[bool, typer.Option("--changes", help="List how an older release's file is read.")] = False,
     overrides: Overrides = None,
 ) -> None:
-    """Report every problem in configurations, each with its place and remedy. With --data, check the data too."""
+    """Report every problem in configurations. Each comes with its place and remedy. --data checks data too."""
     everything: list[Diagnostic] = []
     for file in files:
         config, found = check(file, overrides or ())

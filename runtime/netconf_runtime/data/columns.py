@@ -9,7 +9,7 @@ from netconf.diagnostics import Diagnostic, Location, NetconfError, error
 from netconf_runtime.archive.metadata import Column, Metadata
 from netconf_runtime.data.cells import category, holds_names, listed
 from netconf_runtime.data.encoding import Field, look_alikes, numbered
-from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.options import Columns, DataOptions
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.table import Table
 
@@ -42,7 +42,8 @@ def feature_fields(
     """By default, every named column that is not `taken`, ignored, or plainly a list of IDs."""
     named, categorical = table.find(options.features), table.find(options.categorical)
     if known.features:
-        return _known_fields(table, named, known.features), []
+        fields = _known_fields(table, named, known.features, "--features")
+        return fields, list(_ignored_in_vain(table, fields, options))
     left_out = {*taken, *table.find(options.ignore)}
     chosen = named or [index for index, name in enumerate(table.names) if name and index not in left_out]
     text = {
@@ -57,7 +58,11 @@ def feature_fields(
     notes = [
         Diagnostic("N510", "note", message.format(table.describe(index)), location=table.location) for index in unique
     ]
-    fields = [Field(index, Column(table.names[index]), learn=index in text) for index in chosen if index not in unique]
+    fields = [
+        Field(index, Column(table.names[index]), learn=index in text, is_optional=True)
+        for index in chosen
+        if index not in unique
+    ]
     if not fields:
         raise error(
             "N506", "no column is left to be a feature", help="name some with --features", location=table.location
@@ -65,11 +70,21 @@ def feature_fields(
     return fields, notes
 
 
-def _known_fields(table: Table, named: Sequence[int], columns: Sequence[Column]) -> list[Field]:
+def _ignored_in_vain(table: Table, fields: Sequence[Field], options: DataOptions) -> Iterator[Diagnostic]:
+    for field in fields if options.ignore else ():
+        if _is_listed(table, field.index, options.ignore):
+            message = f"{table.describe(field.index)} is read despite --ignore, since the model was trained with it"
+            remedy = "to do without it, train a new model"
+            yield Diagnostic("N511", "warning", message, help=remedy, location=table.location)
+
+
+def _known_fields(table: Table, named: Sequence[int], columns: Sequence[Column], option: str) -> list[Field]:
+    wanted = listed(column.name for column in columns)
     if named and len(named) != len(columns):
-        problem = f"{len(named)} columns are named in place of the model's {listed(each.name for each in columns)}"
+        problem = f"{len(named)} columns are named in place of the model's {wanted}"
         raise error("N506", problem, help="name one for each, in that order", location=table.location)
-    indices = named or [table.named(column.name) for column in columns]
+    remedy = f"the model was trained with {wanted}: use the same header, or name this table's columns with {option}"
+    indices = named or [table.named(column.name, remedy) for column in columns]
     return [Field(index, column) for index, column in zip(indices, columns, strict=True)]
 
 
@@ -77,7 +92,7 @@ def label_fields(
     table: Table, named: Sequence[int], options: DataOptions, known: Metadata, outputs: Sequence[Port]
 ) -> list[Field]:
     if known.labels and len(named) in (0, len(known.labels)):
-        return _known_fields(table, named, known.labels)
+        return _known_fields(table, named, known.labels, "--label")
     if not named:
         raise error(
             "N504",
@@ -85,7 +100,9 @@ def label_fields(
             help=f"pass --label COLUMN, such as --label {table.names[-1] or -1}, or --labels FILE",
             location=table.location,
         )
-    categorical = [index for index in named if _is_listed(table, index, options) or holds_names(table.sample(index))]
+    categorical = [
+        index for index in named if _is_listed(table, index, options.categorical) or holds_names(table.sample(index))
+    ]
     fields, rest = [], iter(named)
     for port in outputs:
         count = None if port is outputs[-1] else 1 if port.task == "classes" else port.size
@@ -94,9 +111,9 @@ def label_fields(
     return fields
 
 
-def _is_listed(table: Table, index: int, options: DataOptions) -> bool:
-    """Whether --categorical names this column. It may well name those of another table."""
-    names = [options.categorical] if isinstance(options.categorical, str | int) else options.categorical
+def _is_listed(table: Table, index: int, columns: Columns) -> bool:
+    """Whether an option names this column. It may well name those of another table."""
+    names = [columns] if isinstance(columns, str | int) else columns
     for name in (part for each in names for part in str(each).split(",")):
         try:
             if index in table.find(name):

@@ -71,7 +71,8 @@ def sniff(path: Path, header: bool | None, decimal_comma: bool, expected: Sequen
         header = has_names or _is_header(body, expected is not None)
     sample = body[header:]
     if not sample:
-        raise error("N501", "the file has no rows of data", help="check the export", location=Location(str(path)))
+        remedy = "give a table with a row for each example; plain text goes in --text"
+        raise error("N501", "the file has no rows of data", help=remedy, location=Location(str(path)))
     # A separator at the end of each row adds no column.
     filled = max((index + 1 for cells in body for index, cell in enumerate(cells) if cell.strip()), default=1)
     width = min(filled, len(body[0]) if header else statistics.mode(map(len, sample)))

@@ -24,6 +24,7 @@ class Field:
     column: Column
     learn: bool = False
     is_probability: bool = False
+    is_optional: bool = False  # a feature that no model depends on yet, so --ignore and --categorical apply
 
     @property
     def is_class_number(self) -> bool:
@@ -118,7 +119,7 @@ def cell_error(table: Table, field: Field, row: int) -> NetconfError:
     as_names = f"if the values are names of classes, pass --categorical {name}"
     if is_missing(cell):
         code, message = "N503", f"{column} has no value here" + f", only {shown}" * bool(cell)
-        remedy = f"fill it in, delete the row, or leave the column out with --ignore {name}"
+        remedy = "fill it in, or delete the row" + f"; --ignore {name} leaves the column out" * field.is_optional
     elif field.is_class_number and is_number:
         code, message = "N505", f"{shown} in {column} is not a class number from 0 to {len(categories) - 1}"
         remedy = f"for regression, give the output layer one output, identity activation and the MSE loss; {as_names}"
@@ -130,11 +131,13 @@ def cell_error(table: Table, field: Field, row: int) -> NetconfError:
         remedy = f"for regression, use identity activation and the MSE loss; {as_names}"
     else:
         code, message = "N503", f"{shown} in {column} is {'too large' if is_number else 'not a number'}"
-        remedy = number_remedy(cell, name) + ("; if this row is a header, pass --header" if row == 0 else "")
+        remedy = _number_remedy(cell, name, field.is_optional)
+        remedy += "; if this row is a header, pass --header" * (row == 0 and not table.header)
     return error(code, message, help=remedy, location=location)
 
 
-def number_remedy(cell: str, column: str) -> str:
+def _number_remedy(cell: str, column: str, is_optional: bool) -> str:
     if not looks_numeric(cell):
-        return f"correct it; or pass --categorical {column} if the column holds names, or --ignore {column}"
+        options = f"; or pass --categorical {column} if the column holds names, or --ignore {column}"
+        return "correct it" + options * is_optional
     return "write it as a plain, finite number such as -1234.5" + "; --decimal-comma reads 12,5 as 12.5" * ("," in cell)

@@ -57,6 +57,8 @@ def find_files(source: StrPath | Sequence[StrPath], suffixes: tuple[str, ...] = 
         problem = "data must be a file that can be read twice, not a pipe" if Path(name).exists() else "no such file"
     if not found:
         remedy = "name a file, a folder, or a pattern in quotes such as 'train/*.csv'"
+        if re.fullmatch(r"-?\w+", name) and not Path(name).exists():
+            remedy += "; a column of labels goes in --label"
         if "%d" in name:
             remedy = f"in place of DL4J's %d, write a star, in quotes: '{name.replace('%d', '*')}'"
         raise error("N501", problem, help=remedy, location=Location(name))

@@ -1,7 +1,7 @@
 """From what a user names as data to a data set: chooses the reader by the kind of file and by the network."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
@@ -63,7 +63,23 @@ def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> D
 
 
 def read_for(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, *, labelled: bool) -> DataSet:
-    options, labels = options.completed_by(known.layout), labels if labelled else None
+    completed, labels = options.completed_by(known.layout), labels if labelled else None
+    dataset = _read(ports, data, labels, completed, known, labelled)
+    return replace(dataset, notes=(*dataset.notes, *_idle_options(dataset, options, labels)))
+
+
+def _idle_options(dataset: DataSet, options: DataOptions, labels: Any) -> Iterator[Diagnostic]:
+    kind = dataset.metadata.layout.kind if dataset.metadata.layout else None
+    if kind not in ("arrays", "images", "text"):
+        return
+    idle = options.for_tables() + ["--window"] * (options.window is not None and kind != "text")
+    if labels is not None and (kind == "text" or (kind == "images" and dataset.names is not None)):
+        idle.append("--labels")
+    for option in idle:
+        yield Diagnostic("N511", "warning", f"{option} has no effect on {kind}", help="leave it out, or give a table")
+
+
+def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
     if isinstance(data, np.ndarray) or (isinstance(data, Mapping) and any(str(k).startswith("features") for k in data)):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
         return arrays.from_arrays(

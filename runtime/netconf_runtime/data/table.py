@@ -11,7 +11,7 @@ from netconf.diagnostics import Diagnostic, Location, error
 from netconf.spelling import nearest
 from netconf_runtime.data.cells import fold, listed
 from netconf_runtime.data.dialect import BLANKS, Dialect, sniff
-from netconf_runtime.data.files import read_bytes
+from netconf_runtime.data.files import TABLE_SUFFIXES, read_bytes
 from netconf_runtime.data.options import Columns, DataOptions
 from netconf_runtime.data.parts import Part, Row, Typed, database
 from netconf_runtime.data.storage import PIECE_BYTES, Array
@@ -79,18 +79,21 @@ class Table:
             return list(range(min(first, last), max(first, last) + 1))
         return [self.named(name)]
 
-    def named(self, name: str) -> int:
+    def named(self, name: str, remedy: str | None = None) -> int:
         if (index := self.lookup(name)) is not None:
             return index
-        guess = nearest(name, self.names)
         known = (
             f"the columns are {listed(self.names)}" if self.header else "the first row is read as data, not as names"
         )
-        remedy = (
-            f"name one, or give a number from 0 to {len(self.names) - 1}; --header and --no-header say what row 1 is"
-        )
-        remedy = f"did you mean `{guess}`?" if guess and self.header else remedy
+        remedy = remedy or self._remedy(name)
         raise error("N504", f"there is no column `{name}`", notes=[known], help=remedy, location=self.location)
+
+    def _remedy(self, name: str) -> str:
+        if name.lower().endswith((*TABLE_SUFFIXES, ".npy")):
+            return "name a column here; a file of features goes in --data, and one of labels in --labels"
+        if self.header and (guess := nearest(name, self.names)):
+            return f"did you mean `{guess}`?"
+        return f"name one, or give a number from 0 to {len(self.names) - 1}; --header and --no-header say what row 1 is"
 
     def index_in(self, part: Part, index: int) -> int:
         """Where one of the files has a column of the first file."""
