@@ -102,6 +102,15 @@ def test_fit_tells_of_unscaled_input():
     assert "N730" not in run(f"{command} --normalize standardize").stderr
 
 
+@pytest.mark.parametrize("scale", [100, 1e5])
+def test_fit_tells_of_unscaled_labels_and_not_of_their_symptoms(scale):
+    x, y = blobs()
+    np.savez("prices.npz", features=x, labels=scale * (3 + y))
+    command = f"fit {write_config(4, 3, 'values', updater={'adam': 0.003})} --data prices.npz --epochs 40 -o m.zip"
+    assert re.findall(r"\[(N73.)\]", run(command).stderr) == ["N739"]
+    assert "N73" not in run(f"{command} --normalize standardize").stderr
+
+
 @pytest.mark.filterwarnings("ignore:overflow")
 def test_fit_gives_advice_after_divergence_too():
     x, y = blobs()
@@ -125,8 +134,8 @@ def test_a_run_that_diverges_between_two_samples_is_told_a_rate_that_cures_it():
     net, stats = network_of(data), StatsListener(every=1000)
     with pytest.raises(DivergenceError):
         net.fit(x, 100 * y, epochs=40, batch_size=32, listeners=[stats])
-    (advice,) = stats.advice()
-    assert advice.code == "N736"
+    labels, advice = stats.advice()
+    assert (labels.code, advice.code) == ("N739", "N736")
     assert "changes fastest" in str(advice)
     assert "N736" not in advice_for(following(advice, net), (x, 100 * y))
 

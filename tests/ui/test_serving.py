@@ -1,6 +1,7 @@
 import http.client
 import json
 import re
+import sqlite3
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -46,6 +47,21 @@ def test_runs_are_told_apart_and_compared():
         data = json.loads(ask(server.url)[1])
     assert [each["name"] for each in data["runs"]] == ["slow/run", "fast/run"]
     assert data["differences"][0] == {"path": "layers[0].iupdater.learningRate", "values": ["0.001", "0.05"]}
+
+
+def test_batch_size_and_normalizer_are_compared_where_they_are_known():
+    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip"
+    run(f"{command} --run plain --batch-size 7")
+    run(f"{command} --run scaled --batch-size 16 --normalize minmax")
+    run(f"{command} --run scaled --batch-size 16 --normalize minmax --resume")
+    run(f"{command} --run old")
+    with closing(sqlite3.connect("old/stats.sqlite")) as db, db:
+        db.execute("UPDATE facts SET json = json_remove(json, '$.batch_size', '$.model.Normalizer')")
+    assert json.loads(Runs(["plain", "scaled", "old"]).to_json())["differences"] == [
+        {"path": "Batch size", "values": ["7", "16", "unknown"]},
+        {"path": "Normalizer", "values": ["none", "minmax", "unknown"]},
+    ]
+    assert json.loads(Runs(["plain", "old"]).to_json())["differences"] == []
 
 
 def test_each_of_three_runs_shows_its_own_settings():

@@ -13,7 +13,7 @@ from netconf_runtime.stats.record import Record
 
 FEWEST_ITERATIONS = 100  # before which scores and ratios say little
 LOW_RATIO, USUAL_RATIO, HIGH_RATIO = 1e-4, 1e-3, 1e-2
-LARGE_INPUT = 10
+LARGE_VALUES = 10
 MOSTLY_DEAD = 0.5
 VANISHED = 1e-4  # of the last layer's gradient
 BLOWN_UP = 1000  # times the first score
@@ -27,22 +27,25 @@ def advise(record: Record) -> list[Diagnostic]:
     if not len(record.sampled):
         return []
     with np.errstate(all="ignore"):
-        found = [*_unscaled_input(record), *_exploding_gradients(record)]
+        labels = [*_unscaled(record, labels=True)]  # they explain a large gradient and a flat score
+        found = [*_unscaled(record, labels=False), *(labels or _exploding_gradients(record))]
         if blown_up := [*_blown_up_score(record)]:  # whatever else the samples show is its wreckage
             return [*found, *blown_up]
         blocked = [*_zero_weights(record)] or [*_dead_units(record)] or [*_vanishing_gradients(record)]
         found += blocked
         if record.status.iteration - record.description.first_iteration >= FEWEST_ITERATIONS and _learners(record):
             found += [*_large_updates(record), *([] if blocked else _small_updates(record)), *_score(record, blocked)]
-        return [*found, *_overfitting(record)]
+        return [each for each in (*found, *_overfitting(record)) if not (labels and each.code == "N737")]
 
 
-def _unscaled_input(record: Record) -> Advice:
+def _unscaled(record: Record, labels: bool) -> Advice:
     for layer, signal in zip(record.description.layers, record.signals.T, strict=True):
-        if layer.wants_scaling and np.median(np.hypot(signal["mean"], signal["deviation"])) > LARGE_INPUT:
-            mean, deviation = np.median(signal["mean"]), np.median(signal["deviation"])
-            message = f"{layer.label} is not scaled: its mean is {mean:.3g} and its deviation {deviation:.3g}"
-            yield _advice("N730", message, "try --normalize standardize")
+        is_wanted = layer.wants_label_scaling if labels else layer.wants_scaling
+        if is_wanted and _quantile(np.hypot(signal["mean"], signal["deviation"])) > LARGE_VALUES:
+            code, subject = ("N739", f"the label of {layer.label}") if labels else ("N730", layer.label)
+            mean, deviation = _quantile(signal["mean"]), _quantile(signal["deviation"])
+            message = f"{subject} is not scaled: its mean is {mean:.3g} and its deviation {deviation:.3g}"
+            yield _advice(code, message, "try --normalize standardize")
             return
 
 
@@ -71,7 +74,7 @@ def _zero_weights(record: Record) -> Advice:
 
 def _vanishing_gradients(record: Record) -> Advice:
     layers = _learners(record)
-    sizes = np.array([np.median(record.spread(layer, "gradient")) for layer in layers])
+    sizes = np.array([_quantile(record.spread(layer, "gradient")) for layer in layers])
     if len(layers) > 1 and (share := sizes.min() / sizes[-1]) < VANISHED:
         layer = layers[sizes.argmin()]
         message = f"the gradient of {layer.label} vanishes: it is {share:.1g} of that of {layers[-1].label}"
@@ -92,7 +95,7 @@ def _dead_units(record: Record) -> Advice:
 def _large_updates(record: Record) -> Advice:
     """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
-    ratios = [(np.quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
+    ratios = [(_quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
     if faults := [pair for pair in ratios if pair[0] > HIGH_RATIO]:
         yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
 
@@ -106,7 +109,7 @@ def _small_updates(record: Record) -> Advice:
 
 
 def _typically_at_most(ratios: Array) -> float:
-    return float(max(np.quantile(ratios, 0.8), np.median(ratios[:5])))
+    return max(_quantile(ratios, 0.8), _quantile(ratios[:5]))
 
 
 def _ratio_advice(code: str, word: str, record: Record, faults: list[tuple[float, LayerFacts]]) -> Diagnostic:
@@ -127,16 +130,16 @@ def _blown_up_score(record: Record) -> Advice:
     first, last = float(record.opening[0]), record.scores.high[-1]
     if last > BLOWN_UP * max(abs(first), 1):
         layer = _by_pace(record)[-1]
-        factor = min(0.1, HIGH_RATIO / np.median(record.ratio(layer)))
+        factor = min(0.1, HIGH_RATIO / _quantile(record.ratio(layer)))
         yield _rising(record, first, last, layer, factor)
 
 
 def _score(record: Record, blocked: list[Diagnostic]) -> Advice:
     parts = _tenths(record)
-    opening, best, last = float(np.median(record.opening)), parts.min(), parts[-1]
+    opening, best, last = _quantile(record.opening), parts.min(), parts[-1]
     start = max(opening, parts[0])
     by_pace = _by_pace(record)
-    is_restless = np.median(record.ratio(by_pace[-1])) > HIGH_RATIO
+    is_restless = _quantile(record.ratio(by_pace[-1])) > HIGH_RATIO
     first = record.opening[0] if is_restless else opening  # a single update may have done the harm
     has_lost_its_gain = start - best > 0.3 * abs(start) and last - best > 0.5 * (start - best)
     is_new = record.description.first_iteration == 0  # a trained model may be as good as it gets
@@ -174,7 +177,13 @@ def _overfitting(record: Record) -> Advice:
 
 def _tenths(record: Record) -> Array:
     """The median score of each tenth of the run."""
-    return np.array([np.median(part) for part in np.array_split(record.scores.mean, 10) if len(part)])
+    return np.array([_quantile(part) for part in np.array_split(record.scores.mean, 10) if len(part)])
+
+
+def _quantile(values: Array, share: float = 0.5) -> np.float64:
+    """NumPy's own imports its masked arrays, which takes longer than recording a short run."""
+    places, ordered = np.arange(len(values)), np.sort(values)
+    return np.float64(np.nan if np.isnan(ordered[-1]) else np.interp(share * places[-1], places, ordered))
 
 
 def _learners(record: Record) -> list[LayerFacts]:
@@ -182,7 +191,7 @@ def _learners(record: Record) -> list[LayerFacts]:
 
 
 def _by_pace(record: Record) -> list[LayerFacts]:
-    return sorted(_learners(record), key=lambda layer: np.median(record.ratio(layer)))
+    return sorted(_learners(record), key=lambda layer: _quantile(record.ratio(layer)))
 
 
 def _rate(record: Record, layer: LayerFacts, factor: float) -> str:

@@ -46,6 +46,7 @@ class LayerFacts(BaseModel):
     activation: str | None = None
     is_clipped: bool = False
     wants_scaling: bool = False  # an input of numbers for which the model has no normalizer
+    wants_label_scaling: bool = False  # an output whose labels a normalizer could scale; its signal is of those labels
 
     @property
     def weights(self) -> list[ArrayFacts]:
@@ -66,6 +67,7 @@ class Description(BaseModel):
         summary = Summary.of(net.config)
         weights = [param for param in net.plan.params if param.trained and param.role == "weight"]
         updaters = dict.fromkeys(type(param.updater).__name__ for param in weights)
+        scalings = (*net.normalizer.features, *net.normalizer.labels) if net.normalizer else ()
         return cls(
             configuration=net.config.to_json(NATIVE),
             layers=_layers(net, {row.name: row for row in summary.rows}),
@@ -76,6 +78,7 @@ class Description(BaseModel):
                 "Layers": str(sum(isinstance(step.node, Layer) for step in net.plan.steps)),
                 "Parameters": f"{summary.parameters:,}",
                 "Updater": ", ".join(updaters),
+                "Normalizer": ", ".join(dict.fromkeys(each.kind for each in scalings if each)) or "none",
                 "Truncated BPTT": f"{net.plan.tbptt} steps" if net.plan.tbptt else "",
             },
             hardware=_hardware(net),
@@ -88,7 +91,8 @@ def activation_of(step: Step) -> object:
 
 
 def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
-    plan = net.plan
+    plan, ports = net.plan, Ports.of(net.plan)
+    unbounded = {port.name for port in ports.outputs if port.is_unbounded}
     columns = {(param.step, param.name): column for column, param in enumerate(plan.params)}
     inputs = [
         LayerFacts(
@@ -98,7 +102,7 @@ def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
             shape=rows[source.name].shape,
             wants_scaling=not port.indices and net.normalizer is None,
         )
-        for source, port in zip(plan.inputs, Ports.of(plan).inputs, strict=True)
+        for source, port in zip(plan.inputs, ports.inputs, strict=True)
     ]
     steps = [
         LayerFacts(
@@ -112,6 +116,7 @@ def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
             prefix=_prefix(net.config, step),
             activation=type(activation).__name__ if (activation := activation_of(step)) else None,
             is_clipped=step.gradient_normalization != "None",
+            wants_label_scaling=step.name in unbounded and net.normalizer is None,
         )
         for step in plan.steps
     ]

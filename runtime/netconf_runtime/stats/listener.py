@@ -104,16 +104,20 @@ class StatsListener(Listener):
             self._status = Status(began=now, updated=now, iteration=net.iteration, epoch=self._epoch)
             self._status.keeps_best = self._keeps_best
             if former := get_fact(db, "status"):
-                self._status.began = Status.model_validate_json(former).began
+                before = Status.model_validate_json(former)
+                self._status.began, self._status.batch_size = before.began, before.batch_size
             if pace := db.execute("SELECT seconds, examples FROM pace ORDER BY number DESC LIMIT 1").fetchone():
                 self._status.seconds, self._status.examples = pace
             put_fact(db, "status", self._status)
-        self._net, self._sampler = net, Sampler(net, self._samples.append, self._every)
+        labelled = {layer.name for layer in description.layers if layer.wants_label_scaling}
+        self._net, self._sampler = net, Sampler(net, self._samples.append, self._every, labelled)
         self._sampler.rewind(description.first_iteration)
 
     def _count_examples(self, backend: Backend, batch: Batch, states: States) -> None:
         if not states:  # later windows of truncated BPTT have some
-            self._examples += batch.labelled or batch.examples
+            self._examples += (size := batch.labelled or batch.examples)
+            if size > (self._status.batch_size or 0):
+                self._status.batch_size = size
 
     def iteration_done(self, net: Network, iteration: int, score: float) -> None:
         self._scores.append(score)
@@ -160,7 +164,8 @@ class StatsListener(Listener):
         rows = [(sample.iteration, sample.arrays.tobytes(), sample.signals.tobytes()) for sample in self._samples]
         db.executemany("INSERT INTO samples VALUES (NULL, ?, ?, ?)", rows)
         if self._samples:
-            put_fact(db, "histograms", [list(map(summaries.histogram, pair)) for pair in self._samples[-1].drawn])
+            drawn = self._sampler.by_parameter(self._samples[-1].drawn)
+            put_fact(db, "histograms", [list(map(summaries.histogram, pair)) for pair in drawn])
 
     @contextmanager
     def _sparing_the_training(self) -> Iterator[None]:

@@ -35,6 +35,7 @@ class Status(BaseModel):
     seconds: float = 0  # spent in training
     examples: int = 0
     keeps_best: bool = False
+    batch_size: int | None = None  # the largest so far; early runs did not record it
 
 
 class Scores(NamedTuple):
@@ -71,7 +72,8 @@ class Record:
 
     def _mean(self, layer: LayerFacts, figure: str, power: int = 1) -> Array:
         values = self.arrays[figure][:, [array.column for array in layer.weights]].astype(np.float64)
-        return np.average(values**power, axis=1, weights=[array.size for array in layer.weights])
+        sizes = [array.size for array in layer.weights]
+        return np.asarray((values**power * sizes).sum(axis=1) / sum(sizes))
 
 
 def locate(run: StrPath) -> Path:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,23 +39,27 @@ class Sample(NamedTuple):
     iteration: int
     arrays: Array  # ARRAY_FIGURES for each of the plan's parameters
     signals: Array  # SIGNAL_FIGURES for each of its inputs and steps
-    drawn: list[Array]  # for each parameter, some of its values above their updates
+    drawn: list[Array]  # some of the values, and their updates
 
 
 def usual_gap(done: int) -> int:
-    """Short at first, when most changes. A thousand iterations get about 20 samples, and a million 500."""
-    return 1 + 4 * math.isqrt(max(done, 0))
+    """Short at first, when most changes. A thousand iterations get 14 samples, and a million about 300."""
+    return 1 + (4 if done < 100 else 7) * math.isqrt(max(done, 0))
 
 
 class Sampler:
     """Observes an engine. The schedule counts iterations and not time, so a repeated run gets the same advice."""
 
-    def __init__(self, net: Network, deliver: Callable[[Sample], None], every: int | None = None) -> None:
+    def __init__(
+        self, net: Network, deliver: Callable[[Sample], None], every: int | None = None, labelled: Container[str] = ()
+    ) -> None:
+        """The signals of the outputs named in `labelled` are those of their labels."""
         self._engine, self._deliver, self._every = net._engine, deliver, every
         self._params = net.plan.params
         self._spans = np.array([(p.slice.start, p.slice.stop) for p in self._params], np.int64).reshape(-1, 2)
         self._sizes = np.array([max(param.size, 1) for param in self._params])
         self._first = self._due = net.iteration
+        self._labelled = labelled
         self._silences: dict[str, Any] = {
             step.name: 0 for step in net.plan.steps if isinstance(activation_of(step), _RECTIFIERS)
         }
@@ -88,12 +92,16 @@ class Sampler:
         figures = [_figures(_unmasked(*signal)) for signal in batch.inputs]
         passes = engine.executor.passes(batch.inputs, states, engine.run(backend, batch, training=True))
         for stage, result in itertools.islice(passes, len(engine.plan.steps) - 1):
-            if stage.step.name in engine.plan.outputs:  # in training it gives its loss, and no activations
-                figures.append((math.nan,) * 3)
+            if stage.step.name in engine.plan.outputs:
+                figures.append(self._labels(stage.step.name, batch))
             else:
                 rows = _unmasked(result.y, result.mask)
                 figures.append(_figures(rows, self._dead_share(stage.step.name, rows)))
-        return np.array([*figures, (math.nan,) * 3], SIGNAL_FIGURES)
+        return np.array([*figures, self._labels(engine.plan.steps[-1].name, batch)], SIGNAL_FIGURES)
+
+    def _labels(self, name: str, batch: Batch) -> tuple[float, float, float]:
+        """In training an output gives its loss, and no activations."""
+        return _figures(_unmasked(*batch.targets[name])) if name in self._labelled else (math.nan,) * 3
 
     def _dead_share(self, name: str, rows: Array) -> float:
         if name not in self._silences:
@@ -114,8 +122,11 @@ class Sampler:
             arrays["magnitude"], arrays["change"] = values[0], changes[0]
             arrays["gradient"], arrays["update"] = np.sqrt(gradients[1]) / examples, np.sqrt(changes[1])
         arrays["rate"] = [param.updater.rate_at(iteration, engine.epoch) for param in self._params]
-        drawn = np.stack([backend.to_numpy(vector[self._picks]) for vector in (engine.values, change)])
-        self._deliver(Sample(iteration, arrays, signals, np.split(drawn, self._pick_ends, axis=1)))
+        drawn = [backend.to_numpy(vector.take(self._picks)) for vector in (engine.values, change)]
+        self._deliver(Sample(iteration, arrays, signals, drawn))
+
+    def by_parameter(self, drawn: list[Array]) -> list[Array]:
+        return np.split(np.stack(drawn), self._pick_ends, axis=1)
 
 
 def _spread_over(start: int, stop: int) -> Array:

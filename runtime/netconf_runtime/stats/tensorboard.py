@@ -73,7 +73,8 @@ class TensorBoardListener(Listener):
         deviations = zip(names, sample.signals["deviation"], strict=True)
         scalars = {f"activation_deviation/{name}": deviation for name, deviation in deviations}
         histograms: dict[str, Any] = {}
-        for param, figures, (values, updates) in zip(net.plan.params, sample.arrays, sample.drawn, strict=False):
+        drawn = self._sampler.by_parameter(sample.drawn)
+        for param, figures, (values, updates) in zip(net.plan.params, sample.arrays, drawn, strict=False):
             name = f"{param.step}/{param.name}"
             if param.trained:
                 scalars[f"gradient/{name}"], scalars[f"learning_rate/{name}"] = figures["gradient"], figures["rate"]

@@ -42,7 +42,10 @@ class Runs:
         begun = {name: record for name, record in zip(self._names, map(_read, self._sources), strict=True) if record}
         data = {
             "runs": [{"name": name, **_run(record)} for name, record in begun.items()],
-            "differences": _differences(tuple(record.description.configuration for record in begun.values())),
+            "differences": [
+                *_differences(tuple(record.description.configuration for record in begun.values())),
+                *_differences_in_training([*begun.values()]),
+            ],
         }
         return to_json(data, inf_nan_mode="null").decode()
 
@@ -78,7 +81,8 @@ def _run(record: Record) -> dict[str, Any]:
 def _layer(record: Record, layer: LayerFacts, signal: Array) -> dict[str, Any]:
     data = layer.model_dump(include={"name", "kind", "shape", "inputs"})
     data["settings"] = {key: brief(value) for key, value in layer.settings.items() if key != "@class"}
-    data |= {name: _numbers(signal[name]) for name in ("mean", "deviation", "dead") if np.isfinite(signal[name]).any()}
+    shown = () if layer.wants_label_scaling else ("mean", "deviation", "dead")  # labels are no activations
+    data |= {name: _numbers(signal[name]) for name in shown if np.isfinite(signal[name]).any()}
     if layer.weights:
         data["ratio"] = _numbers(record.ratio(layer))
         data["gradient"] = _numbers(record.spread(layer, "gradient"))
@@ -107,6 +111,19 @@ def _numbers(values: Array) -> list[float]:
         scale = 10 ** np.clip(4 - np.floor(np.log10(abs(exact))), 0, 300)
         rounded: list[float] = (np.rint(exact * scale) / scale).tolist()
     return rounded
+
+
+def _differences_in_training(records: list[Record]) -> list[dict[str, Any]]:
+    """A run from before these were recorded differs from no other."""
+    rows: dict[str, list[object]] = {
+        "Batch size": [record.status.batch_size for record in records],
+        "Normalizer": [record.description.model.get("Normalizer") for record in records],
+    }
+    return [
+        {"path": name, "values": [str(value or "unknown") for value in values]}
+        for name, values in rows.items()
+        if len({*values} - {None}) > 1
+    ]
 
 
 @functools.lru_cache(maxsize=4)

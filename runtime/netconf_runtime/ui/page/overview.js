@@ -50,6 +50,7 @@ function facts({ model, status, epochs, pace }) {
   const best = epochs.number[epochs.validation.indexOf(lowest)];
   return Object.entries({
     ...model,
+    "Batch size": status.batch_size && whole(status.batch_size),
     "Iterations a second": speed(pace.iteration),
     "Examples a second": speed(pace.examples),
     "Best validation score": best && `${number(lowest)}, in epoch ${whole(best)}`,
@@ -77,7 +78,7 @@ function showDifferences(runs, differences) {
     ...(best.some(Boolean) ? [["Best validation score", ...best.map(cell)]] : []),
   ];
   const [headings, ...rows] = runs.length > FEW_RUNS ? lines[0].map((_, at) => lines.map((line) => line[at])) : lines;
-  const same = element("span", {}, "The configurations are the same.");
+  const same = element("span", {}, "The settings are the same.");
   fill("differences", differences.length ? table(rows, headings) : same);
 }
 
