@@ -15,6 +15,8 @@ from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.run import Run
 from netconf_runtime.training.snapshots import Snapshot, Validator
 
+LOG_SECONDS = 1.0  # between additions to the history, since opening it costs a short epoch 2% of its time
+
 
 class Interrupted(NetconfError):
     """Ctrl-C or SIGTERM ended training, after a checkpoint was written."""
@@ -37,7 +39,7 @@ class Checkpoints(Listener):
         self._first_config, self._seconds, self._batches = net.config, seconds, batches
         self._is_open, self._logged, self._own_signal, self._signal_elsewhere = False, 0, 0, signal_elsewhere
         self._saved_best: Snapshot | None = None
-        self._due = float("inf")
+        self._due, self._log_due = float("inf"), 0.0
 
     def start(self, progress: Progress | None, resume: bool) -> None:
         run, validator = self.run, self._validator
@@ -72,7 +74,7 @@ class Checkpoints(Listener):
     def epoch_done(self, net: Network, history: History) -> None:
         if self.signal_number or time.monotonic() >= self._due:
             self._pause(net, history, f"epoch {history.epoch}")
-        elif self._is_open:
+        elif self._is_open and time.monotonic() >= self._log_due:
             self._log(history)
 
     def _pause(self, net: Network, history: History, moment: str) -> None:
@@ -88,7 +90,7 @@ class Checkpoints(Listener):
 
     def _log(self, history: History) -> None:
         self.run.log(history.epochs[self._logged :])
-        self._logged = len(history.epochs)
+        self._logged, self._log_due = len(history.epochs), time.monotonic() + LOG_SECONDS
 
     def save(self, net: Network, history: History) -> None:
         self.save_best(net, history)
