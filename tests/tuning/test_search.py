@@ -160,6 +160,13 @@ def test_a_best_trial_from_another_machine_is_trained_again():
     assert here.best().config == netconf.load("a/s/trial-000/configuration.json")
 
 
+def test_a_folder_of_another_study_is_left_as_it_is():
+    Path("theirs").mkdir()
+    Path("theirs/study.json").write_text("{}")
+    assert "study.json" in run(f"{TUNE} --study theirs -o m.zip", status=1).stderr
+    assert [path.name for path in Path("theirs").iterdir()] == ["study.json"]
+
+
 @pytest.mark.parametrize(
     ("more", "message"),
     [

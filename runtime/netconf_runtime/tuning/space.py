@@ -20,6 +20,7 @@ _NUMBER = r"[-+]?\d*\.?\d+(?:[eE][-+]?\d{1,2})?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::(log|linear|{_NUMBER}))?")
 _LOG_FROM = 100  # the ratio of a range's ends from which its scale is logarithmic
 _MOST_GUESSES = 200
+_OPTIONS = ("epochs", "patience", "normalize")  # a trial keeps its best epoch, so fewer need no search
 _FORMS = "write a range such as learning_rate=1e-4..0.1 or n_out=8..64:8, or choices such as activation=tanh,relu"
 
 
@@ -36,6 +37,8 @@ class Dimension:
     @classmethod
     def parse(cls, text: str) -> "Dimension":
         path, _, values = (part.strip() for part in text.partition("="))
+        if loose(path) in _OPTIONS:
+            raise _refusal(text, "it is the same for all trials", f"give it as --{loose(path)}")
         if found := _RANGE.fullmatch(values.replace(" ", "")):
             return cls(path, _range(text, *found.groups()))
         choices = list(dict.fromkeys(_split(values)))
@@ -72,7 +75,9 @@ class Dimension:
 def _range(text: str, first: str, last: str, scale: str | None) -> FloatDistribution:
     low, high = Decimal(first), Decimal(last)
     step = None if scale in (None, "log", "linear") else Decimal(scale or 0)
-    if low >= high or (step is not None and not 0 < step <= high - low):
+    if low > high:
+        raise _refusal(text, "the range runs downwards", f"write {last}..{first}")
+    if low == high or (step is not None and not 0 < step <= high - low):
         raise _refusal(text, "the range holds fewer than two values", "write LOW..HIGH, with a step that fits between")
     if scale == "log" and low <= 0:
         raise _refusal(text, "a logarithmic range must lie above 0", "start it at a small number, such as 1e-6")
@@ -163,8 +168,10 @@ class Space:
         if not isinstance(values, FloatDistribution) or self._applied(f"{dimension.path}={values.low + 0.5}"):
             return dimension
         low, high, step = values.low, values.high, values.step or 1.0
-        if not all(number.is_integer() for number in (low, high, step)):
+        if not (low.is_integer() and self._applied(f"{dimension.path}={low:.0f}")):
             return dimension
+        if not (high.is_integer() and step.is_integer()):
+            raise _refusal(dimension.path, "it takes only whole numbers", "give whole ends, and a whole step")
         return replace(dimension, values=IntDistribution(int(low), int(high), values.log, int(step)))
 
     def _variants_of(self, dimension: Dimension) -> Iterator[Candidate]:

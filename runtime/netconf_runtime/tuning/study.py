@@ -61,7 +61,10 @@ class Study:
                 raise self._refusal("the folder holds files that a study would overwrite", _OTHER_FOLDER)
         except OSError as problem:
             raise self._refusal(f"cannot make the folder: {problem.strerror}", _OTHER_FOLDER) from None
-        self.storage = Storage(url or folder / "study.sqlite")
+        file = folder / "study.sqlite"
+        if self._marker.exists() and not (url or file.exists()):  # before an empty database is left there
+            raise self._foreign()
+        self.storage = Storage(url or file)
         with self.storage.failing_clearly(), self.storage.exclusively():
             self._study = optuna.create_study(
                 storage=self.storage.optuna, study_name=self._name, load_if_exists=True, **options
@@ -78,8 +81,7 @@ class Study:
         if stored["version"] > VERSION:
             raise self._refusal("a later netconf began this study", "upgrade netconf")
         if self._marker.exists() and stored["id"].encode() not in self._marker.read_bytes():
-            remedy = f"give the --storage that it began with, or {_OTHER_FOLDER}"
-            raise self._refusal("the folder belongs to a study in another storage", remedy)
+            raise self._foreign()
         changed = {key.replace("_", " "): f"was {value}" for key, value in stored["job"].items() if job[key] != value}
         if found := differences(netconf.loads(stored["configuration"]), start):
             changed["configuration"] = str(found[0])
@@ -161,6 +163,10 @@ class Study:
         else:  # the sampler learns to avoid what was pruned, but would ignore what failed
             self._study.tell(trial, state=TrialState.PRUNED)
         return result
+
+    def _foreign(self) -> NetconfError:
+        remedy = f"give the --storage that it began with, or {_OTHER_FOLDER}"
+        return self._refusal("the folder has the study.json of a study in another storage", remedy)
 
     def _refusal(self, message: str, remedy: str, notes: list[str] | None = None) -> NetconfError:
         return error("N751", message, notes=notes or (), help=remedy, location=Location(str(self._folder)))
