@@ -75,6 +75,7 @@ class _Builder:
 
     def mapping(self, path: JsonPath) -> dict[str, Any]:
         data: dict[str, Any] = {}
+        merged: Any = None
         for key in self.children():
             if not isinstance(key, yaml.ScalarEvent):
                 raise _broken(self.source, key.start_mark.index, "a key is not a name", "write `name: value` here")
@@ -82,10 +83,11 @@ class _Builder:
             if key.value in data:
                 self.repeats.append(Spot(place, key.start_mark.index, key.start_mark.index))  # type: ignore[union-attr]
             data[key.value] = self.node(next(self.events), place, key)
-        merged = data.get("<<", [])
+            if key.value == "<<" and key.implicit[0]:  # in quotes, it is a key like any other
+                merged = data[key.value]
         bases = merged if isinstance(merged, list) else [merged]
         if all(isinstance(base, dict) for base in bases):
-            data.pop("<<", None)
+            del data["<<"]
             for base in bases:
                 data.update({key: value for key, value in base.items() if key not in data})
         return data
@@ -185,9 +187,10 @@ def _untagged(fields: dict[str, Any], key: str) -> tuple[str, dict[str, Any]]:
     if key == "stepFunction" and len(fields) == 1 and not any(fields.values()):
         return f"!<{next(iter(fields))}>", {}
     tag_key = "type" if str(fields.get("type")).startswith(_DISTRIBUTIONS) else "@class"
-    if not _BARE_TAG.fullmatch(str(fields.get(tag_key))):
+    tag = fields.get(tag_key)
+    if not (isinstance(tag, str) and _BARE_TAG.fullmatch(tag)):
         return "", fields
-    return f"!<{fields[tag_key]}>", {name: value for name, value in fields.items() if name != tag_key}
+    return f"!<{tag}>", {name: value for name, value in fields.items() if name != tag_key}
 
 
 def _key(key: str, parent: str) -> str:

@@ -3,7 +3,7 @@ import math
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import netconf
@@ -84,6 +84,7 @@ VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.di
 
 @pytest.mark.parametrize(("syntax", "name"), [(json_text, "a.json"), (yaml_text, "a.yaml")])
 @given(data=st.dictionaries(KEYS, VALUES, min_size=1, max_size=4))
+@example(data={"": {"@class": 0.0}, "<<": []})
 def test_any_data_survives_either_syntax(syntax, name, data):
     assert syntax.parse(Source(name, syntax.dump(data))).data == data
 
