@@ -1,4 +1,4 @@
-"""The layout of a command's `--help`: two plain columns, in sections."""
+"""How a command explains its usage: `--help` in two plain columns, and a remedy for a stray argument."""
 
 from typing import Any
 
@@ -11,6 +11,16 @@ _NAME_WIDTH = 24  # a longer name gets a line of its own
 
 class Command(TyperCommand):
     """Typer's own layouts either lose the sections, or leave the text 20 of a terminal's 80 columns."""
+
+    allow_extra_args = True  # so that `parse_args` can refuse them in its own words
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        stray = super().parse_args(ctx, args)
+        if stray and not ctx.resilient_parsing:
+            takes_data = any("--data" in each.opts for each in self.params)
+            remedy = " Data goes in --data, and a pattern in quotes: --data 'train/*.csv'." * takes_data
+            ctx.fail(f"Unexpected argument '{stray[0]}'.{remedy}")
+        return stray
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = [each for each in self.params if isinstance(each, TyperArgument)]

@@ -2,10 +2,8 @@ seed: 1
 updater: {adam: 0.004}
 gradient_normalization: ClipL2PerLayer
 gradient_normalization_threshold: 10
-backprop_type: TruncatedBPTT
-tbptt_fwd_length: 50
-tbptt_back_length: 50
-input: {recurrent: {size: 65}}  # the text may have up to this many different characters
+tbptt: 50
+input: {recurrent: 65}  # the text may have up to this many different characters
 layers:
   - lstm: {n_out: 200, activation: tanh}
   - lstm: {n_out: 200, activation: tanh}

@@ -52,6 +52,9 @@ def test_the_help_fits_a_terminal_and_names_every_option(name):
         ("fit net.json --data blobs.csv --set epochs=5 -o out.zip", "--epochs or --batch-size"),
         ("validate net.json --label tree", "name the data with --data"),
         ("init --label tree", "name the data with --data"),
+        ("predict m.zip blobs.csv", "Data goes in --data"),
+        ("summary net.json m.zip", "Unexpected argument 'm.zip'"),
+        ("validate net.json --data blobs.csv --label tree --ignore width", "the size of `input`"),
         ("init blobs.csv", "write --data blobs.csv"),
     ],
 )

@@ -127,7 +127,9 @@ def test_each_character_is_labelled_with_the_next(saved, stream):
 
 def test_text_that_does_not_fit():
     path = write("t.txt", "ab\ncd")
-    assert "`nin` and the last layer's `nout` to 5" in refusal(read_data, network(4, 4, kind="rnn"), path, text=True)
+    assert "`input`), and the last layer's `nout` to 5" in refusal(
+        read_data, network(4, 4, kind="rnn"), path, text=True
+    )
     assert "t.txt:2:2" in refusal(read_data, network(4, 4, kind="rnn"), path, text=True, characters="abc\n")
     assert "one sequence to one sequence" in refusal(read_data, network(5, 5), path, text=True)
 

@@ -140,7 +140,7 @@ def _check_sizes(plan: Plan, params: Vector, state: Vector | None, location: Loc
             raise error(
                 "N603",
                 f"{name} holds {vector.size:,} values, but the configuration needs {wanted:,}",
-                help="restore the configuration with which these values were trained",
+                help="restore the configuration with which these values were trained; only `fit` can resize a layer",
                 location=location,
             )
 

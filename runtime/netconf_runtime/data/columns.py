@@ -185,6 +185,10 @@ def share_out(
     return shares
 
 
+def input_remedy(size: int) -> str:
+    return f"set the first layer's `nin` to {size} (in the short form, the size of `input`)"
+
+
 def _misfit(columns: Sequence[Column], port: Port, role: str, location: Location, repeats: int) -> NetconfError:
     total = sum(len(column.categories or "1") for column in columns) * repeats
     wanted = port.size if port.indices else port_width(port)
@@ -202,5 +206,5 @@ def _misfit(columns: Sequence[Column], port: Port, role: str, location: Location
         remedy = f"choose the columns with --label, or set that layer's `nout` to {total}"
     else:
         message = f"the features are {total} values, but the network takes {wanted}"
-        remedy = f"choose the columns with --features or --ignore, or set the first layer's `nin` to {total}"
+        remedy = f"choose the columns with --features or --ignore, or {input_remedy(total)}"
     return error("N506", message, notes=notes[:8], help=remedy, location=location)

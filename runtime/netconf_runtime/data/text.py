@@ -10,6 +10,7 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, Location, error
 from netconf_runtime.archive.metadata import Column, Layout, Metadata
 from netconf_runtime.data.cells import listed
+from netconf_runtime.data.columns import input_remedy
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.dialect import open_text
 from netconf_runtime.data.options import DataOptions
@@ -127,7 +128,7 @@ def check_vocabulary(
         raise error("N509", "a character is listed twice", help="give each once, in the order of the network's inputs")
     takes, gives = (ports.inputs[0].size or count), (ports.outputs[0].size or count)
     message = f"the text has {count} different characters, but the network has {takes} inputs and {gives} outputs"
-    remedy = f"set the first layer's `nin` and the last layer's `nout` to {count}"
+    remedy = f"{input_remedy(count)}, and the last layer's `nout` to {count}"
     if min(takes, gives) < count:
         unusual = [character for character in vocabulary if not (character.isascii() and character.isalnum())]
         raise error(
