@@ -160,6 +160,11 @@ def test_a_best_trial_from_another_machine_is_trained_again():
     assert here.best().config == netconf.load("a/s/trial-000/configuration.json")
 
 
+def test_a_search_on_unscaled_data_says_so():
+    command = TUNE.replace("--normalize standardize", "")
+    assert "N730" in run(f"{command} --trials 1 -o m.zip").stderr
+
+
 def test_a_folder_of_another_study_is_left_as_it_is():
     Path("theirs").mkdir()
     Path("theirs/study.json").write_text("{}")
@@ -175,7 +180,7 @@ def test_a_folder_of_another_study_is_left_as_it_is():
         ("--try loss=mcxent,kld", "different kinds of loss"),
         ("--study .", "would overwrite"),
         ("--study blobs.csv", "cannot make the folder"),
-        ("-o blobs.csv", "would overwrite the input"),
+        ("--validation held.txt -o held.txt", "would overwrite the input"),
         ("--storage postgresql:/me:hunter2@here", "no URL"),
         ("--storage postgresql://me:hun@hunter2@here/db", "%40"),
         ("--storage postgresql+nothing://me:hunter2@/db?password=hunter2", "cannot use the study's storage"),
@@ -184,6 +189,7 @@ def test_a_folder_of_another_study_is_left_as_it_is():
 )
 def test_refusals(more, message):
     write("best.json", "mine")
+    write("held.txt", Path("blobs.csv").read_text())
     output = run(f"{TUNE} -o m.zip {more}", status=1).output
     assert message in output
     assert "hunter2" not in output

@@ -111,6 +111,16 @@ def test_fit_tells_of_unscaled_labels_and_not_of_their_symptoms(scale):
     assert "N73" not in run(f"{command} --normalize standardize").stderr
 
 
+def test_labels_are_scaled_only_for_an_unbounded_output():
+    x, y = blobs()
+    np.savez("prices.npz", features=x, labels=100 * (3 + y))
+    config = write_config(4, 3, "values")
+    command = f"fit {config} --data prices.npz --normalize minmax --set layers.1.activation=relu -o m.zip"
+    remedy = "--set layers.1.activation=identity --normalize standardize"
+    assert f"try {remedy}" in run(command).stderr
+    assert "N739" not in run(f"{command} {remedy}").stderr
+
+
 @pytest.mark.filterwarnings("ignore:overflow")
 def test_fit_gives_advice_after_divergence_too():
     x, y = blobs()

@@ -17,6 +17,7 @@ from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend
 from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.output_names import ModelOutput
 from netconf_cli.starting import Transfer, starting_network
 from netconf_cli.training_options import (
     BatchSize,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 _SPACE = "A range or choices for a --set path or batch_size: lr=1e-4..0.1, n_out=8..64:8, activation=tanh,relu."
 _METRICS = "What decides, on the validation data: loss, accuracy, f1, roc_auc, log_loss, mse, mae or r2."
+_BEYOND_SEARCH = ("N730", "N739")  # advice on unscaled data, which spoils every trial alike
 
 
 def _option(name: str, text: str, **more: Any) -> Any:
@@ -48,7 +50,7 @@ def _option(name: str, text: str, **more: Any) -> Any:
 def tune(
     file: ConfigurationFile,
     data: DataRequest,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The zip for the best model.")],
+    output: ModelOutput,
     space: Annotated[list[str], _option("--try", f"{_SPACE} May be repeated.", metavar="PATH=VALUES")],
     trials: Annotated[int, _option("--trials", "How many the study has in the end. Raise it to go on.", min=1)] = 20,
     metric: Annotated[str, _option("--metric", _METRICS, metavar="NAME")] = "loss",
@@ -154,6 +156,7 @@ def _search(tuning: "Tuning") -> None:
 
 def _conclude(tuning: "Tuning", output: Path, release: str | None) -> None:
     from netconf_runtime.evaluation import evaluate
+    from netconf_runtime.stats import advise, read_run
 
     results = tuning.results()
     typer.echo(_table(results, tuning.metric))
@@ -166,6 +169,8 @@ def _conclude(tuning: "Tuning", output: Path, release: str | None) -> None:
     remark(f"wrote {output} and {configuration}; `netconf ui {shlex.quote(str(tuning.folder))}` shows the trials")
     remark(f"on the {len(tuning.held_out):,} validation examples, which chose it and so flatter it:")
     typer.echo(f"\n{as_text(evaluate(best.net, tuning.held_out))}")
+    if record := read_run(tuning.run_of(best.result.number).folder):
+        report(each for each in advise(record) if each.code in _BEYOND_SEARCH)
 
 
 def _table(results: list["Result"], metric: str) -> str:

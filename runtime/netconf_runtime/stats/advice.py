@@ -45,7 +45,9 @@ def _unscaled(record: Record, labels: bool) -> Advice:
             code, subject = ("N739", f"the label of {layer.label}") if labels else ("N730", layer.label)
             mean, deviation = _quantile(signal["mean"]), _quantile(signal["deviation"])
             message = f"{subject} is not scaled: its mean is {mean:.3g} and its deviation {deviation:.3g}"
-            yield _advice(code, message, "try --normalize standardize")
+            is_bounded = labels and layer.activation != "Identity"  # then a normalizer leaves its labels alone
+            remedy = _try(f"{layer.prefix}activation=identity") if is_bounded else "try"
+            yield _advice(code, message, f"{remedy} --normalize standardize")
             return
 
 

@@ -18,7 +18,7 @@ from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Param, Step
 from netconf.summary import Row, Summary
 from netconf.updaters import RatedUpdater
-from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.ports import DISTANCES, Ports
 from netconf_runtime.network import Network
 
 
@@ -46,7 +46,7 @@ class LayerFacts(BaseModel):
     activation: str | None = None
     is_clipped: bool = False
     wants_scaling: bool = False  # an input of numbers for which the model has no normalizer
-    wants_label_scaling: bool = False  # an output whose labels a normalizer could scale; its signal is of those labels
+    wants_label_scaling: bool = False  # an output of numbers that no normalizer scales; its signal is its labels
 
     @property
     def weights(self) -> list[ArrayFacts]:
@@ -92,7 +92,8 @@ def activation_of(step: Step) -> object:
 
 def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
     plan, ports = net.plan, Ports.of(net.plan)
-    unbounded = {port.name for port in ports.outputs if port.is_unbounded}
+    regressions = [port for port in ports.outputs if _measures_distance(plan.step(port.name))]
+    unscaled = {port.name for port in regressions if not (port.is_unbounded and net.normalizer)}
     columns = {(param.step, param.name): column for column, param in enumerate(plan.params)}
     inputs = [
         LayerFacts(
@@ -116,11 +117,15 @@ def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
             prefix=_prefix(net.config, step),
             activation=type(activation).__name__ if (activation := activation_of(step)) else None,
             is_clipped=step.gradient_normalization != "None",
-            wants_label_scaling=step.name in unbounded and net.normalizer is None,
+            wants_label_scaling=step.name in unscaled,
         )
         for step in plan.steps
     ]
     return (*inputs, *steps)
+
+
+def _measures_distance(step: Step) -> bool:
+    return isinstance(step.node, Layer) and isinstance(getattr(innermost(step.node), "loss", None), DISTANCES)
 
 
 def _array(param: Param, column: int) -> ArrayFacts:
