@@ -72,19 +72,19 @@ class Replayer:
             if recording := self._recordings.get(key):
                 results = recording.repeat(arguments)
             else:
-                results = self._run_anew(backend, key, computation, arguments)
+                if backend not in self._recorders:
+                    self._recorders[backend] = backend.twin()
+                with self._recorders[backend].shared_memory():  # no pass leaves anything there for the next
+                    results = self._run_anew(self._recorders[backend], key, computation, arguments)
             return [None if array is None else array.copy() for array in results]
         finally:
             self._lock.release()
 
-    def _run_anew(self, backend: Backend, key: Hashable, computation: Computation, arguments: Arrays) -> Arrays:
-        """All passes share the recorder's memory, since none leaves anything there for the next."""
-        if backend not in self._recorders:
-            self._recorders[backend] = backend.twin()
-        recorder, is_full = self._recorders[backend], len(self._recordings) == _MOST_RECORDINGS
+    def _run_anew(self, recorder: Backend, key: Hashable, computation: Computation, arguments: Arrays) -> Arrays:
+        is_full = len(self._recordings) == _MOST_RECORDINGS
         is_repeat, self._last_miss = key == self._last_miss, key
         # With ever new shapes, recording would only cost.
-        if key in self._recordings or (is_full and not is_repeat) or not self._pays(backend, arguments):
+        if key in self._recordings or (is_full and not is_repeat) or not self._pays(recorder, arguments):
             return computation(recorder, arguments)
         if is_full:
             del self._recordings[next(iter(self._recordings))]

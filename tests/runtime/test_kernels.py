@@ -166,6 +166,27 @@ def test_training_needs_nowhere_to_keep_its_kernels(tmp_path):
     np.testing.assert_array_equal(uncached, trained_in_a_process(tmp_path))
 
 
+ON_ONE_CORE = """
+import os, threading, numpy, threadpoolctl
+blas = threadpoolctl.threadpool_info()
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+from support import small
+net = small.network(small.LSTM(n_out=70), small.RnnOutputLayer(n_out=2, activation="softmax"), data_type="FLOAT")
+net.fit(*small.batch((21, 3, 30)), epochs=2)
+assert all(library in threadpoolctl.threadpool_info() for library in blas)
+print(threading.active_count())
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs a way to choose cores")
+@pytest.mark.parametrize(("setting", "threads"), [({}, 1), ({"NUMBA_NUM_THREADS": "3"}, 3)])
+def test_threads_follow_the_usable_cores_unless_set_and_blas_is_left_alone(setting, threads, monkeypatch):
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | setting
+    assert int(subprocess.check_output([sys.executable, "-c", ON_ONE_CORE], env=environment, timeout=300)) == threads
+
+
 @pytest.mark.skipif(not IS_X86, reason="only x86's mode is changed")
 def test_kernels_take_denormal_numbers_for_zero_and_restore_the_mode():
     tiny, huge = np.full((8, 8), 1e-40, np.float32), np.full((8, 8), 1e30, np.float32)

@@ -1,12 +1,17 @@
 """A replayed pass gives what a fresh one gives, on new data and new parameters."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from netconf import NetconfError, layers
 from netconf.builder import Builder
-from netconf.shapes import Convolutional, FeedForward
+from netconf.shapes import Convolutional, FeedForward, Recurrent
 from netconf_runtime import Network, replay
+from netconf_runtime.layers.base import Pass
+from netconf_runtime.layers.dense import Dropout
+from netconf_runtime.layers.pieces import added
 from support import cases, golden, images, records, small
 from support.slopes import labels_for
 
@@ -117,3 +122,51 @@ def test_more_shapes_than_recordings(monkeypatch):
     replayed = trained()
     monkeypatch.setattr(replay, "_MOST_COPIED", -1)
     np.testing.assert_array_equal(replayed, trained())
+
+
+@pytest.mark.slow
+def test_recordings_of_many_lengths_take_no_more_memory_than_fresh_passes(monkeypatch):
+    words = layers.RnnOutputLayer(n_out=2000, activation="softmax", loss="sparse_mcxent")
+
+    def peak(lengths):
+        net = small.network(layers.LSTM(n_out=4), words, input=Recurrent(size=1), data_type="FLOAT")
+        tracemalloc.start()
+        try:
+            for x in (np.ones((8, 1, length)) for length in lengths):
+                net.step(x, x)
+                net.output(x)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak([2])  # loads the kernels
+    replayed = peak(range(24, 32))
+    monkeypatch.setattr(replay, "_MOST_COPIED", -1)
+    assert replayed < 1.1 * peak(range(24, 32))
+
+
+def test_a_derived_array_may_be_worked_out_in_the_back_ends_memory(monkeypatch):
+    def forward(self, x, mask, params, state, run):
+        doubled = added(run.backend, x, x)
+        nothing = run.backend.derive(lambda: sum([run.backend.zeros(x.shape) for _ in range(8)]))
+        return Pass(added(run.backend, doubled, nothing), mask, None)
+
+    monkeypatch.setattr(Dropout, "forward", forward)
+    parts = layers.LSTM(n_out=4), layers.DropoutLayer(), layers.RnnOutputLayer(n_out=2, activation="softmax")
+    net, (x, _) = small.network(*parts, data_type="FLOAT"), small.batch((100, 3, 50))
+    assert net._device.tuned.reuses_memory
+    np.testing.assert_array_equal(net.output(x), net.output(x))
+
+
+@pytest.mark.parametrize("weights", [None, [1, 2, 0.5]])
+@pytest.mark.usefixtures("plain_numpy")
+def test_class_numbers_train_as_their_one_hot_rows_do(weights):
+    outputs = (
+        layers.RnnOutputLayer(n_out=3, loss={loss: {"weights": weights}}) for loss in ("sparse_mcxent", "mcxent")
+    )
+    sparse, dense = (small.network(small.LSTM(n_out=4), each.replace(activation="softmax")) for each in outputs)
+    for seed in range(3):
+        (x, y), mask = small.batch(classes=3, seed=seed), np.roll(np.tri(4, 7, 2), seed, axis=0)
+        numbers = np.where(mask, y.argmax(axis=1), np.nan)[:, None]
+        assert sparse.step(x, numbers, None, mask) == dense.step(x, y, None, mask)
+    np.testing.assert_array_equal(sparse.params, dense.params)

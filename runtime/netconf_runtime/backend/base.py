@@ -2,7 +2,8 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -64,6 +65,11 @@ class Backend:
             return result, self.calls and list(self._condensed(self.calls))
         finally:
             self.calls = None
+
+    @contextmanager
+    def shared_memory(self) -> Iterator[None]:
+        """For a twin: arrays made in here may overwrite all that were made in here before, even those still in use."""
+        yield
 
     def spoil_recording(self) -> None:
         """For code that computes on arrays by other means than this class's: its pass is then never replayed."""

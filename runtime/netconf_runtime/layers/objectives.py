@@ -46,23 +46,25 @@ class _Summed(Objective):
     def __init__(self, loss: kind.Loss, activation: Activation, backend: Backend) -> None:
         self._loss = loss
         self._activation = activation
+        self._is_sparse = isinstance(loss, kind.SparseMCXENT)
         weights = loss.weights if isinstance(loss, kind.WeightedLoss) else None
         self._weights = [] if weights is None else [backend.asarray(weights.data)]
         self._program = functools.cache(self._record)
 
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
-        if isinstance(self._loss, kind.SparseMCXENT):
-            labels = backend.derive(_one_hot, backend, labels, z.shape[1])
+        classes = [backend.xp.arange(z.shape[1], dtype=backend.dtype)] if self._is_sparse else []
+        arrays = z, labels, *classes, *self._weights
         if mask is None:
-            terms, dz = backend.apply(self._program(None), z, labels, *self._weights)
+            terms, dz = backend.apply(self._program(None), *arrays)
         else:
-            level = Level.ROW if mask.shape[1] == 1 else Level.ELEMENT
-            terms, dz = backend.apply(self._program(level), z, labels, *self._weights, mask)
+            terms, dz = backend.apply(self._program(Level.ROW if mask.shape[1] == 1 else Level.ELEMENT), *arrays, mask)
         return terms, dz
 
     def _record(self, mask_level: Level | None) -> Program:
         recorder = Recorder()
-        z, label = recorder.arrays(2)
+        z, label = recorder.array(), recorder.array(Level.ROW if self._is_sparse else Level.ELEMENT)
+        if self._is_sparse:  # one-hot rows are never written out, since there may be a class for each word
+            label = where(is_zero(label - recorder.array()), 1, 0)
         weight = recorder.array() if self._weights else None
         mask = None if mask_level is None else recorder.array(mask_level)
         if mask is not None:  # what stands under the mask may be anything, NaN included
@@ -75,10 +77,6 @@ class _Summed(Objective):
         if mask is not None and mask_level is Level.ROW:
             dz = where(is_zero(mask), 0, dz)
         return recorder.program([total, dz], [Level.ROW, Level.ELEMENT])
-
-
-def _one_hot(backend: Backend, numbers: Array, classes: int) -> Array:
-    return backend.asarray(numbers == backend.xp.arange(classes))
 
 
 class _FMeasure(Objective):

@@ -4,6 +4,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ class CompiledBackend(Backend):
     def __init__(self, dtype: DTypeLike) -> None:
         super().__init__(dtype)
         self.threads = _team.size
-        self._pool = Pool(self.dtype)
+        self._pool = self._usual_pool = Pool(self.dtype)
+        self._shared_pool = Pool(self.dtype)
         self._panel_width = PANEL_BYTES // self.dtype.itemsize
         self._nothing = np.empty((0, 0), self.dtype)
         self._one = np.ones((1, 1), self.dtype)
@@ -60,6 +62,16 @@ class CompiledBackend(Backend):
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         return self._pool.empty(shape, however_small=self.calls is not None)
+
+    @contextmanager
+    def shared_memory(self) -> Iterator[None]:
+        """A pool of its own, since its free blocks are in use during a replay, whose calls may make arrays too."""
+        self._shared_pool.reclaim()
+        try:
+            self._pool = self._shared_pool
+            yield
+        finally:
+            self._pool = self._usual_pool
 
     def assign(self, target: Array, values: Array | float) -> None:
         pays = self.calls is not None or (target.size >= _LEAST_COPIED and isinstance(values, np.ndarray))
@@ -201,7 +213,7 @@ class CompiledBackend(Backend):
         """Room for each part's packed blocks. Each calling thread has its own."""
         if not hasattr(self._local, "scratch"):
             shape = self.threads, products.BLOCK_PANELS + 1, products.BLOCK_DEPTH, self._panel_width
-            self._local.scratch = self.empty(shape)
+            self._local.scratch = self._usual_pool.empty(shape, however_small=True)
         scratch: Array = self._local.scratch
         return scratch
 

@@ -21,6 +21,7 @@ class Pool:
 
     def __init__(self, dtype: np.dtype[np.generic]) -> None:
         self._dtype = dtype
+        self._blocks: defaultdict[int, list[memoryview]] = defaultdict(list)
         self._free: defaultdict[int, list[memoryview]] = defaultdict(list)
 
     def empty(self, shape: tuple[int, ...], however_small: bool) -> Array:
@@ -36,9 +37,14 @@ class Pool:
         except IndexError:
             raw = np.empty(size + _ALIGNMENT, np.uint8)
             block = raw[-raw.ctypes.data % _ALIGNMENT :].data
+            self._blocks[size].append(block)
         lease = np.frombuffer(block, self._dtype, count)  # the base of every view that is taken from it
         weakref.finalize(lease, free.append, block).atexit = False
         return lease.reshape(shape)
+
+    def reclaim(self) -> None:
+        """Take back every block now. Arrays that still use one will return it to a list that is no longer read."""
+        self._free = defaultdict(list, {size: blocks.copy() for size, blocks in self._blocks.items()})
 
 
 def memory_of(operand: object) -> Iterator[object]:
