@@ -20,7 +20,10 @@ FILE_NAME = "stats.sqlite"
 SCORE = np.dtype("<f4")
 CHUNK = 1000  # scores in a row, whose mean and extremes spare a reader of a long run the scores themselves
 
+# A new file has nothing to lose, and waiting for the disk would be the larger part of recording a short run.
 _SCHEMA = f"""
+PRAGMA synchronous = OFF;
+PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE scores (iteration INTEGER PRIMARY KEY, count INTEGER, mean REAL, low REAL, high REAL, scores BLOB);
@@ -81,8 +84,8 @@ class Storage:
             if version > VERSION:
                 raise self.refusal("a later netconf recorded this run", "upgrade netconf")
             if not self._read_only:
-                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-                connection.executescript("" if version else _SCHEMA)
+                connection.executescript("PRAGMA journal_mode = WAL" if version else _SCHEMA)
+                connection.executescript("PRAGMA synchronous = NORMAL")
         except BaseException:
             connection.close()
             raise
