@@ -21,6 +21,7 @@ from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.sources import Arrays, AtLastStep, Source
 from netconf_runtime.data.storage import STREAM_ABOVE, Array, Deferred, DiskArray, Store, collect
+from netconf_runtime.extras import installation
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 MODES = {1: "L", 3: "RGB", 4: "RGBA"}
@@ -72,8 +73,7 @@ def _decode(files: Sequence[Path], port: Port) -> Iterator[Array]:
     try:
         from PIL import Image, ImageOps
     except ImportError:
-        remedy = 'in a clone of netconf, run `pip install ".[images]"`'
-        raise error("N513", "reading images needs Pillow", help=remedy) from None
+        raise error("N513", "reading images needs Pillow", help=installation("images")) from None
     is_image = len(port.extent) == 2
     size: Any = (port.extent[1], port.extent[0]) if is_image and None not in port.extent else None
     channels = port.size if is_image else None

@@ -9,6 +9,7 @@ from typing import Protocol, cast
 from netconf.diagnostics import Diagnostic, Location, error
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.extras import installation
 
 
 class Writer(Protocol):
@@ -40,10 +41,6 @@ class Target:
                 raise
             message = f"writing {self.name} needs the package `{missing.name}`"
             raise error("N322", message, help=installation(self.extra)) from None
-
-
-def installation(extra: str) -> str:
-    return f'run `pip install ".[{extra}]"` in a clone of netconf'
 
 
 _CSV = Target("a folder of CSV files", "weights.csv_folder", "the weights read back")

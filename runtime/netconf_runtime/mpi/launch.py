@@ -6,10 +6,10 @@ import os
 
 from netconf.diagnostics import error
 from netconf_runtime.cores import share_cores, usable_cores
+from netconf_runtime.extras import needing
 from netconf_runtime.mpi.part import Part
 from netconf_runtime.mpi.ranks import Ranks
 from netconf_runtime.mpi.world import World
-from netconf_runtime.stats.extras import needing
 
 # Of MPICH, Intel MPI and Slurm's PMI; and of Open MPI.
 _SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")

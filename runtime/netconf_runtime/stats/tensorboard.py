@@ -8,8 +8,8 @@ from typing import Any
 from netconf.diagnostics import Location, error
 from netconf.files import StrPath
 from netconf_runtime.backend import Array
+from netconf_runtime.extras import needing
 from netconf_runtime.network import Network
-from netconf_runtime.stats.extras import needing
 from netconf_runtime.stats.sampling import Sample, Sampler
 from netconf_runtime.stats.summaries import histogram
 from netconf_runtime.training.listeners import History, Listener

@@ -1,6 +1,6 @@
 """The search for hyperparameters, on Optuna."""
 
-from netconf_runtime.stats.extras import needing
+from netconf_runtime.extras import needing
 
 with needing("tune", "tuning"):
     from netconf_runtime.tuning.search import Best, Tuning

@@ -7,7 +7,7 @@ import html
 from importlib.resources import files
 from string import Template
 
-from netconf_runtime.stats.extras import needing
+from netconf_runtime.extras import needing
 
 with needing("ui", "the training UI"):
     from plotly.offline import get_plotlyjs, get_plotlyjs_version

@@ -6,7 +6,7 @@ import threading
 from typing import Self
 
 from netconf.diagnostics import NetconfError, error
-from netconf_runtime.stats.extras import needing
+from netconf_runtime.extras import needing
 from netconf_runtime.ui.document import LIBRARY_NAME, document, library
 from netconf_runtime.ui.runs import Runs, Source
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from netconf.diagnostics import error
+from netconf_runtime.extras import installation
 
 _OR_CPU = "or choose the back end `numpy`"
 
@@ -12,7 +13,7 @@ def require_gpu() -> Any:
     try:
         import cupy
     except ImportError as failure:
-        remedy = f'in a clone of netconf, run `pip install ".[cuda13]"` (or `cuda12`), {_OR_CPU}'
+        remedy = f"{installation('cuda13')} (or `cuda12`), {_OR_CPU}"
         raise error("N401", "the back end `cupy` needs CuPy", notes=[str(failure).strip()], help=remedy) from None
     try:
         cupy.cuda.runtime.getDeviceCount()

@@ -11,7 +11,7 @@ from netconf_runtime.export.checking import failure
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.probes import Unchecked
 from netconf_runtime.export.streams import joined, pieces
-from netconf_runtime.export.targets import installation
+from netconf_runtime.extras import installation
 
 
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:

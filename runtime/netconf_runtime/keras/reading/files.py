@@ -13,7 +13,7 @@ from netconf.diagnostics import NetconfError, error
 from netconf.formats import json_text
 from netconf.formats.source import MAX_BYTES, from_text
 from netconf_runtime.archive.entries import CONFIGURATION, LARGEST_VECTOR, read_entry
-from netconf_runtime.export.targets import installation
+from netconf_runtime.extras import installation
 from netconf_runtime.keras.model import CONFIG_ENTRY, METADATA_ENTRY, WEIGHTS_ENTRY, KerasModel
 from netconf_runtime.keras.reading.architecture import parse
 

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from netconf.diagnostics import error
 
 
+def installation(extra: str) -> str:
+    return f'run `pip install ".[{extra}]"` in a clone of netconf'
+
+
 @contextmanager
 def needing(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as missing:
-        from netconf_runtime.export.targets import installation
-
         raise error("N721", f"{purpose} needs the package `{missing.name}`", help=installation(extra)) from None
