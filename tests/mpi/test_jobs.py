@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from netconf_runtime import Network
-from netconf_runtime.cores import THREADS, usable_cores
+from netconf_runtime.cores import THREADS, core_count
 from support.datafiles import run, write, write_blobs, write_config
 
 pytestmark = pytest.mark.mpi
@@ -120,7 +120,7 @@ def test_the_ranks_of_a_machine_share_its_cores(fit, monkeypatch):
     monkeypatch.delenv(THREADS, raising=False)
     action = "import numba; open(f'{world.rank}.json', 'w').write(str(numba.config.NUMBA_NUM_THREADS))"
     assert fit(2, "-o m.zip", action, (0, 1)).returncode == 0
-    assert [json.loads(Path(f"{rank}.json").read_text()) for rank in (0, 1)] == [max(len(usable_cores()) // 2, 1)] * 2
+    assert [json.loads(Path(f"{rank}.json").read_text()) for rank in (0, 1)] == [max(core_count() // 2, 1)] * 2
 
 
 @pytest.mark.cuda

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netconf_runtime
+from netconf_runtime import cores
 from netconf_runtime.backend import Backend
 from netconf_runtime.backend.cpu import CompiledBackend
 from netconf_runtime.backend.cpu.vectors import IS_X86
@@ -185,6 +186,14 @@ def test_threads_follow_the_usable_cores_unless_set_and_blas_is_left_alone(setti
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | setting
     assert int(subprocess.check_output([sys.executable, "-c", ON_ONE_CORE], env=environment, timeout=300)) == threads
+
+
+@pytest.mark.parametrize(("quota", "count"), [("max", 8), ("50000", 1), ("250000", 3), ("1600000", 8)])
+def test_a_container_has_no_more_cores_than_its_quota(quota, count, monkeypatch, tmp_path):
+    (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
+    monkeypatch.setattr(cores, "QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr(cores, "usable_cores", lambda: set(range(8)))
+    assert cores.core_count() == count
 
 
 @pytest.mark.skipif(not IS_X86, reason="only x86's mode is changed")

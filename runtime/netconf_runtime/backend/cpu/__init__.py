@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.team import Team
 from netconf_runtime.backend.cpu.tiles import PANEL_BYTES
 from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
+from netconf_runtime.cores import THREADS, core_count
 from netconf_runtime.formulas.program import Program
 
 # Work is counted in the multiplications of a matrix product that take as long.
@@ -33,7 +35,7 @@ _LEAST_COPIED = 1 << 14  # values; NumPy has copied fewer before a kernel is rea
 _SHORT_ROW, _JOINED_ROWS = 64, 8
 _THIN = 4  # rows
 
-_team = Team(config.NUMBA_NUM_THREADS)
+_team = Team(config.NUMBA_NUM_THREADS if THREADS in os.environ else core_count())
 _kernels: dict[tuple[object, ...], Callable[[int, tuple[Any, ...]], Array]] = {}
 
 
