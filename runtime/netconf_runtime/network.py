@@ -1,6 +1,7 @@
 """The public face of the runtime."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Self, cast
@@ -24,7 +25,7 @@ from netconf_runtime.normalizers import Normalizer
 from netconf_runtime.parameters import initial_values
 from netconf_runtime.predictor import Predictor
 from netconf_runtime.random import Generator
-from netconf_runtime.streaming import Stream, as_sequences
+from netconf_runtime.streaming import Stream
 from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.loop import fit_arrays
 from netconf_runtime.unscaling import raw_outputs
@@ -55,7 +56,7 @@ class Network:
         self._intake = Intake(config, self.plan)
         self._predictor = Predictor(self._engine, self._intake)
         self._output_axes = [outer_axes(self.plan.step(name).output_type) for name in self.plan.outputs]
-        self._stream: Stream | None = None
+        self._stream = Stream(self.plan)
         self._is_checked_for_training = False
         self._autoencoders: dict[str, pretraining.Autoencoder] = {}
         self.params = initial_values(self.plan, self.dtype, self._engine.random) if params is None else params
@@ -71,7 +72,11 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, or a network sent to another process, gets what `save` keeps, and the stream."""
-        return self._from_archive, (self._archive(), self.backend.name), {"_stream": self._stream, "notes": self.notes}
+        return (
+            self._from_archive,
+            (self._archive(), self.backend.name),
+            {"_stream": copy(self._stream), "notes": self.notes},
+        )
 
     @property
     def config(self) -> Configuration:
@@ -219,14 +224,13 @@ class Network:
     @within_memory
     def rnn_time_step(self, x: Arrays) -> Any:
         """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
-        features, is_one_step = as_sequences(self.plan, self._features(x))
-        examples = len(features[0])
-        outputs, states = self._predictor.go_on(features, self._stream.states_for(examples) if self._stream else None)
-        self._stream = Stream(examples, states)
+        features, stream = self._features(x), self._stream
+        is_one_step = stream.admit(features)
+        outputs, stream.states = self._predictor.go_on(features, stream.states)
         return self._results(outputs, x, is_one_step)
 
     def rnn_clear_previous_state(self) -> None:
-        self._stream = None
+        self._stream.states = None
 
     def _archive(self) -> Archive:
         metadata = replace(self.metadata, random_state=self._engine.random.state)
@@ -262,10 +266,10 @@ class Network:
     def _results(self, outputs: Sequence[Array], x: Arrays, is_one_step: bool = False) -> Any:
         """In DL4J's axes, and on the GPU only if `x` was."""
         results = [
-            y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else y.transpose(axes)
-            for y, axes in zip(outputs, self._output_axes, strict=True)
+            y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else y.transpose(self._output_axes[index])
+            for index, y in enumerate(outputs)
         ]
-        if self.backend.xp is not np and not self.backend.holds(listed(x, len(self.plan.inputs))[0]):
+        if self._device.plain.xp is not np and not self.backend.holds(listed(x, len(self.plan.inputs))[0]):
             results = [self.backend.to_numpy(result) for result in results]
         return unlisted(results)
 

@@ -1,36 +1,45 @@
 """Feeding sequences to a network piece by piece."""
 
-from typing import NamedTuple
+from typing import Any
+
+import numpy as np
 
 from netconf.diagnostics import error
 from netconf.plan import Plan
-from netconf.shapes import Recurrent
+from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend import Array
 from netconf_runtime.replay import Arrays
 
 
-class Stream(NamedTuple):
+class Stream:
     """Where the sequences so far have left the layers."""
 
-    examples: int
-    states: Arrays
+    def __init__(self, plan: Plan) -> None:
+        self.states: Arrays | None = None
+        self._examples = 0
+        self._as_steps = [_as_step(source.type) for source in plan.inputs]
 
-    def states_for(self, examples: int) -> Arrays:
-        if examples != self.examples:
+    def admit(self, features: list[Array]) -> bool:
+        """Makes each matrix for a sequence into one step, and says whether all were matrices."""
+        if self.states is None:
+            self._examples = len(features[0])
+        elif len(features[0]) != self._examples:
             raise error(
                 "N406",
-                f"the stream holds the state of {self.examples} sequences, but this batch has {examples}",
+                f"the stream holds the state of {self._examples} sequences, but this batch has {len(features[0])}",
                 help="call `rnn_clear_previous_state()` before starting on other sequences",
             )
-        return self.states
+        is_one_step = True
+        for index, array in enumerate(features):
+            if array.ndim == 2:
+                features[index] = array[self._as_steps[index]]
+            else:
+                is_one_step = False
+        return is_one_step
 
 
-def as_sequences(plan: Plan, arrays: list[Array]) -> tuple[list[Array], bool]:
-    """The inputs, with each matrix for a sequence made into one step, and whether all were matrices."""
-    is_one_step = True
-    for index, source in enumerate(plan.inputs):
-        if (array := arrays[index]).ndim != 2:
-            is_one_step = False
-        elif isinstance(source.type, Recurrent):
-            arrays[index] = array[:, None] if source.type.channels_last else array[..., None]
-    return arrays, is_one_step
+def _as_step(kind: InputType) -> Any:
+    """The index that gives a matrix an axis of time, if the input has one."""
+    if not isinstance(kind, Recurrent):
+        return ...
+    return np.s_[:, None] if kind.channels_last else np.s_[..., None]
