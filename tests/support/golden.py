@@ -10,12 +10,17 @@ from pathlib import Path
 ARCHIVES = Path(__file__).parents[1] / "golden"
 
 
+def unpack(path, home):
+    with tarfile.open(path) as packed:
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python has no filters
+        packed.extractall(home)
+
+
 @functools.cache
 def _unpacked(archive):
     home = Path(tempfile.mkdtemp(prefix="netconf-golden-"))
     atexit.register(shutil.rmtree, home)
-    with tarfile.open(ARCHIVES / f"{archive}.tar.xz") as packed:
-        packed.extractall(home, filter="data")
+    unpack(ARCHIVES / f"{archive}.tar.xz", home)
     return home
 
 

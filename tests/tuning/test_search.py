@@ -1,7 +1,6 @@
 import json
 import signal
 import sys
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from netconf_runtime.evaluation import evaluate
 from netconf_runtime.tuning import Tuning, sampling, study
 from netconf_runtime.tuning.metrics import cost
 from support.datafiles import network, refusal, run, write, write_blobs, write_config
+from support.golden import unpack
 
 pytestmark = pytest.mark.usefixtures("plain_numpy")
 
@@ -48,8 +48,7 @@ def test_a_study_opens_as_its_trials():
 
 def test_a_study_of_version_1_goes_on():
     """Every later release must open this one, whose second trial was interrupted."""
-    with tarfile.open(Path(__file__).with_name("study_v1.tar.xz")) as archive:
-        archive.extractall(filter="data")
+    unpack(Path(__file__).with_name("study_v1.tar.xz"), ".")
     result = run(f"{TUNE} --batch-size 12 --trials 2 -o m.zip")
     assert sorted(row[:2] for row in table(result)) == [["0", "finished"], ["1", "finished"]]
     assert "trial 0 running" not in result.stderr
