@@ -225,7 +225,10 @@ class Network:
     def rnn_time_step(self, x: Arrays) -> Any:
         """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
         features, stream = self._features(x), self._stream
-        is_one_step = stream.admit(features)
+        is_one_step = stream.make_steps(features)
+        if not stream.takes(len(features[0])):
+            self._intake(self.backend, unlisted(features), None)  # a wrong shape is the better explanation
+            raise stream.refusal(len(features[0]))
         outputs, stream.states = self._predictor.go_on(features, stream.states)
         return self._results(outputs, x, is_one_step)
 

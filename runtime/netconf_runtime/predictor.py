@@ -3,7 +3,7 @@
 from typing import Any
 
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.batch import Intake, as_array, listed, unlisted
+from netconf_runtime.batch import Intake, given_masks, unlisted
 from netconf_runtime.engine import Engine
 from netconf_runtime.executor import States
 from netconf_runtime.replay import Arrays, Computation, Replayer
@@ -20,10 +20,7 @@ class Predictor:
 
     def outputs(self, features: list[Array], feature_mask: Any) -> Arrays:
         """In the inner layout."""
-        if feature_mask is None:
-            return self._run(self._whole, features)
-        plain, given = self._device.plain, listed(feature_mask, self._inputs)
-        masks = [None if mask is None else as_array(plain, mask, "feature masks") for mask in given]
+        masks = given_masks(self._device.plain, feature_mask, self._inputs, "feature masks")
         return self._run(self._whole, [*features, *masks])
 
     def go_on(self, features: list[Array], states: Arrays | None) -> tuple[Arrays, Arrays]:
@@ -37,7 +34,7 @@ class Predictor:
         return computation(self._device.plain, arguments)
 
     def _whole(self, backend: Backend, arrays: Arrays) -> Arrays:
-        return self._pass(backend, arrays[: self._inputs], arrays[self._inputs :] or [None], {})[0]
+        return self._pass(backend, arrays[: self._inputs], arrays[self._inputs :], {})[0]
 
     def _streamed(self, backend: Backend, arrays: Arrays) -> Arrays:
         states = dict(zip(self._names, arrays[self._inputs :], strict=True))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from netconf.diagnostics import error
+from netconf.diagnostics import NetconfError, error
 from netconf.plan import Plan
 from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend import Array
@@ -19,16 +19,18 @@ class Stream:
         self._examples = 0
         self._as_steps = [_as_step(source.type) for source in plan.inputs]
 
-    def admit(self, features: list[Array]) -> bool:
-        """Makes each matrix for a sequence into one step, and says whether all were matrices."""
+    def takes(self, examples: int) -> bool:
+        """The first batch decides how many sequences there are."""
         if self.states is None:
-            self._examples = len(features[0])
-        elif len(features[0]) != self._examples:
-            raise error(
-                "N406",
-                f"the stream holds the state of {self._examples} sequences, but this batch has {len(features[0])}",
-                help="call `rnn_clear_previous_state()` before starting on other sequences",
-            )
+            self._examples = examples
+        return examples == self._examples
+
+    def refusal(self, examples: int) -> NetconfError:
+        message = f"the stream holds the state of {self._examples} sequences, but this batch has {examples}"
+        return error("N406", message, help="call `rnn_clear_previous_state()` before starting on other sequences")
+
+    def make_steps(self, features: list[Array]) -> bool:
+        """Makes each matrix for a sequence into one step, and says whether all were matrices."""
         is_one_step = True
         for index, array in enumerate(features):
             if array.ndim == 2:

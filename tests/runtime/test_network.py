@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from netconf import NetconfError
+from netconf.builder import Builder, connect
 from netconf.layers import GRU, LSTM, Bidirectional, DenseLayer, LastTimeStep, OutputLayer, RnnOutputLayer, SimpleRnn
 from netconf.shapes import Recurrent
 from netconf.updaters import Sgd
@@ -201,3 +202,19 @@ def test_a_copy_goes_on_alike_and_alone(duplicate):
         for each in (duplicate(net), net)
     )
     np.testing.assert_equal(first, second)
+
+
+def test_a_wrong_shape_in_a_stream_is_not_taken_for_other_sequences():
+    net = small.network()
+    net.rnn_time_step(np.zeros((1, 3)))
+    with pytest.raises(NetconfError, match="N403"):
+        net.rnn_time_step(np.zeros(3))
+    with pytest.raises(NetconfError, match="N406"):
+        net.rnn_time_step(np.zeros((2, 3)))
+
+
+def test_an_empty_list_is_not_taken_for_no_masks():
+    vertices = {"out": connect(small.RnnOutputLayer(n_out=2), "a", "b")}
+    net = Network(Builder().graph(inputs=dict.fromkeys("ab", Recurrent(size=3)), vertices=vertices))
+    with pytest.raises(NetconfError, match="0 feature masks for 2"):
+        net.output([np.zeros((1, 3, 4))] * 2, [])

@@ -1,7 +1,17 @@
 """From a caller's arrays, in DL4J's axes, to checked ones in the inner layout."""
 
-from netconf_runtime.batch.arguments import as_array, as_arrays, listed, unlisted
+from netconf_runtime.batch.arguments import as_array, as_arrays, given_masks, listed, unlisted
 from netconf_runtime.batch.contents import Batch
 from netconf_runtime.batch.intake import Intake, holds_index_rows, scored_layer
 
-__all__ = ["Batch", "Intake", "as_array", "as_arrays", "holds_index_rows", "listed", "scored_layer", "unlisted"]
+__all__ = [
+    "Batch",
+    "Intake",
+    "as_array",
+    "as_arrays",
+    "given_masks",
+    "holds_index_rows",
+    "listed",
+    "scored_layer",
+    "unlisted",
+]

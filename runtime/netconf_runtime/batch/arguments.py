@@ -42,13 +42,18 @@ def as_arrays(backend: Backend, argument: Any, count: int, what: str) -> list[Ar
     return [as_array(backend, array, what) for array in arrays]
 
 
+def given_masks(backend: Backend, argument: Any, count: int, what: str) -> list[Mask]:
+    """As many as the caller gave."""
+    if argument is None:
+        return [None] * count
+    return [None if mask is None else as_array(backend, mask, what) for mask in listed(argument, count)]
+
+
 def as_masks(backend: Backend, argument: Any, arrays: list[Array], what: str) -> list[Mask]:
     """A single mask for several arrays serves those that are sequences."""
-    if argument is None:
-        return [None] * len(arrays)
-    masks = listed(argument, len(arrays))
+    masks = given_masks(backend, argument, len(arrays), what)
     if len(masks) == 1 < len(arrays):
         masks = [masks[0] if array.ndim == SEQUENCE_RANK else None for array in arrays]
     if len(masks) != len(arrays):
         raise error("N405", f"there are {len(masks)} {what} for {len(arrays)} arrays", help="give None for no mask")
-    return [None if mask is None else as_array(backend, mask, what) for mask in masks]
+    return masks
