@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -12,17 +12,14 @@ from netconf.files import refuse_overwriting
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked
 from netconf_cli.models import load_model
+from netconf_cli.options import section
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
 
 FLAGS = "--masks, --streaming, --shape, --no-normalizer and --no-check"
 
-
-def _option(name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel="Formats other than DL4J's", **more)
-
-
+_option = section("Formats other than DL4J's")
 Masks = Annotated[bool, _option("--masks", "ONNX: take a mask with each sequence.")]
 Streaming = Annotated[
     bool, _option("--streaming", "ONNX: take and give the recurrent state. C and Java: fail unless they can stream.")

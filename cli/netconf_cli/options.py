@@ -1,9 +1,20 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+
+def section(title: str) -> Callable[..., Any]:
+    """A maker of options that `--help` lists under this title."""
+
+    def option(name: str, text: str, **more: Any) -> Any:
+        return typer.Option(name, help=text, rich_help_panel=title, **more)
+
+    return option
+
 
 ConfigurationFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="A configuration (JSON, YAML or the short form) or a model zip.")

@@ -3,25 +3,19 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from netconf_cli.data_options import DataRequest
+from netconf_cli.options import section
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
     from netconf_runtime.data import DataSet
 
-
-def run_option(name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel="Validation and checkpoints", **more)
-
-
-def transfer_option(name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel="Transfer learning", **more)
-
-
+run_option = section("Validation and checkpoints")
+transfer_option = section("Transfer learning")
 Scaling = StrEnum("Scaling", ["standardize", "minmax", "image", "none"])
 
 BatchSize = Annotated[int, typer.Option(min=1, help="Examples in one update.")]

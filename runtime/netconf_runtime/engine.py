@@ -111,7 +111,7 @@ class Engine:
                 states = following
         return scores
 
-    def _measure(self, backend: Backend, _: Arrays) -> Arrays:
+    def _measure(self, backend: Backend) -> Arrays:
         return self._penalties.measure(backend), self._optimizer.measure(backend)
 
     def _update(self, backend: Backend, batch: Batch, states: States, loss: Array) -> float:

@@ -16,7 +16,7 @@ from netconf_runtime.formulas import updaters
 from netconf_runtime.formulas.expression import Expr, clip, sign
 from netconf_runtime.formulas.program import Recorder
 from netconf_runtime.parameters import view
-from netconf_runtime.replay import Arrays, Routine
+from netconf_runtime.replay import Routine
 
 Span = tuple[int, int]
 
@@ -136,10 +136,9 @@ class Optimizer:
             for constraint in constraints:
                 constrain(backend, weights, constraint)
 
-    def _apply(self, backend: Backend, _: Arrays) -> Arrays:
+    def _apply(self, backend: Backend) -> None:
         for segment in self._segments:
             segment.apply(backend)
-        return ()
 
 
 def _segments(plan: Plan, vectors: tuple[Array, Array, Array]) -> Iterator[_Segment]:

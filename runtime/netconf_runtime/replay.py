@@ -42,10 +42,10 @@ class Routine:
     def __init__(self) -> None:
         self._recordings: dict[Backend, _Recording] = {}
 
-    def __call__(self, backend: Backend, computation: Computation) -> Arrays:
+    def __call__(self, backend: Backend, computation: Callable[[Backend], Arrays | None]) -> Arrays:
         if recording := self._recordings.get(backend):
             return recording.repeat(())
-        recording = self._recordings[backend] = _Recording(backend.twin(), computation, ())
+        recording = self._recordings[backend] = _Recording(backend.twin(), lambda twin, _: computation(twin) or (), ())
         return recording.results
 
 

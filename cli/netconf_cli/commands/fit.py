@@ -12,7 +12,7 @@ from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend
-from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.options import ConfigurationFile, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
 from netconf_cli.ranks import Mpi, ranks_for
@@ -39,10 +39,7 @@ if TYPE_CHECKING:
     from netconf_runtime.training.session import Training
 
 Keep = StrEnum("Keep", ["last", "best"])
-
-
-def _pretraining_option(name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel="Pretraining", **more)
+_pretraining_option = section("Pretraining")
 
 
 @takes_data

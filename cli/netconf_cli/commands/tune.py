@@ -16,7 +16,7 @@ from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend
-from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.options import ConfigurationFile, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.starting import Transfer, starting_network
 from netconf_cli.training_options import (
@@ -40,10 +40,7 @@ if TYPE_CHECKING:
 _SPACE = "A range or choices for a --set path or batch_size: lr=1e-4..0.1, n_out=8..64:8, activation=tanh,relu."
 _METRICS = "What decides, on the validation data: loss, accuracy, f1, roc_auc, log_loss, mse, mae or r2."
 _BEYOND_SEARCH = ("N730", "N739")  # advice on unscaled data, which spoils every trial alike
-
-
-def _option(name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel="The search", **more)
+_option = section("The search")
 
 
 @takes_data

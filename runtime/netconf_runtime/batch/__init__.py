@@ -2,7 +2,7 @@
 
 from netconf_runtime.batch.arguments import as_array, as_arrays, given_masks, listed, unlisted
 from netconf_runtime.batch.contents import Batch
-from netconf_runtime.batch.intake import Intake, holds_index_rows, scored_layer
+from netconf_runtime.batch.intake import Intake, holds_index_rows, loss_of, scored_layer
 
 __all__ = [
     "Batch",
@@ -12,6 +12,7 @@ __all__ = [
     "given_masks",
     "holds_index_rows",
     "listed",
+    "loss_of",
     "scored_layer",
     "unlisted",
 ]

@@ -27,6 +27,10 @@ def scored_layer(step: Step) -> Layer | None:
     return layer if layer and layer.is_output else None
 
 
+def loss_of(step: Step) -> object:
+    return getattr(scored_layer(step), "loss", None)
+
+
 def holds_index_rows(plan: Plan, source: Input) -> bool:
     """Whether an input's rows are sequences of indices, which are masked and cut into windows like any others."""
     readers = [step.node for step in plan.steps if source.name in step.inputs]
@@ -43,9 +47,7 @@ def _other_shapes(plan: Plan, source: Input) -> list[tuple[int | None, ...]]:
 class Intake:
     def __init__(self, config: Configuration, plan: Plan) -> None:
         self._outputs = [plan.step(name) for name in plan.outputs]
-        self._sparse_outputs = [
-            step for step in self._outputs if isinstance(getattr(scored_layer(step), "loss", None), SparseMCXENT)
-        ]
+        self._sparse_outputs = [step for step in self._outputs if isinstance(loss_of(step), SparseMCXENT)]
         self._axes = [inner_axes(Recurrent() if holds_index_rows(plan, each) else each.type) for each in plan.inputs]
         self._label_axes = [inner_axes(step.output_type) for step in self._outputs]
         self._accepted = functools.lru_cache(maxsize=256)(functools.partial(_accepted, config, plan))

@@ -37,6 +37,10 @@ class Program:
         return repr(self)
 
     @cached_property
+    def scalar_count(self) -> int:
+        return max((int(step.value) + 1 for step in self.instructions if step.op == "scalar"), default=0)
+
+    @cached_property
     def operations(self) -> Counter[str]:
         """Those that are done for each element."""
         return Counter(step.op for step in self.instructions if step.level is Level.ELEMENT)

@@ -156,7 +156,6 @@ class Deconvolution(_Convolving):
 
     def _spread(self, backend: Backend, mask: Array, places: tuple[int, ...]) -> Array:
         """Each place less in the input is one stride less in the output."""
-        backend.spoil_recording()
         regions = []
         for (axis, first, length), stride in zip(regions_of(backend, mask), self._framer.window.stride, strict=True):
             spread = places[axis] - (mask.shape[axis] - length) * stride

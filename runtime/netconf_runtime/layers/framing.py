@@ -93,7 +93,6 @@ class Framer:
 
     def _around_each(self, backend: Backend, windows: Windows, mask: Array) -> Frame:
         """Each example is moved so that the windows fall on it as they would if it were alone."""
-        backend.spoil_recording()
         xp, window, size = backend.xp, self.window, math.prod(windows.places)
         moved = [numbers_along(backend, mask.shape, axis) for axis in range(mask.ndim - 1)]
         outputs = []

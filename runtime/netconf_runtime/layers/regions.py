@@ -45,6 +45,7 @@ def numbers_along(backend: Backend, shape: Sequence[int], axis: int) -> Array:
 
 def regions_of(backend: Backend, mask: Array) -> list[Region]:
     """From the first place that is not masked to the last, on each axis of time or space."""
+    backend.spoil_recording()
     xp, axes, regions = backend.xp, extent_axes(mask.ndim), []
     for axis in axes:
         seen = (mask != 0).any(axis=tuple(other for other in axes if other != axis), keepdims=True)

@@ -18,6 +18,7 @@ from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Param, Step
 from netconf.summary import Row, Summary
 from netconf.updaters import RatedUpdater
+from netconf_runtime.batch import loss_of
 from netconf_runtime.data.ports import DISTANCES, Ports
 from netconf_runtime.network import Network
 
@@ -92,7 +93,7 @@ def activation_of(step: Step) -> object:
 
 def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
     plan, ports = net.plan, Ports.of(net.plan)
-    regressions = [port for port in ports.outputs if _measures_distance(plan.step(port.name))]
+    regressions = [port for port in ports.outputs if isinstance(loss_of(plan.step(port.name)), DISTANCES)]
     unscaled = {port.name for port in regressions if not (port.is_unbounded and net.normalizer)}
     columns = {(param.step, param.name): column for column, param in enumerate(plan.params)}
     inputs = [
@@ -122,10 +123,6 @@ def _layers(net: Network, rows: dict[str, Row]) -> tuple[LayerFacts, ...]:
         for step in plan.steps
     ]
     return (*inputs, *steps)
-
-
-def _measures_distance(step: Step) -> bool:
-    return isinstance(step.node, Layer) and isinstance(getattr(innermost(step.node), "loss", None), DISTANCES)
 
 
 def _array(param: Param, column: int) -> ArrayFacts:

@@ -5,9 +5,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError
+from netconf.files import StrPath
 from netconf.formats import NATIVE
 from netconf_runtime.archive import Progress
 from netconf_runtime.network import Network
@@ -22,6 +23,12 @@ class Interrupted(NetconfError):
     """Ctrl-C or SIGTERM ended training, after a checkpoint was written."""
 
     signal_number = 0
+
+    @classmethod
+    def by(cls, signal_number: int, message: str, remedy: str, path: StrPath) -> Self:
+        stop = cls(Diagnostic("N702", "error", message, help=remedy, location=Location(str(path))))
+        stop.signal_number = signal_number
+        return stop
 
 
 class Checkpoints(Listener):
@@ -83,10 +90,7 @@ class Checkpoints(Listener):
         if self.signal_number:
             message = f"stopped by {signal.Signals(self.signal_number).name} after {moment}"
             remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on from here"
-            location = Location(str(self.run.checkpoint))
-            stop = Interrupted(Diagnostic("N702", "error", message, help=remedy, location=location))
-            stop.signal_number = self.signal_number
-            raise stop
+            raise Interrupted.by(self.signal_number, message, remedy, self.run.checkpoint)
 
     def _log(self, history: History) -> None:
         self.run.log(history.epochs[self._logged :])

@@ -6,7 +6,7 @@ from typing import Any
 
 from netconf.diagnostics import error
 from netconf.plan import Plan
-from netconf_runtime.batch import scored_layer
+from netconf_runtime.batch import loss_of
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.evaluation import evaluate
@@ -48,5 +48,5 @@ def _loss(net: Network, data: DataSet) -> float:
 
 def loss_units(plan: Plan) -> object:
     """Losses can be compared where this is equal: the loss functions, and whether the labels are scaled."""
-    losses = [getattr(scored_layer(plan.step(name)), "loss", None) for name in plan.outputs]
+    losses = [loss_of(plan.step(name)) for name in plan.outputs]
     return losses, [port.is_unbounded for port in Ports.of(plan).outputs]

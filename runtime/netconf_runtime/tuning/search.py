@@ -16,7 +16,7 @@ from optuna.study import StudyDirection
 
 from netconf import Configuration
 from netconf.checks import require_runnable
-from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf.diagnostics import Diagnostic, NetconfError, error
 from netconf.files import StrPath
 from netconf.formats import NATIVE
 from netconf.plan import Plan
@@ -183,10 +183,7 @@ class Tuning:
 
     def _interruption(self, signal_number: int) -> Interrupted:
         message = f"the search was stopped by {signal.Signals(signal_number).name}"
-        remedy, location = "repeat the command to go on from here", Location(str(self.folder))
-        stop = Interrupted(Diagnostic("N702", "error", message, help=remedy, location=location))
-        stop.signal_number = signal_number
-        return stop
+        return Interrupted.by(signal_number, message, "repeat the command to go on from here", self.folder)
 
 
 @dataclass

@@ -107,7 +107,7 @@ def sweep(typing: Any, program: Any, arrays: Any, scalars: Any, step: Any, rows:
         _, array_values, scalar_values, step_value, row_range, column_range = args
         views = [View(context, builder, array_type, array) for array in cgutils.unpack_tuple(builder, array_values)]
         lanes = Lanes(builder, array_type.dtype.bitwidth)
-        count = max((int(each.value) + 1 for each in program.value.instructions if each.op == "scalar"), default=0)
+        count = program.value.scalar_count
         places = [View(context, builder, scalars, scalar_values).address(INT64(index)) for index in range(count)]
         numbers = [
             context.cast(builder, Lanes(builder, 64).load_one(x), types.float64, array_type.dtype) for x in places

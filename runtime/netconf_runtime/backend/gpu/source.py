@@ -36,7 +36,7 @@ def reduces(program: Program) -> bool:
 
 def scalar_count(program: Program) -> int:
     """At least one, since C++ has no empty arrays."""
-    return 1 + max((int(step.value) for step in program.instructions if step.op == "scalar"), default=0)
+    return max(program.scalar_count, 1)
 
 
 def program_source(program: Program, dtype: np.dtype[Any]) -> str:
