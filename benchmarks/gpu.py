@@ -1,25 +1,56 @@
-"""Times a training step on a GPU beside PyTorch with cuDNN, both in float32 with the batch on the device.
+"""Times netconf on a GPU beside PyTorch with cuDNN, both in float32 with the batch on the device, in one table.
 
-Each step ends by reading its score, and starts by waiting for the update before it, so no work goes untimed.
+Each call ends by reading its score or its outputs on the host, so no work goes untimed. PyTorch's figures are those of
+the quickest of the ways that it is tried in.
+
+python benchmarks/gpu.py [WORKLOAD ...]
 """
 
+import gc
 import math
+import sys
+from collections.abc import Callable
 
 import workloads
-from contenders import with_netconf, with_pytorch
+from contenders import with_netconf, with_pytorch_gpu
+from netconf_runtime.backend.gpu import describe_gpus
 from timing import in_turns
+from workloads import Workload
+
+SECONDS = 0.04
+LARGE_BATCH = 256
+
+
+def compared(own: Callable[[], object], eager: list, graphs: list) -> str:
+    own(), own()  # the second call makes the graph
+    ours, *theirs = in_turns(own, *eager, *graphs, seconds=SECONDS)
+    return f"{ours:.3g} | {min(theirs[: len(eager)]) / ours:.2f}x | {min(theirs[len(eager) :]) / ours:.2f}x"
+
+
+def training(workload: Workload) -> str:
+    eager, graphs = ([*with_pytorch_gpu.training_steps(workload, as_graph)] for as_graph in (False, True))
+    own = with_netconf.training_step(workload)
+    score = own()
+    if not all(math.isclose(score, peer(), rel_tol=1e-4) for peer in eager):
+        raise SystemExit("the libraries do not run the same network")
+    return compared(own, eager, graphs)
+
+
+def prediction(workload: Workload) -> str:
+    eager, graphs = ([*with_pytorch_gpu.predictions(workload, as_graph)] for as_graph in (False, True))
+    net, x = workload.net, workload.net.backend.asarray(workload.x)
+    return compared(lambda: net.output(x).get(order="A"), eager, graphs)
 
 
 def main() -> None:
-    print("| Workload | Batch | netconf, ms | PyTorch, ms | Ratio |\n|---|---|---|---|---|")
-    for name, (usual, *_) in workloads.BATCHES.items():
-        for examples in (usual, 256):
+    print(describe_gpus()[0], end="\n\n")
+    print("| Workload | Batch | Training, ms | To eager | To graphs | Prediction, ms | To eager | To graphs |")
+    print("|---" * 8 + "|")
+    for name in sys.argv[1:] or [*workloads.BATCHES, *["ResNet50"] * workloads.ZOO.exists()]:
+        for examples in (None, LARGE_BATCH) if name in workloads.BATCHES else (None,):
             workload = workloads.load(name, "cupy", examples)
-            peer, own = with_pytorch.training_step(workload), with_netconf.training_step(workload)
-            if not math.isclose(own(), peer(), rel_tol=1e-4):
-                raise SystemExit(f"the libraries do not run the same network on {name}")
-            ours, theirs = in_turns(own, peer)
-            print(f"| `{name}` | {examples} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.2f}x |", flush=True)
+            print(f"| `{name}` | {len(workload.x)} | {training(workload)} | {prediction(workload)} |", flush=True)
+            gc.collect()
 
 
 if __name__ == "__main__":

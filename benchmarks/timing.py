@@ -6,23 +6,23 @@ from collections.abc import Callable
 
 ROUNDS = 3
 SECONDS_PER_ROUND = 0.4
-WARM_UP = 0.4  # seconds: the last contender's threads stop spinning, and cores that were idle come up to speed
 
 
-def milliseconds(call: Callable[[], object]) -> float:
+def milliseconds(call: Callable[[], object], seconds: float = SECONDS_PER_ROUND) -> float:
     """The median time of a call, over one round."""
-    warm = time.perf_counter() + WARM_UP
+    # As long again beforehand: the last contender's threads stop spinning, and cores that were idle come up to speed.
+    warm = time.perf_counter() + seconds
     while time.perf_counter() < warm:
         call()
     times: list[float] = []
-    while len(times) < 3 or sum(times) < SECONDS_PER_ROUND:
+    while len(times) < 3 or sum(times) < seconds:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
 
 
-def in_turns(*calls: Callable[[], object]) -> list[float]:
+def in_turns(*calls: Callable[[], object], seconds: float = SECONDS_PER_ROUND) -> list[float]:
     """Each call's median over several rounds. They take turns, so that a slow spell of the machine hits all alike."""
-    rounds = [[milliseconds(call) for call in calls] for _ in range(ROUNDS)]
+    rounds = [[milliseconds(call, seconds) for call in calls] for _ in range(ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]

@@ -1,6 +1,9 @@
 """The benchmark networks, each with one batch of random data."""
 
+import json
 import math
+import os
+import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +21,8 @@ from netconf_runtime.parameters import view
 from variety import VARIANTS, Variant, builder
 
 FOLDER = Path(__file__).with_name("networks")
+ZOO = Path(os.environ.get("NETCONF_ZOO", FOLDER.parents[2] / "shared/workloads/zoo.tar.xz"))
+"""Configurations that DL4J's zoo builds, as NAME.json. They are not netconf's to distribute."""
 BATCHES = {
     "char": (1, 23, 101),
     "uci": (10, 1, 60),
@@ -87,7 +92,22 @@ def _of_shape(name: str) -> Variant:
     return Variant(builder().chain(*layers, input=Recurrent(size=inputs)), (examples, inputs, steps))
 
 
+def _resnet50() -> Variant:
+    """Without penalties, which the peers do not apply, and with weights and a rate that keep its numbers in range."""
+    changes = {
+        "regularization": [],
+        "learningRate": 1e-4,
+        "weightInitFn": {"@class": "org.deeplearning4j.nn.weights.WeightInitXavierUniform"},
+    }
+    with tarfile.open(ZOO) as zoo:
+        text = zoo.extractfile("./ResNet50.json").read()
+    data = json.loads(text, object_hook=lambda found: {key: changes.get(key, value) for key, value in found.items()})
+    return Variant(netconf.loads(json.dumps(data)), (32, 3, 224, 224))
+
+
 def _variant(name: str) -> Variant:
+    if name == "ResNet50":
+        return _resnet50()
     if name in BATCHES:
         return Variant(netconf.load(FOLDER / f"{name}.json"), BATCHES[name])
     return VARIANTS[name]() if name in VARIANTS else _of_shape(name)

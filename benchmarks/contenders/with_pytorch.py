@@ -118,12 +118,14 @@ def _bare(config: Any, params: Params) -> nn.Module:
             return _filled(nn.Conv1d(config.n_in, config.n_out, weight.shape[-1]), weight=weight, bias=params["b"])
         case layers.ConvolutionLayer():
             padding = "same" if config.convolution_mode == "Same" else 0
-            module = nn.Conv2d(config.n_in, config.n_out, config.kernel_size, padding=padding)
+            module = nn.Conv2d(config.n_in, config.n_out, config.kernel_size, config.stride, padding)
             return _filled(module, weight=params["W"], bias=params["b"])
         case layers.BatchNormalization():
             return nn.BatchNorm2d(config.n_out, config.eps)
         case layers.SubsamplingLayer():
-            return nn.MaxPool2d(2)
+            return nn.MaxPool2d(config.kernel_size, config.stride)
+        case layers.ZeroPaddingLayer():
+            return nn.ZeroPad2d((*config.padding[2:], *config.padding[:2]))
         case layers.GlobalPoolingLayer():
             return Function(lambda x: x.mean(tuple(range(2, x.ndim))))
         case layers.ActivationLayer():
@@ -141,13 +143,13 @@ def _module(config: Any, params: Params) -> nn.Module:
     return nn.Sequential(*before, _bare(config, params), *after) if before or after else _bare(config, params)
 
 
-def _model_and_input(workload: Workload) -> tuple[Graph, torch.Tensor]:
+def model_and_input(workload: Workload, channels_last: bool = True) -> tuple[Graph, torch.Tensor]:
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     device = "cuda" if workload.net.backend.name == "cupy" else "cpu"
-    torch.backends.cudnn.allow_tf32 = False  # float32, as in netconf
     model, x = Graph(workload).to(device), torch.tensor(workload.x, device=device)
     if x.ndim == 4:
-        return model.to(memory_format=torch.channels_last), x.contiguous(memory_format=torch.channels_last)
+        order = torch.channels_last if channels_last else torch.contiguous_format
+        return model.to(memory_format=order), x.contiguous(memory_format=order)
     match model.steps[0].config:
         case layers.EmbeddingSequenceLayer():
             return model, x[:, 0].T.long().contiguous()
@@ -156,31 +158,42 @@ def _model_and_input(workload: Workload) -> tuple[Graph, torch.Tensor]:
     return model, x.permute(2, 0, 1).contiguous()
 
 
-def training_step(workload: Workload) -> Callable[[], float]:
-    model, x = _model_and_input(workload)
+def classes_of(workload: Workload, x: torch.Tensor) -> torch.Tensor:
     classes = workload.y.argmax(axis=1)
     if workload.mask is not None:
         classes[workload.mask == 0] = nn.CrossEntropyLoss().ignore_index
-    classes, updater, divisor = torch.tensor(classes.T.flatten(), device=x.device), workload.updater, workload.divisor
-    optimizer = torch.optim.RMSprop(model.parameters(), updater.learning_rate, updater.rms_decay, updater.epsilon)
+    return torch.tensor(classes.T.flatten(), device=x.device)
 
-    def step() -> float:
+
+def update(workload: Workload, model: nn.Module, **options: bool) -> Callable[..., torch.Tensor]:
+    """A function of features and classes that trains the model, and gives the loss without reading it."""
+    updater, divisor = workload.updater, workload.divisor
+    settings = updater.learning_rate, updater.rms_decay, updater.epsilon
+    optimizer = torch.optim.RMSprop(model.parameters(), *settings, **options)
+
+    def step(x: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
         optimizer.zero_grad()
         loss = nn.functional.cross_entropy(model(x).flatten(0, -2), classes, reduction="sum") / divisor
         loss.backward()
         optimizer.step()
-        return loss.item()
+        return loss.detach()
 
     return step
 
 
+def training_step(workload: Workload) -> Callable[[], float]:
+    model, x = model_and_input(workload)
+    step, classes = update(workload, model), classes_of(workload, x)
+    return lambda: step(x, classes).item()
+
+
 def prediction(workload: Workload) -> Callable[[], object]:
-    model, x = _model_and_input(workload)
+    model, x = model_and_input(workload)
     return torch.inference_mode()(lambda: model(x).softmax(-1).numpy())
 
 
 def streamed_step(workload: Workload) -> Callable[[], object]:
-    model, x = _model_and_input(workload)
+    model, x = model_and_input(workload)
     lstms, head = [part.recurrent for part in model.parts[:-1]], model.parts[-1]
     states = [(torch.zeros(1, lstm.hidden_size),) * 2 for lstm in lstms]
 

@@ -67,7 +67,7 @@ def _pretrain(training: "Training", epochs: int) -> None:
         layer = net.autoencoder(name)
         with showing_progress(epochs, training.batches_per_epoch) as display:
             own_batches, step = functools.partial(batches, layer), training.shared_step(name)
-            history = run_epochs(cast("Network", layer), own_batches, epochs, [display], step=step)
+            history = run_epochs(cast("Network", layer), own_batches, epochs, [display], step=step or layer.step)
         figures = f"score {history.epochs[-1].score:.5g}"
         if held_out:
             parts = held_out.batches(held_out.comfortable_batch_size(), normalizer=net.normalizer)

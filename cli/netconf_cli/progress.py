@@ -19,6 +19,8 @@ LOG_SECONDS = 10
 
 
 class Display(Listener):
+    may_lag = True
+
     def __init__(self, epochs: int, batches: int, bar: Progress | None) -> None:
         self._epochs, self._batches, self._bar = epochs, batches, bar
         self._task = bar.add_task("starting", total=epochs * batches, figures="") if bar else None

@@ -1,10 +1,14 @@
 """A network's numbers, and the passes over them: inference, scoring and one update."""
 
+import itertools
 import math
+import os
 import threading
-from collections.abc import Callable
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from netconf.plan import Plan
 from netconf.shapes import Recurrent
@@ -12,14 +16,29 @@ from netconf_runtime.backend import Array, Backend, Device
 from netconf_runtime.batch import Batch
 from netconf_runtime.divergence import diagnose
 from netconf_runtime.executor import Executor, States
+from netconf_runtime.interrupts import uninterrupted
 from netconf_runtime.layers.base import Run
 from netconf_runtime.optimizer import Optimizer, Penalties, initial_state
 from netconf_runtime.random import Generator
-from netconf_runtime.replay import Arrays, Routine
-from netconf_runtime.training_pass import TrainingPass
+from netconf_runtime.training_step import TrainingStep
 
+Scores = list[float]
+"""Those of one batch: the score before each of its updates."""
 Observer = Callable[[Backend, Batch, States], Callable[[], None] | None]
 """Called before each update. What it returns is called after that update, if it succeeds."""
+
+_SECONDS_AHEAD, _MOST_AHEAD = 0.1, 256  # how far the host runs ahead of a GPU: listeners and Ctrl-C wait so long
+
+
+class _Update(NamedTuple):
+    """One that has been queued, with all that is needed to take it back."""
+
+    batch: Batch
+    states: States
+    random: Generator
+    iteration: int
+    report: Array
+    scores: Scores
 
 
 class Peers(Protocol):
@@ -47,9 +66,7 @@ class Engine:
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
         self.observers: list[Observer] = []
         self.peers: Peers | None = None
-        self._writing = threading.RLock()  # held while the one gradient vector is in use
-        self._learn = TrainingPass(self.executor)
-        self._measuring = Routine()
+        self._locks: dict[int, threading.RLock] = {}
         self._penalties = Penalties([param for param in plan.params if param.trained], self.values)
 
     @cached_property
@@ -57,8 +74,14 @@ class Engine:
         return initial_state(self.plan, self.device.plain)
 
     @cached_property
-    def _optimizer(self) -> Optimizer:
-        return Optimizer(self.plan, self.values, self.gradient, self.updater_state)
+    def _step(self) -> TrainingStep:
+        optimizer = Optimizer(self.plan, self.device.plain, self.values, self.gradient, self.updater_state)
+        return TrainingStep(self.executor, optimizer, self._penalties)
+
+    @property
+    def _writing(self) -> threading.RLock:
+        """Held while the one gradient vector is in use. A forked child has its own, as the holder is not with it."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def set_epoch(self, count: int) -> None:
         for stage in self.executor.stages if count > self.epoch else ():
@@ -86,47 +109,86 @@ class Engine:
 
     def score(self, backend: Backend, batch: Batch) -> float:
         loss, _ = self.executor.loss(batch.inputs, {}, self.run(backend, batch))
-        return self._score(batch, *backend.fetch(loss, self._penalties.measure(backend)))
+        return self._score(batch, self.iteration, *backend.fetch(loss, self._penalties.measure(backend)))
 
     def differentiate(self, backend: Backend, batch: Batch) -> Array:
         with self._writing:
             self.executor.loss(batch.inputs, {}, self.run(backend, batch, training=True))
             return self.gradient.copy()
 
-    def train(self, backend: Backend, batch: Batch) -> list[float]:
-        """One update, or one for each window of truncated BPTT. Gives the scores before each."""
-        scores = []
-        states: States = {}
-        batch = self.peers.whole(batch) if self.peers else batch
+    def train(self, backend: Backend, batch: Batch) -> Scores:
+        """One update, or one for each window of truncated BPTT."""
+        done: list[Scores] = []
+        uninterrupted(self._train, backend, [batch], done)
+        return done[0]
+
+    def train_ahead(self, backend: Backend, batches: Iterable[Batch]) -> Iterator[list[Scores]]:
+        """Queues as many batches as take a moment, and then reads and gives their scores together.
+
+        Whenever it gives any, nothing is queued. The batches before one that fails are given before it raises.
+        """
+        remaining, count = iter(batches), 1
+        while count:
+            done: list[Scores] = []
+            start = time.perf_counter()
+            try:
+                uninterrupted(self._train, backend, itertools.islice(remaining, count), done)
+            finally:
+                count = min(math.ceil(len(done) * _SECONDS_AHEAD / (time.perf_counter() - start)), _MOST_AHEAD)
+                if done:
+                    yield done
+
+    def _train(self, backend: Backend, batches: Iterable[Batch], done: list[Scores]) -> None:
+        """Adds to `done` the scores of each batch whose updates all succeed."""
+        queued: deque[_Update] = deque()
+        ends: list[tuple[int, Scores]] = []
         with self._writing:
-            for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
-                afterwards = [observe(backend, part, states) for observe in self.observers]
-                random = self.random.copy()  # only an update that succeeds moves the network's own
-                loss, following = self._learn(backend, part, states, random, self.iteration, self.epoch)
-                loss = self.peers.add_up(part, loss) if self.peers else loss
-                scores.append(self._update(backend, part, states, loss))
-                self.iteration, self.random = self.iteration + 1, random
-                for finish in filter(None, afterwards):
-                    finish()
-                states = following
+            try:
+                try:
+                    for batch in batches:
+                        scores = self._queue(backend, self.peers.whole(batch) if self.peers else batch, queued)
+                        ends.append((self.iteration, scores))
+                finally:
+                    self._settle(backend, queued)
+            except BaseException:
+                self._step.resume()
+                raise
+            finally:
+                done += [scores for end, scores in ends if end <= self.iteration]
+
+    def _queue(self, backend: Backend, batch: Batch, queued: deque[_Update]) -> Scores:
+        """The scores are filled in as the updates are settled."""
+        scores: Scores = []
+        states: States = {}
+        for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
+            afterwards = [finish for observe in self.observers if (finish := observe(backend, part, states))]
+            random, add_up = self.random.copy(), self.peers.add_up if self.peers else None
+            report, following = self._step(backend, part, states, random, (self.iteration, self.epoch), add_up)
+            queued.append(_Update(part, states, self.random, self.iteration, report, scores))
+            self.iteration, self.random, states = self.iteration + 1, random, following
+            if afterwards or add_up or not self._step.can_run_ahead:
+                self._settle(backend, queued)
+            for finish in afterwards:
+                finish()
         return scores
 
-    def _measure(self, backend: Backend) -> Arrays:
-        return self._penalties.measure(backend), self._optimizer.measure(backend)
-
-    def _update(self, backend: Backend, batch: Batch, states: States, loss: Array) -> float:
-        """Apply the gradient that the pass has left, unless something is not finite."""
-        measures = self._measuring(backend, self._measure)
-        loss, sizes, norms, *checked = backend.fetch(loss, *measures, *[check.holds for check in batch.checks])
-        batch.verify(checked)
-        score, squares = self._score(batch, loss, sizes), norms[:, 1].tolist()
-        # A sum of squares can overflow though every value is finite, and clipping can still save that gradient.
-        if not (math.isfinite(score) and (math.isfinite(sum(squares)) or backend.xp.isfinite(self.gradient).all())):
+    def _settle(self, backend: Backend, queued: deque[_Update]) -> None:
+        """Reads the reports of the queued updates. At the first that failed, it turns the clock back and raises."""
+        if queued:
+            backend.wait()
+        while queued:
+            batch, states, random, iteration, report, scores = queued.popleft()
+            if all(map(math.isfinite, report.tolist())):
+                scores.append(self._score(batch, iteration, report[0], report[1 : 1 + 2 * len(self._penalties)]))
+                continue
+            self.iteration, self.random, is_overwritten = iteration, random, bool(queued)
+            queued.clear()
+            batch.verify()
+            if is_overwritten:  # the gradient, by later passes
+                self.executor.loss(batch.inputs, states, self.run(backend, batch, training=True))
             raise diagnose(self.executor, batch, states, self.run(backend, batch, training=True))
-        self._optimizer.update(backend, squares, batch.labelled or batch.examples, self.iteration, self.epoch)
-        return score
 
-    def _score(self, batch: Batch, loss: Array, sizes: Array) -> float:
+    def _score(self, batch: Batch, iteration: int, loss: Array, sizes: Array) -> float:
         examples = (batch.labelled or batch.examples) if self.plan.mini_batch else 1
-        penalties = self._penalties.total(sizes, self.iteration, self.epoch)
+        penalties = self._penalties.total(sizes, iteration, self.epoch)
         return float(loss) / examples + (penalties / examples if self.plan.divide_last else penalties)

@@ -1,8 +1,9 @@
 """The public face of the runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, Self, cast
 
@@ -166,12 +167,23 @@ class Network:
         self, x: Arrays, y: Arrays | None = None, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> list[float]:
         """Train on one batch, and give the score before each update: one, or one per window of truncated BPTT."""
-        if not self._is_checked_for_training:
-            self._require_loss()
-            require_runnable(self._config, training=True)
-            self._is_checked_for_training = True
+        return self._engine.train(self._device.tuned, self._for_training(x, y, feature_mask, label_mask))
+
+    def steps(self, batches: Iterable[Sequence[Any]]) -> Iterator[list[list[float]]]:
+        """`step` for each tuple of its arguments. It gives their scores in groups, which spares a GPU most waits.
+
+        With each group, the network is as the group's last batch left it.
+        """
         backend = self._device.tuned
-        return self._engine.train(backend, self._intake.unverified(backend, x, feature_mask, y, label_mask))
+        if not backend.is_asynchronous:
+            return ([self.step(*batch)] for batch in batches)
+        counts = (len(self.plan.inputs), len(self.plan.outputs)) * 2
+
+        def prefetched(arrays: Arrays, count: int) -> Any:
+            return unlisted([*map(backend.prefetch, listed(arrays, count))])
+
+        arriving = (self._for_training(*map(prefetched, batch, counts)) for batch in batches)
+        return iter(within_memory(partial(next, self._engine.train_ahead(backend, arriving), [])), [])
 
     def fit(
         self,
@@ -259,6 +271,15 @@ class Network:
 
     def _features(self, x: Arrays) -> list[Array]:
         return as_arrays(self._device.plain, x, len(self.plan.inputs), "features")
+
+    def _for_training(
+        self, x: Arrays, y: Arrays | None = None, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
+    ) -> Batch:
+        if not self._is_checked_for_training:
+            self._require_loss()
+            require_runnable(self._config, training=True)
+            self._is_checked_for_training = True
+        return self._intake.unverified(self._device.tuned, x, feature_mask, y, label_mask)
 
     def _for_inference(
         self, x: Arrays, feature_mask: Arrays | None, y: Arrays | None = None, label_mask: Arrays | None = None

@@ -13,10 +13,9 @@ from netconf.regularization import L1Regularization, L2Regularization, Regulariz
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.constraints import constrain
 from netconf_runtime.formulas import updaters
-from netconf_runtime.formulas.expression import Expr, clip, sign
+from netconf_runtime.formulas.expression import Expr, clip, is_zero, sign, where
 from netconf_runtime.formulas.program import Recorder
 from netconf_runtime.parameters import view
-from netconf_runtime.replay import Routine
 
 Span = tuple[int, int]
 
@@ -69,7 +68,7 @@ class _Segment:
         self._schedules: list[Callable[[int, int], float]] = []
         self._recorder = Recorder()
         self._program = self._recorder.program(self._record(block))
-        self._scalars = np.empty(1 + len(self._schedules) + treatment.divide_last)
+        self.setting_count = 2 + len(self._schedules) + treatment.divide_last
 
     def _scheduled(self, schedule: Callable[[int, int], float]) -> Expr:
         self._schedules.append(schedule)
@@ -77,7 +76,8 @@ class _Segment:
 
     def _record(self, block: Block) -> list[Expr]:
         treatment, updater = self.treatment, block.updater
-        g, weight, *state = self._recorder.arrays(len(self._read))
+        g, weight, *old_state = self._recorder.arrays(len(self._read))
+        halted = self._recorder.scalar()
         g = g * self._recorder.scalar()
         if treatment.normalization == "ClipElementWiseAbsoluteValue":
             limit = self._scheduled(lambda iteration, epoch: treatment.threshold)
@@ -87,7 +87,7 @@ class _Segment:
                 g = g + self._scheduled(penalty.value_at) * sign(weight)
             elif isinstance(penalty, L2Regularization):
                 g = g + self._scheduled(penalty.value_at) * weight
-        change, state = updaters.step(updater, g, state, self._scheduled)
+        change, state = updaters.step(updater, g, old_state, self._scheduled)
         for penalty in treatment.regularization:
             if isinstance(penalty, WeightDecay):
                 decay = self._scheduled(penalty.value_at)
@@ -96,49 +96,64 @@ class _Segment:
                 change = change + self._scheduled(penalty.value_at) * sign(weight)
         if treatment.divide_last:
             change = change * self._recorder.scalar()
-        return [weight - change, *state]
+        pairs = zip([weight - change, *state], [weight, *old_state], strict=True)
+        return [where(is_zero(halted), new, old) for new, old in pairs]
 
-    def prepare(self, norm: float, examples: int, iteration: int, epoch: int) -> None:
-        treatment = self.treatment
-        share = 1 / examples if treatment.per_example else 1.0
-        scale, last = (1.0, [share]) if treatment.divide_last else (share, [])
-        if treatment.normalization.startswith("Renormalize") and norm > 0:
-            scale = 1 / norm
-        elif treatment.normalization.startswith("ClipL2") and norm * scale > treatment.threshold:
-            scale = treatment.threshold / norm
-        self._scalars[:] = [scale, *[schedule(iteration, epoch) for schedule in self._schedules], *last]
+    def settings(self, examples: int, iteration: int, epoch: int) -> list[float]:
+        """The program's scalars: whether training is halted, the scale of the gradient, and then the schedules."""
+        share = 1 / examples if self.treatment.per_example else 1.0
+        scale, last = (1.0, [share]) if self.treatment.divide_last else (share, [])
+        return [0.0, scale, *[schedule(iteration, epoch) for schedule in self._schedules], *last]
 
-    def apply(self, backend: Backend) -> None:
-        backend.map(self._program, self._read, self._written, self._scalars)
+    @property
+    def norm_rule(self) -> tuple[float, float]:
+        """A gradient whose norm is above the first number is scaled to have the second as its norm."""
+        if self.treatment.normalization.startswith("Renormalize"):
+            return 0.0, 1.0
+        return (self.treatment.threshold,) * 2 if self.treatment.norm_span else (math.inf, 1.0)
+
+    def apply(self, backend: Backend, settings: Array) -> None:
+        backend.map(self._program, self._read, self._written, settings)
 
 
 class Optimizer:
     """Updates `values` and `state` in place from `gradient`, for the parameters that are trained."""
 
-    def __init__(self, plan: Plan, values: Array, gradient: Array, state: Array) -> None:
-        self._gradient = gradient
+    def __init__(self, plan: Plan, backend: Backend, values: Array, gradient: Array, state: Array) -> None:
+        self._gradient, self._xp = gradient, backend.xp
         self._segments = list(_segments(plan, (values, gradient, state)))
-        spans = {segment.norm_span: None for segment in self._segments}
-        self._norm_spans = np.array([*spans], np.int64).reshape(-1, 2)
-        self._norm_rows = [(segment, [*spans].index(segment.norm_span)) for segment in self._segments]
-        self._applying = Routine()
+        self.setting_count = max((segment.setting_count for segment in self._segments), default=2)
+        rows = {span: row for row, span in enumerate(dict.fromkeys(each.norm_span for each in self._segments))}
+        self.norm_spans = np.array([*rows], np.int64).reshape(-1, 2)
+        self._norm_rows = self._xp.asarray(np.array([rows[each.norm_span] for each in self._segments], np.int64))
+        self._norm_rules = self._xp.asarray(np.array([each.norm_rule for each in self._segments]))
         self._constrained = [(view(values, p), p.constraints) for p in plan.params if p.constraints and p.trained]
 
     def measure(self, backend: Backend) -> Array:
-        """The gradient's norms, whose sums of squares `update` takes once they are on the host."""
-        return backend.norms(self._gradient, self._norm_spans)
+        """The gradient's norms, for `update`."""
+        return backend.norms(self._gradient, self.norm_spans)
 
-    def update(self, backend: Backend, squares: list[float], examples: int, iteration: int, epoch: int) -> None:
-        for segment, row in self._norm_rows:
-            segment.prepare(math.sqrt(squares[row]), examples, iteration, epoch)
-        self._applying(backend, self._apply)
+    def settings(self, examples: int, iteration: int, epoch: int) -> list[float]:
+        """A row of `setting_count` numbers for each pass of `update`. Where the first is set, it changes nothing."""
+        table: list[float] = []
+        for segment in self._segments:
+            table += segment.settings(examples, iteration, epoch) + [0.0] * (self.setting_count - segment.setting_count)
+        return table
+
+    def update(self, backend: Backend, settings: Array, norms: Array) -> None:
+        if any(segment.treatment.norm_span for segment in self._segments):
+            backend.perform(self._rescale, settings[:, 1], norms[:, 1])
+        for segment, row in zip(self._segments, settings, strict=True):
+            segment.apply(backend, row)
         for weights, constraints in self._constrained:
             for constraint in constraints:
-                constrain(backend, weights, constraint)
+                backend.perform(constrain, self._xp, weights, constraint, settings[0, :1])
 
-    def _apply(self, backend: Backend) -> None:
-        for segment in self._segments:
-            segment.apply(backend)
+    def _rescale(self, scales: Array, squares: Array) -> None:
+        xp, limits, targets = self._xp, self._norm_rules[:, 0], self._norm_rules[:, 1]
+        norms = xp.sqrt(squares.take(self._norm_rows))
+        with np.errstate(all="ignore"):
+            xp.copyto(scales, targets / norms, where=norms * scales > limits)
 
 
 def _segments(plan: Plan, vectors: tuple[Array, Array, Array]) -> Iterator[_Segment]:
@@ -157,6 +172,9 @@ class Penalties:
         self._params = [param for param in params if param.regularization]
         self._spans = np.array([(p.slice.start, p.slice.stop) for p in self._params], np.int64).reshape(-1, 2)
 
+    def __len__(self) -> int:
+        return len(self._params)
+
     def measure(self, backend: Backend) -> Array:
         """The parameters' norms, which `total` takes once they are on the host."""
         return backend.norms(self._values, self._spans)
@@ -166,6 +184,6 @@ class Penalties:
             return 0.0
         return math.fsum(
             penalty.value_at(iteration, epoch) * (magnitudes if isinstance(penalty, L1Regularization) else squares / 2)
-            for param, (magnitudes, squares) in zip(self._params, norms.tolist(), strict=True)
+            for param, (magnitudes, squares) in zip(self._params, norms.reshape(-1, 2).tolist(), strict=True)
             for penalty in param.regularization
         )

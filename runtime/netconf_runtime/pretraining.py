@@ -117,7 +117,8 @@ class Autoencoder:
         return scores
 
     def fit(self, x: "Arrays", feature_mask: Any = None, *, epochs: int = 1, batch_size: int | None = None) -> History:
-        return fit_arrays(cast("Network", self), x, None, feature_mask, None, *as_schedule(epochs, batch_size))
+        schedule = as_schedule(epochs, batch_size)
+        return fit_arrays(cast("Network", self), x, None, feature_mask, None, *schedule, step=self.step)
 
     def encode(self, x: "Arrays") -> Array:
         backend, (received, _), _ = self._received(x, None)

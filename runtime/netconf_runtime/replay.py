@@ -4,7 +4,6 @@ The layers' Python takes a fifth of a middling network's time, and nearly all of
 are kept, buffers and all, and for the next arrays of the same shapes they are simply made again.
 """
 
-import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -53,45 +52,60 @@ class Replayer:
     """Passes through a network, replayed where its layers allow that and it pays."""
 
     def __init__(self, executor: Executor, training: bool) -> None:
-        self._is_allowed = all(stage.node.can_replay(training) for stage in executor.stages)
+        self.is_allowed = all(stage.node.can_replay(training) for stage in executor.stages)
         self._most_copied = _MOST_COPIED * len(executor.stages)
         plan = executor.plan
         width = sum(step.output_type.features or 1 for step in plan.steps)
         self._most_held = _MOST_HELD * (plan.inputs[0].type.features or 1) // width
-        self._recorders: dict[Backend, Backend] = {}
-        self._recordings: dict[Hashable, _Recording | None] = {}
-        self._last_miss: Hashable = None
-        self._lock = threading.Lock()
+        # A thread takes a shelf and puts it back, so that there is no lock for an interrupt or a fork to leave held.
+        self._idle: list[_Shelf] = []
 
     def __call__(self, backend: Backend, computation: Computation, arguments: Arrays) -> Arrays:
         """The computation is a method, and the first argument is the network's first input."""
-        if not (self._is_allowed and self._lock.acquire(blocking=False)):  # another thread may be using the buffers
+        if not self.is_allowed:
             return computation(backend, arguments)
         try:
+            shelf = self._idle.pop()
+        except IndexError:
+            shelf = _Shelf()
+        try:
             key = backend, computation.__name__, *[None if array is None else array.shape for array in arguments]
-            if recording := self._recordings.get(key):
+            if recording := shelf.recordings.get(key):
                 results = recording.repeat(arguments)
             else:
-                if backend not in self._recorders:
-                    self._recorders[backend] = backend.twin()
-                with self._recorders[backend].shared_memory():  # no pass leaves anything there for the next
-                    results = self._run_anew(self._recorders[backend], key, computation, arguments)
+                results = shelf.run_anew(backend, key, computation, arguments, self._pays(backend, arguments))
             return [None if array is None else array.copy() for array in results]
         finally:
-            self._lock.release()
-
-    def _run_anew(self, recorder: Backend, key: Hashable, computation: Computation, arguments: Arrays) -> Arrays:
-        is_full = len(self._recordings) == _MOST_RECORDINGS
-        is_repeat, self._last_miss = key == self._last_miss, key
-        # With ever new shapes, recording would only cost.
-        if key in self._recordings or (is_full and not is_repeat) or not self._pays(recorder, arguments):
-            return computation(recorder, arguments)
-        if is_full:
-            del self._recordings[next(iter(self._recordings))]
-        recording = _Recording(recorder, computation, arguments)
-        self._recordings[key] = None if recording.calls is None else recording
-        return recording.results
+            self._idle.append(shelf)
 
     def _pays(self, backend: Backend, arguments: Arrays) -> bool:
+        if backend.is_asynchronous:  # a device copies far faster than the host queues its work
+            return True
         is_light = backend.reuses_memory or arguments[0].size <= self._most_held
         return is_light and sum(array.size for array in arguments if array is not None) <= self._most_copied
+
+
+class _Shelf:
+    """Recordings that share their memory, and so serve one thread at a time."""
+
+    def __init__(self) -> None:
+        self.recordings: dict[Hashable, _Recording | None] = {}
+        self._recorders: dict[Backend, Backend] = {}
+        self._last_miss: Hashable = None
+
+    def run_anew(
+        self, backend: Backend, key: Hashable, computation: Computation, arguments: Arrays, pays: bool
+    ) -> Arrays:
+        if backend not in self._recorders:
+            self._recorders[backend] = backend.twin()
+        recorder, is_full = self._recorders[backend], len(self.recordings) == _MOST_RECORDINGS
+        is_repeat, self._last_miss = key == self._last_miss, key
+        with recorder.shared_memory():  # no pass leaves anything there for the next
+            # With ever new shapes, recording would only cost.
+            if key in self.recordings or (is_full and not is_repeat) or not pays:
+                return computation(recorder, arguments)
+            if is_full:
+                del self.recordings[next(iter(self.recordings))]
+            recording = _Recording(recorder, computation, arguments)
+        self.recordings[key] = None if recording.calls is None else recording
+        return recording.results

@@ -1,7 +1,5 @@
 """The CuPy back end, on a GPU or on the strict stand-in for one."""
 
-import importlib
-
 import numpy as np
 import pytest
 
@@ -23,12 +21,6 @@ UNRECORDED = {
 }
 
 
-def double_of(cupy):
-    if cupy.ndarray.__module__.startswith("cupy"):
-        pytest.skip("only the stand-in keeps count")
-    return importlib.import_module("support.cupy_double")
-
-
 def on_both(*layers, **settings):
     host = small.network(*layers, **settings)
     return host, Network(host.config, backend="cupy")
@@ -42,15 +34,16 @@ def test_the_record_is_reproduced(model, cupy):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
-def test_an_update_makes_the_host_wait_once(model, cupy):
-    waits, (net, record) = double_of(cupy).waits, records.load(model, "cupy")
+def test_an_update_makes_the_host_wait_once(model, double):
+    waits, (net, record) = double.waits, records.load(model, "cupy")
     x = records.numbered(record, "x")
     labels = records.numbered(record, "labels") if "labels0" in record else net.output(x)
     if model.stem == "yolo2":  # each cell's box, and one of two classes
         labels = np.ones((3, 1, 3, 3)) * np.array([0, 0, 1, 1, 1, 0])[:, None, None]
     waits.clear()
     scores = net.step(x, labels, **records.masks(record))
-    assert waits == ["get"] * len(scores)
+    assert set(waits) == {"synchronize"}
+    assert len(waits) <= len(scores)
 
 
 @pytest.mark.parametrize("name", UNRECORDED)
@@ -128,8 +121,7 @@ def test_the_commands_run_on_the_gpu_and_fit_says_so(cupy, tmp_path, monkeypatch
     assert len(datafiles.rows_of(datafiles.run("predict model.zip --data blobs.csv --backend cupy"))) == 60
 
 
-def test_the_stand_in_refuses_a_mix_of_host_and_device(cupy):
-    double_of(cupy)
+def test_the_stand_in_refuses_a_mix_of_host_and_device(cupy, double):
     host, device = np.ones(3), cupy.asarray(np.ones(3))
     for mix in (lambda: host + device, lambda: device * host, lambda: np.asarray(device), lambda: cupy.exp(host)):
         with pytest.raises(TypeError):
@@ -137,15 +129,14 @@ def test_the_stand_in_refuses_a_mix_of_host_and_device(cupy):
 
 
 @pytest.mark.parametrize("architecture", ["80", "90"])
-def test_every_kernel_above_compiles_with_nvrtc(architecture, cupy):
+def test_every_kernel_above_compiles_with_nvrtc(architecture, double):
     from cupy_backends.cuda.libs import nvrtc
 
-    sources = double_of(cupy).sources
     on_both()[1].fit(*small.batch())
-    for source in sources:
+    for source, options in double.sources:
         program = nvrtc.createProgram(source, "kernel.cu", (), ())
         try:
-            nvrtc.compileProgram(program, [f"-arch=sm_{architecture}"])
+            nvrtc.compileProgram(program, [*options, f"-arch=sm_{architecture}"])
         except nvrtc.NVRTCError:
             pytest.fail(nvrtc.getProgramLog(program))
         assert nvrtc.getCUBIN(program)

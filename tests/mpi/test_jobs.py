@@ -27,10 +27,9 @@ def train(engine, *arguments, usual=Engine.train):
 Engine.train, Device.tuned = train, property(lambda device: device.plain)
 """
 TWO_GPUS = """
-import sys
-from support.cupy_double import module
+from support.cupy_double import install, module
 
-sys.modules["cupy"] = module
+install()
 module.cuda.runtime.getDeviceCount = lambda: 2
 module.cuda.runtime.setDevice = lambda number: print("GPU", number)
 """

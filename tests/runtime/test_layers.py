@@ -47,7 +47,7 @@ def test_the_gradient_is_the_slope_of_the_loss(name):
 def test_compiled_kernels_train_as_plain_numpy_does(name):
     plain, compiled = cases.network(name), cases.network(name)
     plain._device.tuned = plain.backend
-    plain._engine._learn._replay._is_allowed = plain._predictor._replay._is_allowed = False
+    plain._engine._step._replay.is_allowed = plain._predictor._replay.is_allowed = False
     x = cases.features(plain)
     y, mask = labels_for(plain, x), np.tri(3, 5, 2) if name in cases.SEQUENCES else None
     for net in (plain, compiled):

@@ -1,6 +1,7 @@
 """The operations that layers are built from, defined with whole-array calls alone."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from netconf_runtime.formulas.program import Program
 Array = NDArray[Any]
 """An array of the back end's namespace."""
 Scalars = Sequence[float] | NDArray[np.float64]
-"""Numbers on the host. A replay reads an array of them anew."""
+"""Fixed numbers, or an array from `Backend.numbers`, which a replay reads anew."""
 Call = tuple[Callable[..., object], tuple[Any, ...]]
 Result = TypeVar("Result")
 
@@ -43,6 +44,8 @@ class Backend:
     xp = np
     reuses_memory = False
     """Whether a recording needs no more memory than a single pass."""
+    is_asynchronous = False
+    """Whether operations are only queued, so that reading a result makes the host wait."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
@@ -90,6 +93,18 @@ class Backend:
         calls.append((_rewrite, (out, function, *operands)))
         return out
 
+    def numbers(self, function: Callable[[], Sequence[float]]) -> Array:
+        """A float64 vector that the host works out without reading any array, and works out anew for a replay."""
+        return self.derive(lambda: np.array(function(), np.float64))
+
+    def verify(self, check: Callable[..., object], *operands: Any) -> None:
+        """Call a function that reads arrays on the host, and may raise. A replay may put it off until its end."""
+        self.perform(check, *operands)
+
+    def screen(self, vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
+        """Join three float64 vectors in `out`. A value that is not finite sets `halted`, which then fills `flags`."""
+        self.perform(_screen, vectors, out, halted, flags)
+
     def assign(self, target: Array, values: Array | float) -> None:
         self.perform(operator.setitem, target, ..., values)
 
@@ -112,6 +127,17 @@ class Backend:
     def fetch(self, *arrays: Array) -> Sequence[Array]:
         """Several small arrays on the host, for the price of one wait."""
         return arrays
+
+    def fetch_later(self, vector: Array) -> Array:
+        """A host copy of a float64 vector as it is now, which can be read after `wait`."""
+        return vector.copy()
+
+    def prefetch(self, values: Any) -> Any:
+        """A caller's array, on its way to the device while it works on what came before. `wait` must follow."""
+        return values
+
+    def wait(self) -> None:
+        """Until all that has been queued is done."""
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         return self.xp.empty(shape, self.dtype)
@@ -260,6 +286,11 @@ class Backend:
 
 def _rewrite(out: Array, function: Callable[..., Array], *operands: Any) -> None:
     out[...] = function(*operands)
+
+
+def _screen(vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
+    np.concatenate(vectors, out=out)
+    flags[...] = halted[0] = halted[0] or not all(map(math.isfinite, out.tolist()))
 
 
 def _total(arrays: Sequence[Array], out: Array) -> None:

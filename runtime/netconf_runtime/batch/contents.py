@@ -13,7 +13,7 @@ SEQUENCE_RANK = 3
 
 
 class Check(NamedTuple):
-    """A condition on a batch's values. Reading `holds` makes the host wait, so an update reads it with its score."""
+    """A condition on a batch's values. Reading `holds` makes the host wait, so an update only does if it fails."""
 
     holds: Array
     failure: Callable[[], NetconfError]
@@ -27,10 +27,9 @@ class Batch(NamedTuple):
     """The examples of the first labels, which DL4J averages over. Space-to-batch makes them more than the input's."""
     checks: Sequence[Check] = ()
 
-    def verify(self, results: Sequence[Array] | None = None) -> None:
-        """`results` are the checks' values, if they are on the host already."""
-        for index, check in enumerate(self.checks):
-            if not (results[index] if results else check.holds):
+    def verify(self) -> None:
+        for check in self.checks:
+            if not check.holds:
                 raise check.failure()
 
     def windows(self, length: int) -> Iterator["Batch"]:

@@ -56,7 +56,7 @@ class Intake:
         """Without `y`, a batch for inference."""
         batch = self.unverified(backend, x, feature_mask, y, label_mask)
         if batch.checks:
-            backend.perform(batch.verify)
+            backend.verify(batch.verify)
         return batch
 
     def unverified(self, backend: Backend, x: Any, feature_mask: Any, y: Any, label_mask: Any) -> Batch:

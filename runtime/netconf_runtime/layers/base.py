@@ -9,8 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-import numpy as np
-
 from netconf.params import Order
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array, Backend, Scalars
@@ -72,7 +70,7 @@ class Run:
 
     def numbers(self, function: Callable[["Run"], Sequence[float]]) -> Scalars:
         """What depends on the clock or the generator, in a form that a replay works out anew."""
-        return self.backend.derive(lambda: np.array(function(self), np.float64))
+        return self.backend.numbers(lambda: function(self))
 
 
 class Pass(NamedTuple):

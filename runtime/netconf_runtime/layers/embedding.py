@@ -51,7 +51,7 @@ class Embedding(Layer[BaseEmbedding]):
         indices = backend.derive(lambda: xp.where(is_index, numbers, 0).astype("int64"))
         if run.updating:
             return indices, backend.derive(lambda: xp.where(is_index.all(), 0.0, math.nan))
-        backend.perform(self._require_indices, numbers, is_index)
+        backend.verify(self._require_indices, numbers, is_index)
         return indices, None
 
     def _require_indices(self, numbers: Array, is_index: Array) -> None:

@@ -1,16 +1,18 @@
 """Batch normalization and local response normalization."""
 
+import functools
+import math
 import operator
 from collections.abc import Callable
 
 from netconf import layers as schema
 from netconf_runtime.backend import Array, Backend, as_rows
-from netconf_runtime.formulas.expression import Expr, Level, is_zero, where
+from netconf_runtime.formulas.expression import Expr, Level, exp, is_zero, log, maximum, sqrt, where
 from netconf_runtime.formulas.powers import power
 from netconf_runtime.formulas.program import Formula, Program, Recorder
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Params
+from netconf_runtime.parameters import Parameter, Params
 
 
 class _ByChannel:
@@ -33,6 +35,8 @@ def _record(function: Callable[..., list[Expr]], is_masked: bool) -> Program:
 
 
 _LEAST_VARIANCE = 1e-30  # that of a constant channel would otherwise decay to zero, which has no logarithm
+_LOG_100 = math.log(100)  # the logarithm of a variance is this many times the log10 of the deviation
+_MEAN = Formula(operator.truediv, Level.ELEMENT, Level.ROW)
 _PRODUCT = Formula(operator.mul, Level.ELEMENT, Level.ELEMENT)
 _VALUES = _ByChannel(lambda x: [x])
 _SQUARES = _ByChannel(lambda x, mean: [(x - mean) * (x - mean)])
@@ -42,7 +46,7 @@ _INPUT_SLOPE = _ByChannel(lambda x, dy, mean, scale, offset, tilt: [(dy - offset
 
 
 def _places(backend: Backend, mask: Array) -> Array:
-    return backend.asarray(backend.xp.maximum((mask != 0).sum(dtype=backend.dtype), 1))
+    return backend.asarray(backend.xp.maximum((mask != 0).sum(dtype=backend.dtype), 1)).reshape(1)
 
 
 @implements(schema.BatchNormalization)
@@ -56,50 +60,70 @@ class BatchNormalization(Layer[schema.BatchNormalization]):
         return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        backend, xp, derive = run.backend, run.backend.xp, run.backend.derive
-        count = x.size // x.shape[-1] if mask is None else derive(_places, backend, mask)
-        if run.training:
-            mean = derive(operator.truediv, *_VALUES(backend.totals, mask, x), count)
-            variance = derive(operator.truediv, *_SQUARES(backend.totals, mask, x, mean), count)
+        backend, config = run.backend, self.config
+        running = params["mean"], params["log10stdev" if config.use_log_std else "var"]
+        if mask is None:
+            count = backend.xp.full(1, x.size // x.shape[-1], backend.dtype)
         else:
-            mean, variance = params["mean"].value, derive(self._running_variance, params)
+            count = backend.derive(_places, backend, mask)
+        mean, spread = (each.value for each in running)
+        if run.training:
+            (mean,) = backend.apply(_MEAN.forward, *_VALUES(backend.totals, mask, x), count)
+            (spread,) = _SQUARES(backend.totals, mask, x, mean)
         gamma, beta = self._scale_and_shift(backend, params)
-        precision = derive(lambda: 1 / xp.sqrt(variance + self.config.eps))
-        scale, is_own = derive(operator.mul, gamma, precision), run.training
+        scaling = _scaling(run.training, config.use_log_std)
+        variance, precision, scale = backend.apply(scaling, spread, gamma.value, count, scalars=[config.eps])
+        is_own = run.training
 
         def backward(dy: Array) -> Array | None:
-            d_beta, d_centred = _SLOPES(backend.totals, mask, x, dy, mean)
-            if not self.config.lock_gamma_beta:
-                backend.perform(xp.multiply, d_centred, precision, params["gamma"].gradient)
-                backend.assign(params["beta"].gradient, d_beta)
-            backend.perform(self._move_statistics, backend, params, mean, variance)
+            sums = _SLOPES(backend.totals, mask, x, dy, mean)
+            inputs = [*sums, precision, mean, variance, *(each.value for each in running), count]
+            offset, tilt = backend.empty(mean.shape), backend.empty(mean.shape)
+            outputs = [offset, tilt, *(each.gradient for each in (gamma, beta, *running))]
+            backend.map(_vector_slopes(config.use_log_std), inputs, outputs, [is_own, config.decay, 1 - config.decay])
             if not self.site.needs_input_gradient:
                 return None
-            # Each place has a share in the batch's own statistics, and none in the running ones.
-            offset, tilt = derive(lambda: xp.stack([d_beta, d_centred * precision * precision]) * (is_own / count))
             return _INPUT_SLOPE(backend.apply, mask, x, dy, mean, scale, offset, tilt)[0]
 
-        return Pass(_NORMALIZED(backend.apply, mask, x, mean, scale, beta)[0], mask, backward)
+        return Pass(_NORMALIZED(backend.apply, mask, x, mean, scale, beta.value)[0], mask, backward)
 
-    def _scale_and_shift(self, backend: Backend, params: Params) -> tuple[Array, Array]:
+    def _scale_and_shift(self, backend: Backend, params: Params) -> tuple[Parameter, ...]:
         config = self.config
         if not config.lock_gamma_beta:
-            return params["gamma"].value, params["beta"].value
+            return params["gamma"], params["beta"]
         # DL4J applies neither unless both differ from their defaults, and its trained weights rely on that.
-        gamma, beta = (config.gamma, config.beta) if config.gamma != 1 and config.beta != 0 else (1, 0)
-        return backend.xp.full(config.n_out, gamma, backend.dtype), backend.xp.full(config.n_out, beta, backend.dtype)
+        values = (config.gamma, config.beta) if config.gamma != 1 and config.beta != 0 else (1, 0)
+        return tuple(Parameter(*backend.xp.full((2, config.n_out), value, backend.dtype)) for value in values)
 
-    def _running_variance(self, params: Params) -> Array:
-        return 100 ** params["log10stdev"].value if self.config.use_log_std else params["var"].value
 
-    def _move_statistics(self, backend: Backend, params: Params, mean: Array, variance: Array) -> None:
-        rate, running = 1 - self.config.decay, self._running_variance(params)
-        params["mean"].gradient[...] = rate * (params["mean"].value - mean)
-        if self.config.use_log_std:
-            moved = backend.xp.maximum(self.config.decay * running + rate * variance, _LEAST_VARIANCE)
-            params["log10stdev"].gradient[...] = backend.xp.log10(running / moved) / 2
-        else:
-            params["var"].gradient[...] = rate * (running - variance)
+def _variance(stored: Expr, is_logarithm: bool) -> Expr:
+    return exp(stored * _LOG_100) if is_logarithm else stored
+
+
+@functools.cache
+def _scaling(training: bool, is_logarithm: bool) -> Program:
+    """Gives the variance, the precision and the scale, from the batch's sum of squares or the running statistic."""
+    recorder = Recorder()
+    (spread, gamma), count, epsilon = recorder.arrays(2), recorder.array(Level.ROW), recorder.scalar()
+    variance = spread / count if training else _variance(spread, is_logarithm)
+    precision = 1 / sqrt(variance + epsilon)
+    return recorder.program([variance, precision, gamma * precision])
+
+
+@functools.cache
+def _vector_slopes(is_logarithm: bool) -> Program:
+    """Gives the two vectors that the input's gradient needs, and the gradients of the four parameters."""
+    recorder = Recorder()
+    d_beta, d_centred, precision, mean, variance, running_mean, stored = recorder.arrays(7)
+    count, (is_own, decay, rate) = recorder.array(Level.ROW), (recorder.scalar() for _ in range(3))
+    # Each place has a share in the batch's own statistics, and none in the running ones.
+    share, d_gamma, running = is_own / count, d_centred * precision, _variance(stored, is_logarithm)
+    if is_logarithm:
+        d_stored = log(running / maximum(decay * running + rate * variance, _LEAST_VARIANCE)) / _LOG_100
+    else:
+        d_stored = rate * (running - variance)
+    slopes = d_gamma, d_beta, rate * (running_mean - mean), d_stored
+    return recorder.program([d_beta * share, d_gamma * precision * share, *slopes])
 
 
 @implements(schema.LocalResponseNormalization)

@@ -25,6 +25,9 @@ def _resized(backend: Backend, mask: Mask, y: Array) -> Mask:
 
 @implements(schema.ZeroPadding1DLayer, schema.ZeroPaddingLayer, schema.ZeroPadding3DLayer)
 class ZeroPadding(Layer[BasePadding]):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, margins = run.backend, self.config.margins
@@ -36,6 +39,9 @@ class ZeroPadding(Layer[BasePadding]):
 
 @implements(schema.Cropping1D, schema.Cropping2D, schema.Cropping3D)
 class Cropping(Layer[BaseCropping]):
+    def can_replay(self, training: bool) -> bool:
+        return True
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, margins = run.backend, self.config.margins
@@ -56,6 +62,9 @@ class Upsampling(Layer[BaseUpsampling]):
     def __init__(self, config: BaseUpsampling, site: Site) -> None:
         super().__init__(config, site)
         self._framer = _blocks(config.size[: config.rank])
+
+    def can_replay(self, training: bool) -> bool:
+        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding = run.backend, run.backend.sliding

@@ -35,6 +35,8 @@ class StatsListener(Listener):
     In a notebook it shows itself, and follows the training.
     """
 
+    may_lag = True
+
     def __init__(
         self, folder: StrPath | None = None, *, every: int | None = None, resume: bool = False, keeps_best: bool = False
     ) -> None:

@@ -23,6 +23,8 @@ with needing("tensorboard", "writing for TensorBoard"):
 class TensorBoardListener(Listener):
     """Writes the mean score of each `every` iterations, the scores of validated epochs, and samples of the layers."""
 
+    may_lag = True
+
     def __init__(self, folder: StrPath, every: int = 10) -> None:
         self._folder, self._every = str(Path(folder).resolve()), every  # resolved, it is no URL of cloud storage
         self._net: Network | None = None

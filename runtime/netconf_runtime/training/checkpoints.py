@@ -32,6 +32,8 @@ class Interrupted(NetconfError):
 
 
 class Checkpoints(Listener):
+    may_lag = True
+
     def __init__(
         self,
         run: Run,

@@ -36,6 +36,9 @@ class History:
 class Listener:
     """Override the events that you need."""
 
+    may_lag = False
+    """Whether it can hear of several batches at once, with one `batch_done`. A GPU then need not wait for each."""
+
     def training_began(self, net: "Network", history: History) -> None:
         """Before the first batch of each call of `fit`."""
 
@@ -54,6 +57,8 @@ class Listener:
 
 class ScoreIterationListener(Listener):
     """Prints DL4J's line `Score at iteration N is S` every so many iterations."""
+
+    may_lag = True
 
     def __init__(self, every: int = 10, file: TextIO | None = None) -> None:
         self.every, self.file = max(every, 1), file

@@ -29,25 +29,30 @@ def run_epochs(
     counts_epochs: bool = True,
 ) -> History:
     """Trains until `history` has reached `epochs`, or a listener raises StopTraining."""
-    history, step = history or History(), step or net.step
+    history = history or History()
     per_iteration = _listening(listeners, "iteration_done")
     per_batch = _listening(listeners, "batch_done")
+    if step is None and not all(listener.may_lag for listener in (*per_iteration, *per_batch)):
+        step = net.step
     with ExitStack() as endings, suppress(StopTraining):
         for listener in listeners:
             listener.training_began(net, history)
             endings.push(functools.partial(_end, listener, net))
         while history.epoch < epochs:
-            for batch in batches(history.batch):
-                scores = step(*batch)
-                history.scores += scores
-                history.batch += 1
-                history.score_sum += sum(scores)
-                history.score_count += len(scores)
-                for tell in per_iteration:
-                    for iteration, score in enumerate(scores, net.iteration - len(scores)):
-                        tell(net, iteration, score)
-                for tell in per_batch:
-                    tell(net, history)
+            remaining, iteration = batches(history.batch), net.iteration
+            for group in ([step(*batch)] for batch in remaining) if step else net.steps(remaining):
+                for scores in group:
+                    history.scores += scores
+                    history.batch += 1
+                    history.score_sum += sum(scores)
+                    history.score_count += len(scores)
+                    for listener in per_iteration:
+                        for number, score in enumerate(scores, iteration):
+                            listener.iteration_done(net, number, score)
+                    iteration += len(scores)
+                for listener in per_batch:
+                    listener.batch_done(net, history)
+                iteration = net.iteration
             net.epoch += counts_epochs
             history.epoch += 1
             history.epochs.append(Epoch(history.epoch, history.score_sum / max(history.score_count, 1)))
@@ -61,8 +66,8 @@ def _end(listener: Listener, net: "Network", kind: object, failure: BaseExceptio
     listener.training_ended(net, failure)
 
 
-def _listening(listeners: Sequence[Listener], event: str) -> list[Callable[..., None]]:
-    return [getattr(each, event) for each in listeners if getattr(type(each), event) is not getattr(Listener, event)]
+def _listening(listeners: Sequence[Listener], event: str) -> list[Listener]:
+    return [each for each in listeners if getattr(type(each), event) is not getattr(Listener, event)]
 
 
 def fit_arrays(
@@ -74,11 +79,14 @@ def fit_arrays(
     epochs: int = 1,
     batch_size: int | None = None,
     listeners: Sequence[Listener] = (),
+    step: Step | None = None,
 ) -> History:
     """Trains on the examples in order. One step on the whole batch is DL4J's `fit(x, y)`, which counts no epoch."""
     whole = (x, y, feature_mask, label_mask)
     batches = [whole] if batch_size is None else _sliced(net, whole, batch_size)
-    return run_epochs(net, lambda _: batches, epochs, listeners, counts_epochs=epochs > 1 or batch_size is not None)
+    step = step or (net.step if len(batches) == 1 else None)
+    counts_epochs = epochs > 1 or batch_size is not None
+    return run_epochs(net, lambda _: batches, epochs, listeners, step=step, counts_epochs=counts_epochs)
 
 
 def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:

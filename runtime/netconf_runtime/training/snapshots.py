@@ -88,6 +88,7 @@ class EarlyStopping(Listener):
 class LastGood(Listener):
     """A recent network that is known to give a finite score. The one that diverged has finite but useless weights."""
 
+    may_lag = True
     COST = 0.01  # the share of the time that copying may take
 
     def __init__(self, net: Network) -> None:

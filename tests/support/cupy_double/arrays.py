@@ -2,16 +2,17 @@
 
 import contextlib
 import inspect
+import operator
 from types import SimpleNamespace
 
 import cupy as real
 import numpy as np
 
-waits = []
-"""What has made the host wait. Tests clear it."""
+from support.cupy_double.device import launch, state, wait
 
 _GIVE_HOST_VALUES = {"__bool__", "__int__", "__float__", "__format__", "item", "tolist"}
 _OF_UNKNOWN_SIZE = {"nonzero", "flatnonzero", "argwhere", "unique", "bincount", "compress"}
+_VIEWS = {"reshape", "ravel", "transpose", "swapaxes", "broadcast_to", "as_strided"}
 _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"]
 _BITWISE = ["and", "or", "xor", "lshift", "rshift"]
 _OPERATORS = [f"__{side}{name}__" for name in (*_ARITHMETIC, *_BITWISE) for side in ("", "r", "i")]
@@ -43,10 +44,31 @@ def call(name, theirs, ours, args, keywords):
     with contextlib.suppress(ValueError):  # not every compiled function tells its signature
         inspect.signature(theirs).bind(*args, **keywords)
     if name in _GIVE_HOST_VALUES | _OF_UNKNOWN_SIZE:
-        waits.append(name)
-    with np.errstate(all="ignore"):
-        result = ours(*inside(args), **{key: inside(value) for key, value in keywords.items()})
-    return result if name in _GIVE_HOST_VALUES else on_device(result)
+        wait(name)
+    args, keywords = inside(args), {key: inside(value) for key, value in keywords.items()}
+    if name in _GIVE_HOST_VALUES:
+        return ours(*args, **keywords)
+    return _launched(name, ours, args, keywords)
+
+
+def _launched(name, function, args, keywords):
+    """During a capture, the call writes into none of its arguments. The graph makes it again, into the same result."""
+    given = [each for each in (*args, *keywords.values()) if isinstance(each, np.ndarray) and each.flags.writeable]
+    before = [] if state.captured is None else [(array, array.copy()) for array in given]
+
+    def compute():
+        with np.errstate(all="ignore"):
+            return function(*args, **keywords)
+
+    result = on_device(compute())
+    for array, values in before:
+        array[...] = values
+    is_new = isinstance(result, ndarray) and not any(np.may_share_memory(result._values, each) for each in given)
+    if state.captured is not None:
+        launch((lambda: np.copyto(result._values, compute())) if is_new else compute, name)
+    elif name not in _VIEWS:
+        launch(lambda: None, name)
+    return result
 
 
 def _method(name):
@@ -57,7 +79,7 @@ def _method(name):
 def _index(key):
     key = inside(key)
     if any(getattr(part, "dtype", None) == np.bool_ for part in (key if isinstance(key, tuple) else [key])):
-        waits.append("a boolean index")
+        wait("a boolean index")
     return key
 
 
@@ -91,18 +113,23 @@ class ndarray:
     def __getitem__(self, key):
         key = _index(key)
         is_element = all(isinstance(part, int) for part in (key if isinstance(key, tuple) else [key]))
+        if any(isinstance(part, np.ndarray) for part in np.index_exp[key]):
+            return _launched("take", operator.getitem, (self._values, key), {})
         return on_device(self._values[(*np.index_exp[key], ...) if is_element else key])
 
     def __setitem__(self, key, values):
         assert not isinstance(values, list | tuple), "CuPy assigns only arrays and scalars"
-        self._values[_index(key)] = inside(values)
+        _launched("assign", operator.setitem, (self._values, _index(key), inside(values)), {})
 
     @property
     def data(self):
-        return SimpleNamespace(ptr=self._values.ctypes.data)
+        block = self._values
+        while isinstance(block.base, np.ndarray):
+            block = block.base
+        return SimpleNamespace(ptr=self._values.ctypes.data, mem=SimpleNamespace(ptr=block.ctypes.data))
 
     def get(self):
-        waits.append("get")
+        wait("get")
         return self._values.copy()
 
 

@@ -1,12 +1,15 @@
 """The module that takes CuPy's place."""
 
+import functools
+import math
 from types import ModuleType, SimpleNamespace
 
 import cupy as real
 import numpy as np
-from cupy import cublas
+from nvmath.bindings import cublas as real_cublas
 
-from support.cupy_double.arrays import call, inside, ndarray, on_device
+from support.cupy_double import device
+from support.cupy_double.arrays import call, ndarray, on_device
 from support.cupy_double.kernels import RawKernel
 
 
@@ -33,21 +36,20 @@ def asarray(values, dtype=None, order=None):
     if isinstance(values, ndarray):
         converted = np.asarray(values._values, dtype, order)
         return values if converted is values._values else on_device(converted)
+    assert device.state.captured is None, "a graph cannot copy from the host"
     return on_device(np.array(values, dtype, order=order))
 
 
 def empty(shape, dtype=float):
     """Fresh device memory holds anything."""
-    return on_device(np.full(shape, np.nan if np.dtype(dtype).kind == "f" else 99, dtype))
+    dtype, allocate = np.dtype(dtype), device.state.allocator or device.malloc
+    values = allocate(math.prod(np.index_exp[shape]) * dtype.itemsize).memory.view(dtype).reshape(shape)
+    values[...] = np.nan if dtype.kind == "f" else 99
+    return on_device(values)
 
 
-def gemm(transa, transb, a, b, out, alpha, beta):
-    a, b, out = inside((a, b, out))
-    assert (transa, transb, a.ndim, b.ndim) == ("N", "N", 2, 2)
-    assert a.dtype == b.dtype == out.dtype
-    assert out.shape == (len(a), b.shape[1])
-    with np.errstate(all="ignore"):
-        out[...] = alpha * (a @ b) + (beta * out if beta else 0)
+def _nothing(*_):
+    return 0
 
 
 _GPU = {"name": b"Stand-in", "major": 9, "minor": 0, "totalGlobalMem": 2**34}
@@ -61,6 +63,29 @@ module = Mirror(
     asnumpy=ndarray.get,
     empty=empty,
     RawKernel=RawKernel,
-    cublas=Mirror(cublas, None, gemm=gemm),
-    cuda=SimpleNamespace(runtime=Mirror(real.cuda.runtime, None, **_RUNTIME)),
+    get_default_memory_pool=lambda: device,
+    cuda=Mirror(
+        real.cuda,
+        None,
+        runtime=Mirror(
+            real.cuda.runtime, None, getDevice=_nothing, memcpyAsync=device.memcpy_async, memcpyDefault=4, **_RUNTIME
+        ),
+        nvrtc=real.cuda.nvrtc,
+        Device=lambda: SimpleNamespace(attributes=device.ATTRIBUTES),
+        Stream=device.Stream,
+        get_current_stream=device.Stream,
+        MemoryPool=device.MemoryPool,
+        using_allocator=device.using_allocator,
+        alloc_pinned_memory=device.Pinned,
+    ),
+)
+cublas = Mirror(
+    real_cublas,
+    None,
+    **dict.fromkeys(["create", "destroy", "get_property", "set_stream", "set_workspace"], _nothing),
+    **{
+        letter + function.__name__: functools.partial(function, np.dtype(dtype))
+        for letter, dtype in {"s": np.float32, "d": np.float64}.items()
+        for function in (device.gemm, device.gemm_strided_batched)
+    },
 )

@@ -6,20 +6,27 @@ from netconf.diagnostics import error
 from netconf_runtime.extras import installation
 
 _OR_CPU = "or choose the back end `numpy`"
+_INSTALL = f"{installation('cuda13')} (or `cuda12`), {_OR_CPU}"
 
 
 def require_gpu() -> Any:
-    """The `cupy` module, if it is installed and sees a GPU."""
+    """The `cupy` module, if it is installed with NVIDIA's libraries and sees a GPU."""
     try:
         import cupy
+        from nvmath.bindings import cublas
     except ImportError as failure:
-        remedy = f"{installation('cuda13')} (or `cuda12`), {_OR_CPU}"
-        raise error("N401", "the back end `cupy` needs CuPy", notes=[str(failure).strip()], help=remedy) from None
+        raise error("N401", "the back end `cupy` needs CuPy", notes=[str(failure).strip()], help=_INSTALL) from None
     try:
         cupy.cuda.runtime.getDeviceCount()
     except RuntimeError as failure:
         remedy = f"check with `nvidia-smi` that the driver runs and supports this CUDA version, {_OR_CPU}"
         raise error("N401", "CuPy finds no GPU", notes=[str(failure)], help=remedy) from None
+    try:
+        cublas.get_property(0)
+        cupy.cuda.nvrtc.getVersion()
+    except (ImportError, RuntimeError) as failure:
+        message, notes = "the back end `cupy` needs the libraries cuBLAS and NVRTC", [str(failure).strip()]
+        raise error("N401", message, notes=notes, help=_INSTALL) from None
     return cupy
 
 

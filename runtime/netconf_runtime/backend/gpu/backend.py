@@ -1,42 +1,81 @@
-"""The back end's operations on a GPU. Only `to_numpy` and `fetch` make the host wait."""
+"""The back end's operations on a GPU. Only `to_numpy`, `fetch` and `wait` make the host wait."""
 
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cupy
 import numpy as np
-from cupy import cublas
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from netconf_runtime.backend.base import Array, Backend, Scalars
-from netconf_runtime.backend.gpu import launch
-from netconf_runtime.backend.gpu.launch import BLOCK, WARP
-from netconf_runtime.backend.gpu.source import reduces
-from netconf_runtime.backend.windows import Sliding, Windows
-from netconf_runtime.formulas.program import Program
+from netconf_runtime.backend.base import Array, Backend, Call, Result, Scalars, as_rows, has_rows
+from netconf_runtime.backend.gpu import kernels, products, scan
+from netconf_runtime.backend.gpu.graphs import Arena, Graph, copy_async
+from netconf_runtime.backend.gpu.kernels import Grid, kernel
+from netconf_runtime.backend.gpu.sliding import CupySliding
+from netconf_runtime.backend.gpu.source import BLOCK, MOST_THREADS, PER_THREAD, WARP, reduces
+from netconf_runtime.formulas.expression import Level
+from netconf_runtime.formulas.program import Formula, Program
 
-# In `scan`'s kernel each example reads the whole matrix at each step. Past this many elements, for as many examples
-# as a GPU takes at once, a cuBLAS product for each step should cost less, launches included.
-_SCANNED_ELEMENTS = 1_500_000
-_EXAMPLES_AT_ONCE = 128
-_SCAN_THREADS = 512
-_NORM_WARPS = 8 * BLOCK // WARP
+_LONG_ROW = 2048  # gets a block, where a program sums along it
+_SUMMING_BLOCKS = 512  # enough to fill a large card; a fixed number, so that sums are the same on all
+_PIECE = 8 * BLOCK  # the least that a block of `norms` takes
+
+_SAME = Formula(lambda x: x)
+_SUM = Formula(operator.add, Level.ELEMENT, Level.ELEMENT)
 
 
 class CupyBackend(Backend):
+    """While it records, its arrays come from an arena, and its calls hold only their addresses.
+
+    So a block of memory serves again as soon as the pass has no more use for it, just as without a recording.
+    """
+
     name = "cupy"
     xp = cupy
+    reuses_memory = True
+    is_asynchronous = True
 
     def __init__(self, dtype: DTypeLike) -> None:
         super().__init__(dtype)
-        self._on_device = functools.lru_cache(maxsize=8)(lambda bounds: cupy.asarray(np.frombuffer(bounds, np.int64)))
+        # Two, since the blocks that are free in the first are in use during a replay, whose calls may make arrays too.
+        self._arena, self._scratch = Arena(), Arena()
+        self._second_stream = cupy.cuda.Stream(non_blocking=True)
+        self._arrived: list[Array] = []
+        self._pieces = functools.lru_cache(maxsize=8)(_pieces)
 
     @property
-    def sliding(self) -> Sliding:
-        return _Sliding(self)
+    def sliding(self) -> CupySliding:
+        return CupySliding(self)
+
+    def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
+        self._graph = Graph(self._second_stream, self._scratch)
+        try:
+            return super().record(computation)
+        finally:
+            del self._graph
+
+    def _condensed(self, calls: list[Call]) -> list[Call]:
+        self._graph.calls = calls
+        return [(self._graph.run, (self._arena,))]
+
+    def numbers(self, function: Callable[[], Sequence[float]]) -> Array:
+        if self.calls is not None:
+            return self._graph.numbers(function)
+        values: Array = cupy.asarray(np.array(function(), np.float64))
+        return values
+
+    def verify(self, check: Callable[..., object], *operands: Any) -> None:
+        if self.calls is not None:
+            self._graph.checks.append((check, operands))
+        check(*operands)
+
+    def screen(self, vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
+        *read, written = ([x, len(x), kernels.strides_of(x)] for x in (*vectors, flags))
+        self.launch(kernel("vectors.screen", self.dtype), Grid(1), read, out, halted, written)
 
     def asarray(self, values: ArrayLike) -> Array:
         array: Array = cupy.asarray(values if self.holds(values) else np.asarray(values, self.dtype), self.dtype)
@@ -51,33 +90,105 @@ class CupyBackend(Backend):
         ends = itertools.accumulate(array.size for array in arrays)
         return [joined[end - array.size : end].reshape(array.shape) for array, end in zip(arrays, ends, strict=True)]
 
+    def fetch_later(self, vector: Any) -> Array:
+        pinned = cupy.cuda.alloc_pinned_memory(vector.nbytes)
+        copy_async(pinned.ptr, vector.data.ptr, vector.nbytes)
+        return np.frombuffer(pinned, np.float64, len(vector))
+
+    def prefetch(self, values: Any) -> Any:
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+            return values
+        with self._second_stream:
+            self._arrived.append(self.asarray(values))  # else the next would overwrite it, while it waits to be used
+        cupy.cuda.get_current_stream().wait_event(self._second_stream.record())
+        return self._arrived[-1]
+
+    def wait(self) -> None:
+        cupy.cuda.get_current_stream().synchronize()
+        self._arrived.clear()
+
+    def empty(self, shape: tuple[int, ...]) -> Array:
+        if self.calls is None:
+            return super().empty(shape)
+        with self._arena.in_use():
+            return super().empty(shape)
+
+    def assign(self, target: Array, values: Array | float) -> None:
+        source: Any = cupy.broadcast_to(values, target.shape) if self.holds(values) else None
+        if any(x is not None and x.dtype != self.dtype for x in (target, source)):
+            super().assign(target, values)
+            return
+        axes = kernels.joined_axes(target, target if source is None else source)
+        fill = float(values) if source is None else 0.0
+        self.launch(
+            kernel("copy", self.dtype, RANK=len(axes)), Grid.of(target.size), target, source, fill, target.size, axes
+        )
+
+    def add(self, target: Array, values: Array) -> None:
+        """In place. A vector serves every row."""
+        self.map(_SUM.forward, [target, values], [target])
+
     def matmul(
         self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
     ) -> Array:
         if out is None:
             out = self.empty((len(a), b.shape[1]))
-        if not (a.size and b.size):
-            return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
-        self.perform(cublas.gemm, "N", "N", a, b, out, 1.0, float(accumulate))
+        if len(b) != a.shape[1] or out.shape != (len(a), b.shape[1]):
+            raise ValueError(f"cannot multiply {a.shape} by {b.shape} into {out.shape}")
+        self._multiply(a, b, out, accumulate)
         if bias is not None:
-            self.perform(cupy.add, out, bias, out)
+            self.add(out, bias)
         return out
 
+    def _multiply(self, a: Array, b: Array, out: Array, accumulate: bool = False) -> None:
+        if not (a.size and b.size):
+            if not accumulate:
+                self.assign(out, 0)
+            return
+        a, b, result = (x if products.layout_of(x) else self.contiguous(x) for x in (a, b, out))
+        if out.ndim > 2 and not products.stacking_of(result, a, b):
+            a, b, result = map(self.contiguous, (a, b, out))
+        self.perform(products.Product(a, b, result, accumulate), self._memory_of([a, b, result]))
+        if result is not out:
+            self.assign(out, result)
+
+    def sum_rows(self, matrix: Array, out: Array) -> None:
+        result = out if has_rows(out) else self.empty(out.shape)
+        self._total_rows(_SAME.forward, [self.with_rows(matrix)], [result])
+        if result is not out:
+            self.assign(out, result)
+
+    def totals(self, program: Program, *arrays: Array) -> list[Array]:
+        outputs = [self.empty(arrays[0].shape[-1:]) for _ in program.outputs]
+        self._total_rows(program, [as_rows(self.contiguous(x)) for x in arrays], outputs)
+        return outputs
+
+    def _total_rows(self, program: Program, inputs: list[Array], outputs: list[Array]) -> None:
+        rows, columns = inputs[0].shape
+        lanes = min(_power_of_two(columns), WARP)
+        lines = max(min(_power_of_two(math.ceil(rows / PER_THREAD)), MOST_THREADS // lanes), WARP // lanes)
+        tiles = math.ceil(columns / lanes)
+        shares = max(min(rows // (4 * PER_THREAD * lines), _SUMMING_BLOCKS // tiles), 1)
+        memory = None, None
+        if shares > 1:
+            memory = cupy.empty((len(outputs), shares, columns), np.float64), cupy.zeros(tiles, np.uint32)
+        arguments = kernels.arguments_struct(program, [*inputs, *map(as_rows, outputs)]), rows, columns, lanes, *memory
+        self.launch(kernel("totals", self.dtype, program), Grid(tiles * shares, lanes * lines), *arguments)
+
     def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
-        partial, out = cupy.empty((len(bounds), _NORM_WARPS, 2)), cupy.empty((len(bounds), 2))
+        out: Array = cupy.empty((len(bounds), 2), np.float64)
         if len(bounds):
-            arguments = self.contiguous(vector), self._on_device(bounds.tobytes()), partial, np.int64(_NORM_WARPS)
-            self.run("norms", len(bounds) * _NORM_WARPS * WARP, *arguments)
-            self.perform(partial.sum, 1, None, out)
-        result: Array = out
-        return result
+            pieces = self._pieces(bounds.tobytes())
+            memory = cupy.empty((len(pieces), 2), np.float64), cupy.zeros(len(bounds), np.uint32)
+            self.launch(
+                kernel("vectors.norms", self.dtype), Grid(len(pieces)), self.contiguous(vector), pieces, out, *memory
+            )
+        return out
 
     def uniform(self, key: Scalars, positions: Array) -> Array:
         out = self.empty(positions.shape)
-        arguments = positions.ravel(), out, np.int64(out.size)
-        kernel, grid = launch.array_kernel("uniform", self.dtype), launch.grid(out.size)
-        if out.size:
-            self.perform(lambda: launch.launch(kernel, grid, (*arguments, *map(np.uint32, key))))
+        arguments = positions.ravel(), out, out.size, kernels.scalars_struct(key, 2)
+        self.launch(kernel("vectors.uniform", self.dtype), Grid.of(out.size, per_thread=1), *arguments)
         return out
 
     def map(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()) -> None:
@@ -85,15 +196,18 @@ class CupyBackend(Backend):
             return
         arrays = self.as_operands(program, inputs, outputs)
         if arrays is None:
+            if isinstance(scalars, cupy.ndarray):  # the definition reads them on the host
+                self.spoil_recording()
+                scalars = self.to_numpy(scalars)
             super().map(program, inputs, outputs, scalars)
             return
         rows, columns = arrays[0].shape
-        record = launch.program_arguments(program, arrays)
-        if len(scalars):
-            self.perform(launch.set_scalars, record, scalars)
-        arguments = record, np.int64(rows), np.int64(columns)
-        grid = launch.grid(rows * (WARP if reduces(program) else columns))
-        self.perform(launch.launch, launch.program_kernel("map_rows", program, self.dtype), grid, arguments, *arrays)
+        if reduces(program):
+            threads = BLOCK if columns >= _LONG_ROW else WARP
+            function, grid = kernel("map_rows", self.dtype, program, ROW_THREADS=threads), Grid.of(rows * threads, 1)
+        else:
+            function, grid = kernel("map_elements", self.dtype, program), Grid.of(rows * columns)
+        self.launch(function, grid, kernels.arguments_struct(program, arrays, scalars), rows, columns)
 
     def scan(
         self,
@@ -104,31 +218,46 @@ class CupyBackend(Backend):
         matrix: Array,
         targets: Array,
     ) -> None:
-        (steps, examples, units), (depth, columns) = inputs[0].shape, matrix.shape
-        if matrix.size * math.ceil(examples / _EXAMPLES_AT_ONCE) > _SCANNED_ELEMENTS:
+        (steps, examples, units), inputs = inputs[0].shape, [self.with_rows(x) for x in inputs]
+        wiring = None if steps == 1 or reduces(program) else scan.wiring_of(inputs, outputs, sources, targets)
+        chosen = wiring and scan.arrangement(units, matrix.shape, examples, len(inputs), self.dtype.itemsize)
+        if not (wiring and chosen):
             super().scan(program, inputs, outputs, sources, matrix, targets)
             return
-        arrays = [*map(self.with_rows, inputs), *outputs, sources, targets]
-        sizes = map(np.int64, (steps, units, depth, columns))
-        arguments = launch.program_arguments(program, arrays), self.contiguous(matrix.T), *sizes
-        grid = (examples,), (min(_SCAN_THREADS, WARP * columns),)
-        self.perform(launch.launch, launch.program_kernel("scan", program, self.dtype), grid, arguments, *arrays)
+        (sizes, grid), matrix, mailbox = chosen, self.with_rows(matrix), None
+        if sizes.SLICES > 1:
+            mailbox = self.empty((steps - 1, examples, len(matrix) + -len(matrix) % (16 // self.dtype.itemsize)))
+            self.assign(mailbox, -math.inf)
+        function = kernel("scan", self.dtype, program, **sizes._asdict(), **wiring._asdict())
+        function.max_dynamic_shared_size_bytes = grid.shared_bytes
+        arguments = kernels.arguments_struct(program, [*inputs, *outputs])
+        self.launch(function, grid, arguments, matrix, kernels.strides_of(matrix)[0], mailbox, steps, examples)
 
-    def run(self, name: str, threads: int, *arguments: Any) -> None:
-        """Launch a kernel of arrays.cuh."""
-        if threads:
-            self.perform(launch.launch, launch.array_kernel(name, self.dtype), launch.grid(threads), arguments)
+    def launch(self, function: Any, grid: Grid, *arguments: Any) -> None:
+        if grid.blocks:
+            self.perform(_launch, function, grid, tuple(map(kernels.packed, arguments)), self._memory_of(arguments))
+
+    def _memory_of(self, arguments: Sequence[Any]) -> list[Array] | None:
+        """The arrays that a recorded call must keep alive."""
+        if self.calls is None:
+            return None
+        return [each for each in kernels.fields(arguments) if self.holds(each) and not self._arena.holds(each)]
 
 
-class _Sliding(Sliding):
-    """Gathering windows is one strided copy and their products are cuBLAS's, but adding them back needs a kernel."""
+def _launch(function: Any, grid: Grid, arguments: tuple[Array, ...], _: object) -> None:
+    function((grid.blocks,), (grid.threads,), arguments, shared_mem=grid.shared_bytes)
 
-    _backend: CupyBackend
 
-    def _add(self, windows: Windows, x: Array, part: slice, patches: Array) -> None:
-        backend, covered, size = self._backend, range(windows.counts[0])[part], x.size // len(x)
-        first = covered[0] * windows.stride[0] * size
-        stop = (covered[-1] * windows.stride[0] + windows.span[0]) * size
-        geometry = launch.geometry(windows, covered, x.shape[-1])
-        patches = backend.contiguous(backend.asarray(patches))
-        backend.run("add_patches", stop - first, x, patches, np.int64(first), np.int64(stop), geometry)
+def _pieces(bounds: bytes) -> Array:
+    """A row for each block of `norms`: the struct `Piece`."""
+    spans, rows = np.frombuffer(bounds, np.int64).reshape(-1, 2).tolist(), list[list[int]]()
+    size = max(sum(stop - start for start, stop in spans) // (4 * _SUMMING_BLOCKS), _PIECE)
+    for span, (start, stop) in enumerate(spans):
+        starts = range(start, max(stop, start + 1), size)
+        rows += [[span, each, min(each + size, stop), len(rows), len(starts)] for each in starts]
+    pieces: Array = cupy.asarray(np.array(rows, np.int64))
+    return pieces
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << max(least - 1, 0).bit_length()

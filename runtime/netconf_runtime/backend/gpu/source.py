@@ -1,7 +1,7 @@
-"""CUDA C++ for NVRTC: programs translated line by line, inside the hand-written loops of the .cuh files."""
+"""CUDA C++ for NVRTC: programs translated line by line, inside the hand-written loops of the folder `cuda`."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -11,7 +11,12 @@ from netconf_runtime.backend.counter import random_bits
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Program
 
-MOST_AXES = 6
+WARP, BLOCK, MOST_THREADS = 32, 256, 512
+PER_THREAD = 4
+"""The elements that a thread takes in most kernels."""
+
+Definitions = Mapping[str, int | Sequence[int]]
+"""Constants for a file. A sequence becomes a function of its index, which the compiler works out."""
 
 _SPELLINGS = {
     "add": "{} + {}",
@@ -25,71 +30,71 @@ _SPELLINGS = {
     "where": "{} ? {} : {}",
     "width": "real(columns)",
 }
-_INFINITY = "real(__longlong_as_double(0x7ff0000000000000LL))"  # NVRTC has no <math.h>
-# Each reduction's neutral value, its step, and its end across the warp.
-_REDUCTIONS = {"row_sum": ("0", "{} + {}", "warp_sum"), "row_max": (f"-{_INFINITY}", "maximum({}, {})", "warp_max")}
+# Each reduction's neutral value, and its step.
+_REDUCTIONS = {"row_sum": ("0", "{} + {}"), "row_max": ("-INFINITE", "maximum({}, {})")}
 
 
 def reduces(program: Program) -> bool:
     return any(instruction.op in _REDUCTIONS for instruction in program.instructions)
 
 
-def scalar_count(program: Program) -> int:
-    """At least one, since C++ has no empty arrays."""
-    return max(program.scalar_count, 1)
-
-
-def program_source(program: Program, dtype: np.dtype[Any]) -> str:
-    """The kernels `map_rows` and `scan`. Two operands follow the program's own, for the product of `scan`."""
+def kernel_source(file: str, dtype: np.dtype[Any], program: Program | None, definitions: Definitions) -> str:
+    bits = random_bits(_Word("position"), _Word("root"), _Word("node"))
+    sizes = {"WARP": WARP, "BLOCK": BLOCK, "MOST_THREADS": MOST_THREADS, "PER_THREAD": PER_THREAD}
+    lines = [f"typedef {'float' if dtype == np.float32 else 'double'} real;", f"#define RANDOM_BITS {bits}"]
+    lines += [*_defined({**sizes, **definitions}), _text("prelude")]
+    if program is None:
+        return "\n".join([*lines, _text(file)])
+    counts = {"INPUTS": len(program.inputs), "OUTPUTS": len(program.outputs), "SCALARS": program.scalar_count}
+    lines += [
+        *_defined({**counts, "by_row": [level is not Level.ELEMENT for level in program.levels]}),
+        _text("program"),
+    ]
     return "\n".join(
-        [
-            *_header(dtype, OPERANDS=len(program.levels) + 2, SCALARS=scalar_count(program)),
-            f"const bool REDUCES = {str(reduces(program)).lower()};",
-            "__device__ void run_row(",
-            "    const Arguments& arguments, count step, count row, count columns, count first, count stride",
-            ") {",
-            *(f"    {line}" for line in _row(program)),
-            "}",
-            _text("programs.cuh"),
-        ]
+        [*lines, _text(file), *_row(program)] if reduces(program) else [*lines, *_element(program), _text(file)]
     )
 
 
-def arrays_source(dtype: np.dtype[Any]) -> str:
-    bits = random_bits(_Word("position"), _Word("root"), _Word("node"))
-    return "\n".join([*_header(dtype, OPERANDS=1, SCALARS=1, RANK=MOST_AXES, RANDOM_BITS=bits), _text("arrays.cuh")])
-
-
 def _text(name: str) -> str:
-    return files(__package__).joinpath(name).read_text()
+    return files(__package__).joinpath("cuda", f"{name}.cuh").read_text()
 
 
-def _header(dtype: np.dtype[Any], **definitions: object) -> list[str]:
-    real = "float" if dtype == np.float32 else "double"
-    defined = (f"#define {name} {value}" for name, value in definitions.items())
-    return [f"typedef {real} real;", *defined, _text("prelude.cuh")]
+def _defined(definitions: Definitions) -> Iterator[str]:
+    for name, value in definitions.items():
+        if isinstance(value, int):
+            yield f"const int {name} = {value};"
+        else:
+            choices = "".join(f"i == {index} ? {int(each)} : " for index, each in enumerate(value))
+            yield f"__device__ constexpr int {name}(int i) {{ return {choices}0; }}"
+
+
+def _element(program: Program) -> Iterator[str]:
+    yield "__device__ inline void compute(const real* in, const Constants& scalars, count columns, real* out) {"
+    yield from (_definition(program, index, "in[{}]") for index in range(len(program.instructions)))
+    yield from (f"out[{position}] = v{index};" for position, (index, _) in enumerate(program.outputs))
+    yield "}"
 
 
 def _row(program: Program) -> Iterator[str]:
     """A loop for each reduction, and a last one that writes the outputs. What holds for the row stands between."""
-    for operand in range(len(program.levels)):
-        yield f"real* a{operand} = arguments.arrays[{operand}].row(step, row);"
+    yield "__device__ inline void compute_row("
+    yield "const Arguments& arguments, const Constants& scalars, count row, count columns, int first) {"
     for index, (op, args, level, _) in enumerate(program.instructions):
         if op in _REDUCTIONS:
-            neutral, combine, finish = _REDUCTIONS[op]
+            neutral, combine = _REDUCTIONS[op]
             yield f"real v{index} = {neutral};"
             yield from _loop(program, args, [f"v{index} = {combine.format(f'v{index}', f'v{args[0]}')};"])
-            yield f"v{index} = {finish}(v{index});"
+            yield f"v{index} = across_row(v{index}, [](real a, real b) {{ return {combine.format('a', 'b')}; }});"
         elif level is not Level.ELEMENT:
-            yield _definition(program, index)
+            yield _definition(program, index, "arguments.at({}, 0, row, 0)")
     outputs = list(enumerate(program.outputs, len(program.inputs)))
     by_element = {operand: index for operand, (index, level) in outputs if level is Level.ELEMENT}
-    yield from _loop(
-        program, by_element.values(), [f"a{operand}[i] = v{index};" for operand, index in by_element.items()]
-    )
+    stores = [f"arguments.at({operand}, 0, row, i) = v{index};" for operand, index in by_element.items()]
+    yield from _loop(program, by_element.values(), stores)
     for operand, (index, level) in outputs:
         if level is not Level.ELEMENT:
-            yield f"if (first == 0) *a{operand} = v{index};"
+            yield f"if (first == 0) arguments.at({operand}, 0, row, 0) = v{index};"
+    yield "}"
 
 
 def _loop(program: Program, results: Iterable[int], ending: list[str]) -> Iterator[str]:
@@ -97,24 +102,24 @@ def _loop(program: Program, results: Iterable[int], ending: list[str]) -> Iterat
     for index in reversed(range(len(program.instructions))):
         if index in needed and program.instructions[index].level is Level.ELEMENT:
             needed.update(program.instructions[index].args)
-    body = [
-        _definition(program, index) for index in sorted(needed) if program.instructions[index].level is Level.ELEMENT
-    ]
-    yield "for (count i = first; i < columns; i += stride) {"
-    yield from (f"    {line}" for line in (*body, *ending))
-    yield "}"
+    yield "for (count i = first; i < columns; i += ROW_THREADS) {"
+    for index in sorted(needed):
+        if program.instructions[index].level is Level.ELEMENT:
+            yield _definition(program, index, "arguments.at({}, 0, row, i)")
+    yield from (*ending, "}")
 
 
-def _definition(program: Program, index: int) -> str:
-    op, args, level, value = program.instructions[index]
+def _definition(program: Program, index: int, array: str) -> str:
+    """`array` spells the value of an input, given its position."""
+    op, args, _, value = program.instructions[index]
     names = [f"v{arg}" for arg in args]
     match op:
         case "array":
-            expression = f"a{int(value)}[{'i' if level is Level.ELEMENT else 0}]"
+            expression = array.format(int(value))
         case "scalar":
-            expression = f"real(arguments.scalars[{int(value)}])"
+            expression = f"scalars.values[{int(value)}]"
         case "constant":
-            expression = f"real({value!r})" if math.isfinite(value) else f"{_INFINITY} * {_sign(value)}"
+            expression = f"real({value!r})" if math.isfinite(value) else f"INFINITE * {_sign(value)}"
         case _:
             expression = _SPELLINGS[op].format(*names) if op in _SPELLINGS else f"{op}({', '.join(names)})"
     return f"const auto v{index} = {expression};"
