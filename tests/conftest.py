@@ -1,4 +1,5 @@
 import importlib
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI provides all that the tests need, so there a test that skips for want of something has failed."""
+    report = yield
+    if report.skipped and os.environ.get("NETCONF_TESTS_LACK_NOTHING") and isinstance(report.longrepr, tuple):
+        reason = report.longrepr[-1]
+        if reason.startswith(("Skipped: needs", "Skipped: could not import")):
+            report.outcome, report.longrepr = "failed", f"{reason}; under .ci/run, that is a failure"
+    return report
 
 
 @pytest.fixture(scope="session")
