@@ -7,15 +7,14 @@ from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.files import StrPath
 from netconf.formats.binding import UNREADABLE
 from netconf.formats.origin import locate
-from netconf.formats.reading import Reading, read
-from netconf.formats.source import from_file
+from netconf.formats.reading import Reading, read_file
 
 
 def check(path: StrPath, settings: Sequence[str] = ()) -> Reading:
     """The file's problems in the order of its lines, after the overrides `settings`. Nothing is raised."""
     found: list[Diagnostic] = []
     try:
-        config, found = read(from_file(path))
+        config, found = read_file(path)
         if config is not None and settings:
             from netconf import overrides  # it brings the builder, which a plain check does without
 

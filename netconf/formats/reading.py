@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, get_args
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, error, once_each, raise_errors
+from netconf.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.files import StrPath
 from netconf.formats import order
 from netconf.formats.binding import MAX_REPORTED, Binding
@@ -36,12 +37,17 @@ class Reading(NamedTuple):
 
 def load(path: StrPath) -> Configuration:
     """The configuration in a JSON or YAML file, DL4J's or the short form, or in a model zip, of any release."""
-    return read(from_file(path)).sound()
+    return read_file(path).sound()
 
 
 def loads(text: str | bytes, name: str = "<text>") -> Configuration:
     """The configuration in JSON or YAML text. Messages call it `name`."""
     return read(from_text(text, name)).sound()
+
+
+def read_file(path: StrPath) -> Reading:
+    with naming_the_kind([path], wanted=[DL4J_MODEL]):
+        return read(from_file(path))
 
 
 def read(source: Source) -> Reading:
@@ -120,7 +126,8 @@ def _root_class(data: Any, source: Source) -> type[Configuration]:
                 "N104", "error", f"a network has no field `{key}`", (key,), help=f"did you mean `{guess}`?"
             )
             raise NetconfError(Origin(source).locate(slip, at_key=True))
-    found = "is empty" if data is None else "has none of the keys of a network" if keys else f"holds {describe(data)}"
+    is_empty = data in (None, {}, [])
+    found = "is empty" if is_empty else "has none of the keys of a network" if keys else f"holds {describe(data)}"
     raise error(
         "N103",
         f"this is not a network's configuration: the file {found}",

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from netconf.diagnostics import Location, error
 from netconf.files import StrPath, atomic_write
+from netconf.formats.source import syntax_of
 from netconf_runtime.archive.nd4j import FormatError
 
 CONFIGURATION = "configuration.json"
@@ -38,10 +39,15 @@ def open_zip(path: StrPath) -> Iterator[zipfile.ZipFile]:
             _check_sizes(file, location)
             yield file
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError) as problem:
+        if syntax_of(path):
+            remedy = "train it with `netconf fit`, and name the model zip"
+            raise error(
+                "N601", "this is a configuration, which has no weights", help=remedy, location=location
+            ) from None
         raise error(
             "N601",
             f"the file is not a whole model zip: {problem}",
-            help="copy it again if it was cut short; a configuration becomes a model through `netconf fit`",
+            help="copy it again if it was cut short",
             location=location,
         ) from None
     except OSError as problem:

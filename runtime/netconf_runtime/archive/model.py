@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
 from netconf.layers import Bidirectional, LastTimeStep
@@ -41,7 +42,7 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
     """`written_by` names the release that saved a zip with Conv1D weights, where the zip does not show it."""
     is_beta7 = None if written_by is None else releases.names_beta7(written_by)
     location = Location(os.fspath(path))
-    with entries.open_zip(path) as file:
+    with naming_the_kind([path], wanted=[DL4J_MODEL]), entries.open_zip(path) as file:
         found = {name: entries.read_entry(file, name) for name in file.namelist() if not name.endswith("/")}
     config = load(path)
     plan, release = _plan(config), source_release(config)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, error
+from netconf.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
 from netconf.files import StrPath
 from netconf_runtime.archive.metadata import Column, Metadata
 from netconf_runtime.data import arrays, images
@@ -90,8 +91,11 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     is_packed = bool(files) and (files[0].suffix.lower() in (".npz", *images.IMAGE_SUFFIXES) or is_idx(files[0]))
     if options.stream is None and not is_packed:
         options = replace(options, stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
-    dataset = _read_files(ports, files, labels, options, known, labelled) if files else None
-    dataset = dataset or _read_tables(ports, data, files, labels, label_files, options, known, labelled)
+    # Among many files, an error need not be that of an odd one. As text, even a web page will do.
+    suspects = [each[0] for each in (files, label_files) if len(each) == 1 and not (options.text or known.vocabulary)]
+    with naming_the_kind(suspects, wanted=[NUMPY, EMPTY, HDF5]):
+        dataset = _read_files(ports, files, labels, options, known, labelled) if files else None
+        dataset = dataset or _read_tables(ports, data, files, labels, label_files, options, known, labelled)
     return replace(dataset, files=[*files, *label_files])
 
 

@@ -5,11 +5,12 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from netconf.diagnostics import NetconfError, error
+from netconf.file_kinds import DL4J_MODEL, KERAS, naming_the_kind
 from netconf.formats import json_text
 from netconf.formats.source import MAX_BYTES, from_text
 from netconf_runtime.archive.entries import CONFIGURATION, LARGEST_VECTOR, read_entry
@@ -35,7 +36,7 @@ def open_model(path: Path) -> Iterator[Contents]:
     if path.is_dir():
         raise error("N801", "this is a folder, such as a TensorFlow SavedModel", help=_SAVE)
     try:
-        with path.open("rb") as file:
+        with naming_the_kind([path], wanted=[*KERAS, DL4J_MODEL]), path.open("rb") as file:
             head = file.peek(8)
             if head.startswith(b"PK"):
                 yield from _archive(file, path.name)
@@ -106,9 +107,9 @@ def _json(text: str | bytes, name: str) -> Any:
 def _model(data: Any, version: Any, training: Any) -> KerasModel:
     if "class_name" not in data:
         raise error("N802", "the JSON describes no Keras model", help="write it with `model.to_json()`")
-    # Of the files that Keras writes, only the JSON of Keras 3 has no version.
+    # Of the files that Keras writes, only those of Keras 1.0 and the JSON of Keras 3 have no version.
     numbers = tuple(map(int, re.findall(r"\d{1,4}", str(version or data.get("keras_version", 3)))[:2]))
-    if numbers < (2,):
+    if numbers < (2,) or _has_settings_of_keras_1(data):
         raise error("N802", "the file is from Keras 1", help="load it in Keras 2, and save it again")
     try:
         return parse(data, numbers, dict(training or data.get("compile_config") or {}))
@@ -116,3 +117,10 @@ def _model(data: Any, version: Any, training: Any) -> KerasModel:
         raise
     except MALFORMED as problem:
         raise error("N802", "the architecture is not as Keras writes it", notes=[repr(problem)], help=_SAVE) from None
+
+
+def _has_settings_of_keras_1(data: Any) -> bool:
+    with suppress(*MALFORMED):
+        layers = data["config"] if isinstance(data["config"], list) else data["config"]["layers"]
+        return any({"nb_filter", "W_regularizer"} & layer["config"].keys() for layer in layers)
+    return False
