@@ -40,7 +40,7 @@ class Options(NamedTuple):
     check: bool = True
 
 
-def deploy(file: Path, output: Path, overrides: list[str] | None, options: Options) -> None:
+def deploy(file: Path, output: Path, overrides: list[str] | None, options: Options, force: bool) -> None:
     from netconf_runtime.export import export
 
     shapes = [_shape(text) for text in options.shapes] if options.shapes else None
@@ -56,6 +56,7 @@ def deploy(file: Path, output: Path, overrides: list[str] | None, options: Optio
             normalizer=options.normalizer,
             input_shapes=shapes,
             check=options.check,
+            force=force,
         )
     except NetconfError as problem:
         raise NetconfError(*formats.locate(net.config, problem.diagnostics)) from None

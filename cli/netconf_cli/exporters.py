@@ -8,6 +8,7 @@ import typer
 
 from netconf import Configuration, Diagnostic, formats
 from netconf.files import write_text
+from netconf.formats.replacing import refuse_replacing_configuration
 from netconf.formats.short import dumps_short
 from netconf.formats.source import SUFFIXES, syntax_of
 from netconf.plan import Plan
@@ -23,6 +24,7 @@ class Export:
     release: str | None
     short: bool
     written_by: str | None
+    force: bool
 
 
 def configuration(job: Export) -> list[Diagnostic]:
@@ -34,6 +36,8 @@ def configuration(job: Export) -> list[Diagnostic]:
     if job.output == STANDARD_OUTPUT:
         typer.echo(text, nl=not text.endswith("\n"))
     else:
+        if not job.force:
+            refuse_replacing_configuration(job.output)
         write_text(job.output, text)
     return changes
 
@@ -43,18 +47,22 @@ def model(job: Export) -> list[Diagnostic]:
     from netconf_runtime import Network
     from netconf_runtime.archive import read_archive, write_archive
     from netconf_runtime.archive.variances import carried_over
+    from netconf_runtime.saving import refuse_replacing_model
 
     changes = _changes(job.config, job.release or formats.NATIVE)
-    if not formats.is_model(job.source):
-        Network(job.config, backend="numpy").save(job.output, job.release)
+    is_model = formats.is_model(job.source)
+    found = read_archive(job.source, written_by=job.written_by) if is_model else Network(job.config, backend="numpy")
+    if not job.force:
+        refuse_replacing_model(job.output, by=found)
+    if isinstance(found, Network):
+        found.save(job.output, job.release)
         return changes
-    archive = read_archive(job.source, written_by=job.written_by)
-    if archive.updater_state is not None and Plan.of(job.config).state_layout != Plan.of(archive.config).state_layout:
-        archive = replace(archive, updater_state=None)
+    if found.updater_state is not None and Plan.of(job.config).state_layout != Plan.of(found.config).state_layout:
+        found = replace(found, updater_state=None)
         changes.append(Diagnostic("N303", "note", "the updater state was dropped, since the updaters have changed"))
-    params = carried_over(archive.params, archive.config, job.config)
-    write_archive(job.output, replace(archive, config=job.config, params=params), job.release)
-    return [*archive.notes, *changes]
+    params = carried_over(found.params, found.config, job.config)
+    write_archive(job.output, replace(found, config=job.config, params=params), job.release)
+    return [*found.notes, *changes]
 
 
 def _changes(config: Configuration, release: str | None) -> list[Diagnostic]:

@@ -13,6 +13,7 @@ from netconf_cli.console import report
 from netconf_cli.help_pages import Command
 from netconf_cli.plugins import load_plugin
 from netconf_cli.ranks import ranks_for
+from netconf_cli.streams import guard_streams
 
 # In the order of `netconf --help`. Each names a module of netconf_cli.commands and the function in it, and gives the
 # arguments of the example in its help.
@@ -101,10 +102,11 @@ for _name, _example in COMMANDS.items():
 
 
 def main() -> None:
-    if _is_over_mpi():  # only rank 0 goes on, so that even a mistake in the arguments is told once
-        try:
+    guard_streams()
+    try:
+        if _is_over_mpi():  # only rank 0 goes on, so that even a mistake in the arguments is told once
             ranks_for(True)
-        except NetconfError as problem:
-            report(problem.diagnostics)
-            sys.exit(1)
-    app()
+        app(windows_expand_args=False)  # Typer would expand even a quoted pattern, which is the data reader's to expand
+    except NetconfError as problem:
+        report(problem.diagnostics)
+        sys.exit(1)

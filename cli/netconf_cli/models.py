@@ -29,6 +29,15 @@ def load_model(path: Path, backend: str) -> "Network":
     return net
 
 
+def save_trained(net: "Network", path: Path, release: str | None) -> None:
+    """The work is done, so neither a signal nor a full disk may cost the model."""
+    from netconf_runtime.saving import save_or_rescue
+    from netconf_runtime.training.signals import StopRequest
+
+    with StopRequest().catching_signals():
+        save_or_rescue(net, path, release)
+
+
 def report_scaling(net: "Network", data: "DataSet") -> None:
     from netconf_runtime.data.scaling import normalizer_for
 

@@ -1,5 +1,7 @@
 """Arguments and options that several commands share."""
 
+import glob
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +16,12 @@ def section(title: str) -> Callable[..., Any]:
         return typer.Option(name, help=text, rich_help_panel=title, **more)
 
     return option
+
+
+def expanded(paths: list[Path]) -> list[Path]:
+    """With the matches of each pattern in its place, since Windows's shells leave that to the program."""
+    matches = ([] if os.path.lexists(path) else sorted(glob.glob(str(path))) for path in paths)  # noqa: PTH207 (may be absolute)
+    return [Path(each) for path, found in zip(paths, matches, strict=True) for each in found or [str(path)]]
 
 
 ConfigurationFile = Annotated[
@@ -31,4 +39,5 @@ Release = Annotated[
     str | None,
     typer.Option("--release", metavar="RELEASE", help="The DL4J release to write for: M2.1, beta7 or beta2."),
 ]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that would otherwise be kept.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

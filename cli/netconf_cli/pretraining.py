@@ -3,20 +3,18 @@
 import functools
 import itertools
 import signal
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import typer
 
-from netconf.diagnostics import error
-from netconf_cli.console import remark, report
+from netconf_cli.console import remark
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
     from netconf_runtime.training.session import Training
+    from netconf_runtime.training.signals import StopRequest
 
 
 def refuse_for_pretraining(**options: object) -> None:
@@ -26,33 +24,23 @@ def refuse_for_pretraining(**options: object) -> None:
             raise typer.BadParameter("it has no effect on a run that only pretrains", param_hint=f"--{name}")
 
 
-def pretrain_layers(training: "Training", epochs: int, output: Path) -> None:
+def pretrain_layers(training: "Training", output: Path) -> None:
     """If it is interrupted, the weights so far are saved beside `output`, which stays as it was."""
-    try:
-        with _terminating_like_ctrl_c():
-            _pretrain(training, epochs)
-    except KeyboardInterrupt as stop:
-        numbers = itertools.chain([""], itertools.count(2))
-        kept = next(itertools.filterfalse(Path.exists, (output.with_suffix(f".stopped{n}.zip") for n in numbers)))
-        training.net.save(kept)
-        number = signal.Signals(stop.args[0]) if stop.args else signal.SIGINT
-        remedy = f"the weights so far are in {kept}; give that file to `netconf fit` to go on from them"
-        report(error("N702", f"pretraining was stopped by {number.name}", help=remedy).diagnostics)
-        raise typer.Exit(128 + number) from None
+    from netconf_runtime.saving import save_or_rescue
+    from netconf_runtime.training.signals import Interrupted
+
+    stop = training.stop_request()
+    with stop.catching_signals():
+        _pretrain(training, training.pretrain_epochs, stop)
+        if number := stop.signal_number:
+            numbers = itertools.chain([""], itertools.count(2))
+            kept = next(itertools.filterfalse(Path.exists, (output.with_suffix(f".stopped{n}.zip") for n in numbers)))
+            save_or_rescue(training.net, kept)
+            remedy = "the weights so far are in this file; give it to `netconf fit` to go on from them"
+            raise Interrupted.by(number, f"pretraining was stopped by {signal.Signals(number).name}", remedy, kept)
 
 
-@contextmanager
-def _terminating_like_ctrl_c() -> Iterator[None]:
-    def interrupt(number: int, _: object) -> None:
-        raise KeyboardInterrupt(number)
-
-    with ExitStack() as handlers:
-        if threading.current_thread() is threading.main_thread():
-            handlers.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt))
-        yield
-
-
-def _pretrain(training: "Training", epochs: int) -> None:
+def _pretrain(training: "Training", epochs: int, stop: "StopRequest") -> None:
     import numpy as np
 
     from netconf_cli.progress import showing_progress
@@ -67,7 +55,9 @@ def _pretrain(training: "Training", epochs: int) -> None:
         layer = net.autoencoder(name)
         with showing_progress(epochs, training.batches_per_epoch) as display:
             own_batches, step = functools.partial(batches, layer), training.shared_step(name)
-            history = run_epochs(cast("Network", layer), own_batches, epochs, [display], step=step)
+            history = run_epochs(cast("Network", layer), own_batches, epochs, [display, stop], step=step)
+        if stop.signal_number:
+            return
         figures = f"score {history.epochs[-1].score:.5g}"
         if held_out:
             parts = held_out.batches(held_out.comfortable_batch_size(), normalizer=net.normalizer)

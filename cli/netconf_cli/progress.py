@@ -11,8 +11,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from netconf_cli.console import remark, report
 from netconf_runtime import Network
-from netconf_runtime.training.checkpoints import Interrupted
 from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.training.signals import Interrupted
 
 BAR_SECONDS = 0.25
 LOG_SECONDS = 10

@@ -45,10 +45,13 @@ def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
     listeners: list[Listener] = [stats]
     with contextlib.ExitStack() as stack:
         stack.callback(stats.close)
+        stack.callback(_keep_with_the_run, stats, training)
         if watch.tensorboard:
             from netconf_runtime.stats.tensorboard import TensorBoardListener
 
-            listeners.append(stack.enter_context(contextlib.closing(TensorBoardListener(watch.tensorboard))))
+            board = TensorBoardListener(watch.tensorboard)
+            stack.callback(report, board.notes)
+            listeners.append(stack.enter_context(contextlib.closing(board)))
         if watch.ui:
             from netconf_runtime.ui import Server
 
@@ -62,6 +65,12 @@ def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
         if (folder or watch.ui) and training.held_out and training.held_out.outputs:
             stats.evaluate(training.net, training.held_out)
         _conclude(stats, watch)
+
+
+def _keep_with_the_run(stats: "StatsListener", training: "Training") -> None:
+    """A run that was stopped or rescued has a folder that it did not begin with."""
+    if training.run and training.run.record.exists():
+        stats.keep_in(training.run.folder)
 
 
 def _conclude(stats: "StatsListener", watch: Watch) -> None:

@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from netconf.diagnostics import NetconfError
 from netconf_cli import plugins
 from netconf_cli.console import report
+from netconf_cli.streams import guard_streams
 
 
 @contextmanager
@@ -23,7 +24,12 @@ def helped_by(count: int, work: Callable[[], None]) -> Iterator[None]:
     """
     with ExitStack() as helpers:
         for _ in range(count):
-            helper = subprocess.Popen([sys.executable, "-Pm", __name__], stdin=subprocess.PIPE, start_new_session=True)
+            helper = subprocess.Popen(
+                [sys.executable, "-Pm", __name__],
+                stdin=subprocess.PIPE,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same, on Windows
+            )
             helpers.enter_context(helper)
             assert helper.stdin
             pickle.dump((plugins.loaded, work), helper.stdin)
@@ -33,7 +39,7 @@ def helped_by(count: int, work: Callable[[], None]) -> Iterator[None]:
 
 def _stop_when_dismissed() -> None:
     os.read(sys.stdin.fileno(), 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+    signal.raise_signal(signal.SIGTERM)  # on Windows, `os.kill` would end the process without calling its handler
 
 
 def _help() -> None:
@@ -48,5 +54,6 @@ def _help() -> None:
 
 
 if __name__ == "__main__":
+    guard_streams()
     with suppress(EOFError):
         _help()

@@ -109,7 +109,7 @@ def test_a_model_for_another_optimizer_predicts_and_fit_names_the_override(metho
     assert len(rows_of(run("predict other.zip --data blobs.csv --ignore tree"))) == 60
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_interrupted_pretraining_keeps_its_weights_and_the_earlier_model(number, monkeypatch):
     write_layers(VARIATIONAL)
     assert "on the CPU, with the back end numpy" in run(f"{FIT} --ignore tree --epochs 2").stderr
@@ -123,3 +123,11 @@ def test_interrupted_pretraining_keeps_its_weights_and_the_earlier_model(number,
     assert {path.read_text() for path in earlier} == {"earlier"}
     np.testing.assert_array_equal(Network.load("other_model.stopped2.zip").params, Network.load("model.zip").params)
     run("fit other_model.stopped2.zip --data blobs.csv --ignore tree -o later.zip")
+
+
+def test_a_resumed_run_tells_that_its_pretraining_stands():
+    write_layers(VARIATIONAL, CLASSIFIER)
+    command = f"{FIT} --label tree --pretrain --run r --resume"
+    run(f"{command} --epochs 2")
+    assert "N701" not in run(f"{command} --epochs 3 --pretrain-epochs 2").stderr
+    assert "began with --pretrain-epochs 2" in run(f"{command} --epochs 4").stderr

@@ -1,8 +1,13 @@
+import errno
 import io
 import json
+import re
+import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +15,7 @@ import pytest
 
 from netconf_runtime import Network
 from netconf_runtime.data import read_data
+from netconf_runtime.stats import read_run
 from netconf_runtime.training import Listener, ScoreIterationListener, StopTraining
 from netconf_runtime.training.run import Run
 from netconf_runtime.training.session import Training
@@ -26,6 +32,11 @@ def _files(_in_a_folder_of_its_own):
 
 def same_file(one, other):
     return Path(one).read_bytes() == Path(other).read_bytes()
+
+
+def statistics(folder):
+    with closing(sqlite3.connect(f"{folder}/stats.sqlite")) as db:
+        return [db.execute(query).fetchall() for query in ("SELECT scores FROM scores", "SELECT * FROM epochs")]
 
 
 def before_step(monkeypatch, iteration, action):
@@ -58,15 +69,79 @@ def test_the_seed_decides_the_order():
     assert not same_file("a.zip", "c.zip")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_a_checkpoint_even_without_a_run_folder(number, monkeypatch):
-    run(f"{FIT} --epochs 3 -o whole.zip")
+    run(f"{FIT} --epochs 3 --run whole -o whole.zip")
     before_step(monkeypatch, 9, lambda: signal.raise_signal(number))
     assert "batch 3 of epoch 2" in run(f"{FIT} --epochs 3 -o m.zip", status=128 + number).stderr
     assert not Path("m.zip").exists()
     assert Network.load("m.run/checkpoint.zip").iteration == 10
     run(f"{FIT} --epochs 3 -o m.zip --resume")
     assert same_file("m.zip", "whole.zip")
+    assert statistics("m.run") == statistics("whole")
+
+
+def test_a_second_hang_up_does_not_cut_the_checkpoint_short(monkeypatch):
+    before_step(monkeypatch, 9, lambda: [signal.raise_signal(signal.SIGHUP) for _ in range(2)])
+    run(f"{FIT} --epochs 3 -o m.zip", status=129)
+    assert Network.load("m.run/checkpoint.zip").iteration == 10
+
+
+def test_under_nohup_training_goes_on(monkeypatch):
+    before_step(monkeypatch, 9, lambda: signal.raise_signal(signal.SIGHUP))
+    handler = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        run(f"{FIT} --epochs 3 -o m.zip")
+    finally:
+        signal.signal(signal.SIGHUP, handler)
+    assert Network.load("m.zip").epoch == 3
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.9, 3])
+@pytest.mark.parametrize("stops", [(6, 8), (16, 18), (11, 12, 13, 24)])
+def test_raising_the_epochs_keeps_the_best_of_an_unbroken_run(rate, stops):
+    command = f"{FIT.removesuffix('--validation 0.2')} --set lr={rate} --keep best"
+    for epochs in stops:
+        run(f"{command} --epochs {epochs} --run r --resume -o raised.zip")
+        run(f"{command} --epochs {epochs} -o whole.zip")
+        assert same_file("raised.zip", "whole.zip")
+        assert Network.load("r/best.zip").params.tolist() == Network.load("whole.zip").params.tolist()
+
+
+def test_a_run_is_not_resumed_from_other_weights():
+    for name, seed in (("a", 1), ("b", 2)):
+        run(f"{FIT} --seed {seed} -o {name}.zip")
+    for folder, first, other in (
+        ("weights", f"{FIT} --weights a.zip", f"{FIT} --weights b.zip"),
+        ("seed", FIT, f"{FIT} --weights b.zip"),
+        ("model", FIT.replace("net.json", "a.zip"), FIT.replace("net.json", "b.zip")),
+    ):
+        options = f"--run {folder} --resume -o m.zip"
+        run(f"{first} {options}")
+        assert "other weights" in run(f"{other} {options}", status=1).stderr
+        run(f"{first} {options} --epochs 2")
+
+
+@pytest.mark.parametrize(
+    ("change", "told"), [("--epochs 5", "past --epochs 5"), ("--keep best", "without --keep best")]
+)
+def test_resuming_warns_where_it_cannot_give_the_unbroken_run(change, told):
+    command = f"{FIT.removesuffix('--validation 0.2')} --run r --resume -o m.zip --epochs 12"
+    for _ in range(2):
+        assert "N701" not in run(command).stderr
+    assert told in run(f"{command} {change}").stderr
+
+
+def test_a_run_that_begins_again_forgets_the_statistics_of_its_former_network():
+    command = "fit net.json --data blobs.csv --label height --features 1 --epochs 99 --resume -o m.zip"
+    write_config(1, 1, "values", updater={"sgd": 50})
+    run(command, status=1)
+    assert read_run("m.run").status.state == "stopped"
+    write_config(1, 1, "values", layers=[{"output": {"n_out": 1, "activation": "identity", "loss": "mse"}}])
+    run(f"{command} --normalize standardize")
+    run(f"{command} --normalize standardize --run fresh")
+    assert read_run("m.run").description == read_run("fresh").description
+    assert statistics("m.run") == statistics("fresh")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
@@ -124,6 +199,57 @@ def test_a_full_disk_leaves_the_earlier_models_whole():
         assert "has room" in result.stderr
     assert {path: path.read_bytes() for path in Path().rglob("*.zip")} == before
     assert not list(Path().rglob("*.tmp"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /proc, which not even root may")
+@pytest.mark.parametrize("name", ["/proc/m.zip", "m" * 300 + ".zip"], ids=["forbidden", "too long"])
+def test_an_output_that_cannot_be_written_is_found_before_training(name):
+    message = run(f"{FIT} -o {name}", status=1).stderr
+    assert message.startswith("error[N690]")
+
+
+def take_away(folder):
+    """Stands in for a disk that fills."""
+    shutil.rmtree(folder)
+    Path(folder).touch()
+
+
+def test_a_model_whose_place_is_lost_is_saved_elsewhere(monkeypatch):
+    run(f"{FIT} --epochs 3 -o whole.zip")
+    Path("disk").mkdir()
+    before_step(monkeypatch, 9, lambda: take_away("disk"))
+    message = run(f"{FIT} --epochs 3 -o disk/m.zip", status=1).stderr
+    assert same_file(re.search(r"saved as (\S+)", message)[1], "whole.zip")
+
+
+@pytest.mark.parametrize("options", ["--run disk/r --checkpoint-every 0", "--run disk/r", "--run disk/r --resume", ""])
+def test_a_run_whose_place_is_lost_goes_on_from_elsewhere(options, monkeypatch):
+    command = f"{FIT} --keep best --epochs 3"
+    run(f"{command} --run whole -o whole.zip")
+    Path("disk").mkdir()
+    if "--resume" in options:
+        run(f"{FIT} --keep best {options} -o disk/m.zip")
+    with monkeypatch.context() as patch:
+        before_step(patch, 9, lambda: (take_away("disk"), options or signal.raise_signal(signal.SIGINT)))
+        message = run(f"{command} {options} -o disk/m.zip", status=1).stderr
+    folder = re.search(r"`--run (\S+) --resume`", message)[1]
+    run(f"{command} --run {folder} --resume -o m.zip")
+    assert same_file("m.zip", "whole.zip")
+    for name in ("run.json", "configuration.json", "history.jsonl", "best.zip"):
+        assert same_file(f"{folder}/{name}", f"whole/{name}")
+    assert statistics(folder) == statistics("whole")
+
+
+def test_tensorboards_logs_may_end_early(monkeypatch):
+    def fill():
+        def write(*_):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        monkeypatch.setattr("tensorboard.summary.writer.record_writer.RecordWriter.write", write)
+
+    before_step(monkeypatch, 9, fill)
+    assert "logs end early: No space" in run(f"{FIT} --epochs 30 --tensorboard logs -o m.zip").stderr
+    assert Network.load("m.zip").epoch == 30
 
 
 def test_early_stopping_keeps_the_best_model():

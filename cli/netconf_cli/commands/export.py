@@ -13,7 +13,7 @@ from netconf.files import refuse_overwriting
 from netconf_cli import deployment, exporters
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked
-from netconf_cli.options import ConfigurationFile, Overrides, Release
+from netconf_cli.options import ConfigurationFile, Force, Overrides, Release
 from netconf_cli.output_names import DEPLOYMENT_SUFFIXES, EXPORT_SUFFIXES, KERAS_SUFFIXES, STANDARD_OUTPUT
 
 _SUFFIXES = ", ".join(EXPORT_SUFFIXES)
@@ -36,6 +36,7 @@ def export(
     ] = None,
     short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
     overrides: Overrides = None,
+    force: Force = False,
     masks: deployment.Masks = False,
     streaming: deployment.Streaming = False,
     shapes: deployment.Shapes = None,
@@ -57,14 +58,14 @@ def export(
     if exporter is None:
         if release:
             raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
-        deployment.deploy(file, output, overrides, options)
+        deployment.deploy(file, output, overrides, options, force)
         return
     if options != deployment.Options():
         raise typer.BadParameter(f"{deployment.FLAGS} do not apply to DL4J's own formats", param_hint="--output")
     if not printing:
         refuse_overwriting(output, [file])
     config = load_checked(file, overrides, _TOLERATED)
-    changes = exporter(exporters.Export(file, config, output, release, short, written_by))
+    changes = exporter(exporters.Export(file, config, output, release, short, written_by, force))
     report(formats.locate(config, once_each(change for change in changes if change.severity != "note")))
     _list([change for change in changes if change.severity == "note"])
     if not printing:

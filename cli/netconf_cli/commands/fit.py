@@ -11,12 +11,13 @@ from netconf.files import refuse_overwriting
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.models import Backend
-from netconf_cli.options import ConfigurationFile, Overrides, Release, section
+from netconf_cli.models import Backend, save_trained
+from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.pretraining import pretrain_layers, refuse_for_pretraining
 from netconf_cli.ranks import Mpi, ranks_for
 from netconf_cli.starting import Transfer, starting_network
+from netconf_cli.streams import pipe_signal
 from netconf_cli.training_options import (
     BatchSize,
     CheckpointEvery,
@@ -54,6 +55,7 @@ def fit(
     seed: Annotated[int | None, typer.Option(help="For the order and the split. By default, the network's.")] = None,
     overrides: Overrides = None,
     release: Release = None,
+    force: Force = False,
     backend: Backend = "auto",
     mpi: Mpi = None,
     validation: Validation = None,
@@ -81,7 +83,9 @@ def fit(
     ] = None,
 ) -> None:
     """Train a configuration from its seed, or train a model further."""
+    from netconf_cli.progress import exiting_on_signals
     from netconf_runtime.pretraining import has_only_autoencoders, needs_labels, pretrained_names
+    from netconf_runtime.saving import require_room
     from netconf_runtime.training.session import Training
 
     if not (epochs or pretrain_epochs):
@@ -102,6 +106,7 @@ def fit(
     refuse_overwriting(output, inputs)
     if output.resolve() in (path.resolve() for path in (folder.folder, *folder.files)):
         raise typer.BadParameter(f"the run uses the name {output} itself", param_hint="--output")
+    require_room(net, output, force=force)
     for path in filter(Path.exists, folder.files) if resume else ():
         refuse_overwriting(path, inputs)
     training = Training(
@@ -119,14 +124,17 @@ def fit(
         resume=resume,
         checkpoint_seconds=checkpoint_every,
         ranks=data.ranks,
+        stop_signal=pipe_signal,
+        pretrain_epochs=(pretrain_epochs or epochs) if pretrain else 0,
     )
     report(training.notes)
     device, ranks = "GPU" if net.backend.name == "cupy" else "CPU", data.ranks.size if data.ranks else 1
     remark(f"training on the {device}, with the back end {net.backend.name}" + f" and {ranks} ranks" * (ranks > 1))
     if pretrain and training.net is net:  # a checkpoint has it behind it
-        pretrain_layers(training, pretrain_epochs or epochs, output)
+        with exiting_on_signals():
+            pretrain_layers(training, output)
     if only_pretrains:
-        net.save(output, release)
+        save_trained(net, output, release)
         remark(f"wrote {output}")
     else:
         with watching(training, Watch(ui, port, tensorboard)) as listeners:
@@ -152,7 +160,7 @@ def _train(training: "Training", listeners: list["Listener"], output: Path, rele
 
     with exiting_on_signals(), showing_progress(training.epochs, training.batches_per_epoch) as display:
         history = training.fit([display, *listeners])
-    training.net.save(output, release)
+    save_trained(training.net, output, release)
     best, epochs = training.validator, f"{history.epoch} epoch{'s' * (history.epoch != 1)}"
     remark(f"wrote {output} after {epochs}" + (f", score {history.epochs[-1].score:.5g}" if history.epochs else ""))
     if best.best_score is not None and best.best_epoch != history.epoch:

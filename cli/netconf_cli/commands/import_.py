@@ -8,7 +8,7 @@ import typer
 from netconf.files import refuse_overwriting
 from netconf.shapes import InputType
 from netconf_cli.console import remark, report
-from netconf_cli.options import Release
+from netconf_cli.options import Force, Release
 from netconf_cli.output_names import ModelOutput
 
 _AXES = {0: ["features"], 1: ["features", "steps"], 2: ["channels", "height", "width"]}
@@ -22,12 +22,16 @@ def import_(
         bool, typer.Option("--probabilities", help="Add the softmax or sigmoid to outputs whose loss takes logits.")
     ] = False,
     release: Release = None,
+    force: Force = False,
 ) -> None:
     """Turn a Keras model into a DL4J model zip."""
     from netconf_runtime.keras import import_keras
+    from netconf_runtime.saving import refuse_replacing_model
 
     refuse_overwriting(output, [file])
     net = import_keras(file, probabilities=probabilities, backend="numpy")
+    if not force:
+        refuse_replacing_model(output, by=net)
     net.save(output, release)
     report(net.notes)
     remark(f"wrote {output} with {net.plan.size:,} parameters")

@@ -15,10 +15,11 @@ from netconf.files import refuse_overwriting
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.models import Backend
-from netconf_cli.options import ConfigurationFile, Overrides, Release, section
+from netconf_cli.models import Backend, save_trained
+from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.starting import Transfer, starting_network
+from netconf_cli.streams import pipe_signal
 from netconf_cli.training_options import (
     BatchSize,
     CheckpointEvery,
@@ -68,6 +69,7 @@ def tune(
     ] = None,
     overrides: Overrides = None,
     release: Release = None,
+    force: Force = False,
     backend: Backend = "auto",
     validation: Validation = "0.2",
     validation_labels: ValidationLabels = None,
@@ -81,6 +83,7 @@ def tune(
     from netconf_cli.progress import exiting_on_signals
     from netconf_cli.workers import helped_by
     from netconf_runtime.cores import share_cores
+    from netconf_runtime.saving import require_room
 
     if workers > 1:
         share_cores(workers)
@@ -110,6 +113,7 @@ def tune(
     tuning = opened()
     report(tuning.notes)
     refuse_overwriting(output, [file, weights, *tuning.data.files, *tuning.held_out.files])
+    require_room(tuning.net, output, force=force)
     with exiting_on_signals():
         with helped_by(workers - 1, functools.partial(_help, opened)):
             _search(tuning)
@@ -139,7 +143,8 @@ def _open(
 def _help(opened: Callable[[], "Tuning"]) -> None:
     with contextlib.redirect_stderr(io.StringIO()):  # the command has given the same warnings
         tuning = opened()
-    _search(tuning)
+    with contextlib.suppress(typer.Exit):
+        _search(tuning)
 
 
 def _search(tuning: "Tuning") -> None:
@@ -147,6 +152,8 @@ def _search(tuning: "Tuning") -> None:
         figures = f"{tuning.metric} {result.value:.5g} in epoch {result.epoch}" if result.value is not None else ""
         settings = " ".join(result.settings) if result.outcome in ("running", "invalid") else ""
         remark(": ".join(filter(None, [f"trial {result.number} {result.outcome}", settings, figures, result.reason])))
+        if number := pipe_signal():
+            raise typer.Exit(128 + number)
 
     tuning.search(tell)
 
@@ -160,7 +167,7 @@ def _conclude(tuning: "Tuning", output: Path, release: str | None) -> None:
     if (count := sum(result.outcome != "invalid" for result in results)) < tuning.trials:
         remark(f"the search ended after {count} trials, since it found no more candidates that are valid and new")
     best, configuration = tuning.best(), Path(tuning.folder, "best.json")
-    best.net.save(output, release)
+    save_trained(best.net, output, release)
     formats.save(best.config, configuration, release)
     remark(f"\ntrial {best.result.number} is the best, with {shlex.join(best.result.settings)}")
     remark(f"wrote {output} and {configuration}; `netconf ui {shlex.quote(str(tuning.folder))}` shows the trials")

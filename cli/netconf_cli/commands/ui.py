@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from netconf_cli.options import expanded
 from netconf_cli.watching import Port, wait_for_ctrl_c
 
 RunFolders = Annotated[
@@ -14,7 +15,7 @@ RunFolders = Annotated[
 
 def with_trials(folders: list[Path]) -> list[Path]:
     """A study stands for the runs of its trials."""
-    return [run for folder in folders for run in sorted(folder.glob("trial-*/stats.sqlite")) or [folder]]
+    return [run for folder in expanded(folders) for run in sorted(folder.glob("trial-*/stats.sqlite")) or [folder]]
 
 
 def ui(runs: RunFolders, port: Port = 9000) -> None:

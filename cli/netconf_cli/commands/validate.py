@@ -12,7 +12,7 @@ from netconf.formats import changes, locate
 from netconf.formats.checking import check
 from netconf_cli.console import report
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.options import AsJson, Overrides
+from netconf_cli.options import AsJson, Overrides, expanded
 
 
 @takes_data
@@ -26,7 +26,7 @@ def validate(
 ) -> None:
     """Report every problem in configurations. Each comes with its place and remedy. --data checks data too."""
     everything: list[Diagnostic] = []
-    for file in files:
+    for file in expanded(files):
         config, found = check(file, overrides or ())
         if config is not None and data.source and not any(each.severity == "error" for each in found):
             from netconf_runtime.data import check_data

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netconf.diagnostics import Diagnostic, error, raise_errors
-from netconf.files import StrPath
+from netconf.files import StrPath, writing
 from netconf_runtime.export.checking import Verdict, verify
 from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
 from netconf_runtime.export.job import Job, Shape
@@ -38,12 +38,14 @@ def export(
     normalizer: bool = True,
     input_shapes: Sequence[Shape] | None = None,
     check: bool = True,
+    force: bool = False,
 ) -> Report:
     """Write `net` in the format of the path's suffix, and check the result. After an error, no file has changed.
 
     The export computes `net.predict`, or `net.output` without the `normalizer`. With `masks` it also takes feature
     masks, and with `streaming` it takes and gives the recurrent state. `input_shapes` fixes lengths that the
-    configuration leaves open: the shape of one example for each input, in DL4J's axes.
+    configuration leaves open: the shape of one example for each input, in DL4J's axes. Only with `force`
+    does it replace a file that netconf did not write.
     """
     output = Path(path)
     target = target_of(output)
@@ -56,7 +58,8 @@ def export(
     writer = target.load()
     job, notes = with_fixed_sizes(job) if target.needs_fixed_sizes else (with_implied_features(job), [])
     with staged(output) as draft:
-        notes += writer.write(job, draft) or ()
+        with writing(draft):
+            notes += writer.write(job, draft) or ()
         raise_errors(notes)
         verdict = verify(target, job, draft) if check else Verdict(reason="the check was turned off")
-        return Report(publish(draft, output), verdict, tuple(notes))
+        return Report(publish(draft, output, None if force else target.mark), verdict, tuple(notes))

@@ -9,6 +9,7 @@ from typing import Protocol, cast
 from netconf.diagnostics import Diagnostic, Location, error
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.export.staging import SIGNATURE
 from netconf_runtime.extras import installation
 
 
@@ -32,6 +33,8 @@ class Target:
     extra: str | None = None
     options: tuple[str, ...] = ()
     needs_fixed_sizes: bool = False
+    mark: bytes = SIGNATURE.encode()
+    """What the writer leaves near the start or end of each file, and other programs do not."""
 
     def load(self) -> Writer:
         try:
@@ -45,11 +48,15 @@ class Target:
 
 _CSV = Target("a folder of CSV files", "weights.csv_folder", "the weights read back")
 TARGETS = {
-    ".onnx": Target("ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming")),
+    ".onnx": Target(
+        "ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming"), mark=b"\x12\x07netconf"
+    ),  # the producer
     ".keras": Target("Keras", "keras", "Keras", "keras"),
     ".c": Target("C", "source.c", "the compiled C", options=("streaming",), needs_fixed_sizes=True),
     ".java": Target("Java", "source.java", "the compiled Java", options=("streaming",), needs_fixed_sizes=True),
-    ".safetensors": Target("safetensors", "weights.safetensors", "the weights read back", "safetensors"),
+    ".safetensors": Target(
+        "safetensors", "weights.safetensors", "the weights read back", "safetensors", mark=b'{"netconf.'
+    ),
     ".npz": Target("NumPy's format", "weights.npz", "the weights read back"),
     ".csv": _CSV,
     "": _CSV,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec
 from netconf.diagnostics import NetconfError, error
 from netconf_runtime.mpi.exchange import PeerFailed
 from netconf_runtime.mpi.part import Part
+from netconf_runtime.training.signals import stop_signals
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
@@ -70,7 +71,7 @@ class World:
         self._ranks.bcast(None)
 
     def serve(self) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in stop_signals():
             signal.signal(number, lambda number, _: setattr(self, "signal", number))
         while order := self._ranks.bcast(None):
             self._ranks.gather(self._perform(order)._replace(signal=self.signal))

@@ -68,6 +68,12 @@ class StatsListener(Listener):
             put_fact(db, "evaluations", found)
         self._announce()
 
+    def keep_in(self, folder: StrPath) -> None:
+        """Copies the records into a run's folder that has none, from which a resumed run goes on with them."""
+        if self._net and not (path := Path(folder, FILE_NAME)).exists():
+            with self._sparing_the_training():
+                self.storage.copy_to(path)
+
     def close(self) -> None:
         """Optional: all is stored whenever training ends. This folds SQLite's log into the one file."""
         self.storage.close()
@@ -90,14 +96,15 @@ class StatsListener(Listener):
     def _begin(self, net: Network) -> None:
         now = time.time()
         with self.storage.transaction() as db:
-            if not (stored := get_fact(db, "description")):
-                description = Description.of(net)
-                put_fact(db, "description", description)
-            elif self._resume or self._net:
-                description = Description.model_validate_json(stored)
-            else:
+            stored = get_fact(db, "description")
+            if stored and not (self._resume or self._net):
                 remedy = "name a new folder, or pass `resume=True` with the network's checkpoint"
                 raise self.storage.refusal("the folder holds the statistics of a run already", remedy)
+            description = Description.model_validate_json(stored) if stored else None
+            # A run without a checkpoint begins again, perhaps with another network.
+            if description is None or net.iteration <= description.first_iteration:
+                description = Description.of(net)
+                put_fact(db, "description", description)
             self._first_epoch = description.first_epoch
             self._epoch = net.epoch - self._first_epoch
             rewind(db, net.iteration, self._epoch)

@@ -6,7 +6,7 @@ With a write-ahead log, readers never wait for the writer, and a kill loses only
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +63,12 @@ class Storage:
                     self._connection.executescript("PRAGMA busy_timeout = 100; PRAGMA journal_mode = DELETE")
                 self._connection.close()
                 self._connection = None
+
+    def copy_to(self, path: Path) -> None:
+        with self.transaction() as db, closing(sqlite3.connect(path)) as copy:
+            db.commit()  # SQLite copies no database in the middle of a transaction that may write
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
 
     def refusal(self, message: str, remedy: str) -> NetconfError:
         return error("N720", message, help=remedy, location=Location(str(self.path)) if self.path else None)

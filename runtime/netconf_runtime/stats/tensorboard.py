@@ -1,11 +1,12 @@
 """The listener that writes TensorBoard's logs."""
 
 import math
+import os
 import time
 from pathlib import Path
 from typing import Any
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity
 from netconf.files import StrPath
 from netconf_runtime.backend import Array
 from netconf_runtime.extras import needing
@@ -17,16 +18,17 @@ from netconf_runtime.training.listeners import History, Listener
 with needing("tensorboard", "writing for TensorBoard"):
     from tensorboard.compat.proto.event_pb2 import Event, SessionLog
     from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
-    from tensorboard.summary.writer.event_file_writer import EventFileWriter
+    from tensorboard.summary.writer.record_writer import RecordWriter
 
 
 class TensorBoardListener(Listener):
     """Writes the mean score of each `every` iterations, the scores of validated epochs, and samples of the layers."""
 
     def __init__(self, folder: StrPath, every: int = 10) -> None:
-        self._folder, self._every = str(Path(folder).resolve()), every  # resolved, it is no URL of cloud storage
+        self._folder, self._every = Path(folder), every
         self._net: Network | None = None
         self._scores: list[float] = []
+        self.notes: list[Diagnostic] = []  # why the logs end early, if they do
 
     def training_began(self, net: Network, history: History) -> None:
         if self._net is None:
@@ -36,17 +38,16 @@ class TensorBoardListener(Listener):
         self._sampler.attach()
 
     def _open(self, iteration: int) -> None:
+        """TensorBoard's own file writer has a thread that dies on a full disk, and may leave training waiting."""
         try:
-            self._writer = EventFileWriter(self._folder, flush_secs=5)
+            self._folder.mkdir(parents=True, exist_ok=True)
+            path = self._folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+            self._writer = RecordWriter(path.open("ab", buffering=0))
         except OSError as problem:
-            message, remedy = (
-                f"cannot write for TensorBoard: {problem.strerror}",
-                "name a folder that may be written to",
-            )
-            raise error("N720", message, help=remedy, location=Location(self._folder)) from None
+            raise NetconfError(self._failure("error", "cannot write for TensorBoard", problem)) from None
+        self._add(file_version="brain.Event:2")
         # This makes TensorBoard drop what a killed run wrote after its checkpoint.
-        restart = SessionLog(status=SessionLog.START)
-        self._writer.add_event(Event(wall_time=time.time(), step=iteration, session_log=restart))
+        self._add(step=iteration, session_log=SessionLog(status=SessionLog.START))
 
     def iteration_done(self, net: Network, iteration: int, score: float) -> None:
         self._scores.append(score)
@@ -61,7 +62,6 @@ class TensorBoardListener(Listener):
 
     def training_ended(self, net: Network, failure: BaseException | None) -> None:
         self._sampler.detach()
-        self._writer.flush()
 
     def close(self) -> None:
         if self._net:
@@ -85,7 +85,19 @@ class TensorBoardListener(Listener):
     def _write(self, step: int, scalars: dict[str, float], histograms: dict[str, Any] | None = None) -> None:
         values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items() if math.isfinite(value)]
         values += [Summary.Value(tag=tag, histo=each) for tag, each in (histograms or {}).items() if each]
-        self._writer.add_event(Event(wall_time=time.time(), step=step, summary=Summary(value=values)))
+        self._add(step=step, summary=Summary(value=values))
+
+    def _add(self, **event: Any) -> None:
+        """A full disk is no reason to lose a model."""
+        try:
+            if not self.notes:
+                self._writer.write(Event(wall_time=time.time(), **event).SerializeToString())
+        except OSError as problem:
+            self.notes.append(self._failure("warning", "TensorBoard's logs end early", problem))
+
+    def _failure(self, severity: Severity, message: str, problem: OSError) -> Diagnostic:
+        remedy, location = "name a folder that has room and may be written to", Location(str(self._folder))
+        return Diagnostic("N720", severity, f"{message}: {problem.strerror}", help=remedy, location=location)
 
 
 def _histogram(values: Array) -> Any:

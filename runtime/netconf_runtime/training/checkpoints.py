@@ -1,50 +1,35 @@
 """The listener that writes a run's folder: now and then, at the end, and when the process is told to stop."""
 
 import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Self
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError
-from netconf.files import StrPath
-from netconf.formats import NATIVE
 from netconf_runtime.archive import Progress
 from netconf_runtime.network import Network
 from netconf_runtime.training.listeners import History, Listener
-from netconf_runtime.training.run import Run
+from netconf_runtime.training.run import Origin, Run
+from netconf_runtime.training.signals import Interrupted, StopRequest
 from netconf_runtime.training.snapshots import Snapshot, Validator
 
 LOG_SECONDS = 1.0  # between additions to the history, since opening it costs a short epoch 2% of its time
-
-
-class Interrupted(NetconfError):
-    """Ctrl-C or SIGTERM ended training, after a checkpoint was written."""
-
-    signal_number = 0
-
-    @classmethod
-    def by(cls, signal_number: int, message: str, remedy: str, path: StrPath) -> Self:
-        stop = cls(Diagnostic("N702", "error", message, help=remedy, location=Location(str(path))))
-        stop.signal_number = signal_number
-        return stop
 
 
 class Checkpoints(Listener):
     def __init__(
         self,
         run: Run,
-        net: Network,
+        origin: Callable[[], Origin],
         job: Callable[[], dict[str, Any]],
         validator: Validator,
         seconds: float,
         batches: int,
-        signal_elsewhere: Callable[[], int],
+        stop: StopRequest,
     ) -> None:
-        self.run, self._job, self._validator = run, job, validator
-        self._first_config, self._seconds, self._batches = net.config, seconds, batches
-        self._is_open, self._logged, self._own_signal, self._signal_elsewhere = False, 0, 0, signal_elsewhere
+        self.run, self._job, self._validator, self._stop = run, job, validator, stop
+        self._origin, self._seconds, self._batches = origin, seconds, batches
+        self._is_open, self._logged, self._earlier_history = False, 0, ""
         self._saved_best: Snapshot | None = None
         self._due, self._log_due = float("inf"), 0.0
 
@@ -54,7 +39,8 @@ class Checkpoints(Listener):
             if progress is None:
                 raise run.refusal("this network is not the run's checkpoint", "train `run.latest(net)` in its place")
             run.require_same(self._job())
-            run.rewind(progress.epoch)
+            origin, self._earlier_history = run.origin(), run.rewind(progress.epoch)
+            self._origin = lambda: origin
             validator.best_score, validator.best_epoch = progress.best_score, progress.best_epoch
             validator.best = self._saved_best = None if progress.best_score is None else run.read_best()
             self._is_open = True
@@ -64,22 +50,18 @@ class Checkpoints(Listener):
             self._open()
             self._due = time.monotonic() + self._seconds
 
-    @property
-    def signal_number(self) -> int:
-        return self._own_signal or self._signal_elsewhere()
-
     def _open(self) -> None:
         if not self._is_open:
-            self.run.begin(self._first_config.to_json(NATIVE), self._job())
+            self.run.begin(self._origin(), self._job(), self._earlier_history)
             self._is_open = True
 
     def batch_done(self, net: Network, history: History) -> None:
         # The last batch waits for validation. A resumed run would score with other kernels if it began there.
-        if history.batch < self._batches and (self.signal_number or time.monotonic() >= self._due):
+        if history.batch < self._batches and (self._stop.signal_number or time.monotonic() >= self._due):
             self._pause(net, history, f"batch {history.batch} of epoch {history.epoch + 1}")
 
     def epoch_done(self, net: Network, history: History) -> None:
-        if self.signal_number or time.monotonic() >= self._due:
+        if self._stop.signal_number or time.monotonic() >= self._due:
             self._pause(net, history, f"epoch {history.epoch}")
         elif self._is_open and time.monotonic() >= self._log_due:
             self._log(history)
@@ -87,10 +69,10 @@ class Checkpoints(Listener):
     def _pause(self, net: Network, history: History, moment: str) -> None:
         self.save(net, history)
         self._due = time.monotonic() + self._seconds
-        if self.signal_number:
-            message = f"stopped by {signal.Signals(self.signal_number).name} after {moment}"
+        if self._stop.signal_number:
+            message = f"stopped by {signal.Signals(self._stop.signal_number).name} after {moment}"
             remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on from here"
-            raise Interrupted.by(self.signal_number, message, remedy, self.run.checkpoint)
+            raise Interrupted.by(self._stop.signal_number, message, remedy, self.run.checkpoint)
 
     def _log(self, history: History) -> None:
         self.run.log(history.epochs[self._logged :])
@@ -110,21 +92,15 @@ class Checkpoints(Listener):
             best.save(net, self.run.best)
             self._saved_best = best
 
-    @contextmanager
-    def catching_signals(self) -> Iterator[None]:
-        """The first signal stops training after the batch. A second does what it would have done."""
-        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    def save_last_as_best(self, net: Network) -> None:
+        """After the last checkpoint, which knows nothing of it."""
+        if self._is_open and (best := self._validator.best) and best is not self._saved_best:
+            if self._saved_best:
+                self.run.set_best_aside()
+            best.save(net, self.run.best)
 
-        def restore() -> None:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-        def note(number: int, _: object) -> None:
-            self._own_signal = number
-            restore()
-
-        before = {number: signal.signal(number, note) for number in numbers}
-        try:
-            yield
-        finally:
-            restore()
+    def move(self, folder: Path, net: Network, history: History) -> None:
+        """Writes the whole run into another folder, which is the run's from then on."""
+        self.run, self._saved_best = Run(folder), None
+        self._is_open, self._logged = False, 0
+        self.save(net, history)

@@ -3,17 +3,19 @@
 Each model is replaced atomically, and the checkpoint holds its own progress, so a run may be killed at any moment.
 """
 
+import functools
+import hashlib
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from netconf.diagnostics import Location, NetconfError, error
-from netconf.files import StrPath, write_text
-from netconf.formats import load
+from netconf.files import StrPath, WriteError, write_text
+from netconf.formats import NATIVE, load
 from netconf_runtime.archive import Progress
 from netconf_runtime.backend import BackendName
 from netconf_runtime.network import Network
@@ -21,6 +23,34 @@ from netconf_runtime.training.listeners import Epoch
 from netconf_runtime.training.snapshots import Snapshot
 
 VERSION = 1
+SEEDED = "from the seed"
+
+
+class Origin(NamedTuple):
+    """How a run began. What it did not record is None."""
+
+    configuration: str
+    weights: str | None
+    pretrain_epochs: int | None
+
+
+def origin_of(net: Network, pretrain_epochs: int = 0) -> Callable[[], Origin]:
+    """Remembers the network as it is now. The slow part waits, since most runs never write a folder.
+
+    A seed's weights get no checksum, because their last bits may differ between machines.
+    """
+    config, checksum = net.config, _checksum(net)
+
+    @functools.cache
+    def origin() -> Origin:
+        is_seeded = not config.iteration_count and checksum == _checksum(Network(config, "numpy"))
+        return Origin(config.to_json(NATIVE), SEEDED if is_seeded else checksum, pretrain_epochs)
+
+    return origin
+
+
+def _checksum(net: Network) -> str:
+    return f"checksum {hashlib.sha256(net.params.data).hexdigest()[:16]}"
 
 
 class Run:
@@ -33,12 +63,14 @@ class Run:
         self.history = self.folder / "history.jsonl"
         self.checkpoint = self.folder / "checkpoint.zip"
         self.best = self.folder / "best.zip"
+        self.former_best = self.folder / "former_best.zip"
         self.last_good = self.folder / "last_good.zip"
         self.stats = self.folder / "stats.sqlite"
 
     @property
     def files(self) -> list[Path]:
-        return [self.record, self.configuration, self.history, self.checkpoint, self.best, self.last_good, self.stats]
+        models = self.checkpoint, self.best, self.former_best, self.last_good
+        return [self.record, self.configuration, self.history, *models, self.stats]
 
     def latest(self, net: Network) -> Network:
         """The checkpoint of the run that began with `net`, or `net` itself if there is none yet."""
@@ -46,7 +78,15 @@ class Run:
             return net
         if load(self.configuration) != net.config:
             raise self.refusal("the run began with another configuration", "give the same file and the same --set")
+        if (weights := self.origin().weights) and weights != origin_of(net)().weights:
+            remedy = "give the model or --weights that it began with, or name a new folder"
+            raise self.refusal("the run began with other weights", remedy)
         return Network.load(self.checkpoint, cast(BackendName, net.backend.name))
+
+    def origin(self) -> Origin:
+        with self._using_files():
+            record, configuration = json.loads(self.record.read_bytes()), self.configuration.read_text(encoding="utf-8")
+            return Origin(configuration, record.get("weights"), record.get("pretrain_epochs"))
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -80,20 +120,28 @@ class Run:
                 remedy = f"resume with what it began with, or start a new run from {self.checkpoint}"
                 raise self.refusal(f"the run began with other {began.replace('_', ' ')}", remedy)
 
-    def begin(self, configuration: str, job: dict[str, Any]) -> None:
+    def begin(self, origin: Origin, job: dict[str, Any], history: str = "") -> None:
         with self._using_files():
             self.folder.mkdir(parents=True, exist_ok=True)
-        write_text(self.record, json.dumps({"version": VERSION, "job": job}, indent=2))
-        write_text(self.configuration, configuration)
-        self.rewind(0)
+            self.former_best.unlink(missing_ok=True)
+        record = {"version": VERSION, "job": job, "weights": origin.weights, "pretrain_epochs": origin.pretrain_epochs}
+        write_text(self.record, json.dumps(record, indent=2))
+        write_text(self.configuration, origin.configuration)
+        self._clear_up(history)
 
-    def rewind(self, epoch: int) -> None:
-        """Forgets what was logged after the checkpoint, and what a killed process left half written."""
+    def rewind(self, epoch: int) -> str:
+        """Forgets what was logged after the checkpoint, and gives the rest."""
         with self._using_files():
             lines = self.history.read_text(encoding="utf-8").splitlines(keepends=True) if self.history.exists() else []
-            for leftover in self.folder.glob(".netconf-*.tmp"):
+        history = "".join(line for line in lines[:epoch] if line.endswith("\n"))
+        self._clear_up(history)
+        return history
+
+    def _clear_up(self, history: str) -> None:
+        with self._using_files():
+            for leftover in self.folder.glob(".netconf-*.tmp"):  # half written by a process that was killed
                 leftover.unlink()
-        write_text(self.history, "".join(line for line in lines[:epoch] if line.endswith("\n")))
+        write_text(self.history, history)
 
     def log(self, epochs: Sequence[Epoch]) -> None:
         with self._using_files(), self.history.open("a", encoding="utf-8") as file:
@@ -110,7 +158,17 @@ class Run:
         finally:
             net.metadata = metadata
 
+    def set_best_aside(self) -> None:
+        """Makes way for a last epoch that is better, but was scored only for being the last."""
+        with self._using_files():
+            if self.best.exists():
+                self.best.replace(self.former_best)
+
     def read_best(self) -> Snapshot | None:
+        """The best from which the run goes on, which is the one set aside if there is one."""
+        with self._using_files():
+            if self.former_best.exists():
+                self.former_best.replace(self.best)
         if not self.best.exists():
             return None
         return Snapshot.of(Network.load(self.best, "numpy"))
@@ -124,6 +182,7 @@ class Run:
             yield
         except OSError as problem:
             remedy = "name a folder that has room and may be written to"
-            raise self.refusal(f"cannot use {problem.filename or 'the folder'}: {problem.strerror}", remedy) from None
-        except (json.JSONDecodeError, LookupError, TypeError):
+            refusal = self.refusal(f"cannot use {problem.filename or 'the folder'}: {problem.strerror}", remedy)
+            raise WriteError(*refusal.diagnostics) from None
+        except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, AttributeError):
             raise self.refusal("run.json is damaged", f"start a new run from {self.checkpoint}") from None

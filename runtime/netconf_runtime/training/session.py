@@ -1,22 +1,26 @@
 """Training on a data set, with a normalizer, validation, early stopping and a run that can be resumed."""
 
 import functools
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from netconf.diagnostics import Diagnostic, error
+from netconf.files import WriteError
+from netconf_runtime.archive import Progress
 from netconf_runtime.data import Batch, DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
 from netconf_runtime.divergence import DivergenceError
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
+from netconf_runtime.saving import rescue, with_note
 from netconf_runtime.training.checkpoints import Checkpoints
 from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.loop import Step, run_epochs
-from netconf_runtime.training.run import Run
+from netconf_runtime.training.run import Origin, Run, origin_of
+from netconf_runtime.training.signals import StopRequest
 from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator, mean_score
 
 if TYPE_CHECKING:
@@ -44,6 +48,9 @@ class Training:
     resume: bool = False
     checkpoint_seconds: float = 60
     ranks: "Ranks | None" = None  # which share each batch, and have read the data
+    rescues: bool = True  # a run whose folder cannot be written any more is saved in another, which `run` then names
+    stop_signal: Callable[[], int] = lambda: 0  # asked after each batch; any but 0 stops training as that signal would
+    pretrain_epochs: int = 0  # that the caller runs before `fit`; the run only records them
 
     held_out: DataSet | None = field(init=False)
     notes: list[Diagnostic] = field(init=False, default_factory=list)
@@ -61,16 +68,31 @@ class Training:
             self.held_out = self.validation
         self._prepare_network()
         self._choose_what_to_keep()
+        self._origin = origin_of(self.net, self.pretrain_epochs)
+        if self.run and self._progress:
+            self._warn_of_the_past(self.run.origin(), self._progress)
 
     def _choose_what_to_keep(self) -> None:
         # Learning one short text by heart, the score leaps up now and then, at epochs that rounding decides.
         by_heart = bool(self.data.metadata.vocabulary) and len(self.data) == 1 and self.held_out is None
         self.keeps_best = self.keep == "best" or (self.keep is None and (by_heart or self.patience is not None))
         score = self.ranks.mean_score if self.ranks else mean_score
-        if self.keeps_best and self.held_out is None:
-            self.validator = Validator(self.data, score, lambda done: done % RESCORE_EVERY == 0 or done == self.epochs)
+        has_best = self._progress is not None and self._progress.best_score is not None  # which must not go stale
+        if self.held_out is None and (self.keeps_best or has_best):
+            self.validator = Validator(self.data, score, every=RESCORE_EVERY)
         else:
             self.validator = Validator(self.held_out, score, cost=self.cost)
+
+    def _warn_of_the_past(self, origin: Origin, done: Progress) -> None:
+        """Where a resumed run cannot be the one that these options would have given from the start."""
+        remedy = "for the result of an unbroken run, begin a new one"
+        warn = functools.partial(Diagnostic, "N701", "warning", help=remedy)
+        if (done.epoch, done.batch) > (self.epochs, 0):
+            self.notes.append(warn(f"the run is past --epochs {self.epochs} already, and is not taken back"))
+        if origin.pretrain_epochs not in (None, self.pretrain_epochs):
+            self.notes.append(warn(f"the run began with --pretrain-epochs {origin.pretrain_epochs}, which stands"))
+        if self.keeps_best and self.held_out is None and done.best_score is None and done.epoch >= RESCORE_EVERY:
+            self.notes.append(warn(f"the run began without --keep best, so no epoch before {done.epoch} can be kept"))
 
     def _prepare_network(self) -> None:
         net, ports = self.net, Ports.of(self.net.plan)
@@ -97,32 +119,49 @@ class Training:
         net, done = self.net, self._progress
         history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
         stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
-        keeper = None
+        keeper, stop = None, self.stop_request()
         if self.run:
             pace = self.checkpoint_seconds, self.batches_per_epoch
-            keeper = Checkpoints(self.run, net, self.job, self.validator, *pace, self._signal_elsewhere)
+            keeper = Checkpoints(self.run, self._origin, self.job, self.validator, *pace, stop)
             keeper.start(done, self.resume)
         everyone = [last_good, self.validator, *listeners, *([keeper] if keeper else []), stopping]
         epochs = history.epoch if stopping.is_due(history) else self.epochs
-        try:
-            with keeper.catching_signals() if keeper else nullcontext():
+        with stop.catching_signals() if keeper else nullcontext():
+            try:
                 run_epochs(net, self.batches, epochs, everyone, history=history, step=self.shared_step())
-        except DivergenceError as failure:
-            raise self._diverged(failure, history, last_good, keeper) from None
-        finally:
-            self.signal_number = keeper.signal_number if keeper else 0
-        if keeper and not keeper.run.only_if_stopped:
-            keeper.save(net, history)
-        if self.keeps_best and self.validator.best:
-            self.validator.best.restore(net)
+                if keeper and not keeper.run.only_if_stopped:
+                    keeper.save(net, history)
+            except DivergenceError as failure:
+                raise self._diverged(failure, history, last_good, keeper) from None
+            except WriteError as failure:
+                raise self._rescued(failure, history, keeper) from None
+            finally:
+                self.signal_number = stop.signal_number
+            if self.keeps_best:
+                self._keep_best(history, keeper)
         return history
+
+    def _keep_best(self, history: History, keeper: Checkpoints | None) -> None:
+        self.validator.judge_last(self.net, history)
+        if keeper:
+            with suppress(WriteError):  # the caller is about to save the same model
+                keeper.save_last_as_best(self.net)
+        if self.validator.best:
+            self.validator.best.restore(self.net)
+
+    def _rescued(self, failure: WriteError, history: History, keeper: Checkpoints | None) -> WriteError:
+        if not (keeper and self.rescues):
+            return failure
+        self.run = Run(rescue(failure, lambda folder: keeper.move(folder, self.net, history)))
+        remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on"
+        return with_note(failure, f"nothing is lost: the run was saved with {self.run.checkpoint}; {remedy}")
 
     def shared_step(self, layer: str | None = None) -> Step | None:
         """With `ranks`, what takes `batches` in place of the network's own step, or that of a layer to pretrain."""
         return self.ranks.steps(self.net, self.data, layer) if self.ranks else None
 
-    def _signal_elsewhere(self) -> int:
-        return self.ranks.signal if self.ranks else 0
+    def stop_request(self) -> StopRequest:
+        return StopRequest(lambda: (self.ranks.signal if self.ranks else 0) or self.stop_signal())
 
     def batches(self, skip: int, epoch: int | None = None) -> Iterable[Sequence[Any]]:
         """In the order for this epoch, which is by default the network's. For `ranks`, only the examples' numbers."""
@@ -156,8 +195,9 @@ class Training:
         last_good.good.restore(self.net)
         kept = f"the last good model is that of iteration {last_good.good.iteration}"
         if keeper:
-            keeper.save_best(self.net, history)
-            last_good.good.save(self.net, keeper.run.last_good)
-            kept += f", saved as {keeper.run.last_good}"
+            with suppress(WriteError):  # the divergence is the news
+                keeper.save_best(self.net, history)
+                last_good.good.save(self.net, keeper.run.last_good)
+                kept += f", saved as {keeper.run.last_good}"
         where = f"this was batch {history.batch + 1} of epoch {history.epoch + 1}"
         return DivergenceError(*(replace(each, notes=(where, *each.notes, kept)) for each in failure.diagnostics))

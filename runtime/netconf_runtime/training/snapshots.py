@@ -47,27 +47,35 @@ def mean_score(net: Network, data: DataSet, part: int = 0, parts: int = 1) -> fl
 
 
 class Validator(Listener):
-    """Scores data after each epoch, or after those that `is_due` picks, and keeps the best network."""
+    """Keeps the best network. It scores validation data after each epoch, or training data `every` so many."""
 
     def __init__(
         self,
         data: DataSet | None,
         score: Callable[[Network, DataSet], float] = mean_score,
-        is_due: Callable[[int], bool] | None = None,
+        every: int | None = None,
         cost: Cost | None = None,
     ) -> None:
-        self.data, self._score, self._is_due, self._cost = data, score, is_due, cost
+        self.data, self._score, self._every, self._cost = data, score, every, cost
         self.best: Snapshot | None = None
         self.best_score: float | None = None
         self.best_epoch = 0
 
     def epoch_done(self, net: Network, history: History) -> None:
-        if self.data is None or (self._is_due and not self._is_due(history.epoch)):
-            return
-        score = self._score(net, self.data)
-        history.epochs[-1].validation_score = None if self._is_due else score
+        if self.data is not None and history.epoch % (self._every or 1) == 0:
+            self._judge(net, self.data, history)
+
+    def judge_last(self, net: Network, history: History) -> None:
+        """Call it after the last checkpoint: a run that goes on must not choose an epoch for having been the last."""
+        if self.data is not None and history.epoch % (self._every or 1):
+            self._judge(net, self.data, history)
+
+    def _judge(self, net: Network, data: DataSet, history: History) -> None:
+        score = self._score(net, data)
+        if not self._every:
+            history.epochs[-1].validation_score = score
         if self._cost:
-            score = self._cost(net, self.data, score)
+            score = self._cost(net, data, score)
         if score < (math.inf if self.best_score is None else self.best_score):
             self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch
 

@@ -27,9 +27,9 @@ from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.stats import StatsListener
 from netconf_runtime.training import History, Listener, StopTraining
-from netconf_runtime.training.checkpoints import Interrupted
 from netconf_runtime.training.run import Run
 from netconf_runtime.training.session import Training
+from netconf_runtime.training.signals import Interrupted
 from netconf_runtime.training.snapshots import Validator
 from netconf_runtime.tuning.metrics import SIGNS, cost, loss_units
 from netconf_runtime.tuning.sampling import Sampler
@@ -137,6 +137,7 @@ class Tuning:
             cost=functools.partial(cost, self.metric),
             run=run,
             resume=True,
+            rescues=False,  # the study would not find the trial elsewhere
             **{name: getattr(self, name) for name in shared},
         )
 

@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 
 from netconf.diagnostics import Location, error
-from netconf.files import StrPath, refuse_overwriting, write_text
+from netconf.files import StrPath, is_foreign, require_writable, write_text
 from netconf_runtime.ui.document import MARK, document
 from netconf_runtime.ui.runs import Runs, Source
 
 _SUFFIXES = ".html", ".htm"
-_HEAD_BYTES = 1000
 
 
 def write_report(output: StrPath, *sources: Source) -> None:
@@ -17,18 +16,9 @@ def write_report(output: StrPath, *sources: Source) -> None:
     runs, target, location = Runs(sources), Path(output), Location(os.fspath(output))
     if target.suffix.lower() not in _SUFFIXES:
         raise error("N723", "a report is an HTML file", help="give it a name that ends in .html", location=location)
-    refuse_overwriting(output, [])
-    if target.is_file() and not _is_replaceable(target):
+    require_writable(output)
+    if is_foreign(target, MARK.encode()):
         remedy = "give the report another name, or remove the file"
         raise error("N723", "the report would overwrite a file that is no report", help=remedy, location=location)
     runs.require_begun()
     write_text(output, document(data=runs.to_json()))
-
-
-def _is_replaceable(file: Path) -> bool:
-    try:
-        with file.open("rb") as page:
-            head = page.read(_HEAD_BYTES)
-    except OSError:
-        return False
-    return not head or MARK.encode() in head

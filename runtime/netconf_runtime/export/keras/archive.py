@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from netconf_runtime.export.keras.sketch import KerasLayer, layer_data
+from netconf_runtime.export.staging import SIGNATURE
 from netconf_runtime.keras.model import CONFIG_ENTRY, METADATA_ENTRY, WEIGHTS_ENTRY, Config, serialized, weight_groups
 
 # The oldest release whose files look like these.
@@ -24,6 +25,7 @@ def write_archive(
     is_chain = len(inputs) == len(outputs) == 1 and all(len(layer.inputs) <= 1 for layer in layers)
     model = _sequential(layers) if is_chain else _functional(layers, inputs, outputs)
     with zipfile.ZipFile(path, "w") as file:
+        file.comment = SIGNATURE.encode()
         file.writestr(zipfile.ZipInfo(METADATA_ENTRY), json.dumps({"keras_version": _VERSION}))
         file.writestr(
             zipfile.ZipInfo(CONFIG_ENTRY), json.dumps(model | ({"compile_config": training} if training else {}))
