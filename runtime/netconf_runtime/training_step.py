@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -97,4 +98,4 @@ class TrainingStep:
 
 def _unless_failed(backend: Backend, loss: Array, holds: Array) -> Array:
     """A batch that fails a check gets a loss of NaN. The host looks for the cause afterwards."""
-    return backend.xp.where(holds.all(), loss, math.nan)
+    return cast(Array, backend.xp.where(holds.all(), loss, math.nan))

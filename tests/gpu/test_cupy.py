@@ -121,6 +121,22 @@ def test_the_commands_run_on_the_gpu_and_fit_says_so(cupy, tmp_path, monkeypatch
     assert len(datafiles.rows_of(datafiles.run("predict model.zip --data blobs.csv --backend cupy"))) == 60
 
 
+@pytest.mark.parametrize(
+    ("options", "free", "device"),
+    [("--batch-size 60", 2**30, "GPU"), ("--batch-size 9", 2**30, "CPU"), ("--batch-size 60", 2**12, "CPU")],
+)
+def test_auto_takes_the_gpu_for_large_steps_that_fit(options, free, device, cupy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("netconf_runtime.training.placement.LEAST_MULTIPLICATIONS", 500)
+    monkeypatch.setitem(vars(cupy.cuda.runtime), "memGetInfo", lambda: (free, free))
+    datafiles.write_blobs()
+    small.network(OutputLayer(n_out=3, activation="softmax"), input=small.vectors(2), data_type="FLOAT").save(
+        "start.zip"
+    )
+    fitted = datafiles.run(f"fit start.zip --data blobs.csv --label tree {options} -o model.zip")
+    assert f"training on the {device}" in fitted.stderr
+
+
 def test_the_stand_in_refuses_a_mix_of_host_and_device(cupy, double):
     host, device = np.ones(3), cupy.asarray(np.ones(3))
     for mix in (lambda: host + device, lambda: device * host, lambda: np.asarray(device), lambda: cupy.exp(host)):

@@ -86,6 +86,7 @@ def fit(
     from netconf_cli.progress import exiting_on_signals
     from netconf_runtime.pretraining import has_only_autoencoders, needs_labels, pretrained_names
     from netconf_runtime.saving import require_room
+    from netconf_runtime.training.placement import on_fastest_backend
     from netconf_runtime.training.session import Training
 
     if not (epochs or pretrain_epochs):
@@ -109,6 +110,8 @@ def fit(
     require_room(net, output, force=force)
     for path in filter(Path.exists, folder.files) if resume else ():
         refuse_overwriting(path, inputs)
+    if backend == "auto" and not data.ranks:
+        net = on_fastest_backend(net, examples, batch_size)
     training = Training(
         net=folder.latest(net) if resume else net,
         data=examples,

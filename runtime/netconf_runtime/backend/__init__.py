@@ -53,7 +53,7 @@ class Device:
 
 
 def open_device(name: str, dtype: str) -> Device:
-    """`auto` is the CPU: the CuPy back end has not been measured on a GPU, so nothing says when it gains."""
+    """`auto` is the CPU, where parameters are live. Only a whole job can tell if a GPU gains: see `placement`."""
     if name not in get_args(BackendName):
         raise error("N401", f"there is no back end `{name}`", help="choose `auto`, `numpy` or `cupy`")
     if name != "cupy":

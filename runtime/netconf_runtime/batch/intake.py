@@ -84,7 +84,7 @@ def _accepted(config: Configuration, plan: Plan, *given: Shape) -> tuple[Shape, 
     shapes = [_declared(plan, source, shape) for source, shape in zip(plan.inputs, given, strict=True)]
     if len({shape[0] for shape in shapes}) > 1:
         raise mismatches.examples(shapes)
-    _check_extents(config, plan, [shape[1:] for shape in shapes])
+    sized_plan(config, plan, *given)
     pairs = zip(plan.inputs, shapes, strict=True)
     taken = tuple((shape[0], 1, *shape[1:]) if holds_index_rows(plan, source) else shape for source, shape in pairs)
     return None if taken == given else taken
@@ -102,11 +102,8 @@ def _declared(plan: Plan, source: Input, shape: Shape) -> Shape:
     return shape
 
 
-def _check_extents(config: Configuration, plan: Plan, shapes: list[Shape]) -> None:
-    """Lengths that the configuration leaves open may still be too short for some layer."""
-    types = []
-    for source, shape in zip(plan.inputs, shapes, strict=True):
-        *extent, features = shape if source.type.channels_last else (*shape[1:], shape[0])
-        types.append(source.type.with_extent(extent).with_features(features))
-    if types != [source.type for source in plan.inputs]:
-        Plan.of(config, types)
+def sized_plan(config: Configuration, plan: Plan, *given: Shape) -> Plan:
+    """The plan for features of these shapes. Lengths that the configuration leaves open may be too short for it."""
+    shapes = (_declared(plan, source, shape)[1:] for source, shape in zip(plan.inputs, given, strict=True))
+    types = [source.type.with_shape(shape) for source, shape in zip(plan.inputs, shapes, strict=True)]
+    return plan if types == [source.type for source in plan.inputs] else Plan.of(config, types)

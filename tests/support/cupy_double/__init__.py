@@ -12,7 +12,7 @@ from support.cupy_double.device import launches, waits
 from support.cupy_double.kernels import sources
 from support.cupy_double.namespace import cublas, module
 
-__all__ = ["install", "launches", "module", "ndarray", "sources", "waits"]
+__all__ = ["cublas", "install", "launches", "module", "ndarray", "sources", "waits"]
 
 
 def install(setitem=dict.__setitem__):

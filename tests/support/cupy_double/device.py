@@ -15,7 +15,7 @@ launches = []
 
 ATTRIBUTES = {"MultiProcessorCount": 6, "CooperativeLaunch": 1, "MaxSharedMemoryPerBlockOptin": 48 << 10}
 
-state = SimpleNamespace(captured=None, allocator=None)
+state = SimpleNamespace(captured=None, allocator=None, stream=None, joined=set())
 
 
 def wait(cause):
@@ -29,24 +29,44 @@ def launch(work, name, blocks=None):
         launches.append((name, blocks))
         work()
     else:
-        state.captured.append(work)
+        state.captured.append((work, state.stream.awaited))
+        state.stream.awaited = {len(state.captured) - 1}
 
 
 class Graph:
-    def __init__(self, work):
-        self._work = work
+    """Runs each node as late as the others allow, so that a missing dependency gives wrong results."""
+
+    def __init__(self, nodes):
+        self._work, done = [], set()
+
+        def place(index):
+            if index not in done:
+                done.add(index)
+                for awaited in sorted(nodes[index][1], reverse=True):
+                    place(awaited)
+                self._work.append(nodes[index][0])
+
+        for index in reversed(range(len(nodes))):
+            place(index)
 
     def launch(self):
         launch(lambda: [work() for work in self._work], "graph")
 
 
-class Stream(contextlib.nullcontext):
-    """All work is done at once, so the order of streams needs no emulation."""
+class Stream:
+    """Outside a capture all work is done at once. Within one, an event is the set of the nodes that it follows."""
 
     ptr = 0
 
     def __init__(self, non_blocking=False):
-        super().__init__()
+        self.awaited = set()
+
+    def __enter__(self):
+        self._before, state.stream = state.stream, self
+        return self
+
+    def __exit__(self, *_):
+        state.stream = self._before
 
     def begin_capture(self):
         assert state.captured is None
@@ -54,16 +74,20 @@ class Stream(contextlib.nullcontext):
 
     def end_capture(self):
         graph, state.captured = Graph(state.captured), None
+        for stream in state.joined:
+            stream.awaited = set()
+        self.awaited, state.joined = set(), set()
         return graph
 
     def synchronize(self):
         wait("synchronize")
 
     def record(self):
-        return "event"
+        return self.awaited
 
     def wait_event(self, event):
-        assert event == "event"
+        self.awaited = self.awaited | event
+        state.joined.add(self)
 
 
 def memcpy_async(target, source, size, kind, stream):

@@ -15,6 +15,7 @@ from netconf_runtime.backend.base import Array, Backend, Call, Result, Scalars, 
 from netconf_runtime.backend.gpu import kernels, products, scan
 from netconf_runtime.backend.gpu.graphs import Arena, Graph, copy_async
 from netconf_runtime.backend.gpu.kernels import Grid, kernel
+from netconf_runtime.backend.gpu.lanes import Footprint, byte_range
 from netconf_runtime.backend.gpu.sliding import CupySliding
 from netconf_runtime.backend.gpu.source import BLOCK, MOST_THREADS, PER_THREAD, WARP, reduces
 from netconf_runtime.formulas.expression import Level
@@ -22,6 +23,11 @@ from netconf_runtime.formulas.program import Formula, Program
 
 _LONG_ROW = 2048  # gets a block, where a program sums along it
 _SUMMING_BLOCKS = 512  # enough to fill a large card; a fixed number, so that sums are the same on all
+import os
+
+_MOST_UNSHARED = int(
+    os.environ.get("UNSHARED", 1 << 20)
+)  # values; memory that is used twice makes small kernels wait for each other
 _PIECE = 8 * BLOCK  # the least that a block of `norms` takes
 
 _SAME = Formula(lambda x: x)
@@ -44,6 +50,7 @@ class CupyBackend(Backend):
         # Two, since the blocks that are free in the first are in use during a replay, whose calls may make arrays too.
         self._arena, self._scratch = Arena(), Arena()
         self._second_stream = cupy.cuda.Stream(non_blocking=True)
+        self._whole_device = cupy.empty(1)
         self._arrived: list[Array] = []
         self._pieces = functools.lru_cache(maxsize=8)(_pieces)
 
@@ -52,7 +59,7 @@ class CupyBackend(Backend):
         return CupySliding(self)
 
     def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
-        self._graph = Graph(self._second_stream, self._scratch)
+        self._graph = Graph(self._scratch)
         try:
             return super().record(computation)
         finally:
@@ -75,7 +82,9 @@ class CupyBackend(Backend):
 
     def screen(self, vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
         *read, written = ([x, len(x), kernels.strides_of(x)] for x in (*vectors, flags))
-        self.launch(kernel("vectors.screen", self.dtype), Grid(1), read, out, halted, written)
+        self.launch(
+            kernel("vectors.screen", self.dtype), Grid(1), read, out, halted, written, writes=[out, halted, flags]
+        )
 
     def asarray(self, values: ArrayLike) -> Array:
         array: Array = cupy.asarray(values if self.holds(values) else np.asarray(values, self.dtype), self.dtype)
@@ -108,7 +117,7 @@ class CupyBackend(Backend):
         self._arrived.clear()
 
     def empty(self, shape: tuple[int, ...]) -> Array:
-        if self.calls is None:
+        if self.calls is None or math.prod(shape) <= _MOST_UNSHARED:
             return super().empty(shape)
         with self._arena.in_use():
             return super().empty(shape)
@@ -121,7 +130,14 @@ class CupyBackend(Backend):
         axes = kernels.joined_axes(target, target if source is None else source)
         fill = float(values) if source is None else 0.0
         self.launch(
-            kernel("copy", self.dtype, RANK=len(axes)), Grid.of(target.size), target, source, fill, target.size, axes
+            kernel("copy", self.dtype, RANK=len(axes)),
+            Grid.of(target.size),
+            target,
+            source,
+            fill,
+            target.size,
+            axes,
+            writes=[target],
         )
 
     def add(self, target: Array, values: Array) -> None:
@@ -148,7 +164,7 @@ class CupyBackend(Backend):
         a, b, result = (x if products.layout_of(x) else self.contiguous(x) for x in (a, b, out))
         if out.ndim > 2 and not products.stacking_of(result, a, b):
             a, b, result = map(self.contiguous, (a, b, out))
-        self.perform(products.Product(a, b, result, accumulate), self._memory_of([a, b, result]))
+        self.perform(products.Product(a, b, result, accumulate), self._footprint([a, b], [result]))
         if result is not out:
             self.assign(out, result)
 
@@ -173,7 +189,9 @@ class CupyBackend(Backend):
         if shares > 1:
             memory = cupy.empty((len(outputs), shares, columns), np.float64), cupy.zeros(tiles, np.uint32)
         arguments = kernels.arguments_struct(program, [*inputs, *map(as_rows, outputs)]), rows, columns, lanes, *memory
-        self.launch(kernel("totals", self.dtype, program), Grid(tiles * shares, lanes * lines), *arguments)
+        self.launch(
+            kernel("totals", self.dtype, program), Grid(tiles * shares, lanes * lines), *arguments, writes=outputs
+        )
 
     def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
         out: Array = cupy.empty((len(bounds), 2), np.float64)
@@ -181,14 +199,20 @@ class CupyBackend(Backend):
             pieces = self._pieces(bounds.tobytes())
             memory = cupy.empty((len(pieces), 2), np.float64), cupy.zeros(len(bounds), np.uint32)
             self.launch(
-                kernel("vectors.norms", self.dtype), Grid(len(pieces)), self.contiguous(vector), pieces, out, *memory
+                kernel("vectors.norms", self.dtype),
+                Grid(len(pieces)),
+                self.contiguous(vector),
+                pieces,
+                out,
+                *memory,
+                writes=[out],
             )
         return out
 
     def uniform(self, key: Scalars, positions: Array) -> Array:
         out = self.empty(positions.shape)
         arguments = positions.ravel(), out, out.size, kernels.scalars_struct(key, 2)
-        self.launch(kernel("vectors.uniform", self.dtype), Grid.of(out.size, per_thread=1), *arguments)
+        self.launch(kernel("vectors.uniform", self.dtype), Grid.of(out.size, per_thread=1), *arguments, writes=[out])
         return out
 
     def map(self, program: Program, inputs: Sequence[Array], outputs: Sequence[Array], scalars: Scalars = ()) -> None:
@@ -207,7 +231,7 @@ class CupyBackend(Backend):
             function, grid = kernel("map_rows", self.dtype, program, ROW_THREADS=threads), Grid.of(rows * threads, 1)
         else:
             function, grid = kernel("map_elements", self.dtype, program), Grid.of(rows * columns)
-        self.launch(function, grid, kernels.arguments_struct(program, arrays, scalars), rows, columns)
+        self.launch(function, grid, kernels.arguments_struct(program, arrays, scalars), rows, columns, writes=outputs)
 
     def scan(
         self,
@@ -231,17 +255,24 @@ class CupyBackend(Backend):
         function = kernel("scan", self.dtype, program, **sizes._asdict(), **wiring._asdict())
         function.max_dynamic_shared_size_bytes = grid.shared_bytes
         arguments = kernels.arguments_struct(program, [*inputs, *outputs])
-        self.launch(function, grid, arguments, matrix, kernels.strides_of(matrix)[0], mailbox, steps, examples)
+        # Two kernels whose blocks wait for each other could each take half of the device, and so must not overlap.
+        writes = [*outputs, targets, *([] if mailbox is None else [mailbox, self._whole_device])]
+        self.launch(
+            function, grid, arguments, matrix, kernels.strides_of(matrix)[0], mailbox, steps, examples, writes=writes
+        )
 
-    def launch(self, function: Any, grid: Grid, *arguments: Any) -> None:
+    def launch(self, function: Any, grid: Grid, *arguments: Any, writes: Sequence[Array]) -> None:
         if grid.blocks:
-            self.perform(_launch, function, grid, tuple(map(kernels.packed, arguments)), self._memory_of(arguments))
+            self.perform(
+                _launch, function, grid, tuple(map(kernels.packed, arguments)), self._footprint(arguments, writes)
+            )
 
-    def _memory_of(self, arguments: Sequence[Any]) -> list[Array] | None:
-        """The arrays that a recorded call must keep alive."""
+    def _footprint(self, arguments: Sequence[Any], writes: Sequence[Array]) -> Footprint | None:
         if self.calls is None:
             return None
-        return [each for each in kernels.fields(arguments) if self.holds(each) and not self._arena.holds(each)]
+        arrays = [*writes, *filter(self.holds, kernels.fields(arguments))]
+        ranges = [(*byte_range(array), index < len(writes)) for index, array in enumerate(arrays)]
+        return Footprint(np.array(ranges, np.int64), [array for array in arrays if not self._arena.holds(array)])
 
 
 def _launch(function: Any, grid: Grid, arguments: tuple[Array, ...], _: object) -> None:

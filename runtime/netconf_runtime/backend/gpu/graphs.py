@@ -1,6 +1,7 @@
 """A recording as a CUDA graph, which the host starts with one launch."""
 
 import functools
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,8 +9,12 @@ import cupy
 import numpy as np
 
 from netconf_runtime.backend.base import Array, Call
+from netconf_runtime.backend.gpu.lanes import LANES, scheduled
+from netconf_runtime.backend.gpu.products import current_handle
 
 _PAGE = 4096  # numbers
+
+_local = threading.local()
 
 
 class Arena:
@@ -58,11 +63,11 @@ class _Page:
 class Graph:
     """The device's work in one recording, with what the host must do before and after it."""
 
-    def __init__(self, stream: Any, scratch: Arena) -> None:
-        """It is captured on `stream`. Arrays that the calls make then come from `scratch`."""
+    def __init__(self, scratch: Arena) -> None:
+        """Arrays that the calls make while they are captured come from `scratch`."""
         self.calls: list[Call] = []
         self.checks: list[Call] = []
-        self._stream, self._scratch = stream, scratch
+        self._scratch = scratch
         self._pages: list[_Page] = []
         self._numbers: list[tuple[Array, Callable[[], Sequence[float]]]] = []
         self._captured: Any = None
@@ -93,11 +98,33 @@ class Graph:
             check(*operands)
 
     def _capture(self) -> Any:
-        with self._stream, self._scratch.in_use():
-            self._stream.begin_capture()
+        """Each lane is a stream. They all start from the first, and end in it."""
+        first, *others = streams = _lanes()
+        with self._scratch.in_use():
+            first.begin_capture()
             try:
-                for function, operands in self.calls:
-                    function(*operands)
+                start, done = first.record(), []
+                for stream in others:
+                    stream.wait_event(start)
+                for (function, operands), (lane, awaited) in zip(self.calls, scheduled(self.calls), strict=True):
+                    with streams[lane] as stream:
+                        for index in awaited:
+                            stream.wait_event(done[index])
+                        function(*operands)
+                        done.append(stream.record())
             finally:
-                captured = self._stream.end_capture()
+                for stream in others:
+                    first.wait_event(stream.record())
+                captured = first.end_capture()
         return captured
+
+
+def _lanes() -> list[Any]:
+    """This thread's streams for capturing on the current device."""
+    known: dict[Any, list[Any]] = vars(_local)
+    if (device := cupy.cuda.runtime.getDevice()) not in known:
+        known[device] = [cupy.cuda.Stream(non_blocking=True) for _ in range(LANES)]
+        for stream in known[device]:
+            with stream:
+                current_handle()  # making one is more than a capture allows
+    return known[device]

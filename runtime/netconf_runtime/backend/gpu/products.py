@@ -17,19 +17,23 @@ _local = threading.local()
 
 
 class _Handle:
-    def __init__(self) -> None:
+    """cuBLAS on one stream. Graphs keep the address of its workspace."""
+
+    def __init__(self, stream: int) -> None:
         self.pointer = cublas.create()
-        self.workspace = cupy.get_default_memory_pool().malloc(_WORKSPACE_BYTES)
         weakref.finalize(self, cublas.destroy, self.pointer).atexit = False
+        self._workspace = cupy.get_default_memory_pool().malloc(_WORKSPACE_BYTES)
+        cublas.set_stream(self.pointer, stream)
+        cublas.set_workspace(self.pointer, self._workspace.ptr, _WORKSPACE_BYTES)
 
 
-def _handle() -> _Handle:
-    """Each thread has one for each device, since a handle holds the stream that it works on."""
-    handles, device = vars(_local), str(cupy.cuda.runtime.getDevice())
-    if device not in handles:
-        handles[device] = _Handle()
-    handle: _Handle = handles[device]
-    return handle
+def current_handle() -> _Handle:
+    """This thread's, for the current device and stream."""
+    handles: dict[Any, _Handle] = vars(_local)
+    key = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream().ptr
+    if key not in handles:
+        handles[key] = _Handle(key[1])
+    return handles[key]
 
 
 class Layout(NamedTuple):
@@ -56,7 +60,7 @@ def stacking_of(*stacks: Array) -> tuple[int, ...] | None:
 class Product:
     """`out = a @ b`, or `out += a @ b`, for matrices or stacks that have a layout. It keeps only their addresses."""
 
-    def __init__(self, a: Array, b: Array, out: Array, accumulate: bool) -> None:
+    def __init__(self, a: Any, b: Any, out: Any, accumulate: bool) -> None:
         layouts: list[Any] = [layout_of(x) for x in (a, b, out)]
         (rows, columns), factors = out.shape[-2:], [(a, layouts[0]), (b, layouts[1])]
         if not layouts[2].is_column_major:  # cuBLAS writes columns, so it is asked for the transpose
@@ -72,9 +76,6 @@ class Product:
         alpha, beta = self._scales.ctypes.data, self._scales[1:].ctypes.data
         self._arguments = *transposes, rows, columns, a.shape[-1], alpha, *first, *second, beta, *result, *count
 
-    def __call__(self, *_: object) -> None:
-        """The arguments are what keeps the operands' memory alive."""
-        handle = self._used = _handle()  # a graph needs the workspace, even after this thread has ended
-        cublas.set_stream(handle.pointer, cupy.cuda.get_current_stream().ptr)
-        cublas.set_workspace(handle.pointer, handle.workspace.ptr, _WORKSPACE_BYTES)  # each new stream resets it
-        self._function(handle.pointer, *self._arguments)
+    def __call__(self, _: object) -> None:
+        self._handle = current_handle()  # a graph needs its workspace, even after this thread has ended
+        self._function(self._handle.pointer, *self._arguments)

@@ -85,7 +85,7 @@ class CupySliding(Sliding):
 
     def maximum_gradient(self, windows: Windows, x: Array, y: Array, dy: Array) -> Array:
         winners, dx = self._backend.empty(y.shape), self._backend.empty(x.shape)  # a float has room for an int
-        self._run("find_maximum", windows, y, x, None, winners)
+        self._run("find_maximum", windows, winners, x, None, winners)
         self._run("maximum_gradient", windows, dx, winners, dy, dx)
         return dx
 
@@ -100,7 +100,16 @@ class CupySliding(Sliding):
             patches = backend.empty((part.stop - part.start, len(offsets)))
             gather = kernel("windows.gather_patches", backend.dtype)
             backend.launch(
-                gather, Grid.of(patches.size), struct, offsets, x, factors, patches, part.start, len(patches)
+                gather,
+                Grid.of(patches.size),
+                struct,
+                offsets,
+                x,
+                factors,
+                patches,
+                part.start,
+                len(patches),
+                writes=[patches],
             )
             yield part, patches
 
@@ -108,7 +117,9 @@ class CupySliding(Sliding):
         """Launch a kernel for each element of `written`."""
         backend, (struct, _) = self._backend, _on_device(windows, written.shape[-1])
         operands = [backend.contiguous(each) if backend.holds(each) else each for each in arguments]
-        backend.launch(kernel(f"windows.{name}", backend.dtype), Grid.of(written.size), struct, *operands)
+        backend.launch(
+            kernel(f"windows.{name}", backend.dtype), Grid.of(written.size), struct, *operands, writes=[written]
+        )
 
 
 def _parts(windows: Windows, x: Array) -> Iterator[slice]:
