@@ -1,8 +1,8 @@
 """ComputationGraphConfiguration: named vertices, each with any number of inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from netconf.diagnostics import JsonPath, NetconfError
 from netconf.layers.base import Layer
@@ -25,6 +25,12 @@ class ComputationGraphConfiguration(Configuration):
     )
     topological_order: tuple[int, ...] | None = setting(None, "The order of the parameters, which DL4J fills in.")
     topological_order_str: tuple[str, ...] | None = setting(None, "The same order, by name.")
+
+    def __eq__(self, other: object) -> bool:
+        """The order of the vertices counts: it decides their initial weights and the layout of the parameters."""
+        return super().__eq__(other) and list(self.vertices) == list(vars(other)["vertices"])
+
+    __hash__ = Configuration.__hash__
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -50,6 +56,12 @@ class ComputationGraphConfiguration(Configuration):
     @property
     def output_names(self) -> tuple[str, ...]:
         return self.network_outputs
+
+    def in_order(self, vertices: Sequence[str]) -> Self:
+        """A copy that states this order of its vertices, in which DL4J then lays out the parameters."""
+        order = [*self.network_inputs, *vertices]
+        index = {name: place for place, name in enumerate([*self.network_inputs, *self.vertices])}
+        return self.replace(topological_order=[index[name] for name in order], topological_order_str=order)
 
     def links(self) -> list[Link]:
         sources = {name: self.vertex_inputs.get(name, ()) for name in self.vertices}

@@ -22,7 +22,9 @@ DataType = Literal["FLOAT", "DOUBLE", "HALF", "BFLOAT16"]
 CacheMode = Literal["NONE", "HOST", "DEVICE"]
 WorkspaceMode = Literal["NONE", "ENABLED", "SINGLE", "SEPARATE"]
 OptimizationAlgorithm = Literal["STOCHASTIC_GRADIENT_DESCENT", "LINE_GRADIENT_DESCENT", "CONJUGATE_GRADIENT", "LBFGS"]
+OrderOfUpdate = Literal["1.0.0-M2.1", "1.0.0-beta3", "1.0.0-beta2"]
 StepFunction = dict[Literal["default", "gradient", "negativeDefault", "negativeGradient"], dict[str, Any]]
+ORDER_KEY = "netconfUpdateOrder"
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,9 @@ class NetworkSettings(Progress):
     validate_output_layer_config: bool = setting(True, "Refuse activations that do not suit their loss.")
     training_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in training.")
     inference_workspace_mode: WorkspaceMode | None = setting("ENABLED", "DL4J's reuse of memory in inference.")
+    update_order: OrderOfUpdate = setting(
+        "1.0.0-M2.1", "The release whose order of steps an update follows. DL4J passes over it.", ORDER_KEY
+    )
 
 
 class Configuration(NetworkSettings):
@@ -99,7 +104,7 @@ class Configuration(NetworkSettings):
 
     @property
     def origin(self) -> Any:
-        """Where the configuration was read from, or None. It is no part of the data or of equality."""
+        """Where the configuration was read from, or None. It places messages and styles text, and changes no result."""
         return self._origin
 
     def with_origin(self, origin: object) -> Self:
@@ -116,6 +121,11 @@ class Configuration(NetworkSettings):
         copy = self.model_copy()
         copy._input_types = tuple(input_types) if input_types else None
         return copy
+
+    def to_data(self) -> dict[str, Any]:
+        data = super().to_data()
+        order = data.pop(ORDER_KEY)
+        return data if order == "1.0.0-M2.1" else data | {ORDER_KEY: order}
 
     def replace(self, /, **changes: Any) -> Self:
         """A validated copy with some fields changed. Settings that DL4J repeats for each layer change there too."""

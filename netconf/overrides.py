@@ -15,8 +15,6 @@ from netconf import hints
 from netconf.diagnostics import NetconfError, error
 from netconf.editing import with_layer
 from netconf.formats.binding import explain
-from netconf.formats.order import trains_as
-from netconf.formats.releases import Release
 from netconf.formats.source import from_text
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.wrappers import Wrapper
@@ -58,7 +56,7 @@ class _Override:
     setting: str
     words: list[str]
     value: Any
-    # In a file of beta3 or before, `l2` means weight decay.
+    # Under the order of beta3 or before, `l2` means weight decay.
     l2_is_decay: bool
     spares_outputs: bool = False
     # The family of each object that was changed, and every name that was passed on the way.
@@ -74,7 +72,7 @@ class _Override:
         if not equals or not words or not text.strip():
             raise _refusal(setting, "it is not of the form PATH=VALUE", "write, for example, learning_rate=0.01")
         value = yaml_text.parse(from_text(text, f"--set {path}")).data
-        return cls(setting, words, value, trains_as(config) <= Release.BETA3)
+        return cls(setting, words, value, config.update_order != "1.0.0-M2.1")
 
     def apply(self, config: Configuration) -> Configuration:
         words = self._spelt_out(config)

@@ -10,6 +10,7 @@ from netconf import Configuration, Diagnostic, formats
 from netconf.files import write_text
 from netconf.formats.short import dumps_short
 from netconf.formats.source import SUFFIXES, syntax_of
+from netconf.overrides import apply
 from netconf.plan import Plan
 from netconf_cli.output_names import STANDARD_OUTPUT
 
@@ -23,6 +24,7 @@ class Export:
     release: str | None
     short: bool
     written_by: str | None
+    overrides: list[str] | None
 
 
 def configuration(job: Export) -> list[Diagnostic]:
@@ -52,8 +54,9 @@ def model(job: Export) -> list[Diagnostic]:
     if archive.updater_state is not None and Plan.of(job.config).state_layout != Plan.of(archive.config).state_layout:
         archive = replace(archive, updater_state=None)
         changes.append(Diagnostic("N303", "note", "the updater state was dropped, since the updaters have changed"))
-    params = carried_over(archive.params, archive.config, job.config)
-    write_archive(job.output, replace(archive, config=job.config, params=params), job.release)
+    config = apply(archive.config, job.overrides)  # `--written-by` may have changed the layers
+    params = carried_over(archive.params, archive.config, config)
+    write_archive(job.output, replace(archive, config=config, params=params), job.release)
     return [*archive.notes, *changes]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from netconf.builder.assembly import MERGE, Assembly, Entry, Flow, passed
 from netconf.builder.fitting import fitted
@@ -46,7 +45,7 @@ def assemble_graph(
         **assembly.network_fields(),
     )
     if assembly.initialized and wired:
-        config = config.replace(**_as_initialized(config, sources))
+        config = _as_initialized(config, sources)
     known = [kind for kind in inputs.values() if kind]
     return config.with_input_types(known if len(known) == len(inputs) else None)
 
@@ -75,17 +74,14 @@ def _wired(inputs: Sequence[str], entries: Mapping[str, Entry]) -> Iterator[tupl
         before = (name,)
 
 
-def _as_initialized(config: ComputationGraphConfiguration, sources: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    order = [*config.network_inputs, *topological_order(config.network_inputs, sources)]
-    index = {name: place for place, name in enumerate([*config.network_inputs, *config.vertices])}
+def _as_initialized(
+    config: ComputationGraphConfiguration, sources: Mapping[str, Sequence[str]]
+) -> ComputationGraphConfiguration:
     variables = [
         f"{name}_{variable}"
         for name, vertex in config.vertices.items()
         if isinstance(vertex, LayerVertex)
         for variable in vertex.layer_conf.variables or ()
     ]
-    return {
-        "topological_order": [index[name] for name in order],
-        "topological_order_str": order,
-        "default_configuration": config.default_configuration.replace(variables=variables),
-    }
+    listed = config.replace(default_configuration=config.default_configuration.replace(variables=variables))
+    return listed.in_order(topological_order(config.network_inputs, sources))

@@ -6,6 +6,8 @@ from netconf import activations, losses
 from netconf.activations import Activation
 from netconf.diagnostics import Diagnostic, JsonPath, Severity
 from netconf.layers.base import Layer
+from netconf.layers.convolution import SlidingLayer
+from netconf.layers.dense import ActivationLayer
 from netconf.layers.output import BaseLossLayer, Scored
 from netconf.layers.wrappers import innermost
 from netconf.network import Configuration, Link
@@ -24,6 +26,7 @@ def check(config: Configuration, links: Sequence[Link], types: Mapping[str, Inpu
     outputs = set(config.output_names)
     for link in links:
         yield from _misplaced(link, link.name in outputs)
+        yield from softmax_across(link, types.get(link.name))
         width = types[link.name].features if link.name in types else None
         for path, layer in link.node.walk(link.path):
             if isinstance(layer, Scored) and isinstance(layer, Layer):
@@ -36,6 +39,17 @@ def check(config: Configuration, links: Sequence[Link], types: Mapping[str, Inpu
                     yield Diagnostic(
                         "N230", severity, f"{link.label} {problem}", (*path, "activationFn"), notes, remedy
                     )
+
+
+def softmax_across(link: Link, output: InputType | None) -> Iterator[Diagnostic]:
+    """Outside its output layers, DL4J takes a softmax over the last axis, whatever that holds."""
+    layer = innermost(link.node) if isinstance(link.node, Layer) else None
+    is_softmax = isinstance(getattr(layer, "activation", None), activations.Softmax)
+    is_whole = isinstance(layer, ActivationLayer | SlidingLayer)
+    if is_softmax and is_whole and output and output.extent and not output.channels_last:
+        message = f"{link.label} takes a softmax over the features, but DL4J takes it over time or space"
+        remedy = "move the softmax into an output layer or a loss layer, where the two agree"
+        yield Diagnostic("N234", "warning", message, (*link.path, "activationFn"), help=remedy)
 
 
 def _misplaced(link: Link, ends_network: bool) -> Iterator[Diagnostic]:

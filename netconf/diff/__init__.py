@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from netconf.diagnostics import JsonPath, format_path
-from netconf.diff.meaning import CLASS, network_meaning
+from netconf.diff.meaning import CLASS, network_meaning, weight_orders
 from netconf.network import Configuration
 
 
@@ -30,7 +30,15 @@ class Difference:
 
 
 def differences(old: Configuration, new: Configuration) -> list[Difference]:
-    return list(_compare(network_meaning(old), network_meaning(new), ()))
+    return [*_compare(network_meaning(old), network_meaning(new), ()), *_reordered(old, new)]
+
+
+def _reordered(old: Configuration, new: Configuration) -> Iterator[Difference]:
+    """Graphs with the same vertices in another order draw other initial weights, and lay them out otherwise."""
+    before, after = weight_orders(old), weight_orders(new)
+    for key in sorted(before.keys() & after.keys()):
+        if before[key] != after[key] and sorted(before[key]) == sorted(after[key]):
+            yield Difference((key,), before[key], after[key])
 
 
 def _compare(old: Any, new: Any, path: JsonPath) -> Iterator[Difference]:

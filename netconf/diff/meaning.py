@@ -3,9 +3,11 @@
 from typing import Any
 
 from netconf.arrays import Array
+from netconf.diagnostics import NetconfError
+from netconf.formats.order import update_order
 from netconf.graph import ComputationGraphConfiguration
 from netconf.layers.base import Layer, Trainable
-from netconf.network import Configuration, NeuralNetConfiguration
+from netconf.network import ORDER_KEY, Configuration, NeuralNetConfiguration
 from netconf.plan.soundness import has_shapes
 from netconf.schedules import FixedSchedule
 from netconf.schema import Schema, plain
@@ -31,6 +33,8 @@ def network_meaning(config: Configuration) -> dict[str, Any]:
     network = {**meaning(config.settings), **meaning(config)}
     network.pop("layer", None)
     network.pop("defaultConfiguration", None)
+    if not any(update_order(config)):
+        del network[ORDER_KEY]
     if isinstance(config, ComputationGraphConfiguration):
         inputs = network.pop("vertexInputs", {})
         vertices = network.pop("vertices", {}).items()
@@ -40,6 +44,18 @@ def network_meaning(config: Configuration) -> dict[str, Any]:
         confs = enumerate(network.pop("confs", []))
         network["layers"] = [_layer(conf["layer"], f"layer{i}", before.get(str(i))) for i, conf in confs]
     return network
+
+
+def weight_orders(config: Configuration) -> dict[str, list[str]]:
+    """A sound graph's vertices that have parameters: in the order of their initial draws, and of the flat vector."""
+    if not isinstance(config, ComputationGraphConfiguration):
+        return {}
+    try:
+        links = [link for link in config.links() if has_shapes(link.node) and link.specs()]
+    except NetconfError:
+        return {}
+    drawn = sorted(links, key=lambda link: link.position)
+    return {"vertices": [link.name for link in drawn], "topologicalOrderStr": [link.name for link in links]}
 
 
 def _vertex(name: str, vertex: dict[str, Any]) -> dict[str, Any]:

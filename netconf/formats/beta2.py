@@ -9,7 +9,7 @@ _CONSTANT = "org.deeplearning4j.nn.conf.distribution.ConstantDistribution"
 _MAP_SCHEDULE = "org.nd4j.linalg.schedule.MapSchedule"
 # beta2 has these classes, but cannot read them from a file, or computes them otherwise.
 _UNREADABLE = ("MaskZeroLayer", "ReshapePreprocessor", "PermutePreprocessor", "KerasFlattenRnnPreprocessor")
-_FAULTY = ("SpaceToBatchLayer", "SpaceToDepthLayer")
+_FAULTY = ("SpaceToBatchLayer", "SpaceToDepthLayer", "LocallyConnected1D", "LocallyConnected2D")
 _NEW_WORDS = {"convolutionMode": ("Causal",), "activation": ("GELU", "MISH"), "cm": ("Same", "Causal")}
 # These losses write their own settings before the two that all have.
 _OWN_KEYS_FIRST = ("LossMCXENT", "LossBinaryXENT", "LossMixtureDensity")
@@ -33,6 +33,8 @@ def rewrite(node: Node) -> None:
 def refuse_faults(node: Node) -> None:
     if node.schema and node.kind in (*_FAULTY, *_UNREADABLE):
         node.refuse("@class", f"working {node.kind}", Release.BETA2, "replace it")
+    if node.kind == "RnnLossLayer" and Node(node.fields.get("activationFn") or {}).kind == "ActivationSoftmax":
+        node.refuse("activationFn", "working softmax in an RnnLossLayer", Release.BETA2, "use an RnnOutputLayer")
     if node.kind == "Deconvolution2D" and node.fields.get("convolutionMode") == "Same":
         node.refuse("convolutionMode", "Deconvolution2D with `convolutionMode` Same", Release.BETA2, "choose another")
 

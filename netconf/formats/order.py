@@ -3,16 +3,11 @@
 from typing import NamedTuple
 
 from netconf.diagnostics import Diagnostic
-from netconf.formats.origin import origin_of
 from netconf.formats.releases import Release
 from netconf.layers.base import Trainable
-from netconf.network import Configuration
+from netconf.network import Configuration, OrderOfUpdate
 from netconf.regularization import L1Regularization
 from netconf.updaters import Nesterovs, NoOp, Sgd
-
-# netconf's key for the release whose order a configuration follows. DL4J passes over it.
-KEY = "netconfUpdateOrder"
-ORDERS = {release.label: release for release in (Release.BETA2, Release.BETA3)}
 
 
 class UpdateOrder(NamedTuple):
@@ -25,19 +20,19 @@ class UpdateOrder(NamedTuple):
     divide_last: bool = False
 
 
+def order_of(release: Release) -> OrderOfUpdate:
+    """The `update_order` of the files that a release writes."""
+    return "1.0.0-M2.1" if release > Release.BETA3 else "1.0.0-beta3" if release is Release.BETA3 else "1.0.0-beta2"
+
+
 def update_order(config: Configuration) -> UpdateOrder:
-    """The order in which the configuration's own release trains it. A departure that changes nothing is left out."""
-    return order_in(trains_as(config), config)
+    """What the configuration's `update_order` amounts to. A departure that changes nothing is left out."""
+    return _departures(config.update_order, config)
 
 
-def trains_as(config: Configuration) -> Release:
-    origin = origin_of(config)
-    return origin.trains_as if origin else Release.M2_1
-
-
-def order_in(release: Release, config: Configuration, *, with_state: bool = True) -> UpdateOrder:
+def _departures(order: OrderOfUpdate, config: Configuration, *, with_state: bool = True) -> UpdateOrder:
     """Momentum takes the same steps in either order, so it counts only `with_state`: its scale differs."""
-    if release > Release.BETA3:
+    if order == "1.0.0-M2.1":
         return UpdateOrder()
     parts = [part for _, part in config.walk() if isinstance(part, Trainable)]
     penalties = [
@@ -52,12 +47,12 @@ def order_in(release: Release, config: Configuration, *, with_state: bool = True
     )
     return UpdateOrder(
         l1_last=any(isinstance(penalty, L1Regularization) for penalty in penalties),
-        divide_last=release <= Release.BETA2 and config.settings.mini_batch and feels_scale,
+        divide_last=order == "1.0.0-beta2" and config.settings.mini_batch and feels_scale,
     )
 
 
-def order_warning(config: Configuration, source: Release, target: Release) -> Diagnostic | None:
-    ours, theirs = (order_in(release, config, with_state=False) for release in (source, target))
+def order_warning(config: Configuration, target: Release) -> Diagnostic | None:
+    ours, theirs = (_departures(order, config, with_state=False) for order in (config.update_order, order_of(target)))
     if ours == theirs:
         return None
     if ours.divide_last != theirs.divide_last:
@@ -66,5 +61,5 @@ def order_warning(config: Configuration, source: Release, target: Release) -> Di
     else:
         why = "up to beta3, L1 is added after the updater, and so without the learning rate"
         remedy = "for like steps in later releases, divide L1 by the learning rate"
-    message = f"DL4J {target.label} will predict the same, but train this network otherwise"
+    message = f"DL4J {target.label} will train this network otherwise"
     return Diagnostic("N304", "warning", message, notes=(why,), help=remedy)

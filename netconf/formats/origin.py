@@ -7,8 +7,9 @@ from types import ModuleType
 
 from netconf.diagnostics import Diagnostic, JsonPath, Location
 from netconf.formats import json_text
-from netconf.formats.releases import Release
+from netconf.formats.releases import Release, follows_beta7
 from netconf.formats.source import Source, Spot
+from netconf.formats.tree import Node
 from netconf.layers.base import Layer
 from netconf.network import Configuration
 from netconf.spelling import loose
@@ -43,10 +44,19 @@ class Origin:
     release: Release = Release.M2_1
     # What was changed on the way to today's format, and warnings about it.
     remarks: tuple[Diagnostic, ...] = ()
-    # The release whose order of training steps the configuration follows.
-    trains_as: Release = Release.M2_1
     # As they were read, which tells an edited configuration from its file.
     layers: tuple[Layer, ...] = field(default=(), repr=False)
+    # Where reading added layers to a chain: the index in the file of each layer.
+    file_indices: tuple[int, ...] = ()
+
+    @functools.cached_property
+    def precedes_m1(self) -> bool | None:
+        """Whether 1.0.0-beta7 or an earlier release wrote the file. None where nothing shows it."""
+        if self.release < Release.BETA7:
+            return True
+        written = Node(parser_of(self.source).parse(self.source).data)
+        is_later = follows_beta7([node.fields for node in written.outermost_first()])
+        return None if is_later is None else not is_later
 
     def locate(self, diagnostic: Diagnostic, at_key: bool = False) -> Diagnostic:
         """The diagnostic with the place of the value that its path leads to, or of the nearest that encloses it."""
@@ -59,6 +69,9 @@ class Origin:
         return replace(diagnostic, location=self.source.location(offset))
 
     def _follow(self, path: JsonPath) -> Spot:
+        if path[0] in ("confs", "inputPreProcessors") and path[1:]:
+            in_file = {str(index): place for index, place in enumerate(self.file_indices)}
+            path = (path[0], in_file.get(str(path[1]), path[1]), *path[2:])
         spot = Spot((), 0, 0)
         for key in path:
             # Old updaters have their settings beside them, and not inside.

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple, get_args
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, error, once_each, raise_errors
 from netconf.files import StrPath
-from netconf.formats import order
 from netconf.formats.binding import MAX_REPORTED, Binding
 from netconf.formats.limits import check_layers
 from netconf.formats.origin import Origin, parser_of
@@ -69,10 +68,8 @@ def _read_data(data: Any, source: Source) -> Reading:
     if is_short(data):
         from netconf.short.places import read_short
 
-        return Reading(*read_short(data, source, _stated_order(data.pop(order.KEY, None)) or Release.M2_1))
+        return Reading(*read_short(data, source))
     root = _root_class(data, source)
-    stated_order = data.pop(order.KEY, None)
-    divides_last = data.get("legacyBatchScaledL2") is True
     data, release, diagnostics = upgrade(data)
     if source.data_type and "dataType" not in data:
         _set_data_type(data, source.data_type)
@@ -82,7 +79,6 @@ def _read_data(data: Any, source: Source) -> Reading:
         config = binding.bind()
         diagnostics += filled
     diagnostics += binding.diagnostics
-    trains_as = _stated_order(stated_order) or (Release.BETA2 if divides_last else release)
     places = Origin(source)
     errors, warnings, notes = (
         [found for found in diagnostics if found.severity == kind] for kind in get_args(Severity)
@@ -92,7 +88,17 @@ def _read_data(data: Any, source: Source) -> Reading:
     ]
     if config is None:
         return Reading(None, problems)
-    origin = Origin(source, release, (*problems, *notes), trains_as, config.layers)
+    file_indices: tuple[int, ...] = ()
+    if source.saved_by_dl4j and '.LocallyConnected2D"' in source.text and Origin(source, release).precedes_m1:
+        from netconf.formats.upgrade.local import transposition_notes, with_images_transposed
+
+        config, notes = with_images_transposed(config), notes + transposition_notes(config)
+    if release <= Release.V0_9:
+        from netconf.formats.upgrade.pooling import pad_with_zeros  # it imports most of the layers
+
+        config, added, file_indices = pad_with_zeros(config)
+        notes = [places.locate(note) if file_indices else note for note in (*notes, *added)]
+    origin = Origin(source, release, (*problems, *notes), config.layers, file_indices)
     return Reading(_with_stored_inputs(config, source).with_origin(origin), problems)
 
 
@@ -144,11 +150,3 @@ def _set_data_type(data: dict[str, Any], data_type: str) -> None:
     for node in Node(data).outermost_first():
         if node.parent is None or node.is_settings:
             node.fields.setdefault("dataType", data_type)
-
-
-def _stated_order(label: object) -> Release | None:
-    if label is None:
-        return None
-    if str(label) not in order.ORDERS:
-        raise Node({order.KEY: label}).wrong(order.KEY, " or ".join(order.ORDERS))
-    return order.ORDERS[str(label)]

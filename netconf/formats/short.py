@@ -2,8 +2,6 @@
 
 import json
 
-from netconf.formats import order
-from netconf.formats.releases import Release
 from netconf.network import Configuration
 from netconf.spelling import loose
 
@@ -19,7 +17,4 @@ def dumps_short(config: Configuration, syntax: str = "yaml") -> str:
     from netconf.short.writing import to_short
 
     data = to_short(config)
-    trains_as = order.trains_as(config)
-    if order.order_in(trains_as, config) != order.UpdateOrder():
-        data[order.KEY] = max(trains_as, Release.BETA2).label
     return short_yaml(data) if syntax == "yaml" else json.dumps(data, indent=2) + "\n"

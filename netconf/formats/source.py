@@ -45,6 +45,8 @@ class Source:
     data_type: str | None = None
     # The types of the inputs, as JSON data, in a zip that netconf wrote.
     input_types: Any = None
+    # Whether it is in a model zip that netconf did not write.
+    saved_by_dl4j: bool = False
 
     @property
     def syntax(self) -> Syntax:
@@ -132,7 +134,7 @@ def _from_zip(file: BinaryIO, name: str) -> Source:
     # DL4J writes in its machine's character set, which only a layer's name can reveal.
     decoded = text.decode("utf-8-sig", errors="replace")
     data_type = found[found.lastindex or 0].decode() if found else None
-    return Source(f"{name}/{ENTRY}", decoded, data_type, _input_types(own))
+    return Source(f"{name}/{ENTRY}", decoded, data_type, _input_types(own), saved_by_dl4j=not own)
 
 
 def _input_types(own_entry: bytes) -> Any:

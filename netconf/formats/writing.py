@@ -9,7 +9,7 @@ from netconf.formats.downgrade import downgrade
 from netconf.formats.origin import locate, origin_of, source_release
 from netconf.formats.releases import NATIVE, WRITABLE, Release, target_release
 from netconf.formats.source import syntax_of
-from netconf.network import Configuration
+from netconf.network import ORDER_KEY, Configuration
 
 
 class Converted(NamedTuple):
@@ -48,10 +48,10 @@ def convert(config: Configuration, release: str | None = None) -> Converted:
     data, changes = downgrade(config, target, allow_own=keeps_own, verbatim=goes_back)
     if any(change.severity == "error" for change in changes):
         raise_errors(locate(config, once_each(change for change in changes if change.severity == "error")))
-    trains_as = order.trains_as(config)
-    if keeps_own and order.order_in(trains_as, config) != order.order_in(target, config):
-        data[order.KEY] = max(trains_as, Release.BETA2).label
-    if warning := order.order_warning(config, trains_as, target):
+    data.pop(ORDER_KEY, None)
+    if keeps_own and config.update_order != order.order_of(target):
+        data[ORDER_KEY] = config.update_order
+    if warning := order.order_warning(config, target):
         changes.append(warning)
     return Converted(data, target, changes)
 

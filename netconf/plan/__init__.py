@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from netconf.diagnostics import NetconfError
+from netconf.keras_preprocessors import PermutePreprocessor
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.network import Configuration, Link, OptimizationAlgorithm
 from netconf.params import ParamSpec
@@ -16,6 +17,8 @@ from netconf.shapes import InputType
 from netconf.updaters import Updater
 
 DTYPES = {"FLOAT": "float32", "DOUBLE": "float64", "HALF": "float16", "BFLOAT16": "float16"}
+# These can move values about and yet give the shape that they took.
+_MAY_KEEP_SHAPE = (ComposableInputPreProcessor, PermutePreprocessor)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +72,7 @@ class Plan:
     # The steps in a window of truncated BPTT, or None under standard backpropagation.
     tbptt: int | None
     optimization_algorithm: OptimizationAlgorithm
-    # How the update of an old release's file departs from today's: see `netconf.formats.UpdateOrder`.
+    # How the configuration's `update_order` departs from today's: see `netconf.formats.UpdateOrder`.
     l1_last: bool = False
     divide_last: bool = False
 
@@ -132,7 +135,7 @@ def _without_idle(links: Iterable[Link], types: dict[str, InputType], outputs: S
     bypass: dict[str, str] = {}
     for link in links:
         inputs = tuple(bypass.get(name, name) for name in link.inputs)
-        idle = isinstance(link.node, Preprocessor) and not isinstance(link.node, ComposableInputPreProcessor)
+        idle = isinstance(link.node, Preprocessor) and not isinstance(link.node, _MAY_KEEP_SHAPE)
         if idle and types[inputs[0]] == types[link.name] and link.name not in outputs:
             bypass[link.name] = inputs[0]
         else:

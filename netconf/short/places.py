@@ -7,7 +7,6 @@ from typing import Any
 from netconf.builder.assembly import MERGE
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError
 from netconf.formats.origin import Origin
-from netconf.formats.releases import Release
 from netconf.formats.source import Source
 from netconf.network import Configuration
 from netconf.schema import Schema
@@ -25,9 +24,7 @@ _RENAMED = {
 }
 
 
-def read_short(
-    data: dict[str, Any], source: Source, trains_as: Release
-) -> tuple[Configuration | None, list[Diagnostic]]:
+def read_short(data: dict[str, Any], source: Source) -> tuple[Configuration | None, list[Diagnostic]]:
     def located(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
         return [Origin(source).locate(found, at_key=found.code == "N104") for found in problems]
 
@@ -35,7 +32,7 @@ def read_short(
         config, problems = read_partly(data)
     except NetconfError as failure:
         return None, located(failure.diagnostics)
-    return config.with_origin(ShortOrigin(source, trains_as=trains_as, data=data, config=config)), located(problems)
+    return config.with_origin(ShortOrigin(source, data=data, config=config)), located(problems)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,9 +29,9 @@ def test_the_recordings_survive_the_short_form(folder):
         assert "exact:" not in text, path.name
 
 
-def test_the_character_rnn_takes_ten_lines():
+def test_the_character_rnn_takes_eleven_lines():
     config = netconf.load(golden.folder("tutorials") / "char_beta2.json")
-    assert len(config.to_short().splitlines()) == 10
+    assert len(config.to_short().splitlines()) == 11
     assert netconf.loads(config.to_short()) == config
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import netconf
 from netconf_runtime.archive import read_archive, write_archive
-from support import golden
+from support import golden, records
 
 pytestmark = pytest.mark.java
 
@@ -44,3 +44,17 @@ def test_a_release_loads_what_is_written_for_it(shared, tmp_path, release):
     assert [name for name, found in seen.items() if not found["same_json"] or not found["same_yaml"]] == []
     outputs = {name: np.ravel(found["output"]) for name, found in seen.items() if "output" in found}
     assert [name for name, y in outputs.items() if not np.allclose(y, written[name]["y0"].ravel(), 1e-4, 1e-4)] == []
+
+
+def test_dl4j_predicts_with_an_upgraded_model_as_the_old_release_did(dl4j, tmp_path, subtests):
+    serializer = dl4j.start().ModelSerializer
+    for model in golden.models("random/0.6.0", "random/0.9.1", "random/1.0.0-beta", "random/1.0.0-beta7"):
+        with subtests.test(f"{model.parent.name} {model.stem}"):
+            net, record = records.load(model)
+            net.save(path := str(tmp_path / "new.zip"))
+            x = dl4j.to_nd(record["x0"])
+            if isinstance(net.config, netconf.MultiLayerConfiguration):
+                y = serializer.restoreMultiLayerNetwork(path).output(x)
+            else:
+                y = serializer.restoreComputationGraph(path).outputSingle(x)
+            records.assert_as_recorded(record, "y0", dl4j.to_numpy(y))

@@ -39,7 +39,8 @@ def test_the_corpus_predicts_as_recorded(shared, subtests):
     [
         ("GravesLSTMCharModelingExample", "100b6"),
         ("VaeMNISTAnomaly", "100b6"),
-        ("SyntheticCNN", "100b6"),  # that of 100b4 has the values of its CnnLossLayer out of order
+        ("SyntheticCNN", "100b4"),  # its output was written with the strides of channels last
+        ("SyntheticCNN", "100b6"),
         ("SyntheticBidirectionalRNNGraph", "100b4"),
         ("SyntheticBidirectionalRNNGraph", "100b6"),
     ],

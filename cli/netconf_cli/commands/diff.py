@@ -8,7 +8,6 @@ import typer
 
 import netconf
 from netconf.diagnostics import format_path
-from netconf.formats.order import order_warning, trains_as
 from netconf_cli.console import remark
 from netconf_cli.options import AsJson
 
@@ -31,7 +30,5 @@ def diff(
         typer.echo("\n".join(map(str, found)))
     else:
         remark("no differences")
-    if warning := order_warning(after, trains_as(before), trains_as(after)):
-        remark(f"note: their releases train otherwise: {warning.notes[0]}")
     if found and exit_code:
         raise typer.Exit(1)

@@ -32,7 +32,7 @@ def export(
     release: Release = None,
     written_by: Annotated[
         str | None,
-        typer.Option(metavar="RELEASE", help="The release that saved FILE, where its Conv1D weights do not show it."),
+        typer.Option(metavar="RELEASE", help="The release that saved FILE, where its weights depend on that."),
     ] = None,
     short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
     overrides: Overrides = None,
@@ -64,7 +64,7 @@ def export(
     if not printing:
         refuse_overwriting(output, [file])
     config = load_checked(file, overrides, _TOLERATED)
-    changes = exporter(exporters.Export(file, config, output, release, short, written_by))
+    changes = exporter(exporters.Export(file, config, output, release, short, written_by, overrides))
     report(formats.locate(config, once_each(change for change in changes if change.severity != "note")))
     _list([change for change in changes if change.severity == "note"])
     if not printing:

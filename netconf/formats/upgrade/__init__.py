@@ -35,7 +35,10 @@ class Upgraded(NamedTuple):
 def upgrade(data: dict[str, Any]) -> Upgraded:
     root = Node(copied(data))
     release = recognise([node.fields for node in root.outermost_first()])
+    updaters.state_order(root, release)
     wrappers.unwrap(root)
+    if release is Release.BETA6:
+        leftovers.beta4_averages(root)
     for node in root.innermost_first():
         for step in STEPS:
             try:

@@ -5,10 +5,11 @@ from netconf.keras_preprocessors import FORMATS, FORMER_PACKAGE, PACKAGE
 from netconf.preprocessors import Preprocessor
 
 _POOLING = ("SubsamplingLayer", "Subsampling1DLayer", "Pooling1D", "Pooling2D")
+_COUNTS_PADDING = "avgPoolIncludePadInDivisor"
 # What a class did before it had the key. DL4J reads a missing key so, though its builder now defaults otherwise.
 FORMER_BEHAVIOUR = {
     "BatchNormalization": ("useLogStd", False),
-    **dict.fromkeys(_POOLING, ("avgPoolIncludePadInDivisor", True)),
+    **dict.fromkeys(_POOLING, (_COUNTS_PADDING, True)),
 }
 _UPSAMPLING_AXES = {"Upsampling1D": 2, "Upsampling2D": 2, "Upsampling3D": 3}
 
@@ -45,6 +46,14 @@ def former_behaviour(node: Node) -> None:
         if key not in node.fields:
             node.put(key, value)
             node.note(key, f"`{key}` was set to {str(value).lower()}, as {node.kind} behaved before it had the key")
+
+
+def beta4_averages(network: Node) -> None:
+    """1.0.0-beta4 lacks the key too, but pools through MKL-DNN, which leaves padding out of an average."""
+    for node in network.outermost_first():
+        if node.kind in _POOLING and node.schema and _COUNTS_PADDING not in node.fields:
+            node.put(_COUNTS_PADDING, False)
+            node.note(_COUNTS_PADDING, f"`{_COUNTS_PADDING}` was set to false, as 1.0.0-beta4 behaved")
 
 
 def upsampling_size(node: Node) -> None:

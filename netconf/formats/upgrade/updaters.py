@@ -3,7 +3,10 @@
 import math
 from typing import Any
 
+from netconf.formats.order import order_of
+from netconf.formats.releases import Release
 from netconf.formats.tree import Node
+from netconf.network import ORDER_KEY
 
 _UPDATERS = "org.nd4j.linalg.learning.config."
 _SCHEDULES = "org.nd4j.linalg.schedule."
@@ -26,6 +29,13 @@ _OLD_KEYS = (
 )
 # The most entries in a table that stands for a curve.
 _TABLE_LENGTH = 1000
+
+
+def state_order(network: Node, release: Release) -> None:
+    """Up to 1.0.0-beta3, which keeps the order of beta2 for a file that it read from there."""
+    if release <= Release.BETA3 and network.fields.get(ORDER_KEY) is None:
+        divides_last = network.fields.get("legacyBatchScaledL2") is True
+        network.fields[ORDER_KEY] = order_of(Release.BETA2 if divides_last else release)
 
 
 def updater_by_name(node: Node) -> None:

@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error
 from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
+from netconf.formats.upgrade.local import order_bound, with_images_transposed
 from netconf.layers import Bidirectional, LastTimeStep
 from netconf.network import Configuration
 from netconf.plan import Plan
 from netconf.updaters import AdaBelief
 from netconf_runtime.archive import entries, releases
+from netconf_runtime.archive.faults import fault_warnings
 from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
 from netconf_runtime.archive.nd4j import Reader, pack_vector
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
-from netconf_runtime.archive.variances import store_variances
+from netconf_runtime.archive.variances import store_variances, take_out_eps
 from netconf_runtime.normalizers import Normalizer
 
 Vector = NDArray[Any]
@@ -38,13 +40,13 @@ class Archive:
 
 
 def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
-    """`written_by` names the release that saved a zip with Conv1D weights, where the zip does not show it."""
+    """`written_by` names the release that saved the zip, where its weights depend on that and it does not show it."""
     is_beta7 = None if written_by is None else releases.names_beta7(written_by)
     location = Location(os.fspath(path))
     with entries.open_zip(path) as file:
         found = {name: entries.read_entry(file, name) for name in file.namelist() if not name.endswith("/")}
     config = load(path)
-    plan, release = _plan(config), source_release(config)
+    plan, origin, release = _plan(config), config.origin, source_release(config)
     state_name = entries.UPDATER_STATE if entries.UPDATER_STATE in found else entries.OWN_UPDATER_STATE
     stored, state = (_vector(path, name, found) for name in (entries.COEFFICIENTS, state_name))
     params = np.zeros(0, np.float32) if stored is None else stored.ravel()
@@ -54,15 +56,26 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
         message = f"the updater state has {state.size:,} values where today's updaters take {plan.state_size:,}"
         notes.append(Diagnostic("N604", "warning", message, help="training starts it afresh", location=location))
         state = None
+    if release <= Release.V0_7:
+        params = releases.with_visible_biases(plan, params)
     _check_sizes(plan, params, state, location)
     if state is not None and release <= Release.V0_8:
         state = releases.state_in_blocks(plan, state)
+    if release <= Release.BETA:
+        take_out_eps(plan, params)
     if release <= Release.BETA2:
         releases.reorder_depthwise(plan, params, state, to_old=False)
     # Vectors are rows up to M2, and where netconf wrote them for beta7 or before.
-    may_be_old = stored is not None and stored.ndim == 2 and releases.conv1d_weights(plan)
-    if may_be_old and (entries.METADATA in found or releases.has_old_conv1d_order(config, is_beta7, location)):
+    may_be_old, by_dl4j = stored is not None and stored.ndim == 2, origin.source.saved_by_dl4j
+    has_conv1d = may_be_old and releases.conv1d_weights(plan)
+    if has_conv1d and (not by_dl4j or releases.precedes_m1(origin, is_beta7, "Conv1D", location)):
         releases.reorder_conv1d(plan, params, state, to_old=False)
+    has_local = may_be_old and by_dl4j and any(order_bound(config))
+    if has_local and releases.precedes_m1(origin, is_beta7, "LocallyConnected2D", location):
+        config = config if origin.precedes_m1 else with_images_transposed(config)  # `load` does it where it can tell
+        releases.transpose_local_kernels(config, plan, params, state)
+    if by_dl4j:
+        notes += fault_warnings(config, plan)
 
     with entries.parsing(path, entries.METADATA):
         own = unpack_entry(found[entries.METADATA]) if entries.METADATA in found else Entry(VERSION, Metadata())
@@ -87,6 +100,7 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
     _check_sizes(plan, params, state, Location(os.fspath(path)))
     header, is_old = releases.header_for(target), target < Release.M2_1
     if is_old:
+        releases.refuse_local_order(archive.config, target)
         params, state = params.copy(), None if state is None else state.copy()
         releases.reorder_conv1d(plan, params, state, to_old=True)
     if target <= Release.BETA2:

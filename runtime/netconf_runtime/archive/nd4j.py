@@ -53,7 +53,7 @@ class Reader:
         shape = record[1 : 1 + record[0]].tolist()
         if math.prod(shape) != len(values) or min(shape, default=0) < 0 or values.dtype.kind != "f":
             raise FormatError(f"its {len(values):,} values of type {values.dtype} are no array of shape {shape}")
-        return values.reshape(shape, order="F" if record[-1] == ord("f") else "C")
+        return _strided(values, shape, record[1 + len(shape) : 1 + 2 * len(shape)].tolist())
 
     def _buffer(self) -> NDArray[Any]:
         header = self.text()
@@ -68,6 +68,16 @@ class Reader:
         if name == "BFLOAT16":
             return (values.astype(np.uint32) << 16).view(np.float32)
         return values.astype(np.float32 if name == "HALF" else stored.newbyteorder("="))
+
+
+def _strided(values: NDArray[Any], shape: list[int], strides: list[int]) -> NDArray[Any]:
+    """The strides decide, and not the order: ND4J writes a permuted array as it lies in memory."""
+    outermost_first = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+    array = values.reshape([shape[axis] for axis in outermost_first]).transpose(np.argsort(outermost_first))
+    steps = zip(shape, strides, array.strides, strict=True)
+    if values.size > max(shape, default=1) and any(n > 1 and got != step * array.itemsize for n, step, got in steps):
+        raise FormatError(f"its strides {strides} do not fit its shape {shape}")
+    return array
 
 
 def pack(layout: str, *values: float) -> bytes:

@@ -1,15 +1,17 @@
 """How the flat vectors of older DL4J releases differ from today's."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netconf.diagnostics import Location, error
-from netconf.formats.origin import origin_of, parser_of
-from netconf.formats.releases import Release, follows_beta7
-from netconf.formats.tree import Node
+from netconf.formats.origin import Origin
+from netconf.formats.releases import Release
+from netconf.formats.upgrade.local import order_bound
 from netconf.layers.convolution import Convolution1DLayer, DepthwiseConvolution2D
+from netconf.layers.local import LocallyConnected2D
 from netconf.network import Configuration
 from netconf.plan import Param, Plan
 from netconf.spelling import loose
@@ -37,19 +39,14 @@ def names_beta7(written_by: str) -> bool:
     raise error("N607", message, help=f"name one of {', '.join(_ALIKE)}; the zips of the others show their release")
 
 
-def has_old_conv1d_order(config: Configuration, is_beta7: bool | None, location: Location) -> bool:
+def precedes_m1(origin: Origin, is_beta7: bool | None, layer: str, location: Location) -> bool:
     """For a zip of DL4J's whose vectors are rows. What the user says counts only where the zip shows nothing."""
-    origin = origin_of(config)
-    assert origin is not None
-    if origin.release < Release.BETA7:
-        return True
-    written = Node(parser_of(origin.source).parse(origin.source).data)
-    if (is_later := follows_beta7([node.fields for node in written.outermost_first()])) is not None:
-        return not is_later
+    if origin.precedes_m1 is not None:
+        return origin.precedes_m1
     if is_beta7 is None:
         raise error(
             "N607",
-            "the order of the Conv1D weights depends on the release that saved the model, and the zip does not show it",
+            f"the order of the {layer} weights depends on the release that saved the zip, which does not show it",
             notes=["1.0.0-beta7 has one order, and 1.0.0-M1, M1.1 and M2 have another"],
             help="convert it once with `netconf export MODEL --written-by beta7 -o NEW.zip`, or with M1, M1.1 or M2",
             location=location,
@@ -77,6 +74,33 @@ def reorder_depthwise(plan: Plan, params: NDArray[Any], state: NDArray[Any] | No
     """In place. Up to beta2, depthwise weights are `[multiplier, nIn, rows, columns]`."""
     for weights in _weights_of(DepthwiseConvolution2D, plan):
         _reorder(plan, weights, (3, 2, 0, 1), params, state, to_old)
+
+
+def transpose_local_kernels(
+    config: Configuration, plan: Plan, params: NDArray[Any], state: NDArray[Any] | None
+) -> None:
+    """In place, for a configuration whose images were transposed: see `netconf.formats.upgrade.local`."""
+    for link, _, layer in order_bound(config):
+        weights = plan.step(link.name).params[0]
+        taps = replace(weights, shape=(weights.shape[0], layer.n_in, *layer.kernel_size, layer.n_out))
+        _reorder(plan, taps, (0, 1, 3, 2, 4), params, state, to_old=False)
+
+
+def refuse_local_order(config: Configuration, release: Release) -> None:
+    """With several rows of output, an old release would misread the weights, or fail to run."""
+    for path, part in config.walk():
+        if isinstance(part, LocallyConnected2D) and part.output_size[0] > 1:
+            message = f"DL4J {release.label} takes the windows of LocallyConnected2D in another order"
+            raise error("N302", message, help="replace the layer, or name a later release", path=path)
+
+
+def with_visible_biases(plan: Plan, params: NDArray[Any]) -> NDArray[Any]:
+    """Up to 0.6, DL4J did not save an autoencoder's `vb`, and restored it as zeros."""
+    missing = [param for param in plan.params if param.name == "vb"]
+    if params.size + sum(param.size for param in missing) == plan.size:
+        for param in missing:
+            params = np.insert(params, param.slice.start, np.zeros(param.size))
+    return params
 
 
 def _reorder(

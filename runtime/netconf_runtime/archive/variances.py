@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netconf.layers.normalization import BatchNormalization
 from netconf.network import Configuration
 from netconf.plan import Plan
 
@@ -14,6 +15,14 @@ def store_variances(plan: Plan, params: NDArray[Any]) -> None:
     for param in plan.params:
         if param.name == "log10stdev":
             params[param.slice] = 100 ** params[param.slice]
+
+
+def take_out_eps(plan: Plan, params: NDArray[Any]) -> None:
+    """In place. Up to 1.0.0-beta, `eps` went into the stored variance in training, and was not added in prediction."""
+    for param in plan.params:
+        if param.name == "var":
+            (eps,) = (part.eps for _, part in plan.step(param.step).node.walk() if isinstance(part, BatchNormalization))
+            params[param.slice] = np.maximum(params[param.slice] - eps, 0)
 
 
 def carried_over(params: NDArray[Any], before: Configuration, after: Configuration) -> NDArray[Any]:

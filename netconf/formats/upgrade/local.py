@@ -1,0 +1,53 @@
+"""Up to 1.0.0-beta7, LocallyConnected2D took its windows row by row. Today it takes them column by column.
+
+It gives the old output again if its image, its lengths and the taps of its kernels are all transposed.
+"""
+
+from collections.abc import Iterator
+
+from netconf.diagnostics import Diagnostic, JsonPath, NetconfError
+from netconf.keras_preprocessors import PermutePreprocessor
+from netconf.layers.local import LocallyConnected2D
+from netconf.network import Configuration, Link, MultiLayerConfiguration
+from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
+
+_PAIRS = ("kernel_size", "stride", "padding", "padding_after", "dilation", "input_size")
+
+
+def order_bound(config: Configuration) -> Iterator[tuple[Link, JsonPath, LocallyConnected2D]]:
+    """The layers for which the order matters, each with its link and its path. Old releases ran only square ones."""
+    try:
+        links = config.links()
+    except NetconfError:  # the checks will say what is wrong
+        return
+    for link in links:
+        for path, part in link.node.walk(link.path):
+            if isinstance(part, LocallyConnected2D) and part.output_size[0] == part.output_size[1] > 1:
+                yield link, path, part
+
+
+def with_images_transposed(config: Configuration) -> Configuration:
+    """The configuration's part of the change. The kernels are transposed where the weights are read."""
+    from netconf.editing import replace_at  # it imports the builder and the checks
+
+    for link, path, layer in order_bound(config):
+        swapped = {name: pair[::-1] for name in _PAIRS if (pair := getattr(layer, name))}
+        config = replace_at(config, path, layer.replace(**swapped))
+        permute = PermutePreprocessor(permutation_indices=(2, 1, 3) if layer.data_format == "NHWC" else (1, 3, 2))
+        if isinstance(config, MultiLayerConfiguration):
+            joined = _after(config.preprocessors.get(link.position), permute)
+            config = config.replace(preprocessors=config.preprocessors | {link.position: joined})
+        else:
+            place = link.path[:-2]
+            joined = _after(vars(dict(config.walk())[place])["preprocessor"], permute)
+            config = replace_at(config, (*place, "preProcessor"), joined)
+    return config
+
+
+def transposition_notes(config: Configuration) -> list[Diagnostic]:
+    message = "LocallyConnected2D and its image were transposed, since it now takes its windows in another order"
+    return [Diagnostic("N303", "note", message, path) for _, path, _ in order_bound(config)]
+
+
+def _after(first: Preprocessor | None, second: Preprocessor) -> Preprocessor:
+    return ComposableInputPreProcessor(preprocessors=(first, second)) if first else second

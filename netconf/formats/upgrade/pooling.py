@@ -1,0 +1,130 @@
+"""Up to 0.9, max pooling took its padding for zeros. Today it leaves the padding out, so the zeros become a layer."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from netconf import activations, layers, preprocessors, vertices
+from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.graph import ComputationGraphConfiguration
+from netconf.layers.base import Layer
+from netconf.layers.pooling import PlanarSubsampling
+from netconf.layers.wrappers import innermost
+from netconf.network import Configuration, LayerConfiguration, Link, MultiLayerConfiguration, Node
+from netconf.plan.soundness import has_shapes
+
+_NEVER_NEGATIVE = (
+    *(activations.ReLU, activations.Sigmoid, activations.HardSigmoid),
+    *(activations.SoftPlus, activations.Softmax, activations.RectifiedTanh),
+)
+_ENDS_IN_ACTIVATION = (layers.ConvolutionLayer, layers.Convolution1DLayer, layers.DenseLayer, layers.ActivationLayer)
+_KEEPS_SIGN = (
+    *(PlanarSubsampling, layers.LocalResponseNormalization, layers.DropoutLayer, layers.ZeroPaddingLayer),
+    *(vertices.MergeVertex, vertices.SubsetVertex, vertices.PoolHelperVertex),
+    *(preprocessors.FeedForwardToCnnPreProcessor, preprocessors.FeedForwardToRnnPreProcessor),
+)
+
+
+class Padded(NamedTuple):
+    config: Configuration
+    notes: Sequence[Diagnostic] = ()
+    # For each layer of a chain that has grown, the index of the one in the file that it stands for.
+    file_indices: tuple[int, ...] = ()
+
+
+def pad_with_zeros(config: Configuration) -> Padded:
+    """The network with layers of zeros round each max pooling whose result they can change."""
+    try:
+        links = config.links()
+    except NetconfError:  # the checks will say what is wrong
+        return Padded(config)
+    affected = list(_affected(links))
+    if not affected:
+        return Padded(config)
+    taken = {*config.input_names, *(link.name for link in links)}
+    groups = {link.position: _named(_replacement(link.node), link.name, taken) for link in affected}
+    message = "max pooling gained a layer of zeros before it, as which its padding acted"
+    notes = [Diagnostic("N303", "note", message, link.path) for link in affected]
+    if isinstance(config, MultiLayerConfiguration):
+        indices = tuple(index for index in range(len(config.confs)) for _ in groups.get(index, [None]))
+        return Padded(_in_chain(config, groups), notes, indices)
+    assert isinstance(config, ComputationGraphConfiguration)
+    return Padded(_in_graph(config, groups, links), notes)
+
+
+def _inner(node: Node) -> Node:
+    return innermost(node) if isinstance(node, Layer) else node
+
+
+def _affected(links: Sequence[Link]) -> Iterator[Link]:
+    """Zeros change no maximum of values that are never negative, such as those of a ReLU."""
+    never_negative: set[str] = set()
+    for link in links:
+        node, is_fed_so = _inner(link.node), never_negative.issuperset(link.inputs)
+        is_sum = isinstance(node, vertices.ElementWiseVertex) and node.op != "Subtract"
+        rectifies = isinstance(node, _ENDS_IN_ACTIVATION) and isinstance(node.activation, _NEVER_NEGATIVE)
+        if rectifies or (is_fed_so and (is_sum or isinstance(node, _KEEPS_SIGN))):
+            never_negative.add(link.name)
+        elif isinstance(node, PlanarSubsampling) and node.pooling_type == "MAX" and _may_pad(node):
+            yield link
+
+
+def _may_pad(pooling: PlanarSubsampling) -> bool:
+    if not has_shapes(pooling):
+        return False
+    return max(pooling.window.span) > 1 if pooling.window.pads_itself else any(pooling.window.padding)
+
+
+def _replacement(old: Node) -> list[Layer]:
+    """Same pads by the input's size, which no file states. So it gets whole strides of zeros, cut off afterwards."""
+    pooling = _inner(old)
+    assert isinstance(pooling, PlanarSubsampling)
+    window, is_image = pooling.window, pooling.rank == 2
+    pad = layers.ZeroPaddingLayer if is_image else layers.ZeroPadding1DLayer
+    crop = layers.Cropping2D if is_image else layers.Cropping1D
+    pooling = pooling.replace(padding=0)
+    if not window.pads_itself:
+        return [pad(padding=_on_both_sides(window.padding)), pooling]
+    strides = [-(-(span // 2) // stride) for span, stride in zip(window.span, window.stride, strict=True)]
+    zeros = [count * stride for count, stride in zip(strides, window.stride, strict=True)]
+    return [pad(padding=_on_both_sides(zeros)), pooling, crop(cropping=_on_both_sides(strides))]
+
+
+def _on_both_sides(lengths: Sequence[int]) -> tuple[int, ...]:
+    return tuple(length for length in lengths for _ in range(2))
+
+
+def _named(group: list[Layer], name: str, taken: set[str]) -> dict[str, Layer]:
+    """The last layer keeps the old name, since it gives the old output."""
+    names = [f"{name}-zeros", f"{name}-pooling"][: len(group) - 1]
+    while taken.intersection(names):
+        names = [f"{each}-" for each in names]
+    return {each: layer.replace(name=each) for each, layer in zip([*names, name], group, strict=True)}
+
+
+def _in_chain(config: MultiLayerConfiguration, groups: dict[int, dict[str, Layer]]) -> Configuration:
+    confs: list[LayerConfiguration] = []
+    starts = {}
+    for index, conf in enumerate(config.confs):
+        starts[index] = len(confs)
+        confs += [conf.replace(layer=layer) for layer in groups[index].values()] if index in groups else [conf]
+    added = len(confs) - len(config.confs)
+    moved = {starts.get(index, index + added): each for index, each in config.preprocessors.items()}
+    return config.replace(confs=confs, preprocessors=moved)
+
+
+def _in_graph(
+    config: ComputationGraphConfiguration, groups: dict[int, dict[str, Layer]], links: Sequence[Link]
+) -> Configuration:
+    """The old order is stated, since new vertices would change it, and with it the places of the parameters."""
+    grown: dict[str, vertices.Vertex] = {}
+    sources, names = dict(config.vertex_inputs), {name: [name] for name in config.vertices}
+    for position, (name, vertex) in enumerate(config.vertices.items()):
+        if position not in groups or not isinstance(vertex, vertices.LayerVertex):
+            grown[name] = vertex
+            continue
+        names[name], inputs, preprocessor = list(groups[position]), sources[name], vertex.preprocessor
+        for each, layer in groups[position].items():
+            grown[each] = vertex.replace(layer_conf=vertex.layer_conf.replace(layer=layer), preprocessor=preprocessor)
+            sources[each], inputs, preprocessor = inputs, (each,), None
+    order = [each for link in links for each in names.get(link.name, ())]
+    return config.replace(vertices=grown, vertex_inputs=sources).in_order(order)
