@@ -98,6 +98,9 @@ class PermutePreprocessor(Rearranging, nicknames=("keras_permute",)):
             raise Misfit("N205", problem, f"list each number from 1 to {rank} once", ("permutationIndices",))
         return input.with_shape([input.shape[axis - 1] for axis in self.axes[1:]])
 
+    def is_idle(self, input: InputType) -> bool:
+        return False  # it moves values even where it keeps the shape
+
 
 class KerasFlattenRnnPreprocessor(Rearranging, nicknames=("keras_flatten_rnn",)):
     """Flattens a sequence of fixed length, in the order of its axes."""

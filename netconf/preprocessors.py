@@ -35,6 +35,10 @@ class Preprocessor(Tagged):
         """The fields that follow from the input."""
         return {}
 
+    def is_idle(self, input: InputType) -> bool:
+        """Whether it has nothing to do, since the input is already what it makes."""
+        return self.output_type(input) == input
+
 
 Preprocessor.members.modules.append("netconf.keras_preprocessors")
 Preprocessor.members.packages = ("org.deeplearning4j.",)
@@ -216,3 +220,6 @@ class ComposableInputPreProcessor(Preprocessor, nicknames=("composable",)):
             with inside("inputPreProcessors", index):
                 input = preprocessor.output_type(input)
         return input
+
+    def is_idle(self, input: InputType) -> bool:
+        return False

@@ -7,18 +7,15 @@ from functools import cached_property
 from typing import Self
 
 from netconf.diagnostics import NetconfError
-from netconf.keras_preprocessors import PermutePreprocessor
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.network import Configuration, Link, OptimizationAlgorithm
 from netconf.params import ParamSpec
 from netconf.plan.inference import infer
-from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
+from netconf.preprocessors import Preprocessor
 from netconf.shapes import InputType
 from netconf.updaters import Updater
 
 DTYPES = {"FLOAT": "float32", "DOUBLE": "float64", "HALF": "float16", "BFLOAT16": "float16"}
-# These can move values about and yet give the shape that they took.
-_MAY_KEEP_SHAPE = (ComposableInputPreProcessor, PermutePreprocessor)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,8 +132,7 @@ def _without_idle(links: Iterable[Link], types: dict[str, InputType], outputs: S
     bypass: dict[str, str] = {}
     for link in links:
         inputs = tuple(bypass.get(name, name) for name in link.inputs)
-        idle = isinstance(link.node, Preprocessor) and not isinstance(link.node, _MAY_KEEP_SHAPE)
-        if idle and types[inputs[0]] == types[link.name] and link.name not in outputs:
+        if isinstance(link.node, Preprocessor) and link.node.is_idle(types[inputs[0]]) and link.name not in outputs:
             bypass[link.name] = inputs[0]
         else:
             yield replace(link, inputs=inputs)

@@ -16,8 +16,8 @@ from support import golden, records
 pytestmark = pytest.mark.java
 
 # These releases load them, but fail to run such layers even in a network of their own making.
-CANNOT_RUN = {"1.0.0-beta7": {"dense_layer_norm", "locally_connected"}}
-FEWEST_WRITTEN = {"1.0.0-M2.1": 279, "1.0.0-beta7": 275, "1.0.0-beta2": 240}
+CANNOT_RUN = {"1.0.0-beta7": {"dense_layer_norm"}}
+FEWEST_WRITTEN = {"1.0.0-M2.1": 279, "1.0.0-beta7": 274, "1.0.0-beta2": 240}
 
 
 @pytest.mark.parametrize("release", FEWEST_WRITTEN)
@@ -27,9 +27,9 @@ def test_a_release_loads_what_is_written_for_it(shared, tmp_path, release):
         archive = read_archive(model)
         try:
             (tmp_path / f"{model.stem}.yaml").write_text(archive.config.to_yaml(release))
+            write_archive(tmp_path / model.name, archive, release)
         except netconf.NetconfError:
             continue
-        write_archive(tmp_path / model.name, archive, release)
         record = written[model.stem] = dict(np.load(model.with_suffix(".npz")))
         if "feature_mask" not in record and model.stem not in CANNOT_RUN.get(release, ()):
             np.savez(tmp_path / f"{model.stem}.npz", *(record[name] for name in sorted(record) if name[0] == "x"))

@@ -97,10 +97,11 @@ def test_a_locally_connected_layer_is_refused_where_its_order_would_be_wrong(tmp
         Network.load(model, written_by="M1").save(tmp_path / "old.zip", "beta7")
 
 
-def test_a_permutation_that_keeps_the_shape_is_applied():
+@pytest.mark.parametrize("composed", [False, True])
+def test_a_permutation_that_keeps_the_shape_is_applied(composed):
     unflatten = FeedForwardToCnnPreProcessor(input_height=2, input_width=2, num_channels=1)
     copy, transpose = SubsamplingLayer(stride=1), PermutePreprocessor(permutation_indices=(1, 3, 2))
-    net = Network(Builder().chain(unflatten, copy, transpose, copy))
+    net = Network(Builder().chain(unflatten, *[] if composed else [copy], transpose, copy))
     assert net.output(np.float32([[1, 2, 3, 4]])).ravel().tolist() == [1, 3, 2, 4]
 
 

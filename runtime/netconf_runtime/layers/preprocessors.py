@@ -135,6 +135,6 @@ class Composed(_Chain):
         links, (kind,) = [], site.input_types
         for preprocessor in config.preprocessors:
             received, kind = kind, preprocessor.output_type(kind)
-            if kind != received:  # otherwise it has nothing to do
+            if not preprocessor.is_idle(received):
                 links.append(build_layer(preprocessor, replace(site, input_types=(received,), output_type=kind)))
         super().__init__(config, site, links)

@@ -83,6 +83,6 @@ def _steps_to_images(m: Machine, node: ImagePreprocessor, site: Site, x: Value) 
 def _composed(m: Machine, node: preprocessors.ComposableInputPreProcessor, site: Site, x: Value) -> Value:
     for preprocessor in node.preprocessors:
         kind = preprocessor.output_type(site.kind)
-        if kind != site.kind:  # otherwise it has nothing to do
+        if not preprocessor.is_idle(site.kind):
             x, site = m.lower(preprocessor, site, x), site.receiving(kind)
     return x
