@@ -11,6 +11,7 @@ from netconf.files import write_text
 from netconf.formats.replacing import refuse_replacing_configuration
 from netconf.formats.short import dumps_short
 from netconf.formats.source import SUFFIXES, syntax_of
+from netconf.overrides import apply
 from netconf.plan import Plan
 from netconf_cli.output_names import STANDARD_OUTPUT
 
@@ -24,6 +25,7 @@ class Export:
     release: str | None
     short: bool
     written_by: str | None
+    overrides: list[str] | None
     force: bool
 
 
@@ -60,8 +62,9 @@ def model(job: Export) -> list[Diagnostic]:
     if found.updater_state is not None and Plan.of(job.config).state_layout != Plan.of(found.config).state_layout:
         found = replace(found, updater_state=None)
         changes.append(Diagnostic("N303", "note", "the updater state was dropped, since the updaters have changed"))
-    params = carried_over(found.params, found.config, job.config)
-    write_archive(job.output, replace(found, config=job.config, params=params), job.release)
+    config = apply(found.config, job.overrides)  # `--written-by` may have changed the layers
+    params = carried_over(found.params, found.config, config)
+    write_archive(job.output, replace(found, config=config, params=params), job.release)
     return [*found.notes, *changes]
 
 

@@ -11,7 +11,7 @@ from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.network import Configuration, Link, OptimizationAlgorithm
 from netconf.params import ParamSpec
 from netconf.plan.inference import infer
-from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
+from netconf.preprocessors import Preprocessor
 from netconf.shapes import InputType
 from netconf.updaters import Updater
 
@@ -69,7 +69,7 @@ class Plan:
     # The steps in a window of truncated BPTT, or None under standard backpropagation.
     tbptt: int | None
     optimization_algorithm: OptimizationAlgorithm
-    # How the update of an old release's file departs from today's: see `netconf.formats.UpdateOrder`.
+    # How the configuration's `update_order` departs from today's: see `netconf.formats.UpdateOrder`.
     l1_last: bool = False
     divide_last: bool = False
 
@@ -132,8 +132,7 @@ def _without_idle(links: Iterable[Link], types: dict[str, InputType], outputs: S
     bypass: dict[str, str] = {}
     for link in links:
         inputs = tuple(bypass.get(name, name) for name in link.inputs)
-        idle = isinstance(link.node, Preprocessor) and not isinstance(link.node, ComposableInputPreProcessor)
-        if idle and types[inputs[0]] == types[link.name] and link.name not in outputs:
+        if isinstance(link.node, Preprocessor) and link.node.is_idle(types[inputs[0]]) and link.name not in outputs:
             bypass[link.name] = inputs[0]
         else:
             yield replace(link, inputs=inputs)
