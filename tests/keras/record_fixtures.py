@@ -1,4 +1,4 @@
-"""Records the files in fixtures/. Run it once with TensorFlow 2.15, which has Keras 2, and once with Keras 3."""
+"""Records fixtures/keras2 with TensorFlow 2.15, which has Keras 2, and fixtures/keras3 with Keras 3."""
 
 import sys
 from pathlib import Path

@@ -11,6 +11,8 @@ Config = Mapping[str, Any]
 CONFIG_ENTRY = "config.json"
 METADATA_ENTRY = "metadata.json"
 WEIGHTS_ENTRY = "model.weights.h5"
+MODELS = "Sequential", "Functional", "Model"
+_OWN_PACKAGES = "keras", "tf_keras", "tensorflow"
 
 
 class Unsupported(Exception):
@@ -67,15 +69,26 @@ class KerasModel:
     output_keys: tuple[str, ...]
     # The arguments of `compile`.
     training: Config = field(default_factory=dict)
+    # What computed for Keras, if the file says.
+    backend: str | None = None
+
+
+def is_standard(serialized: Config) -> bool:
+    """Whether nothing says that the class or function is the user's own. A script's has a module of None."""
+    return (serialized.get("module", "keras") or "").partition(".")[0] in _OWN_PACKAGES
 
 
 def named(serialized: Any) -> tuple[str, Config]:
-    """The name and settings of an activation, loss or the like, which Keras stores in several forms."""
+    """The name and settings of an activation, loss or the like, which Keras stores in several forms.
+
+    The user's own is called `custom NAME`, so that it is never taken for Keras's.
+    """
     if isinstance(serialized, str):
         return serialized, {}
+    prefix = "" if is_standard(serialized) else "custom "
     if serialized["class_name"] == "function":
-        return str(serialized["config"]), {}
-    return str(serialized["class_name"]), dict(serialized.get("config") or {})
+        return f"{prefix}{serialized['config']}", {}
+    return f"{prefix}{serialized['class_name']}", dict(serialized.get("config") or {})
 
 
 def serialized(module: str, name: str, config: Config) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def _optimizer(draft: Draft) -> tuple[str, Config]:
     name, config = named(stored)
     if "inner_optimizer" in config:  # mixed precision
         name, config = named(config["inner_optimizer"])
-    return name.rpartition(">")[2], config
+    return name.removeprefix("Custom>"), config  # as Keras 2.11 to 2.15 register their own
 
 
 def _settings(draft: Draft, name: str, optimizer: Config) -> Settings:

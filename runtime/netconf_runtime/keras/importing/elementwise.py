@@ -22,7 +22,9 @@ def is_stretched(draft: Draft, function: Activation) -> bool:
 
 
 def activation(draft: Draft, call: Call, x: Tensor) -> Tensor:
-    function = functions.from_keras({"class_name": call.kind, "config": call.config})
+    function = functions.from_keras(
+        {"class_name": call.kind, "config": {**call.config, "axis": -1}}, draft.model.version
+    )
     return activate(draft, call.name, function, x, call.config.get("axis", -1))
 
 

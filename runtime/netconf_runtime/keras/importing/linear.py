@@ -1,5 +1,6 @@
 """Dense layers, embeddings and convolutions, and the other layers that work on time or space."""
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
+from netconf_runtime.keras.importing import theano
 from netconf_runtime.keras.importing.draft import Draft, Padding, Tensor, at_each_step
 from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
 from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
@@ -37,7 +39,7 @@ def dense(draft: Draft, call: Call, x: Tensor) -> Tensor:
 
 def _activations(draft: Draft, call: Call, takes_softmax: bool) -> tuple[Activation, Activation]:
     """The function that the layer applies, and one that needs a layer of its own."""
-    function = functions.from_keras(call.config.get("activation"))
+    function = functions.from_keras(call.config.get("activation"), draft.model.version)
     is_apart = is_stretched(draft, function) or (isinstance(function, activations.Softmax) and not takes_softmax)
     return (IDENTITY, function) if is_apart else (function, IDENTITY)
 
@@ -62,7 +64,10 @@ def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
 
 
 def convolution(draft: Draft, call: Call, x: Tensor) -> Tensor:
-    x, config = _spatial_input(draft, call, x), call.config
+    x = _spatial_input(draft, call, x)
+    if draft.model.backend == "theano":
+        call, x = theano.padded_apart(draft, call, x)
+    config = call.config
     if config.get("groups", 1) != 1:
         raise Unsupported("convolves its channels in groups")
     own, further = _activations(draft, call, takes_softmax=False)
@@ -70,6 +75,8 @@ def convolution(draft: Draft, call: Call, x: Tensor) -> Tensor:
     if call.kind.endswith("Transpose"):
         _require_plain_transposition(layer, config.get("output_padding"))
     y = add_trained(draft, call, layer, x)
+    if draft.model.backend == "theano":
+        draft.fillings[y.name].append(functools.partial(theano.flip_kernel, draft.entries[y.name].node))
     return activate(draft, draft.helper_name(call.name, "activation"), further, y)
 
 
@@ -84,6 +91,8 @@ def spatial(draft: Draft, call: Call, x: Tensor) -> Tensor:
     """Pooling, padding, cropping and repeating."""
     if call.config.get("interpolation", "nearest") != "nearest":
         raise Unsupported("interpolates, where DL4J only repeats", 'use `interpolation="nearest"`')
+    if draft.model.backend == "theano":
+        theano.require_usual_pooling(call)
     others = {"activation": IDENTITY} if call.kind == "RepeatVector" else {}
     return draft.add(call.name, from_keras(call.kind, call.config, **others), _spatial_input(draft, call, x))
 

@@ -63,11 +63,11 @@ def _cell(draft: Draft, call: Call, x: Tensor) -> BaseRecurrentLayer:
     if config.get("time_major"):
         raise Unsupported("has time as its first axis")
     fields = fields_of(call.kind, config) | training_fields(draft, call)
-    fields["activation"] = functions.from_keras(config["activation"])
+    fields["activation"] = functions.from_keras(config["activation"], draft.model.version)
     if is_stretched(draft, fields["activation"]):
         raise Unsupported("gives its output through Keras 3's hard sigmoid, whose slope is not DL4J's")
     if "recurrent_activation" in config:
-        fields["gate_activation"] = functions.from_keras(config["recurrent_activation"])
+        fields["gate_activation"] = functions.from_keras(config["recurrent_activation"], draft.model.version)
     if config.get("dropout"):
         fields["dropout"] = noise.Dropout(**fields_of("Dropout", {"rate": config["dropout"]}))
     if config.get("recurrent_dropout"):

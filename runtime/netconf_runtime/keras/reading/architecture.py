@@ -5,26 +5,24 @@ from dataclasses import replace
 from typing import Any
 
 from netconf.diagnostics import error
-from netconf_runtime.keras.model import Call, Config, KerasModel, Place, weight_groups
+from netconf_runtime.keras.model import MODELS, Call, Config, KerasModel, Place, Unsupported, is_standard, weight_groups
 from netconf_runtime.keras.reading.nodes import (
     call_fault,
     in_order,
-    is_operation,
     links_in,
     mask_origin,
     nodes_of,
     state_fault,
 )
+from netconf_runtime.keras.reading.recognition import custom_fault, is_operation
 
-MODELS = "Sequential", "Functional", "Model"
 MOST_CALLS = 10_000
 # Keras 3 records `a + b` as an operation, which for these means what the layer of the same name means.
-_OPERATIONS = "Add", "Subtract", "Multiply", "Maximum", "Concatenate"
-_OWN_MODULES = "keras", "tf_keras", "tensorflow"
+_OPERATIONS = "Add", "Subtract", "Multiply", "Maximum", "Concatenate", "ReLU", "Softmax"
 
 
-def parse(data: Any, version: tuple[int, ...], training: Config) -> KerasModel:
-    if data["class_name"] not in MODELS:
+def parse(data: Any, version: tuple[int, ...], training: Config, backend: str | None) -> KerasModel:
+    if data["class_name"] not in MODELS or not is_standard(data):
         raise error(
             "N802",
             f"the model is of the class {data['class_name']}, whose layers are joined by Python code",
@@ -34,7 +32,8 @@ def parse(data: Any, version: tuple[int, ...], training: Config) -> KerasModel:
     outputs = unfolding.model(data, None, ())
     ends = data["config"]["output_layers"] if data["class_name"] != "Sequential" else [[outputs[0], 0, 0]]
     keys = tuple(ends) if isinstance(ends, dict) else tuple(link.use.layer for link in links_in(ends))
-    return KerasModel(version, tuple(unfolding.inputs), tuple(unfolding.calls.values()), tuple(outputs), keys, training)
+    calls = tuple(unfolding.calls.values())
+    return KerasModel(version, tuple(unfolding.inputs), calls, tuple(outputs), keys, training, backend)
 
 
 class _Unfolding:
@@ -90,12 +89,12 @@ class _Unfolding:
         if self._visits > MOST_CALLS:
             raise error("N803", f"the model has more than {MOST_CALLS:,} layers", help="import a part of it")
         kind = layer["class_name"]
+        if not is_operation(layer):
+            fault = custom_fault(layer) or fault
+        elif kind not in _OPERATIONS:
+            fault = "is an operation on tensors, and no layer"
         if kind in MODELS and not fault:
             return self.model(layer, inputs, places)
-        if is_operation(layer) and kind not in _OPERATIONS:
-            fault = "is an operation on tensors, and no layer"
-        if not is_standard(layer):
-            fault = "is a custom layer, whose code the file does not hold"
         name = self._unique(_name(layer))
         self.calls[name] = Call(name, kind, dict(layer["config"]), tuple(inputs), places, fault, mask_source)
         return [name]
@@ -112,10 +111,6 @@ class _Unfolding:
             name = f"{name}_{len(self._names)}"
         self._names.add(name)
         return name
-
-
-def is_standard(layer: Config) -> bool:
-    return (layer.get("module") or "keras").partition(".")[0] in _OWN_MODULES
 
 
 def _name(layer: Config) -> str:
@@ -137,6 +132,7 @@ def _sequential_shape(data: Config, config: Config) -> Any:
 def wrapped_call(call: Call, key: str = "layer") -> Call:
     """The layer inside TimeDistributed or Bidirectional."""
     inner = call.config[key]
-    kind = inner["class_name"] if is_standard(inner) else f"custom {inner['class_name']}"
+    if fault := custom_fault(inner):
+        raise Unsupported(f"wraps a {inner['class_name']} that {fault}")
     trainable = call.config.get("trainable", True) and inner["config"].get("trainable", True)
-    return replace(call, kind=kind, config={**inner["config"], "trainable": trainable})
+    return replace(call, kind=inner["class_name"], config={**inner["config"], "trainable": trainable})

@@ -79,8 +79,8 @@ def _h5(file: BinaryIO, name: str) -> Iterator[Contents]:
             for key in ("model_config", "training_config")
         )
         weights = hdf5.member(root, "model_weights")
-        version = root.attrs.get("keras_version", "2")
-        yield _model(data, hdf5.text(version), training), hdf5.NamedWeights(weights)
+        version, backend = (hdf5.text(root.attrs.get(*pair)) for pair in (("keras_version", "2"), ("backend", "")))
+        yield _model(data, version, training, backend), hdf5.NamedWeights(weights)
 
 
 def _hdf5() -> Any:
@@ -103,7 +103,7 @@ def _json(text: str | bytes, name: str) -> Any:
     return data
 
 
-def _model(data: Any, version: Any, training: Any) -> KerasModel:
+def _model(data: Any, version: Any, training: Any, backend: str = "") -> KerasModel:
     if "class_name" not in data:
         raise error("N802", "the JSON describes no Keras model", help="write it with `model.to_json()`")
     # Of the files that Keras writes, only the JSON of Keras 3 has no version.
@@ -111,7 +111,7 @@ def _model(data: Any, version: Any, training: Any) -> KerasModel:
     if numbers < (2,):
         raise error("N802", "the file is from Keras 1", help="load it in Keras 2, and save it again")
     try:
-        return parse(data, numbers, dict(training or data.get("compile_config") or {}))
+        return parse(data, numbers, dict(training or data.get("compile_config") or {}), backend or data.get("backend"))
     except NetconfError:
         raise
     except MALFORMED as problem:

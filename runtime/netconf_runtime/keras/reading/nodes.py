@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from netconf_runtime.keras.model import Config
-
-# An .h5 file does not say what is an operation. These are the ones with which Keras makes masks.
-_MASK_OPERATIONS = "NotEqual", "Any", "All", "LogicalOr", "LogicalAnd", "ExpandDims", "BroadcastTo"
+from netconf_runtime.keras.reading.recognition import is_operation
 
 
 class Use(NamedTuple):
@@ -26,10 +24,6 @@ class Node(NamedTuple):
     links: list[Link]
     keywords: Config
     has_constants: bool = False
-
-
-def is_operation(layer: Config) -> bool:
-    return layer["class_name"] in _MASK_OPERATIONS or "ops" in (layer.get("module") or "").split(".")
 
 
 def links_in(value: Any) -> Iterator[Link]:
