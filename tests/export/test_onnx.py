@@ -90,7 +90,9 @@ def test_windows_of_any_geometry(name, tmp_path):
     ("layer", "operator"),
     [
         (nn.LSTM(n_out=4), "LSTM"),
-        (nn.GravesLSTM(n_out=4, gate_activation="hardsigmoid", activation="softsign"), "LSTM"),
+        (nn.GravesLSTM(n_out=4), "Scan"),
+        (nn.LSTM(n_out=4, gate_activation="hardsigmoid"), "Scan"),
+        (nn.LSTM(n_out=4, activation="softsign"), "Scan"),
         (nn.GRU(n_out=4), "GRU"),
         (nn.SimpleRnn(n_out=4, activation="relu"), "RNN"),
         (nn.GravesLSTM(n_out=4, activation="swish"), "Scan"),
@@ -98,10 +100,27 @@ def test_windows_of_any_geometry(name, tmp_path):
         (nn.SimpleRnn(n_out=4, has_layer_norm=True), "Scan"),
     ],
 )
-def test_cells_are_native_where_they_fit(layer, operator, tmp_path):
+def test_cells_are_native_where_runtimes_agree(layer, operator, tmp_path):
     net, path = images.perturbed(small.network(layer, STEPS_OUT).config), tmp_path / "model.onnx"
-    exports.checked(net, path, masks=True, streaming=True)
-    assert operators(path) & {"LSTM", "GRU", "RNN", "Scan"} == {operator}
+    for masks, streaming in (True, False), (False, True), (True, True):
+        exports.checked(net, path, masks=masks, streaming=streaming)
+        (cell,) = (node for node in onnx.load(path).graph.node if node.op_type in ("LSTM", "GRU", "RNN", "Scan"))
+        assert cell.op_type == ("Scan" if masks and streaming else operator)
+        assert cell.op_type == "Scan" or not any(cell.input[4:5] + cell.input[7:])  # lengths and peepholes
+
+
+def test_peepholes_of_zero_need_no_loop(tmp_path):
+    net = small.network(nn.GravesLSTM(n_out=4, weight_init_recurrent="zero"), STEPS_OUT)
+    exports.checked(net, tmp_path / "model.onnx")
+    assert "LSTM" in operators(tmp_path / "model.onnx")
+
+
+def test_a_loop_reads_only_constants_from_outside(tmp_path):
+    exports.checked(cases.network("recurrent_attention_heads"), tmp_path / "model.onnx", masks=True)
+    graph = onnx.load(tmp_path / "model.onnx").graph
+    (body,) = (each.g for node in graph.node for each in node.attribute if each.name == "body")
+    computed = {name for node in graph.node for name in node.output} | {port.name for port in graph.input}
+    assert computed.isdisjoint(name for node in body.node for name in node.input)
 
 
 @pytest.fixture(scope="module")

@@ -66,15 +66,17 @@ def _vertex(m: Onnx, node: AttentionVertex, site: Site, queries: Signal, keys: S
 @lowers(layers.RecurrentAttentionLayer, table=OWN_RULES)
 def _recurrent(m: Onnx, node: layers.RecurrentAttentionLayer, site: Site, x: Signal) -> Signal:
     """A sequence's first step has no attention."""
-    keys, values = _memory(m, node, site, x.values, x.values)
+    # OpenVINO's loops cannot read what was computed outside them, so the memory is a state that never changes.
+    memory = *_memory(m, node, site, x.values, x.values), x.mask or signals.ones_for(x.values)
 
-    def step(previous: Tensor, fresh: Tensor, counts: Tensor, has_past: Tensor) -> list[Tensor]:
-        recalled = _attend(node, site, previous.unsqueeze(0), keys, values, x.mask).squeeze(0) @ site.weights["RW"]
+    def step(previous: Tensor, keys: Tensor, values: Tensor, mask: Tensor, *current: Tensor) -> list[Tensor]:
+        fresh, counts, has_past = current
+        recalled = _attend(node, site, previous.unsqueeze(0), keys, values, mask).squeeze(0) @ site.weights["RW"]
         y = m.activate(node.activation, Signal(fresh + has_past * recalled)).values
-        return [counts.op("Equal", 0).where(previous, y)]
+        return [counts.op("Equal", 0).where(previous, y), keys, values, mask]
 
-    counts = signals.present(x.mask or signals.ones_for(x.values))
+    counts = signals.present(memory[-1])
     fresh = m.linear(x, site.weights["W"], site.weights.get("b")).values
     sequences = [fresh, counts.cast(FLOAT), (counts.op("CumSum", 0) > 1).cast(FLOAT)]
-    y, _ = m.graph.scan(step, [m.graph.tensor(0.0).expand(x.values.length(1), node.n_out)], sequences)
+    y, _ = m.graph.scan(step, [m.graph.tensor(0.0).expand(x.values.length(1), node.n_out), *memory], sequences)
     return m.cleared(x.holding(y))

@@ -1,70 +1,59 @@
-"""Recurrent layers: ONNX's own operators where the cell is theirs, and otherwise a loop over the cell's formula."""
+"""Recurrent layers: ONNX's own operators where runtimes agree on them, and otherwise a loop over the cell's formula.
+
+OpenVINO ignores peepholes and takes `sequence_lens` otherwise than ONNX Runtime does. It and OpenCV have few
+activations, and OpenCV needs the first state.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
 
+from netconf.activations import ReLU, Sigmoid, TanH
 from netconf.layers.recurrent import GRU, BaseLSTM, SimpleRnn
 from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.machine import Recurrence
-from netconf_runtime.export.onnx.formulas import evaluated, native
+from netconf_runtime.export.onnx.formulas import evaluated
 from netconf_runtime.export.onnx.graph import Tensor
-from netconf_runtime.export.onnx.signals import Signal, packed_places, present, put_steps, take_steps
-
-_CELL_FUNCTIONS = "Sigmoid", "Tanh", "Relu", "Softsign", "HardSigmoid"
+from netconf_runtime.export.onnx.signals import Signal, packed_places, put_steps, take_steps
 
 
 def recur(x: Signal, recurrence: Recurrence, states: Sequence[Tensor] | None) -> tuple[Tensor, list[Tensor]]:
     """The outputs, whatever they are at masked steps, and the last states. States are [example, unit]."""
-    functions = _functions(recurrence)
-    return _scanned(x, recurrence, states) if functions is None else _native(x, recurrence, states, functions)
+    # Without `sequence_lens`, an operator's last state would be the one after the padding.
+    run = _native if _has_operator(recurrence) and not (states and x.mask) else _scanned
+    zeros = x.values.graph.tensor(0.0).expand(x.values.length(1), recurrence.layer.n_out)
+    return run(x, recurrence, states or [zeros] * len(recurrence.states))
 
 
-def _functions(recurrence: Recurrence) -> list[str] | None:
-    """The operator's `activations`, if it can run this cell."""
+def _has_operator(recurrence: Recurrence) -> bool:
     match layer := recurrence.layer:
-        case BaseLSTM():
-            activations = [layer.gate_activation, layer.activation, layer.activation]
-        case GRU():
-            activations = [layer.gate_activation, layer.activation]
+        case BaseLSTM() if np.any(recurrence.vectors):  # peepholes
+            return False
+        case BaseLSTM() | GRU():
+            return (layer.gate_activation, layer.activation) == (Sigmoid(), TanH())
         case SimpleRnn(has_layer_norm=False):
-            activations = [layer.activation]
-        case _:
-            return None
-    names = [(native(activation, -1) or ("", {}))[0] for activation in activations]
-    return names if all(name in _CELL_FUNCTIONS for name in names) else None
+            return layer.activation in (TanH(), ReLU())
+    return False
 
 
-def _native(
-    x: Signal, recurrence: Recurrence, states: Sequence[Tensor] | None, functions: list[str]
-) -> tuple[Tensor, list[Tensor]]:
-    """The operators know of padding only at the end, so any other is moved there and back."""
+def _native(x: Signal, recurrence: Recurrence, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    """Padding is moved to the end, where it affects no step that counts, and back."""
     graph, units = x.values.graph, recurrence.layer.n_out
     op, arrays, attributes = _operator(recurrence)
-    weights, recurrent, bias, *peepholes = (graph.tensor(array[None]) for array in arrays)
-    if hard := functions.count("HardSigmoid"):
-        attributes |= {"activation_alpha": [0.2] * hard, "activation_beta": [0.5] * hard}
-    values, lengths = x.values, None
-    if x.mask:
-        places, counts = packed_places(x.mask), present(x.mask).reduce("Sum", [0], keep=False)
-        values, lengths = put_steps(values, places), counts.squeeze(1).op("Cast", to=TensorProto.INT32)
-    initial = [state.unsqueeze(0) for state in states] if states else [None] * len(recurrence.states)
+    weights, recurrent, bias = (graph.tensor(array[None]) for array in arrays)
+    places = x.mask and packed_places(x.mask)
+    values = put_steps(x.values, places) if places else x.values
     outputs, *ends = graph.variable(op, 4), *(graph.variable(op, 3) for _ in recurrence.states)
-    inputs = [values, weights, recurrent, bias, lengths, *initial, *peepholes]
-    graph.node(op, inputs, [outputs, *ends], hidden_size=units, activations=functions, **attributes)
-    y, last = outputs.squeeze(1), [end.squeeze(0) for end in ends]
-    if x.mask:
-        y = take_steps(y, places)
-        # For a sequence of no steps, ONNX Runtime gives zeros in place of the state that it was given.
-        last = [counts.op("Equal", 0).where(old, new) for old, new in zip(states or (), last, strict=False)]
-    return y, last
+    inputs = [values, weights, recurrent, bias, None, *(state.unsqueeze(0) for state in states)]
+    graph.node(op, inputs, [outputs, *ends], hidden_size=units, **attributes)
+    y = outputs.squeeze(1)
+    return take_steps(y, places) if places else y, [end.squeeze(0) for end in ends]
 
 
 def _operator(recurrence: Recurrence) -> tuple[str, list[Array], dict[str, Any]]:
-    """Its name, the arrays W, R, B and perhaps P, and its attributes."""
-    layer, _, weights, recurrent, bias, peepholes, _ = recurrence
+    """Its name, the arrays W, R and B, and its attributes."""
+    layer, _, weights, recurrent, bias, *_ = recurrence
 
     def blocks(array: Array, *order: int) -> Array:
         return np.concatenate([array.T[index * layer.n_out : (index + 1) * layer.n_out] for index in order])
@@ -75,12 +64,12 @@ def _operator(recurrence: Recurrence) -> tuple[str, list[Array], dict[str, Any]]
     order = (3, 2, 1, 0) if isinstance(layer, BaseLSTM) else (0,)  # ONNX has input, output, forget, candidate
     biases = np.concatenate([blocks(bias, *order), np.zeros_like(bias)])
     arrays = [blocks(weights, *order), blocks(recurrent, *order), biases]
-    if peepholes:
-        arrays.append(np.concatenate(peepholes[::-1]))
-    return "LSTM" if isinstance(layer, BaseLSTM) else "RNN", arrays, {}
+    if isinstance(layer, BaseLSTM):
+        return "LSTM", arrays, {}
+    return "RNN", arrays, {"activations": ["Relu" if layer.activation == ReLU() else "Tanh"]}
 
 
-def _scanned(x: Signal, recurrence: Recurrence, states: Sequence[Tensor] | None) -> tuple[Tensor, list[Tensor]]:
+def _scanned(x: Signal, recurrence: Recurrence, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
     graph, units, count = x.values.graph, recurrence.layer.n_out, len(recurrence.states)
     width = recurrence.bias.size
     recurrent = np.pad(recurrence.recurrent, [(0, 0), (0, width - recurrence.recurrent.shape[1])])
@@ -94,6 +83,5 @@ def _scanned(x: Signal, recurrence: Recurrence, states: Sequence[Tensor] | None)
             return following
         return [mask[0].op("Equal", 0).where(old, new) for old, new in zip(previous, following, strict=True)]
 
-    states = states or [graph.tensor(0.0).expand(x.values.length(1), units)] * count
     fresh = x.values @ recurrence.weights + recurrence.bias
     return graph.scan(step, states, [fresh, x.mask] if x.mask else [fresh])
