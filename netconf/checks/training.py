@@ -1,6 +1,7 @@
 """How the network is trained: truncated BPTT, the method, and what each parameter starts from and is updated by."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from netconf.diagnostics import Diagnostic, JsonPath
 from netconf.initializers import Identity
@@ -8,6 +9,7 @@ from netconf.layers.base import Layer, Trainable
 from netconf.layers.wrappers import Wrapper, innermost
 from netconf.network import Configuration, Link, NeuralNetConfiguration
 from netconf.params import ParamSpec
+from netconf.plan.inference import infer, keeps_steps
 from netconf.shapes import InputType, Recurrent, show
 from netconf.vertices.base import Vertex
 
@@ -48,6 +50,29 @@ def _truncated(config: Configuration, links: Sequence[Link], types: Mapping[str,
             message = f"{link.label} is a {type(whole).__name__}, which needs the whole sequence at once"
             note = "truncated BPTT trains on one window of steps at a time"
             yield Diagnostic("N240", "error", message, link.path, (note,), "set `backpropType` to Standard")
+    if all(name in types for link in links for name in (link.name, *link.inputs)) and config.tbptt_fwd_length > 0:
+        yield from _windows(config, links, types)
+
+
+def _windows(config: Configuration, links: Sequence[Link], types: Mapping[str, InputType]) -> Iterator[Diagnostic]:
+    """Features and labels are cut into the same windows, so a window must come out as long as it went in."""
+    changing = [link for link in links if not keeps_steps(link.node, [types[name] for name in link.inputs])]
+    if not changing:
+        return
+    inputs = [types[name] for name in config.input_names]
+    steps = min(
+        [config.tbptt_fwd_length, *(kind.length for kind in inputs if isinstance(kind, Recurrent) and kind.length)]
+    )
+    cut = [kind.with_extent([steps]) if isinstance(kind, Recurrent) else kind for kind in inputs]
+    shapes = infer(links, config.input_names, cut)
+    note = f"truncated BPTT trains on windows of {steps} step{'s' * (steps > 1)}, with a label for each step"
+    remedy = "keep the length with the mode Same or Causal and a stride of 1, or set `backpropType` to Standard"
+    outputs = [shapes.types.get(name) for name in config.output_names]
+    if shapes.problems:
+        yield replace(shapes.problems[0], code="N240", notes=(note,), help=remedy)
+    elif any(isinstance(kind, Recurrent) and kind.length not in (None, steps) for kind in outputs):
+        message = f"{changing[0].label} changes the number of steps"
+        yield Diagnostic("N240", "error", message, changing[0].path, (note,), remedy)
 
 
 def _method(settings: NeuralNetConfiguration, path: JsonPath) -> Iterator[Diagnostic]:

@@ -10,7 +10,7 @@ from netconf.diagnostics import NetconfError
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.network import Configuration, Link, OptimizationAlgorithm
 from netconf.params import ParamSpec
-from netconf.plan.inference import infer
+from netconf.plan.inference import infer, keeps_steps
 from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
 from netconf.shapes import InputType
 from netconf.updaters import Updater
@@ -108,6 +108,11 @@ class Plan:
     @property
     def state_size(self) -> int:
         return int(self.blocks[-1].state.stop) if self.blocks else 0
+
+    @property
+    def keeps_steps(self) -> bool:
+        """Whether no layer makes a sequence longer or shorter."""
+        return all(keeps_steps(step.node, step.input_types) for step in self.steps)
 
     def with_steps(self, steps: Sequence[Step], outputs: Sequence[str]) -> Self:
         """A plan for a part of the network, whose parameters stay where they are."""

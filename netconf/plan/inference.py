@@ -10,6 +10,8 @@ from netconf.plan.soundness import too_large, unsound
 from netconf.shapes import MAX_SIZE, FeedForward, InputType, Recurrent, as_array
 from netconf.vertices.base import Vertex
 
+_LONG = 2**16  # more steps than any window has
+
 
 @dataclass
 class Shapes:
@@ -71,6 +73,17 @@ def output_of(node: Node, received: Sequence[InputType | None]) -> InputType | N
     if output and any(length and length > MAX_SIZE for length in output.shape):
         raise Misfit("N213", f"gives an axis longer than {MAX_SIZE:,}", "use smaller sizes")
     return output
+
+
+def keeps_steps(node: Node, received: Sequence[InputType]) -> bool:
+    """False if the node makes of its sequences one of another length, or takes only some lengths."""
+    if not all(isinstance(kind, Recurrent) for kind in received):
+        return True
+    try:
+        output = node.output_type(*(kind.with_extent([_LONG]) for kind in received))
+    except Misfit:
+        return False
+    return not isinstance(output, Recurrent) or output.length in (None, _LONG)
 
 
 def output_if_satisfied(node: Node) -> InputType | None:

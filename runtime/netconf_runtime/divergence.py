@@ -40,7 +40,8 @@ def diagnose(executor: Executor, batch: Batch, states: States, run: Run) -> Dive
             return failure(f"the output of {step.label} is not finite", _TOO_FAST, step)
         if result.loss is not None and not is_finite(result.loss):
             labels, mask = batch.targets.get(step.name, (None, None))
-            mask = result.mask if mask is None else mask
+            if mask is None and (labels is None or labels.ndim >= result.y.ndim):
+                mask = result.mask
             if mask is not None and not is_finite(mask):
                 return failure("the label mask holds NaN or infinity", "put 0 where a label does not count")
             if labels is not None and not is_finite(_counted(run.backend, labels, mask)):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from netconf.diagnostics import error
+from netconf.misfit import Misfit
 from netconf.params import Order
 from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array, Backend
@@ -33,7 +35,11 @@ class Stage(NamedTuple):
 
     def forward(self, inputs: Sequence[Signal], state: State, run: Run) -> Pass:
         if isinstance(self.node, Layer):
-            return self.node.forward(*inputs[0], self.params, state, run)
+            try:
+                return self.node.forward(*inputs[0], self.params, state, run)
+            except Misfit as misfit:  # a length that only the data shows
+                message = f"{self.step.label} {misfit.problem}"
+                raise error(misfit.code, message, path=self.step.path, help=misfit.help) from None
         assert isinstance(self.node, Vertex)
         return self.node.join([x for x, _ in inputs], [mask for _, mask in inputs], self.params, state, run)
 

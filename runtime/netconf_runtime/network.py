@@ -143,6 +143,15 @@ class Network:
         return self._results(raw_outputs(self._engine.executor, self.normalizer, batch.inputs, run), x)
 
     @within_memory
+    def output_masks(self, x: Arrays, feature_mask: Arrays) -> list[Array | None]:
+        """For each output of sequences, [batch, steps] with 0 at its padding, which layers may have moved."""
+        backend, batch = self._for_inference(self._scaled(x), feature_mask)
+        passes = self._engine.executor.passes(batch.inputs, {}, self._engine.run(backend, batch))
+        masks = {stage.step.name: result.mask for stage, result in passes}
+        ends = (masks[name] for name in self.plan.outputs)
+        return [None if mask is None or mask.ndim != 3 else backend.to_numpy(mask)[..., 0].T for mask in ends]
+
+    @within_memory
     def score(
         self, x: Arrays, y: Arrays, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> float:

@@ -43,8 +43,13 @@ def as_signal(backend: Backend, axes: tuple[int, ...], x: Array, mask: Mask) -> 
     return Signal(without_padding(backend, x, mask), mask)
 
 
-def as_target(backend: Backend, step: Step, axes: tuple[int, ...], labels: Array, mask: Mask, source: Signal) -> Target:
-    """`axes` are the inner ones of the step's output."""
+def as_target(
+    backend: Backend, step: Step, axes: tuple[int, ...], labels: Array, mask: Mask, source: Signal, spreads: bool
+) -> Target:
+    """`axes` are the inner ones of the step's output.
+
+    One label for each sequence stays a matrix, for the output layer to place, unless it `spreads` over the source.
+    """
     kind: InputType = step.output_type
     if not labels.size:
         raise mismatches.labels(step, labels.shape)
@@ -56,6 +61,10 @@ def as_target(backend: Backend, step: Step, axes: tuple[int, ...], labels: Array
     if labels.ndim == len(axes):
         labels = labels.transpose(axes)
     elif isinstance(kind, Recurrent) and source.values.ndim == SEQUENCE_RANK and len(labels) == source.values.shape[1]:
+        if mask is not None and mask.size != len(labels):
+            raise mismatches.mask("label", mask.shape, (len(labels), 1))
+        if not spreads:
+            return Target(backend.contiguous(labels), None if mask is None else backend.contiguous(mask.reshape(-1, 1)))
         labels, mask = _at_last_step(backend, labels, mask, source)
     else:
         raise mismatches.labels(step, labels.shape)
@@ -68,7 +77,5 @@ def _at_last_step(backend: Backend, labels: Array, mask: Mask, source: Signal) -
     steps, examples, _ = source.values.shape
     last = (-1 if source.mask is None else last_steps(backend, source.mask)), backend.xp.arange(examples)
     spread, marks = backend.zeros((steps, examples, labels.shape[1])), backend.zeros((steps, examples))
-    if mask is not None and mask.size != examples:
-        raise mismatches.mask("label", mask.shape, (examples, 1))
     spread[last], marks[last] = labels, 1 if mask is None else mask.ravel()
     return spread, marks.T

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from netconf.layers import Layer
 from netconf.layers.embedding import EmbeddingSequenceLayer
-from netconf.layers.wrappers import innermost
+from netconf.layers.wrappers import TimeDistributed, innermost
 from netconf.losses import SparseMCXENT
 from netconf.network import Configuration
 from netconf.plan import Input, Plan, Step
@@ -50,6 +50,9 @@ class Intake:
         self._sparse_outputs = [step for step in self._outputs if isinstance(loss_of(step), SparseMCXENT)]
         self._axes = [inner_axes(Recurrent() if holds_index_rows(plan, each) else each.type) for each in plan.inputs]
         self._label_axes = [inner_axes(step.output_type) for step in self._outputs]
+        # Windows of truncated BPTT and the rows inside TimeDistributed have no last step to put a label at.
+        parts = (part for step in self._outputs for _, part in step.node.walk())
+        self._spreads_labels = bool(plan.tbptt) or any(isinstance(part, TimeDistributed) for part in parts)
         self._accepted = functools.lru_cache(maxsize=256)(functools.partial(_accepted, config, plan))
 
     def __call__(self, backend: Backend, x: Any, feature_mask: Any, y: Any = None, label_mask: Any = None) -> Batch:
@@ -71,8 +74,8 @@ class Intake:
         labels = as_arrays(backend, y, len(self._outputs), "labels")
         masks = as_masks(backend, label_mask, labels, "label masks")
         targets = {
-            step.name: as_target(backend, step, self._label_axes[index], labels[index], masks[index], inputs[0])
-            for index, step in enumerate(self._outputs)
+            step.name: as_target(backend, step, axes, own, mask, inputs[0], self._spreads_labels)
+            for step, axes, own, mask in zip(self._outputs, self._label_axes, labels, masks, strict=True)
         }
         for step in self._sparse_outputs:
             checks.append(are_class_numbers(targets[step.name], inputs[0], step))

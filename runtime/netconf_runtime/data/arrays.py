@@ -34,7 +34,8 @@ def from_arrays(
             f"{n:,} in {k}" for k, n in counts.items()
         )
         raise error("N508", message, help="put the examples on the first axis of each", location=location)
-    per_sequence = options.per_sequence or any(isinstance(source, AtLastStep) for source in outputs)
+    pairs = zip(outputs, ports.outputs, strict=False)
+    per_sequence = options.per_sequence or any(_has_one_label(source, port) for source, port in pairs)
     layout = Layout("arrays", per_sequence=per_sequence, channels_last=options.channels_last)
     labels = (Column("class", tuple(options.classes)),) if options.classes else ()
     on_disk = any(isinstance(values, DiskArray) for values in found.values())
@@ -124,6 +125,10 @@ def _require_finite(source: Arrays, port: Port, role: str, location: Location) -
             raise error("N503", message, help="fill in the value, mask it, or drop the example", location=location)
 
 
+def _has_one_label(source: Source, port: Port) -> bool:
+    return isinstance(source, AtLastStep) or (port.is_sequence and source.take(np.zeros(1, np.intp)).values.ndim == 2)
+
+
 def _labels(
     values: Store,
     mask: Store | None,
@@ -141,7 +146,7 @@ def _labels(
         source = class_numbers(values, own, ports.dtype, location)
     else:
         source = _source(values, mask, own, ports.dtype, options, "labels", location)
-    return AtLastStep(source, features, ports.inputs[0], port) if per_sequence else source
+    return AtLastStep(source, features, ports.inputs[0], port) if per_sequence and not port.own_steps else source
 
 
 def class_numbers(values: Store, port: Port, dtype: Any, location: Location) -> Records:

@@ -1,6 +1,6 @@
 """What data must look like to enter and leave a network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -28,10 +28,16 @@ class Port:
     task: Task | None = None
     is_unbounded: bool = False  # an output that can take any number, so that its labels may be scaled
     squeezed: bool = False  # a sequence of indices as [examples, steps]
+    own_steps: bool = False  # an output that may have other steps than the features
 
     @property
     def is_sequence(self) -> bool:
         return len(self.extent) == 1
+
+    @property
+    def for_one_label(self) -> Self:
+        """What takes one label for each sequence: a vector, where only the network knows the output's last step."""
+        return replace(self, extent=()) if self.own_steps and self.is_sequence else self
 
     @property
     def axis(self) -> int:
@@ -69,7 +75,7 @@ class Ports:
     def of(cls, plan: Plan) -> Self:
         return cls(
             tuple(_input(plan, each.name, each.type) for each in plan.inputs),
-            tuple(_output(plan.step(name)) for name in plan.outputs),
+            tuple(_output(plan.step(name), not plan.keeps_steps) for name in plan.outputs),
             np.float64 if plan.dtype == "float64" else np.float32,
             plan.tbptt,
         )
@@ -91,7 +97,7 @@ def _input(plan: Plan, name: str, kind: InputType) -> Port:
     return Port(name, kind.features, kind.extent, kind.channels_last)
 
 
-def _output(step: Step) -> Port:
+def _output(step: Step, own_steps: bool) -> Port:
     kind = step.output_type
     layer = _layer(step)
     loss, activation = getattr(layer, "loss", None), getattr(layer, "activation", None)
@@ -103,4 +109,4 @@ def _output(step: Step) -> Port:
     size = loss.label_width if isinstance(loss, losses.MixtureDensity) else kind.features
     is_unbounded = isinstance(activation, activations.Identity) and isinstance(loss, DISTANCES)
     indices = isinstance(loss, losses.SparseMCXENT)
-    return Port(step.name, size, kind.extent, kind.channels_last, indices, task, is_unbounded)
+    return Port(step.name, size, kind.extent, kind.channels_last, indices, task, is_unbounded, own_steps=own_steps)

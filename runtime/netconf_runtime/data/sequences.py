@@ -110,9 +110,11 @@ def assemble(
         return list(map(source, side.records(own_ports, role, ports.dtype), own_ports))
 
     inputs = sources(features, runs, ports.inputs, "feature")
-    outputs = sources(labels, label_runs, ports.outputs, "label") if labels else []
+    label_ports = ports.outputs
     if labels and (label_lengths == 1).all() and options.align != "start":
         reader.options = replace(options, per_sequence=True)
+        label_ports = tuple(port.for_one_label for port in ports.outputs)
+    outputs = sources(labels, label_runs, label_ports, "label") if labels else []
     return reader.data_set(kind, features, labels, (inputs, outputs), len(steps))
 
 

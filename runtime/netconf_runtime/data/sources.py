@@ -218,10 +218,15 @@ class AtLastStep:
     def take(self, rows: Array) -> Block:
         labels, counted, *_ = self.labels.take(rows)
         present = np.ones((len(rows), self.steps)) if self.features.mask is None else self.features.mask[rows]
-        last = np.arange(len(rows)), last_steps(present)
-        values, mask = np.zeros((*present.shape, labels.shape[1]), labels.dtype), np.zeros(present.shape, labels.dtype)
-        values[last], mask[last] = labels, 1 if counted is None else counted.reshape(len(rows), -1).min(1)
-        return Block(values if self.port.channels_last else values.transpose(0, 2, 1), mask)
+        return at_last_step(labels, counted, present, self.port)
+
+
+def at_last_step(labels: Array, counted: Array | None, present: Array, port: Port) -> Block:
+    """Sequences with each label at the last of the steps that are `present`, and masked at all others."""
+    last = np.arange(len(labels)), last_steps(present)
+    values, mask = np.zeros((*present.shape, labels.shape[1]), labels.dtype), np.zeros(present.shape, labels.dtype)
+    values[last], mask[last] = labels, 1 if counted is None else counted.reshape(len(labels), -1).min(1)
+    return Block(values if port.channels_last else values.transpose(0, 2, 1), mask)
 
 
 def last_steps(mask: Array) -> Array:

@@ -38,7 +38,7 @@ def read_windows(reader: Reader, window: int) -> DataSet:
         return Reshaped(time_first, (window * records.width,), list(records.columns) * window)
 
     def future(records: Records, port: Port, *, every_step: bool) -> Source:
-        if not port.is_sequence:
+        if not port.for_one_label.is_sequence:
             return replace(records, positions=Counting(window))
         return Sequences(records, Counting(1 if every_step else window), steps if every_step else one, steps, port)
 

@@ -13,6 +13,7 @@ from netconf_runtime.data.columns import share_out
 from netconf_runtime.data.encoding import numbered
 from netconf_runtime.data.ports import Port, Ports, Task
 from netconf_runtime.data.scaling import normalizer_for
+from netconf_runtime.data.sources import at_last_step
 from netconf_runtime.data.storage import Array
 from netconf_runtime.network import Network
 
@@ -38,15 +39,19 @@ def run_network(net: Network, data: DataSet) -> Iterator[list[Result]]:
         outputs = listed(net.predict(raw, feature_mask), count)
         labels, masks = ([None] * count if each is None else listed(each, count) for each in (y, label_mask))
         present = next((mask for mask in listed(feature_mask, len(ports.inputs)) if mask is not None), None)
-        yield [
-            Result(values, _inherited(present, values, port) if mask is None else mask, own_labels)
-            for port, values, mask, own_labels in zip(ports.outputs, outputs, masks, labels, strict=True)
-        ]
+        moves = present is not None and any(port.own_steps and port.is_sequence for port in ports.outputs)
+        steps = net.output_masks(raw, feature_mask) if moves else [present] * count
+        yield list(map(_result, ports.outputs, outputs, steps, labels, masks))
 
 
-def _inherited(feature_mask: Array | None, values: Array, port: Port) -> Array | None:
-    fits = port.is_sequence and feature_mask is not None and feature_mask.shape[-1] == values.shape[port.time_axis]
-    return feature_mask if fits else None
+def _result(port: Port, values: Array, present: Array | None, labels: Array | None, label_mask: Array | None) -> Result:
+    if not port.is_sequence:
+        return Result(values, label_mask, labels)
+    shape = len(values), values.shape[port.time_axis]
+    present = present if present is not None and present.shape == shape else None
+    if labels is not None and labels.ndim == 2:
+        labels, label_mask, *_ = at_last_step(labels, label_mask, np.ones(shape) if present is None else present, port)
+    return Result(values, present if label_mask is None else label_mask, labels)
 
 
 def meanings(net: Network, data: DataSet) -> list[Meaning]:

@@ -46,6 +46,8 @@ class Site:
 
 
 class Target(NamedTuple):
+    """A matrix of labels for an output of sequences has one label for each, which belongs at its last step."""
+
     labels: Array
     mask: Mask
 

@@ -86,6 +86,7 @@ class Framer:
 
     def _measure(self, places: tuple[int, ...]) -> tuple[Windows, Margins]:
         window, extent = self.window, [places[axis] for axis in extent_axes(len(places) + 1)]
+        window.output(extent)  # raises Misfit, since kernels check no bounds and a plan may have left the length open
         margins = window.pads(extent)
         framed = with_extent(places, [length + sum(margin) for length, margin in zip(extent, margins, strict=True)])
         settings = (with_extent([1] * len(places), each) for each in (window.kernel, window.stride, window.dilation))

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from netconf import layers as schema
 from netconf.layers.output import BaseLossLayer, BaseOutputLayer
 from netconf_runtime.backend import Array, Backend, as_rows
-from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State, Target
 from netconf_runtime.layers.objectives import objective
 from netconf_runtime.layers.pieces import Activator, affine, unchanged, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.targets import aligned, target_of
+from netconf_runtime.layers.wrappers import last_step
 from netconf_runtime.parameters import Params
 
 
@@ -30,13 +31,20 @@ class Head:
         if target is None:
             y, to_z = self._output(backend, z, mask)
             return Pass(y, mask, lambda dy: to_input(to_z(dy)))
-        labels, label_mask = aligned(target, z, mask, self._loss, self._site)
-        loss, dz = self._objective(backend, as_rows(z), labels, label_mask)
-        dz = dz.reshape(z.shape)
+        loss, dz = self._score(backend, z, mask, target)
         if not self._site.is_read:
             return Pass(z, mask, lambda _: to_input(dz), loss=loss)
         y, to_z = self._output(backend, z, mask)
         return Pass(y, mask, lambda dy: to_input(dz if dy is None else dz + to_z(dy)), loss=loss)
+
+    def _score(self, backend: Backend, z: Array, mask: Mask, target: Target) -> tuple[Array, Array]:
+        """The loss, and its gradient for `z`."""
+        if target.labels.ndim == 2 < z.ndim:
+            last, spread = last_step(backend, z, mask)
+            loss, dz = self._score(backend, last, None if mask is None else last_step(backend, mask, mask)[0], target)
+            return loss, spread(dz)
+        loss, dz = self._objective(backend, as_rows(z), *aligned(target, z, mask, self._loss, self._site))
+        return loss, dz.reshape(z.shape)
 
     def _output(self, backend: Backend, z: Array, mask: Mask) -> tuple[Array, Callable[[Array], Array]]:
         y, to_z = self._activate(backend, z)

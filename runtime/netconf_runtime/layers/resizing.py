@@ -7,7 +7,7 @@ from netconf_runtime.backend import Array, Backend
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Framer, cropped, masked_pass, padded
 from netconf_runtime.layers.pieces import without_padding
-from netconf_runtime.layers.regions import Region, mask_of, output_places, regions_of, require_whole
+from netconf_runtime.layers.regions import Region, extent_of, mask_of, output_places, regions_of, require_whole
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.parameters import Params
 
@@ -39,6 +39,7 @@ class Cropping(Layer[BaseCropping]):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, margins = run.backend, self.config.margins
+        self.config.output_extent(extent_of(x))  # raises Misfit if nothing is left
         y = cropped(backend, x, margins)
         return masked_pass(backend, y, _resized(backend, mask, y), lambda dy: padded(backend, dy, margins))
 
