@@ -19,6 +19,7 @@ SUFFIXES: dict[str, Syntax] = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
 
 ENTRY = "configuration.json"
 _OWN_ENTRY = "netconf.json"
+TRAINED = "netconf-trained-"
 _EXCERPT_REACH = 50
 _ARRAY_TYPE = re.compile(rb"\x00(?:\x06(DOUBLE)|\x05(FLOAT)|\x04(HALF))")
 
@@ -115,7 +116,8 @@ def _from_zip(file: BinaryIO, name: str) -> Source:
             if ENTRY not in archive.namelist():
                 remedy = f"name a zip that DL4J or netconf saved; {ENTRY} must be at its top, in no folder"
                 raise error("N108", f"the zip has no {ENTRY}", help=remedy, location=Location(name))
-            text = _start_of(archive, ENTRY, MAX_BYTES + 1)
+            entry = trained_folder(archive) + ENTRY
+            text = _start_of(archive, entry, MAX_BYTES + 1)
             header, own = _start_of(archive, "coefficients.bin", 256), _start_of(archive, _OWN_ENTRY, MAX_BYTES)
     except NetconfError:
         raise
@@ -132,7 +134,21 @@ def _from_zip(file: BinaryIO, name: str) -> Source:
     # DL4J writes in its machine's character set, which only a layer's name can reveal.
     decoded = text.decode("utf-8-sig", errors="replace")
     data_type = found[found.lastindex or 0].decode() if found else None
-    return Source(f"{name}/{ENTRY}", decoded, data_type, _input_types(own))
+    return Source(f"{name}/{entry}", decoded, data_type, _input_types(own))
+
+
+def trained_folder(archive: zipfile.ZipFile) -> str:
+    """Where the zip keeps the network as it was trained, if DL4J's entries hold another form of it; else "".
+
+    The name holds the checksums of those entries, so that the folder no longer counts once they are replaced.
+    """
+    found = (archive.NameToInfo.get(entry) for entry in (ENTRY, "coefficients.bin"))
+    folder = trained_folder_name(*(entry.CRC for entry in found if entry))
+    return folder if folder + ENTRY in archive.NameToInfo else ""
+
+
+def trained_folder_name(*checksums: int) -> str:
+    return f"{TRAINED}{''.join(f'{checksum:08x}' for checksum in checksums)}/"
 
 
 def _input_types(own_entry: bytes) -> Any:

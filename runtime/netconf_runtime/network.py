@@ -180,7 +180,10 @@ class Network:
             require_runnable(self._config, training=True)
             self._is_checked_for_training = True
         backend = self._device.tuned
-        return self._engine.train(backend, self._intake.unverified(backend, x, feature_mask, y, label_mask))
+        batch = self._intake.unverified(backend, x, feature_mask, y, label_mask)
+        if not self.metadata.padded and any(mask is not None and mask.ndim == 3 for _, mask in batch.inputs):
+            self.metadata = replace(self.metadata, padded=True)
+        return self._engine.train(backend, batch)
 
     def fit(
         self,

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from netconf.diagnostics import Location, error
 from netconf.files import StrPath, atomic_write
+from netconf.formats.source import TRAINED, trained_folder, trained_folder_name
 from netconf_runtime.archive.nd4j import FormatError
 
 CONFIGURATION = "configuration.json"
@@ -49,8 +50,25 @@ def open_zip(path: StrPath) -> Iterator[zipfile.ZipFile]:
         raise error("N601", message, help="check the file's name", location=location) from None
 
 
+def _is_vector(file: zipfile.ZipFile, name: str) -> bool:
+    return name.removeprefix(trained_folder(file)) in (COEFFICIENTS, UPDATER_STATE)
+
+
+def read_entries(file: zipfile.ZipFile) -> dict[str, bytes]:
+    """By name. Those of the network as it was trained take the place of its form for DL4J."""
+    folder, names = trained_folder(file), [name for name in file.namelist() if not name.endswith("/")]
+    sources = {name: name for name in names if not name.startswith(TRAINED)}
+    sources |= {name.removeprefix(folder): name for name in names if folder and name.startswith(folder)}
+    return {name: read_entry(file, source) for name, source in sources.items()}
+
+
+def with_trained(for_dl4j: Mapping[str, bytes], trained: Mapping[str, bytes]) -> dict[str, bytes]:
+    folder = trained_folder_name(*(zlib.crc32(for_dl4j[name]) for name in (CONFIGURATION, COEFFICIENTS)))
+    return {**for_dl4j, **{folder + name: data for name, data in trained.items()}}
+
+
 def _check_sizes(file: zipfile.ZipFile, location: Location) -> None:
-    vectors = [entry.file_size for entry in file.filelist if entry.filename in (COEFFICIENTS, UPDATER_STATE)]
+    vectors = [entry.file_size for entry in file.filelist if _is_vector(file, entry.filename)]
     rest = sum(entry.file_size for entry in file.filelist) - sum(vectors)
     if max(vectors) > LARGEST_VECTOR or rest > LARGEST_REST or len(file.filelist) > MOST_ENTRIES:
         raise error(
@@ -83,5 +101,5 @@ def write_entries(path: StrPath, entries: Mapping[str, bytes]) -> None:
     with atomic_write(path) as target, zipfile.ZipFile(target, "w") as file:
         for name, data in entries.items():
             # Weights hardly shrink, and deflating them is the slowest part of a checkpoint.
-            stored = name in (COEFFICIENTS, UPDATER_STATE) and target.seekable()
+            stored = name.rpartition("/")[2] in (COEFFICIENTS, UPDATER_STATE) and target.seekable()
             file.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED)

@@ -65,6 +65,7 @@ class Metadata:
     layout: Layout | None = None
     random_state: tuple[int, int, int] | None = None
     progress: Progress | None = None
+    padded: bool = False  # trained on padded sequences, so DL4J must be given a form that skips the padding
     other_entries: dict[str, bytes] = field(default_factory=dict, repr=False)  # of the zip; written back as they are
 
     def remembering(self, data: "Metadata") -> "Metadata":

@@ -13,12 +13,14 @@ from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
 from netconf.layers import Bidirectional, LastTimeStep
 from netconf.network import Configuration
+from netconf.padding import for_padded_batches
 from netconf.plan import Plan
 from netconf.updaters import AdaBelief
 from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
 from netconf_runtime.archive.nd4j import Reader, pack_vector
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
+from netconf_runtime.archive.padded import moved_into
 from netconf_runtime.archive.variances import store_variances
 from netconf_runtime.normalizers import Normalizer
 
@@ -42,7 +44,7 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
     is_beta7 = None if written_by is None else releases.names_beta7(written_by)
     location = Location(os.fspath(path))
     with entries.open_zip(path) as file:
-        found = {name: entries.read_entry(file, name) for name in file.namelist() if not name.endswith("/")}
+        found = entries.read_entries(file)
     config = load(path)
     plan, release = _plan(config), source_release(config)
     state_name = entries.UPDATER_STATE if entries.UPDATER_STATE in found else entries.OWN_UPDATER_STATE
@@ -81,6 +83,23 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
 
 def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> None:
     """Writes for 1.0.0-M2.1 unless a release is named. Only a named release refuses netconf's own layers."""
+    header = releases.header_for(target_release(release or NATIVE))
+    written = _network_entries(path, archive, release)
+    if archive.metadata.padded and (form := for_padded_batches(archive.config).config) is not archive.config:
+        params = moved_into(_plan(form), _plan(archive.config), archive.params)
+        written = entries.with_trained(_network_entries(path, Archive(form, params), release), written)
+    if archive.normalizer:
+        with entries.parsing(path, entries.NORMALIZER):
+            written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
+    axes = archive.normalizer.axes if archive.normalizer else ()
+    input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
+    written[entries.METADATA] = pack_entry(Entry(VERSION, archive.metadata, axes, input_types))
+    others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
+    entries.write_entries(path, written | others)
+
+
+def _network_entries(path: StrPath, archive: Archive, release: str | None) -> dict[str, bytes]:
+    """The configuration and the vectors."""
     target, plan = target_release(release or NATIVE), _plan(archive.config)
     params, state = archive.params, archive.updater_state
     state = None if state is None or not state.size else state
@@ -101,14 +120,7 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
     if state is not None:
         state_name = entries.UPDATER_STATE if _dl4j_loads_state(archive.config, plan) else entries.OWN_UPDATER_STATE
         written[state_name] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
-    if archive.normalizer:
-        with entries.parsing(path, entries.NORMALIZER):
-            written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
-    axes = archive.normalizer.axes if archive.normalizer else ()
-    input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
-    written[entries.METADATA] = pack_entry(Entry(VERSION, archive.metadata, axes, input_types))
-    others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
-    entries.write_entries(path, written | others)
+    return written
 
 
 def _dl4j_loads_state(config: Configuration, plan: Plan) -> bool:

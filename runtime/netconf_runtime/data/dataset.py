@@ -12,7 +12,7 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.files import reading
-from netconf_runtime.data.sources import Block, Held, Sequences, Source
+from netconf_runtime.data.sources import Arrays, Block, Held, Sequences, Source
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.normalizers import Normalizer
 
@@ -76,6 +76,16 @@ class DataSet:
 
     def __len__(self) -> int:
         return self.rows.count
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether batches of its features need a mask."""
+        return any(
+            source.lengths.min() < source.steps.max()
+            if isinstance(source, Sequences)
+            else isinstance(source, Arrays) and source.mask is not None
+            for source in self.inputs
+        )
 
     def split(self, validation: float, seed: int = 0) -> tuple["DataSet", "DataSet"]:
         """A training part and a validation part with that share: the end of a series, otherwise a random draw."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.network import Configuration
+from netconf.padding import for_padded_batches
 from netconf.plan import Plan
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
 from netconf_runtime.archive.metadata import Metadata
@@ -34,7 +35,8 @@ def check_data(config: Configuration, data: Any, labels: Any = None, **options: 
     """Everything that `fit` would say about this data. The configuration must have a plan."""
     try:
         ports = Ports.of(Plan.of(config))
-        return list(read_for(ports, data, labels, DataOptions(**options), Metadata(), labelled=True).notes)
+        found = read_for(ports, data, labels, DataOptions(**options), Metadata(), labelled=True)
+        return [*found.notes, *(for_padded_batches(config).leaks if found.is_padded else ())]
     except NetconfError as problem:
         return list(problem.diagnostics)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from netconf.diagnostics import Diagnostic, error
+from netconf.padding import for_padded_batches
 from netconf_runtime.data import Batch, DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
@@ -84,6 +85,9 @@ class Training:
         elif self.normalize and self._progress is None:
             self.notes.append(Diagnostic("N510", "note", "the model keeps the normalizer that it has"))
         net.metadata = replace(net.metadata.remembering(self.data.metadata), progress=None)
+        if self.data.is_padded:
+            net.metadata = replace(net.metadata, padded=True)
+            self.notes += for_padded_batches(net.config).leaks
 
     @property
     def batches_per_epoch(self) -> int:
