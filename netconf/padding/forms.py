@@ -73,8 +73,9 @@ def makes_own_mask(node: Node) -> bool:
 
 
 def needs_mask(node: Node) -> bool:
-    """Whether padding reaches the node's result unless a mask comes with its input."""
-    return _reads_ahead(node) and not makes_own_mask(node)
+    """Whether a mask must come with the node's input. Without one, DL4J's Conv1D fails in a masked batch."""
+    convolves = any(isinstance(part, layers.Convolution1DLayer) for _, part in node.walk())
+    return convolves or (_reads_ahead(node) and not makes_own_mask(node))
 
 
 def _reads_ahead(node: Node) -> bool:

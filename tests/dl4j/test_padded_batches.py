@@ -15,8 +15,9 @@ RIGHT = padded.REWRITTEN | padded.SOUND
 @pytest.mark.parametrize("name", RIGHT)
 def test_padding_changes_nothing(name, dl4j, tmp_path):
     net = padded.trained(RIGHT[name])
-    (y,) = Twin(dl4j, net, tmp_path).outputs(X, MASK)
-    np.testing.assert_allclose(counted(y), net.output(X, MASK), atol=1e-5)
+    twin = Twin(dl4j, net, tmp_path)
+    np.testing.assert_allclose(counted(twin.outputs(X, MASK)[0]), net.output(X, MASK), atol=1e-5)
+    np.testing.assert_allclose(twin.outputs(X[:1])[0], net.output(X[:1]), atol=1e-5)
 
 
 def test_dl4j_trains_the_form_further(dl4j, tmp_path):
