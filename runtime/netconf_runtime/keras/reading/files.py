@@ -80,8 +80,8 @@ def _h5(file: BinaryIO, name: str) -> Iterator[Contents]:
             for key in ("model_config", "training_config")
         )
         weights = hdf5.member(root, "model_weights")
-        version = root.attrs.get("keras_version", "2")
-        yield _model(data, hdf5.text(version), training), hdf5.NamedWeights(weights)
+        version, backend = (hdf5.text(root.attrs.get(*pair)) for pair in (("keras_version", "2"), ("backend", "")))
+        yield _model(data, version, training, backend), hdf5.NamedWeights(weights)
 
 
 def _hdf5() -> Any:
@@ -104,7 +104,7 @@ def _json(text: str | bytes, name: str) -> Any:
     return data
 
 
-def _model(data: Any, version: Any, training: Any) -> KerasModel:
+def _model(data: Any, version: Any, training: Any, backend: str = "") -> KerasModel:
     if "class_name" not in data:
         raise error("N802", "the JSON describes no Keras model", help="write it with `model.to_json()`")
     # Of the files that Keras writes, only those of Keras 1.0 and the JSON of Keras 3 have no version.
@@ -112,7 +112,7 @@ def _model(data: Any, version: Any, training: Any) -> KerasModel:
     if numbers < (2,) or _has_settings_of_keras_1(data):
         raise error("N802", "the file is from Keras 1", help="load it in Keras 2, and save it again")
     try:
-        return parse(data, numbers, dict(training or data.get("compile_config") or {}))
+        return parse(data, numbers, dict(training or data.get("compile_config") or {}), backend or data.get("backend"))
     except NetconfError:
         raise
     except MALFORMED as problem:
