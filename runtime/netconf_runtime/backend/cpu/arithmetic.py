@@ -7,7 +7,6 @@ from llvmlite import ir
 
 from netconf_runtime.backend.cpu.vectors import Lanes, Value
 
-_FUSABLE = ("contract",)
 _LN2_HEAD = 0.693359375  # ln 2 cut to few bits, so that its product with an exponent is exact
 _LN2_TAIL = -2.1219444005469058e-4
 
@@ -70,10 +69,12 @@ def _minimum(lanes: Lanes, x: Value, ceiling: Value) -> Value:
     return lanes.builder.select(lanes.builder.fcmp_ordered(">", x, ceiling), ceiling, x)
 
 
+# Each operation rounds its result, as NumPy's does. A product that is fused into a sum would have two values, the
+# rounded one and the exact one, so that `z - row_max(z)` could be far from zero at the maximum, and its exp overflow.
 OPERATIONS: dict[str, Callable[..., Value]] = {
-    "add": lambda lanes, a, b: lanes.builder.fadd(a, b, flags=_FUSABLE),
-    "subtract": lambda lanes, a, b: lanes.builder.fsub(a, b, flags=_FUSABLE),
-    "multiply": lambda lanes, a, b: lanes.builder.fmul(a, b, flags=_FUSABLE),
+    "add": lambda lanes, a, b: lanes.builder.fadd(a, b),
+    "subtract": lambda lanes, a, b: lanes.builder.fsub(a, b),
+    "multiply": lambda lanes, a, b: lanes.builder.fmul(a, b),
     "divide": lambda lanes, a, b: lanes.builder.fdiv(a, b),
     "negative": lambda lanes, a: lanes.builder.fneg(a),
     "absolute": lambda lanes, a: lanes.math("fabs", a),
