@@ -62,8 +62,9 @@ def test_classification(name):
     assert_agree(ours["classes"], record["per_class"], COUNTS | FIGURES | {"matthewsCorrelation": "matthews"}, 0)
     # For two classes, DL4J gives the second one's F1 under the name of either average.
     averaged = {key: value for key, value in FIGURES.items() if key != "f1" or len(ours["classes"]) > 2}
-    for kind in ("macro", "micro"):
-        assert_agree([ours[kind]], record[kind], averaged, 0)
+    assert_agree([ours["micro"]], record["micro"], averaged, 0)
+    if not ours["never_predicted"] + ours["never_present"]:  # DL4J leaves such classes out
+        assert_agree([ours["macro"]], record["macro"], averaged, 0)
 
 
 @pytest.mark.parametrize("name", cases("EvaluationBinary"))
@@ -87,8 +88,11 @@ def test_regression(name):
 @pytest.mark.parametrize("name", cases("ROC", "ROCMultiClass"))
 def test_roc(name):
     given, record = CASES[name]["input"], CASES[name]["result"]
-    classes = report(Classification(roc=True, roc_steps=given["options"].get("threshold_steps")), name)["classes"]
-    areas = {"calculateAUC": "roc_auc", "calculateAUCPR": "pr_auc"}
+    evaluation = Classification(roc=True, roc_steps=given["options"].get("threshold_steps"))
+    classes = report(evaluation, name)["classes"]
+    for figures, points in zip(classes, map(Roc.curves, evaluation.curves), strict=True):
+        figures["trapezoids"] = np.trapezoid(points["precision"], points["recall"])  # DL4J's area, of the same curve
+    areas = {"calculateAUC": "roc_auc", "calculateAUCPR": "trapezoids"}
     if name in TIED:
         assert classes[1]["roc_auc"] == pytest.approx(TIED[name])
     elif given["class"] == "ROC":
@@ -112,6 +116,6 @@ def test_a_class_that_is_never_predicted_is_flagged_and_averages_are_named():
     figures, text = evaluation.report(), str(evaluation)
     assert figures["never_predicted"] == ["yes"]
     assert [(each["precision"], each["recall"]) for each in figures["classes"]] == [(0.5, 1), (None, 0)]
-    assert figures["weighted"]["f1"] == pytest.approx(1 / 3)
+    assert figures["macro"]["f1"] == figures["weighted"]["f1"] == pytest.approx(1 / 3)
     assert all(f"{kind} average" in text for kind in ("macro", "micro", "weighted"))
-    assert "never predicted, and left out of the macro precision and f1: yes" in text
+    assert "never predicted: yes" in text

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from netconf_runtime.evaluation.counts import Counts, figure_rows
 from netconf_runtime.evaluation.roc import Roc
-from netconf_runtime.evaluation.rows import Array, mean_of_defined, number, printable, ratio, text_table, to_rows
+from netconf_runtime.evaluation.rows import Array, number, printable, ratio, text_table, to_rows
 from netconf_runtime.inference.outputs import choose
 
 MOST_CLASSES_SHOWN = 30
@@ -17,7 +17,10 @@ MOST_CLASSES_IN_MATRIX = 1000
 
 
 class Classification:
-    """Labels are one-hot, or a single 0 or 1 for two classes. `threshold` is for the second of two classes."""
+    """Labels are one-hot, or a single 0 or 1 for two classes. `threshold` is for the second of two classes.
+
+    A row with NaN is a wrong answer. It is counted as predicting one more class, which no report shows.
+    """
 
     def __init__(
         self,
@@ -39,47 +42,55 @@ class Classification:
     def add(self, labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None = None) -> None:
         actual, scores, _ = to_rows(labels, predictions, mask, self.axis)
         if scores.shape[1] == 1:
-            actual, scores = np.hstack([1 - actual, actual]), np.hstack([1 - scores, scores])
+            actual, scores = np.hstack([1.0 - actual, actual]), np.hstack([1 - scores, scores])
         classes = scores.shape[1]
         self.names = self.names or [str(index) for index in range(classes)]
-        truth, guess = actual.argmax(1), choose(scores, self.threshold)
-        pairs, counts = np.unique(truth * classes + guess, return_counts=True)
-        self._pairs.update({divmod(pair, classes): n for pair, n in zip(pairs.tolist(), counts.tolist(), strict=True)})
+        truth, answered = actual.argmax(1), ~np.isnan(scores).any(1)
+        guess = np.where(answered, choose(scores, self.threshold), classes)
+        pairs, counts = np.unique(truth * (classes + 1) + guess, return_counts=True)
+        self._pairs.update({divmod(int(pair), classes + 1): int(n) for pair, n in zip(pairs, counts, strict=True)})
         own = scores[np.arange(len(truth)), truth]
-        self._within_top += int(((scores > own[:, None]).sum(1) < self.top_n).sum())
-        self._log_loss -= float(np.log(np.maximum(own, 1e-10), dtype=np.float64).sum())
+        if self.top_n > 1:
+            # As in scikit-learn, the later class wins a tie. Otherwise equal scores would all be among the top.
+            ahead = np.where(np.arange(classes) > truth[:, None], scores >= own[:, None], scores > own[:, None])
+            self._within_top += int((answered & (ahead.sum(1) < self.top_n)).sum())
+        least = np.finfo(scores.dtype).eps
+        self._log_loss -= float(np.log(np.clip(own, least, 1 - least), dtype=np.float64).sum())
         if self._wants_roc:
             self.curves = self.curves or [Roc(self._roc_steps) for _ in range(classes)]
             for index, curve in enumerate(self.curves):
-                curve.add(truth == index, scores[:, index])
+                # Of two probabilities, one that has rounded to 1 has lost the order that the other still holds.
+                curve.add(truth == index, scores[:, index], -scores[:, 1 - index] if classes == 2 else None)
 
     @property
     def confusion(self) -> Array:
         """Actual classes down, predicted classes across."""
-        matrix = np.zeros((len(self.names),) * 2, np.int64)
+        matrix = np.zeros((len(self.names), len(self.names) + 1), np.int64)
         for pair, count in self._pairs.items():
             matrix[pair] = count
-        return matrix
+        return matrix[:, :-1]
 
     def _counts(self) -> Counts:
-        right, actual, predicted = np.zeros((3, len(self.names)), np.int64)
+        right, actual, predicted = tallies = np.zeros((3, len(self.names) + 1), np.int64)
         for (truth, guess), count in self._pairs.items():
             actual[truth] += count
             predicted[guess] += count
             right[truth] += count * (truth == guess)
+        right, actual, predicted = tallies[:, :-1]
         return Counts(right, predicted - right, actual - right, actual.sum() - actual - predicted + right)
 
     def report(self) -> dict[str, Any]:
         counts, total = self._counts(), self._pairs.total()
         classes = [{"name": name} | figures for name, figures in zip(self.names, counts.each(), strict=True)]
-        for figures, curve in zip(classes, self.curves, strict=False):
-            figures.update(curve.report())
+        areas = [curve.report() for curve in self.curves]
+        for figures, own_areas in zip(classes, areas, strict=False):
+            figures.update(own_areas)
         report: dict[str, Any] = {
             "kind": "classification",
             "count": total,
             "accuracy": number(ratio(counts.true_positives.sum(), total)),
             "log_loss": number(ratio(self._log_loss, total)),
-            **counts.averages(),
+            **counts.averages(counts.seen, areas),
             "classes": classes,
             "never_predicted": [each["name"] for each in classes if each["precision"] is None],
             "never_present": [each["name"] for each in classes if each["recall"] is None],
@@ -87,8 +98,6 @@ class Classification:
         }
         if self.top_n > 1:
             report |= {"top_n": self.top_n, "top_n_accuracy": number(ratio(self._within_top, total))}
-        for area in ("roc_auc", "pr_auc") if self.curves else ():
-            report["macro"][area] = mean_of_defined(np.array([each[area] for each in classes], np.float64))
         return report
 
     def __str__(self) -> str:
@@ -100,10 +109,10 @@ class Classification:
         few = len(self.names) <= MOST_CLASSES_SHOWN
         areas = ("roc_auc", "pr_auc") if self.curves else ()
         parts = [text_table(headline), text_table(figure_rows(report["classes"] if few else [], report, areas))]
-        for key, figure in (("never_predicted", "precision"), ("never_present", "recall")):
+        for key in ("never_predicted", "never_present"):
             if report[key]:
                 names = ", ".join(map(printable, report[key][:MOST_CLASSES_SHOWN]))
-                parts.append(f"{key.replace('_', ' ')}, and left out of the macro {figure} and f1: {names}")
+                parts.append(f"{key.replace('_', ' ')}: {names}")
         if few:
             rows = ([name, *row] for name, row in zip(self.names, report["confusion"], strict=True))
             parts.append(text_table([["actual \\ predicted", *self.names], *rows]))

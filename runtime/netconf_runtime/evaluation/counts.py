@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netconf_runtime.evaluation.rows import Array, mean_of_defined, number, ratio
+from netconf_runtime.evaluation.rows import Array, mean, number, ratio
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,28 @@ class Counts:
             for index in range(len(self.true_positives))
         ]
 
-    def averages(self) -> dict[str, dict[str, float | None]]:
-        """`macro` is DL4J's: it leaves out a class whose precision or recall is 0 / 0, which flatters a network that
-        never predicts some class. `weighted` counts such a class as 0."""
-        figures, support = self.figures(), self.true_positives + self.false_negatives
-        comparable = figures | {
-            "f1": np.where(np.isnan(figures["precision"] * figures["recall"]), np.nan, figures["f1"])
-        }
+    @property
+    def seen(self) -> Array:
+        """Which classes are present or predicted."""
+        return np.asarray(self.true_positives + self.false_positives + self.false_negatives > 0)
+
+    def averages(self, included: Array, areas: list[dict[str, float | None]]) -> dict[str, dict[str, float | None]]:
+        """As in scikit-learn, a figure that is 0 / 0 counts as 0: leaving it out would reward ignoring a class.
+
+        `included` marks the classes of the macro average. An area is left out where the labels do not define it.
+        """
+        figures = {name: np.nan_to_num(values) for name, values in self.figures().items()}
         pooled = Counts(*(counts.sum() for counts in vars(self).values())).figures()
+        support = self.true_positives + self.false_negatives
+        macro = {name: mean(values, included) for name, values in figures.items()}
+        if areas:
+            has_both = (support > 0) & (self.false_positives + self.true_negatives > 0)
+            for name, defined in ("roc_auc", has_both), ("pr_auc", support > 0):
+                macro[name] = mean(np.array([each[name] for each in areas], np.float64), defined)
         return {
-            "macro": {name: mean_of_defined(values) for name, values in comparable.items()},
+            "macro": macro,
             "micro": {name: number(value) for name, value in pooled.items()},
-            "weighted": {
-                name: number(ratio(np.nan_to_num(values) @ support, support.sum())) for name, values in figures.items()
-            },
+            "weighted": {name: mean(values, support) for name, values in figures.items()},
         }
 
 

@@ -12,7 +12,10 @@ from netconf_runtime.evaluation.rows import number, ratio, text_table, to_rows
 
 
 class MultiLabel:
-    """An output above its threshold is a yes. There is one threshold for all outputs, or one for each."""
+    """An output above its threshold is a yes. There is one threshold for all outputs, or one for each.
+
+    NaN is a wrong answer.
+    """
 
     def __init__(
         self, names: Sequence[str] | None = None, *, threshold: ArrayLike = 0.5, roc: bool = False, axis: int = 1
@@ -25,7 +28,8 @@ class MultiLabel:
     def add(self, labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None = None) -> None:
         actual, scores, kept = to_rows(labels, predictions, mask, self.axis)
         self.names = self.names or [str(index) for index in range(scores.shape[1])]
-        truth, guess = actual > 0.5, scores > np.asarray(self.threshold, scores.dtype)
+        truth = actual > 0.5
+        guess = np.where(np.isnan(scores), ~truth, scores > np.asarray(self.threshold, scores.dtype))
         cases = (truth & guess, ~truth & guess, truth & ~guess, ~truth & ~guess)
         self._counts += np.array([(case & kept).sum(0) for case in cases])
         self._rows += len(truth)
@@ -42,14 +46,15 @@ class MultiLabel:
             {"name": name, "accuracy": number(accuracy)} | figures
             for name, accuracy, figures in zip(self.names, ratio(right, totals), counts.each(), strict=True)
         ]
-        for figures, curve in zip(outputs, self.curves, strict=False):
-            figures.update(curve.report())
+        areas = [curve.report() for curve in self.curves]
+        for figures, own_areas in zip(outputs, areas, strict=False):
+            figures.update(own_areas)
         return {
             "kind": "multi_label",
             "count": self._rows,
             "accuracy": number(ratio(right.sum(), totals.sum())),
             "exact_match": number(ratio(self._rows_right, self._rows)),
-            **counts.averages(),
+            **counts.averages(totals > 0, areas),
             "outputs": outputs,
         }
 

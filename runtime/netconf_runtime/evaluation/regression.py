@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netconf_runtime.evaluation.rows import Array, mean_of_defined, number, ratio, text_table, to_rows
+from netconf_runtime.evaluation.rows import Array, mean, number, ratio, text_table, to_rows
 
 MOST_COLUMNS_SHOWN = 30
 
@@ -44,12 +44,20 @@ class Regression:
             "r2": 1 - relative,
         }
 
+    def _macro(self) -> dict[str, float | None]:
+        """No column is left out for being constant. Its R² counts as 0 there, or 1 if exact, as in scikit-learn."""
+        figures = self.figures()
+        squared = figures["mse"]
+        for name, value in ("r2", squared == 0), ("relative_squared_error", squared > 0), ("correlation", 0):
+            figures[name] = np.where(np.isfinite(squared) & ~np.isfinite(figures[name]), value, figures[name])
+        return {name: mean(values, self._sums[0] > 0) for name, values in figures.items()}
+
     def report(self) -> dict[str, Any]:
         figures = self.figures()
         return {
             "kind": "regression",
             "count": self._rows,
-            "macro": {name: mean_of_defined(values) for name, values in figures.items()},
+            "macro": self._macro(),
             "columns": [
                 {"name": name} | {figure: number(values[index]) for figure, values in figures.items()}
                 for index, name in enumerate(self.names)

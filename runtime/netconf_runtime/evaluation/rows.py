@@ -18,6 +18,7 @@ def to_rows(labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None, a
     The mask has the labels' shape, or that shape without `axis`, on which the outputs lie.
     """
     actual, predicted = np.asarray(labels), np.asarray(predictions)
+    predicted = predicted if predicted.dtype.kind == "f" else predicted.astype(np.float64)
     kept = np.ones(actual.shape, bool) if mask is None else np.asarray(mask) != 0
     if actual.shape != predicted.shape or actual.ndim < 2:
         raise error(
@@ -48,9 +49,9 @@ def number(value: Any) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def mean_of_defined(values: Array) -> float | None:
-    defined = values[np.isfinite(values)]
-    return float(defined.mean()) if len(defined) else None
+def mean(values: Array, weights: Array) -> float | None:
+    """Values of weight zero are left out. Any other that is not finite leaves the mean undefined."""
+    return number(ratio(np.where(weights, values, 0) @ weights, weights.sum()))
 
 
 def cell(value: object, style: str = ".4f") -> str:

@@ -2,7 +2,6 @@
 
 import math
 from statistics import fmean
-from typing import Any
 
 from netconf.diagnostics import error
 from netconf.plan import Plan
@@ -22,18 +21,12 @@ def cost(metric: str, net: Network, data: DataSet, score: float) -> float:
     if metric == "loss":
         return _loss(net, data)
     reports = [each.report() for each in evaluate(net, data, roc=metric == "roc_auc").values()]
-    if not (figures := [figure for report in reports for figure in _figures(metric, report)]):
+    figures = [part[metric] for report in reports for part in (report, report["macro"]) if metric in part]
+    if not figures:
         remedy = "take accuracy, f1, roc_auc or log_loss for classes; mse, mae or r2 for numbers; or loss"
         raise error("N750", f"this network's outputs have no {metric}", help=remedy)
-    defined = [figure for figure in figures if figure is not None]
     tie_break = _TIE_BREAK * math.atan(score) if metric in ("accuracy", "f1", "roc_auc") else 0
-    return SIGNS[metric] * fmean(defined) + tie_break if defined else math.nan
-
-
-def _figures(metric: str, report: dict[str, Any]) -> list[float | None]:
-    """Those of each class or column. DL4J's macro F1 would reward a network for never predicting a hard class."""
-    parts = [report] if metric in report else report.get("classes") or report.get("outputs") or report["columns"]
-    return [part[metric] for part in parts if metric in part]
+    return SIGNS[metric] * fmean(math.nan if figure is None else figure for figure in figures) + tie_break
 
 
 def _loss(net: Network, data: DataSet) -> float:
