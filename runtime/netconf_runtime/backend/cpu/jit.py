@@ -1,19 +1,16 @@
-"""Compiling with numba, and keeping the machine code on disk."""
+"""Compiling with numba."""
 
 import functools
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
-from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import binding
 from numba import extending, types
-from numba.core import caching, cgutils, compiler
-from numba.core.registry import cpu_target
+from numba.core import cgutils, compiler
 
+from netconf_runtime.backend.cpu.cache import cached
 from netconf_runtime.backend.cpu.vectors import Value
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -93,28 +90,11 @@ def compile_here(context: Any, function: Callable[..., None], signature: tuple[A
 
 def compile_function(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
     """numba's compilation result. Calls of its `entry_point` are not checked against the signature."""
-    # A cache file for each signature: processes that share one index can overwrite each other's entries.
-    digest = hashlib.sha256(f"{_source_digest()}{signature}".encode()).hexdigest()[:24]
-    named = FunctionType(function.__code__, function.__globals__, function.__name__)
-    named.__qualname__ = f"{function.__name__}_{digest}"
-    try:
-        cache = caching.FunctionCache(named)
-    except RuntimeError:  # nowhere to write: compile again in each process
-        cache = caching.NullCache()
-    # A dispatcher would first set up the whole compiler, which takes longer than many a training.
-    result = cache.load_overload(signature, cpu_target.target_context.subtarget(refresh=lambda: None))
-    if result is None:
-        dispatcher = numba.njit(signature, nogil=True, **_OPTIONS)(named)
-        cache.save_overload(signature, result := dispatcher.overloads[signature])
+    result = cached(
+        function, signature, lambda named: numba.njit(signature, nogil=True, **_OPTIONS)(named).overloads[signature]
+    )
     _keep_alive.append(result)
     return result
-
-
-@functools.cache
-def _source_digest() -> str:
-    """numba notices edits to a kernel's own file only, and kernels draw on several."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 _shared: list[tuple[Callable[..., Any], tuple[int, ...]]] = []
