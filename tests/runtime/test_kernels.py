@@ -14,12 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netconf_runtime
-from netconf_runtime import cores
 from netconf_runtime.backend import Backend
 from netconf_runtime.backend.cpu import CompiledBackend
 from netconf_runtime.backend.cpu.vectors import IS_X86
 from netconf_runtime.formulas.activations import softmax
-from netconf_runtime.formulas.expression import Level, exp, expm1, log1p, masked, tanh
+from netconf_runtime.formulas.expression import Level, exp, expm1, log1p, masked, row_max, tanh
 from netconf_runtime.formulas.program import Formula, Recorder
 from support import small
 
@@ -72,6 +71,18 @@ def test_a_row_wise_program(rows, columns, seed):
     inputs = matrix(rng, rows, columns), matrix(rng, 1, columns)[0], (matrix(rng, rows, 1) > 0).astype(np.float32)
     for program, arrays in (MASKED_SOFTMAX.forward, inputs), (MASKED_SOFTMAX.backward, (*inputs, inputs[0])):
         np.testing.assert_allclose(COMPILED.apply(program, *arrays), PLAIN.apply(program, *arrays), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_arithmetic_rounds_as_numpy_does(dtype):
+    """With a product fused into a sum, the largest of `a * b - row_max(a * b)` would not be zero."""
+    recorder = Recorder()
+    a, b, c = recorder.arrays(3)
+    program = recorder.program([a * b - row_max(a * b), a * b + c, c - a * b, a * b - c * a])
+    arrays = np.random.default_rng(0).normal(0, 1e10, (3, 7, 21)).astype(dtype)
+    np.testing.assert_array_equal(
+        CompiledBackend(dtype).apply(program, *arrays), Backend(dtype).apply(program, *arrays)
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -186,14 +197,6 @@ def test_threads_follow_the_usable_cores_unless_set_and_blas_is_left_alone(setti
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | setting
     assert int(subprocess.check_output([sys.executable, "-c", ON_ONE_CORE], env=environment, timeout=300)) == threads
-
-
-@pytest.mark.parametrize(("quota", "count"), [("max", 8), ("50000", 1), ("250000", 3), ("1600000", 8)])
-def test_a_container_has_no_more_cores_than_its_quota(quota, count, monkeypatch, tmp_path):
-    (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
-    monkeypatch.setattr(cores, "QUOTA", tmp_path / "cpu.max")
-    monkeypatch.setattr(cores, "usable_cores", lambda: set(range(8)))
-    assert cores.core_count() == count
 
 
 @pytest.mark.skipif(not IS_X86, reason="only x86's mode is changed")

@@ -194,7 +194,7 @@ class CompiledBackend(Backend):
             _kernels[key] = compile_kernel(kernel, operands)
         parts = min(self._worth(work), most or self.threads, self.threads) or 1
         held = None if self.calls is None else list(memory_of(operands))
-        self.perform(_team.run, _kernels[key](parts, operands), parts > 1, held)
+        self.perform(_team.run, _kernels[key](parts, operands), parts, held)
 
     def _worth(self, work: int) -> int:
         return work // _WORK_PER_THREAD
@@ -203,8 +203,8 @@ class CompiledBackend(Backend):
         """Jobs that follow each other become one tape."""
         for function, group in itertools.groupby(calls, key=lambda call: call[0]):
             if function == _team.run:
-                jobs, wishes, held = zip(*(arguments for _, arguments in group), strict=True)
-                yield function, (np.concatenate(jobs), any(wishes), held)
+                jobs, parts, held = zip(*(arguments for _, arguments in group), strict=True)
+                yield function, (np.concatenate(jobs), max(parts), held)
             else:
                 yield from group
 

@@ -2,76 +2,53 @@
 
 A training step has dozens of parallel parts, some of 50 microseconds: waking a thread for each would cost all
 the gain. So workers watch a small shared array, the board, without the GIL, and sleep only once work has stopped.
-Parts that no worker claims fall to the caller, so a kernel also completes after a fork or on a busy machine.
+Parts that no worker claims fall to the others, so a kernel also completes after a fork or on a busy machine.
+
+The board's first row describes the current job. Each worker has a row of its own, where its part is posted, so that
+workers do not fight over a cache line, and each finds its part's data still in its core's cache.
+
+A thread that waits offers its core to others every few microseconds. Workers that have no core then miss their
+parts, and the team uses fewer threads until they stop missing them.
 """
 
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu import jobs
 from netconf_runtime.backend.cpu.jit import compile_function, intrinsic, jitted
-from netconf_runtime.backend.cpu.vectors import BYTES, INT32, INT64, IS_X86, Value, View, call
+from netconf_runtime.backend.cpu.machine import (
+    FLUSH_DENORMALS,
+    compare_and_swap,
+    load,
+    pause,
+    store,
+    swap_mode,
+    yield_core,
+)
+from netconf_runtime.backend.cpu.vectors import BYTES, Value
 
-_BUSY, _ENTRY, _OPERANDS, _PARTS, _UNCLAIMED, _UNFINISHED = range(6)
-_PATIENCE = 40_000  # looks at an idle board before a worker sleeps: about a millisecond
-_FLUSH_DENORMALS = 0x8040
+_BOARD = types.int64[:, ::1]
+_ROW_WORDS = 32  # keeps the rows' words on different cache lines, even on lines of 128 bytes
+_THREADS, _ENTRY, _OPERANDS, _PARTS = range(4)  # the first row; `_THREADS` is zero while no caller has the team
+_STATE, _AWAKE, _TAKEN, _MISSED = range(4)  # a worker's row
+_EMPTY, _POSTED, _RUNNING = range(3)
 
+# A look at the board takes about 25 nanoseconds.
+_WORKER_LOOKS = 200  # before a worker yields its core
+_CALLER_LOOKS = 2000  # more, since all work stands still until the caller has its core back
+_PATIENCE = 200  # yields before a worker that is not wanted sleeps: about a millisecond
 
-def _slot(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
-    return builder.bitcast(View(context, builder, signature.args[0], args[0]).address(args[1]), INT64.as_pointer())
-
-
-@intrinsic
-def _read(typing: Any, board: Any, slot: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
-        return builder.load_atomic(_slot(context, builder, signature, args), "acquire", 8)
-
-    return types.int64(board, types.int64), generate
-
-
-@intrinsic
-def _replace(typing: Any, board: Any, slot: Any, old: Any, new: Any) -> Any:
-    """Atomically change a slot if it holds `old`, and say whether it did."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
-        return builder.extract_value(builder.cmpxchg(_slot(context, builder, signature, args), *args[2:], "seq_cst"), 1)
-
-    return types.boolean(board, types.int64, types.int64, types.int64), generate
-
-
-@intrinsic
-def _pause(typing: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        if IS_X86:
-            call(builder, "llvm.x86.sse2.pause", ir.VoidType())
-
-    return types.none(), generate
-
-
-@intrinsic
-def _swap_mode(typing: Any, kept: Any, added: Any) -> Any:
-    """Change the bits of x86's floating-point mode, and give the old ones. Denormals can slow it a hundredfold."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
-        if not IS_X86:
-            return INT32(0)
-        mode = cgutils.alloca_once(builder, INT32)
-        call(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), mode)
-        old = builder.load(mode)
-        builder.store(builder.or_(builder.and_(old, args[0]), args[1]), mode)
-        call(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), mode)
-        return old
-
-    return types.int32(types.int32, types.int32), generate
+_REVIEW_SECONDS = 0.02  # several of the scheduler's time slices
+_FEW_MISSED, _MANY_MISSED = 0.1, 0.3  # shares of the parts that were posted
 
 
 @intrinsic
@@ -84,53 +61,79 @@ def _run_part(typing: Any, entry: Any, operands: Any, part: Any, parts: Any) -> 
 
 
 @jitted
-def _count_down(board: Array, slot: int) -> int:
-    """Take one from a slot that is above zero, and return what it held."""
-    while True:
-        count: int = _read(board, slot)
-        if count == 0 or _replace(board, slot, count, count - 1):
-            return count
+def _take_part(board: Array, part: int, rank: int) -> bool:
+    """Run a part on the thread of this rank, if it is posted and no other thread has claimed it."""
+    job, row = board[0], board[part]
+    if load(row, _STATE) != _POSTED or not compare_and_swap(row, _STATE, _POSTED, _RUNNING):
+        return False
+    row[_TAKEN if part == rank else _MISSED] += load(row, _AWAKE)  # being slow to wake is no sign of a busy machine
+    _run_part(job[_ENTRY], job[_OPERANDS], part, job[_PARTS])
+    store(row, _STATE, _EMPTY)
+    return True
 
 
 @jitted
-def _take_part(board: Array) -> bool:
-    part = _count_down(board, _UNCLAIMED)
-    if part:
-        _run_part(board[_ENTRY], board[_OPERANDS], part, board[_PARTS])
-        _count_down(board, _UNFINISHED)
-    return part > 0
+def _await_part(row: Array) -> None:
+    looks = 0
+    while load(row, _STATE) != _EMPTY:
+        looks += 1
+        if looks < _CALLER_LOOKS:
+            pause()
+        else:
+            yield_core()
 
 
-def _lead(board: Array, tape: Array, wants_help: bool) -> None:
-    """Run the jobs in turn, with the team's help unless another thread has it."""
-    mode = _swap_mode(-1, _FLUSH_DENORMALS)
-    has_help = wants_help and _replace(board, _BUSY, 0, 1)
+def _lead(board: Array, tape: Array, threads: int) -> None:
+    """Run the jobs in turn on up to so many threads, or alone if another caller has the team."""
+    mode, job = swap_mode(-1, FLUSH_DENORMALS), board[0]
+    has_team = threads > 1 and compare_and_swap(job, _THREADS, 0, threads)
     while len(tape):
         entry, operands = tape[jobs.ENTRY], tape[jobs.OPERANDS :].ctypes.data
-        parts = tape[jobs.PARTS] if has_help else 1
+        parts = min(tape[jobs.PARTS], threads) if has_team else 1
         if parts > 1:
-            board[_ENTRY], board[_OPERANDS], board[_PARTS], board[_UNFINISHED] = entry, operands, parts, parts - 1
-            _replace(board, _UNCLAIMED, 0, parts - 1)
+            job[_ENTRY], job[_OPERANDS], job[_PARTS] = entry, operands, parts
+        for part in range(1, parts):
+            store(board[part], _STATE, _POSTED)
         _run_part(entry, operands, 0, parts)
-        while parts > 1 and _read(board, _UNFINISHED):
-            if not _take_part(board):
-                _pause()
+        for part in range(parts - 1, 0, -1):
+            _take_part(board, part, 0)
+        for part in range(1, parts):
+            _await_part(board[part])
         tape = tape[tape[jobs.LENGTH] :]
-    if has_help:
-        _replace(board, _BUSY, 1, 0)
-    _swap_mode(0, mode)
+    if has_team:
+        store(job, _THREADS, 0)
+    swap_mode(0, mode)
 
 
-def _serve(board: Array) -> None:
-    _swap_mode(-1, _FLUSH_DENORMALS)
+def _serve(board: Array, rank: int) -> None:
+    """Run this worker's parts, and after each any unclaimed ones that follow it, until it is no longer wanted."""
+    swap_mode(-1, FLUSH_DENORMALS)
+    store(board[rank], _AWAKE, 1)
     idle = 0
     while idle < _PATIENCE:
-        idle = 0 if _take_part(board) or _read(board, _BUSY) else idle + 1
-        _pause()
+        looks = 0
+        while looks < _WORKER_LOOKS:
+            part = rank
+            while part < len(board) and _take_part(board, part, rank):
+                part, looks, idle = part + 1, 0, 0
+            looks += 1
+            pause()
+        yield_core()
+        # Nobody can wake a worker in the middle of a tape, so it stays for as long as the tape may need it.
+        idle = 0 if rank < load(board[0], _THREADS) else idle + 1
+    store(board[rank], _AWAKE, 0)
+
+
+def next_limit(limit: int, taken: int, missed: int) -> int:
+    """The threads to use from now on, given how many of their parts the workers have lately taken and missed."""
+    posted = taken + missed
+    if missed > _MANY_MISSED * posted:
+        return 1 + (limit - 1) * taken // posted
+    return limit if missed > _FEW_MISSED * posted else limit + (limit + 1) // 2
 
 
 class Team:
-    """The calling thread and `size - 1` workers, which start when they are first needed."""
+    """The calling thread and `size - 1` workers, each of which starts when it is first needed."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -138,38 +141,49 @@ class Team:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._reset)
 
-    def run(self, tape: Array, wants_help: bool, memory: object) -> None:
-        """The tape points into `memory`, which a kept call must therefore hold."""
-        if wants_help and (self._sleepers or self._unstarted):
-            self._wake()
-        self._lead(self._board, tape, wants_help)
+    def run(self, tape: Array, threads: int, memory: object) -> None:
+        """Run jobs on at most so many threads. The tape points into `memory`, which a kept call must therefore hold."""
+        if threads > 1:
+            threads = self._gather(threads)
+        self._lead(self._board, tape, threads)
 
     @functools.cached_property
     def _lead(self) -> Any:
-        return compile_function(_lead, (jobs.WORDS, jobs.WORDS, types.boolean)).entry_point
+        return compile_function(_lead, (_BOARD, jobs.WORDS, types.int64)).entry_point
 
     @functools.cached_property
     def _serve(self) -> Any:
-        return compile_function(_serve, (jobs.WORDS,)).entry_point
+        return compile_function(_serve, (_BOARD, types.int64)).entry_point
 
     def _reset(self) -> None:
-        self._board = np.zeros(8, np.int64)
-        self._unstarted = list(range(1, self.size))
-        self._sleepers: list[threading.Lock] = []
-        self._rousing = threading.Lock()
+        self._board = np.zeros((self.size, _ROW_WORDS), np.int64)
+        self._alarms: dict[int, SimpleQueue[None]] = {}
+        self._asleep = set(range(1, self.size))
+        self._limit, self._next_review = self.size, 0.0
 
-    def _wake(self) -> None:
-        with self._rousing:
-            while self._unstarted:
-                name = f"netconf-{self._unstarted.pop()}"
-                threading.Thread(target=self._work, args=(self._serve,), name=name, daemon=True).start()
-            while self._sleepers:
-                self._sleepers.pop().release()
+    def _gather(self, wanted: int) -> int:
+        """Wake the workers that are wanted and likely to get a core. Gives the number of threads, with the caller."""
+        if (now := time.monotonic()) > self._next_review:
+            counts = self._board[1:, _TAKEN : _MISSED + 1]
+            self._limit = min(next_limit(self._limit, *counts.sum(axis=0).tolist()), self.size)
+            counts[:], self._next_review = 0, now + _REVIEW_SECONDS
+        threads = min(wanted, self._limit)
+        if self._asleep:
+            for rank in self._asleep.intersection(range(threads)):
+                self._wake(rank)
+        return threads
 
-    def _work(self, serve: Callable[[Array], None]) -> None:
-        alarm = threading.Lock()
-        alarm.acquire()
+    def _wake(self, rank: int) -> None:
+        """Needs no lock, which an interrupt could leave held: a worker that is woken twice only looks again."""
+        if rank not in self._alarms:
+            arguments = self._serve, rank, (alarm := SimpleQueue[None]())
+            threading.Thread(target=self._work, args=arguments, name=f"netconf-{rank}", daemon=True).start()
+            self._alarms[rank] = alarm
+        self._asleep.discard(rank)
+        self._alarms[rank].put(None)
+
+    def _work(self, serve: Callable[[Array, int], None], rank: int, alarm: SimpleQueue[None]) -> None:
         while True:
-            serve(self._board)
-            self._sleepers.append(alarm)
-            alarm.acquire()
+            alarm.get()
+            serve(self._board, rank)
+            self._asleep.add(rank)

@@ -13,6 +13,7 @@ Value = Any
 
 _TRIPLE, CPU_NAME, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 IS_X86: bool = _TRIPLE.startswith("x86_64")
+IS_ARM: bool = _TRIPLE.startswith(("aarch64", "arm64"))
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 REGISTERS = 16 if IS_X86 and VECTOR_BYTES < 64 else 32
 CACHE_LINE_BYTES = 64

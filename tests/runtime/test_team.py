@@ -1,0 +1,67 @@
+"""The team runs each part once, whatever becomes of its workers, and uses no more of them than help."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from netconf_runtime.backend.cpu import team
+from netconf_runtime.backend.cpu.jobs import compile_kernel, share
+
+
+def _advance(part, parts, source, target):
+    """Reads what other parts wrote in the job before."""
+    first, last = share(part, parts, len(target), 1)
+    for i in range(first, last):
+        target[i] += source[len(source) - 1 - i] % 7 + 1
+
+
+@pytest.fixture(scope="module")
+def check():
+    job_for = compile_kernel(_advance, (np.zeros(1, np.int64),) * 2)
+
+    def run(crew, seed, threads):
+        rng = np.random.default_rng(seed)
+        arrays = rng.integers(100, size=(2, 5000))
+        expected, parts = arrays.copy(), rng.integers(1, 20, 10).tolist()
+        tape = [job_for(count, (arrays[turn % 2], arrays[1 - turn % 2])) for turn, count in enumerate(parts)]
+        crew.run(np.concatenate(tape), threads, arrays)
+        for turn in range(len(parts)):
+            expected[1 - turn % 2] += expected[turn % 2][::-1] % 7 + 1
+        np.testing.assert_array_equal(arrays, expected)
+
+    return run
+
+
+@pytest.mark.parametrize("size", [1, 2, 16])
+def test_each_part_runs_once_and_in_order_for_several_callers(size, check, monkeypatch):
+    monkeypatch.setattr(team, "next_limit", lambda *_: size)
+    crew = team.Team(size)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda seed: check(crew, seed, 1 + seed % size), range(150)))
+
+
+def test_only_wanted_workers_start_and_they_sleep_when_work_stops(check):
+    crew = team.Team(16)
+    for seed in range(2):
+        check(crew, seed, 3)
+        assert set(crew._alarms) == {1, 2}
+        deadline = time.monotonic() + 60
+        while len(crew._asleep) < 15:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+
+
+def test_workers_that_get_no_core_are_dropped_and_tried_again(check, monkeypatch):
+    monkeypatch.setattr(team, "_REVIEW_SECONDS", -1)
+    monkeypatch.setattr(team.Team, "_wake", lambda crew, rank: None)
+    crew = team.Team(16)
+    crew._board[1:, team._AWAKE] = 1
+    check(crew, 0, 16)
+    assert [crew._gather(16) for _ in range(8)] == [1, 2, 3, 5, 8, 12, 16, 16]
+
+
+@pytest.mark.parametrize(("taken", "missed", "limit"), [(100, 0, 24), (80, 20, 16), (20, 80, 4), (0, 100, 1)])
+def test_the_limit_follows_the_parts_that_workers_take(taken, missed, limit):
+    assert team.next_limit(16, taken, missed) == limit
