@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from netconf_runtime.backend.cpu import team
+from netconf_runtime.backend.cpu import team, throttle
 from netconf_runtime.backend.cpu.jobs import compile_kernel, share
 
 
@@ -36,7 +36,7 @@ def check():
 
 @pytest.mark.parametrize("size", [1, 2, 16])
 def test_each_part_runs_once_and_in_order_for_several_callers(size, check, monkeypatch):
-    monkeypatch.setattr(team, "next_limit", lambda *_: size)
+    monkeypatch.setattr(throttle.Throttle, "review", lambda *_: None)
     crew = team.Team(size)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda seed: check(crew, seed, 1 + seed % size), range(150)))
@@ -53,15 +53,29 @@ def test_only_wanted_workers_start_and_they_sleep_when_work_stops(check):
             time.sleep(0.001)
 
 
-def test_workers_that_get_no_core_are_dropped_and_tried_again(check, monkeypatch):
-    monkeypatch.setattr(team, "_REVIEW_SECONDS", -1)
+def test_workers_that_get_no_core_are_dropped(check, monkeypatch):
     monkeypatch.setattr(team.Team, "_wake", lambda crew, rank: None)
     crew = team.Team(16)
     crew._board[1:, team._AWAKE] = 1
     check(crew, 0, 16)
-    assert [crew._gather(16) for _ in range(8)] == [1, 2, 3, 5, 8, 12, 16, 16]
+    crew._throttle.next_review = 0
+    assert crew._gather(16) == 1
 
 
-@pytest.mark.parametrize(("taken", "missed", "limit"), [(100, 0, 24), (80, 20, 16), (20, 80, 4), (0, 100, 1)])
-def test_the_limit_follows_the_parts_that_workers_take(taken, missed, limit):
-    assert team.next_limit(16, taken, missed) == limit
+def limits_over_time(control, free_cores, seconds):
+    """A simulated machine. Gives each limit with the time for which it held."""
+    end, seen = control.next_review + seconds, []
+    while (now := control.next_review) < end:
+        working = min(control.limit, free_cores)
+        control.review(now, taken=100 * (working - 1), missed=100 * (control.limit - working))
+        seen.append((control.limit, control.next_review - now))
+    return np.array(seen).T
+
+
+@pytest.mark.parametrize(("size", "free_cores"), [(2, 1), (64, 1), (64, 2), (16, 8), (16, 16)])
+def test_the_team_keeps_to_the_free_cores_and_soon_takes_up_more(size, free_cores):
+    control = throttle.Throttle(size)
+    limits, durations = limits_over_time(control, free_cores, 20)
+    assert free_cores <= np.average(limits, weights=durations) <= 1.4 * free_cores
+    limits_over_time(control, size, 0.3)
+    assert control.limit == size

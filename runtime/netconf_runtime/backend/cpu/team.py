@@ -34,6 +34,7 @@ from netconf_runtime.backend.cpu.machine import (
     swap_mode,
     yield_core,
 )
+from netconf_runtime.backend.cpu.throttle import Throttle
 from netconf_runtime.backend.cpu.vectors import BYTES, Value
 
 _BOARD = types.int64[:, ::1]
@@ -46,9 +47,6 @@ _EMPTY, _POSTED, _RUNNING = range(3)
 _WORKER_LOOKS = 200  # before a worker yields its core
 _CALLER_LOOKS = 2000  # more, since all work stands still until the caller has its core back
 _PATIENCE = 200  # yields before a worker that is not wanted sleeps: about a millisecond
-
-_REVIEW_SECONDS = 0.02  # several of the scheduler's time slices
-_FEW_MISSED, _MANY_MISSED = 0.1, 0.3  # shares of the parts that were posted
 
 
 @intrinsic
@@ -124,14 +122,6 @@ def _serve(board: Array, rank: int) -> None:
     store(board[rank], _AWAKE, 0)
 
 
-def next_limit(limit: int, taken: int, missed: int) -> int:
-    """The threads to use from now on, given how many of their parts the workers have lately taken and missed."""
-    posted = taken + missed
-    if missed > _MANY_MISSED * posted:
-        return 1 + (limit - 1) * taken // posted
-    return limit if missed > _FEW_MISSED * posted else limit + (limit + 1) // 2
-
-
 class Team:
     """The calling thread and `size - 1` workers, each of which starts when it is first needed."""
 
@@ -159,15 +149,15 @@ class Team:
         self._board = np.zeros((self.size, _ROW_WORDS), np.int64)
         self._alarms: dict[int, SimpleQueue[None]] = {}
         self._asleep = set(range(1, self.size))
-        self._limit, self._next_review = self.size, 0.0
+        self._throttle = Throttle(self.size)
 
     def _gather(self, wanted: int) -> int:
         """Wake the workers that are wanted and likely to get a core. Gives the number of threads, with the caller."""
-        if (now := time.monotonic()) > self._next_review:
+        if (now := time.monotonic()) >= self._throttle.next_review:
             counts = self._board[1:, _TAKEN : _MISSED + 1]
-            self._limit = min(next_limit(self._limit, *counts.sum(axis=0).tolist()), self.size)
-            counts[:], self._next_review = 0, now + _REVIEW_SECONDS
-        threads = min(wanted, self._limit)
+            self._throttle.review(now, *counts.sum(axis=0).tolist())
+            counts[:] = 0
+        threads = min(wanted, self._throttle.limit)
         if self._asleep:
             for rank in self._asleep.intersection(range(threads)):
                 self._wake(rank)
