@@ -8,7 +8,7 @@ import sys
 import time
 from contextlib import ExitStack
 
-from netconf_runtime.cores import THREADS, core_count
+from netconf_runtime.backend.cores import THREADS, core_count
 from timing import ROUNDS, WARM_UP
 
 WORKLOADS = ("uci", "mlp", "lenet", "text")

@@ -17,7 +17,7 @@ from netconf.plan import Plan
 from netconf.shapes import FeedForward, Recurrent
 from netconf.updaters import RmsProp
 from netconf_runtime import Network
-from netconf_runtime.parameters import view
+from netconf_runtime.layers.parameters import view
 from variety import VARIANTS, Variant, builder
 
 FOLDER = Path(__file__).with_name("networks")

@@ -3,8 +3,8 @@
 from netconf.checks import validate
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.formats import load, loads
-from netconf.graph import ComputationGraphConfiguration
 from netconf.network import Configuration, MultiLayerConfiguration
+from netconf.network.graph import ComputationGraphConfiguration
 
 __all__ = [
     "ComputationGraphConfiguration",

@@ -1,8 +1,8 @@
 """Activation functions. A name such as "relu" stands for one with its default settings."""
 
-from netconf.arrays import Array
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.arrays import Array
+from netconf.schema.tagged import Tagged
 
 
 class Activation(Tagged):

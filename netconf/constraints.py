@@ -1,7 +1,7 @@
 """Limits that are put on parameters after each update."""
 
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 
 class Constraint(Tagged):

@@ -1,7 +1,7 @@
 """Distributions for initial weights and weight noise."""
 
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 
 class Distribution(Tagged):

@@ -12,7 +12,7 @@ from netconf.distributions import (
 )
 from netconf.distributions import Distribution as Law
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 Shape = tuple[int, ...]
 

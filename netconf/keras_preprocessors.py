@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from netconf.misfit import Misfit, expect_kind
+from netconf.layers.shape_errors import Misfit, expect_kind
 from netconf.preprocessors import Preprocessor
 from netconf.schema import setting
 from netconf.shapes import KINDS, CnnFormat, Convolutional, DataFormat, FeedForward, InputType, Recurrent, product, show

@@ -5,7 +5,7 @@ from typing import Self, cast
 from netconf.distributions import Distribution
 from netconf.schedules import Schedule, scheduled
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 _SCHEDULE = "Takes the place of the fixed value."
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from netconf import hints
-from netconf.diagnostics import NetconfError, error
-from netconf.editing import with_layer
+from netconf.builder.editing import with_layer
+from netconf.diagnostics import NetconfError, error, hints
+from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.binding import explain
 from netconf.formats.source import from_text
 from netconf.layers.base import Layer, Trainable
@@ -22,9 +22,8 @@ from netconf.network import Configuration, MultiLayerConfiguration, Progress
 from netconf.plan.inference import infer, with_inputs_that_fit
 from netconf.regularization import PENALTY_KEYWORDS, L2Regularization, WeightDecay
 from netconf.schema import Schema
-from netconf.shorthand import choices, spellings
-from netconf.spelling import loose, nearest
-from netconf.tagged import Tagged
+from netconf.schema.shorthand import choices, spellings
+from netconf.schema.tagged import Tagged
 
 _ALIASES = {"lr": "learningrate", "dtype": "datatype"}
 # Words of DL4J's builder that stand for an item of `regularization`.

@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar
 
-from netconf.misfit import Misfit, expect_format, expect_kind, inside
+from netconf.layers.shape_errors import Misfit, expect_format, expect_kind, inside
 from netconf.schema import setting
+from netconf.schema.tagged import Tagged
 from netconf.shapes import (
     CnnFormat,
     Convolutional,
@@ -15,7 +16,6 @@ from netconf.shapes import (
     product,
     show,
 )
-from netconf.tagged import Tagged
 
 _OTHER = "use the preprocessor for this kind of data, or none"
 

@@ -2,7 +2,7 @@
 
 from netconf.schedules import Schedule
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 _STRENGTH = "The strength of the penalty: a number or a schedule."
 

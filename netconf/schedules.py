@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, Self, cast
 
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 
 class Schedule(Tagged):

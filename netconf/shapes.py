@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from netconf.schema import setting
-from netconf.tagged import Tagged, Unknown, problem
+from netconf.schema.tagged import Tagged, Unknown, problem
 
 RnnFormat = Literal["NCW", "NWC"]
 CnnFormat = Literal["NCHW", "NHWC"]

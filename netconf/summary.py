@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from netconf.layers.base import Layer
+from netconf.layers.params import ParamSpec
 from netconf.network import Configuration, Link, MultiLayerConfiguration, Node
-from netconf.params import ParamSpec
 from netconf.plan.inference import infer
 from netconf.plan.soundness import unsound
+from netconf.schema.tagged import Unknown
 from netconf.shapes import InputType, product, show
-from netconf.tagged import Unknown
 
 _BYTES = {"DOUBLE": 8, "FLOAT": 4, "HALF": 2, "BFLOAT16": 2}
 _HEADINGS = ("Name", "Type", "From", "Output", "Parameters", "Arrays")

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from netconf.schedules import Schedule, scheduled
 from netconf.schema import setting
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 _RATE = "The size of a step."
 _EPSILON = "Added to a divisor to keep it from zero."

@@ -49,7 +49,7 @@ def model(job: Export) -> list[Diagnostic]:
     from netconf_runtime import Network
     from netconf_runtime.archive import read_archive, write_archive
     from netconf_runtime.archive.variances import carried_over
-    from netconf_runtime.saving import refuse_replacing_model
+    from netconf_runtime.training.saving import refuse_replacing_model
 
     changes = _changes(job.config, job.release or formats.NATIVE)
     is_model = formats.is_model(job.source)

@@ -26,7 +26,7 @@ def refuse_for_pretraining(**options: object) -> None:
 
 def pretrain_layers(training: "Training", output: Path) -> None:
     """If it is interrupted, the weights so far are saved beside `output`, which stays as it was."""
-    from netconf_runtime.saving import save_or_rescue
+    from netconf_runtime.training.saving import save_or_rescue
     from netconf_runtime.training.signals import Interrupted
 
     stop = training.stop_request()
@@ -44,8 +44,8 @@ def _pretrain(training: "Training", epochs: int, stop: "StopRequest") -> None:
     import numpy as np
 
     from netconf_cli.progress import showing_progress
-    from netconf_runtime.pretraining import Autoencoder, pretrained_names
     from netconf_runtime.training.loop import run_epochs
+    from netconf_runtime.training.pretraining import Autoencoder, pretrained_names
 
     def batches(layer: Autoencoder, skip: int) -> Iterable[Sequence[Any]]:
         return training.batches(skip, layer.epoch)

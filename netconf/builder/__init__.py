@@ -15,7 +15,7 @@ from netconf.shapes import InputType
 from netconf.vertices.base import Vertex
 
 if TYPE_CHECKING:
-    from netconf.graph import ComputationGraphConfiguration
+    from netconf.network.graph import ComputationGraphConfiguration
 
 Built = TypeVar("Built", bound=Configuration)
 

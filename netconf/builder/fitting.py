@@ -4,8 +4,8 @@ from typing import TypeVar, cast
 
 from netconf import layers
 from netconf.layers.base import Layer
+from netconf.layers.shape_errors import Misfit
 from netconf.layers.wrappers import TimeDistributed, Wrapper
-from netconf.misfit import Misfit
 from netconf.network import Node
 from netconf.preprocessors import (
     Cnn3DToFeedForwardPreProcessor,

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from netconf.builder.assembly import MERGE, Assembly, Entry, Flow, passed
 from netconf.builder.fitting import fitted
-from netconf.graph import ComputationGraphConfiguration, unwrapped
 from netconf.layers.base import Layer
 from netconf.network import NeuralNetConfiguration
+from netconf.network.graph import ComputationGraphConfiguration, unwrapped
+from netconf.network.topology import is_wired, topological_order
 from netconf.plan.soundness import has_shapes
 from netconf.shapes import InputType, as_array
-from netconf.topology import is_wired, topological_order
 from netconf.vertices.base import Vertex
 from netconf.vertices.joining import MergeVertex
 from netconf.vertices.wrappers import LayerVertex

@@ -3,13 +3,13 @@
 from typing import Any, ClassVar, Literal, TypeVar, cast
 
 from netconf.constraints import Constraint
-from netconf.hashing import in_hash_order
 from netconf.layers.base import ConvolutionMode, Layer, NamedLayer, Weighted
 from netconf.network import Method, NetworkSettings
+from netconf.network.hashing import in_hash_order
 from netconf.noise import InputNoise
 from netconf.regularization import Regularization
 from netconf.schema import setting
-from netconf.tagged import Unknown
+from netconf.schema.tagged import Unknown
 from netconf.vertices.base import Vertex
 
 Part = TypeVar("Part", bound=Layer | Vertex)

@@ -11,8 +11,8 @@ from netconf.layers.dense import ActivationLayer
 from netconf.layers.output import BaseLossLayer, Scored
 from netconf.layers.wrappers import innermost
 from netconf.network import Configuration, Link
+from netconf.schema.tagged import Unknown
 from netconf.shapes import InputType
-from netconf.tagged import Unknown
 
 # The activations that DL4J refuses before a loss on probabilities.
 _UNBOUNDED = (

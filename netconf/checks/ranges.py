@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from netconf import activations, constraints, distributions, initializers, losses, noise, schedules, updaters
-from netconf.arrays import Array
 from netconf.diagnostics import Diagnostic, JsonPath
 from netconf.layers.base import Layer
 from netconf.network import Configuration, Node
 from netconf.plan.soundness import unknown_class
 from netconf.regularization import Penalty
 from netconf.schema import Schema
-from netconf.tagged import Unknown
+from netconf.schema.arrays import Array
+from netconf.schema.tagged import Unknown
 
 
 class Range(NamedTuple):

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from netconf.arrays import Array
 from netconf.diagnostics import NetconfError
 from netconf.formats.order import update_order
-from netconf.graph import ComputationGraphConfiguration
 from netconf.layers.base import Layer, Trainable
 from netconf.network import ORDER_KEY, Configuration, NeuralNetConfiguration
+from netconf.network.graph import ComputationGraphConfiguration
 from netconf.plan.soundness import has_shapes
 from netconf.schedules import FixedSchedule
 from netconf.schema import Schema, plain
-from netconf.tagged import Tagged, Unknown
+from netconf.schema.arrays import Array
+from netconf.schema.tagged import Tagged, Unknown
 
 CLASS = "@class"
 _NEVER_USED = {

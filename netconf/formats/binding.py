@@ -8,13 +8,12 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from netconf import hints
-from netconf.diagnostics import Diagnostic, JsonPath, Severity
+from netconf.diagnostics import Diagnostic, JsonPath, Severity, hints
+from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.tree import describe
 from netconf.network import Configuration, Method, NetworkSettings
 from netconf.schema import Schema
-from netconf.spelling import loose, nearest
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 MAX_REPORTED = 100
 # The class of what could not be read. The checks pass over it as over any unknown one, and go on with the rest.

@@ -11,7 +11,7 @@ from netconf.formats.tree import Node, describe
 from netconf.formats.variance import list_variances
 from netconf.keras_preprocessors import FORMER_PACKAGE, PACKAGE
 from netconf.network import Configuration
-from netconf.tagged import Unknown
+from netconf.schema.tagged import Unknown
 
 # The first writable release that has each class.
 _SINCE = {

@@ -1,7 +1,7 @@
 """The limits on a configuration, far above real use, that keep a hostile file from taking the time or the memory."""
 
 from netconf.diagnostics import Location, NetconfError, error
-from netconf.spelling import loose
+from netconf.diagnostics.spelling import loose
 
 MAX_BYTES = 8 * 2**20
 MAX_VALUES = 200_000

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 from netconf.diagnostics import Diagnostic, JsonPath, Location
+from netconf.diagnostics.spelling import loose
 from netconf.formats import json_text
 from netconf.formats.releases import Release, follows_beta7
 from netconf.formats.source import Source, Spot
 from netconf.formats.tree import Node
 from netconf.layers.base import Layer
 from netconf.network import Configuration
-from netconf.spelling import loose
 
 # The keys under which older files, and people, write what M2.1 has under the first.
 _OTHER_KEYS = {

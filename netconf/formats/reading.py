@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple, get_args
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, error, once_each, raise_errors
-from netconf.file_kinds import DL4J_MODEL, naming_the_kind
+from netconf.diagnostics.spelling import loose, nearest
 from netconf.files import StrPath
 from netconf.formats.binding import MAX_REPORTED, Binding
+from netconf.formats.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.formats.limits import check_layers
 from netconf.formats.origin import Origin, parser_of
 from netconf.formats.releases import Release
@@ -13,11 +14,10 @@ from netconf.formats.short import is_short
 from netconf.formats.source import Source, from_file, from_text
 from netconf.formats.tree import Node, describe
 from netconf.formats.upgrade import axes, upgrade
-from netconf.graph import ComputationGraphConfiguration
 from netconf.network import Configuration, MultiLayerConfiguration
+from netconf.network.graph import ComputationGraphConfiguration
 from netconf.plan.inference import with_inputs_that_fit
 from netconf.shapes import InputType
-from netconf.spelling import loose, nearest
 
 _AT_KEY = ("N104", "N106")
 
@@ -72,7 +72,7 @@ def read(source: Source) -> Reading:
 
 def _read_data(data: Any, source: Source) -> Reading:
     if is_short(data):
-        from netconf.short.places import read_short
+        from netconf.formats.short.places import read_short
 
         return Reading(*read_short(data, source))
     root = _root_class(data, source)

@@ -4,8 +4,8 @@ from enum import IntEnum
 from typing import Any
 
 from netconf.diagnostics import error
+from netconf.diagnostics.spelling import loose
 from netconf.keras_preprocessors import PACKAGE
-from netconf.spelling import loose
 
 # In place of a release: M2.1's format together with what netconf adds to it.
 NATIVE = "netconf"

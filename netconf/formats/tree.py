@@ -9,7 +9,7 @@ from typing import Any
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, Severity, error
 from netconf.formats.limits import check_size
 from netconf.formats.releases import Release
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 # Maps whose keys are the user's, by the role of their values.
 _COLLECTIONS = {"vertices": "vertex", "inputPreProcessors": "preProcessor"}

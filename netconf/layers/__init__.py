@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from netconf.layers.base import BaseLayer, FeedForwardLayer, Layer, NoParamLayer
-from netconf.lazy import lazy_family
+from netconf.schema.lazy import lazy_family
 
 if TYPE_CHECKING:
     from netconf.layers.attention import LearnedSelfAttentionLayer, RecurrentAttentionLayer, SelfAttentionLayer

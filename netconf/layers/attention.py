@@ -4,9 +4,9 @@ from typing import Any
 
 from netconf.activations import TanH
 from netconf.layers.base import n_in_setting, n_out_setting
+from netconf.layers.params import ParamSpec
 from netconf.layers.samediff import NamedActivation, SameDiffLayer, SameDiffParams
-from netconf.misfit import Misfit, expect_kind, expect_size
-from netconf.params import ParamSpec
+from netconf.layers.shape_errors import Misfit, expect_kind, expect_size
 from netconf.schema import setting
 from netconf.shapes import InputType, Recurrent
 

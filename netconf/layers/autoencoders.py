@@ -9,13 +9,13 @@ from pydantic import Field
 
 from netconf.activations import Activation, Identity, TanH
 from netconf.layers.base import LAYERS, FeedForwardLayer
-from netconf.misfit import Misfit
-from netconf.params import ParamSpec
-from netconf.reconstruction import (
+from netconf.layers.params import ParamSpec
+from netconf.layers.reconstruction import (
     CompositeReconstructionDistribution,
     GaussianReconstructionDistribution,
     Reconstruction,
 )
+from netconf.layers.shape_errors import Misfit
 from netconf.schema import setting
 from netconf.shapes import InputType
 

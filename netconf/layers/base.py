@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from netconf.activations import Activation, Sigmoid
 from netconf.constraints import Constraint
 from netconf.initializers import Initializer, Xavier
-from netconf.misfit import expect_kind, expect_size
+from netconf.layers.params import Order, ParamSpec, Role
+from netconf.layers.shape_errors import expect_kind, expect_size
 from netconf.noise import InputNoise, ParameterNoise
-from netconf.params import Order, ParamSpec, Role
 from netconf.regularization import PENALTY_KEYWORDS, Regularization
 from netconf.schedules import Schedule
 from netconf.schema import Schema, setting
+from netconf.schema.tagged import Tagged
 from netconf.shapes import DataFormat, FeedForward, InputType
-from netconf.tagged import Tagged
 from netconf.updaters import NoOp, Sgd, Updater
 
 LAYERS = "org.deeplearning4j.nn.conf.layers."

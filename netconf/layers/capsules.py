@@ -5,10 +5,10 @@ from typing import Any
 
 from netconf.layers.base import ConvolutionMode
 from netconf.layers.convolution import DILATION, KERNEL, PADDING, STRIDE
+from netconf.layers.params import ParamSpec
 from netconf.layers.samediff import SameDiffLayer
+from netconf.layers.shape_errors import expect_kind, expect_size
 from netconf.layers.window import Pair, Window
-from netconf.misfit import expect_kind, expect_size
-from netconf.params import ParamSpec
 from netconf.schema import setting
 from netconf.shapes import Convolutional, FeedForward, InputType, Length, Recurrent, product
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from netconf.layers.base import ConvolutionMode, FeedForwardLayer
+from netconf.layers.params import ParamSpec
+from netconf.layers.shape_errors import Misfit, expect_size
 from netconf.layers.window import Pair, Single, SpatialLayer, Triple, Window
-from netconf.misfit import Misfit, expect_size
-from netconf.params import ParamSpec
 from netconf.schema import setting
 from netconf.shapes import (
     Cnn3DFormat,

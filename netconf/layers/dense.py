@@ -14,8 +14,8 @@ from netconf.layers.base import (
     n_in_setting,
     n_out_setting,
 )
-from netconf.misfit import Misfit
-from netconf.params import ParamSpec
+from netconf.layers.params import ParamSpec
+from netconf.layers.shape_errors import Misfit
 from netconf.schema import setting
 from netconf.shapes import KINDS, InputType, show
 

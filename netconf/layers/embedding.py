@@ -4,8 +4,8 @@ from typing import Any
 
 from netconf.activations import Activation, Identity
 from netconf.layers.base import FeedForwardLayer, activation_setting
-from netconf.misfit import Misfit, expect_kind
-from netconf.params import ParamSpec
+from netconf.layers.params import ParamSpec
+from netconf.layers.shape_errors import Misfit, expect_kind
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Length, Recurrent, RnnFormat
 

@@ -3,7 +3,6 @@
 from typing import ClassVar
 
 from netconf.activations import Activation, Identity
-from netconf.arrays import Array
 from netconf.layers.base import (
     LAYERS,
     GradientNormalization,
@@ -12,10 +11,11 @@ from netconf.layers.base import (
 )
 from netconf.layers.convolution import FORMAT
 from netconf.layers.output import BaseLossLayer
+from netconf.layers.shape_errors import Misfit
 from netconf.layers.window import SpatialLayer
 from netconf.losses import L2, Loss
-from netconf.misfit import Misfit
 from netconf.schema import setting
+from netconf.schema.arrays import Array
 from netconf.shapes import (
     Cnn3DFormat,
     CnnFormat,

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 from netconf.activations import TanH
 from netconf.layers.base import ConvolutionMode, n_in_setting, n_out_setting
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE
+from netconf.layers.params import ParamSpec
 from netconf.layers.samediff import NamedActivation, SameDiffLayer
+from netconf.layers.shape_errors import Misfit, expect_size
 from netconf.layers.window import Pair, SpatialLayer, Window
-from netconf.misfit import Misfit, expect_size
-from netconf.params import ParamSpec
 from netconf.schema import setting
 from netconf.shapes import CnnFormat, Convolutional, InputType, Length, Recurrent, show
 

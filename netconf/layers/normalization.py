@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 from netconf.layers.base import FeedForwardLayer, NoParamLayer
 from netconf.layers.convolution import FORMAT
+from netconf.layers.params import ParamSpec
+from netconf.layers.shape_errors import expect_format, expect_size
 from netconf.layers.window import SpatialLayer
-from netconf.misfit import expect_format, expect_size
-from netconf.params import ParamSpec
 from netconf.schema import setting
 from netconf.shapes import CnnFormat, Convolutional, FeedForward, InputType
 

@@ -9,10 +9,10 @@ from netconf.layers.base import (
     ShapeKeepingLayer,
     activation_setting,
 )
+from netconf.layers.params import ParamSpec
 from netconf.layers.recurrent import StepwiseLayer
+from netconf.layers.shape_errors import expect_format, expect_kind
 from netconf.losses import MCXENT, Loss
-from netconf.misfit import expect_format, expect_kind
-from netconf.params import ParamSpec
 from netconf.schema import Schema, setting
 from netconf.shapes import (
     FeedForward,

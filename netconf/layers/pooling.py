@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Literal
 
 from netconf.layers.base import ConvolutionMode, NoParamLayer
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE, SlidingLayer
+from netconf.layers.shape_errors import Misfit
 from netconf.layers.window import Pair, Single, SingleKernel, Triple
-from netconf.misfit import Misfit
 from netconf.schema import setting
 from netconf.shapes import Cnn3DFormat, CnnFormat, Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 from netconf.activations import Activation, Sigmoid, TanH
 from netconf.initializers import Initializer
 from netconf.layers.base import LAYERS, FeedForwardLayer, activation_setting
-from netconf.misfit import expect_format, expect_kind, expect_size
-from netconf.params import ParamSpec
+from netconf.layers.params import ParamSpec
+from netconf.layers.shape_errors import expect_format, expect_kind, expect_size
 from netconf.schema import setting
 from netconf.shapes import InputType, Recurrent, RnnFormat
 

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from netconf.layers.base import LAYERS, NoParamLayer, ShapeKeepingLayer
 from netconf.layers.convolution import FORMAT
+from netconf.layers.shape_errors import Misfit, expect_kind
 from netconf.layers.window import Four, Pair, Single, Six, SpatialLayer, Triple
-from netconf.misfit import Misfit, expect_kind
 from netconf.schema import setting
 from netconf.shapes import (
     Cnn3DFormat,

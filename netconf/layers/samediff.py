@@ -6,12 +6,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator
 
 from netconf.activations import Activation
+from netconf.diagnostics.spelling import loose
 from netconf.initializers import Constant, Initializer
 from netconf.layers.base import NamedLayer, Trainable
-from netconf.params import ParamSpec
+from netconf.layers.params import ParamSpec
 from netconf.schema import setting
-from netconf.spelling import loose
-from netconf.tagged import problem
+from netconf.schema.tagged import problem
 
 WeightInitName = Literal[
     "ZERO",

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from netconf.layers.base import ConvolutionMode, Layer
-from netconf.misfit import Misfit, expect_format, expect_kind
+from netconf.layers.shape_errors import Misfit, expect_format, expect_kind
 from netconf.shapes import Convolutional, InputType, Length
 
 

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, field_validator
 
 from netconf.layers.base import CLIPPING_KEYS, LAYERS, GradientNormalization, Layer, NoParamLayer
-from netconf.misfit import Misfit, expect_format, expect_kind, inside
-from netconf.params import ParamSpec, freeze
+from netconf.layers.params import ParamSpec, freeze
+from netconf.layers.shape_errors import Misfit, expect_format, expect_kind, inside
 from netconf.schema import setting
+from netconf.schema.tagged import problem
 from netconf.shapes import FeedForward, InputType, Recurrent, RnnFormat
-from netconf.tagged import problem
 
 
 class Wrapper(NoParamLayer, abstract=True):

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from netconf.graph import ComputationGraphConfiguration
 from netconf.network import Configuration, LayerConfiguration, MultiLayerConfiguration
+from netconf.network.graph import ComputationGraphConfiguration
 from netconf.padding.forms import Form, Piece
 from netconf.preprocessors import Preprocessor
 from netconf.vertices import LayerVertex

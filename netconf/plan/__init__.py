@@ -8,8 +8,8 @@ from typing import Self
 
 from netconf.diagnostics import NetconfError
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
+from netconf.layers.params import ParamSpec
 from netconf.network import Configuration, Link, OptimizationAlgorithm
-from netconf.params import ParamSpec
 from netconf.plan.inference import infer, keeps_steps
 from netconf.preprocessors import Preprocessor
 from netconf.shapes import InputType

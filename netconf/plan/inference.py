@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.misfit import Misfit
+from netconf.layers.shape_errors import Misfit
 from netconf.network import Configuration, Link, Node
 from netconf.plan.soundness import too_large, unsound
 from netconf.shapes import MAX_SIZE, FeedForward, InputType, Recurrent, as_array

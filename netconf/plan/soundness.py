@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from netconf.diagnostics import Diagnostic, JsonPath
+from netconf.diagnostics.spelling import nearest
 from netconf.layers.base import Layer
 from netconf.network import Link, Node
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema
+from netconf.schema.tagged import Tagged, Unknown
 from netconf.shapes import MAX_SIZE
-from netconf.spelling import nearest
-from netconf.tagged import Tagged, Unknown
 
 _DL4J = "org.deeplearning4j.nn.", "org.nd4j.linalg."
 # The least value of each size, by the name of its field.

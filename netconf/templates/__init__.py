@@ -21,8 +21,8 @@ def for_data(
     input: InputType, outputs: int, task: Task, examples: int, *, label_per_step: bool = False, is_text: bool = False
 ) -> str:
     """A network that fits such data. The task is one class of several, a yes or no for each output, or numbers."""
-    from netconf.short.condensing import condensed
-    from netconf.short.text import short_yaml
+    from netconf.formats.short.condensing import condensed
+    from netconf.formats.short.text import short_yaml
 
     activation, loss = _HEADS[task]
     head = {"rnn_output" if label_per_step else "output": {"n_out": outputs, "activation": activation, "loss": loss}}

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from netconf.lazy import lazy_family
+from netconf.schema.lazy import lazy_family
 from netconf.vertices.base import Vertex
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
-from netconf.params import ParamSpec
+from netconf.layers.params import ParamSpec
+from netconf.schema.tagged import Tagged
 from netconf.shapes import InputType
-from netconf.tagged import Tagged
 
 VERTICES = "org.deeplearning4j.nn.conf.graph."
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from netconf.misfit import Misfit
+from netconf.layers.shape_errors import Misfit
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Length, Recurrent
 from netconf.vertices.base import Vertex

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from netconf.layers.attention import Heads
-from netconf.misfit import Misfit, expect_kind
+from netconf.layers.params import ParamSpec
+from netconf.layers.shape_errors import Misfit, expect_kind
 from netconf.network import DataType
-from netconf.params import ParamSpec
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import VERTICES, Vertex

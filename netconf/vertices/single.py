@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from netconf.misfit import Misfit, expect_kind
+from netconf.layers.shape_errors import Misfit, expect_kind
 from netconf.schema import setting
 from netconf.shapes import KINDS, Convolutional, InputType, product
 from netconf.vertices.base import Vertex

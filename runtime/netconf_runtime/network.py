@@ -15,21 +15,21 @@ from netconf.diagnostics import Diagnostic, error
 from netconf.layers import Layer
 from netconf.network import Configuration
 from netconf.plan import Plan
-from netconf_runtime import pretraining
 from netconf_runtime.archive import Archive, Metadata, read_archive, write_archive
 from netconf_runtime.backend import Array, Backend, BackendName, open_device
-from netconf_runtime.batch import Batch, Intake, as_array, as_arrays, listed, scored_layer, unlisted
-from netconf_runtime.engine import Engine
-from netconf_runtime.guards import as_count, as_schedule, within_memory
-from netconf_runtime.layout import outer_axes
+from netconf_runtime.engine.batch import Batch, Intake, as_array, as_arrays, listed, scored_layer, unlisted
+from netconf_runtime.engine.core import Engine
+from netconf_runtime.engine.guards import as_count, as_schedule, within_memory
+from netconf_runtime.engine.predictor import Predictor
+from netconf_runtime.engine.streaming import Stream
+from netconf_runtime.engine.unscaling import raw_outputs
+from netconf_runtime.layers.layout import outer_axes
+from netconf_runtime.layers.parameters import initial_values
+from netconf_runtime.layers.random import Generator
 from netconf_runtime.normalizers import Normalizer
-from netconf_runtime.parameters import initial_values
-from netconf_runtime.predictor import Predictor
-from netconf_runtime.random import Generator
-from netconf_runtime.streaming import Stream
+from netconf_runtime.training import pretraining
 from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.loop import fit_arrays
-from netconf_runtime.unscaling import raw_outputs
 
 Arrays = ArrayLike | Sequence[ArrayLike | None]
 """One array in DL4J's axes, or a list with one for each input or output of a graph."""
@@ -238,7 +238,7 @@ class Network:
 
         `freeze` names the last layer to freeze, `head` replaces the output layer, and `outputs` resizes it.
         """
-        from netconf_runtime.transfer import transfer
+        from netconf_runtime.training.transfer import transfer
 
         return transfer(self, config, freeze, outputs, head)
 

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from netconf.codes import explanations
+from netconf.diagnostics.codes import explanations
 
 ROOT = Path(__file__).parents[2]
 
@@ -13,5 +13,5 @@ def test_the_codes_in_the_source_are_those_explained():
 
 
 def test_no_code_is_explained_twice():
-    pages = "\n".join(page.read_text(encoding="utf-8") for page in (ROOT / "netconf/codes").glob("*.md"))
+    pages = "\n".join(page.read_text(encoding="utf-8") for page in (ROOT / "netconf/diagnostics/codes").glob("*.md"))
     assert sorted(re.findall(r"^## (N\d{3})", pages, re.MULTILINE)) == list(explanations())

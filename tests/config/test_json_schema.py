@@ -3,7 +3,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 import netconf
-from netconf.json_schema import json_schema
+from netconf.formats.json_schema import json_schema
 from netconf.templates import templates
 from support import golden
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import netconf
-from netconf.hashing import in_hash_order
+from netconf.network.hashing import in_hash_order
 from netconf.plan import Plan
 from netconf.shapes import Convolutional
 from support import golden

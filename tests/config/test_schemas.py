@@ -10,13 +10,13 @@ from pydantic import ValidationError
 import netconf
 from netconf import activations, layers, schedules, updaters
 from netconf.builder import Builder
-from netconf.graph import ComputationGraphConfiguration
+from netconf.formats.short.condensing import condensed
 from netconf.layers import FeedForwardLayer
+from netconf.layers.reconstruction import Reconstruction
 from netconf.network import MultiLayerConfiguration
-from netconf.reconstruction import Reconstruction
+from netconf.network.graph import ComputationGraphConfiguration
 from netconf.schema import setting
-from netconf.short.condensing import condensed
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 from support import golden
 from support.networks import specimen
 

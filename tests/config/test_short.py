@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import netconf
 from netconf import formats
-from netconf.short.writing import to_short
+from netconf.formats.short.writing import to_short
 from support import golden
 
 CLEAN = """\

@@ -6,9 +6,9 @@ from netconf import layers as nn
 from netconf import vertices
 from netconf.builder import Builder, connect
 from netconf.constraints import MaxNormConstraint
+from netconf.diagnostics.spelling import loose
+from netconf.schema.shorthand import spellings
 from netconf.shapes import Convolutional, Convolutional3D, ConvolutionalFlat, FeedForward, Recurrent
-from netconf.shorthand import spellings
-from netconf.spelling import loose
 
 pytestmark = pytest.mark.java
 

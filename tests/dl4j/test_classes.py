@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from netconf.layers import Layer
-from netconf.reconstruction import Reconstruction
-from netconf.tagged import Tagged
+from netconf.layers.reconstruction import Reconstruction
+from netconf.schema.tagged import Tagged
 from support.networks import specimen
 
 pytestmark = pytest.mark.java

@@ -6,8 +6,8 @@ import pytest
 from netconf import layers as nn
 from netconf import vertices as v
 from netconf_runtime import Network
-from netconf_runtime.batch import listed
-from netconf_runtime.random import Generator
+from netconf_runtime.engine.batch import listed
+from netconf_runtime.layers.random import Generator
 from support import cases
 from support.java import Twin
 from support.slopes import labels_for

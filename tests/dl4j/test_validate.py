@@ -8,7 +8,7 @@ from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 
 import netconf
-from netconf.editing import replace_at
+from netconf.builder.editing import replace_at
 from netconf.layers import Layer, SeparableConvolution2D
 from netconf.network import MultiLayerConfiguration
 from netconf.shapes import as_array

@@ -75,7 +75,7 @@ def test_fit_follows_the_cpu(name, cupy):
 
 @pytest.fixture
 def far_ahead(monkeypatch):
-    monkeypatch.setattr("netconf_runtime.engine._SECONDS_AHEAD", 1e6)
+    monkeypatch.setattr("netconf_runtime.engine.core._SECONDS_AHEAD", 1e6)
 
 
 @pytest.mark.parametrize("name", CHANGING)

@@ -10,7 +10,7 @@ from netconf.vertices import MergeVertex
 from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.keras import import_keras
-from netconf_runtime.parameters import view
+from netconf_runtime.layers.parameters import view
 
 SIZES = st.integers(1, 4)
 

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from netconf_runtime import Network
-from netconf_runtime.parameters import view
+from netconf_runtime.layers.parameters import view
 from netconf_runtime.stats import read_run
 from support.datafiles import TASKS, run, short_form, write, write_blobs
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from netconf_runtime import Network
-from netconf_runtime.cores import THREADS, core_count
+from netconf_runtime.backend.cores import THREADS, core_count
 from support.datafiles import run, write, write_blobs, write_config
 
 pytestmark = pytest.mark.mpi
@@ -17,7 +17,7 @@ MISHAP = """
 import os, signal
 from mpi4py.MPI import COMM_WORLD as world
 from netconf_runtime.backend import Device
-from netconf_runtime.engine import Engine
+from netconf_runtime.engine.core import Engine
 
 def train(engine, *arguments, usual=Engine.train):
     if engine.iteration == 12 and world.rank in {ranks}:

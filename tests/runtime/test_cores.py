@@ -2,7 +2,7 @@
 
 import pytest
 
-from netconf_runtime import cores
+from netconf_runtime.backend import cores
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 from netconf_runtime import Network
 from netconf_runtime.archive.nd4j import Reader
-from netconf_runtime.random import Generator, memory_positions
+from netconf_runtime.layers.random import Generator, memory_positions
 
 pytestmark = pytest.mark.usefixtures("plain_numpy")
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from netconf import constraints
-from netconf_runtime.interrupts import uninterrupted
+from netconf_runtime.engine.interrupts import uninterrupted
 from support import small
 
 

@@ -6,7 +6,7 @@ import pytest
 from netconf import distributions, noise
 from netconf.layers import DenseLayer, DropoutLayer, LossLayer, OutputLayer
 from netconf_runtime.backend import Backend
-from netconf_runtime.random import Generator
+from netconf_runtime.layers.random import Generator
 from support import small
 
 HOST = Backend("float64")

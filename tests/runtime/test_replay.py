@@ -8,7 +8,8 @@ import pytest
 from netconf import NetconfError, layers
 from netconf.builder import Builder
 from netconf.shapes import Convolutional, FeedForward, Recurrent
-from netconf_runtime import Network, replay
+from netconf_runtime import Network
+from netconf_runtime.engine import replay
 from netconf_runtime.layers.base import Pass
 from netconf_runtime.layers.dense import Dropout
 from netconf_runtime.layers.pieces import added

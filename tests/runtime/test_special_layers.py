@@ -7,7 +7,7 @@ from netconf import NetconfError
 from netconf import layers as nn
 from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime import Network
-from netconf_runtime.parameters import view
+from netconf_runtime.layers.parameters import view
 from support import cases, small
 from support.cases import CELL, DENSE, OUT, SERIES, STEPS_OUT, VECTOR
 

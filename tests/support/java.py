@@ -3,7 +3,7 @@
 import pytest
 
 from netconf import MultiLayerConfiguration
-from netconf_runtime.batch import listed
+from netconf_runtime.engine.batch import listed
 
 jpype = pytest.importorskip("jpype")
 

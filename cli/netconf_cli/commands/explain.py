@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from netconf.codes import explanations
+from netconf.diagnostics.codes import explanations
 
 
 def explain(code: Annotated[str | None, typer.Argument(metavar="CODE", help="A code such as N201.")] = None) -> None:

@@ -26,7 +26,7 @@ def import_(
 ) -> None:
     """Turn a Keras model into a DL4J model zip."""
     from netconf_runtime.keras import import_keras
-    from netconf_runtime.saving import refuse_replacing_model
+    from netconf_runtime.training.saving import refuse_replacing_model
 
     refuse_overwriting(output, [file])
     net = import_keras(file, probabilities=probabilities, backend="numpy")

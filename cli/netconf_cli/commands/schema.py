@@ -13,6 +13,6 @@ def schema(
     ] = None,
 ) -> None:
     """Print a JSON Schema of configurations. Editors complete and check files with it."""
-    from netconf.json_schema import json_schema
+    from netconf.formats.json_schema import json_schema
 
     typer.echo(json.dumps(json_schema(short), indent=1))

@@ -82,8 +82,8 @@ def tune(
     """Search for the settings with which a network trains best. Repeat the command to resume."""
     from netconf_cli.progress import exiting_on_signals
     from netconf_cli.workers import helped_by
-    from netconf_runtime.cores import share_cores
-    from netconf_runtime.saving import require_room
+    from netconf_runtime.backend.cores import share_cores
+    from netconf_runtime.training.saving import require_room
 
     if workers > 1:
         share_cores(workers)

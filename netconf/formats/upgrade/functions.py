@@ -3,11 +3,11 @@
 from typing import Any, TypeVar
 
 from netconf.activations import Activation, LReLU
+from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.limits import MAX_VALUES
 from netconf.formats.tree import Node
 from netconf.losses import Loss
-from netconf.spelling import loose, nearest
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 
 Family = TypeVar("Family", bound=Tagged)
 

@@ -28,7 +28,7 @@ def order_bound(config: Configuration) -> Iterator[tuple[Link, JsonPath, Locally
 
 def with_images_transposed(config: Configuration) -> Configuration:
     """The configuration's part of the change. The kernels are transposed where the weights are read."""
-    from netconf.editing import replace_at  # it imports the builder and the checks
+    from netconf.builder.editing import replace_at  # it imports the builder and the checks
 
     for link, path, layer in order_bound(config):
         swapped = {name: pair[::-1] for name in _PAIRS if (pair := getattr(layer, name))}

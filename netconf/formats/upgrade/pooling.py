@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from netconf import activations, layers, preprocessors, vertices
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.graph import ComputationGraphConfiguration
 from netconf.layers.base import Layer
 from netconf.layers.pooling import PlanarSubsampling
 from netconf.layers.wrappers import innermost
 from netconf.network import Configuration, LayerConfiguration, Link, MultiLayerConfiguration, Node
+from netconf.network.graph import ComputationGraphConfiguration
 from netconf.plan.soundness import has_shapes
 
 _NEVER_NEGATIVE = (

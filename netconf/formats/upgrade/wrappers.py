@@ -3,14 +3,14 @@
 import functools
 
 from netconf.activations import Activation
+from netconf.diagnostics.spelling import loose
 from netconf.distributions import Distribution
 from netconf.formats.tree import Node
 from netconf.layers import Layer
+from netconf.layers.reconstruction import Reconstruction
 from netconf.losses import Loss
 from netconf.preprocessors import Preprocessor
-from netconf.reconstruction import Reconstruction
-from netconf.spelling import loose
-from netconf.tagged import Tagged
+from netconf.schema.tagged import Tagged
 from netconf.vertices import Vertex
 
 # By role: the family, and how a short name makes a class's name.

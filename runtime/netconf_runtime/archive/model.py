@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error
-from netconf.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
+from netconf.formats.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.formats.upgrade.local import order_bound, with_images_transposed
 from netconf.layers import Bidirectional, LastTimeStep
 from netconf.network import Configuration

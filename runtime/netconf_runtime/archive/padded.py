@@ -4,7 +4,7 @@ import numpy as np
 
 from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array
-from netconf_runtime.parameters import view
+from netconf_runtime.layers.parameters import view
 
 _SHUT = -50.0  # a gate with this bias lets nothing through, and has no slope by which it could learn to
 

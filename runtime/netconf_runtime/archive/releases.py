@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netconf.diagnostics import Location, error
+from netconf.diagnostics.spelling import loose
 from netconf.formats.origin import Origin
 from netconf.formats.releases import Release
 from netconf.formats.upgrade.local import order_bound
@@ -14,7 +15,6 @@ from netconf.layers.convolution import Convolution1DLayer, DepthwiseConvolution2
 from netconf.layers.local import LocallyConnected2D
 from netconf.network import Configuration
 from netconf.plan import Param, Plan
-from netconf.spelling import loose
 from netconf_runtime.archive.nd4j import Header
 
 # The releases whose zips may look alike.

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, error
-from netconf.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
 from netconf.files import StrPath
+from netconf.formats.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
 from netconf_runtime.archive.metadata import Column, Metadata
 from netconf_runtime.data import arrays, images
 from netconf_runtime.data.array_files import is_idx, load_idx, load_npy, load_npz

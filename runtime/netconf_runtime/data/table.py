@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from netconf.diagnostics import Diagnostic, Location, error
-from netconf.spelling import nearest
+from netconf.diagnostics.spelling import nearest
 from netconf_runtime.data.cells import fold, listed
 from netconf_runtime.data.dialect import BLANKS, Dialect, sniff
 from netconf_runtime.data.files import TABLE_SUFFIXES, read_bytes

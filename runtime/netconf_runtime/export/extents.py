@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.misfit import Misfit
+from netconf.layers.shape_errors import Misfit
 from netconf.plan import Input, Plan
 from netconf.shapes import InputType, Length, as_array, show
 from netconf_runtime.export.job import Job

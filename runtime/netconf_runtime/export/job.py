@@ -12,9 +12,9 @@ from netconf.plan import Input, Plan, Step
 from netconf.preprocessors import RnnToCnnPreProcessor, RnnToFeedForwardPreProcessor
 from netconf.shapes import InputType, Length, Recurrent, show
 from netconf_runtime.backend import Array
-from netconf_runtime.batch import holds_index_rows
+from netconf_runtime.engine.batch import holds_index_rows
+from netconf_runtime.layers.parameters import view
 from netconf_runtime.normalizers import Normalizer, Scaling
-from netconf_runtime.parameters import view
 
 if TYPE_CHECKING:
     from netconf_runtime import Network

@@ -11,15 +11,15 @@ from netconf.layers.wrappers import innermost
 from netconf.plan import Input, Plan
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.batch import Intake
-from netconf_runtime.executor import Executor
+from netconf_runtime.engine.batch import Intake
+from netconf_runtime.engine.executor import Executor
+from netconf_runtime.engine.unscaling import raw_outputs
 from netconf_runtime.export.extents import settled
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.streams import time_axis
 from netconf_runtime.layers.base import Run
-from netconf_runtime.layout import to_outer
-from netconf_runtime.random import Generator
-from netconf_runtime.unscaling import raw_outputs
+from netconf_runtime.layers.layout import to_outer
+from netconf_runtime.layers.random import Generator
 
 _LENGTHS = 7, 10
 # Some vertices take only batches of certain sizes.

@@ -7,7 +7,6 @@ import numpy as np
 
 from netconf.diagnostics import Location
 from netconf_runtime.archive import Column
-from netconf_runtime.batch import listed
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.columns import share_out
 from netconf_runtime.data.encoding import numbered
@@ -15,6 +14,7 @@ from netconf_runtime.data.ports import Port, Ports, Task
 from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.data.sources import at_last_step
 from netconf_runtime.data.storage import Array
+from netconf_runtime.engine.batch import listed
 from netconf_runtime.network import Network
 
 

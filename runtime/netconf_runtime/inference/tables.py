@@ -17,7 +17,7 @@ from netconf_runtime.inference.forecasts import forecast
 from netconf_runtime.inference.options import refuse_idle
 from netconf_runtime.inference.outputs import Meaning, Result, choose, meanings, run_network
 from netconf_runtime.network import Network
-from netconf_runtime.pretraining import anomaly_scores
+from netconf_runtime.training.pretraining import anomaly_scores
 
 Columns = list[tuple[str, Array]]
 

@@ -1,6 +1,6 @@
 """What each layer computes. Importing this package registers all that are built in."""
 
-import netconf_runtime.vertices  # noqa: F401
+import netconf_runtime.layers.vertices  # noqa: F401
 from netconf_runtime.layers import (  # noqa: F401
     attention,
     autoencoders,

@@ -13,10 +13,10 @@ from netconf_runtime.formulas.activations import softmax
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State, Vertex
+from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.pieces import Activator, added, affine, unchanged, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import refuse_streaming
-from netconf_runtime.parameters import Parameter, Params
 
 _WEIGHTS = Formula(lambda scores, scale: softmax(scores * scale), Level.ELEMENT, Level.SCALAR)
 _IGNORED = -1e30  # a score that gets no weight, yet is finite, so that a sequence of padding alone gives no NaN

@@ -9,16 +9,16 @@ from netconf import losses
 from netconf.activations import HardSigmoid, Identity, Sigmoid, Softmax
 from netconf.diagnostics import error
 from netconf.layers.autoencoders import PretrainLayer
-from netconf.reconstruction import LossFunctionWrapper
+from netconf.layers.reconstruction import LossFunctionWrapper
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.formulas.expression import Level, exp, row_sum
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.pieces import Activator, affine, without_padding
+from netconf_runtime.layers.random import memory_positions
 from netconf_runtime.layers.reconstruction import Distribution, distribution
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Parameter, Params
-from netconf_runtime.random import memory_positions
 
 Config = TypeVar("Config", bound=PretrainLayer)
 Backward = Callable[[Array], Any]

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from netconf.params import Order
+from netconf.layers.params import Order
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array, Backend, Scalars
-from netconf_runtime.parameters import Params
-from netconf_runtime.random import Generator
+from netconf_runtime.layers.parameters import Params
+from netconf_runtime.layers.random import Generator
 
 Config = TypeVar("Config")
 Mask = Array | None

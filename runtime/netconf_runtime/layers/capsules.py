@@ -9,9 +9,9 @@ from netconf_runtime.formulas.activations import softmax
 from netconf_runtime.formulas.expression import Expr, row_sum, sqrt
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import wrapped
-from netconf_runtime.parameters import Parameter, Params
 
 
 def _squash(x: Expr) -> Expr:

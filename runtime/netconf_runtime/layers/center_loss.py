@@ -6,10 +6,10 @@ from netconf_runtime.formulas.expression import Level, row_sum
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Mask, Pass, Run, State
 from netconf_runtime.layers.output import Output
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.targets import aligned
-from netconf_runtime.parameters import Params
 
 _SPREAD = Formula(lambda offset, weight: weight / 2 * row_sum(offset * offset), Level.ELEMENT, Level.SCALAR)
 

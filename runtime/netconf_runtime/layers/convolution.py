@@ -10,11 +10,11 @@ from netconf_runtime.backend import Array, Backend
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Frame, Framer, masked_pass
+from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.pieces import Activator, added, affine, without_padding
 from netconf_runtime.layers.regions import Region, mask_of, output_places, regions_of
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import refuse_streaming
-from netconf_runtime.parameters import Parameter, Params
 
 Linear = tuple[Array, Callable[[Array], Array | None]]
 """A result before the activation, and its backward pass."""

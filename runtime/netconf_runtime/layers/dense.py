@@ -8,9 +8,9 @@ from netconf_runtime.formulas.activations import activate, standardize
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import Activator, affine, unchanged
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Params
 
 _LAYER_NORM = Formula(lambda z, gain, bias: standardize(z) * gain + bias, *[Level.ELEMENT] * 3, differentiated=2)
 

@@ -7,9 +7,9 @@ from netconf.diagnostics import error
 from netconf.layers.embedding import BaseEmbedding
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import Activator, added, without_padding
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Params
 
 
 @implements(schema.EmbeddingLayer, schema.EmbeddingSequenceLayer)

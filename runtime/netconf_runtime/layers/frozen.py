@@ -6,9 +6,9 @@ from netconf import layers as schema
 from netconf.layers import Wrapper
 from netconf_runtime.backend import Array
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import wrapped
-from netconf_runtime.parameters import Params
 
 
 @implements(schema.FrozenLayer, schema.FrozenLayerWithBackprop)

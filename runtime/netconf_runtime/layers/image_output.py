@@ -13,13 +13,13 @@ from netconf_runtime.formulas.expression import Expr, Level, exp, maximum, minim
 from netconf_runtime.formulas.program import Formula, Program, Recorder
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State, Target
 from netconf_runtime.layers.framing import masked_pass
+from netconf_runtime.layers.layout import to_outer
 from netconf_runtime.layers.objectives import objective
 from netconf_runtime.layers.output import Loss
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import Activator, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.targets import target_of
-from netconf_runtime.layout import to_outer
-from netconf_runtime.parameters import Params
 
 implements(schema.CnnLossLayer, schema.Cnn3DLossLayer)(Loss)
 

@@ -8,10 +8,10 @@ from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.backend.windows import Windows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Framer
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import Activator, without_padding
 from netconf_runtime.layers.regions import extent_axes, require_whole
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Params
 
 
 @implements(schema.LocallyConnected1D, schema.LocallyConnected2D)

@@ -7,10 +7,10 @@ from netconf_runtime.backend import Array
 from netconf_runtime.formulas.expression import Expr, Level, is_zero, row_sum, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import wrapped
-from netconf_runtime.parameters import Params
 
 
 def is_data(x: Expr, marker: Expr | float) -> Expr:

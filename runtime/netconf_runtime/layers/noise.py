@@ -6,15 +6,15 @@ from typing import Any
 
 from netconf import noise as kind
 from netconf.layers import RnnOutputLayer
-from netconf.params import ParamSpec
+from netconf.layers.params import ParamSpec
 from netconf.shapes import Recurrent
 from netconf_runtime.backend import Array
 from netconf_runtime.formulas.expression import Expr, Level, sqrt, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
-from netconf_runtime.layout import outer_axes
-from netconf_runtime.parameters import Parameter, Params
-from netconf_runtime.random import memory_positions, parameter_positions
+from netconf_runtime.layers.layout import outer_axes
+from netconf_runtime.layers.parameters import Parameter, Params
+from netconf_runtime.layers.random import memory_positions, parameter_positions
 
 
 def _disturbed(noise: kind.InputNoise, x: Expr, draw: Expr, setting: Expr) -> Expr:

@@ -11,8 +11,8 @@ from netconf_runtime.formulas.expression import Expr, Level, exp, is_zero, log, 
 from netconf_runtime.formulas.powers import power
 from netconf_runtime.formulas.program import Formula, Program, Recorder
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Parameter, Params
 
 
 class _ByChannel:

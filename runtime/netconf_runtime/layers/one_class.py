@@ -7,9 +7,9 @@ from netconf_runtime.backend import Array
 from netconf_runtime.formulas.expression import Level, maximum
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.pieces import Activator, affine, without_padding
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Parameter, Params
 
 _SHORTFALL = Formula(lambda y, r, share: share * maximum(r - y, 0), *[Level.ELEMENT] * 3)
 

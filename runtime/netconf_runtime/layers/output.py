@@ -7,11 +7,11 @@ from netconf.layers.output import BaseLossLayer, BaseOutputLayer
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State, Target
 from netconf_runtime.layers.objectives import objective
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import Activator, affine, unchanged, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.targets import aligned, target_of
 from netconf_runtime.layers.wrappers import last_step
-from netconf_runtime.parameters import Params
 
 
 class Head:

@@ -10,7 +10,7 @@ from netconf_runtime.formulas.activations import activate
 from netconf_runtime.formulas.expression import Level, masked
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Mask
-from netconf_runtime.parameters import Parameter
+from netconf_runtime.layers.parameters import Parameter
 
 _MASKING = Formula(masked, Level.ELEMENT, Level.ROW)
 _SUM = Formula(operator.add, Level.ELEMENT, Level.ELEMENT)

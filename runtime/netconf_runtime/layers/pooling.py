@@ -18,9 +18,9 @@ from netconf_runtime.formulas.powers import power
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Frame, Framer, masked_pass
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.regions import extent_of, require_whole
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Params
 
 Pooled = tuple[Array, Callable[[Array], Array]]
 

@@ -5,9 +5,9 @@ from netconf_runtime.backend import Array
 from netconf_runtime.formulas.expression import Level, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, State
+from netconf_runtime.layers.layout import to_inner
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.layout import to_inner
-from netconf_runtime.parameters import Params
 
 _LEAKY = Formula(lambda x, slope: where(x < 0, slope * x, x), Level.ELEMENT, Level.ELEMENT, differentiated=2)
 

@@ -10,10 +10,10 @@ from netconf.diagnostics import error
 from netconf.shapes import product, show
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.layout import to_inner, to_outer
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import without_padding
 from netconf_runtime.layers.registry import build_layer, implements
-from netconf_runtime.layout import to_inner, to_outer
-from netconf_runtime.parameters import Params
 
 
 @implements(schema.RnnToFeedForwardPreProcessor)

@@ -6,8 +6,8 @@ import math
 from abc import abstractmethod
 
 from netconf import losses
-from netconf import reconstruction as kind
 from netconf.activations import Activation, Identity, Sigmoid
+from netconf.layers import reconstruction as kind
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.formulas.activations import softplus
 from netconf_runtime.formulas.expression import Expr, Level, exp, row_sum

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.formulas.cells import Cell, Exprs
 from netconf_runtime.layers.base import Mask, Pass, Run
+from netconf_runtime.layers.parameters import Parameter
 from netconf_runtime.layers.pieces import without_padding
-from netconf_runtime.parameters import Parameter
 
 
 class Recurrence:

@@ -7,10 +7,10 @@ from netconf.layers.recurrent import BaseLSTM
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.formulas import cells
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.pieces import added, affine
 from netconf_runtime.layers.recurrence import Recurrence
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Parameter, Params
 
 
 def _columns(parameter: Parameter, index: int | slice) -> Parameter:

@@ -6,10 +6,10 @@ from netconf.layers.window import Window
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.framing import Framer, cropped, masked_pass, padded
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import without_padding
 from netconf_runtime.layers.regions import Region, extent_of, mask_of, output_places, regions_of, require_whole
 from netconf_runtime.layers.registry import implements
-from netconf_runtime.parameters import Params
 
 
 def _resized(backend: Backend, mask: Mask, y: Array) -> Mask:

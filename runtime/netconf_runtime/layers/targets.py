@@ -4,8 +4,8 @@ from netconf.diagnostics import NetconfError, error
 from netconf.losses import Loss
 from netconf_runtime.backend import Array, as_rows
 from netconf_runtime.layers.base import Mask, Run, Site, Target
+from netconf_runtime.layers.layout import outer_axes
 from netconf_runtime.layers.objectives import label_width
-from netconf_runtime.layout import outer_axes
 
 
 def target_of(site: Site, run: Run) -> Target | None:

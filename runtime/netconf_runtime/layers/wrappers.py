@@ -12,9 +12,9 @@ from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import added
 from netconf_runtime.layers.registry import build_layer, implements
-from netconf_runtime.parameters import Params
 
 _JOINS = {
     mode: Formula(function, Level.ELEMENT, Level.ELEMENT, differentiated=2)

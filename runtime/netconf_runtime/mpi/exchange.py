@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netconf_runtime.backend import Array
-from netconf_runtime.batch import Batch
-from netconf_runtime.engine import Engine
+from netconf_runtime.engine.batch import Batch
+from netconf_runtime.engine.core import Engine
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm

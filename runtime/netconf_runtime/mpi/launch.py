@@ -5,7 +5,7 @@ import functools
 import os
 
 from netconf.diagnostics import error
-from netconf_runtime.cores import share_cores, usable_cores
+from netconf_runtime.backend.cores import share_cores, usable_cores
 from netconf_runtime.extras import needing
 from netconf_runtime.mpi.part import Part
 from netconf_runtime.mpi.ranks import Ranks

@@ -13,9 +13,9 @@ from netconf_runtime.data import DataSet
 from netconf_runtime.data.dataset import Rows
 from netconf_runtime.data.reading import read_for
 from netconf_runtime.data.storage import Array
+from netconf_runtime.layers.random import Generator
 from netconf_runtime.mpi.exchange import Exchange
 from netconf_runtime.network import Network
-from netconf_runtime.random import Generator
 from netconf_runtime.training.snapshots import mean_score
 
 if TYPE_CHECKING:

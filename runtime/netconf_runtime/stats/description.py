@@ -18,8 +18,8 @@ from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Param, Step
 from netconf.summary import Row, Summary
 from netconf.updaters import RatedUpdater
-from netconf_runtime.batch import loss_of
 from netconf_runtime.data.ports import DISTANCES, Ports
+from netconf_runtime.engine.batch import loss_of
 from netconf_runtime.network import Network
 
 

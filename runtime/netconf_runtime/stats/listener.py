@@ -12,9 +12,9 @@ import psutil
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.files import StrPath
 from netconf_runtime.backend import Backend
-from netconf_runtime.batch import Batch
 from netconf_runtime.data import DataSet
-from netconf_runtime.executor import States
+from netconf_runtime.engine.batch import Batch
+from netconf_runtime.engine.executor import States
 from netconf_runtime.network import Network
 from netconf_runtime.stats import summaries
 from netconf_runtime.stats.advice import advise

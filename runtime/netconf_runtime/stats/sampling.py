@@ -10,8 +10,8 @@ import numpy as np
 
 from netconf import activations
 from netconf_runtime.backend import Array, Backend, as_rows
-from netconf_runtime.batch import Batch
-from netconf_runtime.executor import States
+from netconf_runtime.engine.batch import Batch
+from netconf_runtime.engine.executor import States
 from netconf_runtime.layers.base import Mask
 from netconf_runtime.network import Network
 from netconf_runtime.stats.description import activation_of

@@ -6,8 +6,8 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from netconf.diagnostics import error
-from netconf_runtime.batch import listed
-from netconf_runtime.batch.arguments import as_array
+from netconf_runtime.engine.batch import listed
+from netconf_runtime.engine.batch.arguments import as_array
 from netconf_runtime.training.listeners import Epoch, History, Listener, StopTraining
 
 if TYPE_CHECKING:

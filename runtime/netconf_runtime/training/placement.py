@@ -9,9 +9,9 @@ from netconf.layers.wrappers import innermost
 from netconf.plan import Plan, Step
 from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend.gpu import require_gpu
-from netconf_runtime.batch import listed
-from netconf_runtime.batch.intake import sized_plan
 from netconf_runtime.data import DataSet
+from netconf_runtime.engine.batch import listed
+from netconf_runtime.engine.batch.intake import sized_plan
 from netconf_runtime.network import Network
 
 LEAST_MULTIPLICATIONS = 50_000_000

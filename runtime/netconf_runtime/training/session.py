@@ -13,14 +13,14 @@ from netconf_runtime.archive import Progress
 from netconf_runtime.data import Batch, DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
-from netconf_runtime.divergence import DivergenceError
+from netconf_runtime.engine.divergence import DivergenceError
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
-from netconf_runtime.saving import rescue, with_note
 from netconf_runtime.training.checkpoints import Checkpoints
 from netconf_runtime.training.listeners import History, Listener
 from netconf_runtime.training.loop import Step, run_epochs
 from netconf_runtime.training.run import Origin, Run, origin_of
+from netconf_runtime.training.saving import rescue, with_note
 from netconf_runtime.training.signals import StopRequest
 from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator, mean_score
 

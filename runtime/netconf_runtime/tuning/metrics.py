@@ -5,9 +5,9 @@ from statistics import fmean
 
 from netconf.diagnostics import error
 from netconf.plan import Plan
-from netconf_runtime.batch import loss_of
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
+from netconf_runtime.engine.batch import loss_of
 from netconf_runtime.evaluation import evaluate
 from netconf_runtime.network import Network
 

@@ -22,7 +22,7 @@ from netconf.formats import NATIVE
 from netconf.plan import Plan
 from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataSet
-from netconf_runtime.divergence import DivergenceError
+from netconf_runtime.engine.divergence import DivergenceError
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.stats import StatsListener

@@ -13,8 +13,8 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 
 from netconf import Configuration, overrides
 from netconf.diagnostics import NetconfError, error
+from netconf.diagnostics.spelling import loose
 from netconf.diff import differences
-from netconf.spelling import loose
 
 _NUMBER = r"[-+]?\d*\.?\d+(?:[eE][-+]?\d{1,2})?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::(log|linear|{_NUMBER}))?")

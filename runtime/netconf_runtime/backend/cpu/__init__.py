@@ -13,6 +13,7 @@ from numba import config
 from numpy.typing import DTypeLike, NDArray
 
 from netconf_runtime.backend.base import Array, Backend, Call, Scalars, as_rows, has_rows
+from netconf_runtime.backend.cores import THREADS, core_count
 from netconf_runtime.backend.cpu import copying, kernels, lookup, products
 from netconf_runtime.backend.cpu.jit import load_shared
 from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
@@ -21,7 +22,6 @@ from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.team import Team
 from netconf_runtime.backend.cpu.tiles import PANEL_BYTES
 from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
-from netconf_runtime.cores import THREADS, core_count
 from netconf_runtime.formulas.program import Program
 
 # Work is counted in the multiplications of a matrix product that take as long.

@@ -103,7 +103,7 @@ class Graph:
         with self._scratch.in_use():
             first.begin_capture()
             try:
-                start, done = first.record(), []
+                start, done = first.record(), list[Any]()
                 for stream in others:
                     stream.wait_event(start)
                 for (function, operands), (lane, awaited) in zip(self.calls, scheduled(self.calls), strict=True):

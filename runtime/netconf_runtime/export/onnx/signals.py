@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from netconf.shapes import InputType, Recurrent
 from netconf_runtime.export.onnx.graph import FLOAT, INTEGER, Tensor
-from netconf_runtime.layout import outer_axes
+from netconf_runtime.layers.layout import outer_axes
 
 SEQUENCE_RANK = 3
 

@@ -9,7 +9,7 @@ from netconf.plan import Param
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe, linear_map
 from netconf_runtime.export.probes import reference
-from netconf_runtime.parameters import view
+from netconf_runtime.layers.parameters import view
 
 
 def named_arrays(job: Job) -> dict[str, Array]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from netconf.diagnostics import Diagnostic, NetconfError, error, raise_errors
 from netconf.layers.output import BaseLossLayer
-from netconf.misfit import Misfit
+from netconf.layers.shape_errors import Misfit
 from netconf.shapes import FeedForward, Recurrent, product
 from netconf_runtime.backend import BackendName
 from netconf_runtime.keras.correspondence import activations

@@ -21,9 +21,9 @@ from netconf_runtime.keras.correspondence.training import CLIPPING, updater_from
 from netconf_runtime.keras.importing.draft import Draft
 from netconf_runtime.keras.importing.elementwise import IDENTITY
 from netconf_runtime.keras.model import Config, named
+from netconf_runtime.layers.parameters import initial_values, view
+from netconf_runtime.layers.random import Generator
 from netconf_runtime.network import Network
-from netconf_runtime.parameters import initial_values, view
-from netconf_runtime.random import Generator
 
 MOST_PARAMETERS = LARGEST_VECTOR // 4 - 1000
 _KERAS_DEFAULT = {"class_name": "RMSprop", "config": {"learning_rate": 1e-3, "rho": 0.9, "epsilon": 1e-7}}

@@ -5,9 +5,9 @@ from typing import Any
 
 from netconf import activations, layers, losses
 from netconf.activations import Activation
-from netconf.arrays import Array
 from netconf.layers.output import BaseLossLayer
 from netconf.layers.wrappers import innermost
+from netconf.schema.arrays import Array
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent, product
 from netconf_runtime.keras.correspondence.training import SUMMED, loss_from_keras
 from netconf_runtime.keras.importing.draft import Draft, Tensor

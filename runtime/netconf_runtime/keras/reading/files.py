@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from netconf.diagnostics import NetconfError, error
-from netconf.file_kinds import DL4J_MODEL, KERAS, naming_the_kind
 from netconf.formats import json_text
+from netconf.formats.file_kinds import DL4J_MODEL, KERAS, naming_the_kind
 from netconf.formats.source import MAX_BYTES, from_text
 from netconf_runtime.archive.entries import CONFIGURATION, LARGEST_VECTOR, read_entry
 from netconf_runtime.extras import installation

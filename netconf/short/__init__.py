@@ -1,1 +1,0 @@
-"""The short form: the builder's DSL as plain data, for YAML and JSON files."""

@@ -1,0 +1,118 @@
+"""DL4J's random generator, so that a seed gives DL4J's initial weights and DL4J's dropout."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from netconf import distributions as law
+from netconf.layers.params import ParamSpec
+from netconf_runtime.backend import Array, Backend
+
+_WORD = 0xFFFFFFFF
+_SALT = 0xDEADBEEF
+_LEAST = 1e-5  # normal values are made from uniform ones no smaller than this
+
+
+def _rotate(word: int, by: int) -> int:
+    return (word << by | word >> (32 - by)) & _WORD
+
+
+@dataclass
+class Generator:
+    """Each method fills one array and moves on.
+
+    A value depends on its position in DL4J's memory. So the methods take an array of `positions`, and return
+    values in the same arrangement, whatever that is.
+    """
+
+    root: int
+    low: int
+    high: int
+
+    @classmethod
+    def seeded(cls, seed: int) -> Self:
+        return cls(seed & _WORD, (seed ^ _SALT) & _WORD, ~(seed >> 32) & _WORD)
+
+    @property
+    def state(self) -> tuple[int, int, int]:
+        return self.root, self.low, self.high
+
+    def copy(self) -> Self:
+        return type(self)(self.root, self.low, self.high)
+
+    def uniform(self, backend: Backend, positions: Array) -> Array:
+        return backend.uniform(self.take_key(positions.size), positions)
+
+    def normal(self, backend: Backend, positions: Array) -> Array:
+        return _box_muller(backend, self.take_key(positions.size), positions)
+
+    def sample(self, backend: Backend, distribution: law.Distribution, positions: Array) -> Array:
+        xp = backend.xp
+        match distribution:
+            case law.ConstantDistribution(value=value):
+                return backend.asarray(xp.full(positions.shape, value, backend.dtype))
+            case law.UniformDistribution(lower=lower, upper=upper):
+                return backend.asarray(lower + self.uniform(backend, positions) * (upper - lower))
+            case law.NormalDistribution(mean=mean, std=std):
+                return self.normal(backend, positions) * std + mean
+            case law.LogNormalDistribution(mean=mean, std=std):
+                return backend.asarray(xp.exp(self.normal(backend, positions) * std + mean))
+            case law.TruncatedNormalDistribution(mean=mean, std=std):
+                return self._truncated_normal(backend, positions) * std + mean
+            case law.BinomialDistribution(number_of_trials=trials, probability_of_success=chance):
+                successes = backend.zeros(positions.shape)
+                for _ in range(trials):
+                    successes += self.uniform(backend, positions) < chance
+                return successes
+            case law.OrthogonalDistribution(gain=gain):
+                rows = self.normal(backend, positions).reshape(len(positions), -1)
+                left, _, right = xp.linalg.svd(rows, full_matrices=False)
+                return backend.asarray(gain * (left @ right)).reshape(positions.shape)
+        raise NotImplementedError(f"{type(distribution).__name__} is no distribution")
+
+    def _truncated_normal(self, backend: Backend, positions: Array) -> Array:
+        """A value beyond two deviations gets one more try, and then becomes the mean."""
+        key, where = self.take_key(positions.size), backend.xp.where
+        first = _box_muller(backend, key, positions)
+        radius, angle = _polar(backend, key, positions)
+        second = radius * backend.xp.cos(angle)
+        return backend.asarray(where(abs(first) <= 2, first, where(abs(second) <= 2, second, 0)))
+
+    def take_key(self, count: int) -> tuple[int, int]:
+        """The key for an array of `count` values."""
+        key, mixed = (self.root, self.low), self.low ^ self.high
+        self.low = (_rotate(self.low, 26) ^ mixed ^ (mixed << 9) ^ count ^ _SALT) & _WORD
+        self.high = _rotate(mixed, 13)
+        return key
+
+
+def _half(positions: Array) -> int:
+    return (positions.size + 1) // 2
+
+
+def _polar(backend: Backend, key: tuple[int, int], positions: Array) -> tuple[Array, Array]:
+    near, far = (_LEAST + backend.uniform(key, at) * (1 - _LEAST) for at in (positions, positions + _half(positions)))
+    return backend.xp.sqrt(-2 * backend.xp.log(near)), 2 * math.pi * far
+
+
+def _box_muller(backend: Backend, key: tuple[int, int], positions: Array) -> Array:
+    """The two halves of an array share their draws: the first takes the cosines, and the second the sines."""
+    xp, half = backend.xp, _half(positions)
+    radius, angle = _polar(backend, key, positions % half)
+    return backend.asarray(radius * xp.where(positions < half, xp.cos(angle), xp.sin(angle)))
+
+
+def memory_positions(backend: Backend, shape: tuple[int, ...], axes: Sequence[int]) -> Array:
+    """Each element's position in memory that holds `axes` from the outermost to the innermost."""
+    xp = backend.xp
+    counted = xp.arange(math.prod(shape), dtype=np.uint32).reshape([shape[axis] for axis in axes])
+    positions: Array = counted.transpose(sorted(range(len(axes)), key=axes.__getitem__)).copy()
+    return positions
+
+
+def parameter_positions(backend: Backend, param: ParamSpec) -> Array:
+    counted: Array = backend.xp.arange(param.size, dtype=np.uint32)
+    return counted.reshape(param.shape, order=param.order)

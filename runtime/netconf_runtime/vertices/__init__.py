@@ -1,5 +1,0 @@
-"""What each vertex of a graph computes. Importing this package registers them all."""
-
-from netconf_runtime.vertices import joining, sequences, single
-
-_BUILT_IN = joining, sequences, single
