@@ -43,6 +43,12 @@ def test_sums_along_rows(shape, gpu):
     assert_as_defined(gpu, lambda on, x: on.apply(Formula(softmax).forward, x)[0], random(*shape))
 
 
+def test_a_scaled_softmax_of_huge_scores_is_finite(cupy):
+    gpu, scaled = open_device("cupy", "float32").plain, Formula(lambda x: softmax(x * 0.3)).forward
+    (weights,) = gpu.apply(scaled, gpu.asarray([[-1e30, -1e30], [1.234e12, 0]]))
+    assert gpu.to_numpy(weights).tolist() == [[0.5, 0.5], [1, 0]]
+
+
 def test_norms(gpu):
     bounds = np.array([[0, 9000], [5, 5], [100, 103], [2048, 4096]])
     assert_as_defined(gpu, lambda on, x: on.norms(x, bounds), random(9000))

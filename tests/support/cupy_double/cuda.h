@@ -16,6 +16,7 @@
 const int SHARED_BYTES = 48 << 10;
 namespace {
 MATH(exp) MATH(expm1) MATH(log) MATH(log1p) MATH(sqrt) MATH(tanh) MATH(fabs)
+template <typename T> T fma(T a, T b, T c) { return a * b + c; }
 
 struct Index { unsigned x; } blockDim, gridDim;
 thread_local Index threadIdx, blockIdx;

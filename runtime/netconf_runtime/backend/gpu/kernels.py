@@ -11,8 +11,11 @@ from netconf_runtime.backend.base import Array, Scalars
 from netconf_runtime.backend.gpu.source import BLOCK, PER_THREAD, Definitions, kernel_source
 from netconf_runtime.formulas.program import Program
 
-# Division within two units of the last place has no branch, which would hold up all of a cell's other arithmetic.
-_OPTIONS = "--std=c++17", "--prec-div=false"
+_OPTIONS = (
+    "--std=c++17",
+    "--fmad=false",  # a product that is fused into `x - row_max(x)` no longer cancels, and a softmax overflows
+    "--prec-div=false",  # within two units of the last place, and with no branch to hold up a cell's other arithmetic
+)
 
 _compiled: dict[tuple[object, ...], Any] = {}
 

@@ -99,7 +99,8 @@ scan(Arguments arguments, const real* matrix, count matrix_stride, real* mailbox
                 real sums[COLUMNS] = {};
                 EACH(packet, REACH / PACKED) {
                     const Packet source = ((Packet*)(sources + each * PADDED_DEPTH))[packet * SPLITS + split];
-                    EACH(j, PACKED) EACH(i, COLUMNS) sums[i] += source.values[j] * weights[packet * PACKED + j][i];
+                    EACH(j, PACKED) EACH(i, COLUMNS)
+                        sums[i] = fma(source.values[j], weights[packet * PACKED + j][i], sums[i]);
                 }
                 EACH(i, COLUMNS) shares[(each * COLUMNS + i) * SHARE_STRIDE + threadIdx.x] = sums[i];
             }
