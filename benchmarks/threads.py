@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack
 
 from netconf_runtime.backend.cores import THREADS, core_count
-from timing import ROUNDS, WARM_UP
+from timing import ROUNDS, SECONDS_PER_ROUND
 
 WORKLOADS = ("uci", "mlp", "lenet", "text")
 SECONDS = 1.0
@@ -21,7 +21,7 @@ def measure(name: str) -> tuple[float, float]:
 
     work = workloads.load(name)
     work.net.step(work.x, work.y)
-    for seconds in (WARM_UP, SECONDS):
+    for seconds in (SECONDS_PER_ROUND, SECONDS):
         steps, wall, cpu = 0, time.perf_counter(), time.process_time()
         while time.perf_counter() < wall + seconds:
             work.net.step(work.x, work.y)
