@@ -17,8 +17,8 @@ import time
 from pathlib import Path
 
 import workloads
+from netconf_runtime.engine.loop import run_epochs
 from netconf_runtime.stats import StatsListener
-from netconf_runtime.training.loop import run_epochs
 from netconf_runtime.ui import Server, write_report
 from netconf_runtime.ui.runs import Runs
 
@@ -56,10 +56,10 @@ def overhead(name: str, folder: Path) -> tuple[float, float, int]:
         setattr(stats, event, timed(getattr(stats, event)))
 
     def step(*batch):
-        observers = net._engine.observers
-        net._engine.observers = list(map(timed, observers))
+        observers = net.engine.observers
+        net.engine.observers = list(map(timed, observers))
         scores = net.step(*batch)
-        net._engine.observers = observers
+        net.engine.observers = observers
         return scores
 
     epochs, batches = LENGTHS[name]

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from netconf_runtime.data import DataSet
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model zip, from netconf or any release of DL4J.")]
-Backend = Annotated[str, typer.Option("--backend", metavar="NAME", help="Where to compute: auto, numpy or cupy.")]
+Backend = Annotated[
+    str,
+    typer.Option("--backend", metavar="NAME", help="Where to compute: auto, numpy, cupy or reference."),
+]
 Threshold = Annotated[
     float | None,
     typer.Option(

@@ -5,14 +5,13 @@ import itertools
 import signal
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from netconf_cli.console import remark
 
 if TYPE_CHECKING:
-    from netconf_runtime import Network
     from netconf_runtime.training.session import Training
     from netconf_runtime.training.signals import StopRequest
 
@@ -44,8 +43,8 @@ def _pretrain(training: "Training", epochs: int, stop: "StopRequest") -> None:
     import numpy as np
 
     from netconf_cli.progress import showing_progress
-    from netconf_runtime.training.loop import run_epochs
-    from netconf_runtime.training.pretraining import Autoencoder, pretrained_names
+    from netconf_runtime.engine.loop import run_epochs
+    from netconf_runtime.engine.pretraining import Autoencoder, pretrained_names
 
     def batches(layer: Autoencoder, skip: int) -> Iterable[Sequence[Any]]:
         return training.batches(skip, layer.epoch)
@@ -55,7 +54,7 @@ def _pretrain(training: "Training", epochs: int, stop: "StopRequest") -> None:
         layer = net.autoencoder(name)
         with showing_progress(epochs, training.batches_per_epoch) as display:
             own_batches, step = functools.partial(batches, layer), training.shared_step(name)
-            history = run_epochs(cast("Network", layer), own_batches, epochs, [display, stop], step=step or layer.step)
+            history = run_epochs(layer, own_batches, epochs, [display, stop], step=step or layer.step)
         if stop.signal_number:
             return
         figures = f"score {history.epochs[-1].score:.5g}"

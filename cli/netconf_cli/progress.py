@@ -10,15 +10,15 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from netconf_cli.console import remark, report
-from netconf_runtime import Network
-from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.engine.learner import Learner
+from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.training.signals import Interrupted
 
 BAR_SECONDS = 0.25
 LOG_SECONDS = 10
 
 
-class Display(Listener):
+class Display(BaseListener[Learner]):
     may_lag = True
 
     def __init__(self, epochs: int, batches: int, bar: Progress | None) -> None:
@@ -28,7 +28,7 @@ class Display(Listener):
         self._first: tuple[float, int] | None = None
         self._due = 0.0
 
-    def batch_done(self, net: Network, history: History) -> None:
+    def batch_done(self, net: Learner, history: History) -> None:
         if (now := time.monotonic()) < self._due:
             return
         self._due = now + (BAR_SECONDS if self._bar else LOG_SECONDS)

@@ -1,7 +1,6 @@
 """The public face of the runtime."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -17,25 +16,22 @@ from netconf.network import Configuration
 from netconf.plan import Plan
 from netconf_runtime.archive import Archive, Metadata, read_archive, write_archive
 from netconf_runtime.backend import Array, Backend, BackendName, open_device
-from netconf_runtime.engine.batch import Batch, Intake, as_array, as_arrays, listed, scored_layer, unlisted
+from netconf_runtime.engine import pretraining
+from netconf_runtime.engine.batch import Batch, Intake, as_array, listed, scored_layer, unlisted
 from netconf_runtime.engine.core import Engine
-from netconf_runtime.engine.guards import as_count, as_schedule, within_memory
+from netconf_runtime.engine.guards import within_memory
+from netconf_runtime.engine.learner import Arrays, Learner
+from netconf_runtime.engine.listeners import BaseListener, History
+from netconf_runtime.engine.loop import fit_arrays
 from netconf_runtime.engine.predictor import Predictor
 from netconf_runtime.engine.streaming import Stream
 from netconf_runtime.engine.unscaling import raw_outputs
-from netconf_runtime.layers.layout import outer_axes
-from netconf_runtime.layers.parameters import initial_values
+from netconf_runtime.layers.parameters import arithmetic_type, initial_values
 from netconf_runtime.layers.random import Generator
 from netconf_runtime.normalizers import Normalizer
-from netconf_runtime.training import pretraining
-from netconf_runtime.training.listeners import History, Listener
-from netconf_runtime.training.loop import fit_arrays
-
-Arrays = ArrayLike | Sequence[ArrayLike | None]
-"""One array in DL4J's axes, or a list with one for each input or output of a graph."""
 
 
-class Network:
+class Network(Learner):
     """A configuration with its parameters. It computes what DL4J computes."""
 
     @within_memory
@@ -45,39 +41,51 @@ class Network:
             remedy = "read a configuration with `netconf.load(path)`, or a model with `Network.load(path)`"
             raise error("N411", f"a network is made from a configuration, not a {type(config).__name__}", help=remedy)
         require_runnable(config, training=False)
-        self.plan = Plan.of(config)
-        # Half precision is a way to store a model; arithmetic in it is slow and inexact.
-        self.dtype = np.dtype("float64" if self.plan.dtype == "float64" else "float32")
+        plan = Plan.of(config)
+        self.dtype = arithmetic_type(plan)
+        super().__init__(Engine(plan, open_device(backend, self.dtype.name), Intake(config, plan)))
+        self.engine.iteration, self.engine.epoch = config.iteration_count, config.epoch_count
         self.normalizer: Normalizer | None = None
         self.metadata = Metadata()
         self.notes: tuple[Diagnostic, ...] = ()
         self._config = config
-        self._device = open_device(backend, self.dtype.name)
-        self._engine = Engine(self.plan, self._device, config.iteration_count, config.epoch_count)
-        self._intake = Intake(config, self.plan)
-        self._predictor = Predictor(self._engine, self._intake)
-        self._output_axes = [outer_axes(self.plan.step(name).output_type) for name in self.plan.outputs]
-        self._stream = Stream(self.plan)
+        self._predictor = Predictor(self.engine)
+        self._stream = self.stream()
         self._is_checked_for_training = False
         self._autoencoders: dict[str, pretraining.Autoencoder] = {}
-        self.params = initial_values(self.plan, self.dtype, self._engine.random) if params is None else params
+        self.params = initial_values(self.plan, self.dtype, self.engine.random) if params is None else params
 
     @classmethod
     def load(cls, path: str | PathLike[str], backend: BackendName = "auto", *, written_by: str | None = None) -> Self:
         """Open a DL4J model zip of any release. Some with Conv1D layers must be told which: see N607."""
-        return cls._from_archive(read_archive(path, written_by=written_by), backend)
+        return cls.from_archive(read_archive(path, written_by=written_by), backend)
 
     def save(self, path: str | PathLike[str], release: str | None = None) -> None:
         """Write a DL4J model zip, for 1.0.0-M2.1 unless `release` names another. Training can go on from it exactly."""
-        write_archive(path, self._archive(), release)
+        write_archive(path, self.to_archive(), release)
+
+    @classmethod
+    def from_archive(cls, archive: Archive, backend: BackendName = "auto") -> Self:
+        """The network that an archive in memory holds."""
+        net = cls(archive.config, backend, archive.params)
+        net.normalizer, net.metadata, net.notes = archive.normalizer, archive.metadata, tuple(archive.notes)
+        if archive.updater_state is not None:
+            net.updater_state = archive.updater_state
+        if archive.metadata.random_state is not None:
+            net.engine.random = Generator(*archive.metadata.random_state)
+        return net
+
+    def to_archive(self) -> Archive:
+        """All that `save` writes, in memory. Its vectors are as live as `params`."""
+        metadata = replace(self.metadata, random_state=self.engine.random.state)
+        return Archive(self.config, self.params, self.updater_state, self.normalizer, metadata)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy, or a network sent to another process, gets what `save` keeps, and the stream."""
-        return (
-            self._from_archive,
-            (self._archive(), self.backend.name),
-            {"_stream": copy(self._stream), "notes": self.notes},
-        )
+        """A copy, or a network sent to another process, gets what `save` keeps, and the state of `rnn_time_step`."""
+        return self.from_archive, (self.to_archive(), self.backend.name), (self.notes, self._stream.state)
+
+    def __setstate__(self, state: tuple[Any, Any]) -> None:
+        self.notes, self._stream.state = state
 
     @property
     def config(self) -> Configuration:
@@ -87,49 +95,27 @@ class Network:
         return self._config
 
     @property
-    def backend(self) -> Backend:
-        return self._device.plain
-
-    @property
     def params(self) -> Array:
         """All parameters, in DL4J's order. On the CPU this is the live vector: copy it to keep today's values."""
-        return self.backend.to_numpy(self._engine.values)
+        return self.backend.to_numpy(self.engine.values)
 
     @params.setter
     def params(self, values: ArrayLike) -> None:
-        self._assign(self._engine.values, values, "parameters")
+        self._assign(self.engine.values, values, "parameters")
 
     @property
     def updater_state(self) -> Array:
         """The updaters' state in DL4J's order, as live as `params`."""
-        return self.backend.to_numpy(self._engine.updater_state)
+        return self.backend.to_numpy(self.engine.updater_state)
 
     @updater_state.setter
     def updater_state(self, values: ArrayLike) -> None:
-        self._assign(self._engine.updater_state, values, "values of updater state")
-
-    @property
-    def iteration(self) -> int:
-        """The updates made so far."""
-        return self._engine.iteration
-
-    @iteration.setter
-    def iteration(self, count: int) -> None:
-        self._engine.iteration = as_count(count, "iteration")
-
-    @property
-    def epoch(self) -> int:
-        """The epochs trained so far."""
-        return self._engine.epoch
-
-    @epoch.setter
-    def epoch(self, count: int) -> None:
-        self._engine.set_epoch(as_count(count, "epoch"))
+        self._assign(self.engine.updater_state, values, "values of updater state")
 
     @within_memory
     def output(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
         """The bare network's output, as in DL4J: an array, or a list of them for a graph with several outputs."""
-        return self._results(self._predictor.outputs(self._features(x), feature_mask), x)
+        return self._predictor.for_caller(self._predictor.outputs(x, feature_mask), x)
 
     @within_memory
     def predict(self, x: Arrays, feature_mask: Arrays | None = None) -> Any:
@@ -139,15 +125,15 @@ class Network:
             return self.output(x, feature_mask)
         if feature_mask is None:
             return self.normalizer.revert_labels(self.output(x))
-        backend, batch = self._for_inference(x, feature_mask)
-        run = self._engine.run(backend, batch)
-        return self._results(raw_outputs(self._engine.executor, self.normalizer, batch.inputs, run), x)
+        backend, batch = self.engine.prepare(x, feature_mask)
+        outputs = raw_outputs(self.engine.executor, self.normalizer, batch.inputs, self.engine.run(backend, batch))
+        return self._predictor.for_caller(outputs, x)
 
     @within_memory
     def output_masks(self, x: Arrays, feature_mask: Arrays) -> list[Array | None]:
         """For each output of sequences, [batch, steps] with 0 at its padding, which layers may have moved."""
-        backend, batch = self._for_inference(self._scaled(x), feature_mask)
-        passes = self._engine.executor.passes(batch.inputs, {}, self._engine.run(backend, batch))
+        backend, batch = self.engine.prepare(self._scaled(x), feature_mask)
+        passes = self.engine.executor.passes(batch.inputs, {}, self.engine.run(backend, batch))
         masks = {stage.step.name: result.mask for stage, result in passes}
         ends = (masks[name] for name in self.plan.outputs)
         return [None if mask is None or mask.ndim != 3 else backend.to_numpy(mask)[..., 0].T for mask in ends]
@@ -158,7 +144,7 @@ class Network:
     ) -> float:
         """The loss per example plus the penalties, without dropout."""
         self._require_loss()
-        return self._engine.score(*self._for_inference(x, feature_mask, y, label_mask))
+        return self.engine.score(*self.engine.prepare(x, feature_mask, y, label_mask))
 
     @within_memory
     def gradient(
@@ -169,30 +155,30 @@ class Network:
         It is the one that the next update would see, dropout included. The network does not change.
         """
         self._require_loss()
-        return self.backend.to_numpy(self._engine.differentiate(*self._for_inference(x, feature_mask, y, label_mask)))
+        return self.backend.to_numpy(self.engine.differentiate(*self.engine.prepare(x, feature_mask, y, label_mask)))
 
     @within_memory
     def step(
         self, x: Arrays, y: Arrays | None = None, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> list[float]:
         """Train on one batch, and give the score before each update: one, or one per window of truncated BPTT."""
-        return self._engine.train(self._device.tuned, self._for_training(x, y, feature_mask, label_mask))
+        return self.engine.train(self.engine.device.tuned, self._for_training(x, y, feature_mask, label_mask))
 
     def steps(self, batches: Iterable[Sequence[Any]]) -> Iterator[list[list[float]]]:
         """`step` for each tuple of its arguments. It gives their scores in groups, which spares a GPU most waits.
 
         With each group, the network is as the group's last batch left it.
         """
-        backend = self._device.tuned
+        backend = self.engine.device.tuned
         if not backend.is_asynchronous:
-            return ([self.step(*batch)] for batch in batches)
+            return super().steps(batches)
         counts = (len(self.plan.inputs), len(self.plan.outputs)) * 2
 
         def prefetched(arrays: Arrays, count: int) -> Any:
             return unlisted([*map(backend.prefetch, listed(arrays, count))])
 
         arriving = (self._for_training(*map(prefetched, batch, counts)) for batch in batches)
-        return iter(within_memory(partial(next, self._engine.train_ahead(backend, arriving), [])), [])
+        return iter(within_memory(partial(next, self.engine.train_ahead(backend, arriving), [])), [])
 
     def fit(
         self,
@@ -203,10 +189,10 @@ class Network:
         *,
         epochs: int = 1,
         batch_size: int | None = None,
-        listeners: Sequence[Listener] = (),
+        listeners: Sequence[BaseListener[Self]] = (),
     ) -> History:
         """Train on the examples in order; by default, one step on the whole batch. No normalizer is applied."""
-        return fit_arrays(self, x, y, feature_mask, label_mask, *as_schedule(epochs, batch_size), listeners)
+        return fit_arrays(self, (x, y, feature_mask, label_mask), epochs, batch_size, listeners)
 
     def pretrain(
         self, x: Arrays, feature_mask: Arrays | None = None, *, epochs: int = 1, batch_size: int | None = None
@@ -217,15 +203,20 @@ class Network:
 
     def autoencoder(self, layer: int | str | None = None) -> pretraining.Autoencoder:
         """An autoencoder layer, by index or name; by default the first."""
-        step = pretraining.find_autoencoder(self, layer)
+        step = pretraining.find_autoencoder(self.config, self.plan, layer)
         if step.name not in self._autoencoders:
-            self._autoencoders[step.name] = pretraining.Autoencoder(self, step)
+            self._autoencoders[step.name] = pretraining.Autoencoder(self._config, self.engine, step)
         return self._autoencoders[step.name]
 
-    def anomaly_scores(self, x: Arrays, feature_mask: Arrays | None = None) -> Array:
-        """For raw values, as `predict` takes them: a number for each example, higher the more unusual it is."""
-        return pretraining.anomaly_scores(self, self._scaled(x), feature_mask)
+    def anomaly_scores(self, x: Arrays, feature_mask: Arrays | None = None, *, scale: bool = True) -> Array:
+        """A number for each example, higher the more unusual it is. With `scale`, `x` is raw, as for `predict`."""
+        x = self._scaled(x) if scale else x
+        if len(self.plan.outputs) > 1 or not pretraining.is_one_class(self.plan):
+            return self.autoencoder().scores(x, feature_mask)
+        threshold = self.engine.values[self.plan.step(self.plan.outputs[0]).params[-1].slice]
+        return self.backend.to_numpy(threshold - self.backend.asarray(self.output(x, feature_mask))[:, 0])
 
+    @within_memory
     def transfer(
         self,
         config: Configuration | None = None,
@@ -233,42 +224,26 @@ class Network:
         freeze: int | str | None = None,
         outputs: int | None = None,
         head: Layer | Sequence[Layer] | None = None,
-    ) -> "Network":
+    ) -> Self:
         """A new network, of `config` if given, with these weights wherever they fit and a fresh updater state.
 
         `freeze` names the last layer to freeze, `head` replaces the output layer, and `outputs` resizes it.
         """
-        from netconf_runtime.training.transfer import transfer
+        from netconf_runtime.archive.transfer import transfer  # brings the builder with it
 
-        return transfer(self, config, freeze, outputs, head)
+        source = Archive(self.config, self.params, None, self.normalizer, self.metadata)
+        return self.from_archive(transfer(source, config, freeze, outputs, head), self.backend.name)
 
-    @within_memory
+    def stream(self) -> Stream:
+        """A new stream, which takes sequences a few steps at a time. One network can serve any number of them."""
+        return Stream(self._predictor)
+
     def rnn_time_step(self, x: Arrays) -> Any:
-        """The output for the next steps of the sequences so far. A matrix is one step, and gives a matrix."""
-        features, stream = self._features(x), self._stream
-        is_one_step = stream.make_steps(features)
-        if not stream.takes(len(features[0])):
-            self._intake(self.backend, unlisted(features), None)  # a wrong shape is the better explanation
-            raise stream.refusal(len(features[0]))
-        outputs, stream.states = self._predictor.go_on(features, stream.states)
-        return self._results(outputs, x, is_one_step)
+        """The next steps of the network's own stream. A matrix is one step, and gives a matrix."""
+        return self._stream.step(x)
 
     def rnn_clear_previous_state(self) -> None:
-        self._stream.states = None
-
-    def _archive(self) -> Archive:
-        metadata = replace(self.metadata, random_state=self._engine.random.state)
-        return Archive(self.config, self.params, self.updater_state, self.normalizer, metadata)
-
-    @classmethod
-    def _from_archive(cls, archive: Archive, backend: BackendName) -> Self:
-        net = cls(archive.config, backend, archive.params)
-        net.normalizer, net.metadata, net.notes = archive.normalizer, archive.metadata, tuple(archive.notes)
-        if archive.updater_state is not None:
-            net.updater_state = archive.updater_state
-        if archive.metadata.random_state is not None:
-            net._engine.random = Generator(*archive.metadata.random_state)
-        return net
+        self._stream.reset()
 
     def _scaled(self, x: Arrays) -> Arrays:
         if self.normalizer is None:
@@ -278,9 +253,6 @@ class Network:
         arrays = [each if self.backend.holds(each) else as_array(exact, each, "features") for each in given]
         return cast(Arrays, self.normalizer.transform(unlisted(arrays)))
 
-    def _features(self, x: Arrays) -> list[Array]:
-        return as_arrays(self._device.plain, x, len(self.plan.inputs), "features")
-
     def _for_training(
         self, x: Arrays, y: Arrays | None = None, feature_mask: Arrays | None = None, label_mask: Arrays | None = None
     ) -> Batch:
@@ -288,26 +260,10 @@ class Network:
             self._require_loss()
             require_runnable(self._config, training=True)
             self._is_checked_for_training = True
-        batch = self._intake.unverified(self._device.tuned, x, feature_mask, y, label_mask)
+        batch = self.engine.intake.unverified(self.engine.device.tuned, x, feature_mask, y, label_mask)
         if not self.metadata.padded and any(mask is not None and mask.ndim == 3 for _, mask in batch.inputs):
             self.metadata = replace(self.metadata, padded=True)
         return batch
-
-    def _for_inference(
-        self, x: Arrays, feature_mask: Arrays | None, y: Arrays | None = None, label_mask: Arrays | None = None
-    ) -> tuple[Backend, Batch]:
-        batch = self._intake(self._device.current, x, feature_mask, y, label_mask)
-        return self._engine.for_inference(batch), batch
-
-    def _results(self, outputs: Sequence[Array], x: Arrays, is_one_step: bool = False) -> Any:
-        """In DL4J's axes, and on the GPU only if `x` was."""
-        results = [
-            y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else y.transpose(self._output_axes[index])
-            for index, y in enumerate(outputs)
-        ]
-        if self._device.plain.xp is not np and not self.backend.holds(listed(x, len(self.plan.inputs))[0]):
-            results = [self.backend.to_numpy(result) for result in results]
-        return unlisted(results)
 
     def _require_loss(self) -> None:
         for step in map(self.plan.step, self.plan.outputs):

@@ -99,7 +99,7 @@ def test_dropout_after_a_node_drops_what_dl4j_drops(name, dl4j, tmp_path):
     x, twin = cases.features(net), Twin(dl4j, net, tmp_path)
     y = net.output(x[::-1])
     twin.reseed()
-    net._engine.random = Generator.seeded(net.plan.seed)
+    net.engine.random = Generator.seeded(net.plan.seed)
     assert net.step(x, y) == pytest.approx([twin.step(x, y)])
 
 
@@ -110,7 +110,7 @@ def test_pretraining_takes_the_steps_of_dl4j(name, dl4j, tmp_path):
     net = net.transfer(net.config.with_layer(0, updater={"adam": 0.01}, l2=0.1))
     x, twin = cases.features(net).astype(net.dtype), Twin(dl4j, net, tmp_path)
     twin.reseed()
-    net._engine.random = Generator.seeded(net.plan.seed)
+    net.engine.random = Generator.seeded(net.plan.seed)
     for _ in range(3):
         twin.model.pretrainLayer(0, dl4j.to_nd(x))
         assert net.autoencoder().step(x) == pytest.approx(

@@ -7,7 +7,7 @@ from netconf import NetconfError, constraints, layers
 from netconf.builder import Builder
 from netconf.shapes import Convolutional, FeedForward
 from netconf_runtime import DivergenceError, Network
-from netconf_runtime.training.listeners import Listener
+from netconf_runtime.training import Listener
 from support import cases, images, small
 from support.slopes import labels_for
 
@@ -15,7 +15,7 @@ from support.slopes import labels_for
 def on_gpu(net, replayed=True):
     device = Network(net.config, "cupy")
     device.params = net.params
-    device._engine._step._replay.is_allowed &= replayed
+    device.engine._step._replay.is_allowed &= replayed
     device._predictor._replay.is_allowed &= replayed
     return device
 

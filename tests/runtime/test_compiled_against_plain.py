@@ -46,8 +46,8 @@ def states_its_input_sizes(config):
 
 def pair(config):
     compiled, plain = Network(config), Network(config)
-    plain._device.tuned = plain._device.plain
-    assert isinstance(compiled._device.tuned, CompiledBackend)
+    plain.engine.device.tuned = plain.engine.device.plain
+    assert isinstance(compiled.engine.device.tuned, CompiledBackend)
     return compiled, plain
 
 

@@ -70,11 +70,11 @@ def test_a_child_that_is_forked_during_another_threads_step_can_train():
     net, inside, forked = small.network(), threading.Event(), threading.Event()
 
     def hold(*_):
-        net._engine.observers.clear()
+        net.engine.observers.clear()
         inside.set()
         forked.wait()
 
-    net._engine.observers.append(hold)
+    net.engine.observers.append(hold)
     thread = threading.Thread(target=net.step, args=small.batch())
     thread.start()
     inside.wait()

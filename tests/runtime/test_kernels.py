@@ -116,7 +116,7 @@ def test_memory_is_used_again_only_after_its_last_view_is_gone():
 def test_training_follows_plain_numpy(examples, steps, units, seed):
     layers = small.LSTM(n_out=units), small.RnnOutputLayer(n_out=2, activation="softmax")
     compiled, plain = (small.network(*layers, data_type="FLOAT") for _ in range(2))
-    plain._device.tuned = plain._device.plain
+    plain.engine.device.tuned = plain.engine.device.plain
     for index in range(2):
         batch = small.batch((examples, 3, steps), seed=seed + index)
         assert compiled.step(*batch) == pytest.approx(plain.step(*batch), rel=1e-4)
@@ -254,7 +254,7 @@ def test_changing_shapes_leave_nothing_for_the_garbage_collector():
 def test_predictions_move_to_the_kernels_once_numpy_has_cost_as_much_as_loading_them():
     net, (x, _) = small.network(data_type="FLOAT"), small.batch((1, 3, 500))
     first = net.output(x)
-    assert not isinstance(net._device.current, CompiledBackend)
+    assert not isinstance(net.engine.device.current, CompiledBackend)
     *_, last = (net.output(x) for _ in range(10))
-    assert isinstance(net._device.current, CompiledBackend)
+    assert isinstance(net.engine.device.current, CompiledBackend)
     np.testing.assert_allclose(last, first, atol=1e-6)

@@ -46,8 +46,8 @@ def test_the_gradient_is_the_slope_of_the_loss(name):
 @pytest.mark.parametrize("name", cases.CASES)
 def test_compiled_kernels_train_as_plain_numpy_does(name):
     plain, compiled = cases.network(name), cases.network(name)
-    plain._device.tuned = plain.backend
-    plain._engine._step._replay.is_allowed = plain._predictor._replay.is_allowed = False
+    plain.engine.device.tuned = plain.backend
+    plain.engine._step._replay.is_allowed = plain._predictor._replay.is_allowed = False
     x = cases.features(plain)
     y, mask = labels_for(plain, x), np.tri(3, 5, 2) if name in cases.SEQUENCES else None
     for net in (plain, compiled):

@@ -20,12 +20,12 @@ ODD = np.array([[0.9, 0.1, 0.9, 0.95]])
 @pytest.mark.parametrize("name", cases.AUTOENCODERS)
 def test_the_gradient_of_pretraining_is_the_slope_of_its_loss(name):
     net = cases.network(name)
-    engine = net.autoencoder()._engine
-    batch = net._intake(net.backend, cases.features(net), np.array([[1], [0], [1]]))
+    engine = net.autoencoder().engine
+    batch = net.engine.intake(net.backend, cases.features(net), np.array([[1], [0], [1]]))
 
     def loss(params):
         net.params = params
-        return float(engine.executor.loss(batch.inputs, {}, engine.run(net.backend, batch, training=True))[0])
+        return float(engine.loss(net.backend, batch, training=True))
 
     start, rng = net.params.copy(), np.random.default_rng(0)
     loss(start)

@@ -155,7 +155,7 @@ def test_a_derived_array_may_be_worked_out_in_the_back_ends_memory(monkeypatch):
     monkeypatch.setattr(Dropout, "forward", forward)
     parts = layers.LSTM(n_out=4), layers.DropoutLayer(), layers.RnnOutputLayer(n_out=2, activation="softmax")
     net, (x, _) = small.network(*parts, data_type="FLOAT"), small.batch((100, 3, 50))
-    assert net._device.tuned.reuses_memory
+    assert net.engine.device.tuned.reuses_memory
     np.testing.assert_array_equal(net.output(x), net.output(x))
 
 

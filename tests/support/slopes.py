@@ -15,8 +15,8 @@ def labels_for(net, x):
 
 def training_loss(net, x, y, feature_mask=None, label_mask=None):
     """The loss that `gradient` differentiates: summed, without penalties, and with the next update's noise."""
-    batch = net._intake(net.backend, x, feature_mask, y, label_mask)
-    return float(net._engine.executor.loss(batch.inputs, {}, net._engine.run(net.backend, batch, training=True))[0])
+    batch = net.engine.intake(net.backend, x, feature_mask, y, label_mask)
+    return float(net.engine.loss(net.backend, batch, training=True))
 
 
 def assert_gradient_is_slope(net, x, y, **masks):

@@ -84,8 +84,8 @@ def fit(
 ) -> None:
     """Train a configuration from its seed, or train a model further."""
     from netconf_cli.progress import exiting_on_signals
+    from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
     from netconf_runtime.training.placement import on_fastest_backend
-    from netconf_runtime.training.pretraining import has_only_autoencoders, needs_labels, pretrained_names
     from netconf_runtime.training.saving import require_room
     from netconf_runtime.training.session import Training
 

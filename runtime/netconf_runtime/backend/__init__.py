@@ -2,15 +2,14 @@
 
 import math
 from functools import cached_property
-from typing import Literal, get_args
+from types import ModuleType
+from typing import get_args
 
 from netconf.diagnostics import error
-from netconf_runtime.backend.base import Array, Backend, Scalars, as_rows
+from netconf_runtime.backend.base import Array, Backend, BackendName, Scalars, as_rows
 from netconf_runtime.backend.gpu import require_gpu
 
-__all__ = ["Array", "Backend", "BackendName", "Device", "Scalars", "as_rows", "open_device"]
-
-BackendName = Literal["auto", "numpy", "cupy"]
+__all__ = ["Array", "Backend", "BackendName", "Device", "Scalars", "as_rows", "open_device", "require_numba"]
 
 # Loading numba and its kernels takes about as long as NumPy needs for this many multiplications...
 _LOADING_COST = 4e9
@@ -19,22 +18,27 @@ _COMPILING_COST = 4e10
 _CALL_COST = 5e5
 
 
+class ReferenceBackend(Backend):
+    """Plain NumPy throughout. It never gives way to the compiled kernels, and so needs no numba."""
+
+    name = "reference"
+
+
 class Device:
-    """Two back ends for the same arrays: one that is ready at once, and one that is fast. On a GPU they are one."""
+    """A back end that is ready at once, and one for the same arrays that is fast. Only for `numpy` do they differ."""
 
     def __init__(self, plain: Backend) -> None:
         self.plain = plain
-        self._spent = math.inf if plain.name == "cupy" else 0.0
+        self._spent = 0.0 if plain.name == "numpy" else math.inf
 
     @cached_property
     def tuned(self) -> Backend:
         """Training always uses this one, so that a resumed run repeats an unbroken one to the last bit."""
-        if self.plain.name == "cupy":
+        if self.plain.name != "numpy":
             return self.plain
-        from netconf_runtime.backend.cpu import CompiledBackend
-
+        backend: Backend = require_numba().CompiledBackend(self.plain.dtype)
         self._spent = math.inf
-        return CompiledBackend(self.plain.dtype)
+        return backend
 
     def for_inference(self, multiplications: int, layer_steps: int) -> Backend:
         """Plain NumPy until it has cost as much as loading the kernels would: a one-off prediction never waits."""
@@ -52,12 +56,22 @@ class Device:
         return self.tuned if self.is_tuned else self.plain
 
 
+def require_numba() -> ModuleType:
+    """The package of the compiled back end, if numba loads."""
+    try:
+        from netconf_runtime.backend import cpu
+    except (ImportError, OSError) as failure:  # llvmlite raises OSError if it cannot load LLVM
+        remedy = "reinstall numba, or choose the back end `reference`, which is slower but needs only NumPy"
+        raise error("N401", "numba cannot be loaded", notes=[str(failure).strip()], help=remedy) from None
+    return cpu
+
+
 def open_device(name: str, dtype: str) -> Device:
     """`auto` is the CPU, where parameters are live. Only a whole job can tell if a GPU gains: see `placement`."""
     if name not in get_args(BackendName):
-        raise error("N401", f"there is no back end `{name}`", help="choose `auto`, `numpy` or `cupy`")
+        raise error("N401", f"there is no back end `{name}`", help="choose `auto`, `numpy`, `cupy` or `reference`")
     if name != "cupy":
-        return Device(Backend(dtype))
+        return Device(ReferenceBackend(dtype) if name == "reference" else Backend(dtype))
     require_gpu()
     from netconf_runtime.backend.gpu.backend import CupyBackend
 

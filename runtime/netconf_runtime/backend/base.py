@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -19,6 +19,7 @@ Array = NDArray[Any]
 """An array of the back end's namespace."""
 Scalars = Sequence[float] | NDArray[np.float64]
 """Fixed numbers, or an array from `Backend.numbers`, which a replay reads anew."""
+BackendName = Literal["auto", "numpy", "cupy", "reference"]
 Call = tuple[Callable[..., object], tuple[Any, ...]]
 Result = TypeVar("Result")
 
@@ -40,7 +41,7 @@ class Backend:
     operation is, never what it means. Layers use `xp` for everything that moves data without computing on it.
     """
 
-    name = "numpy"
+    name: BackendName = "numpy"
     xp = np
     reuses_memory = False
     """Whether a recording needs no more memory than a single pass."""
@@ -56,12 +57,12 @@ class Backend:
         """Not kept, since a cycle would hold a dropped back end's memory until the next garbage collection."""
         return Sliding(self)
 
-    def twin(self) -> Self:
+    def clone(self) -> Self:
         """Another back end like this one, with memory of its own."""
         return type(self)(self.dtype)
 
     def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
-        """Run a computation on a twin that no other thread uses. Making its calls again repeats it, in place."""
+        """Run a computation on a clone that no other thread uses. Making its calls again repeats it, in place."""
         self.calls = []
         try:
             result = computation()
@@ -71,7 +72,7 @@ class Backend:
 
     @contextmanager
     def shared_memory(self) -> Iterator[None]:
-        """For a twin: arrays made in here may overwrite all that were made in here before, even those still in use."""
+        """For a clone: arrays made in here may overwrite all that were made in here before, even those still in use."""
         yield
 
     def spoil_recording(self) -> None:

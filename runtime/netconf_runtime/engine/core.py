@@ -8,12 +8,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from netconf.plan import Plan
 from netconf.shapes import Recurrent
 from netconf_runtime.backend import Array, Backend, Device
-from netconf_runtime.engine.batch import Batch
+from netconf_runtime.engine.batch import Batch, Intake
 from netconf_runtime.engine.divergence import diagnose
 from netconf_runtime.engine.executor import Executor, States
 from netconf_runtime.engine.interrupts import uninterrupted
@@ -23,7 +25,7 @@ from netconf_runtime.layers.base import Run
 from netconf_runtime.layers.random import Generator
 
 Scores = list[float]
-"""Those of one batch: the score before each of its updates."""
+"""The score before each update of one batch."""
 Observer = Callable[[Backend, Batch, States], Callable[[], None] | None]
 """Called before each update. What it returns is called after that update, if it succeeds."""
 
@@ -31,7 +33,7 @@ _SECONDS_AHEAD, _MOST_AHEAD = 0.1, 256  # how far the host runs ahead of a GPU: 
 
 
 class _Update(NamedTuple):
-    """One that has been queued, with all that is needed to take it back."""
+    """A queued update, with all that is needed to take it back."""
 
     batch: Batch
     states: States
@@ -44,22 +46,23 @@ class _Update(NamedTuple):
 class Peers(Protocol):
     """Other processes, which train the same network on the other shares of each batch."""
 
-    def whole(self, share: Batch) -> Batch:
-        """The share, counted as the whole batch."""
+    def as_whole(self, share: Batch) -> Batch:
+        """Give this rank's share the size of the whole batch, by which the loss and the gradient are divided."""
 
-    def add_up(self, share: Batch, loss: Array) -> Array:
-        """Makes the gradient that of the whole batch, and gives its loss."""
+    def all_reduce(self, share: Batch, loss: Array) -> Array:
+        """Sum the gradient over all ranks in place, and give the sum of their losses."""
 
 
 class Engine:
-    """Works on the device and in the inner layout. `Network` is its public face."""
+    """Holds a network's vectors, counts and generator, and runs passes over them on the device, in the inner layout.
 
-    def __init__(self, plan: Plan, device: Device, iteration: int, epoch: int, values: Array | None = None) -> None:
+    `Network` is its face for users. Statistics watch it through `observers`, and MPI joins it through `peers`.
+    """
+
+    def __init__(self, plan: Plan, device: Device, intake: Intake, values: Array | None = None) -> None:
         """Given `values`, it works on another engine's parameters."""
-        self.plan = plan
-        self.device = device
-        self.iteration = iteration
-        self.epoch = epoch
+        self.plan, self.device, self.intake = plan, device, intake
+        self.iteration = self.epoch = 0
         self.random = Generator.seeded(plan.seed)
         self.values = device.plain.empty((plan.size,)) if values is None else values[: plan.size]
         self.gradient: Array = device.plain.xp.zeros_like(self.values)
@@ -84,12 +87,18 @@ class Engine:
         return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def set_epoch(self, count: int) -> None:
-        for stage in self.executor.stages if count > self.epoch else ():
-            stage.node.end_epoch(stage.params)
+        if count > self.epoch:
+            for stage in self.executor.stages:
+                stage.node.end_epoch(stage.params)
         self.epoch = count
 
-    def for_inference(self, batch: Batch) -> Backend:
-        """The back end that the work so far, and this batch's, are worth."""
+    def prepare(self, x: Any, feature_mask: Any, y: Any = None, label_mask: Any = None) -> tuple[Backend, Batch]:
+        """Check a caller's arrays for a pass that makes no update, and choose the back end for it."""
+        batch = self.intake(self.device.current, x, feature_mask, y, label_mask)
+        return self.backend_for(batch), batch
+
+    def backend_for(self, batch: Batch) -> Backend:
+        """Estimate the cost of a pass over this batch, from which the device chooses NumPy or compiled kernels."""
         places = max(values.size // values.shape[-1] for values, _ in batch.inputs)
         work = places * self.plan.size - (places - batch.examples) * self._size_per_example
         steps = max(len(x) if x.ndim == 3 else 1 for x, _ in batch.inputs)
@@ -97,23 +106,27 @@ class Engine:
 
     @cached_property
     def _size_per_example(self) -> int:
-        """The parameters that an image meets once, and not at each of its places."""
+        """The number of parameters that are used once for each image, and not once for each pixel."""
         if any(isinstance(source.type, Recurrent) for source in self.plan.inputs):
             return 0
         return sum(step.size for step in self.plan.steps if not step.output_type.extent)
 
     def run(self, backend: Backend, batch: Batch, training: bool = False) -> Run:
-        """For a pass that changes nothing, the generator included."""
+        """The context of a pass that changes nothing, not even the generator."""
         random = self.random.copy()
         return Run(backend, batch.examples, random, training, False, self.iteration, self.epoch, batch.targets)
 
+    def loss(self, backend: Backend, batch: Batch, training: bool = False) -> Array:
+        """The loss summed over the batch, without penalties. With `training`, this also writes `gradient`."""
+        return self.executor.loss(batch.inputs, {}, self.run(backend, batch, training))[0]
+
     def score(self, backend: Backend, batch: Batch) -> float:
-        loss, _ = self.executor.loss(batch.inputs, {}, self.run(backend, batch))
-        return self._score(batch, self.iteration, *backend.fetch(loss, self._penalties.measure(backend)))
+        loss, norms = backend.fetch(self.loss(backend, batch), self._penalties.measure(backend))
+        return self._score(batch, self.iteration, loss, norms)
 
     def differentiate(self, backend: Backend, batch: Batch) -> Array:
         with self._writing:
-            self.executor.loss(batch.inputs, {}, self.run(backend, batch, training=True))
+            self.loss(backend, batch, training=True)
             return self.gradient.copy()
 
     def train(self, backend: Backend, batch: Batch) -> Scores:
@@ -123,9 +136,9 @@ class Engine:
         return done[0]
 
     def train_ahead(self, backend: Backend, batches: Iterable[Batch]) -> Iterator[list[Scores]]:
-        """Queues as many batches as take a moment, and then reads and gives their scores together.
+        """Queues about a tenth of a second of batches at a time, and yields their scores together.
 
-        Whenever it gives any, nothing is queued. The batches before one that fails are given before it raises.
+        Nothing is queued while it yields. If a batch fails, the scores before it are yielded before it raises.
         """
         remaining, count = iter(batches), 1
         while count:
@@ -142,11 +155,11 @@ class Engine:
         """Adds to `done` the scores of each batch whose updates all succeed."""
         queued: deque[_Update] = deque()
         ends: list[tuple[int, Scores]] = []
-        with self._writing:
+        with self._writing, np.errstate(all="ignore"):  # overflow is reported as divergence
             try:
                 try:
                     for batch in batches:
-                        scores = self._queue(backend, self.peers.whole(batch) if self.peers else batch, queued)
+                        scores = self._queue(backend, self.peers.as_whole(batch) if self.peers else batch, queued)
                         ends.append((self.iteration, scores))
                 finally:
                     self._settle(backend, queued)
@@ -160,20 +173,20 @@ class Engine:
         """The scores are filled in as the updates are settled."""
         scores: Scores = []
         states: States = {}
-        for part in batch.windows(self.plan.tbptt) if self.plan.tbptt else [batch]:
+        for part in batch.windows(self.plan.tbptt):
             afterwards = [finish for observe in self.observers if (finish := observe(backend, part, states))]
-            random, add_up = self.random.copy(), self.peers.add_up if self.peers else None
-            report, following = self._step(backend, part, states, random, (self.iteration, self.epoch), add_up)
+            random, all_reduce = self.random.copy(), self.peers.all_reduce if self.peers else None
+            report, following = self._step(backend, part, states, random, (self.iteration, self.epoch), all_reduce)
             queued.append(_Update(part, states, self.random, self.iteration, report, scores))
             self.iteration, self.random, states = self.iteration + 1, random, following
-            if afterwards or add_up or not self._step.can_run_ahead:
+            if afterwards or all_reduce or not self._step.can_run_ahead:
                 self._settle(backend, queued)
             for finish in afterwards:
                 finish()
         return scores
 
     def _settle(self, backend: Backend, queued: deque[_Update]) -> None:
-        """Reads the reports of the queued updates. At the first that failed, it turns the clock back and raises."""
+        """Reads the reports of the queued updates. At the first that failed, it restores the counts and raises."""
         if queued:
             backend.wait()
         while queued:
@@ -189,6 +202,6 @@ class Engine:
             raise diagnose(self.executor, batch, states, self.run(backend, batch, training=True))
 
     def _score(self, batch: Batch, iteration: int, loss: Array, sizes: Array) -> float:
-        examples = (batch.labelled or batch.examples) if self.plan.mini_batch else 1
+        examples = batch.size if self.plan.mini_batch else 1
         penalties = self._penalties.total(sizes, iteration, self.epoch)
         return float(loss) / examples + (penalties / examples if self.plan.divide_last else penalties)

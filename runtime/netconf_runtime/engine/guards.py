@@ -1,4 +1,4 @@
-"""Refusals that the public methods share."""
+"""Checks that the public methods share."""
 
 import functools
 from collections.abc import Callable
@@ -27,7 +27,3 @@ def as_count(value: object, name: str, least: int = 0) -> int:
     if not isinstance(value, (int, Integral)) or int(value) < least:
         raise error("N411", f"`{name}` is {value!r}", help=f"give a whole number of at least {least}")
     return int(value)
-
-
-def as_schedule(epochs: object, batch_size: object) -> tuple[int, int | None]:
-    return as_count(epochs, "epochs"), None if batch_size is None else as_count(batch_size, "batch_size", least=1)

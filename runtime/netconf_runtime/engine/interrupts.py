@@ -1,4 +1,4 @@
-"""Keeping Ctrl-C out of code that must not stop halfway."""
+"""The signals that stop training, and keeping them out of code that must not stop halfway."""
 
 import _signal  # what `signal` wraps; its conversions to enums would add a fifth to a small training step
 import signal
@@ -9,6 +9,13 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 _SIGNALS = [int(each) for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGALRM")]
+HANG_UP = getattr(signal, "SIGHUP", None)  # a closed terminal; Windows has none
+
+
+def stop_signals() -> list[int]:
+    """The signals that ask training to stop. Under `nohup`, a closed terminal does not."""
+    hang_up = [HANG_UP] if HANG_UP and signal.getsignal(HANG_UP) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
 
 
 def uninterrupted(function: Callable[..., Result], *arguments: Any) -> Result:

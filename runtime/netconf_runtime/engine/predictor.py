@@ -2,31 +2,49 @@
 
 from typing import Any
 
+import numpy as np
+
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.engine.batch import Intake, given_masks, unlisted
+from netconf_runtime.engine.batch import as_arrays, given_masks, listed, unlisted
 from netconf_runtime.engine.core import Engine
 from netconf_runtime.engine.executor import States
 from netconf_runtime.engine.replay import Arrays, Computation, Replayer
+from netconf_runtime.layers.layout import outer_axes
 
 
 class Predictor:
-    """A replay covers the whole way, since checking the arrays takes longer than a small network's arithmetic."""
+    """Runs inference. Its replays cover the checks of the arrays too, which outlast a small network's arithmetic."""
 
-    def __init__(self, engine: Engine, intake: Intake) -> None:
-        self._engine, self._device, self._intake = engine, engine.device, intake
-        self._inputs, self._outputs = len(engine.plan.inputs), len(engine.plan.outputs)
-        self._names = [step.name for step in engine.plan.steps]
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self._device, plan = engine, engine.device, engine.plan
+        self._inputs, self._outputs = len(plan.inputs), len(plan.outputs)
+        self._output_axes = [outer_axes(plan.step(name).output_type) for name in plan.outputs]
+        self._names = [step.name for step in plan.steps]
         self._replay = Replayer(engine.executor, training=False)
 
-    def outputs(self, features: list[Array], feature_mask: Any) -> Arrays:
-        """In the inner layout."""
-        masks = given_masks(self._device.plain, feature_mask, self._inputs, "feature masks")
-        return self._run(self._whole, [*features, *masks])
+    def features(self, x: Any) -> list[Array]:
+        return as_arrays(self._device.plain, x, self._inputs, "features")
 
-    def go_on(self, features: list[Array], states: Arrays | None) -> tuple[Arrays, Arrays]:
+    def outputs(self, x: Any, feature_mask: Any) -> Arrays:
+        """The outputs for whole examples, in the inner layout."""
+        arrays = self.features(x) + given_masks(self._device.plain, feature_mask, self._inputs, "feature masks")
+        return self._run(self._whole, arrays)
+
+    def advance(self, features: list[Array], states: Arrays | None) -> tuple[Arrays, Arrays]:
         """The outputs for further steps of sequences, and each layer's state after them."""
         results = self._run(self._streamed, [*features, *(states or [None] * len(self._names))])
         return results[: self._outputs], results[self._outputs :]
+
+    def for_caller(self, outputs: Arrays, x: Any, is_one_step: bool = False) -> Any:
+        """Move outputs into DL4J's axes, and off the GPU unless the caller's `x` was there."""
+        results = [
+            y[0] if is_one_step and y.ndim == 3 and len(y) == 1 else y.transpose(self._output_axes[index])
+            for index, y in enumerate(outputs)
+        ]
+        backend = self._device.plain
+        if backend.xp is not np and not backend.holds(listed(x, self._inputs)[0]):
+            results = [backend.to_numpy(result) for result in results]
+        return unlisted(results)
 
     def _run(self, computation: Computation, arguments: Arrays) -> Arrays:
         if self._device.is_tuned:
@@ -42,7 +60,7 @@ class Predictor:
         return [*outputs, *following.values()]
 
     def _pass(self, backend: Backend, features: Arrays, masks: Arrays, states: States) -> tuple[list[Array], States]:
-        batch = self._intake(backend, unlisted(features), unlisted(masks))
-        run = self._engine.run(backend if self._device.is_tuned else self._engine.for_inference(batch), batch)
+        batch = self.engine.intake(backend, unlisted(features), unlisted(masks))
+        run = self.engine.run(backend if self._device.is_tuned else self.engine.backend_for(batch), batch)
         run.streaming = bool(states)
-        return self._engine.executor.outputs(batch.inputs, states, run)
+        return self.engine.executor.outputs(batch.inputs, states, run)

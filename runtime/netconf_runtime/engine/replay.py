@@ -44,7 +44,7 @@ class Routine:
     def __call__(self, backend: Backend, computation: Callable[[Backend], Arrays | None]) -> Arrays:
         if recording := self._recordings.get(backend):
             return recording.repeat(())
-        recording = self._recordings[backend] = _Recording(backend.twin(), lambda twin, _: computation(twin) or (), ())
+        recording = self._recordings[backend] = _Recording(backend.clone(), lambda own, _: computation(own) or (), ())
         return recording.results
 
 
@@ -57,26 +57,26 @@ class Replayer:
         plan = executor.plan
         width = sum(step.output_type.features or 1 for step in plan.steps)
         self._most_held = _MOST_HELD * (plan.inputs[0].type.features or 1) // width
-        # A thread takes a shelf and puts it back, so that there is no lock for an interrupt or a fork to leave held.
-        self._idle: list[_Shelf] = []
+        # A thread takes a cache and puts it back, so that there is no lock for an interrupt or a fork to leave held.
+        self._idle: list[_RecordingCache] = []
 
     def __call__(self, backend: Backend, computation: Computation, arguments: Arrays) -> Arrays:
         """The computation is a method, and the first argument is the network's first input."""
         if not self.is_allowed:
             return computation(backend, arguments)
         try:
-            shelf = self._idle.pop()
+            cache = self._idle.pop()
         except IndexError:
-            shelf = _Shelf()
+            cache = _RecordingCache()
         try:
             key = backend, computation.__name__, *[None if array is None else array.shape for array in arguments]
-            if recording := shelf.recordings.get(key):
+            if recording := cache.recordings.get(key):
                 results = recording.repeat(arguments)
             else:
-                results = shelf.run_anew(backend, key, computation, arguments, self._pays(backend, arguments))
+                results = cache.run_anew(backend, key, computation, arguments, self._pays(backend, arguments))
             return [None if array is None else array.copy() for array in results]
         finally:
-            self._idle.append(shelf)
+            self._idle.append(cache)
 
     def _pays(self, backend: Backend, arguments: Arrays) -> bool:
         if backend.is_asynchronous:  # a device copies far faster than the host queues its work
@@ -85,7 +85,7 @@ class Replayer:
         return is_light and sum(array.size for array in arguments if array is not None) <= self._most_copied
 
 
-class _Shelf:
+class _RecordingCache:
     """Recordings that share their memory, and so serve one thread at a time."""
 
     def __init__(self) -> None:
@@ -97,7 +97,7 @@ class _Shelf:
         self, backend: Backend, key: Hashable, computation: Computation, arguments: Arrays, pays: bool
     ) -> Arrays:
         if backend not in self._recorders:
-            self._recorders[backend] = backend.twin()
+            self._recorders[backend] = backend.clone()
         recorder, is_full = self._recorders[backend], len(self.recordings) == _MOST_RECORDINGS
         is_repeat, self._last_miss = key == self._last_miss, key
         with recorder.shared_memory():  # no pass leaves anything there for the next

@@ -46,26 +46,26 @@ class TrainingStep:
         states: States,
         random: Generator,
         clock: tuple[int, int],
-        add_up: Callable[[Batch, Array], Array] | None = None,
+        all_reduce: Callable[[Batch, Array], Array] | None = None,
     ) -> tuple[Array, States]:
         """Gives a report, which can be read after `backend.wait()`, and the states for the next window of BPTT.
 
         The report holds the loss, the penalties' norms and the gradient's. If all are finite, the update was made.
-        `add_up` comes between the pass and the update, and joins the gradient with those of other processes.
+        `all_reduce` comes between the pass and the update, and joins the gradient with those of other processes.
         """
-        run, self._labelled, self._divisor = self._run, [*batch.targets], batch.labelled or batch.examples
+        run, self._labelled, self._divisor = self._run, [*batch.targets], batch.size
         run.examples, run.random, (run.iteration, run.epoch) = batch.examples, random, clock
         arguments = [*(array for pair in (*batch.inputs, *batch.targets.values()) for array in pair), *states.values()]
         checks = [check.holds for check in batch.checks]
-        if self.can_run_ahead and not add_up:
+        if self.can_run_ahead and not all_reduce:
             all_hold = backend.xp.concatenate([each.ravel() for each in checks]) if checks else None
             following = self._replay(backend, self._whole, [*arguments, all_hold])
         else:
             loss, *following = self._replay(backend, self._pass, arguments)
-            self._loss[...] = add_up(batch, loss) if add_up else loss
+            self._loss[...] = all_reduce(batch, loss) if all_reduce else loss
             for holds in checks:
                 self._loss[...] = _unless_failed(backend, self._loss, holds)
-            self._updating(backend, lambda twin: self._update(twin, self._loss))
+            self._updating(backend, lambda clone: self._update(clone, self._loss))
         return backend.fetch_later(self._report), dict(zip(self._names, following, strict=True)) if following else {}
 
     def resume(self) -> None:

@@ -46,15 +46,14 @@ def _codes(
         hasattr(part, "kernel_size") or "Attention" in type(part).__name__ for _, part in net.config.walk()
     )
     context = (net.metadata.layout and net.metadata.layout.window) or USUAL_STEPS
-    net.rnn_clear_previous_state()
+    stream = net.stream()
     for _ in range(length):
         x = net.normalizer.transform(as_input(codes)) if net.normalizer else as_input(codes)
-        y = net.output(x) if looks_back else net.rnn_time_step(x)
+        y = net.output(x) if looks_back else stream.step(x)
         last = y if y.ndim == 2 else y.take(-1, target.time_axis)
         code = _sample(last[0, :choices], temperature, random)
         codes = np.append(codes, code)[-context:] if looks_back else np.array([code])
         yield code
-    net.rnn_clear_previous_state()
 
 
 def _sample(probabilities: Array, temperature: float, random: np.random.Generator) -> int:

@@ -17,7 +17,6 @@ from netconf_runtime.inference.forecasts import forecast
 from netconf_runtime.inference.options import refuse_idle
 from netconf_runtime.inference.outputs import Meaning, Result, choose, meanings, run_network
 from netconf_runtime.network import Network
-from netconf_runtime.training.pretraining import anomaly_scores
 
 Columns = list[tuple[str, Array]]
 
@@ -53,7 +52,7 @@ def anomalies_csv(net: Network, data: DataSet) -> Iterator[str]:
     """A row for each example, with a score that is higher the more unusual it is."""
     (normalizer, _), done = normalizer_for(net, data), 0
     for x, _, mask, _ in data.batches(data.comfortable_batch_size(), normalizer=normalizer):
-        scores = anomaly_scores(net, x, mask)
+        scores = net.anomaly_scores(x, mask, scale=False)
         columns: Columns = [("anomaly_score", scores)]
         if data.names is not None:
             names = [_text(data.names[number]) for number in data.rows.between(done, done + len(scores))]

@@ -37,6 +37,11 @@ def bind(params: Iterable[Param], values: Array, gradient: Array) -> Params:
     }
 
 
+def arithmetic_type(plan: Plan) -> np.dtype[np.floating]:
+    """Half precision is only a way to store a model, since arithmetic in it is slow and inexact."""
+    return np.dtype(np.float64 if plan.dtype == "float64" else np.float32)
+
+
 def initial_values(plan: Plan, dtype: np.dtype[np.generic], random: Generator) -> Array:
     """What DL4J's `init()` draws, on the host."""
     host = Backend(dtype)

@@ -32,12 +32,11 @@ class Exchange:
         """A step on `own` of a batch's `total` examples. With none, a stand-in is run, and counts for nothing."""
         self._own, self._total, self._awaited = own, total, 1
 
-    def whole(self, share: Batch) -> Batch:
-        if tbptt := self._engine.plan.tbptt:
-            self._awaited = len(list(share.windows(tbptt)))
-        return share._replace(labelled=(share.labelled or share.examples) // share.examples * self._total)
+    def as_whole(self, share: Batch) -> Batch:
+        self._awaited = len(share.windows(self._engine.plan.tbptt))
+        return share._replace(size=share.size // share.examples * self._total)
 
-    def add_up(self, share: Batch, loss: Array) -> Array:
+    def all_reduce(self, share: Batch, loss: Array) -> Array:
         share.verify()
         if not math.isfinite(loss):  # only this rank can find out why
             return loss
@@ -60,7 +59,7 @@ class Exchange:
             self._sum(np.array([0.0, 0.0, 1.0]))
 
     def _sum(self, values: Array) -> Array:
-        """In place."""
+        """Sum over all ranks, in place."""
         from mpi4py import MPI
 
         self._ranks.Allreduce(MPI.IN_PLACE, values)

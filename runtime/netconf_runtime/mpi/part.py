@@ -13,22 +13,22 @@ from netconf_runtime.data import DataSet
 from netconf_runtime.data.dataset import Rows
 from netconf_runtime.data.reading import read_for
 from netconf_runtime.data.storage import Array
+from netconf_runtime.evaluation.score import mean_score
 from netconf_runtime.layers.random import Generator
 from netconf_runtime.mpi.exchange import Exchange
 from netconf_runtime.network import Network
-from netconf_runtime.training.snapshots import mean_score
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
 
 def outline(data: DataSet) -> tuple[object, ...]:
-    """Tells copies of data apart without reading them whole."""
+    """A fingerprint that tells copies of the data apart without reading them whole."""
     return data.digest(with_files=False), data.metadata, [path.stat().st_size for path in data.files]
 
 
 class Part:
-    """All ranks make the same updates to the same network, so only gradients need to travel."""
+    """A rank's copy of the network and the data. All make the same updates, so only gradients travel."""
 
     net: Network
 
@@ -47,22 +47,21 @@ class Part:
         if backend == "cupy":  # rank 0 has the first GPU
             cuda = require_gpu().cuda
             cuda.runtime.setDevice(self._rank_on_machine % cuda.runtime.getDeviceCount())
-        self.net = Network._from_archive(archive, backend)
+        self.net = Network.from_archive(archive, backend)
 
     def prepare(self, layer: str | None) -> None:
-        """To train the network, or to pretrain one layer."""
+        """Get ready to train the network, or to pretrain one layer."""
         self._learner = self.net if layer is None else self.net.autoencoder(layer)
-        self._exchange = Exchange(self._ranks, self._learner._engine)
+        self._exchange = Exchange(self._ranks, self._learner.engine)
 
     def step(self, key: int, rows: Array, epoch: int, random: Generator) -> list[float]:
-        rank, engine = self._ranks.rank, self._learner._engine
+        rank, engine = self._ranks.rank, self._learner.engine
         own = np.array_split(rows, self._ranks.size)[rank]
         self._exchange.begin(len(own), len(rows))
         engine.peers, self._learner.epoch = self._exchange, epoch
         if rank:  # dropout of its own, which follows from what a checkpoint holds
-            self.net._engine.random = Generator(
-                *np.random.SeedSequence([*random.state, rank]).generate_state(3).tolist()
-            )
+            seeds = np.random.SeedSequence([*random.state, rank]).generate_state(3)
+            self.net.engine.random = Generator(*seeds.tolist())
         try:
             share = self.data[key].batch(own if len(own) else rows[:1], self.net.normalizer, among=rows)
             return self._learner.step(*share)

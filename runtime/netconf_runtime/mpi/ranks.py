@@ -3,19 +3,18 @@
 import functools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from netconf.diagnostics import Location, error
 from netconf.layers import CenterLossOutputLayer, OCNNOutputLayer
 from netconf.losses import FMeasure
-from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataOptions, DataSet, read_data
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.storage import Array
+from netconf_runtime.engine.loop import Step
 from netconf_runtime.mpi.part import Part, outline
 from netconf_runtime.mpi.world import World
 from netconf_runtime.network import Network
-from netconf_runtime.training.loop import Step
 
 _NO_SUMS = FMeasure | OCNNOutputLayer | CenterLossOutputLayer
 
@@ -53,7 +52,9 @@ class Ranks:
 
     def require_divisible(self, net: Network, batch_size: int) -> None:
         """Refuses training that shares of a batch would not add up to."""
-        for step in net.plan.steps if self.size > 1 else ():
+        if self.size == 1:
+            return
+        for step in net.plan.steps:
             if any(isinstance(part, _NO_SUMS) for _, part in step.node.walk()):
                 message = f"{step.label} learns from the batch as a whole, so ranks cannot share it"
                 raise error("N741", message, path=step.path, help="train it without --mpi")
@@ -64,23 +65,23 @@ class Ranks:
 
     def steps(self, net: Network, data: DataSet, layer: str | None = None) -> Step:
         """Gives all ranks the network. The result trains it, or pretrains `layer`, on the examples of given numbers."""
-        with self._world.meanwhile(Part.adopt, net._archive(), cast(BackendName, net.backend.name)):
+        with self._world.meanwhile(Part.adopt, net.to_archive(), net.backend.name):
             self._part.net = net
         self._world.everywhere(Part.prepare, layer)
         key, learner = self._key(data), net if layer is None else net.autoencoder(layer)
 
         def step(rows: Array) -> list[float]:
-            scores: list[float] = self._world.everywhere(Part.step, key, rows, learner.epoch, net._engine.random)[0]
+            scores: list[float] = self._world.everywhere(Part.step, key, rows, learner.epoch, net.engine.random)[0]
             return scores
 
         return step
 
     def mean_score(self, net: Network, data: DataSet) -> float:
-        """Of the network in training."""
+        """The score of the network in training, to which each rank adds its share of the batches."""
         return float(sum(self._world.everywhere(Part.score, self._key(data), data.rows, net.epoch)))
 
     def _key(self, data: DataSet) -> int:
-        """The parts of a split have the sources of the whole."""
+        """The number under which the ranks hold this data, or the data that it was split from."""
         for key, whole in self._part.data.items():
             if whole.inputs is data.inputs:
                 return key

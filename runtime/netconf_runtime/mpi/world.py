@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec
 
 from netconf.diagnostics import NetconfError, error
+from netconf_runtime.engine.interrupts import stop_signals
 from netconf_runtime.mpi.exchange import PeerFailed
 from netconf_runtime.mpi.part import Part
-from netconf_runtime.training.signals import stop_signals
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm

@@ -18,6 +18,8 @@ from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Param, Step
 from netconf.summary import Row, Summary
 from netconf.updaters import RatedUpdater
+from netconf_runtime.backend import require_numba
+from netconf_runtime.backend.gpu import describe_gpus
 from netconf_runtime.data.ports import DISTANCES, Ports
 from netconf_runtime.engine.batch import loss_of
 from netconf_runtime.network import Network
@@ -152,12 +154,9 @@ def _prefix(config: Configuration, step: Step) -> str:
 
 
 def _hardware(net: Network) -> dict[str, str]:
-    from netconf_runtime.backend.cpu import describe_cpu
-    from netconf_runtime.backend.gpu import describe_gpus
-
     gpus = {"GPU": "; ".join(describe_gpus())} if net.backend.name == "cupy" else {}
     return {
-        "Processor": describe_cpu(),
+        "Processor": platform.machine() if net.backend.name == "reference" else require_numba().describe_cpu(),
         "Cores": str(os.cpu_count()),
         "Memory": f"{psutil.virtual_memory().total / 1e9:.1f} GB",
         **gpus,
@@ -167,12 +166,10 @@ def _hardware(net: Network) -> dict[str, str]:
 
 
 def _versions(net: Network) -> dict[str, str]:
-    import numba
-
     return {
         "netconf": metadata.version("netconf-dl4j"),
         "Python": platform.python_version(),
         "NumPy": np.__version__,
-        "numba": numba.__version__,
+        **({} if net.backend.name == "reference" else {"numba": metadata.version("numba")}),
         **({"CuPy": getattr(net.backend.xp, "__version__", "")} if net.backend.name == "cupy" else {}),
     }

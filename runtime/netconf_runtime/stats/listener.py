@@ -22,7 +22,7 @@ from netconf_runtime.stats.description import Description
 from netconf_runtime.stats.record import Record, Status, read
 from netconf_runtime.stats.sampling import Sample, Sampler
 from netconf_runtime.stats.storage import FILE_NAME, Storage, add_scores, get_fact, put_fact, rewind
-from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.training import History, Listener
 
 WRITE_SECONDS = 1.0
 
@@ -92,7 +92,7 @@ class StatsListener(Listener):
             self._begin(net)
         self._status.state, self._status.cause = "training", ""
         self._sampler.attach()
-        net._engine.observers.append(self._count_examples)
+        net.engine.observers.append(self._count_examples)
         self._written = time.perf_counter()
 
     def _begin(self, net: Network) -> None:
@@ -124,9 +124,9 @@ class StatsListener(Listener):
 
     def _count_examples(self, backend: Backend, batch: Batch, states: States) -> None:
         if not states:  # later windows of truncated BPTT have some
-            self._examples += (size := batch.labelled or batch.examples)
-            if size > (self._status.batch_size or 0):
-                self._status.batch_size = size
+            self._examples += batch.size
+            if batch.size > (self._status.batch_size or 0):
+                self._status.batch_size = batch.size
 
     def iteration_done(self, net: Network, iteration: int, score: float) -> None:
         self._scores.append(score)
@@ -140,7 +140,7 @@ class StatsListener(Listener):
 
     def training_ended(self, net: Network, failure: BaseException | None) -> None:
         self._sampler.detach()
-        net._engine.observers.remove(self._count_examples)
+        net.engine.observers.remove(self._count_examples)
         self._status.state = "stopped" if failure else "finished"
         if isinstance(failure, NetconfError):
             self._status.cause = failure.diagnostics[0].message

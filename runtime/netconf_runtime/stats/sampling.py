@@ -54,7 +54,7 @@ class Sampler:
         self, net: Network, deliver: Callable[[Sample], None], every: int | None = None, labelled: Container[str] = ()
     ) -> None:
         """The signals of the outputs named in `labelled` are those of their labels."""
-        self._engine, self._deliver, self._every = net._engine, deliver, every
+        self._engine, self._deliver, self._every = net.engine, deliver, every
         self._params = net.plan.params
         self._spans = np.array([(p.slice.start, p.slice.stop) for p in self._params], np.int64).reshape(-1, 2)
         self._sizes = np.array([max(param.size, 1) for param in self._params])
@@ -113,7 +113,7 @@ class Sampler:
     def _finish(self, backend: Backend, batch: Batch, signals: Array, before: Array) -> None:
         engine = self._engine
         iteration = engine.iteration - 1
-        examples = (batch.labelled or batch.examples) if engine.plan.mini_batch else 1
+        examples = batch.size if engine.plan.mini_batch else 1
         arrays = np.empty(len(self._params), ARRAY_FIGURES)
         with np.errstate(all="ignore"):
             change = backend.xp.subtract(engine.values, before, out=before)

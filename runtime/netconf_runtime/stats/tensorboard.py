@@ -13,7 +13,7 @@ from netconf_runtime.extras import needing
 from netconf_runtime.network import Network
 from netconf_runtime.stats.sampling import Sample, Sampler
 from netconf_runtime.stats.summaries import histogram
-from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.training import History, Listener
 
 with needing("tensorboard", "writing for TensorBoard"):
     from tensorboard.compat.proto.event_pb2 import Event, SessionLog

@@ -8,7 +8,7 @@ from typing import Any
 
 from netconf_runtime.archive import Progress
 from netconf_runtime.network import Network
-from netconf_runtime.training.listeners import History, Listener
+from netconf_runtime.training import History, Listener
 from netconf_runtime.training.run import Origin, Run
 from netconf_runtime.training.signals import Interrupted, StopRequest
 from netconf_runtime.training.snapshots import Snapshot, Validator

@@ -25,7 +25,7 @@ def on_fastest_backend(net: Network, data: DataSet, batch_size: int) -> Network:
     The number of epochs has no say, so that a resumed run takes the same back end, and repeats an unbroken one.
     """
     # Most cards are slow in float64, and a layer that cannot be replayed may be written for NumPy alone.
-    if net.dtype != "float32" or not all(stage.node.can_replay(True) for stage in net._engine.executor.stages):
+    if net.dtype != "float32" or not all(stage.node.can_replay(True) for stage in net.engine.executor.stages):
         return net
     examples = data.rows.between(0, batch_size)
     features = listed(data.batch(examples[:1], among=examples).x, len(net.plan.inputs))
@@ -38,11 +38,11 @@ def on_fastest_backend(net: Network, data: DataSet, batch_size: int) -> Network:
         return net
     activations = sum(_places(plan, step.output_type) * (step.output_type.features or 1) for step in plan.steps)
     fits = _COPIES * (plan.size + len(examples) * activations) * net.dtype.itemsize < free
-    return Network._from_archive(net._archive(), "cupy") if fits else net
+    return Network.from_archive(net.to_archive(), "cupy") if fits else net
 
 
 def _places(plan: Plan, kind: InputType) -> int:
-    """Those of one example that an update sees."""
+    """The pixels or time steps of one example that an update sees."""
     places = math.prod(length or 1 for length in kind.extent)
     return min(places, plan.tbptt or places) if isinstance(kind, Recurrent) else places
 

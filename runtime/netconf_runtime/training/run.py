@@ -11,15 +11,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from netconf.diagnostics import Location, NetconfError, error
 from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
 from netconf_runtime.archive import Progress
-from netconf_runtime.backend import BackendName
 from netconf_runtime.network import Network
-from netconf_runtime.training.listeners import Epoch
+from netconf_runtime.training import Epoch
 from netconf_runtime.training.snapshots import Snapshot
 
 VERSION = 1
@@ -81,7 +80,7 @@ class Run:
         if (weights := self.origin().weights) and weights != origin_of(net)().weights:
             remedy = "give the model or --weights that it began with, or name a new folder"
             raise self.refusal("the run began with other weights", remedy)
-        return Network.load(self.checkpoint, cast(BackendName, net.backend.name))
+        return Network.load(self.checkpoint, net.backend.name)
 
     def origin(self) -> Origin:
         with self._using_files():

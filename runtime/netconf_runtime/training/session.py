@@ -14,15 +14,16 @@ from netconf_runtime.data import Batch, DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
 from netconf_runtime.engine.divergence import DivergenceError
+from netconf_runtime.engine.listeners import BaseListener, History
+from netconf_runtime.engine.loop import Step, run_epochs
+from netconf_runtime.evaluation.score import mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
-from netconf_runtime.training.listeners import History, Listener
-from netconf_runtime.training.loop import Step, run_epochs
 from netconf_runtime.training.run import Origin, Run, origin_of
 from netconf_runtime.training.saving import rescue, with_note
 from netconf_runtime.training.signals import StopRequest
-from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator, mean_score
+from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator
 
 if TYPE_CHECKING:
     from netconf_runtime.mpi import Ranks
@@ -115,11 +116,11 @@ class Training:
     def batches_per_epoch(self) -> int:
         return self.data.batch_count(self.batch_size)
 
-    def fit(self, listeners: Sequence[Listener] = ()) -> History:
+    def fit(self, listeners: Sequence[BaseListener[Network]] = ()) -> History:
         with self.run.claimed() if self.run and not self.run.only_if_stopped else nullcontext():
             return self._fit(listeners)
 
-    def _fit(self, listeners: Sequence[Listener]) -> History:
+    def _fit(self, listeners: Sequence[BaseListener[Network]]) -> History:
         net, done = self.net, self._progress
         history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
         stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)

@@ -8,10 +8,9 @@ from typing import Self
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError
 from netconf.files import StrPath
-from netconf_runtime.network import Network
-from netconf_runtime.training.listeners import History, Listener, StopTraining
-
-HANG_UP = getattr(signal, "SIGHUP", None)  # a closed terminal; Windows has none
+from netconf_runtime.engine.interrupts import HANG_UP, stop_signals
+from netconf_runtime.engine.learner import Learner
+from netconf_runtime.engine.listeners import BaseListener, History, StopTraining
 
 
 class Interrupted(NetconfError):
@@ -26,13 +25,7 @@ class Interrupted(NetconfError):
         return stop
 
 
-def stop_signals() -> list[int]:
-    """Under `nohup`, a closed terminal is no reason to stop."""
-    hang_up = [HANG_UP] if HANG_UP and signal.getsignal(HANG_UP) != signal.SIG_IGN else []
-    return [signal.SIGINT, signal.SIGTERM, *hang_up]
-
-
-class StopRequest(Listener):
+class StopRequest(BaseListener[Learner]):
     """Holds the signal that asks to stop. `elsewhere` gives one that reached the job in another way, or 0.
 
     Among the listeners, it ends training after the batch or epoch in which the signal came.
@@ -45,7 +38,7 @@ class StopRequest(Listener):
     def signal_number(self) -> int:
         return self._own or self._elsewhere()
 
-    def batch_done(self, net: Network, history: History) -> None:
+    def batch_done(self, net: Learner, history: History) -> None:
         if self.signal_number:
             raise StopTraining
 
@@ -64,7 +57,8 @@ class StopRequest(Listener):
                 impatient.close()
 
         with ExitStack() as patient, ExitStack() as impatient:
-            for number in stop_signals() if threading.current_thread() is threading.main_thread() else ():
-                handlers = patient if number == HANG_UP else impatient
-                handlers.callback(signal.signal, number, signal.signal(number, note))
+            if threading.current_thread() is threading.main_thread():  # no other may set handlers
+                for number in stop_signals():
+                    handlers = patient if number == HANG_UP else impatient
+                    handlers.callback(signal.signal, number, signal.signal(number, note))
             yield

@@ -1,6 +1,5 @@
 """Listeners that hold on to a network as it was: at its best on validation data, and before it diverged."""
 
-import itertools
 import math
 import time
 from collections.abc import Callable
@@ -12,10 +11,10 @@ from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.storage import Array
 from netconf_runtime.network import Network
-from netconf_runtime.training.listeners import History, Listener, StopTraining
+from netconf_runtime.training import History, Listener, StopTraining
 
 Cost = Callable[[Network, DataSet, float], float]
-"""What judges a network in place of its score on some data, which it is given too. Less is better."""
+"""Ranks networks in place of their score. It is given the network, the data and the score. Less is better."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,13 @@ class Snapshot:
         write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata))
 
 
-def mean_score(net: Network, data: DataSet, part: int = 0, parts: int = 1) -> float:
-    """The score of the whole data set, as if it were one batch; or one of several parts that add up to it."""
-    data = data.for_scoring()
-    batches = itertools.islice(data.numbers(data.comfortable_batch_size()), part, None, parts)
-    return sum(net.score(*data.batch(rows, net.normalizer)) * len(rows) for rows in batches) / len(data)
-
-
 class Validator(Listener):
     """Keeps the best network. It scores validation data after each epoch, or training data `every` so many."""
 
     def __init__(
         self,
         data: DataSet | None,
-        score: Callable[[Network, DataSet], float] = mean_score,
+        score: Callable[[Network, DataSet], float],
         every: int | None = None,
         cost: Cost | None = None,
     ) -> None:

@@ -31,11 +31,10 @@ def cost(metric: str, net: Network, data: DataSet, score: float) -> float:
 
 def _loss(net: Network, data: DataSet) -> float:
     """For each example. The score would add the penalties, and so favour whichever candidate has the weakest."""
-    total, engine = 0.0, net._engine
+    total = 0.0
     batches = data.for_scoring().batches(data.comfortable_batch_size(), normalizer=net.normalizer)
     for x, y, feature_mask, label_mask in batches:
-        backend, batch = net._for_inference(x, feature_mask, y, label_mask)
-        total += float(engine.executor.loss(batch.inputs, {}, engine.run(backend, batch))[0])
+        total += float(net.engine.loss(*net.engine.prepare(x, feature_mask, y, label_mask)))
     return total / len(data)
 
 

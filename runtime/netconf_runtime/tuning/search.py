@@ -20,7 +20,6 @@ from netconf.diagnostics import Diagnostic, NetconfError, error
 from netconf.files import StrPath
 from netconf.formats import NATIVE
 from netconf.plan import Plan
-from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataSet
 from netconf_runtime.engine.divergence import DivergenceError
 from netconf_runtime.network import Network
@@ -123,7 +122,7 @@ class Tuning:
         require_runnable(config, training=True)
         if self.keep_weights:
             return self.net.transfer(config)
-        return Network(config, cast(BackendName, self.net.backend.name))
+        return Network(config, self.net.backend.name)
 
     def _training(self, settings: Sequence[str], run: Run | None = None) -> Training:
         config, batch_size = configured(self._space.start, settings)

@@ -1,7 +1,6 @@
 """A batch in the inner layout, and its windows."""
 
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from netconf.diagnostics import NetconfError, error
@@ -13,7 +12,7 @@ SEQUENCE_RANK = 3
 
 
 class Check(NamedTuple):
-    """A condition on a batch's values. Reading `holds` makes the host wait, so an update only does if it fails."""
+    """A condition on a batch's values. Reading `holds` makes the host wait, so an update reads it only on failing."""
 
     holds: Array
     failure: Callable[[], NetconfError]
@@ -23,8 +22,8 @@ class Batch(NamedTuple):
     inputs: list[Signal]
     targets: dict[str, Target]
     examples: int
-    labelled: int = 0
-    """The examples of the first labels, which DL4J averages over. Space-to-batch makes them more than the input's."""
+    size: int
+    """The examples that DL4J averages over: those of the first labels, if any. Space-to-batch multiplies them."""
     checks: Sequence[Check] = ()
 
     def verify(self) -> None:
@@ -32,8 +31,10 @@ class Batch(NamedTuple):
             if not check.holds:
                 raise check.failure()
 
-    def windows(self, length: int) -> Iterator["Batch"]:
-        """The pieces of truncated BPTT. What is not a sequence goes whole into each."""
+    def windows(self, length: int | None) -> list["Batch"]:
+        """The pieces of truncated BPTT, if it has a `length`. What is not a sequence goes whole into each."""
+        if not length:
+            return [self]
         lengths = {len(x) for x, _ in (*self.inputs, *self.targets.values()) if x.ndim == SEQUENCE_RANK}
         if len(lengths) > 1:
             raise error(
@@ -41,11 +42,11 @@ class Batch(NamedTuple):
                 f"truncated BPTT needs sequences of one length, not of {' and '.join(map(str, sorted(lengths)))} steps",
                 help="pad features and labels to the same length, or set `backpropType` to Standard",
             )
-        for start in range(0, max(lengths, default=1), length):
-            cut = functools.partial(_window, slice(start, start + length))
-            targets = {name: Target(*cut(*target)) for name, target in self.targets.items()}
-            yield self._replace(inputs=[Signal(*cut(*signal)) for signal in self.inputs], targets=targets)
+        return [self._cut(slice(start, start + length)) for start in range(0, max(lengths, default=1), length)]
 
+    def _cut(self, steps: slice) -> "Batch":
+        def cut(x: Array, mask: Mask) -> tuple[Array, Mask]:
+            return (x[steps], None if mask is None else mask[steps]) if x.ndim == SEQUENCE_RANK else (x, mask)
 
-def _window(steps: slice, x: Array, mask: Mask) -> tuple[Array, Mask]:
-    return (x[steps], None if mask is None else mask[steps]) if x.ndim == SEQUENCE_RANK else (x, mask)
+        targets = {name: Target(*cut(*target)) for name, target in self.targets.items()}
+        return self._replace(inputs=[Signal(*cut(*signal)) for signal in self.inputs], targets=targets)

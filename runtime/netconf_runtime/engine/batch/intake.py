@@ -45,6 +45,8 @@ def _other_shapes(plan: Plan, source: Input) -> list[tuple[int | None, ...]]:
 
 
 class Intake:
+    """Turns a caller's features, labels and masks into a `Batch`."""
+
     def __init__(self, config: Configuration, plan: Plan) -> None:
         self._outputs = [plan.step(name) for name in plan.outputs]
         self._sparse_outputs = [step for step in self._outputs if isinstance(loss_of(step), SparseMCXENT)]
@@ -63,6 +65,7 @@ class Intake:
         return batch
 
     def unverified(self, backend: Backend, x: Any, feature_mask: Any, y: Any, label_mask: Any) -> Batch:
+        """Checks the shapes, but leaves the checks of values in `Batch.checks`, since they make a GPU wait."""
         features = as_arrays(backend, x, len(self._axes), "features")
         if shapes := self._accepted(*[array.shape for array in features]):
             features = [array.reshape(shape) for array, shape in zip(features, shapes, strict=True)]
@@ -70,7 +73,7 @@ class Intake:
         inputs = [as_signal(backend, axes, features[index], masks[index]) for index, axes in enumerate(self._axes)]
         checks = [is_feature_mask(backend, mask) for _, mask in inputs if mask is not None]
         if y is None:
-            return Batch(inputs, {}, examples, checks=checks)
+            return Batch(inputs, {}, examples, examples, checks)
         labels = as_arrays(backend, y, len(self._outputs), "labels")
         masks = as_masks(backend, label_mask, labels, "label masks")
         targets = {
@@ -83,7 +86,7 @@ class Intake:
 
 
 def _accepted(config: Configuration, plan: Plan, *given: Shape) -> tuple[Shape, ...] | None:
-    """Refuses features of these shapes, or gives those to take them in if they are others."""
+    """Checks the shapes of features. Gives the shapes to reshape them to, or None if they are right as they are."""
     shapes = [_declared(plan, source, shape) for source, shape in zip(plan.inputs, given, strict=True)]
     if len({shape[0] for shape in shapes}) > 1:
         raise mismatches.examples(shapes)

@@ -1,11 +1,11 @@
 """Listeners: code that is told how training goes, and may stop it."""
 
-import sys
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TextIO
+from typing import Generic, TypeVar
 
-if TYPE_CHECKING:
-    from netconf_runtime.network import Network
+from netconf_runtime.engine.learner import Learner
+
+Trained = TypeVar("Trained", bound=Learner, contravariant=True)
 
 
 class StopTraining(Exception):
@@ -33,36 +33,23 @@ class History:
     score_count: int = 0
 
 
-class Listener:
-    """Override the events that you need."""
+class BaseListener(Generic[Trained]):
+    """The events of the training loop, for a network or for a layer in pretraining. Override those that you need."""
 
     may_lag = False
     """Whether it can hear of several batches at once, with one `batch_done`. A GPU then need not wait for each."""
 
-    def training_began(self, net: "Network", history: History) -> None:
+    def training_began(self, net: Trained, history: History) -> None:
         """Before the first batch of each call of `fit`."""
 
-    def iteration_done(self, net: "Network", iteration: int, score: float) -> None:
+    def iteration_done(self, net: Trained, iteration: int, score: float) -> None:
         """After each update, of which truncated BPTT makes several for a batch. The first iteration is 0."""
 
-    def batch_done(self, net: "Network", history: History) -> None:
+    def batch_done(self, net: Trained, history: History) -> None:
         """After each batch."""
 
-    def epoch_done(self, net: "Network", history: History) -> None:
+    def epoch_done(self, net: Trained, history: History) -> None:
         """After each epoch, which is `history.epochs[-1]`."""
 
-    def training_ended(self, net: "Network", failure: BaseException | None) -> None:
+    def training_ended(self, net: Trained, failure: BaseException | None) -> None:
         """However the call ends."""
-
-
-class ScoreIterationListener(Listener):
-    """Prints DL4J's line `Score at iteration N is S` every so many iterations."""
-
-    may_lag = True
-
-    def __init__(self, every: int = 10, file: TextIO | None = None) -> None:
-        self.every, self.file = max(every, 1), file
-
-    def iteration_done(self, net: "Network", iteration: int, score: float) -> None:
-        if iteration % self.every == 0:
-            print(f"Score at iteration {iteration} is {score}", file=self.file or sys.stderr)

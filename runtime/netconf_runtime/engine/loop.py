@@ -3,15 +3,13 @@
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from netconf.diagnostics import error
-from netconf_runtime.engine.batch import listed
-from netconf_runtime.engine.batch.arguments import as_array
-from netconf_runtime.training.listeners import Epoch, History, Listener, StopTraining
-
-if TYPE_CHECKING:
-    from netconf_runtime.network import Network
+from netconf_runtime.engine.batch import as_array, listed, unlisted
+from netconf_runtime.engine.guards import as_count
+from netconf_runtime.engine.learner import Learner
+from netconf_runtime.engine.listeners import BaseListener, Epoch, History, StopTraining, Trained
 
 # One epoch's batches (x, y, feature mask, label mask), given how many of them are done already.
 Batches = Callable[[int], Iterable[Sequence[Any]]]
@@ -19,10 +17,10 @@ Step = Callable[..., list[float]]
 
 
 def run_epochs(
-    net: "Network",
+    net: Trained,
     batches: Batches,
     epochs: int,
-    listeners: Sequence[Listener] = (),
+    listeners: Sequence[BaseListener[Trained]] = (),
     *,
     history: History | None = None,
     step: Step | None = None,
@@ -40,7 +38,8 @@ def run_epochs(
             endings.push(functools.partial(_end, listener, net))
         while history.epoch < epochs:
             remaining, iteration = batches(history.batch), net.iteration
-            for group in ([step(*batch)] for batch in remaining) if step else net.steps(remaining):
+            groups = ([step(*batch)] for batch in remaining) if step else net.steps(remaining)
+            for group in groups:
                 for scores in group:
                     history.scores += scores
                     history.batch += 1
@@ -62,52 +61,45 @@ def run_epochs(
     return history
 
 
-def _end(listener: Listener, net: "Network", kind: object, failure: BaseException | None, traceback: object) -> None:
+def _end(listener: BaseListener[Trained], net: Trained, _: object, failure: BaseException | None, __: object) -> None:
     listener.training_ended(net, failure)
 
 
-def _listening(listeners: Sequence[Listener], event: str) -> list[Listener]:
-    return [each for each in listeners if getattr(type(each), event) is not getattr(Listener, event)]
+def _listening(listeners: Sequence[BaseListener[Trained]], event: str) -> list[BaseListener[Trained]]:
+    """The listeners that override an event."""
+    return [each for each in listeners if getattr(type(each), event) is not getattr(BaseListener, event)]
 
 
 def fit_arrays(
-    net: "Network",
-    x: Any,
-    y: Any,
-    feature_mask: Any = None,
-    label_mask: Any = None,
-    epochs: int = 1,
-    batch_size: int | None = None,
-    listeners: Sequence[Listener] = (),
-    step: Step | None = None,
+    net: Trained, whole: Sequence[Any], epochs: int, batch_size: int | None, listeners: Sequence[BaseListener[Trained]]
 ) -> History:
-    """Trains on the examples in order. One step on the whole batch is DL4J's `fit(x, y)`, which counts no epoch."""
-    whole = (x, y, feature_mask, label_mask)
-    batches = [whole] if batch_size is None else _sliced(net, whole, batch_size)
-    step = step or (net.step if len(batches) == 1 else None)
+    """Trains on the examples in order. `whole` holds the arguments of `step` for all of them."""
+    epochs = as_count(epochs, "epochs")
+    batches = [whole] if batch_size is None else _sliced(net, whole, as_count(batch_size, "batch_size", least=1))
+    step = net.step if len(batches) == 1 else None
+    # One step on the whole batch is DL4J's `fit(x, y)`, which counts no epoch.
     counts_epochs = epochs > 1 or batch_size is not None
     return run_epochs(net, lambda _: batches, epochs, listeners, step=step, counts_epochs=counts_epochs)
 
 
-def _sliced(net: "Network", whole: Sequence[Any], size: int) -> list[Any]:
+def _sliced(net: Learner, whole: Sequence[Any], size: int) -> list[Any]:
     counts = (len(net.plan.inputs), len(net.plan.outputs)) * 2
     groups = [[_sliceable(net, x) for x in listed(part, count)] for part, count in zip(whole, counts, strict=True)]
     lengths = {len(array) for group in groups for array in group if array is not None}
-    if size < 1 or len(lengths) != 1 or 0 in lengths:
+    if len(lengths) != 1 or 0 in lengths:
         raise error(
             "N506",
             f"cannot cut batches of {size} from arrays with {' and '.join(map(str, sorted(lengths)))} examples",
-            help="give a batch size of at least 1, and features, labels and masks for the same examples",
+            help="give features, labels and masks for the same examples",
         )
 
     def part(group: list[Any], start: int) -> Any:
-        cut = [None if array is None else array[start : start + size] for array in group]
-        return cut if len(cut) > 1 else cut[0]
+        return unlisted([None if array is None else array[start : start + size] for array in group])
 
     return [[part(group, start) for group in groups] for start in range(0, lengths.pop(), size)]
 
 
-def _sliceable(net: "Network", values: Any) -> Any:
+def _sliceable(net: Learner, values: Any) -> Any:
     """An array stays as it is, so that a large one is converted a batch at a time."""
     rank: int = getattr(values, "ndim", 0)
     return values if values is None or rank else as_array(net.backend, values, "examples")

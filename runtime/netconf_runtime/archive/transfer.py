@@ -1,0 +1,82 @@
+"""Transfer learning: a network for a new task that keeps what another has learned."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from netconf.builder.editing import find_layer
+from netconf.builder.transfer import frozen_through, head_of, with_head, with_outputs
+from netconf.checks import require_runnable
+from netconf.diagnostics import Diagnostic
+from netconf.layers import Layer
+from netconf.network import Configuration, MultiLayerConfiguration
+from netconf.plan import Plan, Step
+from netconf_runtime.archive.metadata import Metadata
+from netconf_runtime.archive.model import Archive, Vector
+from netconf_runtime.layers.parameters import arithmetic_type, initial_values
+from netconf_runtime.layers.random import Generator
+
+
+def transfer(
+    source: Archive,
+    config: Configuration | None,
+    freeze: int | str | None,
+    outputs: int | None,
+    head: Layer | Sequence[Layer] | None,
+) -> Archive:
+    """See `Network.transfer`."""
+    config = (config or source.config).replace(iteration_count=0, epoch_count=0)
+    renewed: set[str] = set()
+    if isinstance(freeze, int):  # it counts the layers as they are before the head changes
+        freeze = find_layer(config, freeze).name
+    if head is not None:
+        head = [head] if isinstance(head, Layer) else head
+        config = with_head(config, head)
+        renewed = _last_layers(config, len(head))
+    if outputs is not None:
+        config = with_outputs(config, outputs)
+        renewed.add(head_of(config).name)
+    if freeze is not None:
+        config = frozen_through(config, freeze)
+    require_runnable(config, training=False)
+    old, new = Plan.of(source.config), Plan.of(config)
+    random = Generator.seeded(new.seed)
+    params = initial_values(new, arithmetic_type(new), random)
+    fresh = _copy_parameters(source, old, new, params, renewed)
+    normalizer, metadata = source.normalizer, source.metadata
+    if [each.type.features for each in new.inputs] != [each.type.features for each in old.inputs]:
+        normalizer, metadata = None, Metadata()
+    if renewed or _output_types(old) != _output_types(new):
+        normalizer, metadata = normalizer and replace(normalizer, labels=()), replace(metadata, labels=())
+    message = f"new weights were drawn for {', '.join(step.label for step in fresh)}"
+    notes = (Diagnostic("N444", "note", message),) if fresh else ()
+    return Archive(config, params, None, normalizer, replace(metadata, progress=None, random_state=random.state), notes)
+
+
+def _output_types(plan: Plan) -> list[object]:
+    return [plan.step(name).output_type for name in plan.outputs]
+
+
+def _last_layers(config: Configuration, count: int) -> set[str]:
+    links = {link.name: link for link in config.links()}
+    names, name = set[str](), config.output_names[0]
+    while len(names) < count:
+        names |= {name} if isinstance(links[name].node, Layer) else set()
+        name = links[name].inputs[0]
+    return names
+
+
+def _copy_parameters(source: Archive, old: Plan, new: Plan, params: Vector, renewed: Collection[str]) -> list[Step]:
+    """Copy into `params` each layer that has the same place and shapes in both plans. Gives the other layers."""
+    is_chain = isinstance(source.config, MultiLayerConfiguration)
+
+    def identity(step: Step) -> object:
+        return step.position if is_chain else step.name, tuple((p.name, p.shape, p.order) for p in step.params)
+
+    stored = {identity(step): step for step in old.steps}
+    fresh = []
+    for step in new.steps:
+        if identity(step) in stored and step.name not in renewed:
+            params[step.slice] = source.params[stored[identity(step)].slice]
+        elif step.params:
+            fresh.append(step)
+    return fresh

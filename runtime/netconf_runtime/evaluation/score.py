@@ -1,0 +1,13 @@
+"""The score of a network on a data set."""
+
+import itertools
+
+from netconf_runtime.data import DataSet
+from netconf_runtime.network import Network
+
+
+def mean_score(net: Network, data: DataSet, part: int = 0, parts: int = 1) -> float:
+    """The score of the whole data set, as if it were one batch; or one of several parts that add up to it."""
+    data = data.for_scoring()
+    batches = itertools.islice(data.numbers(data.comfortable_batch_size()), part, None, parts)
+    return sum(net.score(*data.batch(rows, net.normalizer)) * len(rows) for rows in batches) / len(data)
