@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
 
 StrPath = str | os.PathLike[str]
 
@@ -110,7 +110,7 @@ def is_foreign(path: Path, mark: bytes) -> bool:
 
 
 def in_the_way(path: StrPath, what: str = "a file that netconf did not write") -> NetconfError:
-    remedy = "give the output another name, or pass --force to replace the file"
+    remedy = f"give the output another name, or pass {option('force', True)} to replace the file"
     return error("N326", f"the output would replace {what}", help=remedy, location=Location(os.fspath(path)))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from netconf.builder.editing import with_layer
-from netconf.diagnostics import NetconfError, error, hints
+from netconf.diagnostics import NetconfError, error, hints, wording
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.binding import explain
 from netconf.formats.source import from_text
@@ -30,6 +30,10 @@ _ALIASES = {"lr": "learningrate", "dtype": "datatype"}
 _PENALTIES = {loose(keyword): meaning for keyword, meaning in PENALTY_KEYWORDS.items()}
 # What the labels dictate, and so a change to every layer leaves alone.
 _KEPT_BY_OUTPUTS = ("activation", "n_out")
+
+
+class NoSuchPath(NetconfError):
+    """The configuration has no field that the path could mean."""
 
 
 def apply(config: Configuration, settings: Iterable[str] | None) -> Configuration:
@@ -70,7 +74,7 @@ class _Override:
         words = re.findall(r"[^.\[\]]+", path.strip())
         if not equals or not words or not text.strip():
             raise _refusal(setting, "it is not of the form PATH=VALUE", "write, for example, learning_rate=0.01")
-        value = yaml_text.parse(from_text(text, f"--set {path}")).data
+        value = yaml_text.parse(from_text(text, wording(python=path, command=f"--set {path}"))).data
         return cls(setting, words, value, config.update_order != "1.0.0-M2.1")
 
     def apply(self, config: Configuration) -> Configuration:
@@ -84,7 +88,7 @@ class _Override:
             guess = nearest(unknown or words[-1], sorted(self.names)) if unknown else None
             remedy = f"did you mean `{guess}`?" if guess else "`netconf export FILE --short -o -` shows the names"
             remedy = hints.for_override(words[-1]) or remedy
-            raise _refusal(self.setting, f"nothing there has `{unknown or words[-1]}`", remedy)
+            raise NoSuchPath(*_refusal(self.setting, f"nothing there has `{unknown or words[-1]}`", remedy).diagnostics)
         if len(owners := sorted({*self.changed} - {"layer", "vertex", "network"})) > 1:
             raise _refusal(
                 self.setting, f"it could mean the {' or the '.join(owners)}", "put the field's owner before it"

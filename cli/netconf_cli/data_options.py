@@ -25,13 +25,13 @@ class DataRequest(NamedTuple):
     options: dict[str, Any]
     ranks: "Ranks | None" = None
 
-    def read(self, net: "Network", *, labelled: bool = True) -> "DataSet":
+    def read(self, net: "Network", *, labelled: bool = True, like: "DataSet | None" = None) -> "DataSet":
         from netconf_runtime.data import read_data
 
         if not self.source:
             raise _no_data()
         read = self.ranks.read_data if self.ranks else read_data
-        data = read(net, self.source, self.labels, labelled=labelled, **self.options)
+        data = read(net, self.source, self.labels, labelled=labelled, like=like, **self.options)
         report(data.notes)
         return data
 
@@ -86,24 +86,12 @@ def _request(
         bool | None, _option("--stream/--no-stream", None, "Keep the data on disk. By default, above 256 MiB.")
     ] = None,
 ) -> DataRequest:
+    options = dict(locals())  # most parameters are fields of DataOptions as they stand
+    del options["data"], options["labels"]
     if data and text:
         raise typer.BadParameter("give --data or --text, not both")
-    columns = {"label": label, "features": features, "ignore": ignore, "categorical": categorical}
-    options = {
-        **{name: value or () for name, value in columns.items()},
-        "classes": classes.split(",") if classes else (),
-        "header": header,
-        "decimal_comma": decimal_comma,
-        "sequence_id": sequence_id,
-        "order_by": order_by,
-        "window": window,
-        "per_sequence": per_sequence,
-        "align": align and align.value,
-        "channels_last": channels_last,
-        "text": bool(text),
-        "characters": characters,
-        "stream": stream,
-    }
+    options |= {name: options[name] or () for name in ("label", "features", "ignore", "categorical")}
+    options |= {"classes": classes.split(",") if classes else (), "align": align and align.value, "text": bool(text)}
     if not (data or text) and (labels or any(options.values())):
         raise _no_data()
     return DataRequest(data or text or [], labels, options)

@@ -10,7 +10,7 @@ _NAME_WIDTH = 24  # a longer name gets a line of its own
 
 
 class Command(TyperCommand):
-    """Typer's own layouts either lose the sections, or leave the text 20 of a terminal's 80 columns."""
+    """A command with its own help page. Typer's either loses the sections, or leaves the text 20 columns of 80."""
 
     allow_extra_args = True  # so that `parse_args` can refuse them in its own words
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from netconf.diagnostics import NetconfError
+from netconf.diagnostics.options import use_flags
 from netconf_cli.console import report
 from netconf_cli.help_pages import Command
 from netconf_cli.plugins import load_plugin
@@ -82,11 +83,15 @@ def _is_over_mpi() -> bool:
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: object) -> None:
+        previous = use_flags(True)
         try:
             command(**arguments)
         except NetconfError as problem:
             report(problem.diagnostics)
-            raise typer.Exit(1) from None
+            signal_number = getattr(problem, "signal_number", 0)  # of `Interrupted`, whose module is slow to import
+            raise typer.Exit(128 + signal_number if signal_number else 1) from None
+        finally:
+            use_flags(previous)
 
     return run
 
@@ -103,6 +108,7 @@ for _name, _example in COMMANDS.items():
 
 def main() -> None:
     guard_streams()
+    use_flags(True)
     try:
         if _is_over_mpi():  # only rank 0 goes on, so that even a mistake in the arguments is told once
             ranks_for(True)

@@ -33,7 +33,7 @@ def load_model(path: Path, backend: str) -> "Network":
 
 
 def save_trained(net: "Network", path: Path, release: str | None) -> None:
-    """The work is done, so neither a signal nor a full disk may cost the model."""
+    """Saves the model so that neither a signal nor a full disk can lose it."""
     from netconf_runtime.training.saving import save_or_rescue
     from netconf_runtime.training.signals import StopRequest
 

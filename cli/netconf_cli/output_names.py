@@ -1,28 +1,28 @@
 """The names given to `--output`. One that promises another format is refused before the work begins."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from netconf.formats import source
-
 STANDARD_OUTPUT = Path("-")
-# Named here so that `--help` need not load the runtime.
-DEPLOYMENT_SUFFIXES = ".onnx", ".keras", ".c", ".java", ".safetensors", ".npz", ".csv"
-EXPORT_SUFFIXES = *source.SUFFIXES, ".zip", *DEPLOYMENT_SUFFIXES
 KERAS_SUFFIXES = ".keras", ".h5", ".hdf5"
-_FORMATS = {*EXPORT_SUFFIXES, *KERAS_SUFFIXES, ".gz", ".jsonl", ".npy", ".parquet", ".tsv", ".xls", ".xlsx"}
+_WELL_KNOWN = re.compile(r"\.(c|csv|gz|h5|hdf5|java|jsonl?|keras|np[yz]|onnx|parquet|safetensors|tsv|xlsx?|ya?ml|zip)")
+
+
+def _promises_other_than(suffix: str, path: Path) -> bool:
+    return path.suffix.lower() != suffix and bool(_WELL_KNOWN.fullmatch(path.suffix.lower()))
 
 
 def _model_name(path: Path) -> Path:
-    if path == STANDARD_OUTPUT or path.suffix.lower() in _FORMATS - {".zip"}:
+    if path == STANDARD_OUTPUT or _promises_other_than(".zip", path):
         raise typer.BadParameter("the model is a zip, so end the name in .zip; `netconf export` converts from there")
     return path
 
 
 def _table_name(path: Path) -> Path:
-    if path.suffix.lower() in _FORMATS - {".csv"}:
+    if _promises_other_than(".csv", path):
         raise typer.BadParameter("the result is CSV, so end the name in .csv")
     return path
 

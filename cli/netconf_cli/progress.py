@@ -1,18 +1,14 @@
 """How training is going, on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
-import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from netconf_cli.console import remark, report
+from netconf_cli.console import remark
 from netconf_runtime.engine.learner import Learner
 from netconf_runtime.engine.listeners import BaseListener, History
-from netconf_runtime.training.signals import Interrupted
 
 BAR_SECONDS = 0.25
 LOG_SECONDS = 10
@@ -21,12 +17,22 @@ LOG_SECONDS = 10
 class Display(BaseListener[Learner]):
     may_lag = True
 
-    def __init__(self, epochs: int, batches: int, bar: Progress | None) -> None:
-        self._epochs, self._batches, self._bar = epochs, batches, bar
-        self._task = bar.add_task("starting", total=epochs * batches, figures="") if bar else None
+    def __init__(self, epochs: int, batches: int) -> None:
+        self._epochs, self._batches = epochs, batches
+
+    def training_began(self, net: Learner, history: History) -> None:
         # The first batch also pays for compiling, so timing starts after it.
         self._first: tuple[float, int] | None = None
-        self._due = 0.0
+        self._due, self._bar = 0.0, None
+        if (console := Console(stderr=True)).is_terminal:
+            columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[figures]}")
+            self._bar = Progress(*columns, console=console, auto_refresh=False, transient=True)
+            self._task = self._bar.add_task("starting", total=self._epochs * self._batches, figures="")
+            self._bar.start()
+
+    def training_ended(self, net: Learner, failure: BaseException | None) -> None:
+        if self._bar:
+            self._bar.stop()
 
     def batch_done(self, net: Learner, history: History) -> None:
         if (now := time.monotonic()) < self._due:
@@ -42,27 +48,7 @@ class Display(BaseListener[Learner]):
             left = (now - started) / (done - done_then) * (self._epochs * self._batches - done)
             figures += f"  {timedelta(seconds=round(left))} left"
         epoch = f"epoch {history.epoch + 1}/{self._epochs}"
-        if self._bar and self._task is not None:
+        if self._bar:
             self._bar.update(self._task, description=epoch, completed=done, figures=figures, refresh=True)
         else:
             remark(f"{epoch}  batch {history.batch}/{self._batches}  {figures}")
-
-
-@contextmanager
-def exiting_on_signals() -> Iterator[None]:
-    try:
-        yield
-    except Interrupted as stop:
-        report(stop.diagnostics)
-        raise typer.Exit(128 + stop.signal_number) from None
-
-
-@contextmanager
-def showing_progress(epochs: int, batches: int) -> Iterator[Display]:
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield Display(epochs, batches, None)
-        return
-    columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[figures]}")
-    with Progress(*columns, console=console, auto_refresh=False, transient=True) as bar:
-        yield Display(epochs, batches, bar)

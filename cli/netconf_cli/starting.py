@@ -1,11 +1,11 @@
-"""The network from which `netconf fit` starts: new, as it was stored, or changed for another task."""
+"""The network from which `fit` and `tune` start: new, as it was stored, or changed for another task."""
 
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from netconf import Configuration, formats
-from netconf_cli.console import remark, report
+from netconf_cli.console import report
 from netconf_cli.loading import load_checked
 from netconf_cli.models import load_model
 
@@ -25,36 +25,22 @@ def starting_network(
     """Whatever would stop training, or the saving of its result, is found before the work begins."""
     from netconf.checks import untrainable
     from netconf_runtime import Network
-    from netconf_runtime.archive.variances import carried_over
+    from netconf_runtime.archive.model import same_shapes
 
     config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     if release:
         report(change for change in formats.convert(config, release).changes if change.severity != "note")
-    source = transfer.weights or file
     is_trained = transfer.weights or formats.is_model(file)
-    stored = load_model(source, backend) if is_trained else Network(config, cast(Any, backend))
-    if any(transfer) or _shapes(config) != _shapes(stored.config):
-        return _transferred(stored, config, transfer)
-    if not (is_trained and overrides):
-        return stored
-    net = Network(config, cast(Any, backend), carried_over(stored.params, stored.config, config))
-    net.normalizer, net.metadata = stored.normalizer, stored.metadata
-    if net.plan.state_layout == stored.plan.state_layout:
-        net.updater_state = stored.updater_state
-    else:
-        remark("the updaters have changed, so their state starts afresh")
+    net = load_model(transfer.weights or file, backend) if is_trained else Network(config, cast(Any, backend))
+    if any(transfer) or not same_shapes(config, net.config):
+        net = net.transfer(config, freeze=_name_or_index(transfer.freeze, config), outputs=transfer.outputs)
+        report(net.notes)
+    elif is_trained and overrides:
+        net = net.with_config(config)
+        report(net.notes)
     return net
 
 
-def _transferred(stored: "Network", config: Configuration, transfer: Transfer) -> "Network":
-    freeze: int | str | None = transfer.freeze
-    if transfer.freeze and re.fullmatch(r"-?\d{1,9}", transfer.freeze):
-        is_name = any(link.name == transfer.freeze for link in config.links())
-        freeze = transfer.freeze if is_name else int(transfer.freeze)
-    net = stored.transfer(config, freeze=freeze, outputs=transfer.outputs)
-    report(net.notes)
-    return net
-
-
-def _shapes(config: Configuration) -> list[tuple[int, ...]]:
-    return [param.shape for link in config.links() for param in link.specs()]
+def _name_or_index(layer: str | None, config: Configuration) -> int | str | None:
+    is_name = any(link.name == layer for link in config.links())
+    return int(layer) if layer and re.fullmatch(r"-?\d{1,9}", layer) and not is_name else layer

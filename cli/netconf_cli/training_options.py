@@ -60,8 +60,4 @@ def read_validation(
             raise typer.BadParameter("write a share such as 0.2", param_hint="--validation") from None
     if data.labels and not labels:
         raise typer.BadParameter("the validation data needs its labels too", param_hint="--validation-labels")
-    stored, net.metadata = net.metadata, net.metadata.remembering(examples.metadata)
-    try:
-        return data._replace(source=[source], labels=labels).read(net, labelled=labelled)
-    finally:
-        net.metadata = stored
+    return data._replace(source=[source], labels=labels).read(net, labelled=labelled, like=examples)

@@ -10,22 +10,19 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from netconf_cli.console import remark, report
+from netconf_cli.options import section
 
 if TYPE_CHECKING:
     from netconf_runtime.stats import StatsListener
     from netconf_runtime.training import Listener
     from netconf_runtime.training.session import Training
 
-_PANEL = "Watching"
+_option = section("Watching")
 _LAST_LOOK = 2  # seconds, in which an open page fetches the end of the run
 
-Ui = Annotated[bool, typer.Option("--ui", help="Show the run live in a browser.", rich_help_panel=_PANEL)]
-Port = Annotated[
-    int, typer.Option(min=0, max=65535, help="The UI's port, or the next free one after it.", rich_help_panel=_PANEL)
-]
-TensorBoard = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="Also write logs for TensorBoard.", rich_help_panel=_PANEL)
-]
+Ui = Annotated[bool, _option("--ui", "Show the run live in a browser.")]
+Port = Annotated[int, _option("--port", "The UI's port, or the next free one after it.", min=0, max=65535)]
+TensorBoard = Annotated[Path | None, _option("--tensorboard", "Also write logs for TensorBoard.", metavar="FOLDER")]
 
 
 class Watch(NamedTuple):
@@ -36,7 +33,7 @@ class Watch(NamedTuple):
 
 @contextlib.contextmanager
 def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
-    """Gives the listeners to train with."""
+    """Gives the listeners that record and show the run, and prints their advice when the block ends."""
     from netconf_runtime import DivergenceError
     from netconf_runtime.stats import StatsListener
 
@@ -68,7 +65,7 @@ def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
 
 
 def _keep_with_the_run(stats: "StatsListener", training: "Training") -> None:
-    """A run that was stopped or rescued has a folder that it did not begin with."""
+    """Moves the statistics into the run's folder, which a stopped or rescued run did not have at first."""
     if training.run and training.run.record.exists():
         stats.keep_in(training.run.folder)
 

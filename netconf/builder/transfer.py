@@ -6,7 +6,7 @@ from netconf.builder.assembly import Assembly, Entry, Flow
 from netconf.builder.editing import Edited, find_layer, replace_at
 from netconf.builder.settings import Settings
 from netconf.checks import validate
-from netconf.diagnostics import error, raise_errors
+from netconf.diagnostics import error, override, raise_errors
 from netconf.layers import FrozenLayer, FrozenLayerWithBackprop, Layer
 from netconf.layers.wrappers import innermost
 from netconf.network import REPEATED, Configuration, Link, MultiLayerConfiguration, preprocessor_name
@@ -85,7 +85,7 @@ def with_head(config: Edited, layers: Sequence[Layer]) -> Edited:
 
 def _only_output(config: Configuration) -> str:
     if len(config.output_names) != 1:
-        remedy = "resize one by its name, as in `--set NAME.n_out=3` or `config.with_layer(NAME, n_out=3)`"
+        remedy = f"resize one by its name, as in {override('NAME.n_out=3')}"
         raise error("N445", f"the network has {len(config.output_names)} outputs", help=remedy)
     return config.output_names[0]
 

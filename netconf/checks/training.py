@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from netconf.diagnostics import Diagnostic, JsonPath
+from netconf.diagnostics import Diagnostic, JsonPath, override
 from netconf.initializers import Identity
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.params import ParamSpec
@@ -78,7 +78,7 @@ def _windows(config: Configuration, links: Sequence[Link], types: Mapping[str, I
 def _method(settings: NeuralNetConfiguration, path: JsonPath) -> Iterator[Diagnostic]:
     if settings.optimization_algo != "STOCHASTIC_GRADIENT_DESCENT":
         message = f"netconf predicts with this network, but does not train by {settings.optimization_algo}"
-        remedy = "to train it, pass --set optimization_algo=STOCHASTIC_GRADIENT_DESCENT, or change the file so"
+        remedy = f"to train it, use {override('optimization_algo=STOCHASTIC_GRADIENT_DESCENT')}, or change the file so"
         yield Diagnostic("N242", "warning", message, (*path, "optimizationAlgo"), help=remedy)
     elif not settings.minimize:
         message = "`minimize` is false, but gradient descent lowers the score all the same"

@@ -4,6 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from netconf.diagnostics.options import option as option
+from netconf.diagnostics.options import override as override
+from netconf.diagnostics.options import wording as wording
+
 Severity = Literal["error", "warning", "note"]
 JsonPath = tuple[str | int, ...]
 

@@ -1,5 +1,6 @@
 """Remedies for names that people bring from other libraries, where the nearest of netconf's names would mislead."""
 
+from netconf.diagnostics.options import option
 from netconf.diagnostics.spelling import loose
 
 _RATE = "the rate belongs to the updater, as in `updater: {adam: 0.01}`"
@@ -55,7 +56,8 @@ def for_field(name: str, fields: list[str]) -> str | None:
 
 
 def for_override(name: str) -> str | None:
-    return "it is an option of `netconf fit`: --epochs or --batch-size" if loose(name) in _FIT_OPTIONS.split() else None
+    remedy = f"it is an option of training: {option('epochs')} or {option('batch_size')}"
+    return remedy if loose(name) in _FIT_OPTIONS.split() else None
 
 
 def for_value(field: str, value: object) -> str | None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from netconf.diagnostics import Location, NetconfError, error
+from netconf.diagnostics import Location, NetconfError, error, option, wording
 from netconf.files import StrPath
 
 _HEAD_BYTES = 256
@@ -18,7 +18,7 @@ _IMPORT = "convert it first: `netconf import FILE -o model.zip`"
 
 class Kind(NamedTuple):
     what: str
-    remedy: str
+    remedy: str  # with the places for a {model}, {data} and {labels} left open
     head: bytes | None = None  # a pattern for its first bytes
     entry: str | None = None  # or, for a zip, one for the name of an entry
 
@@ -26,10 +26,8 @@ class Kind(NamedTuple):
 KERAS_ZIP = Kind("is a Keras model", _IMPORT, entry=r"model\.weights\.h5")
 HDF5 = Kind("is HDF5, as Keras saves its models", _IMPORT, rb"\x89HDF")
 KERAS = KERAS_ZIP, HDF5
-DL4J_MODEL = Kind(
-    "is a DL4J model", "it goes right after the command's name, and data in --data", entry="coefficients.bin"
-)
-NUMPY = Kind("holds NumPy's arrays", "data goes in --data", rb"\x93NUMPY", r".*\.npy")
+DL4J_MODEL = Kind("is a DL4J model", "it goes {model}, and data in {data}", entry="coefficients.bin")
+NUMPY = Kind("holds NumPy's arrays", "data goes in {data}", rb"\x93NUMPY", r".*\.npy")
 EMPTY = Kind(
     "is empty", "save or copy it again; `netconf init` prints a network to start from", rb"(\xef\xbb\xbf)?\s*\Z"
 )
@@ -65,7 +63,7 @@ _KINDS = (
     ),
     Kind(
         "is a binary DataSet of ND4J",
-        "save its features and its labels with `Nd4j.writeAsNumpy`, and give those to --data and --labels",
+        "save its features and its labels with `Nd4j.writeAsNumpy`, and give those as {data} and {labels}",
         rb"(?s)(.|\x00.{15,63}?)" + _ND4J,  # after a byte of flags, or a MultiDataSet's counts
     ),
     Kind(
@@ -86,7 +84,9 @@ def naming_the_kind(paths: Iterable[StrPath], wanted: Iterable[Kind] = ()) -> It
         for path in paths:
             if (kind := kind_of(Path(path))) and kind not in wanted:
                 code, location = problem.diagnostics[0].code, Location(os.fspath(path))
-                raise error(code, f"the file {kind.what}", help=kind.remedy, location=location) from None
+                model = wording(python="in `Network.load`", command="right after the command's name")
+                remedy = kind.remedy.format(model=model, data=option("data"), labels=option("labels"))
+                raise error(code, f"the file {kind.what}", help=remedy, location=location) from None
         raise
 
 

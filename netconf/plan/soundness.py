@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from netconf.diagnostics import Diagnostic, JsonPath
+from netconf.diagnostics import Diagnostic, JsonPath, wording
 from netconf.diagnostics.spelling import nearest
 from netconf.layers.base import Layer
 from netconf.network import Link, Node
@@ -50,9 +50,8 @@ def unknown_class(code: str, part: Unknown, path: JsonPath) -> Diagnostic:
     assert isinstance(part, Tagged)
     known = {name.rpartition(".")[2]: name for name in part.members}
     guess = nearest(part.class_name.rpartition(".")[2], known, strictly=not part.class_name.startswith(_DL4J))
-    custom = (
-        "a class of your own needs a schema and an implementation, which --plugin loads; see `netconf explain N210`"
-    )
+    loading = wording(python="imported first", command="which --plugin loads")
+    custom = f"a class of your own needs a schema and an implementation, {loading}; see `netconf explain N210`"
     remedy = f"did you mean `{known[guess]}`?" if guess else custom
     message = f"`{part.class_name[:200]}` is no {part.family_name()} that netconf knows"
     return Diagnostic(code, "error", message, (*path, part.tag_key), help=remedy)

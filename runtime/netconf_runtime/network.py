@@ -216,6 +216,10 @@ class Network(Learner):
         threshold = self.engine.values[self.plan.step(self.plan.outputs[0]).params[-1].slice]
         return self.backend.to_numpy(threshold - self.backend.asarray(self.output(x, feature_mask))[:, 0])
 
+    def with_config(self, config: Configuration) -> Self:
+        """A copy under changed settings, which trains on from here. See `Archive.with_config`."""
+        return self.from_archive(self.to_archive().with_config(config), self.backend.name)
+
     @within_memory
     def transfer(
         self,

@@ -12,9 +12,10 @@ import pytest
 import typer.core
 
 import netconf
-from netconf_cli import main, workers
+from netconf_cli import main
 from netconf_runtime import Network
 from netconf_runtime.stats import read_run
+from netconf_runtime.tuning import workers
 from support.datafiles import run, write, write_blobs, write_config
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full and a pseudo-terminal")

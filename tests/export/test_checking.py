@@ -1,5 +1,6 @@
 """What all formats share: the check, the all-or-nothing writing and the command."""
 
+import re
 import sys
 
 import numpy as np
@@ -13,7 +14,6 @@ from netconf.preprocessors import Preprocessor
 from netconf.shapes import Recurrent
 from netconf.vertices import FrozenVertex, LayerVertex, PreprocessorVertex, Vertex
 from netconf_cli.main import app
-from netconf_cli.output_names import DEPLOYMENT_SUFFIXES
 from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.export.lowering.machine import RULES
@@ -131,7 +131,7 @@ def test_any_names_will_do(file, names, tmp_path_factory):
 
 
 def test_the_command_knows_every_suffix():
-    assert {*DEPLOYMENT_SUFFIXES, ""} == set(TARGETS)
+    assert set(re.findall(r" (\.\w+)", CliRunner().invoke(app, ["export", "--help"]).stdout)) == set(TARGETS) - {""}
 
 
 @pytest.mark.parametrize(

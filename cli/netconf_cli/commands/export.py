@@ -1,34 +1,38 @@
 """`netconf export`."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from netconf import Diagnostic, formats
+from netconf import Configuration, Diagnostic, NetconfError, formats
 from netconf.checks import TRAINING_ERRORS
 from netconf.diagnostics import once_each
 from netconf.files import refuse_overwriting
-from netconf_cli import deployment, exporters
+from netconf.formats.exporting import changes_on_export, export_configuration
+from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked
-from netconf_cli.options import ConfigurationFile, Force, Overrides, Release
-from netconf_cli.output_names import DEPLOYMENT_SUFFIXES, EXPORT_SUFFIXES, KERAS_SUFFIXES, STANDARD_OUTPUT
+from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
+from netconf_cli.output_names import KERAS_SUFFIXES, STANDARD_OUTPUT
 
-_SUFFIXES = ", ".join(EXPORT_SUFFIXES)
-# A network that cannot be trained, or has a class that netconf does not know, can still be written.
-_TOLERATED = {*TRAINING_ERRORS, "N210"}
+if TYPE_CHECKING:
+    from netconf_runtime import Network
+    from netconf_runtime.archive import Archive
+
+_OUTPUTS = (
+    "A name ending in .json, .yaml, .yml, .zip, .onnx, .keras, .c, .java, .safetensors, .npz, .csv; "
+    "a folder, for CSV; or - to print."
+)
+_option = section("Formats other than DL4J's")
 
 
 def export(
     file: ConfigurationFile,
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", metavar="OUT", help=f"A name ending in {_SUFFIXES}; a folder, for CSV; or - to print."
-        ),
-    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT", help=_OUTPUTS)],
     release: Release = None,
     written_by: Annotated[
         str | None,
@@ -37,41 +41,113 @@ def export(
     short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
     overrides: Overrides = None,
     force: Force = False,
-    masks: deployment.Masks = False,
-    streaming: deployment.Streaming = False,
-    shapes: deployment.Shapes = None,
-    normalizer: deployment.Normalizer = True,
-    check: deployment.Check = True,
+    masks: Annotated[bool, _option("--masks", "ONNX: take a mask with each sequence.")] = False,
+    streaming: Annotated[
+        bool,
+        _option("--streaming", "ONNX: take and give the recurrent state. C and Java: fail unless they can stream."),
+    ] = False,
+    shapes: Annotated[
+        list[str] | None,
+        _option("--shape", "The shape of one example, once for each input; ? stays open.", metavar="1,28,28"),
+    ] = None,
+    normalizer: Annotated[
+        bool, _option("--normalizer/--no-normalizer", "Fold the model's normalizer into the export.")
+    ] = True,
+    check: Annotated[
+        bool, _option("--check/--no-check", "Compare the export with the network on probe inputs.")
+    ] = True,
 ) -> None:
     """Convert to ONNX, Keras, C, Java, weights or a DL4J release. The output's suffix chooses the format."""
+    is_text, is_zip = output == STANDARD_OUTPUT or bool(syntax_of(output)), output.suffix.lower() == ".zip"
+    is_own = is_text or is_zip
     if file.suffix.lower() in KERAS_SUFFIXES:
         raise typer.BadParameter("a Keras model goes through `netconf import` first", param_hint="FILE")
-    printing = output == STANDARD_OUTPUT
-    exporter = exporters.configuration if printing else exporters.EXPORTERS.get(output.suffix.lower())
-    if exporter is None and output.suffix.lower() not in ("", *DEPLOYMENT_SUFFIXES):
-        raise typer.BadParameter(f"the name must end in one of {_SUFFIXES}", param_hint="--output")
-    if short and (release or exporter is not exporters.configuration):
+    if short and (release or not is_text):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
-    if written_by and not (exporter is exporters.model and formats.is_model(file)):
+    if written_by and not (is_zip and formats.is_model(file)):
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
-    options = deployment.Options(masks, streaming, shapes, normalizer, check)
-    if exporter is None:
-        if release:
-            raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
-        deployment.deploy(file, output, overrides, options, force)
-        return
-    if options != deployment.Options():
-        raise typer.BadParameter(f"{deployment.FLAGS} do not apply to DL4J's own formats", param_hint="--output")
-    if not printing:
+    if release and not is_own:
+        raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
+    if is_own and (masks or streaming or shapes or not normalizer or not check):
+        flags = "--masks, --streaming, --shape, --no-normalizer and --no-check"
+        raise typer.BadParameter(f"{flags} do not apply to DL4J's own formats", param_hint="--output")
+    if output != STANDARD_OUTPUT and (is_own or not output.is_dir()):
         refuse_overwriting(output, [file])
-    config = load_checked(file, overrides, _TOLERATED)
-    changes = exporter(exporters.Export(file, config, output, release, short, written_by, overrides, force))
-    report(formats.locate(config, once_each(change for change in changes if change.severity != "note")))
-    _list([change for change in changes if change.severity == "note"])
-    if not printing:
+    # DL4J's own formats can also hold a class that netconf does not know.
+    tolerated = {*TRAINING_ERRORS, "N210"} if is_own else TRAINING_ERRORS
+    if is_text:  # which needs no runtime, and is spared the time to import it
+        _export_text(load_checked(file, overrides, tolerated), output, release, short, force)
+        return
+
+    from netconf_runtime import export as exporting
+
+    if output.suffix.lower() not in exporting.TARGETS:
+        suffixes = ", ".join(filter(None, exporting.TARGETS))
+        raise typer.BadParameter(f"the name must end in one of {suffixes}", param_hint="--output")
+    input_shapes = [_shape(text) for text in shapes] if shapes else None
+    config = load_checked(file, overrides, tolerated)
+    model, notes = _model(file, config, overrides, written_by)
+    try:
+        result = exporting.export(
+            model,
+            output,
+            masks=masks,
+            streaming=streaming,
+            normalizer=normalizer,
+            input_shapes=input_shapes,
+            check=check,
+            release=release,
+            force=force,
+        )
+    except NetconfError as problem:
+        raise NetconfError(*formats.locate(config, problem.diagnostics)) from None
+    if is_zip:
+        _report_changes(config, [*notes, *result.notes])
+    else:
+        report([*notes, *result.notes])
+        if not formats.is_model(file):
+            remark(f"{file} holds no weights, so these are the untrained ones of its seed")
+    remark(f"wrote {' and '.join(map(str, result.files))}")
+    if not is_zip:
+        typer.echo(result.verdict)
+
+
+def _export_text(config: Configuration, output: Path, release: str | None, short: bool, force: bool) -> None:
+    if output == STANDARD_OUTPUT:
+        text = formats.dumps_short(config) if short else formats.dumps(config, release=release)
+        typer.echo(text, nl=not text.endswith("\n"))
+    else:
+        export_configuration(config, output, release, short, force)
+    _report_changes(config, changes_on_export(config, release, short))
+    if output != STANDARD_OUTPUT:
         remark(f"wrote {output}")
 
 
-def _list(notes: list[Diagnostic]) -> None:
-    for message, count in Counter(note.message for note in notes).items():
+def _model(
+    file: Path, config: Configuration, overrides: list[str] | None, written_by: str | None
+) -> tuple["Network | Archive", Sequence[Diagnostic]]:
+    """With the notes on reading it. A bare configuration gets the weights of its seed."""
+    from netconf.overrides import apply
+    from netconf_runtime import Network
+    from netconf_runtime.archive import read_archive
+
+    if not formats.is_model(file):
+        return Network(config, "numpy"), ()
+    stored = read_archive(file, written_by=written_by)
+    if not overrides:
+        return stored, stored.notes
+    changed = stored.with_config(apply(stored.config, overrides))  # not `config`: `written_by` may change the layers
+    return changed, (*stored.notes, *changed.notes)
+
+
+def _shape(text: str) -> list[int | None]:
+    lengths = re.split(r"\s*[,xX ]\s*", text.strip(" ()[]").rstrip(","))
+    if not all(re.fullmatch(r"\?|[0-9]{1,9}", length) for length in lengths):
+        raise typer.BadParameter("write lengths with commas between them, as in 1,28,28", param_hint="--shape")
+    return [None if length == "?" else int(length) for length in lengths]
+
+
+def _report_changes(config: Configuration, changes: Sequence[Diagnostic]) -> None:
+    report(formats.locate(config, once_each(change for change in changes if change.severity != "note")))
+    for message, count in Counter(change.message for change in changes if change.severity == "note").items():
         remark(f"changed: {message}" + (f" ({count} times)" if count > 1 else ""))

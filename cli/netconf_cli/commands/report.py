@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from netconf_cli.commands.ui import RunFolders, with_trials
+from netconf_cli.commands.ui import RunFolders
 from netconf_cli.console import remark
+from netconf_cli.options import expanded
 
 
 def report(
@@ -16,5 +17,5 @@ def report(
     """Write the pages of `netconf ui` as one HTML file, which opens offline."""
     from netconf_runtime.ui import write_report
 
-    write_report(output, *with_trials(runs))
+    write_report(output, *expanded(runs))
     remark(f"wrote {output}")

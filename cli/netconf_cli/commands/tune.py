@@ -1,17 +1,17 @@
 """`netconf tune`."""
 
-import contextlib
 import functools
-import io
 import shlex
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from netconf import formats
+from netconf.diagnostics.options import use_flags
 from netconf.files import refuse_overwriting
+from netconf_cli import plugins
+from netconf_cli import training_options as shared
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
@@ -19,23 +19,9 @@ from netconf_cli.models import Backend, save_trained
 from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.starting import Transfer, starting_network
-from netconf_cli.streams import pipe_signal
-from netconf_cli.training_options import (
-    BatchSize,
-    CheckpointEvery,
-    Freeze,
-    Normalize,
-    Outputs,
-    Patience,
-    Shuffle,
-    Validation,
-    ValidationLabels,
-    Weights,
-    read_validation,
-)
+from netconf_cli.streams import guard_streams, pipe_signal
 
 if TYPE_CHECKING:
-    from netconf_runtime import Network
     from netconf_runtime.tuning import Result, Tuning
 
 _SPACE = "A range or choices for a --set path or batch_size: lr=1e-4..0.1, n_out=8..64:8, activation=tanh,relu."
@@ -61,9 +47,9 @@ def tune(
         str | None, _option("--storage", "A database that machines share.", metavar="URL", envvar="NETCONF_STORAGE")
     ] = None,
     epochs: Annotated[int, typer.Option(min=1, help="Passes over the data in each trial.")] = 10,
-    batch_size: BatchSize = 32,
-    normalize: Normalize = None,
-    shuffle: Shuffle = True,
+    batch_size: shared.BatchSize = 32,
+    normalize: shared.Normalize = None,
+    shuffle: shared.Shuffle = True,
     seed: Annotated[
         int | None, typer.Option(help="For the search, the order and the split. By default, the network's.")
     ] = None,
@@ -71,30 +57,30 @@ def tune(
     release: Release = None,
     force: Force = False,
     backend: Backend = "auto",
-    validation: Validation = "0.2",
-    validation_labels: ValidationLabels = None,
-    patience: Patience = None,
-    checkpoint_every: CheckpointEvery = 60,
-    weights: Weights = None,
-    freeze: Freeze = None,
-    outputs: Outputs = None,
+    validation: shared.Validation = "0.2",
+    validation_labels: shared.ValidationLabels = None,
+    patience: shared.Patience = None,
+    checkpoint_every: shared.CheckpointEvery = 60,
+    weights: shared.Weights = None,
+    freeze: shared.Freeze = None,
+    outputs: shared.Outputs = None,
 ) -> None:
     """Search for the settings with which a network trains best. Repeat the command to resume."""
-    from netconf_cli.progress import exiting_on_signals
-    from netconf_cli.workers import helped_by
     from netconf_runtime.backend.cores import share_cores
     from netconf_runtime.training.saving import require_room
+    from netconf_runtime.tuning import Tuning
 
     if workers > 1:
         share_cores(workers)
     folder = study or output.parent / f"{output.stem}.study"
     _require_free(output, folder, [file, weights])
-    transfer = Transfer(weights, freeze, outputs)
-    opened = functools.partial(
-        _open,
-        functools.partial(starting_network, file, overrides, backend, release, transfer, needs_loss=True),
-        data,
-        (validation, validation_labels),
+    net = starting_network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=True)
+    examples = data.read(net)
+    held_out = shared.read_validation(net, examples, data, validation, validation_labels, labelled=True)
+    tuning = Tuning(
+        net=net,
+        data=examples,
+        validation=cast(Any, held_out),
         space=space,
         folder=folder,
         storage=storage,
@@ -102,22 +88,21 @@ def tune(
         metric=metric,
         prune=prune,
         keep_weights=bool(weights) or formats.is_model(file),
+        workers=workers,
+        initializer=functools.partial(_prepare_worker, plugins.loaded),
         epochs=epochs,
         batch_size=batch_size,
         shuffle=shuffle,
         seed=seed,
-        normalize=normalize and normalize.value,
+        normalize=cast(Any, normalize and normalize.value),
         patience=patience,
         checkpoint_seconds=checkpoint_every,
     )
-    tuning = opened()
     report(tuning.notes)
     refuse_overwriting(output, [file, weights, *tuning.data.files, *tuning.held_out.files])
-    require_room(tuning.net, output, force=force)
-    with exiting_on_signals():
-        with helped_by(workers - 1, functools.partial(_help, opened)):
-            _search(tuning)
-        _conclude(tuning, output, release)
+    require_room(net, output, force=force)
+    tuning.search(functools.partial(_tell, metric))
+    _conclude(tuning, output, release)
 
 
 def _require_free(output: Path, folder: Path, inputs: list[Path | None]) -> None:
@@ -129,33 +114,19 @@ def _require_free(output: Path, folder: Path, inputs: list[Path | None]) -> None
         refuse_overwriting(output, inputs)
 
 
-def _open(
-    start: Callable[[], "Network"], data: DataRequest, validation: tuple[str | None, str | None], **options: Any
-) -> "Tuning":
-    from netconf_runtime.tuning import Tuning
-
-    net = start()
-    examples = data.read(net)
-    held_out = read_validation(net, examples, data, *validation, labelled=True)
-    return Tuning(net=net, data=examples, validation=cast(Any, held_out), **options)
+def _prepare_worker(names: list[str]) -> None:
+    guard_streams()
+    use_flags(True)
+    for name in names:
+        plugins.load_plugin(name)
 
 
-def _help(opened: Callable[[], "Tuning"]) -> None:
-    with contextlib.redirect_stderr(io.StringIO()):  # the command has given the same warnings
-        tuning = opened()
-    with contextlib.suppress(typer.Exit):
-        _search(tuning)
-
-
-def _search(tuning: "Tuning") -> None:
-    def tell(result: "Result") -> None:
-        figures = f"{tuning.metric} {result.value:.5g} in epoch {result.epoch}" if result.value is not None else ""
-        settings = " ".join(result.settings) if result.outcome in ("running", "invalid") else ""
-        remark(": ".join(filter(None, [f"trial {result.number} {result.outcome}", settings, figures, result.reason])))
-        if number := pipe_signal():
-            raise typer.Exit(128 + number)
-
-    tuning.search(tell)
+def _tell(metric: str, result: "Result") -> None:
+    figures = f"{metric} {result.value:.5g} in epoch {result.epoch}" if result.value is not None else ""
+    settings = " ".join(result.settings) if result.outcome in ("running", "invalid") else ""
+    remark(": ".join(filter(None, [f"trial {result.number} {result.outcome}", settings, figures, result.reason])))
+    if number := pipe_signal():
+        raise typer.Exit(128 + number)
 
 
 def _conclude(tuning: "Tuning", output: Path, release: str | None) -> None:

@@ -13,15 +13,10 @@ RunFolders = Annotated[
 ]
 
 
-def with_trials(folders: list[Path]) -> list[Path]:
-    """A study stands for the runs of its trials."""
-    return [run for folder in expanded(folders) for run in sorted(folder.glob("trial-*/stats.sqlite")) or [folder]]
-
-
 def ui(runs: RunFolders, port: Port = 9000) -> None:
     """Show runs in a browser, while they train or afterwards. Several are overlaid."""
     from netconf_runtime.ui import Server
 
-    with Server(*with_trials(runs), port=port) as server:
+    with Server(*expanded(runs), port=port) as server:
         typer.echo(server.url)
         wait_for_ctrl_c()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from netconf.diagnostics import Location, error
 from netconf.files import StrPath, atomic_write
 from netconf.formats.source import TRAINED, syntax_of, trained_folder, trained_folder_name
-from netconf_runtime.archive.nd4j import FormatError
+from netconf_runtime.archive.nd4j import FormatError, LaterVersion
 
 CONFIGURATION = "configuration.json"
 COEFFICIENTS = "coefficients.bin"
@@ -60,7 +60,7 @@ def _is_vector(file: zipfile.ZipFile, name: str) -> bool:
 
 
 def read_entries(file: zipfile.ZipFile) -> dict[str, bytes]:
-    """By name. Those of the network as it was trained take the place of its form for DL4J."""
+    """The entries by name. Where the zip also holds the network as it was trained, that replaces DL4J's copy."""
     folder, names = trained_folder(file), [name for name in file.namelist() if not name.endswith("/")]
     sources = {name: name for name in names if not name.startswith(TRAINED)}
     sources |= {name.removeprefix(folder): name for name in names if folder and name.startswith(folder)}
@@ -97,7 +97,7 @@ def parsing(path: StrPath, name: str) -> Iterator[None]:
     try:
         yield
     except FormatError as problem:
-        remedy = "upgrade netconf" if "later netconf" in str(problem) else "save or copy the model again"
+        remedy = "upgrade netconf" if isinstance(problem, LaterVersion) else "save or copy the model again"
         raise error("N602", f"cannot use {name}: {problem}", help=remedy, location=Location(os.fspath(path))) from None
 
 

@@ -14,7 +14,7 @@ from netconf.schema import Schema
 
 
 def fault_warnings(config: Configuration, plan: Plan) -> list[Diagnostic]:
-    """For a model that DL4J saved: where netconf, which computes rightly, may predict otherwise than that release."""
+    """Warnings for a model that DL4J saved, at each layer that its release computed wrongly."""
     return locate(config, _warnings(plan, source_release(config)))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from netconf_runtime.archive.nd4j import FormatError
+from netconf_runtime.archive.nd4j import FormatError, LaterVersion
 
 VERSION = 1
 
@@ -69,7 +69,7 @@ class Metadata:
     other_entries: dict[str, bytes] = field(default_factory=dict, repr=False)  # of the zip; written back as they are
 
     def remembering(self, data: "Metadata") -> "Metadata":
-        """With what a data set says of itself. Arrays and images say less, and erase nothing."""
+        """Updated with a data set's columns and layout. Arrays and images have no columns, and erase none."""
         if self.layout and (self.features or self.vocabulary) and not (data.features or data.vocabulary):
             return self
         labels = data.labels or self.labels
@@ -103,7 +103,7 @@ def unpack_entry(data: bytes) -> Entry:
     try:
         version = json.loads(data)["version"]
         if version > VERSION:
-            raise FormatError(f"it has version {version}, from a later netconf; this one reads up to {VERSION}")
+            raise LaterVersion(f"it has version {version}, from a later netconf; this one reads up to {VERSION}")
         return _adapter().validate_json(data)
     except ValidationError as problem:
         first = problem.errors()[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error, wording
 from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
 from netconf.formats.file_kinds import DL4J_MODEL, naming_the_kind
@@ -24,7 +24,7 @@ from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entr
 from netconf_runtime.archive.nd4j import Reader, pack_vector
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
 from netconf_runtime.archive.padded import moved_into
-from netconf_runtime.archive.variances import store_variances, take_out_eps
+from netconf_runtime.archive.variances import convert_variances, store_variances, take_out_eps
 from netconf_runtime.normalizers import Normalizer
 
 Vector = NDArray[Any]
@@ -40,6 +40,29 @@ class Archive:
     normalizer: Normalizer | None = None
     metadata: Metadata = field(default_factory=Metadata)
     notes: tuple[Diagnostic, ...] = ()  # what reading skipped or assumed
+
+    def with_config(self, config: Configuration) -> "Archive":
+        """The same weights under changed settings. The notes say what could not be kept.
+
+        The updater's state is kept unless its layout changes, and the random generator unless the seed does.
+        """
+        if not same_shapes(self.config, config):
+            remedy = f"resize layers with {wording(python='`Network.transfer`', command='`netconf fit`')}"
+            raise error("N603", "the changed configuration needs weights of other shapes", help=remedy)
+        before, after = _plan(self.config), _plan(config)
+        params, state, notes = self.params.copy(), self.updater_state, list[Diagnostic]()
+        convert_variances(before, after, params)
+        if state is not None and after.state_layout != before.state_layout:
+            state = None
+            notes.append(Diagnostic("N303", "note", "the updater state was dropped, since the updaters have changed"))
+        metadata = self.metadata if after.seed == before.seed else replace(self.metadata, random_state=None)
+        return Archive(config, params, state, self.normalizer, metadata, tuple(notes))
+
+
+def same_shapes(one: Configuration, other: Configuration) -> bool:
+    """Whether the weights of one configuration fit the other as they are."""
+    first, second = ([spec.shape for link in each.links() for spec in link.specs()] for each in (one, other))
+    return first == second
 
 
 def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:

@@ -23,6 +23,10 @@ class FormatError(Exception):
     """Bytes that are not what DL4J writes."""
 
 
+class LaterVersion(FormatError):
+    """An entry that a later netconf wrote."""
+
+
 class Reader:
     """Reads what `java.io.DataOutputStream` wrote."""
 

@@ -10,7 +10,7 @@ _SHUT = -50.0  # a gate with this bias lets nothing through, and has no slope by
 
 
 def moved_into(form: Plan, plan: Plan, params: Array) -> Array:
-    """`params` are those of `plan`. A cell that has become two-way has them in its forward half."""
+    """The `params` of `plan`, laid out for `form`. A cell that has become two-way gets them in its forward half."""
     moved = np.zeros(form.size, params.dtype)
     for old, new in zip(_with_params(plan), _with_params(form), strict=True):
         values = {param.name: view(params, param) for param in old.params}

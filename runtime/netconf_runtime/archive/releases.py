@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Location, error, wording
 from netconf.diagnostics.spelling import loose
 from netconf.formats.origin import Origin
 from netconf.formats.releases import Release
@@ -26,12 +26,12 @@ def header_for(release: Release) -> Header:
 
 
 def conv1d_weights(plan: Plan) -> list[Param]:
-    """Those that lie otherwise in the order of beta7."""
+    """The Conv1D weights whose order differs between beta7 and later releases."""
     return [param for param in _weights_of(Convolution1DLayer, plan) if param.size > max(param.shape)]
 
 
 def names_beta7(written_by: str) -> bool:
-    """Refuses a name that settles nothing."""
+    """Whether the user's name for a release means beta7. It must be one of those whose zips look alike."""
     for name in _ALIKE:
         if loose(written_by) in (loose(name), loose(f"1.0.0-{name}")):
             return name == "beta7"
@@ -40,15 +40,19 @@ def names_beta7(written_by: str) -> bool:
 
 
 def precedes_m1(origin: Origin, is_beta7: bool | None, layer: str, location: Location) -> bool:
-    """For a zip of DL4J's whose vectors are rows. What the user says counts only where the zip shows nothing."""
+    """Whether a release before M1 saved the zip. The user's word counts only where the zip does not show it."""
     if origin.precedes_m1 is not None:
         return origin.precedes_m1
     if is_beta7 is None:
+        remedy = wording(
+            python='open it with `written_by="beta7"`',
+            command="convert it once with `netconf export MODEL --written-by beta7 -o NEW.zip`",
+        )
         raise error(
             "N607",
             f"the order of the {layer} weights depends on the release that saved the zip, which does not show it",
             notes=["1.0.0-beta7 has one order, and 1.0.0-M1, M1.1 and M2 have another"],
-            help="convert it once with `netconf export MODEL --written-by beta7 -o NEW.zip`, or with M1, M1.1 or M2",
+            help=f"{remedy}, or with M1, M1.1 or M2",
             location=location,
         )
     return is_beta7
@@ -87,7 +91,7 @@ def transpose_local_kernels(
 
 
 def refuse_local_order(config: Configuration, release: Release) -> None:
-    """With several rows of output, an old release would misread the weights, or fail to run."""
+    """Refuses a LocallyConnected2D with several rows of output, which an old release would misread."""
     for path, part in config.walk():
         if isinstance(part, LocallyConnected2D) and part.output_size[0] > 1:
             message = f"DL4J {release.label} takes the windows of LocallyConnected2D in another order"
@@ -132,8 +136,8 @@ def state_in_blocks(plan: Plan, state: NDArray[Any]) -> NDArray[Any]:
     """
     arranged, offset = np.empty_like(state), 0
     as_listed = sorted(plan.steps, key=lambda step: step.position)
-    for param in (param for step in as_listed for param in step.params):
-        for slot in _slots(plan, param, arranged) if param.size else ():
+    for param in (param for step in as_listed for param in step.params if param.size):
+        for slot in _slots(plan, param, arranged):
             slot[:] = state[offset : offset + param.size]
             offset += param.size
     return arranged

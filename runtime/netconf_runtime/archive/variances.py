@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netconf.layers.normalization import BatchNormalization
-from netconf.network import Configuration
 from netconf.plan import Plan
 
 
@@ -25,12 +24,9 @@ def take_out_eps(plan: Plan, params: NDArray[Any]) -> None:
             params[param.slice] = np.maximum(params[param.slice] - eps, 0)
 
 
-def carried_over(params: NDArray[Any], before: Configuration, after: Configuration) -> NDArray[Any]:
-    """A model's parameters for its edited configuration, in which `use_log_std` may have changed."""
-    carried = params.copy()
-    for old, new in zip(Plan.of(before).params, Plan.of(after).params, strict=False):
-        if old.slice == new.slice and {old.name, new.name} == {"var", "log10stdev"}:
-            values = params[old.slice]
-            least = np.finfo(params.dtype).tiny
-            carried[new.slice] = 100**values if new.name == "var" else np.log10(np.maximum(values, least)) / 2
-    return carried
+def convert_variances(before: Plan, after: Plan, params: NDArray[Any]) -> None:
+    """In place, wherever `use_log_std` differs between two plans of the same shapes."""
+    for old, new in zip(before.params, after.params, strict=True):
+        if {old.name, new.name} == {"var", "log10stdev"}:
+            values, least = params[old.slice], np.finfo(params.dtype).tiny
+            params[new.slice] = 100**values if new.name == "var" else np.log10(np.maximum(values, least)) / 2

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Location, error, option
 from netconf_runtime.archive.metadata import Column, Layout, Metadata
 from netconf_runtime.data.cells import listed
 from netconf_runtime.data.dataset import DataSet, Rows
@@ -30,9 +30,8 @@ def from_arrays(
     ]
     counts = {name: len(values) for name, values in found.items() if labelled or name.startswith("feature")}
     if len(set(counts.values())) > 1:
-        message = "the arrays hold different numbers of examples: " + ", ".join(
-            f"{n:,} in {k}" for k, n in counts.items()
-        )
+        each = ", ".join(f"{count:,} in {name}" for name, count in counts.items())
+        message = f"the arrays hold different numbers of examples: {each}"
         raise error("N508", message, help="put the examples on the first axis of each", location=location)
     pairs = zip(outputs, ports.outputs, strict=False)
     per_sequence = options.per_sequence or any(_has_one_label(source, port) for source, port in pairs)
@@ -48,27 +47,18 @@ def _by_port(
     found: Mapping[str, Store], ports: Sequence[Port], role: str, mask_role: str, location: Location
 ) -> Iterator[tuple[Port, Store, Store | None]]:
     """A graph's arrays are numbered from 0 or named for their ports: `features_0`, or `features_NAME`."""
+
+    def first(prefix: str, suffixes: list[str]) -> Store | None:
+        return next((found[prefix + each] for each in suffixes if prefix + each in found), None)
+
     for number, port in enumerate(ports):
-        suffixes = [f"_{port.name}", f"_{number}", str(number)]
-        values = next(
-            (found[role + each] for each in (*suffixes, *[""] * (len(ports) == 1)) if role + each in found), None
-        )
-        if values is None:
+        suffixes = [f"_{port.name}", f"_{number}", str(number)] + [""] * (len(ports) == 1)
+        if (values := first(role, suffixes)) is None:
             names = role if len(ports) == 1 else f"{role}_{number}` or `{role}_{port.name}"
-            remedy = "add it" + ", or pass --labels FILE" * (role == "labels")
-            raise error(
-                "N508",
-                f"there is no array `{names}`",
-                notes=[f"there are {listed(found)}"],
-                help=remedy,
-                location=location,
-            )
-        shared = [""] if len(ports) == 1 or port.is_sequence else []
-        yield (
-            port,
-            values,
-            next((found[mask_role + each] for each in (*suffixes, *shared) if mask_role + each in found), None),
-        )
+            remedy = "add it" + f", or pass {option('labels', 'FILE')}" * (role == "labels")
+            notes = [f"there are {listed(found)}"]
+            raise error("N508", f"there is no array `{names}`", notes=notes, help=remedy, location=location)
+        yield port, values, first(mask_role, suffixes + [""] * port.is_sequence)  # sequences may share one mask
 
 
 def _source(
@@ -81,16 +71,15 @@ def _source(
     # The labels of some layers, such as YOLO's, have a shape of their own, which the network checks.
     if not _fits(shape, port) and (role == "features" or len(port.extent) < 2):
         swapped = _fits([shape[-1], *shape[:-1]], port) and not options.channels_last
-        remedy = (
-            "the axes look swapped: pass --channels-last" if swapped else "reshape them, or change the network's sizes"
-        )
+        swap = f"the axes look swapped: pass {option('channels_last', True)}"
+        remedy = swap if swapped else "reshape them, or change the network's sizes"
         message = f"the {role} have the shape {list(values.shape)}, but `{port.name}` needs {port.describe()}"
         raise error("N506", message, help=remedy, location=location)
     if mask is not None and not _covers(mask.shape[1:], shape, port):
         message = f"a mask of the shape {list(mask.shape)} does not go with {role} of {list(values.shape)}"
         raise error("N508", message, help="give 1 or 0 for each example, or for each of its steps", location=location)
     source = Arrays(values, mask, dtype, axes)
-    if not options.deferred:
+    if values.dtype.kind == "f" and not options.deferred:
         _require_finite(source, port, role, location)
     return source
 
@@ -111,7 +100,7 @@ def _covers(mask: Sequence[int], shape: Sequence[int], port: Port) -> bool:
 
 
 def _require_finite(source: Arrays, port: Port, role: str, location: Location) -> None:
-    for span in spans(source.values) if source.values.dtype.kind == "f" else ():
+    for span in spans(source.values):
         if float(np.abs(source.values[span]).max()) <= float(np.finfo(source.dtype).max):
             continue
         with np.errstate(over="ignore"):

@@ -3,19 +3,41 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
 from netconf_runtime.archive.metadata import Column, Metadata
 from netconf_runtime.data.cells import category, holds_names, listed
 from netconf_runtime.data.encoding import Field, look_alikes, numbered
 from netconf_runtime.data.options import Columns, DataOptions
 from netconf_runtime.data.ports import Port
+from netconf_runtime.data.sources import Records
+from netconf_runtime.data.storage import Array, Store
 from netconf_runtime.data.table import Table
 
 
+@dataclass(frozen=True)
+class Side:
+    """The features or the labels: some neighbouring columns of a matrix."""
+
+    matrix: Store
+    first_place: int
+    columns: Sequence[Column]
+    rows_per_file: Array
+    location: Location
+
+    def records(self, ports: Sequence[Port], role: str, dtype: Any, repeats: int = 1) -> list[Records]:
+        """The columns divided among the ports."""
+        found = []
+        for port, share in zip(ports, share_out(self.columns, ports, role, self.location, repeats), strict=True):
+            own = [replace(self.columns[i], as_index=True) if port.indices else self.columns[i] for i in share]
+            found.append(Records(self.matrix, [self.first_place + i for i in share], own, dtype))
+        return found
+
+
 def adopt_names(table: Table, known: Metadata) -> None:
-    """Where this table or the training table has no header, columns are matched by their places."""
+    """Gives the table the training table's column names, by position, if either has no header."""
     if not (known.layout and known.features) or (table.header and known.layout.header):
         return
     labels = set() if known.layout.labels_apart else {column.name for column in known.labels}
@@ -42,8 +64,8 @@ def feature_fields(
     """By default, every named column that is not `taken`, ignored, or plainly a list of IDs."""
     named, categorical = table.find(options.features), table.find(options.categorical)
     if known.features:
-        fields = _known_fields(table, named, known.features, "--features")
-        return fields, list(_ignored_in_vain(table, fields, options))
+        fields = _known_fields(table, named, known.features, "features")
+        return fields, list(_ignored_but_needed(table, fields, options))
     left_out = {*taken, *table.find(options.ignore)}
     chosen = named or [index for index, name in enumerate(table.names) if name and index not in left_out]
     text = {
@@ -64,26 +86,25 @@ def feature_fields(
         if index not in unique
     ]
     if not fields:
-        raise error(
-            "N506", "no column is left to be a feature", help="name some with --features", location=table.location
-        )
+        remedy = f"name some with {option('features')}"
+        raise error("N506", "no column is left to be a feature", help=remedy, location=table.location)
     return fields, notes
 
 
-def _ignored_in_vain(table: Table, fields: Sequence[Field], options: DataOptions) -> Iterator[Diagnostic]:
-    for field in fields if options.ignore else ():
-        if _is_listed(table, field.index, options.ignore):
-            message = f"{table.describe(field.index)} is read despite --ignore, since the model was trained with it"
+def _ignored_but_needed(table: Table, fields: Sequence[Field], options: DataOptions) -> Iterator[Diagnostic]:
+    for index in (field.index for field in fields):
+        if _is_listed(table, index, options.ignore):
+            message = f"{table.describe(index)} is read despite {option('ignore')}, since the model was trained with it"
             remedy = "to do without it, train a new model"
             yield Diagnostic("N511", "warning", message, help=remedy, location=table.location)
 
 
-def _known_fields(table: Table, named: Sequence[int], columns: Sequence[Column], option: str) -> list[Field]:
+def _known_fields(table: Table, named: Sequence[int], columns: Sequence[Column], keyword: str) -> list[Field]:
     wanted = listed(column.name for column in columns)
     if named and len(named) != len(columns):
         problem = f"{len(named)} columns are named in place of the model's {wanted}"
         raise error("N506", problem, help="name one for each, in that order", location=table.location)
-    remedy = f"the model was trained with {wanted}: use the same header, or name this table's columns with {option}"
+    remedy = f"the model was trained with {wanted}: use the same header, or name its columns with {option(keyword)}"
     indices = named or [table.named(column.name, remedy) for column in columns]
     return [Field(index, column) for index, column in zip(indices, columns, strict=True)]
 
@@ -92,14 +113,11 @@ def label_fields(
     table: Table, named: Sequence[int], options: DataOptions, known: Metadata, outputs: Sequence[Port]
 ) -> list[Field]:
     if known.labels and len(named) in (0, len(known.labels)):
-        return _known_fields(table, named, known.labels, "--label")
+        return _known_fields(table, named, known.labels, "label")
     if not named:
-        raise error(
-            "N504",
-            "no column is named as the label",
-            help=f"pass --label COLUMN, such as --label {table.names[-1] or -1}, or --labels FILE",
-            location=table.location,
-        )
+        example = option("label", table.names[-1] or -1)
+        remedy = f"pass {option('label', 'COLUMN')}, such as {example}, or {option('labels', 'FILE')}"
+        raise error("N504", "no column is named as the label", help=remedy, location=table.location)
     categorical = [
         index for index in named if _is_listed(table, index, options.categorical) or holds_names(table.sample(index))
     ]
@@ -138,11 +156,8 @@ def _label_field(table: Table, index: int, port: Port, count: int, is_text: bool
 
 def with_unused_classes(labels: Sequence[Column], outputs: Sequence[Port]) -> tuple[list[Column], list[Diagnostic]]:
     """Gives names to the outputs for which the data has no class."""
-    if (
-        len(labels) != 1
-        or len(outputs) != 1
-        or not 1 < len(found := labels[0].categories or ()) < (outputs[0].size or 0)
-    ):
+    found = (labels[0].categories or ()) if len(labels) == len(outputs) == 1 else ()
+    if not (found and 1 < len(found) < (outputs[0].size or 0)):
         return list(labels), []
     spare = tuple(f"unused_{index}" for index in range(len(found), outputs[0].size or 0))
     message = f"the network has {outputs[0].size} outputs, but the data has only the classes {listed(found)}"
@@ -180,7 +195,7 @@ def share_out(
         crowded = any(len(each.categories or ()) > (most or math.inf) for each in columns[start:place] if each.as_index)
         lone = role == "label" and any(len(each.categories or "..") < 2 for each in columns[start:place])
         if filled != (wanted or filled) or not filled or crowded or lone:
-            raise _misfit(columns[start:place], port, role, location, repeats)
+            raise _size_error(columns[start:place], port, role, location, repeats)
         shares.append(list(range(start, place)))
     return shares
 
@@ -189,7 +204,7 @@ def input_remedy(size: int) -> str:
     return f"set the first layer's `nin` to {size} (in the short form, the size of `input`)"
 
 
-def _misfit(columns: Sequence[Column], port: Port, role: str, location: Location, repeats: int) -> NetconfError:
+def _size_error(columns: Sequence[Column], port: Port, role: str, location: Location, repeats: int) -> NetconfError:
     total = sum(len(column.categories or "1") for column in columns) * repeats
     wanted = port.size if port.indices else port_width(port)
     notes = [f"the {role} columns are {listed(column.name for column in columns) or 'used up'}"]
@@ -203,8 +218,8 @@ def _misfit(columns: Sequence[Column], port: Port, role: str, location: Location
         notes.append(f"each of the window's {repeats} steps gives its own values")
     if role == "label":
         message = f"the labels need {total} outputs, but `{port.name}` has {wanted}"
-        remedy = f"choose the columns with --label, or set that layer's `nout` to {total}"
+        remedy = f"choose the columns with {option('label')}, or set that layer's `nout` to {total}"
     else:
         message = f"the features are {total} values, but the network takes {wanted}"
-        remedy = f"choose the columns with --features or --ignore, or {input_remedy(total)}"
+        remedy = f"choose the columns with {option('features')} or {option('ignore')}, or {input_remedy(total)}"
     return error("N506", message, notes=notes[:8], help=remedy, location=location)

@@ -1,7 +1,7 @@
 """A data set: examples by number, served in batches."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -73,6 +73,13 @@ class DataSet:
     on_disk: bool = False
     is_series: bool = False  # the examples follow each other in time
     scored_outputs: Sequence[Source] | None = None  # for evaluation, where `outputs` repeat labels across examples
+    read_again: "Callable[[], DataSet] | None" = None
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Data that is kept on disk is not sent to another process, but read again there."""
+        if self.on_disk and self.read_again:
+            return _read_again, (self.read_again, self.rows)
+        return super().__reduce_ex__(protocol)
 
     def __len__(self) -> int:
         return self.rows.count
@@ -106,7 +113,7 @@ class DataSet:
         return -(-len(self) // size)
 
     def comfortable_batch_size(self) -> int:
-        """For inference, where the size changes no result. A network's activations far outweigh its inputs."""
+        """A batch size for inference. It is small, since a network's activations far outweigh its inputs."""
         input_bytes = sum(source.example_bytes for source in self.inputs)
         return min(self._piece_size(1), max(2**16 // input_bytes, 32), 1024)
 
@@ -119,7 +126,7 @@ class DataSet:
         return (self.blocks(self.rows.between(start, start + size)) for start in range(0, len(self), size))
 
     def scaled_if_small(self, normalizer: Normalizer | None) -> "DataSet | None":
-        """The same batches at less cost for each pass, where all the examples fit into one piece."""
+        """A copy that is scaled once and for all, if the examples fit into one piece. It gives the same batches."""
         if self.rows.run > 1 or len(self) > self._piece_size(1):
             return None
         inputs, outputs = _scaled(*self.blocks(self.rows.between(0, len(self))), normalizer)
@@ -147,12 +154,12 @@ class DataSet:
             yield from ready
 
     def numbers(self, size: int, *, shuffle: Sequence[int] | None = None, skip: int = 0) -> Iterator[Array]:
-        """Those of the examples in each of `batches`."""
+        """The numbers of the examples in each batch that `batches` would give."""
         for numbers in self._numbers_by_piece(size, shuffle, skip):
             yield from np.split(numbers, range(size, len(numbers), size))
 
     def batch(self, numbers: Array, normalizer: Normalizer | None = None, *, among: Array | None = None) -> Batch:
-        """These examples. They are padded as they would be `among` those of a larger batch."""
+        """The batch of these examples, padded as it would be `among` the examples of a larger one."""
         sides = _scaled(*self.blocks(numbers), normalizer)
         sequences = next((each for each in (*self.inputs, *self.outputs) if isinstance(each, Sequences)), None)
         if sequences and among is not None:
@@ -163,7 +170,8 @@ class DataSet:
     def digest(self, *, with_files: bool = True) -> str:
         """Tells data sets apart by their files, their size and their first examples, which show how they were read."""
         checksum = 0
-        for path in self.files if with_files else ():
+        files = self.files if with_files else ()
+        for path in files:
             with reading(path), path.open("rb") as file:
                 while block := file.read(2**20):
                     checksum = zlib.crc32(block, checksum)
@@ -186,6 +194,10 @@ class DataSet:
         example_bytes = sum(source.example_bytes for source in (*self.inputs, *self.outputs))
         examples = min(PIECE_BYTES // max(example_bytes, 1), MOST_PER_PIECE)
         return max(examples // batch_size, 1) * batch_size
+
+
+def _read_again(read: Callable[[], DataSet], rows: Rows) -> DataSet:
+    return replace(read(), rows=rows)
 
 
 def _generator(*seeds: int) -> np.random.Generator:

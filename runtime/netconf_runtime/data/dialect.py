@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Location, error, wording
 from netconf_runtime.data.cells import clean, fold, is_missing, is_numeric, looks_numeric
 from netconf_runtime.data.files import reading
 
@@ -59,7 +59,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Line]:
 
 
 def sniff(path: Path, header: bool | None, decimal_comma: bool, expected: Sequence[str] | None) -> Dialect:
-    """A first row with the `expected` names is a header. None decides against one where nothing else tells."""
+    """The file's dialect. A first row with the `expected` names is a header; with None, a doubtful one is not."""
     lines = _first_lines(path)
     with reading(path):
         separator = _separator(lines)
@@ -71,7 +71,8 @@ def sniff(path: Path, header: bool | None, decimal_comma: bool, expected: Sequen
         header = has_names or _is_header(body, expected is not None)
     sample = body[header:]
     if not sample:
-        remedy = "give a table with a row for each example; plain text goes in --text"
+        as_text = wording(python="needs `text=True`", command="goes in --text")
+        remedy = f"give a table with a row for each example; plain text {as_text}"
         raise error("N501", "the file has no rows of data", help=remedy, location=Location(str(path)))
     # A separator at the end of each row adds no column.
     filled = max((index + 1 for cells in body for index, cell in enumerate(cells) if cell.strip()), default=1)

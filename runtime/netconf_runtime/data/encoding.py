@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netconf.diagnostics import NetconfError, error
+from netconf.diagnostics import NetconfError, error, option
 from netconf_runtime.archive.metadata import Column
 from netconf_runtime.data.cells import category, fold, is_missing, listed, looks_numeric, natural, to_number
 from netconf_runtime.data.storage import Array, Store, collect
@@ -24,7 +24,7 @@ class Field:
     column: Column
     learn: bool = False
     is_probability: bool = False
-    is_optional: bool = False  # a feature that no model depends on yet, so --ignore and --categorical apply
+    is_optional: bool = False  # a feature that no model depends on yet, so `ignore` and `categorical` apply
 
     @property
     def is_class_number(self) -> bool:
@@ -69,7 +69,9 @@ def encode(table: Table, fields: Sequence[Field], dtype: Any) -> Encoded:
 
 def _spellings(fields: Sequence[Field], chunks: Iterable[Chunk]) -> dict[int, set[str]]:
     found: dict[int, set[str]] = {place: set() for place, field in enumerate(fields) if field.is_text}
-    for chunk in chunks if found else ():
+    if not found:
+        return found
+    for chunk in chunks:
         for place, spellings in found.items():
             spellings.update(chunk.columns[place].tolist())
     return found
@@ -81,7 +83,7 @@ def _learned(field: Field, spellings: Iterable[str]) -> Field:
 
 
 def _codes(categories: Sequence[str], spellings: Iterable[str]) -> dict[str, float]:
-    """NaN for an unknown one. Letter case counts only where it tells two categories apart."""
+    """Each spelling's category code, or NaN. Letter case counts only where it tells two categories apart."""
     exact = {name: code for code, name in enumerate(categories)}
     alike = look_alikes(categories)
 
@@ -116,10 +118,11 @@ def cell_error(table: Table, field: Field, row: int) -> NetconfError:
     column, shown, categories = table.describe(field.index), listed([cell]), field.column.categories or ()
     name = table.names[field.index]
     is_number = np.isfinite(to_number(cell, table.parts[0].decimal_comma))
-    as_names = f"if the values are names of classes, pass --categorical {name}"
+    as_names = f"if the values are names of classes, pass {option('categorical', name)}"
     if is_missing(cell):
         code, message = "N503", f"{column} has no value here" + f", only {shown}" * bool(cell)
-        remedy = "fill it in, or delete the row" + f"; --ignore {name} leaves the column out" * field.is_optional
+        remedy = "fill it in, or delete the row"
+        remedy += f"; {option('ignore', name)} leaves the column out" * field.is_optional
     elif field.is_class_number and is_number:
         code, message = "N505", f"{shown} in {column} is not a class number from 0 to {len(categories) - 1}"
         remedy = f"for regression, give the output layer one output, identity activation and the MSE loss; {as_names}"
@@ -132,12 +135,13 @@ def cell_error(table: Table, field: Field, row: int) -> NetconfError:
     else:
         code, message = "N503", f"{shown} in {column} is {'too large' if is_number else 'not a number'}"
         remedy = _number_remedy(cell, name, field.is_optional)
-        remedy += "; if this row is a header, pass --header" * (row == 0 and not table.header)
+        remedy += f"; if this row is a header, pass {option('header', True)}" * (row == 0 and not table.header)
     return error(code, message, help=remedy, location=location)
 
 
 def _number_remedy(cell: str, column: str, is_optional: bool) -> str:
     if not looks_numeric(cell):
-        options = f"; or pass --categorical {column} if the column holds names, or --ignore {column}"
+        options = f"; or pass {option('categorical', column)} if the column holds names, or {option('ignore', column)}"
         return "correct it" + options * is_optional
-    return "write it as a plain, finite number such as -1234.5" + "; --decimal-comma reads 12,5 as 12.5" * ("," in cell)
+    comma = f"; {option('decimal_comma', True)} reads 12,5 as 12.5"
+    return "write it as a plain, finite number such as -1234.5" + comma * ("," in cell)

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Location, error, option
 from netconf.files import StrPath
 from netconf_runtime.data.cells import listed, natural
 
@@ -58,7 +58,7 @@ def find_files(source: StrPath | Sequence[StrPath], suffixes: tuple[str, ...] = 
     if not found:
         remedy = "name a file, a folder, or a pattern in quotes such as 'train/*.csv'"
         if re.fullmatch(r"-?\w+", name) and not Path(name).exists():
-            remedy += "; a column of labels goes in --label"
+            remedy += f"; a column of labels goes in {option('label')}"
         if "%d" in name:
             remedy = f"in place of DL4J's %d, write a star, in quotes: '{name.replace('%d', '*')}'"
         raise error("N501", problem, help=remedy, location=Location(name))

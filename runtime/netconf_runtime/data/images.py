@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Location, error, option
 from netconf_runtime.archive.metadata import Column, Layout, Metadata
 from netconf_runtime.data.array_files import load_idx
 from netconf_runtime.data.arrays import class_numbers
@@ -31,11 +31,9 @@ def read_idx(path: Path, labels: Store | None, ports: Ports, options: DataOption
     location, pixels = Location(str(path)), load_idx(path, options)
     if pixels.ndim != 3 or (labels is not None and labels.shape != pixels.shape[:1]):
         message = f"{len(pixels):,} entries of shape {list(pixels.shape[1:])} are not one image for each label"
-        raise error(
-            "N513", message, help="pass the images with --data and their labels with --labels", location=location
-        )
-    names = tuple(options.classes)
-    return _data_set(pixels, labels, names, ports, location)
+        remedy = f"pass the images with {option('data')} and their labels with {option('labels')}"
+        raise error("N513", message, help=remedy, location=location)
+    return _data_set(pixels, labels, tuple(options.classes), ports, location)
 
 
 def read_images(files: Sequence[Path], ports: Ports, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:

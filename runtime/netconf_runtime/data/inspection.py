@@ -1,7 +1,7 @@
 """Data without a model: whether it suits a configuration, and what network would suit it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputTyp
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.images import IMAGE_SUFFIXES
 from netconf_runtime.data.options import DataOptions
-from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.ports import Port, Ports, Task
 from netconf_runtime.data.reading import find_data, is_path, read_for
 from netconf_runtime.normalizers import Statistics
 
@@ -25,7 +25,7 @@ class Description:
     examples: int
     input_type: InputType
     outputs: int
-    task: Literal["classes", "flags", "values"]  # one of several; a yes or no for each output; numbers
+    task: Task
     label_per_step: bool
     class_names: tuple[str, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
@@ -42,7 +42,7 @@ def check_data(config: Configuration, data: Any, labels: Any = None, **options: 
 
 
 def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = None, **options: Any) -> Description:
-    """Tables are taken as sequences where there are several files, IDs or windows, unless `sequences` says."""
+    """The sizes and the task of a network for this data. Several files, IDs or windows mean `sequences`."""
     settings = DataOptions(**options)
     dataset = read_for(_open_ports(data, settings, sequences), data, labels, settings, Metadata(), labelled=True)
     statistics, is_whole = Statistics(), True
@@ -53,7 +53,7 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
     layout, names = dataset.metadata.layout, dataset.metadata.class_names or ()
     width, least, greatest = targets.values.shape[1], statistics.least.min(), statistics.greatest.max()
     is_count = is_whole and least >= 0 and not (layout and layout.kind == "windows")
-    task: Literal["classes", "flags", "values"] = "values"
+    task: Task = "values"
     if names or (is_count and greatest == 1 and np.isclose(statistics.mean.sum(), 1) and width > 1):
         task = "classes"
     elif is_count and width == 1 and 0 < greatest < min(MOST_NUMBERED_CLASSES, max(statistics.count / 2, 3)):

@@ -32,10 +32,9 @@ class DataOptions:
     deferred: bool = False  # another process checks the data, so arrays and images are read only when they are used
 
     def for_tables(self) -> list[str]:
-        """The options that are given and that only a table has a use for, as the command spells them."""
+        """The options that are given and that only a table has a use for."""
         names = "label", "features", "ignore", "categorical", "sequence_id", "order_by"
-        given = [name for name in names if getattr(self, name) not in (None, (), [])]
-        return ["--" + name.replace("_", "-") for name in given]
+        return [name for name in names if getattr(self, name) not in (None, (), [])]
 
     def completed_by(self, layout: Layout | None) -> Self:
         """With what a model remembers of its training data, where these options say nothing."""

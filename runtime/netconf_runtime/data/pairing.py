@@ -3,21 +3,18 @@
 import itertools
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netconf.diagnostics import error
+from netconf.diagnostics import error, option
 from netconf_runtime.data.cells import category, fold, listed
+from netconf_runtime.data.columns import Side
 from netconf_runtime.data.storage import spans
 from netconf_runtime.data.table import TEXT, Table
 
-if TYPE_CHECKING:
-    from netconf_runtime.data.tabular import Side
 
-
-def refuse_leaks(features: "Side", labels: "Side") -> None:
-    """A network may learn to give back its whole input, but one that gives back a part has been told the answer."""
+def refuse_leaks(features: Side, labels: Side) -> None:
+    """Refuses labels that are also features, unless all the features are labels, as for an autoencoder."""
     names = {fold(column.name): features.first_place + place for place, column in enumerate(features.columns)}
     leaked = [
         column.name
@@ -26,11 +23,11 @@ def refuse_leaks(features: "Side", labels: "Side") -> None:
     ]
     if 0 < len(leaked) < len(features.columns):
         message = f"the label {listed(leaked)} is among the features, so the network would be told the answer"
-        remedy = "leave it out of --features, or name it with --ignore"
+        remedy = f"leave it out of {option('features')}, or name it with {option('ignore')}"
         raise error("N507", message, help=remedy, location=features.location)
 
 
-def _same_values(one: "Side", place: int, other: "Side", other_place: int) -> bool:
+def _same_values(one: Side, place: int, other: Side, other_place: int) -> bool:
     return len(one.matrix) == len(other.matrix) and all(
         np.array_equal(one.matrix[span][:, place], other.matrix[span][:, other_place]) for span in spans(one.matrix)
     )
@@ -45,7 +42,7 @@ def shared_keys(table: Table, label_table: Table | None, features: Sequence[int]
 
 
 def require_in_step(table: Table, label_table: Table | None, features: Sequence[int], labels: Sequence[int]) -> None:
-    """For tables whose rows are paired by their order."""
+    """Where rows are paired by their order, the key columns that both tables have must agree."""
     for key, index in shared_keys(table, label_table, features).items():
         if label_table and key not in labels:
             _require_same_order(table, index, label_table, key)

@@ -12,13 +12,13 @@ from netconf.layers.wrappers import innermost
 from netconf.plan import Plan, Step
 from netconf.shapes import InputType, Length, show
 
-Task = Literal["classes", "flags", "values"]  # one of several; a yes or no for each output; numbers
+Task = Literal["classes", "flags", "values"]  # one class of several; a yes or no for each output; numbers
 DISTANCES = losses.MSE | losses.MAE | losses.L1 | losses.L2
 
 
 @dataclass(frozen=True)
 class Port:
-    """An input or an output. None is anything."""
+    """An input or an output of a network. A length of None takes any."""
 
     name: str
     size: Length = None  # features, channels or classes
@@ -36,7 +36,7 @@ class Port:
 
     @property
     def for_one_label(self) -> Self:
-        """What takes one label for each sequence: a vector, where only the network knows the output's last step."""
+        """The port for one label for each sequence. It is a vector if only the network knows the last step."""
         return replace(self, extent=()) if self.own_steps and self.is_sequence else self
 
     @property

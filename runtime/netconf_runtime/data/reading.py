@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic, Location, error
+from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.files import StrPath
 from netconf.formats.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
 from netconf_runtime.archive.metadata import Column, Metadata
@@ -28,18 +29,19 @@ from netconf_runtime.data.table import Table
 from netconf_runtime.data.tabular import Reader, read_table
 from netconf_runtime.data.text import read_text
 from netconf_runtime.data.windows import read_windows
-
-if TYPE_CHECKING:
-    from netconf_runtime.network import Network
+from netconf_runtime.network import Network
 
 
-def read_data(net: "Network", data: Any, labels: Any = None, *, labelled: bool = True, **options: Any) -> DataSet:
+def read_data(
+    net: Network, data: Any, labels: Any = None, *, labelled: bool = True, like: DataSet | None = None, **options: Any
+) -> DataSet:
     """Data for a network: a file, folder or glob, a data frame, an array, or a dict of arrays as in an .npz.
 
     `options` are the fields of DataOptions. What the model remembers of its training data,
-    such as columns and class names, holds for this data too.
+    such as columns and class names, holds for this data too. Before training, read validation data `like` the
+    training data for the same effect.
     """
-    settings, known = DataOptions(**options), net.metadata
+    settings, known = DataOptions(**options), known_to(net, like)
     dataset = read_for(Ports.of(net.plan), data, labels, settings, known, labelled=labelled)
     if settings.classes and not (labelled or known.labels or dataset.metadata.labels):
         dataset = _with_class_names(dataset, Ports.of(net.plan), settings.classes)
@@ -52,32 +54,38 @@ def read_data(net: "Network", data: Any, labels: Any = None, *, labelled: bool =
     if not (net.iteration and guessed):
         return dataset
     message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
-    warning = Diagnostic("N511", "warning", message, help="give the order of training with --classes or --characters")
-    return replace(dataset, notes=(*dataset.notes, warning))
+    remedy = f"give the order of training with {option('classes')} or {option('characters')}"
+    return replace(dataset, notes=(*dataset.notes, Diagnostic("N511", "warning", message, help=remedy)))
+
+
+def known_to(net: Network, training: DataSet | None) -> Metadata:
+    """What the network knows of its data, or will once it has been trained on this."""
+    return net.metadata if training is None else net.metadata.remembering(training.metadata)
 
 
 def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> DataSet:
-    """For predicting with a model that does not know them, such as one from DL4J."""
+    """Names the classes of unlabelled data, for a model that does not know them, such as one from DL4J."""
     labels = (Column("class", tuple(map(category, names)), as_index=ports.outputs[0].width == 1),)
-    share_out(labels, ports.outputs, "label", Location("--classes"))
+    share_out(labels, ports.outputs, "label", Location(option("classes")))
     return replace(dataset, metadata=replace(dataset.metadata, labels=labels))
 
 
 def read_for(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, *, labelled: bool) -> DataSet:
     completed, labels = options.completed_by(known.layout), labels if labelled else None
     dataset = _read(ports, data, labels, completed, known, labelled)
-    return replace(dataset, notes=(*dataset.notes, *_idle_options(dataset, options, labels)))
+    again = partial(read_for, ports, data, labels, options, known, labelled=labelled) if dataset.on_disk else None
+    return replace(dataset, notes=(*dataset.notes, *_idle_options(dataset, options, labels)), read_again=again)
 
 
 def _idle_options(dataset: DataSet, options: DataOptions, labels: Any) -> Iterator[Diagnostic]:
     kind = dataset.metadata.layout.kind if dataset.metadata.layout else None
     if kind not in ("arrays", "images", "text"):
         return
-    idle = options.for_tables() + ["--window"] * (options.window is not None and kind != "text")
+    idle = options.for_tables() + ["window"] * (options.window is not None and kind != "text")
     if labels is not None and (kind == "text" or (kind == "images" and dataset.names is not None)):
-        idle.append("--labels")
-    for option in idle:
-        yield Diagnostic("N511", "warning", f"{option} has no effect on {kind}", help="leave it out, or give a table")
+        idle.append("labels")
+    for name in map(option, idle):
+        yield Diagnostic("N511", "warning", f"{name} has no effect on {kind}", help="leave it out, or give a table")
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
@@ -105,7 +113,7 @@ def is_path(source: Any) -> TypeGuard[StrPath]:
 
 
 def find_data(source: StrPath) -> list[Path]:
-    """A folder that holds mostly images is taken for those."""
+    """The data files at a path. In a folder they are the images or the tables, whichever are more."""
     files = find_files(source, TABLE_SUFFIXES + images.IMAGE_SUFFIXES)
     is_picture = [path.name.lower().endswith(images.IMAGE_SUFFIXES) for path in files]
     wants_pictures = sum(is_picture) * 2 > len(files)
@@ -119,7 +127,7 @@ def _unpacked_size(path: Path) -> int:
 def _read_files(
     ports: Ports, files: Sequence[Path], labels: Any, options: DataOptions, known: Metadata, labelled: bool
 ) -> DataSet | None:
-    """Anything but tables."""
+    """Reads text, images or arrays. Gives None for tables."""
     path, suffix = files[0], files[0].suffix.lower()
     if options.text or (known.vocabulary and suffix not in (".npz", ".npy")):
         return read_text(files, ports, options, known)
@@ -133,9 +141,8 @@ def _read_files(
     given = _label_arrays(labels, options)
     if is_idx(path):
         if labelled and not given:
-            raise error(
-                "N507", "the images have no labels", help="pass their IDX file with --labels", location=location
-            )
+            remedy = f"pass their IDX file with {option('labels')}"
+            raise error("N507", "the images have no labels", help=remedy, location=location)
         return images.read_idx(path, given.get("labels"), ports, options)
     found = load_npz(path, options) if suffix == ".npz" else {"features": load_npy(path, options)}
     return arrays.from_arrays(found | given, ports, options, labelled, location)
@@ -178,7 +185,7 @@ def _read_tables(
     if any(port.is_sequence for port in ports.inputs):
         return read_sequences(reader)
     if options.sequence_id or options.order_by:
-        remedy = "start the network with a recurrent layer, or leave out --sequence-id and --order-by"
+        remedy = f"start the network with a recurrent layer, or drop {option('sequence_id')} and {option('order_by')}"
         raise error("N512", "the network takes no sequences", help=remedy, location=table.location)
     return read_table(reader)
 
@@ -192,7 +199,7 @@ def _header_names(known: Metadata) -> list[str] | None:
 
 
 def _has_a_sequence_a_row(reader: Reader) -> bool:
-    """A single table for a recurrent network is otherwise one sequence, with a step on each row."""
+    """Whether each row of a single table is a whole sequence, and not one step of a long one."""
     table, options, (port, *others) = reader.table, reader.options, reader.ports.inputs
     if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:
         return False

@@ -7,16 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
 from netconf_runtime.archive.metadata import Column
 from netconf_runtime.data.cells import holds_names, is_missing, listed, to_number
+from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pairing import require_in_step
 from netconf_runtime.data.parts import Part, Row
 from netconf_runtime.data.sequences import Runs, assemble
 from netconf_runtime.data.storage import Array, collect
 from netconf_runtime.data.table import TEXT, Chunk, Table
-from netconf_runtime.data.tabular import Reader, Side, require_equal_rows
+from netconf_runtime.data.tabular import Reader, require_equal_rows
 
 LAST = "-1"  # the name of the last cell of each row, in a table without a header
 ROWS_AT_ONCE = 1024
@@ -79,8 +80,7 @@ def read_rows(reader: Reader) -> DataSet:
     require_in_step(table, reader.label_table, [i for i in range(len(table.names)) if i not in ignored], named)
     if not reader.known.layout:
         message = f"each row is taken as a sequence, of up to {lengths.max()} steps"
-        remedy = "if each row is a step, pass --sequence-id or --window"
-        reader.notes.append(Diagnostic("N510", "note", message, help=remedy, location=table.location))
+        reader.notes.append(Diagnostic("N510", "note", message, help=_if_rows_are_steps(), location=table.location))
     features = Side(matrix, 0, [Column(f"value {index}") for index in range(width)], lengths, table.location)
     label_runs = Runs.single(np.arange(len(lengths)))
     data = assemble(reader, "rows", features, Runs.back_to_back(lengths), labels, label_runs, ())
@@ -104,7 +104,7 @@ def _recall_columns(reader: Reader) -> list[int]:
     found = [] if reader.label_table else [index for name in labels if (index := table.lookup(name)) is not None]
     if is_sure or not found or reader.options.label or holds_names(table.sample(found[0])):
         return found
-    remedy = f"if the rows hold labels, pass --label {labels[0]}"
+    remedy = f"if the rows hold labels, pass {option('label', labels[0])}"
     warning = Diagnostic("N511", "warning", "every cell is taken as a step", help=remedy, location=table.location)
     reader.notes.append(warning)
     return []
@@ -144,12 +144,16 @@ def _sequence(table: RaggedTable, row: Row, skipped: Sequence[int], width: int) 
         raise _bad_cell(Location(location.file, location.line, place + 1), cells[place].strip())
     if len(values) % width or not len(values):
         message = f"the row holds {len(values)} values, which are no whole number of steps of {width}"
-        remedy = "name the label with --label; if each row is a step, pass --sequence-id or --window"
+        remedy = f"name the label with {option('label')}; {_if_rows_are_steps()}"
         raise error("N506", message, help=remedy, location=location)
     return values.reshape(-1, width)
 
 
+def _if_rows_are_steps() -> str:
+    return f"if each row is a step, pass {option('sequence_id')} or {option('window')}"
+
+
 def _bad_cell(location: Location, cell: str) -> NetconfError:
     message = "a step has no value" if is_missing(cell) else f"{listed([cell])} is not a number"
-    remedy = "write each step as a plain number; name other cells with --label or --ignore"
+    remedy = f"write each step as a plain number; name other cells with {option('label')} or {option('ignore')}"
     return error("N503", message, help=remedy, location=location)

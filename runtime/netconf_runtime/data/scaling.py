@@ -2,19 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic, error
+from netconf.diagnostics import Diagnostic, error, option
 from netconf_runtime.data.cells import listed
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.sources import Source
+from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind, Normalizer, Scaling, Statistics
-
-if TYPE_CHECKING:
-    from netconf_runtime.network import Network
 
 FAR_FROM_ONE = 50
 
@@ -30,8 +27,10 @@ def fit_normalizer(data: DataSet, ports: Ports, kind: Kind) -> tuple[Normalizer 
         return Normalizer((Scaling.of_pixels(),)), []
     sources, own_ports = (*data.inputs, *data.outputs), (*ports.inputs, *ports.outputs)
     wanted = [_holds_numbers(source, port) for source, port in zip(sources, own_ports, strict=False)]
+    if not any(wanted):
+        return None, []
     found = [Statistics(port.axis) if scaled else None for port, scaled in zip(own_ports, wanted, strict=False)]
-    for inputs, outputs in data.pieces() if any(wanted) else ():
+    for inputs, outputs in data.pieces():
         for statistics, block in zip(found, (*inputs, *outputs), strict=True):
             if statistics:
                 statistics.add(block.values, block.mask)
@@ -48,9 +47,8 @@ def fit_normalizer(data: DataSet, ports: Ports, kind: Kind) -> tuple[Normalizer 
             name for name, same in zip(names, statistics.constant, strict=True) if same and name
         ):
             message = f"the same value stands in every training row of {listed(constant)}"
-            notes.append(
-                Diagnostic("N511", "warning", message, help="the network can learn nothing from such a column")
-            )
+            remedy = "the network can learn nothing from such a column"
+            notes.append(Diagnostic("N511", "warning", message, help=remedy))
     features, labels = tuple(scalings[: len(data.inputs)]), tuple(scalings[len(data.inputs) :])
     return (Normalizer(features, labels if any(labels) else ()) if any(scalings) else None), notes
 
@@ -66,8 +64,8 @@ def _names(source: Source, width: int) -> Sequence[str | None]:
     return named or [f"feature {index}" for index in range(width)]
 
 
-def normalizer_for(net: "Network", data: DataSet) -> tuple[Normalizer | None, list[Diagnostic]]:
-    """The model's own. Images for a model that says nothing are scaled as DL4J's image iterators scale them."""
+def normalizer_for(net: Network, data: DataSet) -> tuple[Normalizer | None, list[Diagnostic]]:
+    """The model's normalizer. Where a model from DL4J has none, images are scaled as DL4J's iterators do it."""
     is_pixels = data.metadata.layout is not None and data.metadata.layout.kind == "images"
     if net.normalizer or net.metadata.layout or not is_pixels:
         return net.normalizer, []
@@ -84,6 +82,5 @@ def unscaled_features(data: DataSet, ports: Ports) -> list[Diagnostic]:
     if (peak := max(peaks, default=0)) < FAR_FROM_ONE:
         return []
     message = f"the features are as large as {peak:.4g}, and are not scaled"
-    return [
-        Diagnostic("N511", "warning", message, help="pass --normalize standardize, or --normalize none to keep them so")
-    ]
+    remedy = f"pass {option('normalize', 'standardize')}, or {option('normalize', 'none')} to keep them so"
+    return [Diagnostic("N511", "warning", message, help=remedy)]

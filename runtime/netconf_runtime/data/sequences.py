@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Location, error, option
 from netconf_runtime.archive.metadata import Column
 from netconf_runtime.data.cells import category, listed
+from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.encoding import Field, encode
 from netconf_runtime.data.files import short_names, stem
@@ -17,7 +18,7 @@ from netconf_runtime.data.ports import Port
 from netconf_runtime.data.sources import Records, Sequences, Source
 from netconf_runtime.data.storage import Array, collect, spans
 from netconf_runtime.data.table import MOMENT, Table
-from netconf_runtime.data.tabular import LayoutKind, Reader, Side, require_equal_rows
+from netconf_runtime.data.tabular import LayoutKind, Reader, require_equal_rows
 
 
 class Runs(NamedTuple):
@@ -93,10 +94,11 @@ def assemble(
     uneven = (label_lengths != runs.lengths) & (label_lengths != 1)
     if uneven.any() and not options.align:
         first = int(uneven.argmax())
+        aligning = f"say where they meet with {option('align', 'start')} or end"
         raise error(
             "N507",
             f"sequence `{names[first]}` has {runs.lengths[first]} steps but {label_lengths[first]} labels",
-            help="give a label for each step or one for the sequence; or say where they meet with --align start or end",
+            help=f"give a label for each step or one for the sequence; or {aligning}",
             location=Location(str(reader.table.files[first])) if kind == "files" else features.location,
         )
     steps = np.maximum(runs.lengths, label_lengths)
@@ -154,7 +156,7 @@ def _require_steps(lengths: Array, table: Table) -> None:
 
 
 def _name_keys(names: Sequence[str]) -> dict[str, int]:
-    """A file may be named with or without its extension."""
+    """Each sequence's place by its name, with and without the extension."""
     return {key: place for spell in (stem, str) for place, key in enumerate(map(spell, names))}
 
 

@@ -21,7 +21,7 @@ class Block(NamedTuple):
     time_axis: int = 2
 
     def padded(self, steps: int) -> "Block":
-        """As if it were batched with a sequence of so many steps."""
+        """The block padded to this many steps."""
         if self.steps is None or steps == self.values.shape[self.time_axis]:
             return self
         more, count = (0, steps - self.values.shape[self.time_axis]), len(self.values)
@@ -62,7 +62,7 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Counting:
-    """`first, first + 1, ...` without the memory."""
+    """Stands for the array `first, first + 1, ...`, and takes no memory."""
 
     first: int = 0
 
@@ -145,7 +145,7 @@ class Records:
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Runs of records. Example `i` has `steps[i]` steps; `lengths[i]` records fill its first or its last ones."""
+    """Sequences of neighbouring records. Example `i` has `lengths[i]` of them, padded to `steps[i]`."""
 
     records: Records
     starts: Positions

@@ -49,7 +49,7 @@ class DiskArray:
 
 
 class Deferred(DiskArray):
-    """Each row is made when it is first wanted, and then kept on disk."""
+    """An array whose rows are each made when first wanted, and then kept on disk."""
 
     def __init__(self, shape: tuple[int, ...], dtype: Any, make: Callable[[Array], Iterable[Array]]) -> None:
         super().__init__(_temporary_file(), shape, dtype)

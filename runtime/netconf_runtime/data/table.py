@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from netconf.diagnostics import Diagnostic, Location, error
+from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.diagnostics.spelling import nearest
 from netconf_runtime.data.cells import fold, listed
 from netconf_runtime.data.dialect import BLANKS, Dialect, sniff
@@ -90,10 +90,12 @@ class Table:
 
     def _remedy(self, name: str) -> str:
         if name.lower().endswith((*TABLE_SUFFIXES, ".npy")):
-            return "name a column here; a file of features goes in --data, and one of labels in --labels"
+            files = f"a file of features goes in {option('data')}, and one of labels in {option('labels')}"
+            return f"name a column here; {files}"
         if self.header and (guess := nearest(name, self.names)):
             return f"did you mean `{guess}`?"
-        return f"name one, or give a number from 0 to {len(self.names) - 1}; --header and --no-header say what row 1 is"
+        header = f"{option('header', True)} and {option('header', False)} say what row 1 is"
+        return f"name one, or give a number from 0 to {len(self.names) - 1}; {header}"
 
     def index_in(self, part: Part, index: int) -> int:
         """Where one of the files has a column of the first file."""
@@ -151,8 +153,9 @@ class Table:
                 suspect = connection.execute("select bool_or(suspect) from parsed").fetchall()[0][0]
             else:
                 suspect = any(result["suspect"].any() for result in held)
-            for part in self.parts if suspect else ():
-                part.check_rows()
+            if suspect:
+                for part in self.parts:
+                    part.check_rows()
             yield lambda: map(_chunk, from_disk() if self.on_disk else held)
 
 
@@ -170,7 +173,7 @@ def _position(names: Sequence[str], name: str, location: Location) -> int | None
 
 
 def _dialects(files: Sequence[Path], examine: Callable[[Path], Dialect]) -> Iterator[Dialect]:
-    """Examines only the files that do not begin like the first."""
+    """Each file's dialect. A file that begins like the first is taken to have the same."""
     first = examine(files[0])
     yield first
     if len(files) > 1:

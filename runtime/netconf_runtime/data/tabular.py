@@ -2,51 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
-from netconf.diagnostics import Diagnostic, Location, error
-from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf.diagnostics import Diagnostic, Location, error, option
+from netconf_runtime.archive.metadata import Layout, Metadata
 from netconf_runtime.data import columns, pairing
+from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.encoding import Field, encode
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.sources import Records, Reshaped, Source
-from netconf_runtime.data.storage import Array, Store
 from netconf_runtime.data.table import Table
 
 LayoutKind = Literal["table", "files", "rows", "groups", "windows"]
 
 
-@dataclass(frozen=True)
-class Side:
-    """The features or the labels: some neighbouring columns of a matrix."""
-
-    matrix: Store
-    first_place: int
-    columns: Sequence[Column]
-    rows_per_file: Array
-    location: Location
-
-    def records(self, ports: Sequence[Port], role: str, dtype: Any, repeats: int = 1) -> list[Records]:
-        shares = columns.share_out(self.columns, ports, role, self.location, repeats)
-        return [
-            Records(
-                self.matrix,
-                [self.first_place + place for place in share],
-                [
-                    replace(self.columns[place], as_index=True) if port.indices else self.columns[place]
-                    for place in share
-                ],
-                dtype,
-            )
-            for port, share in zip(ports, shares, strict=True)
-        ]
-
-
 @dataclass
 class Reader:
-    """What the readers of the different layouts share."""
+    """The tables to read and the network to suit, with the steps that every layout of a table takes."""
 
     table: Table
     label_table: Table | None  # None where the labels are columns of `table`, or are not wanted
@@ -70,12 +44,12 @@ class Reader:
         if not self.labelled:
             return []
         if not (named or self.label_table) and self.known.layout and self.known.layout.labels_apart:
-            remedy = "pass --labels PATH, as in training, or name their column with --label"
+            remedy = f"pass {option('labels', 'PATH')}, as in training, or name their column with {option('label')}"
             raise error("N507", "the data has no labels", help=remedy, location=self.table.location)
         return columns.label_fields(self.label_table or self.table, named, self.options, self.known, self.ports.outputs)
 
     def named_labels(self, keys: Sequence[int] = ()) -> list[int]:
-        """A table of labels holds nothing else, apart from `keys`, unless --label says so."""
+        """The label columns. In a table of labels they are by default all but the `keys`."""
         table = self.label_table or self.table
         if (named := table.find(self.options.label)) or table is self.table:
             return named
@@ -117,10 +91,8 @@ class Reader:
         self, kind: LayoutKind, features: Side, labels: Side | None, sources: Sequence[Sequence[Source]], count: int
     ) -> DataSet:
         table, options = self.table, self.options
-        layout = Layout(
-            kind, table.names, table.header, options.sequence_id, options.order_by, options.window, options.per_sequence
-        )
-        layout = replace(layout, labels_apart=self.label_table is not None)
+        cutting = options.sequence_id, options.order_by, options.window, options.per_sequence
+        layout = Layout(kind, table.names, table.header, *cutting, labels_apart=self.label_table is not None)
         label_columns = tuple(labels.columns) if labels else self.known.labels
         inputs, outputs = sources
         return DataSet(
@@ -154,7 +126,7 @@ def _require_equal_files(table: Table, features: Side, labels: Side) -> None:
 
 
 def read_table(reader: Reader) -> DataSet:
-    """An example on each row."""
+    """Reads a table that has an example on each row."""
     table, label_table, ports = reader.table, reader.label_table, reader.ports
     fields = reader.feature_fields(reader.own_labels())
     used = [each.index for each in fields]

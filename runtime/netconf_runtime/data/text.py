@@ -15,7 +15,7 @@ from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.dialect import open_text
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
-from netconf_runtime.data.sources import Records, Sequences, Source
+from netconf_runtime.data.sources import Records, Sequences
 from netconf_runtime.data.storage import PIECE_BYTES, Array, Store, collect
 
 LONGEST_WHOLE_TEXT = 500
@@ -45,12 +45,10 @@ def read_text(files: Sequence[Path], ports: Ports, options: DataOptions, known: 
     starts = np.arange(0, length, window)
     steps = np.minimum(length - starts, window)
     (source,), (target,) = ports.inputs, ports.outputs
-    inputs: list[Source] = [
-        Sequences(_characters(matrix, source, vocabulary, ports.dtype), starts, steps, steps, source)
-    ]
-    outputs: list[Source] = [
-        Sequences(_characters(matrix, target, vocabulary, ports.dtype), starts + 1, steps, steps, target)
-    ]
+    inputs, outputs = (
+        [Sequences(_characters(matrix, port, vocabulary, ports.dtype), starts + shift, steps, steps, port)]
+        for port, shift in ((source, 0), (target, 1))
+    )
     metadata = Metadata(vocabulary=vocabulary, layout=Layout("text", window=window))
     return DataSet(
         inputs, outputs, Rows.all(len(starts)), metadata, None, files, notes, bool(options.stream), is_series=True
@@ -110,11 +108,7 @@ def encode_text(text: str, vocabulary: Sequence[str], location: Location | None 
 
 
 def require_text_network(ports: Ports, location: Location | None = None) -> None:
-    if (
-        len(ports.inputs) > 1
-        or len(ports.outputs) > 1
-        or not (ports.inputs[0].is_sequence and ports.outputs[0].is_sequence)
-    ):
+    if [port.is_sequence for port in (*ports.inputs, *ports.outputs)] != [True, True]:
         message = "text needs a network from one sequence to one sequence"
         remedy = "start with a recurrent layer or a sequence embedding, and end with an RnnOutputLayer"
         raise error("N509", message, help=remedy, location=location)
@@ -131,13 +125,7 @@ def check_vocabulary(
     remedy = f"{input_remedy(count)}, and the last layer's `nout` to {count}"
     if min(takes, gives) < count:
         unusual = [character for character in vocabulary if not (character.isascii() and character.isalnum())]
-        raise error(
-            "N509",
-            message,
-            notes=[f"besides letters and digits: {listed(unusual, 40)}"],
-            help=remedy,
-            location=location,
-        )
-    return (
-        (Diagnostic("N511", "warning", message, help=remedy, location=location),) if max(takes, gives) > count else ()
-    )
+        notes = [f"besides letters and digits: {listed(unusual, 40)}"]
+        raise error("N509", message, notes=notes, help=remedy, location=location)
+    warning = Diagnostic("N511", "warning", message, help=remedy, location=location)
+    return (warning,) if max(takes, gives) > count else ()

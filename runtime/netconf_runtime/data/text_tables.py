@@ -96,7 +96,7 @@ class TextFiles(Part):
                 raise error("N502", problem, help="close the quote", location=Location(location.file, first_line))
 
     def check_for_totals(self) -> None:
-        """A last row of sums would pass for an example."""
+        """Refuses a last row of sums, which would pass for an example."""
         with self.paths[-1].open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 4096, 0))
             lines = [line for line in file.read().decode("latin-1").splitlines() if re.search(r"\w", line)]

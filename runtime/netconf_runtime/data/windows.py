@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from netconf.diagnostics import error
+from netconf.diagnostics import error, option
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.sequences import reordered, row_order
@@ -17,8 +17,10 @@ from netconf_runtime.data.tabular import Reader
 def read_windows(reader: Reader, window: int) -> DataSet:
     table, ports, options = reader.table, reader.ports, reader.options
     if len(table.files) > 1 or reader.label_table or options.sequence_id or len(ports.inputs) > 1:
-        remedy = "give one table without --labels and --sequence-id; --label names the columns to forecast"
-        raise error("N512", "--window slides over one series, for one input", help=remedy, location=table.location)
+        message = f"{option('window')} slides over one series, for one input"
+        remedy = f"give one table without {option('labels')} and {option('sequence_id')}"
+        remedy += f"; {option('label')} names the columns to forecast"
+        raise error("N512", message, help=remedy, location=table.location)
     if not options.order_by:
         _refuse_newest_first(table)
     feature_fields = reader.feature_fields(table.find(options.order_by or ()))
@@ -28,7 +30,7 @@ def read_windows(reader: Reader, window: int) -> DataSet:
     count = len(features.matrix) - window + (labels is None)
     if count < 1 or window < 1:
         message = f"the series has {len(features.matrix):,} rows, which give no window of {window} steps"
-        raise error("N506", message, help="give more rows, or a shorter --window", location=table.location)
+        raise error("N506", message, help=f"give more rows, or a shorter {option('window')}", location=table.location)
     steps, one = np.broadcast_to(window, count), np.broadcast_to(1, count)
 
     def past(records: Records, port: Port) -> Source:
@@ -55,11 +57,11 @@ def read_windows(reader: Reader, window: int) -> DataSet:
 
 
 def _refuse_newest_first(table: Table) -> None:
-    """Many exports are so, and a network would learn from them to forecast the past."""
+    """Refuses a series whose dates run backwards, from which a network would learn to forecast the past."""
     for index, name in enumerate(table.names):
         if _run_backwards(table.sample(index)):
             message = f"the dates in {table.describe(index)} run backwards"
-            raise error("N512", message, help=f"pass --order-by {name}", location=table.location)
+            raise error("N512", message, help=f"pass {option('order_by', name)}", location=table.location)
 
 
 def _run_backwards(cells: list[str]) -> bool:

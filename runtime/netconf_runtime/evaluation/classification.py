@@ -81,10 +81,8 @@ class Classification:
 
     def report(self) -> dict[str, Any]:
         counts, total = self._counts(), self._pairs.total()
-        classes = [{"name": name} | figures for name, figures in zip(self.names, counts.each(), strict=True)]
         areas = [curve.report() for curve in self.curves]
-        for figures, own_areas in zip(classes, areas, strict=False):
-            figures.update(own_areas)
+        classes = [{"name": name} | figures for name, figures in zip(self.names, counts.each(areas), strict=True)]
         report: dict[str, Any] = {
             "kind": "classification",
             "count": total,

@@ -27,11 +27,13 @@ class Counts:
             "matthews": ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
         }
 
-    def each(self) -> list[dict[str, Any]]:
+    def each(self, areas: list[dict[str, float | None]]) -> list[dict[str, Any]]:
+        """The counts and figures of each class, with its `areas` if there are any."""
         figures = self.figures()
         return [
             {name: int(counts[index]) for name, counts in vars(self).items()}
             | {name: number(values[index]) for name, values in figures.items()}
+            | (areas[index] if areas else {})
             for index in range(len(self.true_positives))
         ]
 

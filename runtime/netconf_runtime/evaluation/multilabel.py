@@ -42,13 +42,11 @@ class MultiLabel:
     def report(self) -> dict[str, Any]:
         counts = Counts(*self._counts)
         right, totals = counts.true_positives + counts.true_negatives, self._counts.sum(0)
+        areas = [curve.report() for curve in self.curves]
         outputs = [
             {"name": name, "accuracy": number(accuracy)} | figures
-            for name, accuracy, figures in zip(self.names, ratio(right, totals), counts.each(), strict=True)
+            for name, accuracy, figures in zip(self.names, ratio(right, totals), counts.each(areas), strict=True)
         ]
-        areas = [curve.report() for curve in self.curves]
-        for figures, own_areas in zip(outputs, areas, strict=False):
-            figures.update(own_areas)
         return {
             "kind": "multi_label",
             "count": self._rows,

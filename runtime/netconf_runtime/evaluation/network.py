@@ -17,7 +17,7 @@ Evaluation = Classification | MultiLabel | Regression
 def evaluate(
     net: Network, data: DataSet, *, top_n: int = 1, threshold: float | None = None, roc: bool = False
 ) -> dict[str, Evaluation]:
-    """By output name, and in the labels' own units. Two classes and yes-or-no outputs always get their ROC areas."""
+    """An evaluation for each output, in the labels' own units. Yes-or-no answers always get their ROC areas."""
     ports = Ports.of(net.plan).outputs
 
     def start(meaning: Meaning, port: Port) -> Evaluation:

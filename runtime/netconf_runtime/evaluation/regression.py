@@ -12,7 +12,7 @@ MOST_COLUMNS_SHOWN = 30
 
 
 class Regression:
-    """Sums are kept in float64 and about each column's first label, so that a large offset costs no precision."""
+    """The errors of each column. Sums are taken about its first label, so a large offset costs no precision."""
 
     def __init__(self, names: Sequence[str] | None = None, *, axis: int = 1) -> None:
         self.names, self.axis = list(names or ()), axis

@@ -1,22 +1,23 @@
-"""Takes a trained network out of netconf: to ONNX, Keras, C, Java or plain weights."""
+"""Takes a trained network out of netconf: to ONNX, Keras, C, Java, plain weights or DL4J's own files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from netconf.diagnostics import Diagnostic, error, raise_errors
+from netconf.diagnostics import Diagnostic, error, option, raise_errors
 from netconf.files import StrPath, writing
+from netconf.formats import NATIVE
+from netconf.formats.exporting import changes_on_export, export_configuration
+from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.export.checking import Verdict, verify
 from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
 from netconf_runtime.export.job import Job, Shape
 from netconf_runtime.export.staging import publish, staged
-from netconf_runtime.export.targets import target_of
+from netconf_runtime.export.targets import MODEL_ZIP, TARGETS, OwnFormat, target_of
+from netconf_runtime.network import Network
+from netconf_runtime.training.saving import refuse_replacing_model
 
-if TYPE_CHECKING:
-    from netconf_runtime import Network
-
-__all__ = ["Report", "Verdict", "export"]
+__all__ = ["TARGETS", "Report", "Verdict", "export"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Report:
 
 
 def export(
-    net: "Network",
+    net: Network | Archive,
     path: StrPath,
     *,
     masks: bool = False,
@@ -38,20 +39,32 @@ def export(
     normalizer: bool = True,
     input_shapes: Sequence[Shape] | None = None,
     check: bool = True,
+    release: str | None = None,
+    short: bool = False,
     force: bool = False,
 ) -> Report:
     """Write `net` in the format of the path's suffix, and check the result. After an error, no file has changed.
 
     The export computes `net.predict`, or `net.output` without the `normalizer`. With `masks` it also takes feature
     masks, and with `streaming` it takes and gives the recurrent state. `input_shapes` fixes lengths that the
-    configuration leaves open: the shape of one example for each input, in DL4J's axes. Only with `force`
-    does it replace a file that netconf did not write.
+    configuration leaves open: the shape of one example for each input, in DL4J's axes.
+
+    DL4J's own formats take a `release`, and JSON and YAML may be in the `short` form. They can hold an `Archive`
+    that netconf cannot run. Only with `force` does an export replace a file that netconf did not write.
     """
     output = Path(path)
     target = target_of(output)
-    for option, is_set in {"masks": masks, "streaming": streaming}.items():
-        if is_set and option not in target.options:
-            raise error("N321", f"the option `{option}` does not apply to {target.name}", help="leave it out")
+    given = {"masks": masks, "streaming": streaming, "release": release, "short": short}
+    if isinstance(target, OwnFormat):
+        given |= {"normalizer": not normalizer, "input_shapes": bool(input_shapes)}
+    for keyword, is_set in given.items():
+        if is_set and keyword not in target.options:
+            raise error("N321", f"{option(keyword)} does not apply to {target.name}", help="leave it out")
+    if short and release:
+        raise error("N321", "the short form belongs to no release", help=f"leave out {option('release')}")
+    if isinstance(target, OwnFormat):
+        return _export_own(net, output, target, release, short, force)
+    net = net if isinstance(net, Network) else Network.from_archive(net, "numpy")
     job = Job.of(net, input_shapes, normalizer, masks, streaming)
     if input_shapes is None:
         job = with_stated_sizes(job, fixes_images=target.needs_fixed_sizes)
@@ -63,3 +76,16 @@ def export(
         raise_errors(notes)
         verdict = verify(target, job, draft) if check else Verdict(reason="the check was turned off")
         return Report(publish(draft, output, None if force else target.mark), verdict, tuple(notes))
+
+
+def _export_own(
+    net: Network | Archive, output: Path, target: OwnFormat, release: str | None, short: bool, force: bool
+) -> Report:
+    changes = changes_on_export(net.config, release or (NATIVE if target is MODEL_ZIP else None), short)
+    if target is MODEL_ZIP:
+        if not force:
+            refuse_replacing_model(output, by=net)
+        write_archive(output, net.to_archive() if isinstance(net, Network) else net, release)
+    else:
+        export_configuration(net.config, output, release, short, force)
+    return Report((output,), Verdict(reason="DL4J's own formats need no translation"), tuple(changes))

@@ -14,7 +14,7 @@ from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.probes import Unchecked, probes_for, reference
 from netconf_runtime.export.staging import staged
-from netconf_runtime.export.targets import Target
+from netconf_runtime.export.targets import ExportTarget
 
 TOLERANCE = 1e-4
 """Of the largest output, or of 1 if that is more."""
@@ -42,7 +42,7 @@ class _Gap(NamedTuple):
     allowed: float
 
 
-def verify(target: Target, job: Job, path: Path) -> Verdict:
+def verify(target: ExportTarget, job: Job, path: Path) -> Verdict:
     """Raises NetconfError for a mismatch."""
     try:
         with np.errstate(all="ignore"):
@@ -61,7 +61,7 @@ def failure(runtime: str, output: object) -> NetconfError:
     return error("N325", f"{runtime} cannot run the export", notes=[str(output).strip()[:2000]], help=remedy)
 
 
-def _gaps(target: Target, job: Job, path: Path, probes: Sequence[Probe]) -> Iterator[_Gap]:
+def _gaps(target: ExportTarget, job: Job, path: Path, probes: Sequence[Probe]) -> Iterator[_Gap]:
     for probe, results in zip(probes, target.load().run(job, path, probes), strict=True):
         single, double = reference(job, probe), reference(job, probe, "float64")
         for name, found, wanted, exact in zip(job.plan.outputs, results, single, double, strict=True):
@@ -91,7 +91,7 @@ def _distance(found: Array, wanted: Array) -> float:
     return float(np.where(np.isnan(differences), math.inf, differences).max(initial=0))
 
 
-def _first_wrong_step(target: Target, job: Job, path: Path, probes: Sequence[Probe]) -> Step | None:
+def _first_wrong_step(target: ExportTarget, job: Job, path: Path, probes: Sequence[Probe]) -> Step | None:
     opened = job.with_every_output()
     try:
         with staged(path) as draft:
@@ -102,7 +102,7 @@ def _first_wrong_step(target: Target, job: Job, path: Path, probes: Sequence[Pro
     return next((step for step in job.plan.steps if step.name in wrong), None)
 
 
-def _mismatch(target: Target, gap: _Gap, first: Step | None) -> NetconfError:
+def _mismatch(target: ExportTarget, gap: _Gap, first: Step | None) -> NetconfError:
     step = first or gap.step
     return error(
         "N324",

@@ -1,4 +1,4 @@
-"""The formats, by suffix. A new one is a module that follows `Writer`, and a row of TARGETS."""
+"""Every format of export, by suffix. A new one is a module that follows `Writer`, and a row of TARGETS."""
 
 import importlib
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol, cast
 
 from netconf.diagnostics import Diagnostic, Location, error
+from netconf.formats.source import SUFFIXES
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.staging import SIGNATURE
@@ -25,13 +26,16 @@ class Writer(Protocol):
 
 
 @dataclass(frozen=True)
-class Target:
+class ExportTarget:
+    """A format that netconf translates a network into, and can check."""
+
     name: str
     module: str
     runtime: str
     """What runs it in the check."""
     extra: str | None = None
     options: tuple[str, ...] = ()
+    """The keywords of `export` that it takes besides those of every such format."""
     needs_fixed_sizes: bool = False
     mark: bytes = SIGNATURE.encode()
     """What the writer leaves near the start or end of each file, and other programs do not."""
@@ -46,24 +50,34 @@ class Target:
             raise error("N322", message, help=installation(self.extra)) from None
 
 
-_CSV = Target("a folder of CSV files", "weights.csv_folder", "the weights read back")
-TARGETS = {
-    ".onnx": Target(
-        "ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming"), mark=b"\x12\x07netconf"
-    ),  # the producer
-    ".keras": Target("Keras", "keras", "Keras", "keras"),
-    ".c": Target("C", "source.c", "the compiled C", options=("streaming",), needs_fixed_sizes=True),
-    ".java": Target("Java", "source.java", "the compiled Java", options=("streaming",), needs_fixed_sizes=True),
-    ".safetensors": Target(
+@dataclass(frozen=True)
+class OwnFormat:
+    """A format of DL4J's own, which holds the network as it is."""
+
+    name: str
+    options: tuple[str, ...]
+
+
+MODEL_ZIP = OwnFormat("a model zip", ("release",))
+_CSV = ExportTarget("a folder of CSV files", "weights.csv_folder", "the weights read back")
+_ONNX_PRODUCER = b"\x12\x07netconf"
+TARGETS: dict[str, ExportTarget | OwnFormat] = {
+    **dict.fromkeys(SUFFIXES, OwnFormat("a configuration", ("release", "short"))),
+    ".zip": MODEL_ZIP,
+    ".onnx": ExportTarget("ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming"), mark=_ONNX_PRODUCER),
+    ".keras": ExportTarget("Keras", "keras", "Keras", "keras"),
+    ".c": ExportTarget("C", "source.c", "the compiled C", options=("streaming",), needs_fixed_sizes=True),
+    ".java": ExportTarget("Java", "source.java", "the compiled Java", options=("streaming",), needs_fixed_sizes=True),
+    ".safetensors": ExportTarget(
         "safetensors", "weights.safetensors", "the weights read back", "safetensors", mark=b'{"netconf.'
     ),
-    ".npz": Target("NumPy's format", "weights.npz", "the weights read back"),
+    ".npz": ExportTarget("NumPy's format", "weights.npz", "the weights read back"),
     ".csv": _CSV,
     "": _CSV,
 }
 
 
-def target_of(path: Path) -> Target:
+def target_of(path: Path) -> ExportTarget | OwnFormat:
     if path.suffix.lower() not in TARGETS:
         raise error(
             "N320",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netconf.diagnostics import error
+from netconf.diagnostics import error, option
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.cells import listed
 from netconf_runtime.data.ports import Ports
@@ -17,16 +17,15 @@ def forecast(net: Network, data: DataSet, ahead: int) -> tuple[list[str], Array]
     """
     ports, known = Ports.of(net.plan), data.metadata
     if not (known.layout and known.layout.window and known.layout.kind == "windows"):
-        raise error("N703", "the model was not trained on windows of a series", help="give their length with --window")
+        remedy = f"give their length with {option('window')}"
+        raise error("N703", "the model was not trained on windows of a series", help=remedy)
     (source,), (target, *_) = ports.inputs, ports.outputs
     names = [column.name for column in known.labels or known.features]
     unknown = [column.name for column in known.features if column.categories or column.name not in names]
     if len(names) != target.size or (unknown and ahead > 1):
-        raise error(
-            "N703",
-            f"the model needs future values of {listed(unknown or names)}, which it does not predict as numbers",
-            help="train it without --label, so that it predicts all its columns; or predict one step with --ahead 1",
-        )
+        message = f"the model needs future values of {listed(unknown or names)}, which it does not predict as numbers"
+        remedy = f"train it without {option('label')}, so that it predicts all its columns"
+        raise error("N703", message, help=f"{remedy}; or predict one step with {option('ahead', 1)}")
     (last,), _ = data.blocks(data.rows.between(len(data) - 1, len(data)))
     x = last.values.copy()
     is_time_last = source.is_sequence and not source.channels_last

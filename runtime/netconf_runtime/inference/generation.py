@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netconf.diagnostics import error
+from netconf.diagnostics import error, option
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.storage import Array
 from netconf_runtime.data.text import USUAL_STEPS, character_inputs, check_vocabulary, encode_text, require_text_network
@@ -27,7 +27,7 @@ def generate(
     ports, vocabulary = Ports.of(net.plan), tuple(characters or net.metadata.vocabulary)
     require_text_network(ports)
     if not vocabulary:
-        remedy = "train it with `netconf fit --text`, or give its characters in index order with --characters"
+        remedy = f"train it with {option('text', True)}, or list its characters in order with {option('characters')}"
         raise error("N703", "the model has no vocabulary", help=remedy)
     check_vocabulary(vocabulary, ports)
     random = np.random.default_rng(seed)

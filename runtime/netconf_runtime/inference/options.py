@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from netconf.diagnostics import error
+from netconf.diagnostics import error, option
 from netconf_runtime.archive import Column
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.cells import category, listed
@@ -18,27 +18,28 @@ def with_class_names(net: Network, data: DataSet, classes: Sequence[str]) -> Dat
         return data
     (task, own), *others = found
     if (net.metadata.labels or net.metadata.vocabulary) and not all(name.isdigit() for name in own):
-        raise error("N704", f"the model has its own names for its outputs: {listed(own)}", help="leave out --classes")
+        message = f"the model has its own names for its outputs: {listed(own)}"
+        raise error("N704", message, help=f"leave out {option('classes')}")
     if not others and len(own) == len(names):
         labels = tuple(map(Column, names)) if task == "flags" else (Column("class", names),)
         data = replace(data, metadata=replace(data.metadata, labels=labels))
     if not _are_called(names, meanings(net, data)):
-        message = f"--classes gives {len(names)} names, but the model gives {_described(found)}"
+        message = f"{option('classes')} gives {len(names)} names, but the model gives {_described(found)}"
         raise error("N704", message, help="give a name for each class of a single output, or leave the option out")
     return data
 
 
 def refuse_idle(found: Sequence[Meaning], *, top_n: int = 1, threshold: float | None = None, roc: bool = False) -> None:
-    """In a graph, it is enough that one output has a use for an option."""
+    """Refuses an option for which none of the outputs has a use."""
     uses: list[tuple[bool, str, str, Callable[[Meaning], bool]]] = [
-        (top_n > 1, "--top-n", "one class of several", lambda each: each.task == "classes"),
-        (threshold is not None, "--threshold", "a yes or a no", _says_yes_or_no),
-        (roc, "--roc", "probabilities", lambda each: each.task != "values"),
+        (top_n > 1, option("top_n"), "one class of several", lambda each: each.task == "classes"),
+        (threshold is not None, option("threshold"), "a yes or a no", _says_yes_or_no),
+        (roc, option("roc"), "probabilities", lambda each: each.task != "values"),
     ]
-    for is_given, option, needs, applies in uses:
+    for is_given, name, needs, applies in uses:
         if is_given and not any(map(applies, found)):
-            message = f"{option} is for an output that gives {needs}, but the model gives {_described(found)}"
-            raise error("N704", message, help=f"leave out {option}")
+            message = f"{name} is for an output that gives {needs}, but the model gives {_described(found)}"
+            raise error("N704", message, help=f"leave out {name}")
 
 
 def _says_yes_or_no(meaning: Meaning) -> bool:
@@ -46,7 +47,7 @@ def _says_yes_or_no(meaning: Meaning) -> bool:
 
 
 def _are_called(names: tuple[str, ...], found: Sequence[Meaning]) -> bool:
-    """Outputs for which the data has no class get names of their own."""
+    """Whether an output's classes have these names, apart from those that the data never used."""
     return any(
         tuple(own[: len(names)]) == names and all(name.startswith("unused_") for name in own[len(names) :])
         for _, own in found

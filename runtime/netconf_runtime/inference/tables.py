@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from netconf.diagnostics import error
+from netconf.diagnostics import error, option
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.cells import to_number
 from netconf_runtime.data.ports import Port, Ports
@@ -89,8 +89,8 @@ def _columns(values: Array, meaning: Meaning, threshold: float | None) -> Column
         values = np.hstack([1 - values, values])
     if values.shape[1] != len(meaning.names):  # an image, say, with its values in DL4J's order
         if threshold is not None and meaning.task != "values":
-            message = "--threshold is for rows of probabilities, and an image's are written as they are"
-            raise error("N704", message, help="leave out --threshold")
+            message = f"{option('threshold')} is for rows of probabilities, and an image's are written as they are"
+            raise error("N704", message, help=f"leave out {option('threshold')}")
         return [(f"output_{index}", column) for index, column in enumerate(values.T)]
     named = list(zip(meaning.names, values.T, strict=True))
     prefix = "output_" * meaning.names[0].isdigit()

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from netconf.diagnostics import Location, error
+from netconf.diagnostics import Location, error, option, wording
 from netconf.layers import CenterLossOutputLayer, OCNNOutputLayer
 from netconf.losses import FMeasure
 from netconf_runtime.data import DataOptions, DataSet, read_data
 from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.reading import known_to
 from netconf_runtime.data.storage import Array
 from netconf_runtime.engine.loop import Step
 from netconf_runtime.mpi.part import Part, outline
@@ -36,13 +37,20 @@ class Ranks:
         self._world.everywhere(Part.call, functools.partial(function, *arguments))
 
     def read_data(
-        self, net: Network, data: Any, labels: Any = None, *, labelled: bool = True, **options: Any
+        self,
+        net: Network,
+        data: Any,
+        labels: Any = None,
+        *,
+        labelled: bool = True,
+        like: DataSet | None = None,
+        **options: Any,
     ) -> DataSet:
         """Rank 0 reads and checks it all. The others put off what reading they can, until examples fall to them."""
         key, deferring = len(self._part.data), DataOptions(**options, deferred=options.get("stream") is not False)
-        request = Ports.of(net.plan), data, labels, deferring, replace(net.metadata, other_entries={})
+        request = Ports.of(net.plan), data, labels, deferring, replace(known_to(net, like), other_entries={})
         with self._world.meanwhile(Part.read, key, *request, labelled=labelled) as outlines:
-            found = self._part.data[key] = read_data(net, data, labels, labelled=labelled, **options)
+            found = self._part.data[key] = read_data(net, data, labels, labelled=labelled, like=like, **options)
         own = outline(found)
         if others := [rank for rank, each in enumerate(outlines, 1) if each != own]:
             remedy = "give every machine the same files, whole: netconf shares the examples out"
@@ -57,11 +65,12 @@ class Ranks:
         for step in net.plan.steps:
             if any(isinstance(part, _NO_SUMS) for _, part in step.node.walk()):
                 message = f"{step.label} learns from the batch as a whole, so ranks cannot share it"
-                raise error("N741", message, path=step.path, help="train it without --mpi")
+                remedy = wording(python="train it without `ranks=`", command="train it without --mpi")
+                raise error("N741", message, path=step.path, help=remedy)
             has_statistics = any(param.trained and param.role == "statistic" for param in step.params)
             if has_statistics and batch_size < 2 * self.size:
                 message = f"{step.label} needs two examples on each rank, but {self.size} ranks share {batch_size}"
-                raise error("N741", message, path=step.path, help="raise --batch-size, or take fewer ranks")
+                raise error("N741", message, path=step.path, help=f"raise {option('batch_size')}, or take fewer ranks")
 
     def steps(self, net: Network, data: DataSet, layer: str | None = None) -> Step:
         """Gives all ranks the network. The result trains it, or pretrains `layer`, on the examples of given numbers."""

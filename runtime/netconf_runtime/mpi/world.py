@@ -87,6 +87,6 @@ class World:
             located = (replace(each, notes=(*each.notes, place)) for each in problem.diagnostics)
             return Outcome(failure=type(problem)(*located))
         except Exception as problem:
-            remedy = "check that every machine has the same packages; without --mpi, the command may show more"
+            remedy = "check that every machine has the same packages; a single process may show more"
             notes = place, traceback.format_exc().rstrip()
             return Outcome(failure=error("N742", f"a rank failed with {problem!r}", notes=notes, help=remedy))

@@ -1,12 +1,11 @@
 """What is wrong with a run, and what to try. A rule speaks once, of its worst layer, and only of a lasting fault."""
 
 import math
-import shlex
 from collections.abc import Iterator
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic
+from netconf.diagnostics import Diagnostic, option, override
 from netconf_runtime.backend import Array
 from netconf_runtime.stats.description import LayerFacts
 from netconf_runtime.stats.record import Record
@@ -47,7 +46,7 @@ def _unscaled(record: Record, labels: bool) -> Advice:
             message = f"{subject} is not scaled: its mean is {mean:.3g} and its deviation {deviation:.3g}"
             is_bounded = labels and layer.activation != "Identity"  # then a normalizer leaves its labels alone
             remedy = _try(f"{layer.prefix}activation=identity") if is_bounded else "try"
-            yield _advice(code, message, f"{remedy} --normalize standardize")
+            yield _advice(code, message, f"{remedy} {option('normalize', 'standardize')}")
             return
 
 
@@ -173,7 +172,7 @@ def _overfitting(record: Record) -> Advice:
             f"the network overfits: since epoch {number[best]:.0f} the validation score has risen from "
             f"{validation[best]:.4g} to {validation[-1]:.4g}, while the training score fell"
         )
-        remedy = f"pass --keep best, or {_try(f'{largest.prefix}l2=0.01')}"
+        remedy = f"pass {option('keep', 'best')}, or {_try(f'{largest.prefix}l2=0.01')}"
         yield _advice("N738", message, remedy, (f"{largest.label} has the most weights",))
 
 
@@ -219,7 +218,7 @@ def _try_pace(record: Record, layer: LayerFacts, factor: float) -> str:
 
 
 def _try(*settings: str) -> str:
-    return "try " + " ".join(f"--set {shlex.quote(setting)}" for setting in settings)
+    return f"try {override(*settings)}"
 
 
 def _advice(code: str, message: str, remedy: str, notes: tuple[str, ...] = ()) -> Diagnostic:

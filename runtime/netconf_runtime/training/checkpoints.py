@@ -73,7 +73,7 @@ class Checkpoints(Listener):
         self._due = time.monotonic() + self._seconds
         if self._stop.signal_number:
             message = f"stopped by {signal.Signals(self._stop.signal_number).name} after {moment}"
-            remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on from here"
+            remedy = f"{self.run.how_to_resume()} to go on from here"
             raise Interrupted.by(self._stop.signal_number, message, remedy, self.run.checkpoint)
 
     def _log(self, history: History) -> None:

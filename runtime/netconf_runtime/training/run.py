@@ -5,6 +5,7 @@ Each model is replaced atomically, and the checkpoint holds its own progress, so
 
 import functools
 import hashlib
+import itertools
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from netconf.diagnostics import Location, NetconfError, error
+from netconf.diagnostics import Location, NetconfError, error, option, wording
 from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
 from netconf_runtime.archive import Progress
@@ -66,6 +67,15 @@ class Run:
         self.last_good = self.folder / "last_good.zip"
         self.stats = self.folder / "stats.sqlite"
 
+    @classmethod
+    def beside(cls, model: Path, resume: bool = False) -> "Run":
+        """The first free folder of `MODEL.run`, `MODEL.run2`..., or to `resume` the last one used."""
+        names = (model.with_name(f"{model.stem}.run{number if number > 1 else ''}") for number in itertools.count(1))
+        used = None
+        while (folder := next(names)).exists():
+            used = folder
+        return cls(used) if resume and used else cls(folder, only_if_stopped=True)
+
     @property
     def files(self) -> list[Path]:
         models = self.checkpoint, self.best, self.former_best, self.last_good
@@ -76,9 +86,11 @@ class Run:
         if not self.checkpoint.exists():
             return net
         if load(self.configuration) != net.config:
-            raise self.refusal("the run began with another configuration", "give the same file and the same --set")
+            remedy = wording(python="give the same one", command="give the same file and the same --set")
+            raise self.refusal("the run began with another configuration", remedy)
         if (weights := self.origin().weights) and weights != origin_of(net)().weights:
-            remedy = "give the model or --weights that it began with, or name a new folder"
+            start = wording(python="the network", command="the model or --weights")
+            remedy = f"give {start} that it began with, or name a new folder"
             raise self.refusal("the run began with other weights", remedy)
         return Network.load(self.checkpoint, net.backend.name)
 
@@ -107,7 +119,8 @@ class Run:
 
     def require_free(self) -> None:
         if any(path.exists() for path in self.files):
-            raise self.refusal("the folder holds a run already", "pass --resume to go on with it, or name a new folder")
+            remedy = f"pass {option('resume', True)} to go on with it, or name a new folder"
+            raise self.refusal("the folder holds a run already", remedy)
 
     def require_same(self, job: dict[str, Any]) -> None:
         with self._using_files():
@@ -171,6 +184,12 @@ class Run:
         if not self.best.exists():
             return None
         return Snapshot.of(Network.load(self.best, "numpy"))
+
+    def how_to_resume(self) -> str:
+        return wording(
+            python=f"train `run.latest(net)` with `run=Run({str(self.folder)!r}), resume=True`",
+            command=f"repeat the command with `--run {self.folder} --resume`",
+        )
 
     def refusal(self, message: str, remedy: str) -> NetconfError:
         return error("N701", message, help=remedy, location=Location(str(self.folder)))

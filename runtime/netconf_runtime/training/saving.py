@@ -1,5 +1,6 @@
 """Saving models without losing work: neither the file that is there, nor the training that has nowhere to go."""
 
+import itertools
 import os
 import shutil
 import tempfile
@@ -70,6 +71,13 @@ def save_or_rescue(net: Network, path: StrPath, release: str | None = None) -> N
         name = Path(path).with_suffix(".zip").name
         folder = rescue(failure, lambda folder: net.save(folder / name, release))
         raise with_note(failure, f"nothing is lost: the model was saved as {folder / name}") from None
+
+
+def save_stopped(net: Network, output: Path) -> Path:
+    """Saves unfinished work under the first free name of `OUTPUT.stopped.zip`, `OUTPUT.stopped2.zip`..."""
+    names = (output.with_suffix(f".stopped{number if number > 1 else ''}.zip") for number in itertools.count(1))
+    save_or_rescue(net, path := next(name for name in names if not name.exists()))
+    return path
 
 
 def rescue(failure: WriteError, write: Callable[[Path], None]) -> Path:

@@ -1,12 +1,14 @@
 """Training on a data set, with a normalizer, validation, early stopping and a run that can be resumed."""
 
 import functools
+import signal
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from netconf.diagnostics import Diagnostic, error
+from netconf.diagnostics import Diagnostic, error, option
 from netconf.files import WriteError
 from netconf.padding import for_padded_batches
 from netconf_runtime.archive import Progress
@@ -14,15 +16,17 @@ from netconf_runtime.data import Batch, DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
 from netconf_runtime.engine.divergence import DivergenceError
+from netconf_runtime.engine.learner import Learner
 from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.loop import Step, run_epochs
+from netconf_runtime.engine.pretraining import pretrained_names
 from netconf_runtime.evaluation.score import mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
 from netconf_runtime.training.run import Origin, Run, origin_of
-from netconf_runtime.training.saving import rescue, with_note
-from netconf_runtime.training.signals import StopRequest
+from netconf_runtime.training.saving import rescue, save_stopped, with_note
+from netconf_runtime.training.signals import Interrupted, StopRequest
 from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator
 
 if TYPE_CHECKING:
@@ -52,7 +56,7 @@ class Training:
     ranks: "Ranks | None" = None  # which share each batch, and have read the data
     rescues: bool = True  # a run whose folder cannot be written any more is saved in another, which `run` then names
     stop_signal: Callable[[], int] = lambda: 0  # asked after each batch; any but 0 stops training as that signal would
-    pretrain_epochs: int = 0  # that the caller runs before `fit`; the run only records them
+    pretrain_epochs: int = 0  # for each autoencoder layer, before the `epochs`
 
     held_out: DataSet | None = field(init=False)
     notes: list[Diagnostic] = field(init=False, default_factory=list)
@@ -60,7 +64,8 @@ class Training:
 
     def __post_init__(self) -> None:
         if self.patience is not None and self.validation is None:
-            raise error("N512", "early stopping needs validation data", help="pass --validation 0.2, or a file")
+            remedy = f"pass {option('validation', 0.2)}, or other data"
+            raise error("N512", "early stopping needs validation data", help=remedy)
         if self.ranks:
             self.ranks.require_divisible(self.net, self.batch_size)
         self._seed = self.net.plan.seed if self.seed is None else self.seed
@@ -70,6 +75,7 @@ class Training:
             self.held_out = self.validation
         self._prepare_network()
         self._choose_what_to_keep()
+        self._is_pretrained = not self.pretrain_epochs or self._progress is not None
         self._origin = origin_of(self.net, self.pretrain_epochs)
         if self.run and self._progress:
             self._warn_of_the_past(self.run.origin(), self._progress)
@@ -90,11 +96,13 @@ class Training:
         remedy = "for the result of an unbroken run, begin a new one"
         warn = functools.partial(Diagnostic, "N701", "warning", help=remedy)
         if (done.epoch, done.batch) > (self.epochs, 0):
-            self.notes.append(warn(f"the run is past --epochs {self.epochs} already, and is not taken back"))
+            self.notes.append(warn(f"the run is past {option('epochs', self.epochs)} already, and is not taken back"))
         if origin.pretrain_epochs not in (None, self.pretrain_epochs):
-            self.notes.append(warn(f"the run began with --pretrain-epochs {origin.pretrain_epochs}, which stands"))
+            began = option("pretrain_epochs", origin.pretrain_epochs)
+            self.notes.append(warn(f"the run began with {began}, which stands"))
         if self.keeps_best and self.held_out is None and done.best_score is None and done.epoch >= RESCORE_EVERY:
-            self.notes.append(warn(f"the run began without --keep best, so no epoch before {done.epoch} can be kept"))
+            best = option("keep", "best")
+            self.notes.append(warn(f"the run began without {best}, so no epoch before {done.epoch} can be kept"))
 
     def _prepare_network(self) -> None:
         net, ports = self.net, Ports.of(self.net.plan)
@@ -118,13 +126,53 @@ class Training:
 
     def fit(self, listeners: Sequence[BaseListener[Network]] = ()) -> History:
         with self.run.claimed() if self.run and not self.run.only_if_stopped else nullcontext():
+            self.pretrain()
             return self._fit(listeners)
+
+    def pretrain(
+        self,
+        listeners: Sequence[BaseListener[Learner]] = (),
+        *,
+        tell: Callable[[str, History], None] = lambda name, history: None,
+        stopped_beside: Path | None = None,
+    ) -> None:
+        """Trains each autoencoder layer in turn for `pretrain_epochs`, unless that is done. It needs no labels.
+
+        `tell` gets each layer's name and history, whose last validation score is the mean anomaly score. Given a
+        model's path as `stopped_beside`, a signal to stop saves the weights so far as `MODEL.stopped.zip`.
+        """
+        if self._is_pretrained:
+            return
+        stop = self._stop_request()
+        with stop.catching_signals() if stopped_beside else nullcontext():
+            for name in pretrained_names(self.net.plan):
+                history = self._pretrain_layer(name, [*listeners, stop])
+                if number := stop.signal_number:
+                    kept = stopped_beside and save_stopped(self.net, stopped_beside)
+                    remedy = "the weights so far are kept; train that model to go on from them"
+                    raise Interrupted.by(
+                        number, f"pretraining was stopped by {signal.Signals(number).name}", remedy, kept
+                    )
+                tell(name, history)
+        self._is_pretrained = True
+
+    def _pretrain_layer(self, name: str, listeners: Sequence[BaseListener[Learner]]) -> History:
+        layer, held_out = self.net.autoencoder(name), self.held_out
+        step = self._shared_step(name) or layer.step
+        history = run_epochs(
+            layer, lambda skip: self.batches(skip, layer.epoch), self.pretrain_epochs, listeners, step=step
+        )
+        if held_out and history.epoch == self.pretrain_epochs:
+            batches = held_out.batches(held_out.comfortable_batch_size(), normalizer=self.net.normalizer)
+            total = sum(float(layer.scores(x, mask).sum()) for x, _, mask, _ in batches)
+            history.epochs[-1].validation_score = total / len(held_out)
+        return history
 
     def _fit(self, listeners: Sequence[BaseListener[Network]]) -> History:
         net, done = self.net, self._progress
         history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
         stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
-        keeper, stop = None, self.stop_request()
+        keeper, stop = None, self._stop_request()
         if self.run:
             pace = self.checkpoint_seconds, self.batches_per_epoch
             keeper = Checkpoints(self.run, self._origin, self.job, self.validator, *pace, stop)
@@ -133,7 +181,7 @@ class Training:
         epochs = history.epoch if stopping.is_due(history) else self.epochs
         with stop.catching_signals() if keeper else nullcontext():
             try:
-                run_epochs(net, self.batches, epochs, everyone, history=history, step=self.shared_step())
+                run_epochs(net, self.batches, epochs, everyone, history=history, step=self._shared_step())
                 if keeper and not keeper.run.only_if_stopped:
                     keeper.save(net, history)
             except DivergenceError as failure:
@@ -158,14 +206,14 @@ class Training:
         if not (keeper and self.rescues):
             return failure
         self.run = Run(rescue(failure, lambda folder: keeper.move(folder, self.net, history)))
-        remedy = f"repeat the command with `--run {self.run.folder} --resume` to go on"
+        remedy = f"{self.run.how_to_resume()} to go on"
         return with_note(failure, f"nothing is lost: the run was saved with {self.run.checkpoint}; {remedy}")
 
-    def shared_step(self, layer: str | None = None) -> Step | None:
+    def _shared_step(self, layer: str | None = None) -> Step | None:
         """With `ranks`, what takes `batches` in place of the network's own step, or that of a layer to pretrain."""
         return self.ranks.steps(self.net, self.data, layer) if self.ranks else None
 
-    def stop_request(self) -> StopRequest:
+    def _stop_request(self) -> StopRequest:
         return StopRequest(lambda: (self.ranks.signal if self.ranks else 0) or self.stop_signal())
 
     def batches(self, skip: int, epoch: int | None = None) -> Iterable[Sequence[Any]]:

@@ -19,8 +19,8 @@ class Interrupted(NetconfError):
     signal_number = 0
 
     @classmethod
-    def by(cls, signal_number: int, message: str, remedy: str, path: StrPath) -> Self:
-        stop = cls(Diagnostic("N702", "error", message, help=remedy, location=Location(str(path))))
+    def by(cls, signal_number: int, message: str, remedy: str, path: StrPath | None) -> Self:
+        stop = cls(Diagnostic("N702", "error", message, help=remedy, location=Location(str(path)) if path else None))
         stop.signal_number = signal_number
         return stop
 

@@ -19,7 +19,7 @@ GUIDED_DRAWS = 5  # then at random, since TPE keeps coming back to the best of a
 
 
 class Sampler:
-    """`fingerprint` is the same for settings that give the same candidate, and raises for one that is invalid."""
+    """Proposes trials. `fingerprint` is equal for settings that give one candidate, and raises for an invalid one."""
 
     def __init__(
         self, space: Space, seed: int, direction: StudyDirection, fingerprint: Callable[[Sequence[str]], str]
@@ -29,7 +29,7 @@ class Sampler:
         self._examined = functools.cache(self._examine)
 
     def propose(self, trials: list[FrozenTrial]) -> FrozenTrial | None:
-        """One that is not among these, if there is any. An invalid one has ended already."""
+        """A new trial with a candidate that these have not tried, if any. An invalid one is marked as ended."""
         if sum(Result.of(trial).outcome == "invalid" for trial in trials[-MOST_INVALID:]) == MOST_INVALID:
             return None
         tried = {trial.user_attrs.get("fingerprint") for trial in trials}
@@ -40,7 +40,7 @@ class Sampler:
         return None
 
     def _draws(self, trials: list[FrozenTrial]) -> Iterator[dict[str, Any]]:
-        """From a copy of the study, so that a repeated candidate takes no trial's place."""
+        """Draws settings from a copy of the study, so that a repeated candidate uses up no trial."""
         if not trials and (start := self._space.place_of_start()):
             yield start
         seed = (self._seed * MOST_DRAWS + len(trials)) % 2**31

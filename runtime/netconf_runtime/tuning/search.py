@@ -4,19 +4,20 @@ import functools
 import hashlib
 import math
 import signal
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal, NamedTuple, cast, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 import optuna
 from optuna.study import StudyDirection
 
 from netconf import Configuration
 from netconf.checks import require_runnable
-from netconf.diagnostics import Diagnostic, NetconfError, error
+from netconf.diagnostics import Diagnostic, NetconfError, error, option, wording
 from netconf.files import StrPath
 from netconf.formats import NATIVE
 from netconf.plan import Plan
@@ -33,7 +34,8 @@ from netconf_runtime.training.snapshots import Validator
 from netconf_runtime.tuning.metrics import SIGNS, cost, loss_units
 from netconf_runtime.tuning.sampling import Sampler
 from netconf_runtime.tuning.space import Candidate, Space, configured
-from netconf_runtime.tuning.study import Outcome, Result, Study, acquit
+from netconf_runtime.tuning.study import Outcome, Result, Study, clear_deaths
+from netconf_runtime.tuning.workers import Tell, more_workers
 
 REVIEWS = 10  # the times in a trial at which it is compared with the others
 SPARED = 0.3  # the share of its epochs before the first
@@ -51,13 +53,15 @@ class Tuning:
 
     net: Network  # the starting point, which stays as it is
     data: DataSet
-    space: Sequence[str]  # as `--try` takes them
+    space: Sequence[str]  # each a PATH=VALUES; see the module `space`
     folder: StrPath
     storage: str | None = field(default=None, repr=False)  # a URL; by default a file in the folder
     trials: int = 20  # in all, those of other workers and earlier runs included
     metric: str = "loss"
     prune: bool = True
     keep_weights: bool = False  # candidates start from the network's weights wherever they fit, not from their seed
+    workers: int = 1  # processes, this one included
+    initializer: Callable[[], None] | None = None  # what each further process calls first, as to load custom layers
     # As in Training.
     validation: DataSet | float = 0.2
     epochs: int = 10
@@ -78,7 +82,8 @@ class Tuning:
         self._sign, self._signal_number = SIGNS[self.metric], 0
         self._seed = self.net.plan.seed if self.seed is None else self.seed  # one split, even if `seed` is searched
         self._space = Space(Candidate(self.net.config, self.batch_size), self.space)
-        self._require_one_loss()
+        if self.metric == "loss":
+            self._require_one_loss()
         start = self._training(())
         self.held_out, self.notes = cast(DataSet, start.held_out), start.notes
         cost(self.metric, start.net, self.held_out, 0)  # raises before the study binds anyone to it
@@ -90,26 +95,37 @@ class Tuning:
         pruner = optuna.pruners.MedianPruner(n_warmup_steps=round(SPARED * self.epochs))
         self._study = Study(Path(self.folder), self.storage, self.net.config, job, direction=direction, pruner=pruner)
 
-    def search(self, tell: Callable[[Result], None] = lambda _: None) -> None:
-        """Until the study has its trials, or the space no new candidate. Tells of each trial's beginning and end."""
-        self._signal_number = 0
-        with closing(self._study.work(self.trials, self._sampler.propose, self._run)) as results:
-            for result in results:
+    def search(self, tell: Tell = lambda _: None) -> None:
+        """Runs trials until there are enough, or no new candidate. `tell` hears as each begins and ends."""
+        self._signal_number, lock = 0, threading.Lock()
+
+        def tell_in_turn(result: Result) -> None:
+            with lock:
                 tell(result)
+
+        options = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
+        job = functools.partial(_search_alone, options | {"workers": 1, "initializer": None})
+        with (
+            more_workers(self.workers, self.initializer, job, tell_in_turn),
+            closing(self._study.work(self.trials, self._sampler.propose, self._run)) as results,
+        ):
+            for result in results:
+                tell_in_turn(result)
                 if self._signal_number:  # it came as the trial was ending anyway
                     raise self._interruption(self._signal_number)
 
     def results(self) -> list[Result]:
-        """The best first."""
+        """The results of all trials, the best first."""
         order = get_args(Outcome).index
         return sorted(self._study.results(), key=lambda each: (order(each.outcome), self._sign * (each.value or 0)))
 
     def best(self) -> Best:
-        """A trial whose folder is on another machine is trained again here."""
+        """The best trial with its network, which is trained again if its folder is on another machine."""
         results = self.results()
         if not results or results[0].outcome != "finished":
             notes = [f"trial {each.number} {each.outcome}: {each.reason}" for each in results[:3]]
-            raise error("N753", "no trial has finished", notes=notes, help="search other ranges, in a new --study")
+            remedy = f"search other ranges, in a new {option('folder')}"
+            raise error("N753", "no trial has finished", notes=notes, help=remedy)
         with self._study.holding(results[0].number):
             training = self._training(results[0].settings, self.run_of(results[0].number))
             self._fit(training)
@@ -141,18 +157,18 @@ class Tuning:
         )
 
     def _fingerprint(self, settings: Sequence[str]) -> str:
-        """Raises for a candidate that is unsound in itself, or does not fit the data."""
+        """A checksum of the candidate. Raises if it is unsound in itself, or does not fit the data."""
         config, batch_size = configured(self._space.start, settings)
         self._network(config).score(*self.data.batch(self.data.rows.between(0, 2)))
         return _checksum(f"{config.to_json(NATIVE)} {batch_size}".encode())
 
     def _require_one_loss(self) -> None:
         units = []
-        for variant in self._space.variants if self.metric == "loss" else ():
+        for variant in self._space.variants:
             with suppress(NetconfError):  # it will be an invalid trial
                 units.append(loss_units(Plan.of(variant.config)))
         if any(each != units[0] for each in units):
-            remedy = "compare them by a --metric such as accuracy or mse"
+            remedy = f"compare them by a {option('metric')} such as accuracy or mse"
             raise error("N750", "the candidates have different kinds of loss", help=remedy)
 
     def _run(self, trial: optuna.Trial) -> Result:
@@ -183,7 +199,12 @@ class Tuning:
 
     def _interruption(self, signal_number: int) -> Interrupted:
         message = f"the search was stopped by {signal.Signals(signal_number).name}"
-        return Interrupted.by(signal_number, message, "repeat the command to go on from here", self.folder)
+        remedy = f"repeat the {wording(python='search', command='command')} to go on from here"
+        return Interrupted.by(signal_number, message, remedy, self.folder)
+
+
+def _search_alone(options: dict[str, Any], tell: Tell) -> None:
+    Tuning(**options).search(tell)
 
 
 @dataclass
@@ -198,7 +219,7 @@ class _Review(Listener):
     has_pruned: bool = False
 
     def epoch_done(self, net: Network, history: History) -> None:
-        acquit(self.trial)
+        clear_deaths(self.trial)
         if history.epoch % math.ceil(self.epochs / REVIEWS):
             return
         least = self.validator.best_score

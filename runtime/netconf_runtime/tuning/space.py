@@ -1,4 +1,4 @@
-"""What to search: for each `--set` path a range `LOW..HIGH[:log|:linear|:STEP]`, or choices `A,B,...`."""
+"""What to search: for each path of an override a range `LOW..HIGH[:log|:linear|:STEP]`, or choices `A,B,...`."""
 
 import itertools
 import math
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from netconf import Configuration, overrides
-from netconf.diagnostics import NetconfError, error
+from netconf.diagnostics import NetconfError, error, option, override
 from netconf.diagnostics.spelling import loose
 from netconf.diff import differences
 
@@ -38,12 +38,13 @@ class Dimension:
     def parse(cls, text: str) -> "Dimension":
         path, _, values = (part.strip() for part in text.partition("="))
         if loose(path) in _OPTIONS:
-            raise _refusal(text, "it is the same for all trials", f"give it as --{loose(path)}")
+            raise _refusal(text, "it is the same for all trials", f"give it as {option(loose(path))}")
         if found := _RANGE.fullmatch(values.replace(" ", "")):
             return cls(path, _range(text, *found.groups()))
         choices = list(dict.fromkeys(_split(values)))
         if len(choices) < 2 or not all(choices) or ".." in values:
-            raise _refusal(text, "it is neither a range nor several choices", f"{_FORMS}; --set gives a single value")
+            remedy = f"{_FORMS}; {override('PATH=VALUE')} gives a single value"
+            raise _refusal(text, "it is neither a range nor several choices", remedy)
         return cls(path, CategoricalDistribution(choices))
 
     @property
@@ -87,7 +88,7 @@ def _range(text: str, first: str, last: str, scale: str | None) -> FloatDistribu
 
 
 def _split(values: str) -> list[str]:
-    """At the commas that are not inside brackets."""
+    """Splits at the commas that are not inside brackets."""
     depths = itertools.accumulate((character in "[{") - (character in "]}") for character in values)
     commas = [place for place, depth in enumerate(depths) if values[place] == "," and not depth]
     return [values[start + 1 : stop].strip() for start, stop in itertools.pairwise([-1, *commas, len(values)])]
@@ -105,7 +106,7 @@ def configured(start: Candidate, settings: Sequence[str]) -> Candidate:
 
 
 class Space:
-    """Choices by name come before numbers, since `updater=adam` would undo a learning rate."""
+    """The settings to search. Choices by name apply first, since `updater=adam` would undo a learning rate."""
 
     def __init__(self, start: Candidate, texts: Sequence[str]) -> None:
         self.start = start
@@ -117,17 +118,18 @@ class Space:
             dimension = self.dimensions[dimension.path] = self._whole_if_needed(dimension)
             self.variants += [*self._variants_of(dimension)]
         if not self.dimensions:
-            raise error("N750", "there is nothing to search", help=f"with --try, {_FORMS}")
+            raise error("N750", "there is nothing to search", help=f"with {option('space')}, {_FORMS}")
 
     def settings(self, params: Mapping[str, Any]) -> list[str]:
-        """Without those that have no place in this candidate, as `momentum` has none with Adam."""
+        """The drawn values as overrides, less any that has no place in the candidate, as `momentum` with Adam."""
         candidate, settings = self.start, []
         for setting in (f"{path}={params[path]}" for path in self.dimensions):
             try:
                 candidate = configured(candidate, [setting])
-            except NetconfError as problem:
-                if "nothing there has" in problem.diagnostics[0].message:
-                    continue
+            except overrides.NoSuchPath:
+                continue
+            except NetconfError:  # the candidate keeps it, and is found invalid
+                pass
             settings.append(setting)
         return settings
 
@@ -142,7 +144,7 @@ class Space:
         return None
 
     def _present_values(self, dimension: Dimension) -> Sequence[Any]:
-        """Those that change nothing. If there are none, another setting may yet undo what this one changes."""
+        """The values that leave the start as it is, or else all: another setting may undo this one's change."""
         values, present = list(dimension.samples), []
         for value in values:  # it grows by the numbers that the ends of a range replace
             with suppress(NetconfError):
@@ -163,7 +165,7 @@ class Space:
         return None
 
     def _whole_if_needed(self, dimension: Dimension) -> Dimension:
-        """The field decides, not the spelling: `momentum=0..1` is not a choice of two."""
+        """A range of integers if the field takes no others. Spelling cannot tell, as `momentum=0..1` shows."""
         values = dimension.values
         if not isinstance(values, FloatDistribution) or self._applied(f"{dimension.path}={values.low + 0.5}"):
             return dimension
@@ -175,7 +177,7 @@ class Space:
         return replace(dimension, values=IntDistribution(int(low), int(high), values.log, int(step)))
 
     def _variants_of(self, dimension: Dimension) -> Iterator[Candidate]:
-        """Raises for a path or a value that can be set in no candidate, which is most likely misspelt."""
+        """A candidate for each choice or end. Raises for one that fits no candidate, and so is likely misspelt."""
         for setting in (f"{dimension.path}={value}" for value in dimension.samples):
             yield self._applied(setting) or configured(self.start, [setting])
 

@@ -20,19 +20,14 @@ from optuna.storages import RDBStorage
 
 from netconf.diagnostics import Location, NetconfError, error
 
-_MYSQL = "SELECT GET_LOCK(:key, 0)"
-_TRY_LOCK = {
-    # Without the probes, the lock of a machine that has lost its power would stay for two hours.
-    "postgresql": """SELECT pg_try_advisory_lock(:key),
-        set_config('tcp_keepalives_idle', '30', false), set_config('tcp_keepalives_interval', '10', false)""",
-    "mysql": _MYSQL,
-    "mariadb": _MYSQL,
-}
-_URLS = "write sqlite:///FILE, postgresql+psycopg://USER:PASSWORD@HOST/DATABASE or mysql+pymysql://..."
+# Without the probes, the lock of a machine that has lost its power would stay for two hours.
+_TRY_LOCK = """SELECT pg_try_advisory_lock(:key),
+    set_config('tcp_keepalives_idle', '30', false), set_config('tcp_keepalives_interval', '10', false)"""
+_URLS = "write sqlite:///FILE or postgresql+psycopg://USER:PASSWORD@HOST/DATABASE"
 
 
-class Storage:
-    """No message holds the URL's password."""
+class Database:
+    """Optuna's storage in SQLite or PostgreSQL, with named locks. No message holds the URL's password."""
 
     def __init__(self, address: str | Path) -> None:
         self._url = (
@@ -70,7 +65,7 @@ class Storage:
                     return False
             else:
                 connection = attempt.enter_context(self._server.connect())
-                if not connection.scalar(sqlalchemy.text(_TRY_LOCK[self._server.name]), {"key": key}):
+                if not connection.scalar(sqlalchemy.text(_TRY_LOCK), {"key": key}):
                     return False
             held.push(attempt.pop_all())
         return True
@@ -93,7 +88,7 @@ class Storage:
             reason = str(getattr(cause, "orig", None) or cause).partition("\n")[0]
             for secret in filter(None, (self._url.password, *self._url.normalized_query.get("password", ()))):
                 reason = reason.replace(secret, "***").replace(quote(secret, safe=""), "***")
-            remedy = "check that it can be reached and written to, and repeat the command: finished trials are kept"
+            remedy = "check that it can be reached and written to, and try again: finished trials are kept"
             raise self.refusal(f"cannot use the study's storage: {reason}", remedy) from None
 
     def refusal(self, message: str, remedy: str) -> NetconfError:
@@ -105,7 +100,7 @@ def _url(address: str) -> sqlalchemy.URL:
     with suppress(sqlalchemy.exc.ArgumentError, ValueError):
         url = sqlalchemy.make_url(address)
         is_file = url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:")
-        if is_file or (url.get_backend_name() in _TRY_LOCK and address.count("@") < 2):
+        if is_file or (url.get_backend_name() == "postgresql" and address.count("@") < 2):
             return url
     notes = ["an @ in a password is written %40"]
-    raise error("N752", "the storage is no URL of a SQLite file, PostgreSQL or MySQL", notes=notes, help=_URLS)
+    raise error("N752", "the storage is no URL of a SQLite file or of PostgreSQL", notes=notes, help=_URLS)

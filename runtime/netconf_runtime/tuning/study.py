@@ -12,15 +12,14 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 import netconf
-from netconf.diagnostics import Location, NetconfError, error
+from netconf.diagnostics import Location, NetconfError, error, option
 from netconf.diff import differences
 from netconf.files import write_text
 from netconf.formats import NATIVE
-from netconf_runtime.tuning.storage import Storage
+from netconf_runtime.tuning.storage import Database
 
 VERSION = 1
 MOST_DEATHS = 3  # with no epoch between them; then the candidate is taken for the cause, as when it is too large
-_OTHER_FOLDER = "name another folder with --study"
 
 Outcome = Literal["finished", "pruned", "running", "diverged", "failed", "invalid"]
 Proposer = Callable[[list[FrozenTrial]], FrozenTrial | None]
@@ -29,7 +28,7 @@ Proposer = Callable[[list[FrozenTrial]], FrozenTrial | None]
 class Result(NamedTuple):
     number: int
     outcome: Outcome
-    settings: list[str]  # as `--set` takes them, and perhaps `batch_size`
+    settings: list[str]  # overrides, and perhaps `batch_size`
     value: float | None = None  # of the metric, in the best epoch
     epoch: int | None = None
     reason: str = ""
@@ -41,14 +40,14 @@ class Result(NamedTuple):
         return cls(trial.number, outcome, trial.user_attrs.get("settings", []), *figures)
 
 
-def acquit(trial: optuna.Trial) -> None:
-    """For a candidate that has shown that it does not kill its workers."""
+def clear_deaths(trial: optuna.Trial) -> None:
+    """Resets the count of workers that died in this trial, once it has made progress."""
     if trial.user_attrs["deaths"]:
         trial.set_user_attr("deaths", 0)
 
 
 class Study:
-    """In a shared storage it has its folder's name. `start` and `job` must stay the same, or trials are not alike."""
+    """Opens or begins a study, named after its folder. One that began with another `start` or `job` is refused."""
 
     def __init__(
         self, folder: Path, url: str | None, start: netconf.Configuration, job: dict[str, Any], **options: Any
@@ -58,13 +57,13 @@ class Study:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             if [*folder.glob("best.json"), *folder.glob("trial-*")] and not self._marker.exists():
-                raise self._refusal("the folder holds files that a study would overwrite", _OTHER_FOLDER)
+                raise self._refusal("the folder holds files that a study would overwrite")
         except OSError as problem:
-            raise self._refusal(f"cannot make the folder: {problem.strerror}", _OTHER_FOLDER) from None
+            raise self._refusal(f"cannot make the folder: {problem.strerror}") from None
         file = folder / "study.sqlite"
         if self._marker.exists() and not (url or file.exists()):  # before an empty database is left there
             raise self._foreign()
-        self.storage = Storage(url or file)
+        self.storage = Database(url or file)
         with self.storage.failing_clearly(), self.storage.exclusively():
             self._study = optuna.create_study(
                 storage=self.storage.optuna, study_name=self._name, load_if_exists=True, **options
@@ -77,7 +76,7 @@ class Study:
         own = {"version": VERSION, "id": uuid.uuid4().hex, "configuration": start.to_json(NATIVE), "job": job}
         stored: Any = own if is_new else self._study.user_attrs.get("netconf")
         if not stored:
-            raise self._refusal(f"the storage has a study `{self._name}` that is not netconf's", _OTHER_FOLDER)
+            raise self._refusal(f"the storage has a study `{self._name}` that is not netconf's")
         if stored["version"] > VERSION:
             raise self._refusal("a later netconf began this study", "upgrade netconf")
         if self._marker.exists() and stored["id"].encode() not in self._marker.read_bytes():
@@ -88,7 +87,7 @@ class Study:
         if changed:
             message = f"this search differs from the study in its {', '.join(changed)}"
             notes = [f"{name}: {difference}" for name, difference in changed.items()]
-            raise self._refusal(message, f"repeat what the study began with, or {_OTHER_FOLDER}", notes)
+            raise self._refusal(message, "repeat what the study began with", notes)
         if is_new:
             self._study.set_user_attr("netconf", own)
         if not self._marker.exists():
@@ -147,7 +146,7 @@ class Study:
         return len(trials)
 
     def _attempt(self, number: int, run: Callable[[optuna.Trial], Result]) -> Result:
-        """A death is noted beforehand, and struck out if the worker lives."""
+        """Runs a trial. The worker's death is counted in advance, and taken back if it survives."""
         trial = optuna.Trial(self._study, self.storage.optuna.get_trial_id_from_study_id_trial_number(self._id, number))
         if (deaths := trial.user_attrs.get("deaths", 0)) >= MOST_DEATHS:
             result = Result(number, "failed", trial.user_attrs["settings"], reason=f"{deaths} workers died of it")
@@ -156,7 +155,7 @@ class Study:
             try:
                 result = run(trial)
             finally:
-                acquit(trial)
+                clear_deaths(trial)
         trial.set_user_attr("ending", [result.outcome, result.value, result.epoch, result.reason])
         if result.outcome == "finished":
             self._study.tell(trial, result.value)
@@ -165,8 +164,10 @@ class Study:
         return result
 
     def _foreign(self) -> NetconfError:
-        remedy = f"give the --storage that it began with, or {_OTHER_FOLDER}"
+        remedy = f"give the {option('storage')} that it began with"
         return self._refusal("the folder has the study.json of a study in another storage", remedy)
 
-    def _refusal(self, message: str, remedy: str, notes: list[str] | None = None) -> NetconfError:
+    def _refusal(self, message: str, remedy: str = "", notes: list[str] | None = None) -> NetconfError:
+        """An error whose remedy ends with the one that always works: another folder."""
+        remedy = f"{remedy}, or " * bool(remedy) + f"name another folder with {option('folder')}"
         return error("N751", message, notes=notes or (), help=remedy, location=Location(str(self._folder)))

@@ -19,14 +19,14 @@ from netconf_runtime.stats.description import LayerFacts
 from netconf_runtime.stats.record import locate
 
 Source = StatsListener | StrPath
-"""A listener, or the folder of a run."""
+"""A listener, the folder of a run, or that of a study, which stands for its trials."""
 
 
 class Runs:
     """Folders are checked at once, so that a wrong one is refused before anything is shown."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
+        self._sources = sources = [run for each in sources for run in _trials(each) or [each]]
         paths = [each.storage.path if isinstance(each, StatsListener) else locate(each) for each in sources]
         self._names = _names([path and path.resolve().parent for path in paths])
         self._locations = [Location(str(path)) if path else None for path in paths]
@@ -48,6 +48,10 @@ class Runs:
             ],
         }
         return to_json(data, inf_nan_mode="null").decode()
+
+
+def _trials(source: Source) -> Sequence[Source]:
+    return [] if isinstance(source, StatsListener) else sorted(Path(source).glob("trial-*/stats.sqlite"))
 
 
 def _read(source: Source) -> Record | None:

@@ -5,7 +5,7 @@ import socket
 import threading
 from typing import Self
 
-from netconf.diagnostics import NetconfError, error
+from netconf.diagnostics import NetconfError, error, option
 from netconf_runtime.extras import needing
 from netconf_runtime.ui.document import LIBRARY_NAME, document, library
 from netconf_runtime.ui.runs import Runs, Source
@@ -59,7 +59,8 @@ def _listen(first: int) -> socket.socket:
     for port in ports:
         with contextlib.suppress(OSError):
             return socket.create_server((HOST, port))
-    raise error("N722", f"no port from {first} to {ports.stop - 1} can be opened", help="name another with --port")
+    remedy = f"name another with {option('port')}"
+    raise error("N722", f"no port from {first} to {ports.stop - 1} can be opened", help=remedy)
 
 
 def _application(runs: Runs) -> Starlette:

@@ -60,8 +60,10 @@ function facts({ model, status, epochs, pace }) {
 }
 
 function adviceCard({ code, message, notes, help }) {
-  const options = /(--[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+(?: --[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+)*)/;
-  const remedy = help.split(options).map((part, index) => (index % 2 ? element("code", {}, part) : part));
+  const options = /(`[^`]*`|--[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+(?: --[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+)*)/;
+  const remedy = help
+    .split(options)
+    .map((part, index) => (index % 2 ? element("code", {}, part.replace(/^`|`$/g, "")) : part));
   const title = [element("small", {}, code), element("strong", {}, message)];
   return element("div", { class: "card" }, ...title, element("p", {}, ...notes.map((note) => `${note}; `), ...remedy));
 }

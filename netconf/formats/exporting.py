@@ -1,0 +1,32 @@
+"""Exporting a configuration as text, with an account of what was changed on the way."""
+
+from pathlib import Path
+
+from netconf.diagnostics import Diagnostic
+from netconf.files import write_text
+from netconf.formats.origin import changes, source_release
+from netconf.formats.replacing import refuse_replacing_configuration
+from netconf.formats.short import dumps_short
+from netconf.formats.source import syntax_of
+from netconf.formats.writing import convert, dumps
+from netconf.network import Configuration
+
+
+def export_configuration(config: Configuration, path: Path, release: str | None, short: bool, force: bool) -> None:
+    """JSON or YAML, by the suffix. Only with `force` does it replace a file that someone else wrote."""
+    syntax = syntax_of(path) or "json"
+    text = dumps_short(config, syntax) if short else dumps(config, syntax, release)
+    if not force:
+        refuse_replacing_configuration(path)
+    write_text(path, text)
+
+
+def changes_on_export(config: Configuration, release: str | None, short: bool = False) -> list[Diagnostic]:
+    """Notes on what differs from the file that was read, and warnings where `release` will train otherwise."""
+    upgrades = [change for change in changes(config) if change.severity == "note"]
+    if short:
+        return upgrades
+    converted = convert(config, release)
+    if converted.release is source_release(config):  # what reading changed, writing changes back
+        return [change for change in converted.changes if change.severity != "note"]
+    return upgrades + converted.changes
