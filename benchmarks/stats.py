@@ -19,8 +19,8 @@ from pathlib import Path
 import workloads
 from netconf_runtime.engine.loop import run_epochs
 from netconf_runtime.stats import StatsListener
+from netconf_runtime.stats.dashboard import Dashboard
 from netconf_runtime.ui import Server, write_report
-from netconf_runtime.ui.runs import Runs
 
 # Epochs, and batches in each, as in the examples. Of `text`, a single epoch.
 LENGTHS = {"char": (1001, 1), "text": (1, 700), "uci": (100, 45)}
@@ -77,7 +77,7 @@ def opening(folder: Path, in_browser: bool) -> None:
     load.net.fit(load.x, load.y, epochs=2, listeners=[stats])
     lengthen(stats, 1_000_000)
     start = time.perf_counter()
-    size = len(Runs([folder]).to_json())
+    size = len(Dashboard([folder]).to_json())
     print("\n| A million iterations and epochs | Seconds |\n|---|---|")
     print(f"| Read, advise and encode ({size / 1000:.0f} kB) | {time.perf_counter() - start:.3f} |")
     if not in_browser:

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from netconf_runtime import DivergenceError
 from netconf_runtime.stats import StatsListener, read_run
-from netconf_runtime.stats.description import Description
+from netconf_runtime.stats.dashboard import Dashboard
+from netconf_runtime.stats.description import RunDescription
 from netconf_runtime.stats.record import MOST_POINTS
-from netconf_runtime.stats.storage import Storage, add_scores, rewind
+from netconf_runtime.stats.storage import StatsDatabase, add_scores, rewind
 from netconf_runtime.training import Listener
-from netconf_runtime.ui.runs import Runs
 from support import cases
 from support.datafiles import network, network_of, refusal, run, short_form, write, write_blobs, write_config
 from support.recorded import blobs, lengthen, record
@@ -57,7 +57,7 @@ def test_every_kind_of_layer_is_recorded_without_a_trace(name):
     plain.fit(x, y, epochs=2)
     watched.fit(x, y, epochs=2, listeners=[stats])
     assert np.array_equal(watched.params, plain.params)
-    assert json.loads(Runs([stats]).to_json())["runs"][0]["sampled"] == [0, 1]
+    assert json.loads(Dashboard([stats]).to_json())["runs"][0]["sampled"] == [0, 1]
 
 
 def test_a_sample_holds_what_the_update_did():
@@ -77,7 +77,7 @@ def test_a_sample_holds_what_the_update_did():
 def test_the_layers_of_a_cnn_are_shown_with_their_image_sizes():
     image = {"convolutional": {"height": 6, "width": 5, "channels": 1}}
     layers = [{"convolution": {"n_out": 2, "kernel_size": [3, 3]}}, {"output": 3}]
-    described = Description.of(network_of({"input": image, "layers": layers}))
+    described = RunDescription.of(network_of({"input": image, "layers": layers}))
     assert [layer.shape for layer in described.layers] == ["1 x 6 x 5", "2 x 4 x 3", "24", "3"]
 
 
@@ -91,7 +91,7 @@ def test_a_loop_of_single_steps_is_one_run():
 
 @given(st.lists(st.integers(0, 1500), max_size=4), st.integers(0, 3000))
 def test_scores_come_back_however_they_were_written_and_rewound(pieces, kept):
-    with Storage().transaction() as db:
+    with StatsDatabase().transaction() as db:
         for start, count in zip(np.cumsum([0, *pieces]).tolist(), pieces, strict=False):
             add_scores(db, start, list(range(start, start + count)))
         rewind(db, kept, 0)

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from netconf_runtime.stats import StatsListener
+from netconf_runtime.stats.dashboard import Dashboard
 from netconf_runtime.ui import Server
-from netconf_runtime.ui.runs import Runs
 from support.datafiles import network, network_of, run, short_form, write, write_blobs, write_config
 from support.recorded import HOSTILE_NAME, record
 
@@ -57,11 +57,11 @@ def test_batch_size_and_normalizer_are_compared_where_they_are_known():
     run(f"{command} --run old")
     with closing(sqlite3.connect("old/stats.sqlite")) as db, db:
         db.execute("UPDATE facts SET json = json_remove(json, '$.batch_size', '$.model.Normalizer')")
-    assert json.loads(Runs(["plain", "scaled", "old"]).to_json())["differences"] == [
+    assert json.loads(Dashboard(["plain", "scaled", "old"]).to_json())["differences"] == [
         {"path": "Batch size", "values": ["7", "16", "unknown"]},
         {"path": "Normalizer", "values": ["none", "minmax", "unknown"]},
     ]
-    assert json.loads(Runs(["plain", "old"]).to_json())["differences"] == []
+    assert json.loads(Dashboard(["plain", "old"]).to_json())["differences"] == []
 
 
 def test_each_of_three_runs_shows_its_own_settings():
@@ -69,7 +69,7 @@ def test_each_of_three_runs_shows_its_own_settings():
     for name, updater in updaters.items():
         layers = [{"output": 3}] if name == "plain" else [{"dense": 3}, {"output": 3}]
         record(name, network_of({"input": {"feed_forward": 4}, "updater": updater, "layers": layers}), epochs=1)
-    rows = {row["path"]: row["values"] for row in json.loads(Runs(list(updaters)).to_json())["differences"]}
+    rows = {row["path"]: row["values"] for row in json.loads(Dashboard(list(updaters)).to_json())["differences"]}
     assert [re.match(r"[^,)]*", value)[0] for value in rows["layers[0].iupdater"]] == [
         "Adam(learningRate=0.001",
         "Adam(learningRate=0.05",

@@ -1,20 +1,17 @@
 """Windows that slide over an array, and the operations on them, defined with whole-array calls alone."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from netconf_runtime.backend.base import Array, Backend
+Array = NDArray[Any]
 
 _PATCH_ELEMENTS = 1 << 22  # how much of the windows is copied out at a time
 
@@ -76,22 +73,32 @@ class Windows:
         return numbers
 
 
+class _Backend(Protocol):
+    """What sliding windows need of a back end."""
+
+    @property
+    def xp(self) -> Any: ...
+    def empty(self, shape: tuple[int, ...]) -> Array: ...
+    def zeros(self, shape: tuple[int, ...]) -> Array: ...
+    def derive(self, function: Callable[..., Array], *operands: Any) -> Array: ...
+
+
 def _replayable(operation: Callable[..., Array]) -> Callable[..., Array]:
     @functools.wraps(operation)
-    def derived(sliding: Sliding, *operands: Any, **settings: Any) -> Array:
-        return sliding._backend.derive(functools.partial(operation, sliding, **settings), *operands)
+    def method(self: "Sliding", *operands: Any, **settings: Any) -> Array:
+        return self._backend.derive(functools.partial(operation, self, **settings), *operands)
 
-    return derived
+    return method
 
 
 class Sliding:
-    """`x` has the windows' places, and `y` has one place for each window.
+    """Convolution and pooling. `x` has the windows' places, and `y` has one place for each window.
 
     Weights are [tap, channel of x, channel of y], or [tap, channel] to keep each channel to itself.
     `density` is the share of `y` that is expected not to be zero. It bears on speed alone.
     """
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: _Backend) -> None:
         self._backend = backend
 
     @_replayable

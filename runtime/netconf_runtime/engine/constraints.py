@@ -7,7 +7,7 @@ from netconf_runtime.backend import Array
 
 
 def constrain(xp: Any, weights: Array, constraint: kind.Constraint, halted: Array) -> None:
-    """In place, unless the one value of `halted` is set."""
+    """Apply a constraint in place, unless the flag `halted` is set."""
     if isinstance(constraint, kind.NonNegativeConstraint):
         xp.maximum(weights, xp.where(halted, -xp.inf, 0).astype(weights.dtype), out=weights)
         return

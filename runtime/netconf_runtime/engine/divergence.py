@@ -17,7 +17,7 @@ class DivergenceError(NetconfError):
 
 
 def _counted(backend: Backend, labels: Array, mask: Mask) -> Array:
-    """What stands under a mask may be anything."""
+    """The labels with zeros where they are masked, since any value may stand there."""
     return labels if mask is None else backend.xp.where(as_rows(mask) != 0, as_rows(labels), 0)
 
 

@@ -27,7 +27,7 @@ def initial_state(plan: Plan, backend: Backend) -> Array:
     return state
 
 
-class _Treatment(NamedTuple):
+class _UpdateRule(NamedTuple):
     """All that the update does to a parameter, its updater apart."""
 
     per_example: bool
@@ -40,11 +40,11 @@ class _Treatment(NamedTuple):
     regularization: tuple[Regularization, ...]
 
 
-def _treatment(plan: Plan, param: Param) -> _Treatment:
+def _rule(plan: Plan, param: Param) -> _UpdateRule:
     step = plan.step(param.step)
     normalization = step.gradient_normalization
     span = step.slice if normalization.endswith("PerLayer") else param.slice
-    return _Treatment(
+    return _UpdateRule(
         per_example=plan.mini_batch and param.role != "statistic",
         l1_last=plan.l1_last,
         divide_last=plan.divide_last,
@@ -58,59 +58,59 @@ def _treatment(plan: Plan, param: Param) -> _Treatment:
 class _Segment:
     """Adjacent parameters that are treated alike, and so updated in one pass over memory."""
 
-    def __init__(self, block: Block, span: Span, treatment: _Treatment, vectors: tuple[Array, Array, Array]) -> None:
+    def __init__(self, block: Block, span: Span, rule: _UpdateRule, vectors: tuple[Array, Array, Array]) -> None:
         values, gradient, state = vectors
-        self.treatment = treatment
-        self.norm_span = treatment.norm_span or span
+        self.rule = rule
+        self.norm_span = rule.norm_span or span
         slots = state[block.state].reshape(block.updater.slots, block.slice.stop - block.slice.start)
         self._written = [values[slice(*span)], *slots[:, span[0] - block.slice.start : span[1] - block.slice.start]]
         self._read = [gradient[slice(*span)], *self._written]
         self._schedules: list[Callable[[int, int], float]] = []
         self._recorder = Recorder()
         self._program = self._recorder.program(self._record(block))
-        self.setting_count = 2 + len(self._schedules) + treatment.divide_last
+        self.setting_count = 2 + len(self._schedules) + rule.divide_last
 
     def _scheduled(self, schedule: Callable[[int, int], float]) -> Expr:
         self._schedules.append(schedule)
         return self._recorder.scalar()
 
     def _record(self, block: Block) -> list[Expr]:
-        treatment, updater = self.treatment, block.updater
+        rule, updater = self.rule, block.updater
         g, weight, *old_state = self._recorder.arrays(len(self._read))
         halted = self._recorder.scalar()
         g = g * self._recorder.scalar()
-        if treatment.normalization == "ClipElementWiseAbsoluteValue":
-            limit = self._scheduled(lambda iteration, epoch: treatment.threshold)
+        if rule.normalization == "ClipElementWiseAbsoluteValue":
+            limit = self._scheduled(lambda iteration, epoch: rule.threshold)
             g = clip(g, -limit, limit)
-        for penalty in treatment.regularization:
-            if isinstance(penalty, L1Regularization) and not treatment.l1_last:
+        for penalty in rule.regularization:
+            if isinstance(penalty, L1Regularization) and not rule.l1_last:
                 g = g + self._scheduled(penalty.value_at) * sign(weight)
             elif isinstance(penalty, L2Regularization):
                 g = g + self._scheduled(penalty.value_at) * weight
         change, state = updaters.step(updater, g, old_state, self._scheduled)
-        for penalty in treatment.regularization:
+        for penalty in rule.regularization:
             if isinstance(penalty, WeightDecay):
                 decay = self._scheduled(penalty.value_at)
                 change = change + (decay * self._scheduled(updater.rate_at) if penalty.apply_lr else decay) * weight
-            elif isinstance(penalty, L1Regularization) and treatment.l1_last:
+            elif isinstance(penalty, L1Regularization) and rule.l1_last:
                 change = change + self._scheduled(penalty.value_at) * sign(weight)
-        if treatment.divide_last:
+        if rule.divide_last:
             change = change * self._recorder.scalar()
         pairs = zip([weight - change, *state], [weight, *old_state], strict=True)
         return [where(is_zero(halted), new, old) for new, old in pairs]
 
     def settings(self, examples: int, iteration: int, epoch: int) -> list[float]:
         """The program's scalars: whether training is halted, the scale of the gradient, and then the schedules."""
-        share = 1 / examples if self.treatment.per_example else 1.0
-        scale, last = (1.0, [share]) if self.treatment.divide_last else (share, [])
+        share = 1 / examples if self.rule.per_example else 1.0
+        scale, last = (1.0, [share]) if self.rule.divide_last else (share, [])
         return [0.0, scale, *[schedule(iteration, epoch) for schedule in self._schedules], *last]
 
     @property
     def norm_rule(self) -> tuple[float, float]:
         """A gradient whose norm is above the first number is scaled to have the second as its norm."""
-        if self.treatment.normalization.startswith("Renormalize"):
+        if self.rule.normalization.startswith("Renormalize"):
             return 0.0, 1.0
-        return (self.treatment.threshold,) * 2 if self.treatment.norm_span else (math.inf, 1.0)
+        return (self.rule.threshold,) * 2 if self.rule.norm_span else (math.inf, 1.0)
 
     def apply(self, backend: Backend, settings: Array) -> None:
         backend.map(self._program, self._read, self._written, settings)
@@ -141,7 +141,7 @@ class Optimizer:
         return table
 
     def update(self, backend: Backend, settings: Array, norms: Array) -> None:
-        if any(segment.treatment.norm_span for segment in self._segments):
+        if any(segment.rule.norm_span for segment in self._segments):
             backend.perform(self._rescale, settings[:, 1], norms[:, 1])
         for segment, row in zip(self._segments, settings, strict=True):
             segment.apply(backend, row)
@@ -158,10 +158,10 @@ class Optimizer:
 
 def _segments(plan: Plan, vectors: tuple[Array, Array, Array]) -> Iterator[_Segment]:
     for block in plan.blocks:
-        for treatment, group in itertools.groupby(block.params, lambda p: _treatment(plan, p) if p.trained else None):
-            if treatment is not None:
+        for rule, group in itertools.groupby(block.params, lambda p: _rule(plan, p) if p.trained else None):
+            if rule is not None:
                 members = list(group)
-                yield _Segment(block, (members[0].slice.start, members[-1].slice.stop), treatment, vectors)
+                yield _Segment(block, (members[0].slice.start, members[-1].slice.stop), rule, vectors)
 
 
 class Penalties:

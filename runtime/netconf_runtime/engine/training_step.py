@@ -16,7 +16,7 @@ from netconf_runtime.layers.random import Generator
 
 
 class TrainingStep:
-    """For one thread at a time.
+    """Makes one update with each call, for one thread at a time.
 
     No part of it waits for the device. A value that is not finite halts it there: that update and all later ones
     change nothing, until the host has read of it and called `resume`.

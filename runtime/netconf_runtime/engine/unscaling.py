@@ -11,7 +11,7 @@ from netconf_runtime.normalizers import Normalizer
 
 
 def raw_outputs(executor: Executor, normalizer: Normalizer, inputs: Sequence[Signal], run: Run) -> list[Array]:
-    """In the inner layout. A padded step stays zero, which undoing the scaling would turn into the labels' mean."""
+    """Run a pass and undo the labels' scaling, in the inner layout. Padded steps stay zero."""
     names, backend = executor.plan.outputs, run.backend
     scalings, outputs = dict(zip(names, normalizer.labels, strict=False)), {}
     for stage, result in executor.passes(inputs, {}, run):

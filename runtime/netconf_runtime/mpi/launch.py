@@ -7,8 +7,8 @@ import os
 from netconf.diagnostics import error
 from netconf_runtime.backend.cores import share_cores, usable_cores
 from netconf_runtime.extras import needing
-from netconf_runtime.mpi.part import Part
 from netconf_runtime.mpi.ranks import Ranks
+from netconf_runtime.mpi.worker import Worker
 from netconf_runtime.mpi.world import World
 
 # Of MPICH, Intel MPI and Slurm's PMI; and of Open MPI.
@@ -35,7 +35,7 @@ def join() -> Ranks:
         raise error("N740", message, help=f"use the `mpiexec` of {MPI.get_vendor()[0]}, the library that mpi4py loads")
     machine, own = everyone.Split_type(MPI.COMM_TYPE_SHARED), usable_cores()
     share_cores(sum(not own.isdisjoint(cores) for cores in machine.allgather(own)))
-    world = World(everyone, Part(everyone, machine.rank))
+    world = World(everyone, Worker(everyone, machine.rank))
     if everyone.rank:
         world.serve()
         raise SystemExit

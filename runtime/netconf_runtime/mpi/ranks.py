@@ -12,7 +12,7 @@ from netconf_runtime.data import DataOptions, DataSet, read_data
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.storage import Array
 from netconf_runtime.engine.loop import Step
-from netconf_runtime.mpi.part import Part, outline
+from netconf_runtime.mpi.worker import Worker, outline
 from netconf_runtime.mpi.world import World
 from netconf_runtime.network import Network
 
@@ -23,7 +23,7 @@ class Ranks:
     """Read data with `read_data`, and give both it and this object to a `Training`."""
 
     def __init__(self, world: World) -> None:
-        self._world, self._part = world, world.part
+        self._world, self._worker = world, world.worker
         self.size = world.size
 
     @property
@@ -33,16 +33,16 @@ class Ranks:
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
         """On every rank, as to register custom layers."""
-        self._world.everywhere(Part.call, functools.partial(function, *arguments))
+        self._world.everywhere(Worker.call, functools.partial(function, *arguments))
 
     def read_data(
         self, net: Network, data: Any, labels: Any = None, *, labelled: bool = True, **options: Any
     ) -> DataSet:
         """Rank 0 reads and checks it all. The others put off what reading they can, until examples fall to them."""
-        key, deferring = len(self._part.data), DataOptions(**options, deferred=options.get("stream") is not False)
+        key, deferring = len(self._worker.data), DataOptions(**options, deferred=options.get("stream") is not False)
         request = Ports.of(net.plan), data, labels, deferring, replace(net.metadata, other_entries={})
-        with self._world.meanwhile(Part.read, key, *request, labelled=labelled) as outlines:
-            found = self._part.data[key] = read_data(net, data, labels, labelled=labelled, **options)
+        with self._world.meanwhile(Worker.read, key, *request, labelled=labelled) as outlines:
+            found = self._worker.data[key] = read_data(net, data, labels, labelled=labelled, **options)
         own = outline(found)
         if others := [rank for rank, each in enumerate(outlines, 1) if each != own]:
             remedy = "give every machine the same files, whole: netconf shares the examples out"
@@ -65,24 +65,24 @@ class Ranks:
 
     def steps(self, net: Network, data: DataSet, layer: str | None = None) -> Step:
         """Gives all ranks the network. The result trains it, or pretrains `layer`, on the examples of given numbers."""
-        with self._world.meanwhile(Part.adopt, net.to_archive(), net.backend.name):
-            self._part.net = net
-        self._world.everywhere(Part.prepare, layer)
+        with self._world.meanwhile(Worker.adopt, net.to_archive(), net.backend.name):
+            self._worker.net = net
+        self._world.everywhere(Worker.prepare, layer)
         key, learner = self._key(data), net if layer is None else net.autoencoder(layer)
 
         def step(rows: Array) -> list[float]:
-            scores: list[float] = self._world.everywhere(Part.step, key, rows, learner.epoch, net.engine.random)[0]
+            scores: list[float] = self._world.everywhere(Worker.step, key, rows, learner.epoch, net.engine.random)[0]
             return scores
 
         return step
 
     def mean_score(self, net: Network, data: DataSet) -> float:
         """The score of the network in training, to which each rank adds its share of the batches."""
-        return float(sum(self._world.everywhere(Part.score, self._key(data), data.rows, net.epoch)))
+        return float(sum(self._world.everywhere(Worker.score, self._key(data), data.rows, net.epoch)))
 
     def _key(self, data: DataSet) -> int:
         """The number under which the ranks hold this data, or the data that it was split from."""
-        for key, whole in self._part.data.items():
+        for key, whole in self._worker.data.items():
             if whole.inputs is data.inputs:
                 return key
         raise error("N743", "only rank 0 has this data", help="read it with `ranks.read_data`")

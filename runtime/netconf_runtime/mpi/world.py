@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec
 from netconf.diagnostics import NetconfError, error
 from netconf_runtime.engine.interrupts import stop_signals
 from netconf_runtime.mpi.exchange import PeerFailed
-from netconf_runtime.mpi.part import Part
+from netconf_runtime.mpi.worker import Worker
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
 
 Arguments = ParamSpec("Arguments")
-Task = Callable[Concatenate[Part, Arguments], Any]
+Task = Callable[Concatenate[Worker, Arguments], Any]
 
 
 class Outcome(NamedTuple):
@@ -28,8 +28,8 @@ class Outcome(NamedTuple):
 
 
 class World:
-    def __init__(self, ranks: "Comm", part: Part) -> None:
-        self.size, self.part = ranks.size, part
+    def __init__(self, ranks: "Comm", worker: Worker) -> None:
+        self.size, self.worker = ranks.size, worker
         self.signal = 0  # one that has told a serving rank to stop
         self._ranks, self._is_amid_task = ranks, False
 
@@ -55,7 +55,7 @@ class World:
     def everywhere(self, task: Task[Arguments], *args: Arguments.args, **named: Arguments.kwargs) -> list[Any]:
         """Each rank's result, in their order."""
         with self.meanwhile(task, *args, **named) as results:
-            results.append(task(self.part, *args, **named))
+            results.append(task(self.worker, *args, **named))
         return results
 
     def _outcomes(self) -> list[Outcome]:
@@ -80,7 +80,7 @@ class World:
         place = f"this was on rank {self._ranks.rank}"
         try:
             task, args, named = pickle.loads(order)
-            return Outcome(task(self.part, *args, **named))
+            return Outcome(task(self.worker, *args, **named))
         except PeerFailed:
             return Outcome()
         except NetconfError as problem:

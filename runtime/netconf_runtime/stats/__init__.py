@@ -1,4 +1,4 @@
-"""What a run is like: a listener that records it, the storage of those records, and advice drawn from them."""
+"""A run's statistics: the listener that records them, their storage, the advice drawn from them, and their page."""
 
 from netconf_runtime.stats.advice import advise
 from netconf_runtime.stats.listener import StatsListener

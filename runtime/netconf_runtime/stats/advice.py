@@ -23,7 +23,7 @@ Advice = Iterator[Diagnostic]
 
 
 def advise(record: Record) -> list[Diagnostic]:
-    """Causes come before their symptoms."""
+    """Warnings about the run, with causes before their symptoms."""
     if not len(record.sampled):
         return []
     with np.errstate(all="ignore"):
@@ -183,7 +183,7 @@ def _tenths(record: Record) -> Array:
 
 
 def _quantile(values: Array, share: float = 0.5) -> np.float64:
-    """NumPy's own imports its masked arrays, which takes longer than recording a short run."""
+    """Like `numpy.quantile`, which imports masked arrays and so takes longer than recording a short run."""
     places, ordered = np.arange(len(values)), np.sort(values)
     return np.float64(np.nan if np.isnan(ordered[-1]) else np.interp(share * places[-1], places, ordered))
 
@@ -203,14 +203,14 @@ def _rate(record: Record, layer: LayerFacts, factor: float) -> str:
 
 
 def _peak_rate(record: Record, layer: LayerFacts) -> float:
-    """The first rate would misjudge a schedule that warms up. An updater with no rate gives 0."""
+    """The layer's highest learning rate, since a schedule may warm up. An updater with no rate gives 0."""
     weights = layer.weights[0]
     rates: Array = record.arrays["rate"][:, weights.column]
     return float(rates.max()) if weights.has_rate else 0
 
 
 def _has_one_rate(record: Record) -> bool:
-    """Otherwise a setting for the whole network would put one layer's rate in place of the others'."""
+    """Whether all layers share a learning rate, so that one setting for the whole network can change it."""
     return len({_peak_rate(record, layer) for layer in _learners(record)}) == 1
 
 

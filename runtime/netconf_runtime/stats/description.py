@@ -56,7 +56,7 @@ class LayerFacts(BaseModel):
         return [array for array in self.arrays if array.is_weight and array.trained]
 
 
-class Description(BaseModel):
+class RunDescription(BaseModel):
     configuration: str
     layers: tuple[LayerFacts, ...]
     first_iteration: int
@@ -140,7 +140,7 @@ def _array(param: Param, column: int) -> ArrayFacts:
 
 
 def _prefix(config: Configuration, step: Step) -> str:
-    """A path cannot spell a name that holds its own punctuation, and it takes a number for a name if a layer has it."""
+    """The start of a `--set` path to this layer. It counts from the end where another layer is named as its index."""
     key = step.path[1]
     if isinstance(config, MultiLayerConfiguration):
         names, place = [getattr(layer, "name", None) for layer in config.layers], int(key)

@@ -18,10 +18,10 @@ from netconf_runtime.engine.executor import States
 from netconf_runtime.network import Network
 from netconf_runtime.stats import summaries
 from netconf_runtime.stats.advice import advise
-from netconf_runtime.stats.description import Description
+from netconf_runtime.stats.description import RunDescription
 from netconf_runtime.stats.record import Record, Status, read
-from netconf_runtime.stats.sampling import Sample, Sampler
-from netconf_runtime.stats.storage import FILE_NAME, Storage, add_scores, get_fact, put_fact, rewind
+from netconf_runtime.stats.sampling import LayerSampler, Sample
+from netconf_runtime.stats.storage import FILE_NAME, StatsDatabase, add_scores, get_fact, put_fact, rewind
 from netconf_runtime.training import History, Listener
 
 WRITE_SECONDS = 1.0
@@ -40,7 +40,7 @@ class StatsListener(Listener):
     def __init__(
         self, folder: StrPath | None = None, *, every: int | None = None, resume: bool = False, keeps_best: bool = False
     ) -> None:
-        self.storage = Storage(None if folder is None else Path(folder, FILE_NAME))
+        self.storage = StatsDatabase(None if folder is None else Path(folder, FILE_NAME))
         self.on_write: list[Callable[[], None]] = []
         self._every, self._resume, self._keeps_best = every, resume, keeps_best
         self._net: Network | None = None
@@ -66,14 +66,14 @@ class StatsListener(Listener):
     def evaluate(self, net: Network, data: DataSet) -> None:
         """Records how the network does on labelled data, for the page of evaluation."""
         found = summaries.evaluations(net, data)
-        with self._sparing_the_training(), self.storage.transaction() as db:
+        with self._tolerating_failure(), self.storage.transaction() as db:
             put_fact(db, "evaluations", found)
         self._announce()
 
     def keep_in(self, folder: StrPath) -> None:
         """Copies the records into a run's folder that has none, from which a resumed run goes on with them."""
         if self._net and not (path := Path(folder, FILE_NAME)).exists():
-            with self._sparing_the_training():
+            with self._tolerating_failure():
                 self.storage.copy_to(path)
 
     def close(self) -> None:
@@ -81,9 +81,10 @@ class StatsListener(Listener):
         self.storage.close()
 
     def _ipython_display_(self) -> None:
-        from netconf_runtime.ui import show
+        from netconf_runtime.stats.dashboard import Dashboard
+        from netconf_runtime.stats.dashboard.notebook import NotebookView
 
-        show(self)
+        self.on_write.append(NotebookView(Dashboard([self])).note_change)
 
     def training_began(self, net: Network, history: History) -> None:
         if self._net not in (None, net):
@@ -102,10 +103,10 @@ class StatsListener(Listener):
             if stored and not (self._resume or self._net):
                 remedy = "name a new folder, or pass `resume=True` with the network's checkpoint"
                 raise self.storage.refusal("the folder holds the statistics of a run already", remedy)
-            description = Description.model_validate_json(stored) if stored else None
+            description = RunDescription.model_validate_json(stored) if stored else None
             # A run without a checkpoint begins again, perhaps with another network.
             if description is None or net.iteration <= description.first_iteration:
-                description = Description.of(net)
+                description = RunDescription.of(net)
                 put_fact(db, "description", description)
             self._first_epoch = description.first_epoch
             self._epoch = net.epoch - self._first_epoch
@@ -119,7 +120,7 @@ class StatsListener(Listener):
                 self._status.seconds, self._status.examples = pace
             put_fact(db, "status", self._status)
         labelled = {layer.name for layer in description.layers if layer.wants_label_scaling}
-        self._net, self._sampler = net, Sampler(net, self._samples.append, self._every, labelled)
+        self._net, self._sampler = net, LayerSampler(net, self._samples.append, self._every, labelled)
         self._sampler.rewind(description.first_iteration)
 
     def _count_examples(self, backend: Backend, batch: Batch, states: States) -> None:
@@ -154,7 +155,7 @@ class StatsListener(Listener):
         status.seconds += now - self._written
         status.examples += self._examples
         status.updated, status.epoch = time.time(), self._epoch
-        with self._sparing_the_training(), self.storage.transaction() as db:
+        with self._tolerating_failure(), self.storage.transaction() as db:
             add_scores(db, first, self._scores)
             self._write_samples(db)
             db.executemany("REPLACE INTO epochs VALUES (?, ?, ?, ?)", self._epochs)
@@ -177,8 +178,8 @@ class StatsListener(Listener):
             put_fact(db, "histograms", [list(map(summaries.histogram, pair)) for pair in drawn])
 
     @contextmanager
-    def _sparing_the_training(self) -> Iterator[None]:
-        """A full disk is no reason to lose a model. `advice` tells of it."""
+    def _tolerating_failure(self) -> Iterator[None]:
+        """Let training go on if the records cannot be written, as on a full disk. `advice` then tells of it."""
         try:
             yield
         except NetconfError as problem:

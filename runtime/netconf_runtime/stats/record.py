@@ -14,9 +14,9 @@ from pydantic import BaseModel
 from netconf.diagnostics import Location, NetconfError, error
 from netconf.files import StrPath
 from netconf_runtime.backend import Array
-from netconf_runtime.stats.description import Description, LayerFacts
+from netconf_runtime.stats.description import LayerFacts, RunDescription
 from netconf_runtime.stats.sampling import ARRAY_FIGURES, SIGNAL_FIGURES
-from netconf_runtime.stats.storage import FILE_NAME, SCORE, Storage, get_fact
+from netconf_runtime.stats.storage import FILE_NAME, SCORE, StatsDatabase, get_fact
 
 MOST_POINTS = 1200
 MOST_SAMPLES = 400
@@ -49,7 +49,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    description: Description
+    description: RunDescription
     status: Status
     scores: Scores
     opening: Array  # the first few scores, singly
@@ -87,12 +87,12 @@ def locate(run: StrPath) -> Path:
 
 
 def read_run(run: StrPath) -> Record | None:
-    """None until its training has begun."""
-    with closing(Storage(locate(run), read_only=True)) as storage:
+    """The records in a run's folder, or None until its training has begun."""
+    with closing(StatsDatabase(locate(run), read_only=True)) as storage:
         return read(storage)
 
 
-def read(storage: Storage) -> Record | None:
+def read(storage: StatsDatabase) -> Record | None:
     with storage.transaction() as db:
         try:
             return _record(db)
@@ -105,7 +105,7 @@ def read(storage: Storage) -> Record | None:
 def _record(db: sqlite3.Connection) -> Record | None:
     if not db.execute("SELECT 1 FROM sqlite_master").fetchone() or not (stored := get_fact(db, "description")):
         return None
-    description = Description.model_validate_json(stored)
+    description = RunDescription.model_validate_json(stored)
     samples = _thinned(db, "samples", "iteration, arrays, signals", MOST_SAMPLES)
     array_count = sum(len(layer.arrays) for layer in description.layers)
     best = "SELECT number FROM (SELECT number, min(validation) FROM epochs)"

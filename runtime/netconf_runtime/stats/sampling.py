@@ -34,7 +34,7 @@ _MOST_DRAWN = 2000  # values of one array, for its histogram
 
 
 class Sample(NamedTuple):
-    """A figure that does not apply is NaN."""
+    """The measurements of one update. A figure that does not apply is NaN."""
 
     iteration: int
     arrays: Array  # ARRAY_FIGURES for each of the plan's parameters
@@ -43,11 +43,11 @@ class Sample(NamedTuple):
 
 
 def usual_gap(done: int) -> int:
-    """Short at first, when most changes. A thousand iterations get 14 samples, and a million about 300."""
+    """The iterations until the next sample. It grows, so that a thousand get 14 samples, and a million about 300."""
     return 1 + (4 if done < 100 else 7) * math.isqrt(max(done, 0))
 
 
-class Sampler:
+class LayerSampler:
     """Observes an engine. The schedule counts iterations and not time, so a repeated run gets the same advice."""
 
     def __init__(
@@ -74,7 +74,7 @@ class Sampler:
         self._engine.observers.remove(self._observe)
 
     def rewind(self, first: int) -> None:
-        """Take the next update, and go on as a run that began at iteration `first`."""
+        """Sample the next update, and then keep the schedule of a run that began at iteration `first`."""
         self._first, self._due = first, self._engine.iteration
 
     def _observe(self, backend: Backend, batch: Batch, states: States) -> Callable[[], None] | None:
@@ -100,7 +100,7 @@ class Sampler:
         return np.array([*figures, self._labels(engine.plan.steps[-1].name, batch)], SIGNAL_FIGURES)
 
     def _labels(self, name: str, batch: Batch) -> tuple[float, float, float]:
-        """In training an output gives its loss, and no activations."""
+        """The figures of an output's labels, since in training an output gives a loss and no activations."""
         return _figures(_unmasked(*batch.targets[name])) if name in self._labelled else (math.nan,) * 3
 
     def _dead_share(self, name: str, rows: Array) -> float:
@@ -130,7 +130,7 @@ class Sampler:
 
 
 def _spread_over(start: int, stop: int) -> Array:
-    """Steps of the golden ratio, since equal strides could all land in one row of a matrix."""
+    """Indices spread over a range by the golden ratio, since equal strides could all land in one row of a matrix."""
     if stop - start <= _MOST_DRAWN:
         return np.arange(start, stop)
     fractions = np.sort(np.arange(_MOST_DRAWN) * (math.sqrt(5) - 1) / 2 % 1)

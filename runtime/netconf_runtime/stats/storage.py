@@ -35,8 +35,8 @@ COMMIT;
 """
 
 
-class Storage:
-    """Threads may share one. A file is not touched before the first transaction."""
+class StatsDatabase:
+    """A database that threads may share. Its file is not touched before the first transaction."""
 
     def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
         self.path, self._read_only = path, read_only
@@ -109,7 +109,7 @@ def get_fact(db: sqlite3.Connection, name: str) -> str | None:
 
 
 def add_scores(db: sqlite3.Connection, first: int, scores: list[float]) -> None:
-    """Fills the last row up first, so that rows are few however often this is called."""
+    """Store the scores from iteration `first` on. The last row is filled up first, so that rows stay few."""
     with np.errstate(all="ignore"):
         values = np.array(scores, SCORE)
     last = db.execute("SELECT iteration, count, scores FROM scores ORDER BY iteration DESC LIMIT 1").fetchone()

@@ -45,7 +45,7 @@ def _summary(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _points(roc: Roc) -> dict[str, list[float]]:
-    """Evenly spaced along the curve, which keeps its corner."""
+    """A few points of the curve, evenly spaced along its length so that its corner stays."""
     curves = roc.curves()
     travelled = np.nan_to_num(curves["false_positive_rate"]) + np.nan_to_num(curves["recall"])
     _, kept = np.unique(np.floor(travelled * _MOST_CURVE_POINTS / 2), return_index=True)

@@ -11,7 +11,7 @@ from netconf.files import StrPath
 from netconf_runtime.backend import Array
 from netconf_runtime.extras import needing
 from netconf_runtime.network import Network
-from netconf_runtime.stats.sampling import Sample, Sampler
+from netconf_runtime.stats.sampling import LayerSampler, Sample
 from netconf_runtime.stats.summaries import histogram
 from netconf_runtime.training import History, Listener
 
@@ -36,11 +36,11 @@ class TensorBoardListener(Listener):
         if self._net is None:
             self._open(net.iteration)
         if self._net is not net:
-            self._net, self._sampler = net, Sampler(net, lambda sample: self._write_sample(net, sample))
+            self._net, self._sampler = net, LayerSampler(net, lambda sample: self._write_sample(net, sample))
         self._sampler.attach()
 
     def _open(self, iteration: int) -> None:
-        """TensorBoard's own file writer has a thread that dies on a full disk, and may leave training waiting."""
+        """Open the log directly: TensorBoard's own writer has a thread that dies on a full disk, and may hang."""
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             path = self._folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
@@ -90,7 +90,7 @@ class TensorBoardListener(Listener):
         self._add(step=step, summary=Summary(value=values))
 
     def _add(self, **event: Any) -> None:
-        """A full disk is no reason to lose a model."""
+        """Write an event. If that fails, as on a full disk, the logs end and training goes on."""
         try:
             if not self.notes:
                 self._writer.write(Event(wall_time=time.time(), **event).SerializeToString())

@@ -9,7 +9,7 @@ from typing import Any
 from netconf_runtime.archive import Progress
 from netconf_runtime.network import Network
 from netconf_runtime.training import History, Listener
-from netconf_runtime.training.run import Origin, Run
+from netconf_runtime.training.run import Run, RunOrigin
 from netconf_runtime.training.signals import Interrupted, StopRequest
 from netconf_runtime.training.snapshots import Snapshot, Validator
 
@@ -22,7 +22,7 @@ class Checkpoints(Listener):
     def __init__(
         self,
         run: Run,
-        origin: Callable[[], Origin],
+        origin: Callable[[], RunOrigin],
         job: Callable[[], dict[str, Any]],
         validator: Validator,
         seconds: float,
@@ -87,7 +87,7 @@ class Checkpoints(Listener):
         self.run.save(net, Progress(*figures, validator.best_score, validator.best_epoch))
 
     def save_best(self, net: Network, history: History) -> None:
-        """It may run ahead of the checkpoint: a resumed run comes to the same network again."""
+        """Write the best network. It may be newer than the checkpoint, since a resumed run reaches it again."""
         self._open()
         self._log(history)
         if (best := self._validator.best) and best is not self._saved_best:
@@ -95,7 +95,7 @@ class Checkpoints(Listener):
             self._saved_best = best
 
     def save_last_as_best(self, net: Network) -> None:
-        """After the last checkpoint, which knows nothing of it."""
+        """Write a best network that was found after the last checkpoint, and keep the one that the checkpoint names."""
         if self._is_open and (best := self._validator.best) and best is not self._saved_best:
             if self._saved_best:
                 self.run.set_best_aside()

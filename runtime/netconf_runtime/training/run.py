@@ -25,7 +25,7 @@ VERSION = 1
 SEEDED = "from the seed"
 
 
-class Origin(NamedTuple):
+class RunOrigin(NamedTuple):
     """How a run began. What it did not record is None."""
 
     configuration: str
@@ -33,7 +33,7 @@ class Origin(NamedTuple):
     pretrain_epochs: int | None
 
 
-def origin_of(net: Network, pretrain_epochs: int = 0) -> Callable[[], Origin]:
+def origin_of(net: Network, pretrain_epochs: int = 0) -> Callable[[], RunOrigin]:
     """Remembers the network as it is now. The slow part waits, since most runs never write a folder.
 
     A seed's weights get no checksum, because their last bits may differ between machines.
@@ -41,9 +41,9 @@ def origin_of(net: Network, pretrain_epochs: int = 0) -> Callable[[], Origin]:
     config, checksum = net.config, _checksum(net)
 
     @functools.cache
-    def origin() -> Origin:
+    def origin() -> RunOrigin:
         is_seeded = not config.iteration_count and checksum == _checksum(Network(config, "numpy"))
-        return Origin(config.to_json(NATIVE), SEEDED if is_seeded else checksum, pretrain_epochs)
+        return RunOrigin(config.to_json(NATIVE), SEEDED if is_seeded else checksum, pretrain_epochs)
 
     return origin
 
@@ -53,7 +53,7 @@ def _checksum(net: Network) -> str:
 
 
 class Run:
-    """With `only_if_stopped`, the folder is made only when training is interrupted or diverges."""
+    """The folder of a run. With `only_if_stopped`, it is made only when training is interrupted or diverges."""
 
     def __init__(self, folder: StrPath, *, only_if_stopped: bool = False) -> None:
         self.folder, self.only_if_stopped = Path(folder), only_if_stopped
@@ -82,10 +82,10 @@ class Run:
             raise self.refusal("the run began with other weights", remedy)
         return Network.load(self.checkpoint, net.backend.name)
 
-    def origin(self) -> Origin:
+    def origin(self) -> RunOrigin:
         with self._using_files():
             record, configuration = json.loads(self.record.read_bytes()), self.configuration.read_text(encoding="utf-8")
-            return Origin(configuration, record.get("weights"), record.get("pretrain_epochs"))
+            return RunOrigin(configuration, record.get("weights"), record.get("pretrain_epochs"))
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -119,7 +119,7 @@ class Run:
                 remedy = f"resume with what it began with, or start a new run from {self.checkpoint}"
                 raise self.refusal(f"the run began with other {began.replace('_', ' ')}", remedy)
 
-    def begin(self, origin: Origin, job: dict[str, Any], history: str = "") -> None:
+    def begin(self, origin: RunOrigin, job: dict[str, Any], history: str = "") -> None:
         with self._using_files():
             self.folder.mkdir(parents=True, exist_ok=True)
             self.former_best.unlink(missing_ok=True)
@@ -158,7 +158,7 @@ class Run:
             net.metadata = metadata
 
     def set_best_aside(self) -> None:
-        """Makes way for a last epoch that is better, but was scored only for being the last."""
+        """Rename the best model, to make room for a better one that was scored only because its epoch was the last."""
         with self._using_files():
             if self.best.exists():
                 self.best.replace(self.former_best)

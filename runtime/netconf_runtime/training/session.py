@@ -20,7 +20,7 @@ from netconf_runtime.evaluation.score import mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
-from netconf_runtime.training.run import Origin, Run, origin_of
+from netconf_runtime.training.run import Run, RunOrigin, origin_of
 from netconf_runtime.training.saving import rescue, with_note
 from netconf_runtime.training.signals import StopRequest
 from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator
@@ -85,7 +85,7 @@ class Training:
         else:
             self.validator = Validator(self.held_out, score, cost=self.cost)
 
-    def _warn_of_the_past(self, origin: Origin, done: Progress) -> None:
+    def _warn_of_the_past(self, origin: RunOrigin, done: Progress) -> None:
         """Where a resumed run cannot be the one that these options would have given from the start."""
         remedy = "for the result of an unbroken run, begin a new one"
         warn = functools.partial(Diagnostic, "N701", "warning", help=remedy)

@@ -58,7 +58,7 @@ class Validator(Listener):
             self._judge(net, self.data, history)
 
     def judge_last(self, net: Network, history: History) -> None:
-        """Call it after the last checkpoint: a run that goes on must not choose an epoch for having been the last."""
+        """Score the last epoch if it was skipped. Call it after the last checkpoint, so that resuming ignores it."""
         if self.data is not None and history.epoch % (self._every or 1):
             self._judge(net, self.data, history)
 

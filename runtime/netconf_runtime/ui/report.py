@@ -5,15 +5,15 @@ from pathlib import Path
 
 from netconf.diagnostics import Location, error
 from netconf.files import StrPath, is_foreign, require_writable, write_text
-from netconf_runtime.ui.document import MARK, document
-from netconf_runtime.ui.runs import Runs, Source
+from netconf_runtime.stats.dashboard import Dashboard, Source
+from netconf_runtime.stats.dashboard.document import MARK, document
 
 _SUFFIXES = ".html", ".htm"
 
 
 def write_report(output: StrPath, *sources: Source) -> None:
     """The only file that a report replaces is an earlier report."""
-    runs, target, location = Runs(sources), Path(output), Location(os.fspath(output))
+    runs, target, location = Dashboard(sources), Path(output), Location(os.fspath(output))
     if target.suffix.lower() not in _SUFFIXES:
         raise error("N723", "a report is an HTML file", help="give it a name that ends in .html", location=location)
     require_writable(output)

@@ -7,8 +7,8 @@ from typing import Self
 
 from netconf.diagnostics import NetconfError, error
 from netconf_runtime.extras import needing
-from netconf_runtime.ui.document import LIBRARY_NAME, document, library
-from netconf_runtime.ui.runs import Runs, Source
+from netconf_runtime.stats.dashboard import Dashboard, Source
+from netconf_runtime.stats.dashboard.document import LIBRARY_NAME, document, library
 
 with needing("ui", "the training UI"):
     import uvicorn
@@ -33,7 +33,7 @@ class Server:
     """Serves from a thread of its own until it is closed, at `port` or the next free one. Port 0 is any."""
 
     def __init__(self, *sources: Source, port: int = USUAL_PORT) -> None:
-        runs = Runs(sources)
+        runs = Dashboard(sources)
         runs.to_json()  # a damaged run is refused here, and not in the browser
         self._socket = _listen(port)
         self.url = f"http://{HOST}:{self._socket.getsockname()[1]}/"
@@ -62,7 +62,7 @@ def _listen(first: int) -> socket.socket:
     raise error("N722", f"no port from {first} to {ports.stop - 1} can be opened", help="name another with --port")
 
 
-def _application(runs: Runs) -> Starlette:
+def _application(runs: Dashboard) -> Starlette:
     def page(request: Request) -> Response:
         return HTMLResponse(document(), headers=_HEADERS)
 

@@ -1,33 +1,20 @@
 """NumPy arrays, computed on by kernels that numba compiles."""
 
-import itertools
 import math
-import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from numba import config
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from netconf_runtime.backend.base import Array, Backend, Call, Scalars, as_rows, has_rows
-from netconf_runtime.backend.cores import THREADS, core_count
+from netconf_runtime.backend.base import Array, Scalars, as_rows, has_rows
 from netconf_runtime.backend.cpu import copying, kernels, lookup, products
-from netconf_runtime.backend.cpu.jit import load_shared
-from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
-from netconf_runtime.backend.cpu.memory import Pool, memory_of
+from netconf_runtime.backend.cpu.launcher import READING, Launcher, has_lines, thread_pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
-from netconf_runtime.backend.cpu.team import Team
-from netconf_runtime.backend.cpu.tiles import PANEL_BYTES
 from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
 from netconf_runtime.formulas.program import Program
 
-# Work is counted in the multiplications of a matrix product that take as long.
-_WORK_PER_THREAD = 300_000  # makes one more thread worth its while: about five microseconds
+# Work, in the units of `launcher`.
 _OPERATIONS = {"divide": 4, "sqrt": 4, "exp": 20, "expm1": 20, "tanh": 25, "log": 200, "log1p": 200}  # others take 1
-_READING = 16  # a value that is used once
 _SCATTERED = 30  # a value that is fetched from just anywhere
 
 _SLAB_ROWS, _SLAB_VALUES = 256, 1 << 15  # of a long sum, which threads share by slabs that its shape alone decides
@@ -35,50 +22,22 @@ _LEAST_COPIED = 1 << 14  # values; NumPy has copied fewer before a kernel is rea
 _SHORT_ROW, _JOINED_ROWS = 64, 8
 _THIN = 4  # rows
 
-_team = Team(config.NUMBA_NUM_THREADS if THREADS in os.environ else core_count())
-_kernels: dict[tuple[object, ...], Callable[[int, tuple[Any, ...]], Array]] = {}
-
 
 def describe_cpu() -> str:
-    return f"{CPU_NAME}, {8 * VECTOR_BYTES}-bit vectors, {_team.size} thread{'s' * (_team.size > 1)}"
+    return f"{CPU_NAME}, {8 * VECTOR_BYTES}-bit vectors, {thread_pool.size} thread{'s' * (thread_pool.size > 1)}"
 
 
-class CompiledBackend(Backend):
+class CompiledBackend(Launcher):
     """Gives the same bits at any number of threads: how a sum is split never depends on them."""
-
-    reuses_memory = True
-
-    def __init__(self, dtype: DTypeLike) -> None:
-        super().__init__(dtype)
-        self.threads = _team.size
-        self._pool = self._usual_pool = Pool(self.dtype)
-        self._shared_pool = Pool(self.dtype)
-        self._panel_width = PANEL_BYTES // self.dtype.itemsize
-        self._nothing = np.empty((0, 0), self.dtype)
-        self._one = np.ones((1, 1), self.dtype)
-        self._local = threading.local()
 
     @property
     def sliding(self) -> CompiledSliding:
         return CompiledSliding(self)
 
-    def empty(self, shape: tuple[int, ...]) -> Array:
-        return self._pool.empty(shape, however_small=self.calls is not None)
-
-    @contextmanager
-    def shared_memory(self) -> Iterator[None]:
-        """A pool of its own, since its free blocks are in use during a replay, whose calls may make arrays too."""
-        self._shared_pool.reclaim()
-        try:
-            self._pool = self._shared_pool
-            yield
-        finally:
-            self._pool = self._usual_pool
-
     def assign(self, target: Array, values: Array | float) -> None:
         pays = self.calls is not None or (target.size >= _LEAST_COPIED and isinstance(values, np.ndarray))
         if pays and target.dtype == self.dtype and (views := copying.arranged(target, values)):
-            self.launch(copying.copy, target.size * _READING, *views)
+            self.launch(copying.copy, target.size * READING, *views)
         else:
             super().assign(target, values)
 
@@ -98,7 +57,7 @@ class CompiledBackend(Backend):
         base = out if accumulate else self._nothing
         if bias is not None:
             base = np.ndarray(out.shape, self.dtype, self.contiguous(bias), strides=(0, out.itemsize))
-        work = rows * b.size + (a.size + b.size + out.size) * _READING
+        work = rows * b.size + (a.size + b.size + out.size) * READING
         if rows <= _THIN and has_rows(a) and has_rows(b.T):
             self.launch(products.multiply_thin, work, a, b, base, out)
         else:
@@ -106,7 +65,7 @@ class CompiledBackend(Backend):
         return out
 
     def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
-        if not (has_rows(out) and _has_lines(a) and _has_lines(b)):
+        if not (has_rows(out) and has_lines(a) and has_lines(b)):
             return super().matmul_stacks(a, b, out)
         self.launch(products.multiply_stacks, out.size * a.shape[-1], a, b, out, self.scratch())
         return out
@@ -126,7 +85,7 @@ class CompiledBackend(Backend):
     def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
         sums = np.empty((max(len(vector) // _SLAB_VALUES, 1), len(bounds), 2))
         if len(bounds):
-            work = (len(sums) - 1) * _SLAB_VALUES * _READING
+            work = (len(sums) - 1) * _SLAB_VALUES * READING
             self.launch(kernels.norms, work, self.contiguous(vector), bounds, sums)
         if len(sums) > 1:
             self.perform(np.add.accumulate, sums, 0, None, sums)
@@ -179,52 +138,6 @@ class CompiledBackend(Backend):
         work = sources.size * matrix.shape[1] + _work(program, inputs[0])
         self.launch(kernels.scan, work, *operands, variant=program.text, most=inputs[0].shape[1])
 
-    def packed(self, matrix: Array) -> Array:
-        """The panels of a whole matrix, for one that many products use."""
-        (depth, columns), width = matrix.shape, self._panel_width
-        panels = self.empty((math.ceil(columns / width), depth, width))
-        self.launch(products.pack_matrix, matrix.size * _READING, self._packable(matrix), panels)
-        return panels
-
-    def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = 0) -> None:
-        """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
-        key = kernel, variant, self.dtype
-        if key not in _kernels:
-            load_shared(self.dtype)
-            _kernels[key] = compile_kernel(kernel, operands)
-        parts = min(self._worth(work), most or self.threads, self.threads) or 1
-        held = None if self.calls is None else list(memory_of(operands))
-        self.perform(_team.run, _kernels[key](parts, operands), parts, held)
-
-    def _worth(self, work: int) -> int:
-        return work // _WORK_PER_THREAD
-
-    def _condensed(self, calls: list[Call]) -> Iterator[Call]:
-        """Jobs that follow each other become one tape."""
-        for function, group in itertools.groupby(calls, key=lambda call: call[0]):
-            if function == _team.run:
-                jobs, parts, held = zip(*(arguments for _, arguments in group), strict=True)
-                yield function, (np.concatenate(jobs), max(parts), held)
-            else:
-                yield from group
-
-    def _packable(self, matrix: Array) -> Array:
-        return matrix if _has_lines(matrix) or matrix.base is self._one else self.contiguous(matrix)
-
-    def scratch(self) -> Array:
-        """Room for each part's packed blocks. Each calling thread has its own."""
-        if not hasattr(self._local, "scratch"):
-            shape = self.threads, products.BLOCK_PANELS + 1, products.BLOCK_DEPTH, self._panel_width
-            self._local.scratch = self._usual_pool.empty(shape, however_small=True)
-        scratch: Array = self._local.scratch
-        return scratch
-
-
-def _has_lines(x: Array) -> bool:
-    """Whether its matrices have contiguous rows or columns. Packing would take a repeated value for such a line."""
-    strides = x.strides[-2:]
-    return x.itemsize in strides and 0 not in strides
-
 
 def _work(program: Program, x: Array) -> int:
-    return x.size * (_READING + sum(count * _OPERATIONS.get(op, 1) for op, count in program.operations.items()))
+    return x.size * (READING + sum(count * _OPERATIONS.get(op, 1) for op, count in program.operations.items()))

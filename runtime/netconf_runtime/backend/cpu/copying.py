@@ -38,8 +38,9 @@ def _copy_columns(lanes: Lanes, source: View, target: View) -> None:
 
             starts = [lanes.advance(source.address(INT64(0), builder.add(column, line)), row) for line in lines]
             vectors = [lanes.load(start, mask(line, width, height)) for line, start in zip(lines, starts, strict=True)]
-            for start in starts if whole else ():
-                lanes.prefetch(builder.gep(start, [builder.mul(side, source.strides[1])]))
+            if whole:
+                for start in starts:
+                    lanes.prefetch(builder.gep(start, [builder.mul(side, source.strides[1])]))
             for line, vector in zip(lines, lanes.transpose(vectors), strict=True):
                 start = lanes.advance(target.address(builder.add(row, line)), column)
                 lanes.store(vector, start, mask(line, height, width))

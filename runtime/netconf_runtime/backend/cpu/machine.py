@@ -1,4 +1,4 @@
-"""What the team's threads need of the processor and the system, for use in compiled code."""
+"""What the pool's threads need of the processor and the system, for use in compiled code."""
 
 import ctypes
 import sys

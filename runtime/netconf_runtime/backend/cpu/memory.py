@@ -13,7 +13,7 @@ _ALIGNMENT = 64  # a cache line
 _SMALL = 1 << 16  # bytes; malloc keeps blocks below this by itself
 
 
-class Pool:
+class MemoryPool:
     """Hands out arrays, and takes a block back when the last view of it is gone.
 
     malloc returns large blocks to the system, and touching fresh pages costs as much as computing on them.

@@ -1,6 +1,6 @@
 """Matrix products, cut into blocks that fit the caches.
 
-BLAS would repack a recurrent matrix at every time step, and its threads would compete with the team's.
+BLAS would repack a recurrent matrix at every time step, and its threads would compete with the thread pool's.
 """
 
 from netconf_runtime.backend.base import Array

@@ -1,20 +1,15 @@
 """The operations on windows, by kernels."""
 
-from __future__ import annotations
-
 import functools
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from netconf_runtime.backend.base import Array, as_rows
 from netconf_runtime.backend.cpu import channels, convolution, sparse
+from netconf_runtime.backend.cpu.launcher import Launcher
 from netconf_runtime.backend.cpu.vectors import VECTOR_BYTES
 from netconf_runtime.backend.windows import Sliding, Windows
-
-if TYPE_CHECKING:
-    from netconf_runtime.backend.cpu import CompiledBackend
 
 _COST_BY_CHANNEL = 10  # of one tap and channel, in a matrix product's multiplications
 _SLAB_WINDOWS = 256  # a sum over more windows is cut into slabs, by its shape alone, so that threads can share it...
@@ -27,7 +22,7 @@ _PANEL_ELEMENTS = 1 << 16  # of the weights, which should stay in the second-lev
 
 
 class CompiledSliding(Sliding):
-    _backend: CompiledBackend
+    _backend: Launcher
 
     def convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None = None) -> Array:
         backend, x = self._backend, self._backend.contiguous(x)

@@ -17,7 +17,7 @@ from netconf_runtime.formulas.program import Program
 _REDUCTIONS = {"row_sum": (0.0, "add", "fadd"), "row_max": (-math.inf, "maximum", "fmax")}
 
 
-class _Row:
+class _RowEmitter:
     """Emits one row: a pass for each reduction, and a last pass that writes the outputs."""
 
     def __init__(
@@ -115,7 +115,7 @@ def sweep(typing: Any, program: Any, arrays: Any, scalars: Any, step: Any, rows:
         leading = [step_value] * (array_type.ndim - 2)
         with loop(builder, *cgutils.unpack_tuple(builder, row_range)) as row:
             addresses = [view.address(*leading, row) for view in views]
-            _Row(program.value, lanes, addresses, numbers, cgutils.unpack_tuple(builder, column_range)).emit()
+            _RowEmitter(program.value, lanes, addresses, numbers, cgutils.unpack_tuple(builder, column_range)).emit()
 
     span = types.UniTuple(types.int64, 2)
     return types.none(program, arrays, scalars, types.int64, span, span), generate

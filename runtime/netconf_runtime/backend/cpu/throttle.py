@@ -1,4 +1,4 @@
-"""How many of a team's threads are worth using, on a machine that other work may share."""
+"""How many of the pool's threads are worth using, on a machine that other work may share."""
 
 _FEW_MISSED, _MANY_MISSED = 0.1, 0.3  # shares of the parts that were posted
 _TRIAL_SECONDS = 0.01  # a few of the scheduler's time slices

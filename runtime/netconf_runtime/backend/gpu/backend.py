@@ -56,7 +56,7 @@ class CupyBackend(Backend):
 
     @property
     def sliding(self) -> CupySliding:
-        return CupySliding(self)
+        return CupySliding(self, self.launch, self.add)
 
     def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
         self._graph = Graph(self._scratch)

@@ -2,18 +2,15 @@
 
 import math
 import weakref
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import cupy
 import numpy as np
 
-from netconf_runtime.backend.base import Array, as_rows
+from netconf_runtime.backend.base import Array, Backend, as_rows
 from netconf_runtime.backend.gpu.kernels import Grid, kernel
 from netconf_runtime.backend.windows import Sliding, Windows
-
-if TYPE_CHECKING:
-    from netconf_runtime.backend.gpu.backend import CupyBackend
 
 _PATCH_ELEMENTS = 1 << 26  # how much of the windows is copied out at a time
 
@@ -36,7 +33,11 @@ def _on_device(windows: Windows, channels: int) -> tuple[list[Any], Array]:
 
 
 class CupySliding(Sliding):
-    _backend: "CupyBackend"
+    _backend: Backend
+
+    def __init__(self, backend: Backend, launch: Callable[..., None], add: Callable[[Array, Array], None]) -> None:
+        super().__init__(backend)
+        self._launch, self._accumulate = launch, add
 
     def convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None = None) -> Array:
         backend, y = self._backend, self._backend.empty((*windows.counts, weights.shape[-1]))
@@ -75,7 +76,7 @@ class CupySliding(Sliding):
             sums = backend.empty(shape) if part.start else weights
             backend.sum_rows(patches, sums.reshape(-1))
             if part.start:
-                backend.add(weights, sums)
+                self._accumulate(weights, sums)
         return weights
 
     def maximum(self, windows: Windows, x: Array) -> Array:
@@ -99,7 +100,7 @@ class CupySliding(Sliding):
         for part in _parts(windows, x):
             patches = backend.empty((part.stop - part.start, len(offsets)))
             gather = kernel("windows.gather_patches", backend.dtype)
-            backend.launch(
+            self._launch(
                 gather,
                 Grid.of(patches.size),
                 struct,
@@ -117,7 +118,7 @@ class CupySliding(Sliding):
         """Launch a kernel for each element of `written`."""
         backend, (struct, _) = self._backend, _on_device(windows, written.shape[-1])
         operands = [backend.contiguous(each) if backend.holds(each) else each for each in arguments]
-        backend.launch(
+        self._launch(
             kernel(f"windows.{name}", backend.dtype), Grid.of(written.size), struct, *operands, writes=[written]
         )
 

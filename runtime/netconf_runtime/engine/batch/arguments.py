@@ -43,7 +43,7 @@ def as_arrays(backend: Backend, argument: Any, count: int, what: str) -> list[Ar
 
 
 def given_masks(backend: Backend, argument: Any, count: int, what: str) -> list[Mask]:
-    """As many as the caller gave."""
+    """The masks as arrays, without checking that there are `count` of them."""
     if argument is None:
         return [None] * count
     return [None if mask is None else as_array(backend, mask, what) for mask in listed(argument, count)]

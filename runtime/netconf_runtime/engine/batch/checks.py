@@ -11,7 +11,7 @@ from netconf_runtime.layers.base import Target
 
 
 def is_feature_mask(backend: Backend, mask: Array) -> Check:
-    """It holds only 0 and 1, and leaves each sequence a step."""
+    """Checks that a mask holds only 0 and 1, and leaves each sequence at least one step."""
 
     def holds() -> Array:
         is_flag = mask == (mask != 0)

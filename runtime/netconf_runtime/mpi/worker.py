@@ -27,7 +27,7 @@ def outline(data: DataSet) -> tuple[object, ...]:
     return data.digest(with_files=False), data.metadata, [path.stat().st_size for path in data.files]
 
 
-class Part:
+class Worker:
     """A rank's copy of the network and the data. All make the same updates, so only gradients travel."""
 
     net: Network

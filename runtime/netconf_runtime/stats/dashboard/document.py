@@ -50,4 +50,4 @@ def _fingerprint(script: str) -> str:
 
 
 def _text(name: str) -> str:
-    return files("netconf_runtime.ui").joinpath("page", name).read_text(encoding="utf-8")
+    return files(__package__).joinpath("page", name).read_text(encoding="utf-8")

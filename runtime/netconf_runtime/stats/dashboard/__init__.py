@@ -1,10 +1,10 @@
-"""The runs that a page shows, and the data that its scripts draw."""
+"""The page that shows runs. This file gathers the data that its scripts draw."""
 
 import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from pydantic_core import to_json
@@ -14,25 +14,35 @@ from netconf.diagnostics import Location, error, format_path
 from netconf.diff import brief, side_by_side
 from netconf.files import StrPath
 from netconf_runtime.backend import Array
-from netconf_runtime.stats import Record, StatsListener, advise, read_run
+from netconf_runtime.stats.advice import advise
 from netconf_runtime.stats.description import LayerFacts
-from netconf_runtime.stats.record import locate
+from netconf_runtime.stats.record import Record, locate, read_run
+from netconf_runtime.stats.storage import StatsDatabase
 
-Source = StatsListener | StrPath
+
+class LiveRun(Protocol):
+    """A run that this process records, as a `StatsListener` does."""
+
+    storage: StatsDatabase
+
+    def read(self) -> Record | None: ...
+
+
+Source = LiveRun | StrPath
 """A listener, or the folder of a run."""
 
 
-class Runs:
-    """Folders are checked at once, so that a wrong one is refused before anything is shown."""
+class Dashboard:
+    """The runs on one page. Folders are checked at once, so that a wrong one is refused before anything is shown."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
-        paths = [each.storage.path if isinstance(each, StatsListener) else locate(each) for each in sources]
+        paths = [locate(each) if isinstance(each, str | os.PathLike) else each.storage.path for each in sources]
         self._names = _names([path and path.resolve().parent for path in paths])
         self._locations = [Location(str(path)) if path else None for path in paths]
 
     def require_begun(self) -> None:
-        """For a page that cannot wait for training to begin."""
+        """Refuse a run that has recorded nothing, for a page that cannot wait for it."""
         for source, location in zip(self._sources, self._locations, strict=True):
             if _read(source) is None:
                 remedy = "wait until its training has begun, or give another run"
@@ -51,7 +61,7 @@ class Runs:
 
 
 def _read(source: Source) -> Record | None:
-    return source.read() if isinstance(source, StatsListener) else read_run(source)
+    return read_run(source) if isinstance(source, str | os.PathLike) else source.read()
 
 
 def _names(folders: list[Path | None]) -> list[str]:
@@ -114,7 +124,7 @@ def _numbers(values: Array) -> list[float]:
 
 
 def _differences_in_training(records: list[Record]) -> list[dict[str, Any]]:
-    """A run from before these were recorded differs from no other."""
+    """A row for each training setting on which the runs disagree. Old runs, which lack these, agree with any."""
     rows: dict[str, list[object]] = {
         "Batch size": [record.status.batch_size for record in records],
         "Normalizer": [record.description.model.get("Normalizer") for record in records],

@@ -8,7 +8,7 @@ The board's first row describes the current job. Each worker has a row of its ow
 workers do not fight over a cache line, and each finds its part's data still in its core's cache.
 
 A thread that waits offers its core to others every few microseconds. Workers that have no core then miss their
-parts, and the team uses fewer threads until they stop missing them.
+parts, and the pool uses fewer threads until they stop missing them.
 """
 
 import functools
@@ -39,7 +39,7 @@ from netconf_runtime.backend.cpu.vectors import BYTES, Value
 
 _BOARD = types.int64[:, ::1]
 _ROW_WORDS = 32  # keeps the rows' words on different cache lines, even on lines of 128 bytes
-_THREADS, _ENTRY, _OPERANDS, _PARTS = range(4)  # the first row; `_THREADS` is zero while no caller has the team
+_THREADS, _ENTRY, _OPERANDS, _PARTS = range(4)  # the first row; `_THREADS` is zero while no caller has the pool
 _STATE, _AWAKE, _TAKEN, _MISSED = range(4)  # a worker's row
 _EMPTY, _POSTED, _RUNNING = range(3)
 
@@ -82,12 +82,12 @@ def _await_part(row: Array) -> None:
 
 
 def _lead(board: Array, tape: Array, threads: int) -> None:
-    """Run the jobs in turn on up to so many threads, or alone if another caller has the team."""
+    """Run the jobs in turn on up to so many threads, or alone if another caller has the pool."""
     mode, job = swap_mode(-1, FLUSH_DENORMALS), board[0]
-    has_team = threads > 1 and compare_and_swap(job, _THREADS, 0, threads)
+    has_pool = threads > 1 and compare_and_swap(job, _THREADS, 0, threads)
     while len(tape):
         entry, operands = tape[jobs.ENTRY], tape[jobs.OPERANDS :].ctypes.data
-        parts = min(tape[jobs.PARTS], threads) if has_team else 1
+        parts = min(tape[jobs.PARTS], threads) if has_pool else 1
         if parts > 1:
             job[_ENTRY], job[_OPERANDS], job[_PARTS] = entry, operands, parts
         for part in range(1, parts):
@@ -98,7 +98,7 @@ def _lead(board: Array, tape: Array, threads: int) -> None:
         for part in range(1, parts):
             _await_part(board[part])
         tape = tape[tape[jobs.LENGTH] :]
-    if has_team:
+    if has_pool:
         store(job, _THREADS, 0)
     swap_mode(0, mode)
 
@@ -122,7 +122,7 @@ def _serve(board: Array, rank: int) -> None:
     store(board[rank], _AWAKE, 0)
 
 
-class Team:
+class ThreadPool:
     """The calling thread and `size - 1` workers, each of which starts when it is first needed."""
 
     def __init__(self, size: int) -> None:
