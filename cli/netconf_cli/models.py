@@ -12,10 +12,7 @@ if TYPE_CHECKING:
     from netconf_runtime.data import DataSet
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model zip, from netconf or any release of DL4J.")]
-Backend = Annotated[
-    str,
-    typer.Option("--backend", metavar="NAME", help="Where to compute: auto, numpy, cupy or reference."),
-]
+Backend = Annotated[str, typer.Option("--backend", metavar="NAME", help="One of auto, numpy, cupy and reference.")]
 Threshold = Annotated[
     float | None,
     typer.Option(

@@ -52,7 +52,7 @@ class Scaling:
         return raw
 
     def _along(self, x: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The origin and the spread, shaped to broadcast over `x`."""
+        """The origin and the spread, on the device of `x` and shaped to broadcast over it."""
         shape = [1] * x.ndim
         if self.kind != "image":
             if x.ndim < 2 or x.shape[self.axis] != self.first.size:
@@ -63,9 +63,7 @@ class Scaling:
                 )
             shape[self.axis] = -1
         dtype = x.dtype if x.dtype == np.float64 else np.float32
-        origin, spread = (
-            np.asarray(vector.reshape(shape), dtype, like=x) for vector in (self.first, self.spread)
-        )  # on its device
+        origin, spread = (np.asarray(vector.reshape(shape), dtype, like=x) for vector in (self.first, self.spread))
         return origin, spread
 
 
@@ -111,9 +109,8 @@ Direction = Callable[[Scaling, NDArray[Any]], NDArray[Any]]
 
 
 def _map(direction: Direction, scalings: Sequence[Scaling | None], arrays: Any, masks: Any) -> Any:
-    if not (
-        isinstance(arrays, list | tuple) and all(np.ndim(array) > 1 and hasattr(array, "shape") for array in arrays)
-    ):
+    is_list = isinstance(arrays, list | tuple) and all(np.ndim(x) > 1 and hasattr(x, "shape") for x in arrays)
+    if not is_list:
         return _map_one(direction, scalings[0] if scalings else None, arrays, masks)
     if not isinstance(masks, list | tuple):
         masks = [masks if np.ndim(array) == 3 else None for array in arrays]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.engine.batch import as_arrays, given_masks, listed, unlisted
+from netconf_runtime.engine.batch.arguments import as_arrays, given_masks, listed, unlisted
 from netconf_runtime.engine.core import Engine
 from netconf_runtime.engine.executor import States
 from netconf_runtime.engine.replay import Arrays, Computation, Replayer

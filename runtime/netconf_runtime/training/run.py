@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from netconf.diagnostics import Location, NetconfError, error
 from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
-from netconf_runtime.archive import Progress
+from netconf_runtime.archive import Progress, write_archive
 from netconf_runtime.network import Network
 from netconf_runtime.training import Epoch
 from netconf_runtime.training.snapshots import Snapshot
@@ -151,11 +151,8 @@ class Run:
                 file.write(json.dumps(figures) + "\n")
 
     def save(self, net: Network, progress: Progress) -> None:
-        metadata, net.metadata = net.metadata, replace(net.metadata, progress=progress)
-        try:
-            net.save(self.checkpoint)
-        finally:
-            net.metadata = metadata
+        archive = net.to_archive()
+        write_archive(self.checkpoint, replace(archive, metadata=replace(archive.metadata, progress=progress)))
 
     def set_best_aside(self) -> None:
         """Rename the best model, to make room for a better one that was scored only because its epoch was the last."""

@@ -38,36 +38,33 @@ class Snapshot:
         write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata))
 
 
+@dataclass
 class Validator(Listener):
     """Keeps the best network. It scores validation data after each epoch, or training data `every` so many."""
 
-    def __init__(
-        self,
-        data: DataSet | None,
-        score: Callable[[Network, DataSet], float],
-        every: int | None = None,
-        cost: Cost | None = None,
-    ) -> None:
-        self.data, self._score, self._every, self._cost = data, score, every, cost
-        self.best: Snapshot | None = None
-        self.best_score: float | None = None
-        self.best_epoch = 0
+    data: DataSet | None
+    score: Callable[[Network, DataSet], float]
+    every: int | None = None
+    cost: Cost | None = None
+    best: Snapshot | None = None
+    best_score: float | None = None
+    best_epoch: int = 0
 
     def epoch_done(self, net: Network, history: History) -> None:
-        if self.data is not None and history.epoch % (self._every or 1) == 0:
+        if self.data is not None and history.epoch % (self.every or 1) == 0:
             self._judge(net, self.data, history)
 
     def judge_last(self, net: Network, history: History) -> None:
         """Score the last epoch if it was skipped. Call it after the last checkpoint, so that resuming ignores it."""
-        if self.data is not None and history.epoch % (self._every or 1):
+        if self.data is not None and history.epoch % (self.every or 1):
             self._judge(net, self.data, history)
 
     def _judge(self, net: Network, data: DataSet, history: History) -> None:
-        score = self._score(net, data)
-        if not self._every:
+        score = self.score(net, data)
+        if not self.every:
             history.epochs[-1].validation_score = score
-        if self._cost:
-            score = self._cost(net, data, score)
+        if self.cost:
+            score = self.cost(net, data, score)
         if score < (math.inf if self.best_score is None else self.best_score):
             self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch
 

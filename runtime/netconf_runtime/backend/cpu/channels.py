@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from numba import types
 from numba.core import cgutils
 
 from netconf_runtime.backend.base import Array
-from netconf_runtime.backend.cpu.jit import intrinsic, jitted
+from netconf_runtime.backend.cpu.jit import emitter, jitted
 from netconf_runtime.backend.cpu.jobs import share
-from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, loop, narrowing, views_of
+from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Range, Value, View, loop, narrowing
 
 Arrays = tuple[Array, ...]
 _CLEARED_AHEAD = 1024  # elements
@@ -23,9 +22,7 @@ _CLEARED_AHEAD = 1024  # elements
 class _Window:
     """Emits code for one vector of channels in one window."""
 
-    def __init__(
-        self, lanes: Lanes, channel: Value, number: Value, start: Value, taps: View, owned: list[Value]
-    ) -> None:
+    def __init__(self, lanes: Lanes, channel: Value, number: Value, start: Value, taps: View, owned: Range) -> None:
         self.lanes, self.builder, self.number = lanes, lanes.builder, number
         self._channel, self._start, self._taps, self._owned = channel, start, taps, owned
 
@@ -52,17 +49,12 @@ class _Window:
 def _for_windows(emit: Callable[..., None]) -> Callable[..., None]:
     """Make `emit(window, *arrays)` into `run(arrays, starts, taps, range of windows, range of owned places)`."""
 
-    @intrinsic
-    def run(typing: Any, arrays: Any, starts: Any, taps: Any, numbers: Any, owned: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-            views = views_of(context, builder, arrays, args[0])
-            start_view, tap_view = View(context, builder, starts, args[1]), View(context, builder, taps, args[2])
-            with loop(builder, *cgutils.unpack_tuple(builder, args[3])) as number:
-                geometry = number, start_view.integer(number), tap_view, cgutils.unpack_tuple(builder, args[4])
-                for lanes, channel in narrowing(builder, arrays[0].dtype.bitwidth, views[0].shape[1]):
-                    emit(_Window(lanes, channel, *geometry), *views)
-
-        return types.none(arrays, starts, taps, *[types.UniTuple(types.int64, 2)] * 2), generate
+    @emitter()
+    def run(builder: Any, arrays: list[View], starts: View, taps: View, numbers: Range, owned: Range) -> None:
+        with loop(builder, *numbers) as number:
+            geometry = number, starts.integer(number), taps, owned
+            for lanes, channel in narrowing(builder, arrays[0].bits, arrays[0].shape[1]):
+                emit(_Window(lanes, channel, *geometry), *arrays)
 
     return run
 

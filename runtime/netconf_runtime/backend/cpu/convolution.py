@@ -6,15 +6,13 @@ with them as the columns the gradient of the weights.
 
 from typing import Any
 
-from numba import types
-
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.channels import clear, first_from
-from netconf_runtime.backend.cpu.jit import intrinsic
+from netconf_runtime.backend.cpu.jit import emitter
 from netconf_runtime.backend.cpu.jobs import share
 from netconf_runtime.backend.cpu.products import BLOCK_DEPTH, BLOCK_PANELS, BLOCK_ROWS, even, multiply_packed, pack
 from netconf_runtime.backend.cpu.tiles import TILE_ROWS, Strip
-from netconf_runtime.backend.cpu.vectors import Lanes, Value, View, narrowing, views_of
+from netconf_runtime.backend.cpu.vectors import Lanes, Value, View, narrowing
 
 
 class _Gathered(View):
@@ -28,13 +26,10 @@ class _Gathered(View):
         return self._lanes.advance(start, self._columns.integer(column))
 
 
-@intrinsic
-def _strip(typing: Any, arrays: Any, panel: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        lanes, views = Lanes(builder, arrays[0].dtype.bitwidth), views_of(context, builder, arrays, args[0])
-        Strip(lanes, [_Gathered(lanes, *views[:3]), *views[3:]], args[1]).emit()
-
-    return types.none(arrays, types.int64), generate
+@emitter()
+def _strip(builder: Any, arrays: list[View], panel: Value) -> None:
+    lanes = Lanes(builder, arrays[0].bits)
+    Strip(lanes, [_Gathered(lanes, *arrays[:3]), *arrays[3:]], panel).emit()
 
 
 def multiply(
@@ -60,17 +55,12 @@ def multiply(
                         _strip((x, rows[high], columns[deep], panels, base, block), panel)
 
 
-@intrinsic
-def _add(typing: Any, source: Any, target: Any) -> Any:
-    """For two contiguous vectors, as far as the target goes."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        views = [View(context, builder, source, args[0]), View(context, builder, target, args[1])]
-        for lanes, position in narrowing(builder, source.dtype.bitwidth, views[1].shape[0]):
-            addresses = [lanes.advance(view.address(), position) for view in views]
-            lanes.store(builder.fadd(*map(lanes.load, addresses)), addresses[1])
-
-    return types.none(source, target), generate
+@emitter()
+def _add(builder: Any, source: View, target: View) -> None:
+    """Add one contiguous vector to another, as far as the target goes."""
+    for lanes, position in narrowing(builder, source.bits, target.shape[0]):
+        addresses = [lanes.advance(view.address(), position) for view in (source, target)]
+        lanes.store(builder.fadd(*map(lanes.load, addresses)), addresses[1])
 
 
 def scatter(

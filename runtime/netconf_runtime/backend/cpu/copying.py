@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from netconf_runtime.backend.base import Array
-from netconf_runtime.backend.cpu.jit import intrinsic, shared
+from netconf_runtime.backend.cpu.jit import emitter, shared
 from netconf_runtime.backend.cpu.jobs import share
 from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, loop, whole_and_partial
 
@@ -46,20 +45,15 @@ def _copy_columns(lanes: Lanes, source: View, target: View) -> None:
                 lanes.store(vector, start, mask(line, height, width))
 
 
-@intrinsic
-def _copy_lines(typing: Any, source: Any, target: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        lanes = Lanes(builder, source.dtype.bitwidth)
-        views = View(context, builder, source, args[0]), View(context, builder, target, args[1])
-        step = views[0].strides[1]
-        is_single = builder.icmp_signed("==", views[1].shape[1], INT64(1))
-        has_rows = builder.or_(builder.icmp_signed("==", step, INT64(lanes.bits // 8)), is_single)
-        with builder.if_else(has_rows) as arms:
-            for arm, emit in zip(arms, (_copy_rows, _copy_columns), strict=True):
-                with arm:
-                    emit(lanes, *views)
-
-    return types.none(source, target), generate
+@emitter()
+def _copy_lines(builder: Any, source: View, target: View) -> None:
+    lanes = Lanes(builder, source.bits)
+    is_single = builder.icmp_signed("==", target.shape[1], INT64(1))
+    has_rows = builder.or_(builder.icmp_signed("==", source.strides[1], INT64(lanes.bits // 8)), is_single)
+    with builder.if_else(has_rows) as arms:
+        for arm, emit in zip(arms, (_copy_rows, _copy_columns), strict=True):
+            with arm:
+                emit(lanes, source, target)
 
 
 @shared(2, 2)

@@ -11,7 +11,7 @@ from numba import extending, types
 from numba.core import cgutils, compiler
 
 from netconf_runtime.backend.cpu.cache import cached
-from netconf_runtime.backend.cpu.vectors import Value
+from netconf_runtime.backend.cpu.vectors import Value, View
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +32,33 @@ def jitted_sum(function: Function) -> Function:
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     """Let kernels call a piece of LLVM code. `define` maps argument types to a signature and a code generator."""
     return cast(Callable[..., Any], extending.intrinsic(define))
+
+
+def emitter(result: Any = types.none) -> Callable[[Callable[..., Value]], Callable[..., Any]]:
+    """Let kernels call `emit(builder, *arguments)`, which writes LLVM code in place of the call.
+
+    It is given arrays as views, tuples as lists, integers as int64, and constants such as programs as themselves.
+    """
+
+    def decorate(emit: Callable[..., Value]) -> Callable[..., Any]:
+        @intrinsic
+        def call(typing: Any, *arguments: Any) -> Any:
+            given = types.StarArgTuple.from_types(arguments)
+            return result(given), lambda context, ir, _, args: emit(ir, *_open(context, ir, given, *args))
+
+        return call
+
+    return decorate
+
+
+def _open(context: Any, builder: Any, kind: Any, value: Value) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        return [_open(context, builder, *item) for item in zip(kind, cgutils.unpack_tuple(builder, value), strict=True)]
+    if isinstance(kind, types.Array):
+        return View(context, builder, kind, value)
+    if isinstance(kind, types.Integer):
+        return context.cast(builder, value, kind, types.int64)
+    return None if kind == types.none else kind.value
 
 
 def shared(*ranks: int) -> Callable[[Function], Function]:

@@ -7,46 +7,40 @@ channels. For the input, `i` is a window and the source is the weights. For the 
 from typing import Any
 
 import numpy as np
-from numba import types
 from numba.core import cgutils
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.channels import clear, first_from
-from netconf_runtime.backend.cpu.jit import intrinsic, jitted
+from netconf_runtime.backend.cpu.jit import emitter, jitted
 from netconf_runtime.backend.cpu.jobs import share
-from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, cases, loop
+from netconf_runtime.backend.cpu.vectors import INT64, Lanes, View, cases, loop
 
 BLOCK = 64  # rows and columns of `y` whose runs of the source fit the first-level cache
 RUN_VECTORS = 13  # sums that stay in registers
 
 
-@intrinsic
-def _combine(typing: Any, target: Any, source: Any, offsets: Any, values: Any) -> Any:
+@emitter()
+def _combine(builder: Any, target: View, source: View, offsets: View, values: View) -> None:
     """`target += values[j] * source[offsets[j]:]` for all `j`, on a target of 1 to `RUN_VECTORS` vectors.
 
     The last vector may overlap the one before. Both then work out the same numbers for the lanes that they share.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        out, rows, starts, factors = (View(context, builder, *pair) for pair in zip(signature.args, args, strict=True))
-        lanes = Lanes(builder, target.dtype.bitwidth)
-        last = builder.sub(out.shape[0], INT64(lanes.count))
-        whole_vectors = builder.sdiv(builder.sub(out.shape[0], INT64(1)), INT64(lanes.count))
-        for before in cases(builder, whole_vectors, range(RUN_VECTORS)):
-            positions = [*(INT64(vector * lanes.count) for vector in range(before)), last]
-            sums = [cgutils.alloca_once_value(builder, lanes.constant(0)) for _ in positions]
-            with loop(builder, INT64(0), factors.shape[0]) as j:
-                row, factor = lanes.advance(rows.address(), starts.integer(j)), lanes.load_splat(factors.address(j))
-                for position, total in zip(positions, sums, strict=True):
-                    vector = lanes.load(lanes.advance(row, position))
-                    builder.store(lanes.math("fmuladd", factor, vector, builder.load(total)), total)
-            addresses = [lanes.advance(out.address(), position) for position in positions]
-            last_before = lanes.load(addresses[-1])
-            for address, total in zip(addresses, sums, strict=True):
-                held = last_before if total is sums[-1] else lanes.load(address)
-                lanes.store(builder.fadd(held, builder.load(total)), address)
-
-    return types.none(target, source, offsets, values), generate
+    lanes = Lanes(builder, target.bits)
+    last = builder.sub(target.shape[0], INT64(lanes.count))
+    whole_vectors = builder.sdiv(builder.sub(target.shape[0], INT64(1)), INT64(lanes.count))
+    for before in cases(builder, whole_vectors, range(RUN_VECTORS)):
+        positions = [*(INT64(vector * lanes.count) for vector in range(before)), last]
+        sums = [cgutils.alloca_once_value(builder, lanes.constant(0)) for _ in positions]
+        with loop(builder, INT64(0), values.shape[0]) as j:
+            row, factor = lanes.advance(source.address(), offsets.integer(j)), lanes.load_splat(values.address(j))
+            for position, total in zip(positions, sums, strict=True):
+                vector = lanes.load(lanes.advance(row, position))
+                builder.store(lanes.math("fmuladd", factor, vector, builder.load(total)), total)
+        addresses = [lanes.advance(target.address(), position) for position in positions]
+        last_before = lanes.load(addresses[-1])
+        for address, total in zip(addresses, sums, strict=True):
+            held = last_before if total is sums[-1] else lanes.load(address)
+            lanes.store(builder.fadd(held, builder.load(total)), address)
 
 
 @jitted

@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from numba import types
 from numba.core import cgutils
 
 from netconf_runtime.backend.cpu.arithmetic import OPERATIONS
-from netconf_runtime.backend.cpu.jit import intrinsic
-from netconf_runtime.backend.cpu.vectors import INT32, INT64, Lanes, Value, View, call, loop
+from netconf_runtime.backend.cpu.jit import emitter
+from netconf_runtime.backend.cpu.vectors import INT32, INT64, Lanes, Range, Value, View, call, loop
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Program
 
@@ -21,7 +20,7 @@ class _RowEmitter:
     """Emits one row: a pass for each reduction, and a last pass that writes the outputs."""
 
     def __init__(
-        self, program: Program, lanes: Lanes, addresses: list[Value], scalars: list[Value], span: list[Value]
+        self, program: Program, lanes: Lanes, addresses: list[Value], scalars: list[Value], span: Range
     ) -> None:
         self._program = program
         self._lanes = lanes
@@ -95,27 +94,16 @@ class _RowEmitter:
         return value_of
 
 
-@intrinsic
-def sweep(typing: Any, program: Any, arrays: Any, scalars: Any, step: Any, rows: Any, columns: Any) -> Any:
+@emitter()
+def sweep(
+    builder: Any, program: Program, arrays: list[View], scalars: View, step: Value, rows: Range, columns: Range
+) -> None:
     """Run a program on these ranges of its input and output arrays; at `step`, if they have steps.
 
-    `scalars` are a vector of float64, or None.
+    `scalars` are a vector of float64, or None if the program has none.
     """
-    array_type = arrays[0]
-
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        _, array_values, scalar_values, step_value, row_range, column_range = args
-        views = [View(context, builder, array_type, array) for array in cgutils.unpack_tuple(builder, array_values)]
-        lanes = Lanes(builder, array_type.dtype.bitwidth)
-        count = program.value.scalar_count
-        places = [View(context, builder, scalars, scalar_values).address(INT64(index)) for index in range(count)]
-        numbers = [
-            context.cast(builder, Lanes(builder, 64).load_one(x), types.float64, array_type.dtype) for x in places
-        ]
-        leading = [step_value] * (array_type.ndim - 2)
-        with loop(builder, *cgutils.unpack_tuple(builder, row_range)) as row:
-            addresses = [view.address(*leading, row) for view in views]
-            _RowEmitter(program.value, lanes, addresses, numbers, cgutils.unpack_tuple(builder, column_range)).emit()
-
-    span = types.UniTuple(types.int64, 2)
-    return types.none(program, arrays, scalars, types.int64, span, span), generate
+    lanes, leading = Lanes(builder, arrays[0].bits), [step] * (len(arrays[0].shape) - 2)
+    doubles = [Lanes(builder, 64).load_one(scalars.address(INT64(index))) for index in range(program.scalar_count)]
+    numbers = [builder.fptrunc(double, lanes.element) for double in doubles]
+    with loop(builder, *rows) as row:
+        _RowEmitter(program, lanes, [array.address(*leading, row) for array in arrays], numbers, columns).emit()

@@ -24,7 +24,7 @@ from numba import types
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu import jobs
-from netconf_runtime.backend.cpu.jit import compile_function, intrinsic, jitted
+from netconf_runtime.backend.cpu.jit import compile_function, emitter, jitted
 from netconf_runtime.backend.cpu.machine import (
     FLUSH_DENORMALS,
     compare_and_swap,
@@ -49,13 +49,10 @@ _CALLER_LOOKS = 2000  # more, since all work stands still until the caller has i
 _PATIENCE = 200  # yields before a worker that is not wanted sleeps: about a millisecond
 
 
-@intrinsic
-def _run_part(typing: Any, entry: Any, operands: Any, part: Any, parts: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        function = builder.inttoptr(args[0], jobs.ENTRY_TYPE.as_pointer())
-        builder.call(function, [builder.inttoptr(args[1], BYTES), *args[2:]])
-
-    return types.none(*[types.int64] * 4), generate
+@emitter()
+def _run_part(builder: Any, entry: Value, operands: Value, part: Value, parts: Value) -> None:
+    function = builder.inttoptr(entry, jobs.ENTRY_TYPE.as_pointer())
+    builder.call(function, [builder.inttoptr(operands, BYTES), part, parts])
 
 
 @jitted

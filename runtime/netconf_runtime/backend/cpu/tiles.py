@@ -8,10 +8,9 @@ Every product is `c = base + a @ b`. The base is `c` itself, a row of biases tha
 
 from typing import Any
 
-from numba import types
 from numba.core import cgutils
 
-from netconf_runtime.backend.cpu.jit import intrinsic
+from netconf_runtime.backend.cpu.jit import emitter
 from netconf_runtime.backend.cpu.vectors import (
     CACHE_LINE_BYTES,
     INT64,
@@ -23,7 +22,6 @@ from netconf_runtime.backend.cpu.vectors import (
     cases,
     lesser,
     loop,
-    views_of,
     whole_and_partial,
 )
 
@@ -123,40 +121,31 @@ class Strip:
             finish(range(width - 1, width), None if whole else lanes.first(last))
 
 
-@intrinsic
-def strip(typing: Any, arrays: Any, panel: Any, following: Any) -> Any:
+@emitter()
+def strip(builder: Any, arrays: list[View], panel: Value, following: Value) -> None:
     """One panel's columns of the product, for `(a, panels, base, c)`. The rows of `base` and `c` are contiguous."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        lanes = Lanes(builder, arrays[0].dtype.bitwidth)
-        Strip(lanes, views_of(context, builder, arrays, args[0]), *args[1:]).emit(SINGLE_ROW_PANELS)
-
-    return types.none(arrays, types.int64, types.int64), generate
+    Strip(Lanes(builder, arrays[0].bits), arrays, panel, following).emit(SINGLE_ROW_PANELS)
 
 
-@intrinsic
-def dot_columns(typing: Any, arrays: Any, left: Any, right: Any) -> Any:
+@emitter()
+def dot_columns(builder: Any, arrays: list[View], left: Value, stop: Value) -> None:
     """A range of the product's columns, for `(a, b, base, c)` where the columns of `b` are contiguous."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
-        (a, b, base, c), stop = views_of(context, builder, arrays, args[0]), args[2]
-        lanes = Lanes(builder, arrays[0].dtype.bitwidth)
-        sums = [cgutils.alloca_once(builder, lanes.type) for _ in range(lanes.count)]
-        with loop(builder, args[1], stop, lanes.count) as first, loop(builder, INT64(0), c.shape[0]) as row:
-            # Past the edge the last column is taken again, and left out of the result.
-            numbers = [builder.add(first, INT64(lane)) for lane in range(lanes.count)]
-            starts = [b.address(INT64(0), lesser(builder, j, builder.sub(stop, INT64(1)))) for j in numbers]
-            for total in sums:
-                builder.store(lanes.constant(0), total)
-            for k, mask in lanes.across(INT64(0), b.shape[0]):
-                factor = lanes.load(lanes.advance(a.address(row), k), mask)
-                for start, total in zip(starts, sums, strict=True):
-                    weights = lanes.load(lanes.advance(start, k), mask)
-                    builder.store(lanes.math("fmuladd", factor, weights, builder.load(total)), total)
-            left_over = builder.sub(stop, first)
-            added = builder.select(builder.icmp_signed(">", base.shape[0], INT64(0)), left_over, INT64(0))
-            result = lanes.sums([builder.load(total) for total in sums])
-            result = builder.fadd(result, lanes.load(lanes.advance(base.address(row), first), lanes.first(added)))
-            lanes.store(result, lanes.advance(c.address(row), first), lanes.first(left_over))
-
-    return types.none(arrays, types.int64, types.int64), generate
+    a, b, base, c = arrays
+    lanes = Lanes(builder, a.bits)
+    sums = [cgutils.alloca_once(builder, lanes.type) for _ in range(lanes.count)]
+    with loop(builder, left, stop, lanes.count) as first, loop(builder, INT64(0), c.shape[0]) as row:
+        # Past the edge the last column is taken again, and left out of the result.
+        numbers = [builder.add(first, INT64(lane)) for lane in range(lanes.count)]
+        starts = [b.address(INT64(0), lesser(builder, j, builder.sub(stop, INT64(1)))) for j in numbers]
+        for total in sums:
+            builder.store(lanes.constant(0), total)
+        for k, mask in lanes.across(INT64(0), b.shape[0]):
+            factor = lanes.load(lanes.advance(a.address(row), k), mask)
+            for start, total in zip(starts, sums, strict=True):
+                weights = lanes.load(lanes.advance(start, k), mask)
+                builder.store(lanes.math("fmuladd", factor, weights, builder.load(total)), total)
+        left_over = builder.sub(stop, first)
+        added = builder.select(builder.icmp_signed(">", base.shape[0], INT64(0)), left_over, INT64(0))
+        result = lanes.sums([builder.load(total) for total in sums])
+        result = builder.fadd(result, lanes.load(lanes.advance(base.address(row), first), lanes.first(added)))
+        lanes.store(result, lanes.advance(c.address(row), first), lanes.first(left_over))

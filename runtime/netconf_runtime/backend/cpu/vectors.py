@@ -10,6 +10,7 @@ from numba.core.registry import cpu_target
 
 Value = Any
 """An LLVM value."""
+Range = list[Value]  # a start and a stop
 
 _TRIPLE, CPU_NAME, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 IS_X86: bool = _TRIPLE.startswith("x86_64")
@@ -31,7 +32,7 @@ class View:
 
     def __init__(self, context: Any, builder: Any, array_type: Any, array: Value) -> None:
         fields = context.make_array(array_type)(context, builder, array)
-        self._builder = builder
+        self._builder, self.bits = builder, array_type.dtype.bitwidth
         self._data = builder.bitcast(fields.data, BYTES)
         self.shape = cgutils.unpack_tuple(builder, fields.shape)
         self.strides = [
@@ -49,12 +50,6 @@ class View:
     def integer(self, index: Value) -> Value:
         """An element of a contiguous vector of int64."""
         return self._builder.load(self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index]))
-
-
-def views_of(context: Any, builder: Any, array_types: Any, arrays: Value) -> list[View]:
-    """For a tuple of arrays."""
-    values = cgutils.unpack_tuple(builder, arrays)
-    return [View(context, builder, *pair) for pair in zip(array_types, values, strict=True)]
 
 
 class Lanes:
