@@ -11,8 +11,8 @@ from hypothesis.extra.numpy import arrays
 
 from netconf import overrides
 from netconf.plan import Plan
-from netconf_runtime.archive import Archive, Column, Layout, entries, read_archive, write_archive
-from netconf_runtime.archive.nd4j import FormatError, Reader, pack, pack_text, pack_vector
+from netconf_runtime.archive import Archive, Column, DataLayout, entries, read_archive, write_archive
+from netconf_runtime.archive.nd4j import DataInput, FormatError, pack, pack_text, pack_vector
 from netconf_runtime.archive.releases import state_in_blocks
 from support import golden
 from support.datafiles import network, network_of, refusal, write
@@ -46,14 +46,14 @@ def trained():
 
 @given(arrays(st.sampled_from([np.float32, np.float64]), st.integers(1, 9)), st.sampled_from(HEADERS), st.booleans())
 def test_vectors_come_back_bit_for_bit(vector, header, as_row):
-    assert Reader(pack_vector(vector, header, as_row=as_row)).array().tobytes() == vector.tobytes()
+    assert DataInput(pack_vector(vector, header, as_row=as_row)).array().tobytes() == vector.tobytes()
 
 
 @given(st.integers(0, 130), st.binary(max_size=3), st.integers(0, 140))
 def test_damaged_vectors_are_read_or_refused(at, damage, end):
     whole = pack_vector(np.float32([1, 2, 3]), "MIXED_DATA_TYPES", as_row=True)
     try:
-        assert Reader((whole[:at] + damage + whole[at + len(damage) :])[:end]).array().size == 3
+        assert DataInput((whole[:at] + damage + whole[at + len(damage) :])[:end]).array().size == 3
     except FormatError as problem:
         assert str(problem)  # noqa: PT017
 
@@ -61,7 +61,7 @@ def test_damaged_vectors_are_read_or_refused(at, damage, end):
 @pytest.mark.parametrize(("name", "bits"), [("HALF", 0xC100), ("BFLOAT16", 0xC020)])
 def test_half_precision(name, bits):
     shape = pack_vector(np.float32([0]), "MIXED_DATA_TYPES", as_row=True).rpartition(pack_text("FLOAT"))[0]
-    assert Reader(shape + pack_text(name) + pack("H", bits)).array().tolist() == [[-2.5]]
+    assert DataInput(shape + pack_text(name) + pack("H", bits)).array().tolist() == [[-2.5]]
 
 
 def test_dl4j_s_entries_come_back_byte_for_byte(trained):
@@ -83,7 +83,9 @@ def test_updater_state_follows_its_conv1d_weights():
     config = overrides.apply(read_archive(golden.folder("layers") / "conv1d_same.zip").config, ["updater={adam: 0.1}"])
     params = np.arange(Plan.of(config).size, dtype=np.float32)
     write_archive("old.zip", Archive(config, params, np.concatenate([params, -params])), "beta7")
-    stored, state = (Reader(contents("old.zip")[name]).array()[0] for name in ("coefficients.bin", "updaterState.bin"))
+    stored, state = (
+        DataInput(contents("old.zip")[name]).array()[0] for name in ("coefficients.bin", "updaterState.bin")
+    )
     assert stored.tolist() != params.tolist()
     assert state.tolist() == [*stored, *-stored]
     assert read_archive("old.zip").updater_state.tolist() == [*params, *-params]
@@ -128,7 +130,7 @@ def test_java_objects_are_skipped_and_the_user_s_entries_kept(trained):
 def test_metadata_of_version_1_stays_readable(trained):
     archive = read_archive(changed(trained, netconf_json=VERSION_1.encode()))
     assert archive.metadata.features == (Column("size"), Column("colour", ("blue", "red")))
-    assert archive.metadata.layout == Layout("groups", ("size", "colour", "kind"), True, "id", "t", 3, True, True)
+    assert archive.metadata.layout == DataLayout("groups", ("size", "colour", "kind"), True, "id", "t", 3, True, True)
     write_archive("m.zip", archive)
     assert json.loads(contents("m.zip")["netconf.json"]) == json.loads(VERSION_1)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netconf_runtime.evaluation import Classification, MultiLabel, Regression, Roc
+from netconf_runtime.evaluation import Classification, MultiLabelClassification, Regression, Roc
 from support import golden
 
 CASES = json.loads((golden.folder("data") / "evaluation.json").read_text())["cases"]
@@ -70,7 +70,7 @@ def test_classification(name):
 @pytest.mark.parametrize("name", cases("EvaluationBinary"))
 def test_multi_label(name):
     thresholds = CASES[name]["input"]["options"].get("thresholds", 0.5)
-    ours = report(MultiLabel(threshold=thresholds, roc=True), name)
+    ours = report(MultiLabelClassification(threshold=thresholds, roc=True), name)
     assert_agree(ours["outputs"], CASES[name]["result"]["per_output"], COUNTS | FIGURES | {"accuracy": "accuracy"}, 0)
 
 

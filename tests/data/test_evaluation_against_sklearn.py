@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from netconf_runtime.evaluation import Classification, MultiLabel, Regression
+from netconf_runtime.evaluation import Classification, MultiLabelClassification, Regression
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # scikit-learn's, about undefined figures
 
@@ -81,7 +81,7 @@ def test_two_classes_rank_as_their_log_odds_do(rng, rows, scale, dtype):
 def test_yes_or_no_outputs(rng, outputs, rows, scale, dtype):
     truth = rng.random((rows, outputs)) < rng.choice([0, 0.2, 0.5, 1], outputs)
     scores = (1 / (1 + np.exp(-logits(rng, truth.shape, scale)))).astype(dtype)
-    ours = report(MultiLabel(roc=True), truth, scores)
+    ours = report(MultiLabelClassification(roc=True), truth, scores)
     assert ours["accuracy"] == pytest.approx(1 - metrics.hamming_loss(truth, scores > 0.5))
     assert ours["exact_match"] == pytest.approx(metrics.accuracy_score(truth, scores > 0.5))
     assert_areas_agree(ours, ours["outputs"], truth, scores)
@@ -118,5 +118,5 @@ def test_nan_is_never_a_right_answer(steps):
     assert classes["accuracy"] == classes["top_n_accuracy"] == classes["macro"]["f1"] == pytest.approx(2 / 3)
     assert classes["confusion"] == np.diag([0, 1, 1]).tolist()
     assert classes["log_loss"] is classes["macro"]["roc_auc"] is classes["macro"]["pr_auc"] is None
-    assert report(MultiLabel(), labels, scores)["accuracy"] == pytest.approx(2 / 3)
+    assert report(MultiLabelClassification(), labels, scores)["accuracy"] == pytest.approx(2 / 3)
     assert set(report(Regression(), labels, scores.T)["macro"].values()) == {None}

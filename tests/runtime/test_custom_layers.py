@@ -10,7 +10,7 @@ from netconf import NetconfError
 from netconf.layers import Layer
 from netconf_cli.plugins import load_plugin
 from netconf_runtime import Network
-from netconf_runtime.archive.nd4j import Reader
+from netconf_runtime.archive.nd4j import DataInput
 from netconf_runtime.layers.registry import IMPLEMENTATIONS
 from support.datafiles import rows_of, run
 from support.slopes import assert_gradient_is_slope, labels_for
@@ -38,7 +38,7 @@ def recorded(shared, part, variant):
         if (part, variant) == ("Output", "Graph_100a")
         else f"{part}_{variant.removeprefix('Graph_')}"
     )
-    return Reader((folder / f"CustomLayerExample_{name}.bin").read_bytes()).array()
+    return DataInput((folder / f"CustomLayerExample_{name}.bin").read_bytes()).array()
 
 
 @pytest.mark.parametrize("variant", ["100a", "Graph_100a", *VARIANTS])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from netconf_runtime import Network
-from netconf_runtime.archive.nd4j import Reader
+from netconf_runtime.archive.nd4j import DataInput
 from netconf_runtime.layers.random import Generator, memory_positions
 
 pytestmark = pytest.mark.usefixtures("plain_numpy")
@@ -28,7 +28,7 @@ def batch(net):
 
 
 def assert_as_stored(values, path):
-    stored = Reader(path.read_bytes()).array().reshape(values.shape)
+    stored = DataInput(path.read_bytes()).array().reshape(values.shape)
     np.testing.assert_allclose(values, stored, rtol=0, atol=1e-5 * np.abs(stored).max())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from netconf_runtime import Network
-from netconf_runtime.archive.nd4j import Reader
+from netconf_runtime.archive.nd4j import DataInput
 from support import golden, records, small
 
 pytestmark = pytest.mark.usefixtures("plain_numpy")
@@ -17,7 +17,7 @@ RESOURCES = "corpus/models/KonduitAI__dl4j-test-resources__"
 
 
 def array(path):
-    return Reader(path.read_bytes()).array()
+    return DataInput(path.read_bytes()).array()
 
 
 @pytest.mark.parametrize("release", ["0.9.1", "1.0.0-beta2", "1.0.0-beta7"])

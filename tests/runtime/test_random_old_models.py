@@ -17,7 +17,7 @@ from netconf.layers import Convolution1DLayer, RnnLossLayer, Subsampling1DLayer,
 from netconf.preprocessors import FeedForwardToCnnPreProcessor
 from netconf.shapes import Recurrent
 from netconf_runtime import Network
-from netconf_runtime.archive.nd4j import FormatError, Reader, _pack_buffer
+from netconf_runtime.archive.nd4j import DataInput, FormatError, _pack_buffer
 from support import golden, records
 from support.configs import text_of
 from support.datafiles import run
@@ -115,9 +115,9 @@ def test_an_array_is_read_by_its_strides(axes):
     values = np.arange(24, dtype="f")
     array = values.reshape(2, 3, 1, 4).transpose(axes)
     stored = nd4j_array(array.shape, [stride // 4 for stride in array.strides], values)
-    np.testing.assert_array_equal(Reader(stored).array(), array)
+    np.testing.assert_array_equal(DataInput(stored).array(), array)
 
 
 def test_strides_that_do_not_fit_are_refused():
     with pytest.raises(FormatError, match="strides"):
-        Reader(nd4j_array((2, 3), (300, 1), np.zeros(6))).array()
+        DataInput(nd4j_array((2, 3), (300, 1), np.zeros(6))).array()

@@ -30,7 +30,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
+class DataLayout:
     """How the training files became examples, so that later files are read in the same way."""
 
     kind: Literal["table", "files", "rows", "groups", "windows", "text", "images", "arrays"]
@@ -46,7 +46,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Progress:
+class RunProgress:
     """Where a run stood when it wrote this checkpoint."""
 
     epoch: int = 0  # epochs that this run has finished
@@ -62,9 +62,9 @@ class Metadata:
     vocabulary: tuple[str, ...] = ()
     features: tuple[Column, ...] = ()
     labels: tuple[Column, ...] = ()
-    layout: Layout | None = None
+    layout: DataLayout | None = None
     random_state: tuple[int, int, int] | None = None
-    progress: Progress | None = None
+    progress: RunProgress | None = None
     padded: bool = False  # trained on padded sequences, so DL4J must be given a form that skips the padding
     other_entries: dict[str, bytes] = field(default_factory=dict, repr=False)  # of the zip; written back as they are
 
@@ -81,7 +81,7 @@ class Metadata:
 
 
 @dataclass(frozen=True)
-class Entry:
+class MetadataFile:
     """The whole file. DL4J's normalizer.bin has no room for the axis on which each scaling works."""
 
     version: int
@@ -91,15 +91,15 @@ class Entry:
 
 
 @functools.cache
-def _adapter() -> TypeAdapter[Entry]:
-    return TypeAdapter(Entry)
+def _adapter() -> TypeAdapter[MetadataFile]:
+    return TypeAdapter(MetadataFile)
 
 
-def pack_entry(entry: Entry) -> bytes:
+def pack_entry(entry: MetadataFile) -> bytes:
     return _adapter().dump_json(entry, indent=2, exclude_defaults=True, exclude={"metadata": {"other_entries"}})
 
 
-def unpack_entry(data: bytes) -> Entry:
+def unpack_entry(data: bytes) -> MetadataFile:
     try:
         version = json.loads(data)["version"]
         if version > VERSION:

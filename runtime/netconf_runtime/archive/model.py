@@ -20,8 +20,8 @@ from netconf.plan import Plan
 from netconf.updaters import AdaBelief
 from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.faults import fault_warnings
-from netconf_runtime.archive.metadata import VERSION, Entry, Metadata, pack_entry, unpack_entry
-from netconf_runtime.archive.nd4j import Reader, pack_vector
+from netconf_runtime.archive.metadata import VERSION, Metadata, MetadataFile, pack_entry, unpack_entry
+from netconf_runtime.archive.nd4j import DataInput, pack_vector
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
 from netconf_runtime.archive.padded import moved_into
 from netconf_runtime.archive.variances import convert_variances, store_variances, take_out_eps
@@ -104,7 +104,7 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
         notes += fault_warnings(config, plan)
 
     with entries.parsing(path, entries.METADATA):
-        own = unpack_entry(found[entries.METADATA]) if entries.METADATA in found else Entry(VERSION, Metadata())
+        own = unpack_entry(found[entries.METADATA]) if entries.METADATA in found else MetadataFile(VERSION, Metadata())
     with entries.parsing(path, entries.NORMALIZER):
         normalizer = unpack_normalizer(found[entries.NORMALIZER]) if entries.NORMALIZER in found else None
     if normalizer:
@@ -130,7 +130,7 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
             written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
     axes = archive.normalizer.axes if archive.normalizer else ()
     input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
-    written[entries.METADATA] = pack_entry(Entry(VERSION, archive.metadata, axes, input_types))
+    written[entries.METADATA] = pack_entry(MetadataFile(VERSION, archive.metadata, axes, input_types))
     others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
     entries.write_entries(path, written | others)
 
@@ -178,7 +178,7 @@ def _plan(config: Configuration) -> Plan:
 
 def _vector(path: StrPath, name: str, found: dict[str, bytes]) -> Vector | None:
     with entries.parsing(path, name):
-        return Reader(found[name]).array() if found.get(name) else None
+        return DataInput(found[name]).array() if found.get(name) else None
 
 
 def _check_sizes(plan: Plan, params: Vector, state: Vector | None, location: Location) -> None:

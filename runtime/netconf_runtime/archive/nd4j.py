@@ -27,7 +27,7 @@ class LaterVersion(FormatError):
     """An entry that a later netconf wrote."""
 
 
-class Reader:
+class DataInput:
     """Reads what `java.io.DataOutputStream` wrote."""
 
     def __init__(self, data: bytes) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from netconf_runtime.archive.nd4j import FormatError, Header, Reader, pack, pack_text, pack_vector
+from netconf_runtime.archive.nd4j import DataInput, FormatError, Header, pack, pack_text, pack_vector
 from netconf_runtime.normalizers import Kind, Normalizer, Scaling
 
 KINDS: dict[str, Kind] = {"STANDARDIZE": "standardize", "MIN_MAX": "minmax"}
@@ -18,7 +18,7 @@ def unpack_normalizer(data: bytes) -> Normalizer | None:
     """None for a normalizer that only Java can read: a serialized object, or a class of the user's own."""
     if data.startswith(JAVA_OBJECT):
         return None
-    reader = Reader(data)
+    reader = DataInput(data)
     if reader.text() != "NORMALIZER" or reader.integer() != 1:
         raise FormatError("it does not start as a normalizer does")
     name = reader.text()
@@ -61,7 +61,7 @@ def pack_normalizer(normalizer: Normalizer, header: Header = "MIXED_DATA_TYPES")
     return start + b"".join(parts)
 
 
-def _read_target(reader: Reader, kind: Kind | None) -> tuple[float, float]:
+def _read_target(reader: DataInput, kind: Kind | None) -> tuple[float, float]:
     return reader.values("dd") if kind == "minmax" else (0.0, 1.0)
 
 
@@ -69,7 +69,7 @@ def _pack_target(scaling: Scaling) -> bytes:
     return pack("dd", *scaling.target) if scaling.kind == "minmax" else b""
 
 
-def _read_scaling(reader: Reader, kind: Kind, target: tuple[float, float] = (0.0, 1.0)) -> Scaling:
+def _read_scaling(reader: DataInput, kind: Kind, target: tuple[float, float] = (0.0, 1.0)) -> Scaling:
     first, second = reader.array().ravel(), reader.array().ravel()
     if first.size != second.size:
         raise FormatError(f"its statistics have {first.size} and {second.size} values")
@@ -80,7 +80,7 @@ def _pack_scaling(scaling: Scaling, header: Header) -> bytes:
     return b"".join(pack_vector(vector, header, as_row=True) for vector in (scaling.first, scaling.second))
 
 
-def _read_strategy(reader: Reader, *, with_target: bool = True) -> Strategy:
+def _read_strategy(reader: DataInput, *, with_target: bool = True) -> Strategy:
     number = reader.integer()
     if number not in range(len(HYBRID_KINDS)):
         raise FormatError(f"it names strategy {number}, which DL4J does not have")
@@ -88,7 +88,7 @@ def _read_strategy(reader: Reader, *, with_target: bool = True) -> Strategy:
     return kind, _read_target(reader, kind if with_target else None)
 
 
-def _read_hybrid(reader: Reader) -> Normalizer:
+def _read_hybrid(reader: DataInput) -> Normalizer:
     """Three pairs, each for inputs and then outputs: statistics by index, a default strategy, strategies by index."""
 
     def read_statistics() -> Scaling:

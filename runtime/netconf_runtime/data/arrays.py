@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from netconf.diagnostics import Location, error, option
-from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
 from netconf_runtime.data.cells import listed
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.encoding import numbered
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
-from netconf_runtime.data.sources import Arrays, AtLastStep, Records, Source
+from netconf_runtime.data.sources import Arrays, AtLastStep, DataSource, Records
 from netconf_runtime.data.storage import DiskArray, Store, spans
 
 
@@ -35,7 +35,7 @@ def from_arrays(
         raise error("N508", message, help="put the examples on the first axis of each", location=location)
     pairs = zip(outputs, ports.outputs, strict=False)
     per_sequence = options.per_sequence or any(_has_one_label(source, port) for source, port in pairs)
-    layout = Layout("arrays", per_sequence=per_sequence, channels_last=options.channels_last)
+    layout = DataLayout("arrays", per_sequence=per_sequence, channels_last=options.channels_last)
     labels = (Column("class", tuple(options.classes)),) if options.classes else ()
     on_disk = any(isinstance(values, DiskArray) for values in found.values())
     return DataSet(
@@ -114,7 +114,7 @@ def _require_finite(source: Arrays, port: Port, role: str, location: Location) -
             raise error("N503", message, help="fill in the value, mask it, or drop the example", location=location)
 
 
-def _has_one_label(source: Source, port: Port) -> bool:
+def _has_one_label(source: DataSource, port: Port) -> bool:
     return isinstance(source, AtLastStep) or (port.is_sequence and source.take(np.zeros(1, np.intp)).values.ndim == 2)
 
 
@@ -126,11 +126,11 @@ def _labels(
     ports: Ports,
     options: DataOptions,
     location: Location,
-) -> Source:
+) -> DataSource:
     """Besides DL4J's shapes: class numbers in place of one-hot rows, and one label for a whole sequence."""
     per_sequence = port.is_sequence and values.ndim <= 2 and ports.inputs[0].is_sequence
     own = replace(port, extent=()) if per_sequence else port
-    source: Source
+    source: DataSource
     if not own.extent and values.shape[1:] in ((), (1,)) and own.task == "classes" and not own.indices and mask is None:
         source = class_numbers(values, own, ports.dtype, location)
     else:

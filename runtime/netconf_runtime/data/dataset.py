@@ -12,14 +12,14 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.files import reading
-from netconf_runtime.data.sources import Arrays, Block, Held, Sequences, Source
+from netconf_runtime.data.sources import Arrays, DataSource, ExampleBlock, Held, Sequences
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.normalizers import Normalizer
 
 MOST_PER_PIECE = 16384
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     """The arguments of `Network.step`. A graph with several inputs or outputs gets lists."""
 
     x: Any
@@ -63,8 +63,8 @@ class Rows:
 class DataSet:
     """A source for each input and each output of a network. Unlabelled data has no `outputs`."""
 
-    inputs: Sequence[Source]
-    outputs: Sequence[Source]
+    inputs: Sequence[DataSource]
+    outputs: Sequence[DataSource]
     rows: Rows
     metadata: Metadata = field(default_factory=Metadata)  # what a model trained on this must remember
     names: Sequence[str] | None = None  # of the examples, where they are files or have IDs
@@ -72,7 +72,7 @@ class DataSet:
     notes: tuple[Diagnostic, ...] = ()
     on_disk: bool = False
     is_series: bool = False  # the examples follow each other in time
-    scored_outputs: Sequence[Source] | None = None  # for evaluation, where `outputs` repeat labels across examples
+    scored_outputs: Sequence[DataSource] | None = None  # for evaluation, where `outputs` repeat labels across examples
     read_again: "Callable[[], DataSet] | None" = None
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -117,10 +117,10 @@ class DataSet:
         input_bytes = sum(source.example_bytes for source in self.inputs)
         return min(self._piece_size(1), max(2**16 // input_bytes, 32), 1024)
 
-    def blocks(self, rows: Array) -> tuple[list[Block], list[Block]]:
+    def blocks(self, rows: Array) -> tuple[list[ExampleBlock], list[ExampleBlock]]:
         return [source.take(rows) for source in self.inputs], [source.take(rows) for source in self.outputs]
 
-    def pieces(self) -> Iterator[tuple[list[Block], list[Block]]]:
+    def pieces(self) -> Iterator[tuple[list[ExampleBlock], list[ExampleBlock]]]:
         """All examples in order, as they were read."""
         size = self._piece_size(1)
         return (self.blocks(self.rows.between(start, start + size)) for start in range(0, len(self), size))
@@ -134,11 +134,11 @@ class DataSet:
 
     def batches(
         self, size: int, *, normalizer: Normalizer | None = None, shuffle: Sequence[int] | None = None, skip: int = 0
-    ) -> Iterator[Batch]:
+    ) -> Iterator[Minibatch]:
         """One pass over the data, after the first `skip` batches. The numbers in `shuffle` seed the order."""
 
         # Gathering and scaling many batches at once keeps the cost per batch far below that of a small step.
-        def piece(numbers: Array) -> list[Batch]:
+        def piece(numbers: Array) -> list[Minibatch]:
             return _batches(*_scaled(*self.blocks(numbers), normalizer), size)
 
         if not self.on_disk:
@@ -146,7 +146,7 @@ class DataSet:
                 yield from piece(numbers)
             return
         with ThreadPoolExecutor(1, "netconf-prefetch") as reader:
-            ready: list[Batch] = []
+            ready: list[Minibatch] = []
             for numbers in self._numbers_by_piece(size, shuffle, skip):
                 coming = reader.submit(piece, numbers)
                 yield from ready
@@ -158,7 +158,7 @@ class DataSet:
         for numbers in self._numbers_by_piece(size, shuffle, skip):
             yield from np.split(numbers, range(size, len(numbers), size))
 
-    def batch(self, numbers: Array, normalizer: Normalizer | None = None, *, among: Array | None = None) -> Batch:
+    def batch(self, numbers: Array, normalizer: Normalizer | None = None, *, among: Array | None = None) -> Minibatch:
         """The batch of these examples, padded as it would be `among` the examples of a larger one."""
         sides = _scaled(*self.blocks(numbers), normalizer)
         sequences = next((each for each in (*self.inputs, *self.outputs) if isinstance(each, Sequences)), None)
@@ -204,26 +204,26 @@ def _generator(*seeds: int) -> np.random.Generator:
     return np.random.default_rng([seed % 2**64 for seed in seeds])
 
 
-def _batches(inputs: list[Block], outputs: list[Block], size: int) -> list[Batch]:
+def _batches(inputs: list[ExampleBlock], outputs: list[ExampleBlock], size: int) -> list[Minibatch]:
     features = _cut(inputs, size)
     labels = _cut(outputs, size) if outputs else [(None, None)] * len(features)
-    return [Batch(x, y, x_mask, y_mask) for (x, x_mask), (y, y_mask) in zip(features, labels, strict=True)]
+    return [Minibatch(x, y, x_mask, y_mask) for (x, x_mask), (y, y_mask) in zip(features, labels, strict=True)]
 
 
 def _scaled(
-    inputs: list[Block], outputs: list[Block], normalizer: Normalizer | None
-) -> tuple[list[Block], list[Block]]:
+    inputs: list[ExampleBlock], outputs: list[ExampleBlock], normalizer: Normalizer | None
+) -> tuple[list[ExampleBlock], list[ExampleBlock]]:
     if normalizer is None:
         return inputs, outputs
     return _transformed(inputs, normalizer.transform), _transformed(outputs, normalizer.transform_labels)
 
 
-def _transformed(blocks: list[Block], transform: Any) -> list[Block]:
+def _transformed(blocks: list[ExampleBlock], transform: Any) -> list[ExampleBlock]:
     arrays = transform([block.values for block in blocks], [block.mask for block in blocks])
     return [block._replace(values=values) for block, values in zip(blocks, arrays, strict=True)]
 
 
-def _cut(blocks: list[Block], size: int) -> Sequence[tuple[Any, Any]]:
+def _cut(blocks: list[ExampleBlock], size: int) -> Sequence[tuple[Any, Any]]:
     if len(blocks) == 1:
         return blocks[0].batches(size)
     return [

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from netconf.diagnostics import Location, error, option
-from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
 from netconf_runtime.data.array_files import load_idx
 from netconf_runtime.data.arrays import class_numbers
 from netconf_runtime.data.cells import listed
@@ -19,7 +19,7 @@ from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.files import short_names
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
-from netconf_runtime.data.sources import Arrays, AtLastStep, Source
+from netconf_runtime.data.sources import Arrays, AtLastStep, DataSource
 from netconf_runtime.data.storage import STREAM_ABOVE, Array, Deferred, DiskArray, Store, collect
 from netconf_runtime.extras import installation
 
@@ -102,11 +102,11 @@ def _data_set(
         )
     (source,), (target,) = ports.inputs, ports.outputs
     features = _arranged(pixels, source, ports, location)
-    outputs: list[Source] = [] if numbers is None else [class_numbers(numbers, target, ports.dtype, location)]
+    outputs: list[DataSource] = [] if numbers is None else [class_numbers(numbers, target, ports.dtype, location)]
     if target.is_sequence:
         outputs = [AtLastStep(labels, features, source, target) for labels in outputs]
     labels = (Column("class", classes, target.width == 1),) if classes else ()
-    metadata = Metadata(labels=labels, layout=Layout("images", per_sequence=target.is_sequence))
+    metadata = Metadata(labels=labels, layout=DataLayout("images", per_sequence=target.is_sequence))
     return DataSet([features], outputs, Rows.all(len(pixels)), metadata, on_disk=isinstance(pixels, DiskArray))
 
 

@@ -21,7 +21,7 @@ MOST_NUMBERED_CLASSES = 100
 
 
 @dataclass(frozen=True)
-class Description:
+class DataDescription:
     examples: int
     input_type: InputType
     outputs: int
@@ -41,7 +41,7 @@ def check_data(config: Configuration, data: Any, labels: Any = None, **options: 
         return list(problem.diagnostics)
 
 
-def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = None, **options: Any) -> Description:
+def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = None, **options: Any) -> DataDescription:
     """The sizes and the task of a network for this data. Several files, IDs or windows mean `sequences`."""
     settings = DataOptions(**options)
     dataset = read_for(_open_ports(data, settings, sequences), data, labels, settings, Metadata(), labelled=True)
@@ -61,7 +61,7 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
     elif is_count and greatest == 1:
         task = "flags"
     per_step = targets.values.ndim == 3 and not (layout and layout.per_sequence)
-    return Description(
+    return DataDescription(
         len(dataset), _input_type(features.values.shape[1:]), width, task, per_step, names, dataset.notes
     )
 

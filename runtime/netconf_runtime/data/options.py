@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from netconf_runtime.archive.metadata import Layout
+from netconf_runtime.archive.metadata import DataLayout
 
 Columns = str | int | Sequence[str | int]
 
@@ -36,7 +36,7 @@ class DataOptions:
         names = "label", "features", "ignore", "categorical", "sequence_id", "order_by"
         return [name for name in names if getattr(self, name) not in (None, (), [])]
 
-    def completed_by(self, layout: Layout | None) -> Self:
+    def completed_by(self, layout: DataLayout | None) -> Self:
         """With what a model remembers of its training data, where these options say nothing."""
         if layout is None:
             return self

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     location: Location
     cells: Sequence[str]
 
@@ -64,7 +64,7 @@ class Part(ABC):
         """SQL for the rows that are not blank: columns `c0`, `c1`..., `file`, and `suspect` for a malformed row."""
 
     @abstractmethod
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TableRow]:
         """The same rows as text, with their places. This is slow, and serves mostly to describe a fault."""
 
     def check_rows(self) -> None:  # noqa: B027
@@ -122,7 +122,7 @@ class Typed(Part):
         file = "file_index" if self.paths else "0"
         return f"(select {cells}, {file}::integer as file, false as suspect from {self._source(connection)})"
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TableRow]:
         with database() as connection:
             result = connection.execute(f"select * exclude (suspect) from {self.relation(connection)}")
             number, previous = 0, 0
@@ -130,7 +130,7 @@ class Typed(Part):
                 for *values, file in batch:
                     number, previous = number + 1 if file == previous else 1, file
                     name = str(self.paths[file]) if self.paths else self.location.file
-                    yield Row(Location(name, number), _as_text(values))
+                    yield TableRow(Location(name, number), _as_text(values))
 
 
 def _as_text(values: Sequence[object]) -> list[str]:

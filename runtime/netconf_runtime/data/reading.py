@@ -26,7 +26,7 @@ from netconf_runtime.data.rows import read_rows
 from netconf_runtime.data.sequences import read_sequences
 from netconf_runtime.data.storage import STREAM_ABOVE, Store
 from netconf_runtime.data.table import Table
-from netconf_runtime.data.tabular import Reader, read_table
+from netconf_runtime.data.tabular import TableReader, read_table
 from netconf_runtime.data.text import read_text
 from netconf_runtime.data.windows import read_windows
 from netconf_runtime.network import Network
@@ -176,7 +176,7 @@ def _read_tables(
         paired = pair_by_name(files, label_files) if len(label_files) > 1 else label_files
         expected = () if table.header or len(paired) < len(files) else None
         label_table = Table.open(paired, replace(options, header=None), expected=expected)
-    reader = Reader(table, label_table, ports, options, known, labelled)
+    reader = TableReader(table, label_table, ports, options, known, labelled)
     if _has_a_sequence_a_row(reader):
         return read_rows(reader)
     adopt_names(table, known)
@@ -198,7 +198,7 @@ def _header_names(known: Metadata) -> list[str] | None:
     return [name for name in names if name not in labels] if known.layout.header else None
 
 
-def _has_a_sequence_a_row(reader: Reader) -> bool:
+def _has_a_sequence_a_row(reader: TableReader) -> bool:
     """Whether each row of a single table is a whole sequence, and not one step of a long one."""
     table, options, (port, *others) = reader.table, reader.options, reader.ports.inputs
     if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:

@@ -13,11 +13,11 @@ from netconf_runtime.data.cells import holds_names, is_missing, listed, to_numbe
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pairing import require_in_step
-from netconf_runtime.data.parts import Part, Row
-from netconf_runtime.data.sequences import Runs, assemble
+from netconf_runtime.data.parts import Part, TableRow
+from netconf_runtime.data.sequences import Segments, assemble
 from netconf_runtime.data.storage import Array, collect
 from netconf_runtime.data.table import TEXT, Chunk, Table
-from netconf_runtime.data.tabular import Reader, require_equal_rows
+from netconf_runtime.data.tabular import TableReader, require_equal_rows
 
 LAST = "-1"  # the name of the last cell of each row, in a table without a header
 ROWS_AT_ONCE = 1024
@@ -33,10 +33,10 @@ class RaggedTable(Table):
         place = self.index_in(None, index)
         return [cells[place] for cells in map(_trimmed, self.parts[0].sample) if place < len(cells)]
 
-    def rows(self) -> Iterator[tuple[Part, Row]]:
+    def rows(self) -> Iterator[tuple[Part, TableRow]]:
         width = len(self.names) if self.header else 0
         for part, (location, cells) in super().rows():
-            yield part, Row(location, [*(kept := _trimmed(cells) or [""]), *[""] * (width - len(kept))])
+            yield part, TableRow(location, [*(kept := _trimmed(cells) or [""]), *[""] * (width - len(kept))])
 
     @contextmanager
     def parsed(self, columns: Sequence[tuple[int, str]]) -> Iterator[Callable[[], Iterator[Chunk]]]:
@@ -63,7 +63,7 @@ def _trimmed(cells: Sequence[str]) -> Sequence[str]:
     return cells[:end]
 
 
-def read_rows(reader: Reader) -> DataSet:
+def read_rows(reader: TableReader) -> DataSet:
     table = reader.table = RaggedTable(reader.table.parts, on_disk=reader.table.on_disk)
     remembered = _recall_columns(reader)
     own_labels = reader.own_labels() or remembered
@@ -82,15 +82,15 @@ def read_rows(reader: Reader) -> DataSet:
         message = f"each row is taken as a sequence, of up to {lengths.max()} steps"
         reader.notes.append(Diagnostic("N510", "note", message, help=_if_rows_are_steps(), location=table.location))
     features = Side(matrix, 0, [Column(f"value {index}") for index in range(width)], lengths, table.location)
-    label_runs = Runs.single(np.arange(len(lengths)))
-    data = assemble(reader, "rows", features, Runs.back_to_back(lengths), labels, label_runs, ())
+    label_segments = Segments.single(np.arange(len(lengths)))
+    data = assemble(reader, "rows", features, Segments.back_to_back(lengths), labels, label_segments, ())
     columns = table.names if table.header or lengths.min() == lengths.max() else ()
     names = tuple(table.names[index] for index in ignored)
     layout = data.metadata.layout and replace(data.metadata.layout, columns=columns, ignored=names)
     return replace(data, metadata=replace(data.metadata, layout=layout))
 
 
-def _recall_columns(reader: Reader) -> list[int]:
+def _recall_columns(reader: TableReader) -> list[int]:
     """Names the columns of a table without a header, and gives those that the model remembers as labels."""
     table, layout = reader.table, reader.known.layout
     labels = [] if not layout or layout.labels_apart else [column.name for column in reader.known.labels]
@@ -110,7 +110,7 @@ def _recall_columns(reader: Reader) -> list[int]:
     return []
 
 
-def _ignored(reader: Reader) -> list[int]:
+def _ignored(reader: TableReader) -> list[int]:
     table, options, layout = reader.table, reader.options, reader.known.layout
     if chosen := set(table.find(options.features)):
         return [index for index in range(len(table.names)) if index not in chosen]
@@ -131,7 +131,7 @@ def _steps(table: RaggedTable, left_out: Sequence[int], width: int, counts: list
         yield np.concatenate(sequences)
 
 
-def _sequence(table: RaggedTable, row: Row, skipped: Sequence[int], width: int) -> Array:
+def _sequence(table: RaggedTable, row: TableRow, skipped: Sequence[int], width: int) -> Array:
     location, cells = row
     places = list(range(len(cells)))
     for place in sorted({place % len(cells) for place in skipped if place < len(cells)}, reverse=True):

@@ -9,7 +9,7 @@ from netconf.diagnostics import Diagnostic, error, option
 from netconf_runtime.data.cells import listed
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port, Ports
-from netconf_runtime.data.sources import Source
+from netconf_runtime.data.sources import DataSource
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind, Normalizer, Scaling, Statistics
 
@@ -53,12 +53,12 @@ def fit_normalizer(data: DataSet, ports: Ports, kind: Kind) -> tuple[Normalizer 
     return (Normalizer(features, labels if any(labels) else ()) if any(scalings) else None), notes
 
 
-def _holds_numbers(source: Source, port: Port) -> bool:
+def _holds_numbers(source: DataSource, port: Port) -> bool:
     has_numbers = not source.columns or any(column.categories is None for column in source.columns)
     return has_numbers and not port.indices and (port.task is None or port.is_unbounded)
 
 
-def _names(source: Source, width: int) -> Sequence[str | None]:
+def _names(source: DataSource, width: int) -> Sequence[str | None]:
     """The name of each value along the feature axis, or None for part of a category."""
     named = [None if column.categories else column.name for column in source.columns for _ in range(column.width)]
     return named or [f"feature {index}" for index in range(width)]

@@ -15,24 +15,24 @@ from netconf_runtime.data.encoding import Field, encode
 from netconf_runtime.data.files import short_names, stem
 from netconf_runtime.data.pairing import require_in_step
 from netconf_runtime.data.ports import Port
-from netconf_runtime.data.sources import Records, Sequences, Source
+from netconf_runtime.data.sources import DataSource, Records, Sequences
 from netconf_runtime.data.storage import Array, collect, spans
 from netconf_runtime.data.table import MOMENT, Table
-from netconf_runtime.data.tabular import LayoutKind, Reader, require_equal_rows
+from netconf_runtime.data.tabular import LayoutKind, TableReader, require_equal_rows
 
 
-class Runs(NamedTuple):
+class Segments(NamedTuple):
     """Where each sequence lies in a matrix."""
 
     starts: Array
     lengths: Array
 
     @classmethod
-    def back_to_back(cls, lengths: Array) -> "Runs":
+    def back_to_back(cls, lengths: Array) -> "Segments":
         return cls(np.cumsum(lengths) - lengths, lengths)
 
     @classmethod
-    def single(cls, rows: Array) -> "Runs":
+    def single(cls, rows: Array) -> "Segments":
         return cls(rows, np.ones_like(rows))
 
     @property
@@ -40,7 +40,7 @@ class Runs(NamedTuple):
         return np.asarray(self.starts + self.lengths - 1)
 
 
-def read_sequences(reader: Reader) -> DataSet:
+def read_sequences(reader: TableReader) -> DataSet:
     table, label_table, options = reader.table, reader.label_table, reader.options
     ids = table.find(options.sequence_id or ())[:1]
     taken = [*reader.own_labels(), *ids, *table.find(options.order_by or ())]
@@ -52,7 +52,7 @@ def read_sequences(reader: Reader) -> DataSet:
     features, labels = reader.read(feature_fields, reader.label_fields(named))
     lengths = features.rows_per_file if owners is None else np.bincount(owners)
     _require_steps(lengths, table)
-    runs = label_runs = Runs.back_to_back(lengths)
+    segments = label_segments = Segments.back_to_back(lengths)
 
     order = None
     if owners is not None or options.order_by:
@@ -61,10 +61,10 @@ def read_sequences(reader: Reader) -> DataSet:
     moved = reordered(features, order)
     if labels and label_table and paired:
         _require_steps(labels.rows_per_file, label_table)
-        label_runs = Runs.back_to_back(labels.rows_per_file)
+        label_segments = Segments.back_to_back(labels.rows_per_file)
         labels = reordered(labels, order if np.array_equal(labels.rows_per_file, lengths) else None)
     elif labels and label_table and key is not None and (len(labels.matrix) != lengths.sum() or not ids):
-        label_runs = Runs.single(_rows_by_name(label_table, key, names))
+        label_segments = Segments.single(_rows_by_name(label_table, key, names))
     elif labels and label_table:
         require_equal_rows(
             int(lengths.sum()), labels, f"steps in {len(names):,} sequences, none of which a column names"
@@ -73,50 +73,50 @@ def read_sequences(reader: Reader) -> DataSet:
         labels = reordered(labels, order)
     elif labels:
         labels = replace(labels, matrix=moved.matrix)
-    data = assemble(reader, "groups" if ids else "files", moved, runs, labels, label_runs, names)
+    data = assemble(reader, "groups" if ids else "files", moved, segments, labels, label_segments, names)
     return replace(data, names=names)
 
 
 def assemble(
-    reader: Reader,
+    reader: TableReader,
     kind: LayoutKind,
     features: Side,
-    runs: Runs,
+    segments: Segments,
     labels: Side | None,
-    label_runs: Runs,
+    label_segments: Segments,
     names: Sequence[str],
 ) -> DataSet:
     """Pads features and labels to common lengths. A port that is no sequence takes the last step."""
     ports, options = reader.ports, reader.options
     if labels and (options.per_sequence or not any(port.is_sequence for port in ports.outputs)):
-        label_runs = Runs.single(label_runs.last_rows)
-    label_lengths = label_runs.lengths if labels else runs.lengths
-    uneven = (label_lengths != runs.lengths) & (label_lengths != 1)
+        label_segments = Segments.single(label_segments.last_rows)
+    label_lengths = label_segments.lengths if labels else segments.lengths
+    uneven = (label_lengths != segments.lengths) & (label_lengths != 1)
     if uneven.any() and not options.align:
         first = int(uneven.argmax())
         aligning = f"say where they meet with {option('align', 'start')} or end"
         raise error(
             "N507",
-            f"sequence `{names[first]}` has {runs.lengths[first]} steps but {label_lengths[first]} labels",
+            f"sequence `{names[first]}` has {segments.lengths[first]} steps but {label_lengths[first]} labels",
             help=f"give a label for each step or one for the sequence; or {aligning}",
             location=Location(str(reader.table.files[first])) if kind == "files" else features.location,
         )
-    steps = np.maximum(runs.lengths, label_lengths)
+    steps = np.maximum(segments.lengths, label_lengths)
 
-    def sources(side: Side, own: Runs, own_ports: Sequence[Port], role: str) -> list[Source]:
-        def source(records: Records, port: Port) -> Source:
+    def sources(side: Side, own: Segments, own_ports: Sequence[Port], role: str) -> list[DataSource]:
+        def source(records: Records, port: Port) -> DataSource:
             if not port.is_sequence:
                 return replace(records, positions=own.last_rows)
             return Sequences(records, own.starts, own.lengths, steps, port, align_end=options.align != "start")
 
         return list(map(source, side.records(own_ports, role, ports.dtype), own_ports))
 
-    inputs = sources(features, runs, ports.inputs, "feature")
+    inputs = sources(features, segments, ports.inputs, "feature")
     label_ports = ports.outputs
     if labels and (label_lengths == 1).all() and options.align != "start":
         reader.options = replace(options, per_sequence=True)
         label_ports = tuple(port.for_one_label for port in ports.outputs)
-    outputs = sources(labels, label_runs, label_ports, "label") if labels else []
+    outputs = sources(labels, label_segments, label_ports, "label") if labels else []
     return reader.data_set(kind, features, labels, (inputs, outputs), len(steps))
 
 

@@ -12,7 +12,7 @@ from netconf_runtime.data.ports import Port
 from netconf_runtime.data.storage import Array, Store, row_bytes
 
 
-class Block(NamedTuple):
+class ExampleBlock(NamedTuple):
     """Many examples of one source. Where netconf padded them, `steps` holds their own lengths."""
 
     values: Array
@@ -20,14 +20,14 @@ class Block(NamedTuple):
     steps: Array | None = None
     time_axis: int = 2
 
-    def padded(self, steps: int) -> "Block":
+    def padded(self, steps: int) -> "ExampleBlock":
         """The block padded to this many steps."""
         if self.steps is None or steps == self.values.shape[self.time_axis]:
             return self
         more, count = (0, steps - self.values.shape[self.time_axis]), len(self.values)
         mask = np.ones((count, steps - more[1]), self.values.dtype) if self.mask is None else self.mask
         values = np.pad(self.values, [more if axis == self.time_axis else (0, 0) for axis in range(self.values.ndim)])
-        return Block(values, np.pad(mask, [(0, 0), more]), np.full(count, steps), self.time_axis)
+        return ExampleBlock(values, np.pad(mask, [(0, 0), more]), np.full(count, steps), self.time_axis)
 
     def batches(self, size: int) -> list[tuple[Array, Array | None]]:
         """Views of `size` examples, each padded only as far as its own longest example needs."""
@@ -48,7 +48,7 @@ class Block(NamedTuple):
         ]
 
 
-class Source(Protocol):
+class DataSource(Protocol):
     @property
     def columns(self) -> Sequence[Column]:
         """The columns along the feature axis, where the data has any."""
@@ -57,7 +57,7 @@ class Source(Protocol):
     def example_bytes(self) -> int:
         """The most memory that one example takes."""
 
-    def take(self, rows: Array) -> Block: ...
+    def take(self, rows: Array) -> ExampleBlock: ...
 
 
 @dataclass(frozen=True)
@@ -87,26 +87,26 @@ class Arrays:
     def example_bytes(self) -> int:
         return row_bytes(self.values) // self.values.dtype.itemsize * 4
 
-    def take(self, rows: Array) -> Block:
+    def take(self, rows: Array) -> ExampleBlock:
         values = np.asarray(self.values[rows], self.dtype).transpose(self.axes or range(self.values.ndim))
         mask = None if self.mask is None else np.asarray(self.mask[rows], self.dtype)
-        return Block(values[:, None] if values.ndim == 1 else values, mask)
+        return ExampleBlock(values[:, None] if values.ndim == 1 else values, mask)
 
 
 @dataclass(frozen=True, eq=False)
 class Held:
     """Examples that have been gathered once already."""
 
-    block: Block
+    block: ExampleBlock
     columns: Sequence[Column] = ()
 
     @property
     def example_bytes(self) -> int:
         return math.prod(self.block.values.shape[1:]) * 4
 
-    def take(self, rows: Array) -> Block:
+    def take(self, rows: Array) -> ExampleBlock:
         values, mask, steps, time_axis = self.block
-        return Block(
+        return ExampleBlock(
             values[rows], None if mask is None else mask[rows], None if steps is None else steps[rows], time_axis
         )
 
@@ -129,10 +129,10 @@ class Records:
     def example_bytes(self) -> int:
         return self.width * 4
 
-    def take(self, rows: Array) -> Block:
+    def take(self, rows: Array) -> ExampleBlock:
         cells = self.matrix[self.positions[rows]][:, self.places]
         if not any(column.is_one_hot for column in self.columns):
-            return Block(np.ascontiguousarray(cells, self.dtype))
+            return ExampleBlock(np.ascontiguousarray(cells, self.dtype))
         values, offset, each_row = np.zeros((len(rows), self.width), self.dtype), 0, np.arange(len(rows))
         for column, cell in zip(self.columns, cells.T, strict=True):
             if column.is_one_hot:
@@ -140,7 +140,7 @@ class Records:
             else:
                 values[:, offset] = cell
             offset += column.width
-        return Block(values)
+        return ExampleBlock(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +162,7 @@ class Sequences:
     def example_bytes(self) -> int:
         return self.records.example_bytes * int(self.steps.max())
 
-    def take(self, rows: Array) -> Block:
+    def take(self, rows: Array) -> ExampleBlock:
         lengths, steps = self.lengths[rows], self.steps[rows]
         first = steps - lengths if self.align_end else np.zeros_like(steps)
         own_step = np.arange(steps.max()) - first[:, None]
@@ -174,15 +174,15 @@ class Sequences:
             values, mask = np.zeros((*present.shape, found.shape[1]), found.dtype), present.astype(found.dtype)
             values[present] = found
         if self.port.channels_last or self.port.squeezed:
-            return Block(values[..., 0] if self.port.squeezed else values, mask, steps, time_axis=1)
-        return Block(values.transpose(0, 2, 1), mask, steps)
+            return ExampleBlock(values[..., 0] if self.port.squeezed else values, mask, steps, time_axis=1)
+        return ExampleBlock(values.transpose(0, 2, 1), mask, steps)
 
 
 @dataclass(frozen=True, eq=False)
 class Reshaped:
     """Another source's examples, of which none is padded, in another shape."""
 
-    source: Source
+    source: DataSource
     shape: tuple[int, ...]
     columns: Sequence[Column] = ()
 
@@ -190,15 +190,15 @@ class Reshaped:
     def example_bytes(self) -> int:
         return self.source.example_bytes
 
-    def take(self, rows: Array) -> Block:
-        return Block(self.source.take(rows).values.reshape(len(rows), *self.shape))
+    def take(self, rows: Array) -> ExampleBlock:
+        return ExampleBlock(self.source.take(rows).values.reshape(len(rows), *self.shape))
 
 
 @dataclass(frozen=True, eq=False)
 class AtLastStep:
     """One label for each of the sequences in `features`, as a sequence that is masked at all other steps."""
 
-    labels: Source
+    labels: DataSource
     features: Arrays
     feature_port: Port
     port: Port
@@ -215,18 +215,18 @@ class AtLastStep:
     def example_bytes(self) -> int:
         return self.labels.example_bytes * self.steps
 
-    def take(self, rows: Array) -> Block:
+    def take(self, rows: Array) -> ExampleBlock:
         labels, counted, *_ = self.labels.take(rows)
         present = np.ones((len(rows), self.steps)) if self.features.mask is None else self.features.mask[rows]
         return at_last_step(labels, counted, present, self.port)
 
 
-def at_last_step(labels: Array, counted: Array | None, present: Array, port: Port) -> Block:
+def at_last_step(labels: Array, counted: Array | None, present: Array, port: Port) -> ExampleBlock:
     """Sequences with each label at the last of the steps that are `present`, and masked at all others."""
     last = np.arange(len(labels)), last_steps(present)
     values, mask = np.zeros((*present.shape, labels.shape[1]), labels.dtype), np.zeros(present.shape, labels.dtype)
     values[last], mask[last] = labels, 1 if counted is None else counted.reshape(len(labels), -1).min(1)
-    return Block(values if port.channels_last else values.transpose(0, 2, 1), mask)
+    return ExampleBlock(values if port.channels_last else values.transpose(0, 2, 1), mask)
 
 
 def last_steps(mask: Array) -> Array:

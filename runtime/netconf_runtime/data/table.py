@@ -13,7 +13,7 @@ from netconf_runtime.data.cells import fold, listed
 from netconf_runtime.data.dialect import BLANKS, Dialect, sniff
 from netconf_runtime.data.files import TABLE_SUFFIXES, read_bytes
 from netconf_runtime.data.options import Columns, DataOptions
-from netconf_runtime.data.parts import Part, Row, Typed, database
+from netconf_runtime.data.parts import Part, TableRow, Typed, database
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.data.text_tables import TextFiles
 
@@ -116,7 +116,7 @@ class Table:
             )
         return found
 
-    def rows(self) -> Iterator[tuple[Part, Row]]:
+    def rows(self) -> Iterator[tuple[Part, TableRow]]:
         return ((part, row) for part in self.parts for row in part.rows())
 
     def locate(self, row: int, index: int) -> tuple[Location, str]:

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from netconf.diagnostics import Diagnostic, Location, error, option
-from netconf_runtime.archive.metadata import Layout, Metadata
+from netconf_runtime.archive.metadata import DataLayout, Metadata
 from netconf_runtime.data import columns, pairing
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.encoding import Field, encode
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
-from netconf_runtime.data.sources import Records, Reshaped, Source
+from netconf_runtime.data.sources import DataSource, Records, Reshaped
 from netconf_runtime.data.table import Table
 
 LayoutKind = Literal["table", "files", "rows", "groups", "windows"]
 
 
 @dataclass
-class Reader:
+class TableReader:
     """The tables to read and the network to suit, with the steps that every layout of a table takes."""
 
     table: Table
@@ -88,11 +88,11 @@ class Reader:
         return replace(labels, columns=completed)
 
     def data_set(
-        self, kind: LayoutKind, features: Side, labels: Side | None, sources: Sequence[Sequence[Source]], count: int
+        self, kind: LayoutKind, features: Side, labels: Side | None, sources: Sequence[Sequence[DataSource]], count: int
     ) -> DataSet:
         table, options = self.table, self.options
         cutting = options.sequence_id, options.order_by, options.window, options.per_sequence
-        layout = Layout(kind, table.names, table.header, *cutting, labels_apart=self.label_table is not None)
+        layout = DataLayout(kind, table.names, table.header, *cutting, labels_apart=self.label_table is not None)
         label_columns = tuple(labels.columns) if labels else self.known.labels
         inputs, outputs = sources
         return DataSet(
@@ -125,7 +125,7 @@ def _require_equal_files(table: Table, features: Side, labels: Side) -> None:
             raise error("N507", message, help="give a label for each row", location=Location(str(path)))
 
 
-def read_table(reader: Reader) -> DataSet:
+def read_table(reader: TableReader) -> DataSet:
     """Reads a table that has an example on each row."""
     table, label_table, ports = reader.table, reader.label_table, reader.ports
     fields = reader.feature_fields(reader.own_labels())
@@ -141,7 +141,7 @@ def read_table(reader: Reader) -> DataSet:
     return reader.data_set("table", features, labels, (list(inputs), list(outputs)), len(features.matrix))
 
 
-def _shaped(records: Records, port: Port) -> Source:
+def _shaped(records: Records, port: Port) -> DataSource:
     if not port.extent:
         return records
     if port.is_sequence or None in port.shape:

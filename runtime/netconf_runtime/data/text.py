@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, error
-from netconf_runtime.archive.metadata import Column, Layout, Metadata
+from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
 from netconf_runtime.data.cells import listed
 from netconf_runtime.data.columns import input_remedy
 from netconf_runtime.data.dataset import DataSet, Rows
@@ -49,7 +49,7 @@ def read_text(files: Sequence[Path], ports: Ports, options: DataOptions, known: 
         [Sequences(_characters(matrix, port, vocabulary, ports.dtype), starts + shift, steps, steps, port)]
         for port, shift in ((source, 0), (target, 1))
     )
-    metadata = Metadata(vocabulary=vocabulary, layout=Layout("text", window=window))
+    metadata = Metadata(vocabulary=vocabulary, layout=DataLayout("text", window=window))
     return DataSet(
         inputs, outputs, Rows.all(len(starts)), metadata, None, files, notes, bool(options.stream), is_series=True
     )

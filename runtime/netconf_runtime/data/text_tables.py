@@ -14,7 +14,7 @@ from netconf.diagnostics import Location, error
 from netconf_runtime.data.cells import clean, fold
 from netconf_runtime.data.dialect import BLANKS, LONGEST_LINE, Dialect, open_text, split_lines
 from netconf_runtime.data.files import read_bytes, reading
-from netconf_runtime.data.parts import Part, Row, path_list
+from netconf_runtime.data.parts import Part, TableRow, path_list
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -72,12 +72,12 @@ class TextFiles(Part):
                 target.write(b"\n".join([*lines, MARK.encode(), b""]))
         return joined
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TableRow]:
         for path in self.paths:
             with open_text(path) as file:
                 for line, cells in split_lines(file, self.dialect.separator):
                     if line > self.dialect.skip:
-                        yield Row(Location(str(path), line), cells)
+                        yield TableRow(Location(str(path), line), cells)
 
     def check_rows(self) -> None:
         width = len(self.names)

@@ -9,12 +9,12 @@ from netconf.diagnostics import error, option
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.sequences import reordered, row_order
-from netconf_runtime.data.sources import Counting, Records, Reshaped, Sequences, Source
+from netconf_runtime.data.sources import Counting, DataSource, Records, Reshaped, Sequences
 from netconf_runtime.data.table import Table
-from netconf_runtime.data.tabular import Reader
+from netconf_runtime.data.tabular import TableReader
 
 
-def read_windows(reader: Reader, window: int) -> DataSet:
+def read_windows(reader: TableReader, window: int) -> DataSet:
     table, ports, options = reader.table, reader.ports, reader.options
     if len(table.files) > 1 or reader.label_table or options.sequence_id or len(ports.inputs) > 1:
         message = f"{option('window')} slides over one series, for one input"
@@ -33,13 +33,13 @@ def read_windows(reader: Reader, window: int) -> DataSet:
         raise error("N506", message, help=f"give more rows, or a shorter {option('window')}", location=table.location)
     steps, one = np.broadcast_to(window, count), np.broadcast_to(1, count)
 
-    def past(records: Records, port: Port) -> Source:
+    def past(records: Records, port: Port) -> DataSource:
         if port.is_sequence:
             return Sequences(records, Counting(), steps, steps, port)
         time_first = Sequences(records, Counting(), steps, steps, Port(port.name, channels_last=True))
         return Reshaped(time_first, (window * records.width,), list(records.columns) * window)
 
-    def future(records: Records, port: Port, *, every_step: bool) -> Source:
+    def future(records: Records, port: Port, *, every_step: bool) -> DataSource:
         if not port.for_one_label.is_sequence:
             return replace(records, positions=Counting(window))
         return Sequences(records, Counting(1 if every_step else window), steps if every_step else one, steps, port)

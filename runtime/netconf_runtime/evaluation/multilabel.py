@@ -11,7 +11,7 @@ from netconf_runtime.evaluation.roc import Roc
 from netconf_runtime.evaluation.rows import number, ratio, text_table, to_rows
 
 
-class MultiLabel:
+class MultiLabelClassification:
     """An output above its threshold is a yes. There is one threshold for all outputs, or one for each.
 
     NaN is a wrong answer.

@@ -5,13 +5,13 @@ import numpy as np
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.evaluation.classification import Classification
-from netconf_runtime.evaluation.multilabel import MultiLabel
+from netconf_runtime.evaluation.multilabel import MultiLabelClassification
 from netconf_runtime.evaluation.regression import Regression
 from netconf_runtime.evaluation.rows import Array
 from netconf_runtime.inference.outputs import Meaning, meanings, run_network
 from netconf_runtime.network import Network
 
-Evaluation = Classification | MultiLabel | Regression
+Evaluation = Classification | MultiLabelClassification | Regression
 
 
 def evaluate(
@@ -25,7 +25,7 @@ def evaluate(
             with_roc = roc or len(meaning.names) == 2
             return Classification(meaning.names, top_n=top_n, threshold=threshold, roc=with_roc, axis=port.axis)
         if meaning.task == "flags":
-            return MultiLabel(
+            return MultiLabelClassification(
                 meaning.names, threshold=0.5 if threshold is None else threshold, roc=True, axis=port.axis
             )
         return Regression(meaning.names, axis=port.axis)

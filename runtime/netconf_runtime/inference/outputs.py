@@ -18,7 +18,7 @@ from netconf_runtime.engine.batch import listed
 from netconf_runtime.network import Network
 
 
-class Result(NamedTuple):
+class BatchOutput(NamedTuple):
     """One output for one batch, in raw units. The mask marks the steps that have labels, or else features."""
 
     values: Array
@@ -31,7 +31,7 @@ class Meaning(NamedTuple):
     names: Sequence[str]  # of the classes, or of the outputs; empty if the outputs have none
 
 
-def run_network(net: Network, data: DataSet) -> Iterator[list[Result]]:
+def run_network(net: Network, data: DataSet) -> Iterator[list[BatchOutput]]:
     ports, (normalizer, _) = Ports.of(net.plan), normalizer_for(net, data)
     count = len(ports.outputs)
     for x, y, feature_mask, label_mask in data.batches(data.comfortable_batch_size()):
@@ -44,14 +44,16 @@ def run_network(net: Network, data: DataSet) -> Iterator[list[Result]]:
         yield list(map(_result, ports.outputs, outputs, steps, labels, masks))
 
 
-def _result(port: Port, values: Array, present: Array | None, labels: Array | None, label_mask: Array | None) -> Result:
+def _result(
+    port: Port, values: Array, present: Array | None, labels: Array | None, label_mask: Array | None
+) -> BatchOutput:
     if not port.is_sequence:
-        return Result(values, label_mask, labels)
+        return BatchOutput(values, label_mask, labels)
     shape = len(values), values.shape[port.time_axis]
     present = present if present is not None and present.shape == shape else None
     if labels is not None and labels.ndim == 2:
         labels, label_mask, *_ = at_last_step(labels, label_mask, np.ones(shape) if present is None else present, port)
-    return Result(values, present if label_mask is None else label_mask, labels)
+    return BatchOutput(values, present if label_mask is None else label_mask, labels)
 
 
 def meanings(net: Network, data: DataSet) -> list[Meaning]:

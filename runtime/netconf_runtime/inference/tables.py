@@ -15,7 +15,7 @@ from netconf_runtime.data.sources import last_steps
 from netconf_runtime.data.storage import Array
 from netconf_runtime.inference.forecasts import forecast
 from netconf_runtime.inference.options import refuse_idle
-from netconf_runtime.inference.outputs import Meaning, Result, choose, meanings, run_network
+from netconf_runtime.inference.outputs import BatchOutput, Meaning, choose, meanings, run_network
 from netconf_runtime.network import Network
 
 Columns = list[tuple[str, Array]]
@@ -66,7 +66,7 @@ def forecast_csv(net: Network, data: DataSet, ahead: int) -> str:
     return _csv([("ahead", np.arange(1, ahead + 1)), *zip(names, values.T, strict=True)], with_header=True)
 
 
-def _rows(results: Sequence[Result], ports: Sequence[Port], last_only: bool) -> tuple[Array, Array | None]:
+def _rows(results: Sequence[BatchOutput], ports: Sequence[Port], last_only: bool) -> tuple[Array, Array | None]:
     """The example of each row, and its step if rows are steps."""
     sequences = [(result, port) for result, port in zip(results, ports, strict=True) if port.is_sequence]
     lengths = {result.values.shape[port.time_axis] for result, port in sequences}
@@ -77,7 +77,7 @@ def _rows(results: Sequence[Result], ports: Sequence[Port], last_only: bool) -> 
     return example, step
 
 
-def _values(result: Result, port: Port, example: Array, step: Array | None, last_only: bool) -> Array:
+def _values(result: BatchOutput, port: Port, example: Array, step: Array | None, last_only: bool) -> Array:
     if port.is_sequence and (last_only or step is not None):
         chosen = step if step is not None else -1 if result.mask is None else last_steps(result.mask)
         return np.asarray(np.moveaxis(result.values, port.axis, -1)[example, chosen])

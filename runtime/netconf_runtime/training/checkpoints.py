@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from netconf_runtime.archive import Progress
+from netconf_runtime.archive import RunProgress
 from netconf_runtime.network import Network
 from netconf_runtime.training import History, Listener
 from netconf_runtime.training.run import Run, RunOrigin
@@ -35,7 +35,7 @@ class Checkpoints(Listener):
         self._saved_best: Snapshot | None = None
         self._due, self._log_due = float("inf"), 0.0
 
-    def start(self, progress: Progress | None, resume: bool) -> None:
+    def start(self, progress: RunProgress | None, resume: bool) -> None:
         run, validator = self.run, self._validator
         if resume and run.checkpoint.exists():
             if progress is None:
@@ -84,7 +84,7 @@ class Checkpoints(Listener):
         self.save_best(net, history)
         validator = self._validator
         figures = history.epoch, history.batch, history.score_sum, history.score_count
-        self.run.save(net, Progress(*figures, validator.best_score, validator.best_epoch))
+        self.run.save(net, RunProgress(*figures, validator.best_score, validator.best_epoch))
 
     def save_best(self, net: Network, history: History) -> None:
         """Write the best network. It may be newer than the checkpoint, since a resumed run reaches it again."""

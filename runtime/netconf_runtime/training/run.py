@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from netconf.diagnostics import Location, NetconfError, error, option, wording
 from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
-from netconf_runtime.archive import Progress, write_archive
+from netconf_runtime.archive import RunProgress, write_archive
 from netconf_runtime.network import Network
 from netconf_runtime.training import Epoch
 from netconf_runtime.training.snapshots import Snapshot
@@ -163,7 +163,7 @@ class Run:
                 }
                 file.write(json.dumps(figures) + "\n")
 
-    def save(self, net: Network, progress: Progress) -> None:
+    def save(self, net: Network, progress: RunProgress) -> None:
         archive = net.to_archive()
         write_archive(self.checkpoint, replace(archive, metadata=replace(archive.metadata, progress=progress)))
 

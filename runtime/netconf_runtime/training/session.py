@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from netconf.diagnostics import Diagnostic, error, option
 from netconf.files import WriteError
 from netconf.padding import for_padded_batches
-from netconf_runtime.archive import Progress
-from netconf_runtime.data import Batch, DataSet
+from netconf_runtime.archive import RunProgress
+from netconf_runtime.data import DataSet, Minibatch
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
 from netconf_runtime.engine.divergence import DivergenceError
@@ -91,7 +91,7 @@ class Training:
         else:
             self.validator = Validator(self.held_out, score, cost=self.cost)
 
-    def _warn_of_the_past(self, origin: RunOrigin, done: Progress) -> None:
+    def _warn_of_the_past(self, origin: RunOrigin, done: RunProgress) -> None:
         """Where a resumed run cannot be the one that these options would have given from the start."""
         remedy = "for the result of an unbroken run, begin a new one"
         warn = functools.partial(Diagnostic, "N701", "warning", help=remedy)
@@ -232,7 +232,7 @@ class Training:
         return self.data.scaled_if_small(self.net.normalizer)
 
     @functools.cached_property
-    def _only_batch(self) -> list[Batch]:
+    def _only_batch(self) -> list[Minibatch]:
         return list(self.data.batches(self.batch_size, normalizer=self.net.normalizer))
 
     def job(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ MOST_DRAWS = 1000
 GUIDED_DRAWS = 5  # then at random, since TPE keeps coming back to the best of a few choices
 
 
-class Sampler:
+class TrialSampler:
     """Proposes trials. `fingerprint` is equal for settings that give one candidate, and raises for an invalid one."""
 
     def __init__(

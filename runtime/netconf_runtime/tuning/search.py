@@ -32,7 +32,7 @@ from netconf_runtime.training.session import Training
 from netconf_runtime.training.signals import Interrupted
 from netconf_runtime.training.snapshots import Validator
 from netconf_runtime.tuning.metrics import SIGNS, cost, loss_units
-from netconf_runtime.tuning.sampling import Sampler
+from netconf_runtime.tuning.sampling import TrialSampler
 from netconf_runtime.tuning.space import Candidate, Space, configured
 from netconf_runtime.tuning.study import Outcome, Result, Study, clear_deaths
 from netconf_runtime.tuning.workers import Tell, more_workers
@@ -88,7 +88,7 @@ class Tuning:
         self.held_out, self.notes = cast(DataSet, start.held_out), start.notes
         cost(self.metric, start.net, self.held_out, 0)  # raises before the study binds anyone to it
         direction = StudyDirection.MINIMIZE if self._sign > 0 else StudyDirection.MAXIMIZE
-        self._sampler = Sampler(self._space, self._seed, direction, self._fingerprint)
+        self._sampler = TrialSampler(self._space, self._seed, direction, self._fingerprint)
         job = start.job() | {name: getattr(self, name) for name in ("metric", "epochs", "patience")}
         job["search_space"] = " ".join(sorted(text.replace(" ", "") for text in self.space))
         job["weights"] = _checksum(self.net.params.tobytes()) if self.keep_weights else None
