@@ -70,14 +70,10 @@ def _options(
 
 
 def _load_everywhere(name: str) -> None:
-    if _is_over_mpi() and (ranks := ranks_for(True)):
+    if "--mpi" in sys.argv and (ranks := ranks_for(True)):
         ranks.call(load_plugin, name)
     else:
         load_plugin(name)
-
-
-def _is_over_mpi() -> bool:
-    return "--mpi" in sys.argv
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
@@ -110,7 +106,7 @@ def main() -> None:
     guard_streams()
     use_flags(True)
     try:
-        if _is_over_mpi():  # only rank 0 goes on, so that even a mistake in the arguments is told once
+        if "--mpi" in sys.argv:  # only rank 0 goes on, so that even a mistake in the arguments is told once
             ranks_for(True)
         app(windows_expand_args=False)  # Typer would expand even a quoted pattern, which is the data reader's to expand
     except NetconfError as problem:

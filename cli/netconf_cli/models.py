@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from netconf_cli.console import report
+from netconf_cli.data_options import DataRequest
 
 if TYPE_CHECKING:
     from netconf_runtime import Network
@@ -38,7 +39,11 @@ def save_trained(net: "Network", path: Path, release: str | None) -> None:
         save_or_rescue(net, path, release)
 
 
-def report_scaling(net: "Network", data: "DataSet") -> None:
+def read_for_model(net: "Network", data: DataRequest, *, labelled: bool) -> "DataSet":
+    """Reads data for a trained model, and tells if it will be scaled in a way that the model does not state."""
     from netconf_runtime.data.scaling import normalizer_for
+    from netconf_runtime.inference.options import with_class_names
 
-    report(normalizer_for(net, data)[1])
+    examples = with_class_names(net, data.read(net, labelled=labelled), data.options["classes"])
+    report(normalizer_for(net, examples)[1])
+    return examples

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -25,14 +25,8 @@ Port = Annotated[int, _option("--port", "The UI's port, or the next free one aft
 TensorBoard = Annotated[Path | None, _option("--tensorboard", "Also write logs for TensorBoard.", metavar="FOLDER")]
 
 
-class Watch(NamedTuple):
-    ui: bool
-    port: int
-    tensorboard: Path | None
-
-
 @contextlib.contextmanager
-def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
+def watching(training: "Training", ui: bool, port: int, tensorboard: Path | None) -> Iterator[list["Listener"]]:
     """Gives the listeners that record and show the run, and prints their advice when the block ends."""
     from netconf_runtime import DivergenceError
     from netconf_runtime.stats import StatsListener
@@ -43,25 +37,25 @@ def watching(training: "Training", watch: Watch) -> Iterator[list["Listener"]]:
     with contextlib.ExitStack() as stack:
         stack.callback(stats.close)
         stack.callback(_keep_with_the_run, stats, training)
-        if watch.tensorboard:
+        if tensorboard:
             from netconf_runtime.stats.tensorboard import TensorBoardListener
 
-            board = TensorBoardListener(watch.tensorboard)
+            board = TensorBoardListener(tensorboard)
             stack.callback(report, board.notes)
             listeners.append(stack.enter_context(contextlib.closing(board)))
-        if watch.ui:
+        if ui:
             from netconf_runtime.ui import Server
 
-            remark(f"the run is at {stack.enter_context(Server(stats, port=watch.port)).url}")
+            remark(f"the run is at {stack.enter_context(Server(stats, port=port)).url}")
         try:
             yield listeners
         except DivergenceError as failure:  # when advice and charts are wanted most
             report(failure.diagnostics)
-            _conclude(stats, watch)
+            _conclude(stats, ui)
             raise typer.Exit(1) from None
-        if (folder or watch.ui) and training.held_out and training.held_out.outputs:
+        if (folder or ui) and training.held_out and training.held_out.outputs:
             stats.evaluate(training.net, training.held_out)
-        _conclude(stats, watch)
+        _conclude(stats, ui)
 
 
 def _keep_with_the_run(stats: "StatsListener", training: "Training") -> None:
@@ -70,11 +64,11 @@ def _keep_with_the_run(stats: "StatsListener", training: "Training") -> None:
         stats.keep_in(training.run.folder)
 
 
-def _conclude(stats: "StatsListener", watch: Watch) -> None:
+def _conclude(stats: "StatsListener", ui: bool) -> None:
     report(stats.advice())
-    if watch.ui and sys.stdin.isatty() and sys.stderr.isatty():
+    if ui and sys.stdin.isatty() and sys.stderr.isatty():
         wait_for_ctrl_c()
-    elif watch.ui:
+    elif ui:
         time.sleep(_LAST_LOOK)
 
 

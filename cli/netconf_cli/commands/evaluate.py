@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.models import Backend, ModelFile, Threshold, load_model, report_scaling
+from netconf_cli.models import Backend, ModelFile, Threshold, load_model, read_for_model
 from netconf_cli.options import AsJson
 
 
@@ -23,13 +23,12 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled data. Gives accuracy, precision, recall and F1, or the errors of a regression."""
     from netconf_runtime import evaluation
-    from netconf_runtime.inference.options import refuse_idle, with_class_names
+    from netconf_runtime.inference.options import refuse_idle
     from netconf_runtime.inference.outputs import meanings
 
     net = load_model(model, backend)
-    examples = with_class_names(net, data.read(net), data.options["classes"])
+    examples = read_for_model(net, data, labelled=True)
     refuse_idle(meanings(net, examples), top_n=top_n, threshold=threshold, roc=roc)
-    report_scaling(net, examples)
     found = evaluation.evaluate(net, examples, top_n=top_n, threshold=threshold, roc=roc)
     if not as_json:
         typer.echo(as_text(found))

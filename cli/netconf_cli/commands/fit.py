@@ -19,7 +19,7 @@ from netconf_cli.ranks import Mpi, ranks_for
 from netconf_cli.starting import Transfer, starting_network
 from netconf_cli.streams import pipe_signal
 from netconf_cli.training_options import run_option
-from netconf_cli.watching import Port, TensorBoard, Ui, Watch, watching
+from netconf_cli.watching import Port, TensorBoard, Ui, watching
 
 if TYPE_CHECKING:
     from netconf.plan import Plan
@@ -129,7 +129,7 @@ def fit(
         save_trained(net, output, release)
         remark(f"wrote {output}")
     else:
-        with watching(training, Watch(ui, port, tensorboard)) as listeners:
+        with watching(training, ui, port, tensorboard) as listeners:
             _train(training, listeners, output, release)
 
 

@@ -8,7 +8,7 @@ import typer
 
 from netconf.files import atomic_write, refuse_overwriting
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.models import Backend, ModelFile, Threshold, load_model, report_scaling
+from netconf_cli.models import Backend, ModelFile, Threshold, load_model, read_for_model
 from netconf_cli.output_names import STANDARD_OUTPUT, TableOutput
 
 
@@ -29,15 +29,13 @@ def predict(
     """Write a model's predictions as CSV. They are in the order of the data, and in the labels' own units."""
     from netconf_runtime.data.reading import find_data
     from netconf_runtime.inference import anomalies_csv, forecast_csv, predictions_csv
-    from netconf_runtime.inference.options import with_class_names
 
     if anomaly and ahead:
         raise typer.BadParameter("give --anomaly or --ahead, not both")
     if (anomaly or ahead) and (threshold is not None or data.options["classes"]):
         raise typer.BadParameter("--anomaly and --ahead write numbers, so they take neither --threshold nor --classes")
     net = load_model(model, backend)
-    examples = with_class_names(net, data.read(net, labelled=False), data.options["classes"])
-    report_scaling(net, examples)
+    examples = read_for_model(net, data, labelled=False)
     printing = output == STANDARD_OUTPUT
     if not printing:
         refuse_overwriting(output, [model, *examples.files, *(find_data(data.labels) if data.labels else ())])

@@ -55,10 +55,6 @@ def open_zip(path: StrPath) -> Iterator[zipfile.ZipFile]:
         raise error("N601", message, help="check the file's name", location=location) from None
 
 
-def _is_vector(file: zipfile.ZipFile, name: str) -> bool:
-    return name.removeprefix(trained_folder(file)) in (COEFFICIENTS, UPDATER_STATE)
-
-
 def read_entries(file: zipfile.ZipFile) -> dict[str, bytes]:
     """The entries by name. Where the zip also holds the network as it was trained, that replaces DL4J's copy."""
     folder, names = trained_folder(file), [name for name in file.namelist() if not name.endswith("/")]
@@ -73,7 +69,8 @@ def with_trained(for_dl4j: Mapping[str, bytes], trained: Mapping[str, bytes]) ->
 
 
 def _check_sizes(file: zipfile.ZipFile, location: Location) -> None:
-    vectors = [entry.file_size for entry in file.filelist if _is_vector(file, entry.filename)]
+    names = [folder + name for folder in ("", trained_folder(file)) for name in (COEFFICIENTS, UPDATER_STATE)]
+    vectors = [entry.file_size for entry in file.filelist if entry.filename in names]
     rest = sum(entry.file_size for entry in file.filelist) - sum(vectors)
     if max(vectors) > LARGEST_VECTOR or rest > LARGEST_REST or len(file.filelist) > MOST_ENTRIES:
         raise error(

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,7 +66,8 @@ def feature_fields(
     named, categorical = table.find(options.features), table.find(options.categorical)
     if known.features:
         fields = _known_fields(table, named, known.features, "features")
-        return fields, list(_ignored_but_needed(table, fields, options))
+        needed = [each.index for each in fields if _is_listed(table, each.index, options.ignore)]
+        return fields, [_ignored_but_needed(table, index) for index in needed]
     left_out = {*taken, *table.find(options.ignore)}
     chosen = named or [index for index, name in enumerate(table.names) if name and index not in left_out]
     text = {
@@ -91,12 +93,9 @@ def feature_fields(
     return fields, notes
 
 
-def _ignored_but_needed(table: Table, fields: Sequence[Field], options: DataOptions) -> Iterator[Diagnostic]:
-    for index in (field.index for field in fields):
-        if _is_listed(table, index, options.ignore):
-            message = f"{table.describe(index)} is read despite {option('ignore')}, since the model was trained with it"
-            remedy = "to do without it, train a new model"
-            yield Diagnostic("N511", "warning", message, help=remedy, location=table.location)
+def _ignored_but_needed(table: Table, index: int) -> Diagnostic:
+    message = f"{table.describe(index)} is read despite {option('ignore')}, since the model was trained with it"
+    return Diagnostic("N511", "warning", message, help="to do without it, train a new model", location=table.location)
 
 
 def _known_fields(table: Table, named: Sequence[int], columns: Sequence[Column], keyword: str) -> list[Field]:
@@ -133,11 +132,9 @@ def _is_listed(table: Table, index: int, columns: Columns) -> bool:
     """Whether an option names this column. It may well name those of another table."""
     names = [columns] if isinstance(columns, str | int) else columns
     for name in (part for each in names for part in str(each).split(",")):
-        try:
+        with suppress(NetconfError):
             if index in table.find(name):
                 return True
-        except NetconfError:
-            continue
     return False
 
 

@@ -31,11 +31,6 @@ class DataOptions:
     stream: bool | None = None
     deferred: bool = False  # another process checks the data, so arrays and images are read only when they are used
 
-    def for_tables(self) -> list[str]:
-        """The options that are given and that only a table has a use for."""
-        names = "label", "features", "ignore", "categorical", "sequence_id", "order_by"
-        return [name for name in names if getattr(self, name) not in (None, (), [])]
-
     def completed_by(self, layout: DataLayout | None) -> Self:
         """With what a model remembers of its training data, where these options say nothing."""
         if layout is None:

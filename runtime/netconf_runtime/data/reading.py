@@ -81,7 +81,8 @@ def _idle_options(dataset: DataSet, options: DataOptions, labels: Any) -> Iterat
     kind = dataset.metadata.layout.kind if dataset.metadata.layout else None
     if kind not in ("arrays", "images", "text"):
         return
-    idle = options.for_tables() + ["window"] * (options.window is not None and kind != "text")
+    tabular = ["label", "features", "ignore", "categorical", "sequence_id", "order_by"] + ["window"] * (kind != "text")
+    idle = [name for name in tabular if getattr(options, name) not in (None, (), [])]
     if labels is not None and (kind == "text" or (kind == "images" and dataset.names is not None)):
         idle.append("labels")
     for name in map(option, idle):
@@ -91,19 +92,26 @@ def _idle_options(dataset: DataSet, options: DataOptions, labels: Any) -> Iterat
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
     if isinstance(data, np.ndarray) or (isinstance(data, Mapping) and any(str(k).startswith("features") for k in data)):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
-        return arrays.from_arrays(
-            found | _label_arrays(labels, options), ports, options, labelled, Location("the arrays")
-        )
+        given = _label_arrays(labels, options)
+        return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
     files = find_data(data) if is_path(data) else []
     label_files = find_data(labels) if is_path(labels) else []
-    is_packed = bool(files) and (files[0].suffix.lower() in (".npz", *images.IMAGE_SUFFIXES) or is_idx(files[0]))
-    if options.stream is None and not is_packed:
+    suffix, in_idx = (files[0].suffix.lower(), is_idx(files[0])) if files else ("", False)
+    if options.stream is None and not (in_idx or suffix in (".npz", *images.IMAGE_SUFFIXES)):
         options = replace(options, stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
     # Among many files, an error need not be that of an odd one. As text, even a web page will do.
     suspects = [each[0] for each in (files, label_files) if len(each) == 1 and not (options.text or known.vocabulary)]
     with naming_the_kind(suspects, wanted=[NUMPY, EMPTY, HDF5]):
-        dataset = _read_files(ports, files, labels, options, known, labelled) if files else None
-        dataset = dataset or _read_tables(ports, data, files, labels, label_files, options, known, labelled)
+        if files and (options.text or (known.vocabulary and suffix not in (".npz", ".npy"))):
+            dataset = read_text(files, ports, options, known)
+        elif suffix in images.IMAGE_SUFFIXES:
+            dataset = images.read_images(files, ports, options, known, labelled)
+        elif in_idx or suffix in (".npz", ".npy"):
+            dataset = _read_array_file(files, labels, ports, options, labelled)
+        else:
+            table = Table.open(files, options, expected=_header_names(known)) if files else Table([Typed(frame=data)])
+            label_table = _label_table(table, labels, label_files, options)
+            dataset = _read_tables(TableReader(table, label_table, ports, options, known, labelled))
     return replace(dataset, files=[*files, *label_files])
 
 
@@ -124,18 +132,8 @@ def _unpacked_size(path: Path) -> int:
     return path.stat().st_size * (4 if path.name.endswith((".gz", ".parquet")) else 1)
 
 
-def _read_files(
-    ports: Ports, files: Sequence[Path], labels: Any, options: DataOptions, known: Metadata, labelled: bool
-) -> DataSet | None:
-    """Reads text, images or arrays. Gives None for tables."""
-    path, suffix = files[0], files[0].suffix.lower()
-    if options.text or (known.vocabulary and suffix not in (".npz", ".npy")):
-        return read_text(files, ports, options, known)
-    if suffix in images.IMAGE_SUFFIXES:
-        return images.read_images(files, ports, options, known, labelled)
-    if suffix not in (".npz", ".npy") and not is_idx(path):
-        return None
-    location = Location(str(path))
+def _read_array_file(files: Sequence[Path], labels: Any, ports: Ports, options: DataOptions, labelled: bool) -> DataSet:
+    path, location = files[0], Location(str(files[0]))
     if len(files) > 1:
         raise error("N512", f"{len(files)} files of arrays are named", help="join them into one", location=location)
     given = _label_arrays(labels, options)
@@ -144,7 +142,7 @@ def _read_files(
             remedy = f"pass their IDX file with {option('labels')}"
             raise error("N507", "the images have no labels", help=remedy, location=location)
         return images.read_idx(path, given.get("labels"), ports, options)
-    found = load_npz(path, options) if suffix == ".npz" else {"features": load_npy(path, options)}
+    found = load_npz(path, options) if path.suffix.lower() == ".npz" else {"features": load_npy(path, options)}
     return arrays.from_arrays(found | given, ports, options, labelled, location)
 
 
@@ -158,35 +156,28 @@ def _label_arrays(labels: Any, options: DataOptions) -> dict[str, Store]:
     return {"labels": (load_idx if is_idx(path) else load_npy)(path, options)}
 
 
-def _read_tables(
-    ports: Ports,
-    data: Any,
-    files: Sequence[Path],
-    labels: Any,
-    label_files: Sequence[Path],
-    options: DataOptions,
-    known: Metadata,
-    labelled: bool,
-) -> DataSet:
-    table = Table.open(files, options, expected=_header_names(known)) if files else Table([Typed(frame=data)])
-    label_table = None
-    if labels is not None and not label_files:
-        label_table = Table([Typed(frame={"label": np.asarray(labels)} if np.ndim(labels) == 1 else labels)])
-    elif label_files:
-        paired = pair_by_name(files, label_files) if len(label_files) > 1 else label_files
-        expected = () if table.header or len(paired) < len(files) else None
-        label_table = Table.open(paired, replace(options, header=None), expected=expected)
-    reader = TableReader(table, label_table, ports, options, known, labelled)
+def _label_table(table: Table, labels: Any, files: Sequence[Path], options: DataOptions) -> Table | None:
+    if labels is None:
+        return None
+    if not files:
+        return Table([Typed(frame={"label": np.asarray(labels)} if np.ndim(labels) == 1 else labels)])
+    paired = pair_by_name(table.files, files) if len(files) > 1 else files
+    expected = () if table.header or len(paired) < len(table.files) else None
+    return Table.open(paired, replace(options, header=None), expected=expected)
+
+
+def _read_tables(reader: TableReader) -> DataSet:
+    options = reader.options
     if _has_a_sequence_a_row(reader):
         return read_rows(reader)
-    adopt_names(table, known)
+    adopt_names(reader.table, reader.known)
     if options.window is not None:
         return read_windows(reader, options.window)
-    if any(port.is_sequence for port in ports.inputs):
+    if any(port.is_sequence for port in reader.ports.inputs):
         return read_sequences(reader)
     if options.sequence_id or options.order_by:
         remedy = f"start the network with a recurrent layer, or drop {option('sequence_id')} and {option('order_by')}"
-        raise error("N512", "the network takes no sequences", help=remedy, location=table.location)
+        raise error("N512", "the network takes no sequences", help=remedy, location=reader.table.location)
     return read_table(reader)
 
 

@@ -106,9 +106,8 @@ class Held:
 
     def take(self, rows: Array) -> ExampleBlock:
         values, mask, steps, time_axis = self.block
-        return ExampleBlock(
-            values[rows], None if mask is None else mask[rows], None if steps is None else steps[rows], time_axis
-        )
+        mask, steps = (None if each is None else each[rows] for each in (mask, steps))
+        return ExampleBlock(values[rows], mask, steps, time_axis)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Text as sequences of characters. The label of each is the next, and that of the last is the first."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,14 +55,10 @@ def read_text(files: Sequence[Path], ports: Ports, options: DataOptions, known: 
     )
 
 
-def character_inputs(port: Port, dtype: Any) -> Callable[[Array], Array]:
-    """A function from one sequence of characters, by their numbers, to the array that the network takes."""
-
-    def as_input(codes: Array) -> Array:
-        values: Array = (codes[:, None] if port.indices else codes[:, None] == np.arange(port.size or 0)).astype(dtype)
-        return np.asarray(values.T if port.squeezed else values[None] if port.channels_last else values.T[None])
-
-    return as_input
+def character_input(codes: Array, port: Port, dtype: Any) -> Array:
+    """One sequence of characters, by their numbers, as the array that the network takes."""
+    values: Array = (codes[:, None] if port.indices else codes[:, None] == np.arange(port.size or 0)).astype(dtype)
+    return np.asarray(values.T if port.squeezed else values[None] if port.channels_last else values.T[None])
 
 
 def _characters(matrix: Store, port: Port, vocabulary: Sequence[str], dtype: Any) -> Records:

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from netconf.diagnostics import error
-
-Array = NDArray[Any]
+from netconf_runtime.data.storage import Array as Array
 
 
 def to_rows(labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None, axis: int) -> tuple[Array, Array, Array]:
@@ -54,13 +53,13 @@ def mean(values: Array, weights: Array) -> float | None:
     return number(ratio(np.where(weights, values, 0) @ weights, weights.sum()))
 
 
-def cell(value: object, style: str = ".4f") -> str:
+def _cell(value: object, style: str) -> str:
     return "-" if value is None else format(value, style) if isinstance(value, float) else str(value)
 
 
 def text_table(rows: Iterable[Sequence[object]], style: str = ".4f") -> str:
     """Names to the left and figures to the right. An undefined figure is a dash."""
-    cells = [[printable(cell(value, style)) for value in row] for row in rows]
+    cells = [[printable(_cell(value, style)) for value in row] for row in rows]
     widths = [max(len(row[index]) for row in cells if index < len(row)) for index in range(max(map(len, cells)))]
     return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells)
 

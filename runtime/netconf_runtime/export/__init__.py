@@ -13,7 +13,7 @@ from netconf_runtime.export.checking import Verdict, verify
 from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
 from netconf_runtime.export.job import Job, Shape
 from netconf_runtime.export.staging import publish, staged
-from netconf_runtime.export.targets import MODEL_ZIP, TARGETS, OwnFormat, target_of
+from netconf_runtime.export.targets import MODEL_ZIP, TARGETS, ExportTarget, target_of
 from netconf_runtime.network import Network
 from netconf_runtime.training.saving import refuse_replacing_model
 
@@ -55,14 +55,14 @@ def export(
     output = Path(path)
     target = target_of(output)
     given = {"masks": masks, "streaming": streaming, "release": release, "short": short}
-    if isinstance(target, OwnFormat):
+    if target.module is None:
         given |= {"normalizer": not normalizer, "input_shapes": bool(input_shapes)}
     for keyword, is_set in given.items():
         if is_set and keyword not in target.options:
             raise error("N321", f"{option(keyword)} does not apply to {target.name}", help="leave it out")
     if short and release:
         raise error("N321", "the short form belongs to no release", help=f"leave out {option('release')}")
-    if isinstance(target, OwnFormat):
+    if target.module is None:
         return _export_own(net, output, target, release, short, force)
     net = net if isinstance(net, Network) else Network.from_archive(net, "numpy")
     job = Job.of(net, input_shapes, normalizer, masks, streaming)
@@ -79,7 +79,7 @@ def export(
 
 
 def _export_own(
-    net: Network | Archive, output: Path, target: OwnFormat, release: str | None, short: bool, force: bool
+    net: Network | Archive, output: Path, target: ExportTarget, release: str | None, short: bool, force: bool
 ) -> Report:
     changes = changes_on_export(net.config, release or (NATIVE if target is MODEL_ZIP else None), short)
     if target is MODEL_ZIP:

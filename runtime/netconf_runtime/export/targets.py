@@ -27,15 +27,13 @@ class Writer(Protocol):
 
 @dataclass(frozen=True)
 class ExportTarget:
-    """A format that netconf translates a network into, and can check."""
-
     name: str
-    module: str
-    runtime: str
+    module: str | None = None
+    """Its `Writer`. DL4J's own formats have none, since they hold the network as it is."""
+    runtime: str = ""
     """What runs it in the check."""
     extra: str | None = None
     options: tuple[str, ...] = ()
-    """The keywords of `export` that it takes besides those of every such format."""
     needs_fixed_sizes: bool = False
     mark: bytes = SIGNATURE.encode()
     """What the writer leaves near the start or end of each file, and other programs do not."""
@@ -50,19 +48,11 @@ class ExportTarget:
             raise error("N322", message, help=installation(self.extra)) from None
 
 
-@dataclass(frozen=True)
-class OwnFormat:
-    """A format of DL4J's own, which holds the network as it is."""
-
-    name: str
-    options: tuple[str, ...]
-
-
-MODEL_ZIP = OwnFormat("a model zip", ("release",))
+MODEL_ZIP = ExportTarget("a model zip", options=("release",))
 _CSV = ExportTarget("a folder of CSV files", "weights.csv_folder", "the weights read back")
 _ONNX_PRODUCER = b"\x12\x07netconf"
-TARGETS: dict[str, ExportTarget | OwnFormat] = {
-    **dict.fromkeys(SUFFIXES, OwnFormat("a configuration", ("release", "short"))),
+TARGETS = {
+    **dict.fromkeys(SUFFIXES, ExportTarget("a configuration", options=("release", "short"))),
     ".zip": MODEL_ZIP,
     ".onnx": ExportTarget("ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming"), mark=_ONNX_PRODUCER),
     ".keras": ExportTarget("Keras", "keras", "Keras", "keras"),
@@ -77,7 +67,7 @@ TARGETS: dict[str, ExportTarget | OwnFormat] = {
 }
 
 
-def target_of(path: Path) -> ExportTarget | OwnFormat:
+def target_of(path: Path) -> ExportTarget:
     if path.suffix.lower() not in TARGETS:
         raise error(
             "N320",

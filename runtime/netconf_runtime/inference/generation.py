@@ -8,7 +8,7 @@ import numpy as np
 from netconf.diagnostics import error, option
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.storage import Array
-from netconf_runtime.data.text import USUAL_STEPS, character_inputs, check_vocabulary, encode_text, require_text_network
+from netconf_runtime.data.text import USUAL_STEPS, character_input, check_vocabulary, encode_text, require_text_network
 from netconf_runtime.network import Network
 
 
@@ -40,7 +40,6 @@ def _codes(
     net: Network, ports: Ports, codes: Array, choices: int, length: int, temperature: float, random: np.random.Generator
 ) -> Iterator[int]:
     (source,), (target,) = ports.inputs, ports.outputs
-    as_input = character_inputs(source, ports.dtype)
     # Convolutions and attention look back over their input, and carry no state from one call to the next.
     looks_back = any(
         hasattr(part, "kernel_size") or "Attention" in type(part).__name__ for _, part in net.config.walk()
@@ -48,7 +47,8 @@ def _codes(
     context = (net.metadata.layout and net.metadata.layout.window) or USUAL_STEPS
     stream = net.stream()
     for _ in range(length):
-        x = net.normalizer.transform(as_input(codes)) if net.normalizer else as_input(codes)
+        x = character_input(codes, source, ports.dtype)
+        x = net.normalizer.transform(x) if net.normalizer else x
         y = net.output(x) if looks_back else stream.step(x)
         last = y if y.ndim == 2 else y.take(-1, target.time_axis)
         code = _sample(last[0, :choices], temperature, random)

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
-from netconf.diagnostics import NetconfError
+from netconf.diagnostics import NetconfError, error
 from netconf_runtime.backend.cores import share_cores
 from netconf_runtime.training.signals import Interrupted
 from netconf_runtime.tuning.study import Result
@@ -75,8 +75,12 @@ def serve() -> None:
             share_cores(total)
             if initializer:
                 initializer()
-            job = pickle.loads(job)
-            job(lambda result: pickle.dump(result, results))
+            try:
+                search = pickle.loads(job)
+            except (AttributeError, ImportError) as missing:
+                remedy = "define custom layers in a module that can be imported, and not in the script itself"
+                raise error("N750", f"a worker cannot load the network: {missing}", help=remedy) from None
+            search(lambda result: pickle.dump(result, results))
     except NetconfError as problem:
         print(problem, file=sys.stderr)
 
