@@ -40,8 +40,10 @@ def dl4j(shared):
 
 @pytest.fixture
 def plain_numpy(monkeypatch):
-    """Train without compiled kernels, for tests of many small networks that would mostly wait for the compiler."""
-    from netconf_runtime.backend import Device
+    """Make `reference` the CPU's back end, for tests of commands and defaults that would wait for the compiler."""
+    from netconf_runtime.backend import open_device
 
-    monkeypatch.setattr(Device, "tuned", property(lambda device: device.plain))
-    monkeypatch.setattr(Device, "is_tuned", True)
+    def open_reference(name, dtype):
+        return open_device("reference" if name in ("auto", "numpy") else name, dtype)
+
+    monkeypatch.setattr("netconf_runtime.network.open_device", open_reference)

@@ -9,7 +9,7 @@ from netconf_runtime import Network
 from support import images
 from support.slopes import labels_for
 
-pytestmark = [pytest.mark.java, pytest.mark.usefixtures("plain_numpy")]
+pytestmark = pytest.mark.java
 
 # What DL4J fails on, or gets wrong. Finite differences stand in for it there.
 NEVER_RUNS = ("batch_norm1d", "batch_norm3d")
@@ -55,7 +55,7 @@ def gradient_of(dl4j, model, x, y, label_mask=None):
 
 
 def initialised(dl4j, restored, config):
-    model = dl4j.start().MultiLayerNetwork(restored(Network(config)).getLayerWiseConfigurations())
+    model = dl4j.start().MultiLayerNetwork(restored(Network(config, "reference")).getLayerWiseConfigurations())
     model.init()
     return model
 
@@ -63,7 +63,9 @@ def initialised(dl4j, restored, config):
 @pytest.mark.parametrize(("name", "seed"), CASES)
 def test_weights_outputs_and_gradient_are_dl4js(dl4j, restored, name, seed):
     config, x = images.draw(name, seed, **({"padding": 0} if name == "pool1d" else {}))
-    assert_same(Network(config).params, dl4j.to_numpy(initialised(dl4j, restored, config).params()).ravel())
+    assert_same(
+        Network(config, "reference").params, dl4j.to_numpy(initialised(dl4j, restored, config).params()).ravel()
+    )
     net = images.perturbed(config)
     model = restored(net)
     assert_same(net.output(x), dl4j.to_numpy(model.output(dl4j.to_nd(x))))
@@ -88,7 +90,7 @@ def test_dropout_drops_what_dl4j_drops(dl4j, restored, name, index):
     confs = list(config.confs)
     confs[index] = confs[index].replace(layer=confs[index].layer.replace(dropout=0.7))
     config = config.replace(confs=confs)
-    model, net = initialised(dl4j, restored, config), Network(config)
+    model, net = initialised(dl4j, restored, config), Network(config, "reference")
     (y,) = labels_for(net, x)
     last = net.plan.steps[-1].slice  # several of DL4J's layers leave dropout out of their input's gradient
     assert_same(net.gradient(x, y)[last], gradient_of(dl4j, model, x, y)[last])

@@ -12,7 +12,7 @@ from support import cases
 from support.java import Twin
 from support.slopes import labels_for
 
-pytestmark = [pytest.mark.java, pytest.mark.usefixtures("plain_numpy")]
+pytestmark = pytest.mark.java
 
 CANNOT_RUN = ("gru", "bidirectional_gru", "learned_attention")
 # DL4J fails to train these, or takes a gradient that is not the slope of its score.
@@ -85,7 +85,7 @@ def test_dl4j_trains_the_same(name, dl4j, tmp_path):
 def test_noise_acts_where_it_does_in_dl4j(name, noise, dl4j, tmp_path):
     if (name, noise) == ("one_class", "dropout"):
         pytest.skip("DL4J fails to train it")
-    noisy, quiet = (Network(NOISY[name](**given)()) for given in ({noise: NOISE[noise]}, {}))
+    noisy, quiet = (Network(NOISY[name](**given)(), "reference") for given in ({noise: NOISE[noise]}, {}))
     quiet.params = noisy.params
     x = cases.features(quiet)
     y, twin = labels_for(quiet, x), Twin(dl4j, noisy, tmp_path)
@@ -95,7 +95,7 @@ def test_noise_acts_where_it_does_in_dl4j(name, noise, dl4j, tmp_path):
 
 @pytest.mark.parametrize("name", DROPPED)
 def test_dropout_after_a_node_drops_what_dl4j_drops(name, dl4j, tmp_path):
-    net = Network(DROPPED[name]())
+    net = Network(DROPPED[name](), "reference")
     x, twin = cases.features(net), Twin(dl4j, net, tmp_path)
     y = net.output(x[::-1])
     twin.reseed()

@@ -47,7 +47,6 @@ def test_an_update_makes_the_host_wait_once(model, double):
 
 
 @pytest.mark.parametrize("name", UNRECORDED)
-@pytest.mark.usefixtures("plain_numpy")
 def test_training_follows_the_cpu(name, cupy):
     settings = dict(UNRECORDED[name])
     host, device = on_both(*settings.pop("layers", ()), **settings)
@@ -70,10 +69,9 @@ def test_device_arrays_go_in_and_come_out(cupy):
     assert device.fit(on_device, cupy.asarray(y), batch_size=2).scores[0] == pytest.approx(host.score(x[:2], y[:2]))
 
 
-@pytest.mark.usefixtures("plain_numpy")
 def test_a_checkpoint_moves_between_back_ends(cupy, tmp_path):
     (unbroken, net), batch = on_both(dropout=0.8), small.batch()
-    for backend in ("numpy", "cupy", "numpy"):
+    for backend in ("reference", "cupy", "reference"):
         net.fit(*batch)
         net.save(tmp_path / "model.zip")
         net = Network.load(tmp_path / "model.zip", backend)
@@ -99,7 +97,6 @@ def test_running_out_of_memory_is_explained(cupy, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["self_attention_heads", "capsules_with_bias", "deep_one_class", "composite"])
-@pytest.mark.usefixtures("plain_numpy")
 def test_unrecorded_layers_follow_the_cpu(name, cupy):
     host = cases.network(name)
     device, x = Network(host.config, "cupy", host.params), cases.features(host)

@@ -63,7 +63,6 @@ def batches(count):
 
 
 @pytest.mark.parametrize("name", CHANGING)
-@pytest.mark.usefixtures("plain_numpy")
 def test_fit_follows_the_cpu(name, cupy):
     host = small.network(**CHANGING[name])
     device, (x, y) = on_gpu(host), map(np.concatenate, zip(*batches(6), strict=True))

@@ -16,7 +16,6 @@ FIT = "fit net.json --set dtype=double --data blobs.csv --label tree --normalize
 MISHAP = """
 import os, signal
 from mpi4py.MPI import COMM_WORLD as world
-from netconf_runtime.backend import Device
 from netconf_runtime.engine.core import Engine
 
 def train(engine, *arguments, usual=Engine.train):
@@ -24,7 +23,7 @@ def train(engine, *arguments, usual=Engine.train):
         {action}
     return usual(engine, *arguments)
 
-Engine.train, Device.tuned = train, property(lambda device: device.plain)
+Engine.train = train
 """
 TWO_GPUS = """
 from support.cupy_double import install, module
@@ -46,7 +45,9 @@ def _files(tmp_path, monkeypatch):
 def fit(mpiexec):
     def launch(count, options, action="pass", ranks=()):
         write("mishap.py", MISHAP.format(action=action, ranks=ranks))
-        return mpiexec("-n", count, "netconf", "--plugin", "mishap.py", *f"{FIT} --mpi {options}".split())
+        return mpiexec(
+            "-n", count, "netconf", "--plugin", "mishap.py", *f"{FIT} --mpi --backend reference {options}".split()
+        )
 
     return launch
 

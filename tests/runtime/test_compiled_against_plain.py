@@ -45,8 +45,7 @@ def states_its_input_sizes(config):
 
 
 def pair(config):
-    compiled, plain = Network(config), Network(config)
-    plain.engine.device.tuned = plain.engine.device.plain
+    compiled, plain = Network(config), Network(config, "reference")
     assert isinstance(compiled.engine.device.tuned, CompiledBackend)
     return compiled, plain
 

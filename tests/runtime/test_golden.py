@@ -16,11 +16,10 @@ def name(model):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=name)
-@pytest.mark.usefixtures("plain_numpy")
 def test_plain_numpy_gives_the_record(model):
     net, record = records.load(model)
     if model.stem not in DRAWN_OTHERWISE:
-        records.assert_as_recorded(record, "init", Network(net.config).params)
+        records.assert_as_recorded(record, "init", Network(net.config, "reference").params)
     records.assert_predicts_as_recorded(net, record)
     records.assert_learns_as_recorded(net, record)
 
@@ -28,7 +27,7 @@ def test_plain_numpy_gives_the_record(model):
 @pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS, ids=name)
 def test_compiled_kernels_give_the_record(model):
-    net, record = records.load(model)
+    net, record = records.load(model, "numpy")
     records.assert_learns_as_recorded(net, record)
     net.params, net.iteration = records.load(model)[0].params, 0
     records.assert_predicts_as_recorded(net, record)

@@ -14,10 +14,9 @@ MODELS = [m for m in golden.models(*FOLDERS) if not m.stem.startswith(("init_", 
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
-@pytest.mark.usefixtures("plain_numpy")
 def test_gradient_is_the_slope_of_the_loss(model):
     stored, record = records.load(model)
-    net = Network(stored.config.replace(data_type="DOUBLE"), params=stored.params)
+    net = Network(stored.config.replace(data_type="DOUBLE"), "reference", params=stored.params)
     x = records.numbered(record, "x")
     labels = records.numbered(record, "labels") if "labels0" in record else labels_for(net, x)
     assert_gradient_is_slope(net, x, labels, **records.masks(record))

@@ -11,8 +11,6 @@ from support import cases, small
 from support.cases import CELL, DENSE, MEAN, OUT, SERIES, STEPS_OUT, VECTOR
 from support.slopes import assert_gradient_is_slope
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 RNG = np.random.default_rng(0)
 TABLE, SEQUENCES = RNG.normal(size=(4, 4)), RNG.normal(size=(4, 3, 7))
 MASK = np.arange(7) < np.array([[7], [3], [5], [1]])
@@ -32,16 +30,18 @@ LABELS = [small.batch(classes=3)[1], np.eye(3)[[0, 1, 2, 0]]]
 def two_series(vertex, *rest):
     later = {f"after{index}": layer for index, layer in enumerate(rest)}
     cells = {f"cell_{name}": connect(CELL, name) for name in "ab"}
-    return Network(cases.graph({"a": SERIES, "b": SERIES}, **cells, vertex=connect(vertex, *cells), **later)())
+    return Network(
+        cases.graph({"a": SERIES, "b": SERIES}, **cells, vertex=connect(vertex, *cells), **later)(), "reference"
+    )
 
 
 def test_two_inputs_and_two_outputs_with_masks_have_a_true_gradient():
     masks = {"feature_mask": [None, MASK], "label_mask": [None, np.array([[1], [0], [1], [1]])]}
-    assert_gradient_is_slope(Network(CONDITIONED()), [TABLE, SEQUENCES], LABELS, **masks)
+    assert_gradient_is_slope(Network(CONDITIONED(), "reference"), [TABLE, SEQUENCES], LABELS, **masks)
 
 
 def test_a_graph_streams_beside_an_input_that_is_no_sequence():
-    net = Network(CONDITIONED())
+    net = Network(CONDITIONED(), "reference")
     steps, whole = net.output([TABLE, SEQUENCES])
     pieces = [net.rnn_time_step([TABLE, part]) for part in np.split(SEQUENCES, [1, 4], axis=2)]
     np.testing.assert_allclose(np.concatenate([first for first, _ in pieces], axis=2), steps)
@@ -53,14 +53,14 @@ def test_an_input_may_give_only_the_number_of_steps():
     config = cases.graph(
         {"table": VECTOR, "series": SERIES}, dense=connect(DENSE, "table"), each=repeated, out=STEPS_OUT
     )
-    assert Network(config()).output([TABLE, SEQUENCES]).shape == (4, 3, 7)
+    assert Network(config(), "reference").output([TABLE, SEQUENCES]).shape == (4, 3, 7)
 
 
 def test_truncated_bptt_carries_the_state_from_window_to_window():
     still = CONDITIONED().replace(backprop_type="TruncatedBPTT", tbptt_fwd_length=3, tbptt_back_length=3)
     for name in ("dense", "cell", "steps", "whole"):
         still = still.with_layer(name, updater={"sgd": 1e-300})
-    net, masks = Network(still), ([None, MASK], [None, np.zeros((4, 1))])
+    net, masks = Network(still, "reference"), ([None, MASK], [None, np.zeros((4, 1))])
     scores = net.step([TABLE, SEQUENCES], LABELS, *masks)
     assert len(scores) == 3
     assert sum(scores) == pytest.approx(net.score([TABLE, SEQUENCES], LABELS, *masks))
@@ -70,7 +70,7 @@ def test_a_graph_trains_as_the_chain_of_its_layers_does():
     layers = {"first": CELL.replace(dropout=0.8), "dense": DENSE, "out": STEPS_OUT}
     settings = {"backprop_type": "TruncatedBPTT", "tbptt_fwd_length": 3, "tbptt_back_length": 2}
     builders = cases.chain(SERIES, *layers.values()), cases.graph({"in": SERIES}, **layers)
-    chain, graph = (Network(build().replace(**settings)) for build in builders)
+    chain, graph = (Network(build().replace(**settings), "reference") for build in builders)
     for net in (chain, graph):
         net.fit(SEQUENCES, LABELS[0], MASK, epochs=2)
     np.testing.assert_array_equal(graph.params, chain.params)
@@ -79,7 +79,7 @@ def test_a_graph_trains_as_the_chain_of_its_layers_does():
 @pytest.mark.parametrize("vertex", [v.MergeVertex(), v.ElementWiseVertex(op="Add")])
 def test_a_step_counts_if_either_input_has_it_and_the_other_gives_zeros(vertex):
     inputs = {"a": SERIES, "b": SERIES}
-    net = Network(cases.graph(inputs, vertex=connect(vertex, *inputs), cell=CELL, mean=MEAN, out=OUT)())
+    net = Network(cases.graph(inputs, vertex=connect(vertex, *inputs), cell=CELL, mean=MEAN, out=OUT)(), "reference")
     shorter = MASK & (np.arange(7) < 2)
     found = net.output([SEQUENCES, SEQUENCES], [shorter, MASK])
     np.testing.assert_allclose(found, net.output([SEQUENCES * shorter[:, None], SEQUENCES], [MASK, MASK]))
@@ -98,7 +98,7 @@ def test_sequences_of_different_lengths_are_not_joined(vertex):
 
 
 def test_a_reshape_with_a_fixed_batch_says_how_to_free_it():
-    net = Network(cases.through(VECTOR, DENSE, v.ReshapeVertex(new_shape=[3, 4]), OUT)())
+    net = Network(cases.through(VECTOR, DENSE, v.ReshapeVertex(new_shape=[3, 4]), OUT)(), "reference")
     with pytest.raises(NetconfError, match=r"(?s)N440.*\[4, 4\].*write -1"):
         net.output(TABLE)
 

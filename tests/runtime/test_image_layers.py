@@ -9,8 +9,6 @@ from netconf_runtime import Network
 from support import images
 from support.slopes import assert_gradient_is_slope, labels_for
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 BUILDER = Builder(data_type="DOUBLE")
 # These give no result for an example of another size, or mix the examples of a batch.
 NEED_ONE_SIZE = ("local", "prelu", "space_to_batch")
@@ -70,7 +68,7 @@ def test_a_constant_channel_trains_for_ever():
     config = Builder().chain(
         layers.BatchNormalization(decay=0.01), layers.OutputLayer(n_out=2), input=shapes.FeedForward(size=2)
     )
-    net = Network(config)
+    net = Network(config, "reference")
     net.fit([[1, 0], [1, 1]], np.eye(2), epochs=40)
     assert np.isfinite(net.params).all()
 
@@ -102,7 +100,10 @@ def test_a_convolution_that_looks_ahead_refuses_to_stream():
 @pytest.mark.parametrize("kind", ["MAX", "AVG", "SUM", "PNORM"])
 def test_a_window_that_holds_only_padding_gives_zero(kind):
     pooling = layers.SubsamplingLayer(pooling_type=kind, pnorm=2, kernel_size=1, stride=1, padding=1)
-    net, x = Network(BUILDER.chain(pooling, input=images.input_type((3, 4), False))), abs(random(2, 2, 3, 4))
+    net, x = (
+        Network(BUILDER.chain(pooling, input=images.input_type((3, 4), False)), "reference"),
+        abs(random(2, 2, 3, 4)),
+    )
     np.testing.assert_allclose(net.output(x), np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]))
 
 
@@ -110,7 +111,7 @@ def test_global_pooling_refuses_the_axis_of_channels():
     config = BUILDER.chain(images.pointwise(2), layers.GlobalPoolingLayer(), input=images.input_type((4, 4), False))
     last = config.confs[1].replace(layer=config.layers[1].replace(pooling_dimensions=(1, 3)))
     with pytest.raises(NetconfError, match="N420"):
-        Network(config.replace(confs=(config.confs[0], last)))
+        Network(config.replace(confs=(config.confs[0], last)), "reference")
 
 
 @pytest.mark.parametrize("name", images.HEADS)
@@ -125,7 +126,7 @@ def test_the_gradient_of_an_image_loss_is_its_slope(name, channels_last):
 def test_yolo_says_what_its_labels_hold():
     config, x, y, _ = images.HEADS["yolo2"](False)
     with pytest.raises(NetconfError, match=r"(?s)N421.*\[3, 7, 4, 5\], not \[3, 6, 4, 5\].*corners"):
-        Network(config).score(x, y[:, 1:])
+        Network(config, "reference").score(x, y[:, 1:])
 
 
 @pytest.mark.parametrize("flat_input", [False, True])
@@ -134,7 +135,7 @@ def test_images_may_come_flat_or_whole(flat_input):
         first, kind = images.pointwise(2), shapes.ConvolutionalFlat(height=3, width=4, channels=2)
     else:
         first, kind = layers.DenseLayer(n_out=3), images.input_type((3, 4), False)
-    net, x = Network(BUILDER.chain(first, layers.OutputLayer(n_out=2), input=kind)), random(5, 2, 3, 4)
+    net, x = Network(BUILDER.chain(first, layers.OutputLayer(n_out=2), input=kind), "reference"), random(5, 2, 3, 4)
     np.testing.assert_array_equal(net.output(x), net.output(x.reshape(5, -1)))
 
 
@@ -154,9 +155,11 @@ def test_preprocessors_compose():
     rows = preprocessors.CnnToFeedForwardPreProcessor(input_height=3, input_width=4, num_channels=4)
     image = preprocessors.FeedForwardToCnnPreProcessor(input_height=2, input_width=3, num_channels=8)
     parts = images.pointwise(2), rows, image, layers.ActivationLayer(activation="identity")
-    net = Network(BUILDER.chain(*parts, layers.CnnLossLayer(loss="l2"), input=images.input_type((3, 4), False)))
+    net = Network(
+        BUILDER.chain(*parts, layers.CnnLossLayer(loss="l2"), input=images.input_type((3, 4), False)), "reference"
+    )
     x = random(2, 2, 3, 4)
-    first = Network(BUILDER.chain(parts[0], input=images.input_type((3, 4), False)), params=net.params)
+    first = Network(BUILDER.chain(parts[0], input=images.input_type((3, 4), False)), "reference", params=net.params)
     np.testing.assert_array_equal(net.output(x), first.output(x).reshape(2, 8, 2, 3))
     assert_gradient_is_slope(net, x, labels_for(net, x))
 

@@ -7,12 +7,12 @@ from netconf_runtime import Network
 from netconf_runtime.archive.nd4j import Reader
 from netconf_runtime.layers.random import Generator, memory_positions
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 
 @pytest.fixture
 def net(shared):
-    return Network.load(shared / "corpus/models/KonduitAI__dl4j-test-resources__integration_Cnn3dSynthetic.zip")
+    return Network.load(
+        shared / "corpus/models/KonduitAI__dl4j-test-resources__integration_Cnn3dSynthetic.zip", "reference"
+    )
 
 
 @pytest.fixture

@@ -34,7 +34,6 @@ def interrupt_at(line_count, function):
     return False
 
 
-@pytest.mark.usefixtures("plain_numpy")
 def test_ctrl_c_at_any_line_leaves_the_network_of_its_iteration():
     limit = constraints.MaxNormConstraint(max_norm=0.5, params=["W"], dimensions=[0])
     net, unbroken = (small.network(dropout=0.9, constraints=[limit]) for _ in range(2))
@@ -65,7 +64,6 @@ def test_a_second_ctrl_c_does_not_wait():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.usefixtures("plain_numpy")
 def test_a_child_that_is_forked_during_another_threads_step_can_train():
     net, inside, forked = small.network(), threading.Event(), threading.Event()
 

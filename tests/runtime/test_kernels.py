@@ -115,8 +115,7 @@ def test_memory_is_used_again_only_after_its_last_view_is_gone():
 @given(st.integers(1, 9), st.integers(1, 12), st.sampled_from([1, 5, 8, 30]), seeds)
 def test_training_follows_plain_numpy(examples, steps, units, seed):
     layers = small.LSTM(n_out=units), small.RnnOutputLayer(n_out=2, activation="softmax")
-    compiled, plain = (small.network(*layers, data_type="FLOAT") for _ in range(2))
-    plain.engine.device.tuned = plain.engine.device.plain
+    compiled, plain = (small.network(*layers, data_type="FLOAT", backend=name) for name in ("numpy", "reference"))
     for index in range(2):
         batch = small.batch((examples, 3, steps), seed=seed + index)
         assert compiled.step(*batch) == pytest.approx(plain.step(*batch), rel=1e-4)
@@ -124,7 +123,8 @@ def test_training_follows_plain_numpy(examples, steps, units, seed):
 
 
 def test_threads_can_share_a_network_for_prediction():
-    net = small.network(small.LSTM(n_out=60), small.RnnOutputLayer(n_out=2, activation="softmax"), data_type="FLOAT")
+    layers = small.LSTM(n_out=60), small.RnnOutputLayer(n_out=2, activation="softmax")
+    net = small.network(*layers, data_type="FLOAT", backend="numpy")
     net.fit(*small.batch())
     inputs = [small.batch((16, 3, 30), seed=seed)[0] for seed in range(40)]
     with ThreadPoolExecutor(4) as pool:
@@ -134,7 +134,8 @@ def test_threads_can_share_a_network_for_prediction():
 TRAIN_AND_FORK = """
 import os, sys, numpy as np
 from support import small
-net = small.network(small.LSTM(n_out=70), small.RnnOutputLayer(n_out=2, activation="softmax"), data_type="FLOAT")
+layers = small.LSTM(n_out=70), small.RnnOutputLayer(n_out=2, activation="softmax")
+net = small.network(*layers, data_type="FLOAT", backend="numpy")
 batch = small.batch((21, 3, 30))
 net.fit(*batch, epochs=2)
 if os.fork() == 0:
@@ -183,7 +184,8 @@ import os, threading, numpy, threadpoolctl
 blas = threadpoolctl.threadpool_info()
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from support import small
-net = small.network(small.LSTM(n_out=70), small.RnnOutputLayer(n_out=2, activation="softmax"), data_type="FLOAT")
+layers = small.LSTM(n_out=70), small.RnnOutputLayer(n_out=2, activation="softmax")
+net = small.network(*layers, data_type="FLOAT", backend="numpy")
 net.fit(*small.batch((21, 3, 30)), epochs=2)
 assert all(library in threadpoolctl.threadpool_info() for library in blas)
 print(threading.active_count())
@@ -227,7 +229,10 @@ def test_products_of_broadcast_matrices(rows, columns, transposed, seed):
 
 
 def test_threads_that_ask_for_gradients_get_their_own():
-    net, batches = small.network(data_type="FLOAT"), [small.batch((200, 3, 20), seed=seed) for seed in range(2)]
+    net, batches = (
+        small.network(data_type="FLOAT", backend="numpy"),
+        [small.batch((200, 3, 20), seed=seed) for seed in range(2)],
+    )
     net.step(*batches[0])
     expected = [net.gradient(*batch) for batch in batches]
     with ThreadPoolExecutor(4) as pool:
@@ -238,7 +243,7 @@ def test_changing_shapes_leave_nothing_for_the_garbage_collector():
     def back_ends():
         return sum(type(each) is CompiledBackend for each in gc.get_objects())
 
-    net = small.network(data_type="FLOAT")
+    net = small.network(data_type="FLOAT", backend="numpy")
     net.step(*small.batch())
     gc.collect()
     gc.disable()
@@ -252,7 +257,7 @@ def test_changing_shapes_leave_nothing_for_the_garbage_collector():
 
 
 def test_predictions_move_to_the_kernels_once_numpy_has_cost_as_much_as_loading_them():
-    net, (x, _) = small.network(data_type="FLOAT"), small.batch((1, 3, 500))
+    net, (x, _) = small.network(data_type="FLOAT", backend="numpy"), small.batch((1, 3, 500))
     first = net.output(x)
     assert not isinstance(net.engine.device.current, CompiledBackend)
     *_, last = (net.output(x) for _ in range(10))

@@ -35,7 +35,6 @@ few = settings(max_examples=4, suppress_health_check=[HealthCheck.function_scope
 
 
 @pytest.mark.parametrize("name", cases.CASES)
-@pytest.mark.usefixtures("plain_numpy")
 def test_the_gradient_is_the_slope_of_the_loss(name):
     net = cases.network(name)
     x = cases.features(net)
@@ -45,8 +44,7 @@ def test_the_gradient_is_the_slope_of_the_loss(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", cases.CASES)
 def test_compiled_kernels_train_as_plain_numpy_does(name):
-    plain, compiled = cases.network(name), cases.network(name)
-    plain.engine.device.tuned = plain.backend
+    plain, compiled = cases.network(name), cases.network(name, "numpy")
     plain.engine._step._replay.is_allowed = plain._predictor._replay.is_allowed = False
     x = cases.features(plain)
     y, mask = labels_for(plain, x), np.tri(3, 5, 2) if name in cases.SEQUENCES else None
@@ -70,7 +68,6 @@ def assert_padding_changes_nothing(net, kept):
 
 
 @pytest.mark.parametrize("name", cases.SEQUENCES)
-@pytest.mark.usefixtures("plain_numpy")
 def test_padding_anywhere_changes_nothing(name):
     net = cases.network(name)
 
@@ -83,9 +80,8 @@ def test_padding_anywhere_changes_nothing(name):
 
 
 @pytest.mark.parametrize("name", WINDOWS)
-@pytest.mark.usefixtures("plain_numpy")
 def test_padding_at_the_ends_changes_nothing_in_windows(name):
-    net = Network(cases.pooled(WINDOWS[name], cases.CELL)())
+    net = Network(cases.pooled(WINDOWS[name], cases.CELL)(), "reference")
 
     @few
     @given(st.lists(spans, min_size=2, max_size=2))

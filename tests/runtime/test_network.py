@@ -17,8 +17,6 @@ from netconf_runtime import DivergenceError, Network
 from netconf_runtime.normalizers import Normalizer, Scaling
 from support import small
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 CLASSIFY = OutputLayer(n_out=2, activation="softmax")
 CLASSIFY_STEPS = RnnOutputLayer(n_out=2, activation="softmax")
 
@@ -144,7 +142,7 @@ def test_a_save_in_the_middle_of_training_changes_nothing(tmp_path):
     unbroken.fit(*batch, epochs=10)
     broken.fit(*batch, epochs=5)
     broken.save(tmp_path / "half.zip")
-    resumed = Network.load(tmp_path / "half.zip")
+    resumed = Network.load(tmp_path / "half.zip", "reference")
     resumed.fit(*batch, epochs=5)
     np.testing.assert_array_equal(resumed.params, unbroken.params)
     assert (resumed.iteration, resumed.epoch) == (10, 10)
@@ -204,6 +202,28 @@ def test_a_copy_goes_on_alike_and_alone(duplicate):
     np.testing.assert_equal(first, second)
 
 
+@given(st.lists(st.integers(0, 2), max_size=12))
+def test_streams_of_one_network_take_turns_without_meeting(turns):
+    net = small.network()
+    steps, done = [net.stream().step, net.stream().step, net.rnn_time_step], [0, 0, 0]
+    xs = [small.batch((examples, 3, 12), seed=examples)[0] for examples in (2, 2, 3)]
+    xs[1] = -xs[1]
+    for turn in turns:
+        x, step = xs[turn], done[turn]
+        np.testing.assert_allclose(steps[turn](x[..., step]), net.output(x)[..., step])
+        done[turn] += 1
+
+
+def test_a_stream_can_be_branched_and_reset():
+    net, (x, _) = small.network(), small.batch()
+    stream = net.stream()
+    stream.step(x[..., :4])
+    for each in (copy.copy(stream), stream):
+        np.testing.assert_allclose(each.step(x[..., 4:]), net.output(x)[..., 4:])
+    stream.reset()
+    np.testing.assert_allclose(stream.step(x[:2]), net.output(x[:2]))
+
+
 def test_a_wrong_shape_in_a_stream_is_not_taken_for_other_sequences():
     net = small.network()
     net.rnn_time_step(np.zeros((1, 3)))
@@ -215,6 +235,6 @@ def test_a_wrong_shape_in_a_stream_is_not_taken_for_other_sequences():
 
 def test_an_empty_list_is_not_taken_for_no_masks():
     vertices = {"out": connect(small.RnnOutputLayer(n_out=2), "a", "b")}
-    net = Network(Builder().graph(inputs=dict.fromkeys("ab", Recurrent(size=3)), vertices=vertices))
+    net = Network(Builder().graph(inputs=dict.fromkeys("ab", Recurrent(size=3)), vertices=vertices), "reference")
     with pytest.raises(NetconfError, match="0 feature masks for 2"):
         net.output([np.zeros((1, 3, 4))] * 2, [])

@@ -11,8 +11,6 @@ from netconf_runtime import Network
 from netconf_runtime.archive.nd4j import Reader
 from support import golden, records, small
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 RESOURCES = "corpus/models/KonduitAI__dl4j-test-resources__"
 
 
@@ -30,7 +28,7 @@ def test_a_release_predicts_as_recorded(release, subtests):
 def test_the_corpus_predicts_as_recorded(shared, subtests):
     for path in sorted((shared / "corpus/expected").glob("*.npz")):
         with subtests.test(path.stem):
-            net = Network.load(shared / "corpus/models" / path.stem)
+            net = Network.load(shared / "corpus/models" / path.stem, "reference")
             records.assert_predicts_as_recorded(net, dict(np.load(path)))
 
 
@@ -48,7 +46,9 @@ def test_the_corpus_predicts_as_recorded(shared, subtests):
 def test_the_outputs_of_dl4js_regression_tests(shared, name, release):
     folder = shared / "corpus/reference/regression_testing" / release
     x, y = (array(folder / f"{name}_{part}_{release}.bin") for part in ("Input", "Output"))
-    np.testing.assert_allclose(Network.load(shared / f"{RESOURCES}{name}_{release}.zip").output(x), y, atol=1e-5)
+    np.testing.assert_allclose(
+        Network.load(shared / f"{RESOURCES}{name}_{release}.zip", "reference").output(x), y, atol=1e-5
+    )
 
 
 def test_the_state_of_adabelief_is_saved_where_dl4j_does_not_stumble_on_it(tmp_path):
@@ -56,7 +56,7 @@ def test_the_state_of_adabelief_is_saved_where_dl4j_does_not_stumble_on_it(tmp_p
     net.fit(*small.batch())
     net.save(tmp_path / "model.zip")
     assert not zipfile.Path(tmp_path / "model.zip", "updaterState.bin").exists()
-    np.testing.assert_array_equal(Network.load(tmp_path / "model.zip").updater_state, net.updater_state)
+    np.testing.assert_array_equal(Network.load(tmp_path / "model.zip", "reference").updater_state, net.updater_state)
 
 
 def moons(folder, part):
@@ -89,7 +89,7 @@ def integration_data(folder, name):
 def test_the_training_of_dl4js_integration_tests(shared, name):
     folder = shared / "corpus/reference/integration"
     shown, differentiated, (x, y), batch_size = integration_data(folder / "data", name)
-    net, reference = Network.load(shared / f"{RESOURCES}integration_{name}.zip"), folder / name
+    net, reference = Network.load(shared / f"{RESOURCES}integration_{name}.zip", "reference"), folder / name
     np.testing.assert_allclose(net.output(shown), array(reference / "predictions/output_0_0.bin"), atol=1e-5)
     np.testing.assert_allclose(
         net.gradient(*differentiated), array(reference / "flattenedGradients.bin").ravel(), atol=1e-4

@@ -10,8 +10,6 @@ from netconf_runtime.normalizers import Normalizer, Scaling
 from support import cases, small
 from support.slopes import STEP
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 # Points near a line, and one far from it.
 USUAL = np.random.default_rng(0).random((64, 1)) * [0.8, 0.6, -0.7, 0.2] + [0.1, 0.2, 0.85, 0.4]
 ODD = np.array([[0.9, 0.1, 0.9, 0.95]])
@@ -51,7 +49,7 @@ def test_an_odd_example_has_the_highest_score(layer, tmp_path):
     net = small.network(layer, input=small.vectors(4))
     net.pretrain(USUAL, epochs=300)
     net.save(tmp_path / "model.zip")
-    *usual, odd = Network.load(tmp_path / "model.zip").anomaly_scores(np.vstack([USUAL, ODD]))
+    *usual, odd = Network.load(tmp_path / "model.zip", "reference").anomaly_scores(np.vstack([USUAL, ODD]))
     assert odd > max(usual)
 
 

@@ -36,7 +36,6 @@ def test_orthogonal_matrices_are_orthogonal(shape):
     np.testing.assert_allclose(np.linalg.svd(values, compute_uv=False), 2)
 
 
-@pytest.mark.usefixtures("plain_numpy")
 def test_alpha_dropout_keeps_the_mean_and_variance_of_its_input():
     layers = DropoutLayer(dropout=noise.AlphaDropout(p=0.8)), LossLayer(activation="identity", loss="l2")
     net = small.network(
@@ -46,7 +45,6 @@ def test_alpha_dropout_keeps_the_mean_and_variance_of_its_input():
     assert net.step(x, np.zeros_like(x))[0] / 50 == pytest.approx(1, rel=0.02)
 
 
-@pytest.mark.usefixtures("plain_numpy")
 def test_noise_is_for_training_alone():
     noisy = {"dropout": 0.5, "weight_noise": noise.DropConnect(weight_retain_prob=0.5, apply_to_biases=True)}
     layers = DenseLayer(n_out=4, bias_init=1.0), OutputLayer(n_out=2, activation="softmax")

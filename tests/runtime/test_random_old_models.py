@@ -22,8 +22,6 @@ from support import golden, records
 from support.configs import text_of
 from support.datafiles import run
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 
 def recording(name):
     return golden.folder("random") / f"{name}.zip"
@@ -38,7 +36,7 @@ def test_a_model_and_its_saved_copy_predict_as_the_release_did(release, tmp_path
             net, record = records.load(model)
             records.assert_predicts_as_recorded(net, record)
             net.save(tmp_path / "copy.zip")
-            records.assert_predicts_as_recorded(Network.load(tmp_path / "copy.zip"), record)
+            records.assert_predicts_as_recorded(Network.load(tmp_path / "copy.zip", "reference"), record)
 
 
 def test_a_fault_that_cannot_be_reproduced_is_named(subtests):
@@ -55,7 +53,9 @@ def test_zeros_lie_where_the_mode_same_pads_at_any_length_and_under_a_mask(kerne
     config = Builder().chain(pooling, RnnLossLayer(loss="mse", activation="identity"), input=Recurrent(size=1))
     x = -np.random.default_rng(0).uniform(1, 2, (2, 1, max(lengths)))
     mask = np.arange(max(lengths)) < np.array(lengths)[:, None]
-    for given_x, y, length in zip(x, Network(pad_with_zeros(config).config).output(x, mask), lengths, strict=True):
+    for given_x, y, length in zip(
+        x, Network(pad_with_zeros(config).config, "reference").output(x, mask), lengths, strict=True
+    ):
         ((before, _),) = pooling.window.pads([length])
         framed = np.pad(given_x[0, max(-before, 0) : length], (max(before, 0), kernel))
         expected = [framed[start : start + kernel].max() for start in range(0, length, stride)]
@@ -92,16 +92,16 @@ def test_export_converts_a_locally_connected_layer(name, option, tmp_path, monke
 def test_a_locally_connected_layer_is_refused_where_its_order_would_be_wrong(tmp_path):
     model = recording("1.0.0-beta7/image191")
     with pytest.raises(netconf.NetconfError, match=r"N607.*LocallyConnected2D"):
-        Network.load(model)
+        Network.load(model, "reference")
     with pytest.raises(netconf.NetconfError, match=r"N302.*LocallyConnected2D"):
-        Network.load(model, written_by="M1").save(tmp_path / "old.zip", "beta7")
+        Network.load(model, "reference", written_by="M1").save(tmp_path / "old.zip", "beta7")
 
 
 @pytest.mark.parametrize("composed", [False, True])
 def test_a_permutation_that_keeps_the_shape_is_applied(composed):
     unflatten = FeedForwardToCnnPreProcessor(input_height=2, input_width=2, num_channels=1)
     copy, transpose = SubsamplingLayer(stride=1), PermutePreprocessor(permutation_indices=(1, 3, 2))
-    net = Network(Builder().chain(unflatten, *[] if composed else [copy], transpose, copy))
+    net = Network(Builder().chain(unflatten, *[] if composed else [copy], transpose, copy), "reference")
     assert net.output(np.float32([[1, 2, 3, 4]])).ravel().tolist() == [1, 3, 2, 4]
 
 

@@ -41,18 +41,14 @@ def _rolled(part, shift):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
-@pytest.mark.usefixtures("plain_numpy")
 def test_replay_changes_nothing(model, monkeypatch):
     replayed = history(model)
     monkeypatch.setattr(replay, "_MOST_COPIED", -1)
     np.testing.assert_equal(replayed, history(model))
 
 
-@pytest.fixture(params=["plain", pytest.param("compiled", marks=pytest.mark.slow)])
+@pytest.fixture(params=["reference", pytest.param("numpy", marks=pytest.mark.slow)])
 def assert_replay_changes_nothing(request, monkeypatch):
-    if request.param == "plain":
-        request.getfixturevalue("plain_numpy")
-
     def results(net, x, mask):
         """Two sizes of batch take turns, since their recordings share memory."""
         seen, y = [], labels_for(net, x)
@@ -64,10 +60,10 @@ def assert_replay_changes_nothing(request, monkeypatch):
         return seen
 
     def compare(make, x, mask=None):
-        replayed = results(make(), x, mask)
+        replayed = results(make(request.param), x, mask)
         with monkeypatch.context() as patch:
             patch.setattr(replay, "_MOST_COPIED", -1)
-            np.testing.assert_equal(replayed, results(make(), x, mask))
+            np.testing.assert_equal(replayed, results(make(request.param), x, mask))
 
     return compare
 
@@ -76,7 +72,7 @@ def assert_replay_changes_nothing(request, monkeypatch):
 def test_each_layer(name, assert_replay_changes_nothing):
     x = cases.features(cases.network(name))
     for mask in (None, np.tri(3, 5, 2)) if name in cases.SEQUENCES else (None,):
-        assert_replay_changes_nothing(lambda: cases.network(name), x, mask)
+        assert_replay_changes_nothing(lambda backend: cases.network(name, backend), x, mask)
 
 
 @pytest.mark.parametrize("name", images.LAYERS)
@@ -84,7 +80,7 @@ def test_each_image_layer(name, assert_replay_changes_nothing):
     for seed in range(3):
         config, x = images.draw(name, seed)
         mask = images.ragged_mask(x, seed % 2) if seed == 2 else None
-        assert_replay_changes_nothing(lambda config=config: images.perturbed(config), x, mask)
+        assert_replay_changes_nothing(lambda backend, config=config: images.perturbed(config, backend), x, mask)
 
 
 @pytest.mark.parametrize("kind", ["dropout", "spatial", "alpha"])
@@ -94,13 +90,14 @@ def test_scheduled_dropout_behind_max_pooling(kind, assert_replay_changes_nothin
     pooling = layers.SubsamplingLayer(kernel_size=2, stride=2)
     parts = convolution, convolution.replace(dropout=noise), pooling, layers.OutputLayer(n_out=2)
     config = Builder(data_type="DOUBLE").chain(*parts, input=Convolutional(height=10, width=10, channels=1))
-    assert_replay_changes_nothing(lambda: Network(config), np.random.default_rng(0).random((3, 1, 10, 10)))
+    assert_replay_changes_nothing(
+        lambda backend: Network(config, backend), np.random.default_rng(0).random((3, 1, 10, 10))
+    )
 
 
-@pytest.mark.usefixtures("plain_numpy")
 def test_a_replay_still_refuses_bad_values():
     parts = layers.EmbeddingLayer(n_in=4, n_out=2), layers.OutputLayer(n_out=2)
-    net, y = Network(Builder().chain(*parts, input=FeedForward(size=1))), np.eye(2)
+    net, y = Network(Builder().chain(*parts, input=FeedForward(size=1)), "reference"), np.eye(2)
     for _ in range(2):
         net.step([[0], [3]], y)
         good = net.output([[0], [3]], [[1], [1]])
@@ -112,7 +109,6 @@ def test_a_replay_still_refuses_bad_values():
     np.testing.assert_array_equal(net.output([[0], [3]], [[1], [1]]), good)
 
 
-@pytest.mark.usefixtures("plain_numpy")
 def test_more_shapes_than_recordings(monkeypatch):
     def trained():
         net = small.network()
@@ -130,7 +126,7 @@ def test_recordings_of_many_lengths_take_no_more_memory_than_fresh_passes(monkey
     words = layers.RnnOutputLayer(n_out=2000, activation="softmax", loss="sparse_mcxent")
 
     def peak(lengths):
-        net = small.network(layers.LSTM(n_out=4), words, input=Recurrent(size=1), data_type="FLOAT")
+        net = small.network(layers.LSTM(n_out=4), words, input=Recurrent(size=1), data_type="FLOAT", backend="numpy")
         tracemalloc.start()
         try:
             for x in (np.ones((8, 1, length)) for length in lengths):
@@ -154,13 +150,12 @@ def test_a_derived_array_may_be_worked_out_in_the_back_ends_memory(monkeypatch):
 
     monkeypatch.setattr(Dropout, "forward", forward)
     parts = layers.LSTM(n_out=4), layers.DropoutLayer(), layers.RnnOutputLayer(n_out=2, activation="softmax")
-    net, (x, _) = small.network(*parts, data_type="FLOAT"), small.batch((100, 3, 50))
+    net, (x, _) = small.network(*parts, data_type="FLOAT", backend="numpy"), small.batch((100, 3, 50))
     assert net.engine.device.tuned.reuses_memory
     np.testing.assert_array_equal(net.output(x), net.output(x))
 
 
 @pytest.mark.parametrize("weights", [None, [1, 2, 0.5]])
-@pytest.mark.usefixtures("plain_numpy")
 def test_class_numbers_train_as_their_one_hot_rows_do(weights):
     outputs = (
         layers.RnnOutputLayer(n_out=3, loss={loss: {"weights": weights}}) for loss in ("sparse_mcxent", "mcxent")

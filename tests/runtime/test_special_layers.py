@@ -11,8 +11,6 @@ from netconf_runtime.layers.parameters import view
 from support import cases, small
 from support.cases import CELL, DENSE, OUT, SERIES, STEPS_OUT, VECTOR
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 INDICES, CLASSES = np.array([[0, 5, 2, 2], [1, 1, 3, 4]]), np.eye(3)[:2]
 
 
@@ -34,7 +32,7 @@ def test_indices_may_have_a_feature_axis_or_not(name):
 
 def test_rows_of_indices_stream_and_are_cut_into_windows():
     config = cases.chain(FeedForward(), nn.EmbeddingSequenceLayer(n_in=6, n_out=3), CELL, STEPS_OUT)()
-    net = Network(config.replace(backprop_type="TruncatedBPTT", tbptt_fwd_length=3, tbptt_back_length=3))
+    net = Network(config.replace(backprop_type="TruncatedBPTT", tbptt_fwd_length=3, tbptt_back_length=3), "reference")
     whole = net.output(INDICES)
     pieces = [net.rnn_time_step(part) for part in np.split(INDICES, 2, axis=1)]
     np.testing.assert_allclose(np.concatenate(pieces, axis=2), whole)
@@ -42,14 +40,16 @@ def test_rows_of_indices_stream_and_are_cut_into_windows():
 
 
 def test_the_last_step_is_found_by_the_masking_value():
-    net = Network(cases.chain(SERIES, nn.LastTimeStep(underlying=nn.MaskZeroLayer(underlying=CELL)), OUT)())
+    net = Network(
+        cases.chain(SERIES, nn.LastTimeStep(underlying=nn.MaskZeroLayer(underlying=CELL)), OUT)(), "reference"
+    )
     x, _ = small.batch()
     np.testing.assert_allclose(net.output(np.pad(x, [(0, 0), (0, 0), (1, 2)])), net.output(x))
 
 
 def test_an_embedding_may_be_masked_by_its_index():
     layer = nn.MaskZeroLayer(underlying=nn.EmbeddingSequenceLayer(n_in=6, n_out=3))
-    net = Network(cases.chain(Recurrent(size=1), layer)())
+    net = Network(cases.chain(Recurrent(size=1), layer)(), "reference")
     np.testing.assert_array_equal(net.output(INDICES[:, None]).any(axis=1), INDICES != 0)
 
 
@@ -67,7 +67,7 @@ def textbook_gru(x, W, RW, b, rb):
 @pytest.mark.parametrize("bidirectional", [False, True])
 def test_gru_follows_its_equations(bidirectional):
     layer = nn.Bidirectional(fwd=nn.GRU(n_out=4)) if bidirectional else nn.GRU(n_out=4)
-    net, (x, _) = Network(cases.chain(SERIES, layer)()), small.batch()
+    net, (x, _) = Network(cases.chain(SERIES, layer)(), "reference"), small.batch()
     net.params = np.random.default_rng(0).normal(size=net.plan.size)
     arrays = [view(net.params, param) for param in net.plan.params]
     expected = textbook_gru(x, *arrays[:4])
@@ -89,7 +89,7 @@ def test_a_gru_is_refused_for_a_dl4j_release(tmp_path):
     ],
 )
 def test_a_frozen_layer_keeps_its_weights_and_statistics(frozen, changes):
-    net = Network(cases.chain(VECTOR, DENSE, frozen, OUT)())
+    net = Network(cases.chain(VECTOR, DENSE, frozen, OUT)(), "reference")
     before = net.params.copy()
     net.fit(*small.batch((5, 4), classes=3))
     assert [(net.params != before)[step.slice].any() for step in net.plan.steps] == changes
@@ -100,7 +100,9 @@ def test_a_one_class_network_needs_no_labels_and_puts_a_share_nu_over_its_thresh
     x = cases.features(net, examples=200)
     net.fit(x, epochs=40, batch_size=200)
     net.save(tmp_path / "model.zip")
-    assert (Network.load(tmp_path / "model.zip").anomaly_scores(x) > 0).mean() == pytest.approx(0.3, abs=0.05)
+    assert (Network.load(tmp_path / "model.zip", "reference").anomaly_scores(x) > 0).mean() == pytest.approx(
+        0.3, abs=0.05
+    )
 
 
 def test_other_outputs_need_labels():

@@ -11,8 +11,6 @@ from support import cases, small
 from support.cases import DENSE, OUT
 from support.slopes import labels_for
 
-pytestmark = pytest.mark.usefixtures("plain_numpy")
-
 
 def kept(source, net):
     """The layers with parameters that hold what the source's layer of that name holds."""
@@ -38,7 +36,7 @@ def test_the_other_weights_are_kept_and_frozen_ones_stay(name, change, before, a
     net = source.transfer(**change)
     assert kept(source, net) == before
     net.save(tmp_path / "model.zip")
-    net = Network.load(tmp_path / "model.zip")
+    net = Network.load(tmp_path / "model.zip", "reference")
     net.fit(x, labels_for(net, x))
     assert kept(source, net) == after
     assert net.output(x).shape == (len(x), width)

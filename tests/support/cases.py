@@ -210,9 +210,9 @@ CASES = {
 }
 
 
-def network(name, **settings):
+def network(name, backend="reference", **settings):
     """With weights that are moved from their start, where biases are zero."""
-    net = Network(CASES[name]().replace(**settings), backend="numpy")
+    net = Network(CASES[name]().replace(**settings), backend)
     net.params = net.params + np.random.default_rng(1).uniform(0, 0.3, net.plan.size)
     return net
 

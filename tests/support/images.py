@@ -98,9 +98,9 @@ def pointwise(rank, outputs=4):
     return CONVOLUTIONS[rank](n_out=outputs, kernel_size=1, activation="tanh")
 
 
-def perturbed(config):
+def perturbed(config, backend="reference"):
     """A network in which no bias is zero and no gain is one."""
-    net = Network(config, backend="numpy")
+    net = Network(config, backend)
     net.params += np.random.default_rng(0).uniform(-0.3, 0.3, net.params.shape)
     return net
 

@@ -7,16 +7,12 @@ import json
 import sys
 from pathlib import Path
 
-import numpy as np
 from typer.testing import CliRunner
 
 from netconf_cli.main import app
 from netconf_runtime import mpi
-from netconf_runtime.backend import Device
 
-Device.tuned = property(lambda device: device.plain)
-np.seterr(all="ignore")  # as the kernels do
 mpi.join()
 for line in Path(sys.argv[1]).read_text().splitlines():
-    result = CliRunner().invoke(app, [*line.split(), "--mpi"], catch_exceptions=False)
+    result = CliRunner().invoke(app, [*line.split(), "--mpi", "--backend", "reference"], catch_exceptions=False)
     Path(line.split()[-1]).with_suffix(".json").write_text(json.dumps([result.exit_code, result.stdout, result.stderr]))

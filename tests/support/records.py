@@ -52,11 +52,11 @@ def assert_learns_as_recorded(net, record):
             assert_as_recorded(record, name, observed[name])
 
 
-def load_recorded(model, backend="auto"):
+def load_recorded(model, backend="reference"):
     """The folder of an old release's recordings is named after it, which some zips of beta7 must be told."""
     return Network.load(model, backend, written_by="beta7" if model.parent.name == "1.0.0-beta7" else None)
 
 
-def load(model, backend="numpy"):
+def load(model, backend="reference"):
     """The network in a recorded zip, and its record."""
     return load_recorded(model, backend), dict(np.load(model.with_suffix(".npz")))

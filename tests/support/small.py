@@ -9,11 +9,11 @@ from netconf.updaters import Adam
 from netconf_runtime import Network
 
 
-def network(*layers, input=None, **settings):
+def network(*layers, input=None, backend="reference", **settings):
     """By default an LSTM that classifies each step of sequences with 3 features into 2 classes, in float64."""
     settings = {"seed": 5, "data_type": "DOUBLE", "activation": "tanh", "updater": Adam(learning_rate=0.02)} | settings
     layers = layers or (LSTM(n_out=4), RnnOutputLayer(n_out=2, activation="softmax"))
-    return Network(Builder(**settings).chain(*layers, input=input or Recurrent(size=3)), backend="numpy")
+    return Network(Builder(**settings).chain(*layers, input=input or Recurrent(size=3)), backend)
 
 
 def vectors(size=3):
