@@ -32,7 +32,7 @@ def test_swapped_axes_are_pointed_out_and_an_option_states_them():
     x = np.arange(60.0).reshape(1, 10, 6)
     np.save("x.npy", x)
     net = network(6, 2, kind="rnn")
-    assert "--channels-last" in refusal(read_data, net, "x.npy", labelled=False)
+    assert "`channels_last=True`" in refusal(read_data, net, "x.npy", labelled=False)
     np.testing.assert_array_equal(whole(read_data(net, "x.npy", labelled=False, channels_last=True)).x, x.mT)
 
 

@@ -22,7 +22,7 @@ def test_a_zip_shows_its_order_or_is_refused_until_told(release, subtests):
         with subtests.test(model.stem):
             assert_predicts_as_recorded(Network.load(model, "numpy", written_by=f"1.0.0-{release}"), model)
             if (release, model.stem) in ALIKE:
-                assert "--written-by" in refusal(Network.load, model)
+                assert "written_by=" in refusal(Network.load, model)
                 continue
             for claim in (None, "beta7", "M2"):
                 assert_predicts_as_recorded(Network.load(model, "numpy", written_by=claim), model)

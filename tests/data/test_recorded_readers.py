@@ -85,7 +85,7 @@ def test_sequences_without_an_alignment(name):
             write(f"{folder}/{number}.csv", text)
     net = network(2, 2, "values", "rnn") if given["regression"] else network(2, 3, "classes", "rnn")
     if "longer" in name or "mixed" in name:
-        assert "--align" in refusal(read_data, net, "features/*.csv", "labels/*.csv")
+        assert "align=" in refusal(read_data, net, "features/*.csv", "labels/*.csv")
     else:
         assert_as_recorded(read_data(net, "features/*.csv", "labels/*.csv"), case)
 

@@ -94,7 +94,7 @@ def test_columns_apart_by_blanks():
         ("-2.25", "inf", "t.csv:3:2|not a number"),
         ("-2.25", "1e60", "t.csv:3:2|too large"),
         ("-2.25", "2 kg", "t.csv:3:2|plain"),
-        ("-2.25", '"1,234"', "t.csv:3:2|--decimal-comma"),
+        ("-2.25", '"1,234"', "t.csv:3:2|decimal_comma=True"),
         ("blue", "", "t.csv:3:3|has no value"),
         ("blue,", "", "t.csv:3|3 cells"),
         ("blue", "light,blue", "t.csv:3|5 cells"),
@@ -140,7 +140,7 @@ def test_unused_columns_are_not_parsed():
 
 def test_class_numbers_from_one_are_names():
     path = write("t.csv", "1,10\n2,1.0\n3,2\n4,1\n")
-    assert "--categorical 1" in refusal(read_data, network(1, 3), path, label=1)
+    assert 'categorical="1"' in refusal(read_data, network(1, 3), path, label=1)
     data = read_data(network(1, 3), path, label=1, categorical=1)
     assert data.metadata.class_names == ("1", "2", "10")
     assert whole(data).y.argmax(1).tolist() == [2, 0, 1, 0]

@@ -13,7 +13,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support.datafiles import write
+from netconf_runtime.data import read_data
+from netconf_runtime.tuning import Tuning
+from support.datafiles import network, write
 
 pytestmark = pytest.mark.slow
 
@@ -136,6 +138,23 @@ def test_helpers_stop_with_the_command_and_the_study_resumes(number, status, stu
     ended(first, status)  # its pipes stay open as long as a helper lives
     rows, _ = ended(start("--workers", "2"))
     require_each_trial_once(study, rows)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_python_has_workers_too_and_hears_of_all_their_trials(stream, study):
+    net, told = network(2, 3), []
+    data = read_data(net, "blobs.csv", label="tree", stream=stream)
+    options = {"trials": 2, "epochs": 2, "normalize": "standardize", "workers": 2}
+    tuning = Tuning(net=net, data=data, space=["lr=1e-3..0.1"], folder=study, **options)
+    run_trial = tuning._run
+
+    def after_the_other_worker(trial):
+        wait_until(lambda: any(result.outcome == "finished" for result in told))
+        return run_trial(trial)
+
+    tuning._run = after_the_other_worker
+    tuning.search(told.append)
+    assert sorted(result[:2] for result in told) == [(0, "finished"), (0, "running"), (1, "finished"), (1, "running")]
 
 
 def test_a_candidate_that_kills_its_workers_is_given_up(start):

@@ -1,7 +1,7 @@
 """Networks broken on purpose. That the examples get no advice is tested where they are run."""
 
+import json
 import re
-import shlex
 
 import numpy as np
 import pytest
@@ -27,8 +27,12 @@ def advice_for(net, data=None):
     return {each.code: each for each in stats.advice()}
 
 
+def settings_of(advice):
+    return [each for found in re.findall(r"apply\(config, (\[.*?\])\)", advice.help) for each in json.loads(found)]
+
+
 def following(advice, net):
-    settings = [shlex.split(found)[0] for found in re.findall(r"--set ('[^']*'|[^\s,]+)", advice.help)]
+    settings = settings_of(advice)
     assert settings
     return Network(netconf.overrides.apply(net.config, settings))
 
@@ -59,12 +63,12 @@ def test_a_broken_network_is_told_the_layer_and_a_setting_that_cures_it(code, la
 def test_a_warm_up_is_judged_by_its_peak():
     schedule = {"map": {"schedule_type": "ITERATION", "values": {0: 1e-6, 5: 0.3}}}
     net = chain({}, updater={"rmsprop": {"learning_rate_schedule": schedule}})
-    assert advice_for(net)["N734"].help == "try --set learning_rate=0.003"
+    assert settings_of(advice_for(net)["N734"]) == ["learning_rate=0.003"]
 
 
 def test_a_flat_score_is_traced_to_the_blocked_gradient():
     advice = advice_for(chain({}, weight_init="zero"))
-    assert advice["N737"].help == advice["N732"].help == "try --set weight_init=xavier"
+    assert settings_of(advice["N737"]) == settings_of(advice["N732"]) == ["weight_init=xavier"]
 
 
 def test_a_sound_network_gets_none():
@@ -77,7 +81,7 @@ def test_a_model_that_has_converged_is_not_called_flat():
     assert advice_for(net) == {}
 
 
-@pytest.mark.parametrize(("name", "path"), [("my layer", "'layers.my layer."), ("encoder.0", " layers.1.")])
+@pytest.mark.parametrize(("name", "path"), [("my layer", "layers.my layer."), ("encoder.0", "layers.1.")])
 def test_frozen_layers_and_those_of_graphs(name, path):
     vertices = {
         "fixed": {"frozen": {"dense": 8}},
@@ -92,7 +96,7 @@ def test_frozen_layers_and_those_of_graphs(name, path):
     }
     (advice,) = advice_for(network_of(data)).values()
     assert name in advice.message
-    assert path in advice.help
+    assert settings_of(advice)[0].startswith(path)
     assert advice_for(following(advice, network_of(data))) == {}
 
 
