@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 
 import workloads
-from contenders import with_netconf, with_pytorch_gpu
+from contenders import with_pytorch_gpu
 from netconf_runtime.backend.gpu import describe_gpus
 from timing import in_turns
 from workloads import Workload
@@ -29,11 +29,11 @@ def compared(own: Callable[[], object], eager: list, graphs: list) -> str:
 
 def training(workload: Workload) -> str:
     eager, graphs = ([*with_pytorch_gpu.training_steps(workload, as_graph)] for as_graph in (False, True))
-    own = with_netconf.training_step(workload)
-    score = own()
+    x, y = map(workload.net.backend.asarray, (workload.x, workload.y))
+    (score,) = workload.net.step(x, y)
     if not all(math.isclose(score, peer(), rel_tol=1e-4) for peer in eager):
         raise SystemExit("the libraries do not run the same network")
-    return compared(own, eager, graphs)
+    return compared(lambda: workload.net.step(x, y), eager, graphs)
 
 
 def prediction(workload: Workload) -> str:

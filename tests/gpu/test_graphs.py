@@ -133,11 +133,11 @@ def test_a_step_and_a_prediction_are_one_launch_each(cupy, double):
     parts = convolution, layers.BatchNormalization(), layers.SubsamplingLayer(), layers.OutputLayer(n_out=2)
     net = Network(Builder(l2=0.01).chain(*parts, input=Convolutional(height=6, width=6, channels=1)), "cupy")
     x, y = net.backend.asarray(np.ones((2, 1, 6, 6))), net.backend.asarray(np.eye(2))
-    for call, copies in [(lambda: net.step(x, y), ["assign", "assign"]), (lambda: net.output(x), ["assign", "copy"])]:
+    for call, copies in [(lambda: net.step(x, y), []), (lambda: net.output(x), ["copy"])]:
         call(), call()
         double.launches.clear()
         call()
-        assert sorted(name for name, _ in double.launches) == [*copies, "graph"]
+        assert [name for name, _ in double.launches] == ["graph", *copies]
 
 
 @pytest.mark.usefixtures("far_ahead")

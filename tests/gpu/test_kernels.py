@@ -62,7 +62,8 @@ def test_copies_of_views(gpu, shape, chance):
 
     def copied(on, x):
         target = on.zeros(x.shape)
-        on.assign(target[part].transpose(axes), on.contiguous(x[part].transpose(axes)))
+        view = target[part].transpose(axes)  # only a recording takes netconf's own kernel
+        on.record(lambda: on.assign(view, on.contiguous(on.argument([x[part].transpose(axes)], 0).T).T))
         return target
 
     assert_as_defined(gpu, copied, random(*shape))
@@ -83,15 +84,19 @@ def test_products_in_each_layout(gpu, rows, depth, columns, layouts):
 
 
 @few
-@given(st.lists(st.tuples(*[st.integers(1, 3)] * 3, st.integers(0, 5)), min_size=1, max_size=3), st.booleans())
-def test_windows_in_several_parts(gpu, monkeypatch, axes, by_channel):
+@given(
+    st.lists(st.tuples(*[st.integers(1, 3)] * 3, st.integers(0, 5)), min_size=1, max_size=3),
+    st.booleans(),
+    st.integers(1, 4),
+)
+def test_windows_in_several_parts(gpu, monkeypatch, axes, by_channel, channels):
     monkeypatch.setattr("netconf_runtime.backend.gpu.sliding._PATCH_ELEMENTS", 300)
     kernel, stride, dilation, spare = zip((1, 1, 1, 1), *axes, strict=True)
     places = tuple((size - 1) * gap + 1 + more for size, gap, more in zip(kernel, dilation, spare, strict=True))
     windows = Windows(places, kernel, stride, dilation)
-    x, y = random(*places, 3).round(), random(*windows.counts, 3)  # rounded, so that windows hold ties
-    weights = random(len(windows.taps), *[3] * (2 - by_channel))
-    assert_as_defined(gpu, lambda on, *arrays: on.sliding.convolve(windows, *arrays), x, weights, random(3))
+    x, y = random(*places, channels).round(), random(*windows.counts, channels)  # rounded, so that windows hold ties
+    weights = random(len(windows.taps), *[channels] * (2 - by_channel))
+    assert_as_defined(gpu, lambda on, *arrays: on.sliding.convolve(windows, *arrays), x, weights, random(channels))
     assert_as_defined(gpu, lambda on, *arrays: on.sliding.deconvolve(windows, *arrays), y, weights)
     assert_as_defined(gpu, lambda on, *arrays: on.sliding.correlate(windows, *arrays, by_channel), x, y)
     assert_as_defined(gpu, lambda on, x: on.sliding.maximum(windows, x), x)

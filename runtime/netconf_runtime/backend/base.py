@@ -94,6 +94,12 @@ class Backend:
         calls.append((_rewrite, (out, function, *operands)))
         return out
 
+    def argument(self, arguments: Sequence[Any], index: int) -> Array:
+        """A contiguous copy of an array in a list. A replay copies the array that stands there by then."""
+        copy = self.empty(arguments[index].shape)
+        self.perform(_copy_argument, copy, arguments, index)
+        return copy
+
     def numbers(self, function: Callable[[], Sequence[float]]) -> Array:
         """A float64 vector that the host works out without reading any array, and works out anew for a replay."""
         return self.derive(lambda: np.array(function(), np.float64))
@@ -287,6 +293,10 @@ class Backend:
 
 def _rewrite(out: Array, function: Callable[..., Array], *operands: Any) -> None:
     out[...] = function(*operands)
+
+
+def _copy_argument(copy: Array, arguments: Sequence[Any], index: int) -> None:
+    copy[...] = arguments[index]
 
 
 def _screen(vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:

@@ -52,7 +52,8 @@ class Executor:
 
     def passes(self, inputs: Sequence[Signal], states: States, run: Run) -> Iterator[tuple[Stage, Pass]]:
         """Each step's forward pass in turn. What the caller does not keep is freed as soon as it has been used."""
-        run.inputs = {source.name: signal for source, signal in zip(self.plan.inputs, inputs, strict=True)}
+        given = zip(self.plan.inputs, inputs, strict=True)
+        run.inputs = {source.name: Signal(run.backend.contiguous(x), mask) for source, (x, mask) in given}
         signals = dict(run.inputs)
         for stage in self.stages:
             step = stage.step

@@ -21,17 +21,20 @@ _MOST_HELD = 250_000  # activations, where each recording has buffers of its own
 
 class _Recording:
     def __init__(self, recorder: Backend, computation: Computation, arguments: Arrays) -> None:
-        own = [None if array is None else recorder.empty(array.shape) for array in arguments]
-        self._slots = [(index, array) for index, array in enumerate(own) if array is not None]
-        for index, array in self._slots:
-            array[...] = arguments[index]
-        self.results, self.calls = recorder.record(lambda: computation(recorder, own))
+        self._arguments = given = [*arguments]
+
+        def compute() -> Arrays:
+            own = [None if array is None else recorder.argument(given, index) for index, array in enumerate(given)]
+            return computation(recorder, own)
+
+        self.results, self.calls = recorder.record(compute)
+        given.clear()
 
     def repeat(self, arguments: Arrays) -> Arrays:
-        for index, array in self._slots:
-            array[...] = arguments[index]
+        self._arguments[:] = arguments
         for function, operands in self.calls or ():
             function(*operands)
+        self._arguments.clear()
         return self.results
 
 

@@ -58,7 +58,9 @@ class TrainingStep:
         arguments = [*(array for pair in (*batch.inputs, *batch.targets.values()) for array in pair), *states.values()]
         checks = [check.holds for check in batch.checks]
         if self.can_run_ahead and not all_reduce:
-            all_hold = backend.xp.concatenate([each.ravel() for each in checks]) if checks else None
+            all_hold = (
+                backend.xp.concatenate([each.ravel() for each in checks], dtype=backend.dtype) if checks else None
+            )
             following = self._replay(backend, self._whole, [*arguments, all_hold])
         else:
             loss, *following = self._replay(backend, self._pass, arguments)

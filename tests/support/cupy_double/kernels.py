@@ -6,6 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from support.cupy_double.device import ATTRIBUTES, launch
 
 sources = set()
@@ -44,8 +46,8 @@ class RawKernel:
         assert threads % 32 == 0
         assert shared_mem <= self.max_dynamic_shared_size_bytes <= ATTRIBUTES["MaxSharedMemoryPerBlockOptin"]
         sources.add((self._code, self._options))
-        assert all(argument.size == 1 and argument.dtype.names for argument in args), "CuPy passes one record by value"
-        values = [argument.copy() for argument in args]
+        assert all(type(each) in (int, float) or (each.size == 1 and each.dtype.names) for each in args), "not by value"
+        values = [np.array(argument) for argument in args]
         assert sum(value.nbytes for value in values) <= 4096
         launch(functools.partial(self._run, blocks, threads, values), self._name, blocks)
 

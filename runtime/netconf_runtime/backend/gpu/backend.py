@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,20 +17,15 @@ from netconf_runtime.backend.gpu.kernels import Grid, kernel
 from netconf_runtime.backend.gpu.lanes import Footprint, byte_range
 from netconf_runtime.backend.gpu.sliding import CupySliding
 from netconf_runtime.backend.gpu.source import BLOCK, MOST_THREADS, PER_THREAD, WARP, reduces
-from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula, Program
 
 _LONG_ROW = 2048  # gets a block, where a program sums along it
 _SUMMING_BLOCKS = 512  # enough to fill a large card; a fixed number, so that sums are the same on all
-import os
-
-_MOST_UNSHARED = int(
-    os.environ.get("UNSHARED", 1 << 20)
-)  # values; memory that is used twice makes small kernels wait for each other
+_MOST_UNSHARED = 1 << 19  # values; memory that is used twice would make small kernels wait for each other
+_MOST_FOR_ONE_BLOCK = 1 << 16  # values that `total` adds
 _PIECE = 8 * BLOCK  # the least that a block of `norms` takes
 
 _SAME = Formula(lambda x: x)
-_SUM = Formula(operator.add, Level.ELEMENT, Level.ELEMENT)
 
 
 class CupyBackend(Backend):
@@ -56,7 +50,7 @@ class CupyBackend(Backend):
 
     @property
     def sliding(self) -> CupySliding:
-        return CupySliding(self, self.launch, self.add)
+        return CupySliding(self, self.launch)
 
     def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
         self._graph = Graph(self._scratch)
@@ -123,26 +117,35 @@ class CupyBackend(Backend):
             return super().empty(shape)
 
     def assign(self, target: Array, values: Array | float) -> None:
-        source: Any = cupy.broadcast_to(values, target.shape) if self.holds(values) else None
-        if any(x is not None and x.dtype != self.dtype for x in (target, source)):
+        is_array = self.holds(values)
+        # Outside a recording CuPy's own copy serves, and the host launches it sooner.
+        if self.calls is None or target.dtype != self.dtype or getattr(values, "dtype", self.dtype) != self.dtype:
             super().assign(target, values)
             return
-        axes = kernels.joined_axes(target, target if source is None else source)
-        fill = float(values) if source is None else 0.0
-        self.launch(
-            kernel("copy", self.dtype, RANK=len(axes)),
-            Grid.of(target.size),
-            target,
-            source,
-            fill,
-            target.size,
-            axes,
-            writes=[target],
-        )
+        source = cupy.broadcast_to(values, target.shape) if is_array else None
+        axes = kernels.joined_axes(target, source if is_array else target)
+        self._copy(target, source, 0.0 if is_array else float(values), axes, None)
 
-    def add(self, target: Array, values: Array) -> None:
-        """In place. A vector serves every row."""
-        self.map(_SUM.forward, [target, values], [target])
+    def argument(self, arguments: Sequence[Any], index: int) -> Array:
+        """The graph itself makes the copy, from the address and the strides that the host sends with its numbers."""
+        copy = self.empty(arguments[index].shape)
+        live = self.numbers(lambda: (arguments[index].data.ptr, *arguments[index].strides))
+        axes = [(length, stride, 0) for length, stride in zip(copy.shape, kernels.strides_of(copy), strict=True)]
+        self._copy(copy, None, 0.0, axes[::-1], live)
+        return copy
+
+    def _copy(self, target: Array, source: Any, fill: float, axes: Sequence[object], live: Array | None) -> None:
+        function = kernel("copy", self.dtype, RANK=len(axes))
+        self.launch(function, Grid.of(target.size), target, source, fill, target.size, axes, live, writes=[target])
+
+    def total(self, arrays: Sequence[Array]) -> Array:
+        if not all(x.dtype == self.dtype and x.flags.c_contiguous and x.size <= _MOST_FOR_ONE_BLOCK for x in arrays):
+            return super().total(arrays)
+        out: Array = cupy.empty((), np.float64)
+        for index, x in enumerate(arrays):
+            arguments = x, x.size, out if index else None, out
+            self.launch(kernel("vectors.total", self.dtype), Grid(1, MOST_THREADS), *arguments, writes=[out])
+        return out
 
     def matmul(
         self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
@@ -151,9 +154,11 @@ class CupyBackend(Backend):
             out = self.empty((len(a), b.shape[1]))
         if len(b) != a.shape[1] or out.shape != (len(a), b.shape[1]):
             raise ValueError(f"cannot multiply {a.shape} by {b.shape} into {out.shape}")
-        self._multiply(a, b, out, accumulate)
-        if bias is not None:
-            self.add(out, bias)
+        if bias is not None and accumulate:
+            self.perform(cupy.add, out, bias, out)
+        elif bias is not None:  # before the product, since this need not wait for its factors
+            self.assign(out, bias)
+        self._multiply(a, b, out, accumulate or bias is not None)
         return out
 
     def _multiply(self, a: Array, b: Array, out: Array, accumulate: bool = False) -> None:

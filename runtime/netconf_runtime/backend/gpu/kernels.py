@@ -1,7 +1,8 @@
 """Compiling kernels, and packing their arguments."""
 
+import functools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cupy
@@ -44,24 +45,30 @@ def _compile(name: str, dtype: np.dtype[Any], program: Program | None, definitio
     return cupy.RawKernel(source, name.rpartition(".")[2], _OPTIONS, enable_cooperative_groups=waits_across_blocks)
 
 
-def packed(argument: Any) -> Array:
+def packed(argument: Any) -> Any:
     """An argument as CuPy passes it by value. An array becomes its address, and a list a struct of 8-byte fields."""
-    words = [_word(field) for field in fields(argument)]
-    return np.frombuffer(b"".join(words), [("words", np.int64, (len(words),))])
+    if not isinstance(argument, (list, tuple)):
+        return _word(argument)
+    words = [*map(_word, fields(argument))]
+    layout = "".join(["d" if isinstance(word, float) else "q" for word in words])
+    return np.frombuffer(struct.pack(layout, *words), _record_type(len(words)))
 
 
-def fields(argument: Any) -> Iterator[Any]:
-    if isinstance(argument, (list, tuple)):
-        for each in argument:
-            yield from fields(each)
-    else:
-        yield argument
+@functools.cache
+def _record_type(words: int) -> np.dtype[Any]:
+    return np.dtype([("words", np.int64, (words,))])
 
 
-def _word(field: Any) -> bytes:
-    if isinstance(field, float):
-        return struct.pack("d", field)
-    return struct.pack("q", field.data.ptr if isinstance(field, cupy.ndarray) else field or 0)
+def fields(arguments: Sequence[Any]) -> list[Any]:
+    """All that nested lists hold."""
+    found = []
+    for each in arguments:
+        found += fields(each) if isinstance(each, (list, tuple)) else [each]
+    return found
+
+
+def _word(field: Any) -> Any:
+    return field.data.ptr if isinstance(field, cupy.ndarray) else 0 if field is None else field
 
 
 def strides_of(array: Array) -> list[int]:

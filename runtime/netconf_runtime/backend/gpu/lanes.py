@@ -1,6 +1,5 @@
 """Which recorded calls can run side by side. A weight's gradient, for one, holds up nothing but the update."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from netconf_runtime.backend.base import Array, Call
 
-LANES = int(os.environ.get("LANES", 4))
+LANES = 4
 _MOST_COMPARED = 256  # calls; after so many, all lanes meet
 
 

@@ -20,7 +20,7 @@ _PACKET_BYTES = 16
 
 # Times are in the cycles of a multiprocessor, which starts an instruction for four warps in each.
 _CELL_TIME, _MAIL_TIME, _LIBRARY_TIME = 600, 1500, 11_000
-_MAIL_BYTES, _LIBRARY_MULTIPLICATIONS = 24, 70  # in a cycle
+_MAIL_BYTES, _LIBRARY_MULTIPLICATIONS = 24, 80  # in a cycle
 
 
 class Sizes(NamedTuple):

@@ -10,16 +10,19 @@ import numpy as np
 
 from netconf_runtime.backend.base import Array, Backend, as_rows
 from netconf_runtime.backend.gpu.kernels import Grid, kernel
+from netconf_runtime.backend.gpu.source import PER_THREAD
 from netconf_runtime.backend.windows import Sliding, Windows
 
 _PATCH_ELEMENTS = 1 << 26  # how much of the windows is copied out at a time
 
-_tables: weakref.WeakKeyDictionary[Windows, dict[int, tuple[list[Any], Array]]] = weakref.WeakKeyDictionary()
+_PACK_BYTES = 16  # the most that a thread loads at once
+
+_structs: weakref.WeakKeyDictionary[Windows, dict[int, list[Any]]] = weakref.WeakKeyDictionary()
 
 
-def _on_device(windows: Windows, channels: int) -> tuple[list[Any], Array]:
-    """The struct `Windows`, and the distance of each column of a patch from its window's start."""
-    known = _tables.setdefault(windows, {})
+def _struct(windows: Windows, channels: int) -> list[Any]:
+    """The struct `Windows`, with its tables on the device."""
+    known = _structs.setdefault(windows, {})
     if channels not in known:
         starts, taps, places = windows.starts, windows.taps, math.prod(windows.places)
         window_at, tap_at = np.full(places, -1), None if windows.overlap else np.zeros(places, int)
@@ -27,17 +30,17 @@ def _on_device(windows: Windows, channels: int) -> tuple[list[Any], Array]:
         if tap_at is not None:
             tap_at[np.add.outer(starts, taps)] = np.arange(len(taps))
         tables = starts, taps, window_at, tap_at, windows.elements(channels)[1]
-        *arrays, offsets = (None if table is None else cupy.asarray(table.astype(np.int32)) for table in tables)
-        known[channels] = [*arrays, len(starts), places, len(taps), channels], offsets  # type: ignore[assignment]
+        arrays = [None if table is None else cupy.asarray(table.astype(np.int32)) for table in tables]
+        known[channels] = [*arrays, len(starts), places, len(taps), channels]
     return known[channels]
 
 
 class CupySliding(Sliding):
     _backend: Backend
 
-    def __init__(self, backend: Backend, launch: Callable[..., None], add: Callable[[Array, Array], None]) -> None:
+    def __init__(self, backend: Backend, launch: Callable[..., None]) -> None:
         super().__init__(backend)
-        self._launch, self._accumulate = launch, add
+        self._launch = launch
 
     def convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None = None) -> Array:
         backend, y = self._backend, self._backend.empty((*windows.counts, weights.shape[-1]))
@@ -60,9 +63,8 @@ class CupySliding(Sliding):
             begin, is_last = min(int(windows.starts[part.start]), fresh), part.stop == len(rows)
             end = len(as_rows(x)) if is_last else int(windows.starts[part.stop - 1] + windows.taps[-1]) + 1
             patches = backend.matmul(rows[part], matrix)
-            self._run(
-                "add_patches", windows, as_rows(x)[begin:end], patches, x, part.start, len(patches), begin, fresh, end
-            )
+            ranges = part.start, len(patches), begin, fresh, end
+            self._run("add_patches", windows, as_rows(x)[begin:end], patches, x, *ranges)
             fresh = end
         return x
 
@@ -76,7 +78,7 @@ class CupySliding(Sliding):
             sums = backend.empty(shape) if part.start else weights
             backend.sum_rows(patches, sums.reshape(-1))
             if part.start:
-                self._accumulate(weights, sums)
+                backend.perform(cupy.add, weights, sums, weights)
         return weights
 
     def maximum(self, windows: Windows, x: Array) -> Array:
@@ -96,31 +98,20 @@ class CupySliding(Sliding):
         if windows.counts == windows.places and factors is None:
             yield slice(0, None), as_rows(x)
             return
-        struct, offsets = _on_device(windows, x.shape[-1])
         for part in _parts(windows, x):
-            patches = backend.empty((part.stop - part.start, len(offsets)))
-            gather = kernel("windows.gather_patches", backend.dtype)
-            self._launch(
-                gather,
-                Grid.of(patches.size),
-                struct,
-                offsets,
-                x,
-                factors,
-                patches,
-                part.start,
-                len(patches),
-                writes=[patches],
-            )
-            yield part, patches
+            patches = backend.empty((part.stop - part.start, len(windows.taps), x.shape[-1]))
+            self._run("gather_patches", windows, patches, x, factors, patches, part.start, len(patches))
+            yield part, patches.reshape(len(patches), -1)
 
     def _run(self, name: str, windows: Windows, written: Array, *arguments: Any) -> None:
-        """Launch a kernel for each element of `written`."""
-        backend, (struct, _) = self._backend, _on_device(windows, written.shape[-1])
+        """Launch a kernel for each pack of channels in `written`."""
+        backend, channels = self._backend, written.shape[-1]
         operands = [backend.contiguous(each) if backend.holds(each) else each for each in arguments]
-        self._launch(
-            kernel(f"windows.{name}", backend.dtype), Grid.of(written.size), struct, *operands, writes=[written]
-        )
+        addresses = [each.data.ptr for each in operands if backend.holds(each) and each.ndim > 2]  # not the weights'
+        width = math.gcd(_PACK_BYTES, channels * written.itemsize, *addresses) // written.itemsize
+        function = kernel(f"windows.{name}", backend.dtype, WIDTH=width, OVERLAP=int(windows.overlap))
+        grid = Grid.of(written.size // width, PER_THREAD if name == "gather_patches" else 1)
+        self._launch(function, grid, _struct(windows, channels // width), *operands, writes=[written])
 
 
 def _parts(windows: Windows, x: Array) -> Iterator[slice]:

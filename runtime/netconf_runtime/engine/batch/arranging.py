@@ -35,8 +35,13 @@ def inner_mask(backend: Backend, mask: Array, inner: Array, axes: tuple[int, ...
     return backend.contiguous(mask)
 
 
+def _laid_out(backend: Backend, x: Array) -> Array:
+    """A GPU's graph copies its arguments anyway, so a copy here would only cost the host one more launch."""
+    return x if backend.is_asynchronous else backend.contiguous(x)
+
+
 def as_signal(backend: Backend, axes: tuple[int, ...], x: Array, mask: Mask) -> Signal:
-    x = backend.contiguous(x.transpose(axes))
+    x = _laid_out(backend, x.transpose(axes))
     if mask is None:
         return Signal(x, None)
     mask = inner_mask(backend, mask, x, axes, "feature")
@@ -68,7 +73,7 @@ def as_target(
         labels, mask = _at_last_step(backend, labels, mask, source)
     else:
         raise mismatches.labels(step, labels.shape)
-    labels = backend.contiguous(labels)
+    labels = _laid_out(backend, labels)
     return Target(labels, None if mask is None else inner_mask(backend, mask, labels, axes, "label"))
 
 

@@ -1,4 +1,5 @@
 // Copies between two views of one shape, or fills the target where there is no source.
+// `live` may give the source in its place: the address, and then the stride in bytes along each axis.
 
 struct Axis {
     count length, target_stride, source_stride;
@@ -9,7 +10,11 @@ struct Axes {
 };
 
 extern "C" __global__ void __launch_bounds__(BLOCK)
-copy(real* target, const real* source, double fill, count size, Axes axes) {
+copy(real* target, const real* source, double fill, count size, Axes axes, const double* live) {
+    if (live) {
+        source = (const real*)(count)live[0];
+        EACH(axis, RANK) axes.of[axis].source_stride = (count)live[RANK - axis] / (count)sizeof(real);
+    }
     const Elements own(axes.of[0].length);
     const count rows = size / axes.of[0].length;
     count to[PER_THREAD];

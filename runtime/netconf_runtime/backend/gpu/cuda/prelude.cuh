@@ -26,14 +26,17 @@ struct Elements {
     }
 };
 
-// The block's threads form a power of two of lines, each of `lanes`. All call this, and get the sum for their lane.
+// The block's threads form lines of `lanes`, a power of two up to a warp. All call this, and those of the first line
+// get the sum for their lane.
 __device__ inline double sum_over_lines(double x, int lanes) {
-    __shared__ double sums[MOST_THREADS];
+    __shared__ double of_warps[MOST_THREADS];
+    for (int distance = WARP / 2; distance >= lanes; distance /= 2) x += __shfl_xor_sync(~0u, x, distance);
     __syncthreads();
-    sums[threadIdx.x] = x;
-    for (int half = blockDim.x / 2; __syncthreads(), half >= lanes; half /= 2)
-        if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
-    return sums[threadIdx.x % lanes];
+    of_warps[threadIdx.x] = x;
+    __syncthreads();
+#pragma unroll 8
+    for (int other = WARP; threadIdx.x < WARP && other < blockDim.x; other += WARP) x += of_warps[other + threadIdx.x];
+    return x;
 }
 
 // True in the last of `blocks` to come here, which can then read what all have written. It leaves `arrived` at zero.

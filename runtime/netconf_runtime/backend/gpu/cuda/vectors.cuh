@@ -6,6 +6,15 @@ extern "C" __global__ void uniform(const unsigned* positions, real* out, count s
     out[thread_number()] = real(RANDOM_BITS) * real(1.0 / (1 << 23));
 }
 
+// For a single block. Adds the sum of `x` to what `before` holds, if it is given.
+extern "C" __global__ void total(const real* x, count size, const double* before, double* out) {
+    double sum = 0;
+#pragma unroll 8
+    for (count i = threadIdx.x; i < size; i += blockDim.x) sum += x[i];
+    sum = sum_over_lines(sum, 1);
+    if (threadIdx.x == 0) *out = before ? *before + sum : sum;
+}
+
 // A part of a span, for one block. The span's pieces are `siblings` in a row, from `first` on.
 struct Piece {
     count span, start, stop, first, siblings;
