@@ -71,6 +71,16 @@ def test_a_sound_network_gets_none():
     assert advice_for(chain({}, {"activation": "relu"})) == {}
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_updates_as_large_as_a_sound_lstms_are_let_pass(seed):
+    """The example char_rnn has such ratios in many samples, and rounding decides in which."""
+    stats = StatsListener()
+    chain({}, {"updater": {"rmsprop": 0.006}}, seed=seed).fit(*blobs(), epochs=40, batch_size=32, listeners=[stats])
+    record = stats.read()
+    assert record.ratio(record.description.layers[2])[-2:].min() > 1.2e-2
+    assert stats.advice() == []
+
+
 def test_a_model_that_has_converged_is_not_called_flat():
     net = chain({}, updater={"adam": 0.01})
     advice_for(net)

@@ -13,6 +13,8 @@ from netconf_runtime.stats.record import Record
 
 FEWEST_ITERATIONS = 100  # before which scores and ratios say little
 LOW_RATIO, USUAL_RATIO, HIGH_RATIO = 1e-4, 1e-3, 1e-2
+# Under RMSProp at 1e-3, a third of a sound LSTM's updates pass HIGH_RATIO, and a short run has only a few samples.
+TOO_HIGH_RATIO = 2e-2
 LARGE_VALUES = 10
 MOSTLY_DEAD = 0.5
 VANISHED = 1e-4  # of the last layer's gradient
@@ -98,7 +100,7 @@ def _large_updates(record: Record) -> Advice:
     """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
     ratios = [(_quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
-    if faults := [pair for pair in ratios if pair[0] > HIGH_RATIO]:
+    if faults := [pair for pair in ratios if pair[0] > TOO_HIGH_RATIO]:
         yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
 
 
