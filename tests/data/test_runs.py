@@ -172,6 +172,18 @@ def test_a_run_is_neither_overwritten_nor_resumed_as_another(change, told):
     assert Path("r/checkpoint.zip").read_bytes() == checkpoint
 
 
+@pytest.mark.parametrize(("mini_batch", "status"), [("false", 0), ("true", 1)])
+def test_a_run_need_not_have_stored_an_order_of_updates_that_changes_nothing(mini_batch, status):
+    """0.1.0 did not, for a file of beta2 or beta3."""
+    fit = f"{FIT} --set update_order=1.0.0-beta2 --set updater=adam --set mini_batch={mini_batch} --run r -o m.zip"
+    run(fit)
+    stored = json.loads(Run("r").configuration.read_text())
+    del stored["netconfUpdateOrder"]
+    Run("r").configuration.write_text(json.dumps(stored))
+    run(f"{fit} --epochs 2 --resume", status=status)
+    assert Network.load("m.zip").epoch == 2 - status
+
+
 def test_a_folder_in_use_is_refused():
     with Run("r").claimed():
         assert "another process" in run(f"{FIT} --run r --resume -o m.zip", status=1).stderr

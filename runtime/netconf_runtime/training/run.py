@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, cast
 from netconf.diagnostics import Location, NetconfError, error
 from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
+from netconf.formats.order import update_order
 from netconf_runtime.archive import Progress
 from netconf_runtime.backend import BackendName
 from netconf_runtime.network import Network
@@ -76,8 +77,12 @@ class Run:
         """The checkpoint of the run that began with `net`, or `net` itself if there is none yet."""
         if not self.checkpoint.exists():
             return net
-        if load(self.configuration) != net.config:
-            raise self.refusal("the run began with another configuration", "give the same file and the same --set")
+        began = load(self.configuration)
+        if update_order(began) == update_order(net.config):  # 0.1.0 stored no order that changes nothing
+            began = began.replace(update_order=net.config.update_order)
+        if began != net.config:
+            remedy = f"give the same file and the same --set, or a copy of {self.configuration}"
+            raise self.refusal("the run began with another configuration", remedy)
         if (weights := self.origin().weights) and weights != origin_of(net)().weights:
             remedy = "give the model or --weights that it began with, or name a new folder"
             raise self.refusal("the run began with other weights", remedy)
