@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from netconf_runtime.archive.nd4j import FormatError
 
-VERSION = 1
+VERSION = 2  # a zip states it only if it has a form for padded batches, which 0.1.0 would take for the model
 
 
 @dataclass(frozen=True)

@@ -98,16 +98,17 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
 def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> None:
     """Writes for 1.0.0-M2.1 unless a release is named. Only a named release refuses netconf's own layers."""
     header = releases.header_for(target_release(release or NATIVE))
-    written = _network_entries(path, archive, release)
+    written, version = _network_entries(path, archive, release), 1
     if archive.metadata.padded and (form := for_padded_batches(archive.config).config) is not archive.config:
         params = moved_into(_plan(form), _plan(archive.config), archive.params)
         written = entries.with_trained(_network_entries(path, Archive(form, params), release), written)
+        version = VERSION
     if archive.normalizer:
         with entries.parsing(path, entries.NORMALIZER):
             written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
     axes = archive.normalizer.axes if archive.normalizer else ()
     input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
-    written[entries.METADATA] = pack_entry(Entry(VERSION, archive.metadata, axes, input_types))
+    written[entries.METADATA] = pack_entry(Entry(version, archive.metadata, axes, input_types))
     others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
     entries.write_entries(path, written | others)
 
