@@ -25,10 +25,12 @@ def starting_network(
     """Whatever would stop training, or the saving of its result, is found before the work begins."""
     from netconf.checks import untrainable
     from netconf_runtime import Network
+    from netconf_runtime.archive.releases import refuse_local_order
     from netconf_runtime.archive.variances import carried_over
 
     config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     if release:
+        refuse_local_order(config, formats.target_release(release))
         report(change for change in formats.convert(config, release).changes if change.severity != "note")
     source = transfer.weights or file
     is_trained = transfer.weights or formats.is_model(file)

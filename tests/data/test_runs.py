@@ -304,3 +304,12 @@ def test_arrays_train_in_batches_as_single_steps_do():
     scores = [score for part in (slice(3), slice(3, 5)) * 2 for score in stepped.fit(x[part], y[part]).scores]
     assert batched.fit(x, y, epochs=2, batch_size=3).scores == scores
     assert (batched.epoch, stepped.epoch) == (2, 0)
+
+
+def test_a_model_that_the_release_cannot_hold_is_refused_before_training():
+    layers = "[{locally_connected2d: {n_out: 2, kernel: 2}}, {output: 2}]"
+    write("local.yaml", f"input: {{convolutional: {{height: 3, width: 3, channels: 1}}}}\nlayers: {layers}")
+    np.savez("images.npz", features=np.ones((2, 1, 3, 3)), labels=np.eye(2))
+    told = run("fit local.yaml --data images.npz --release beta7 -o m.zip", status=1).stderr
+    assert "N302" in told
+    assert "training on" not in told

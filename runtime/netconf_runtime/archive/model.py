@@ -120,8 +120,8 @@ def _network_entries(path: StrPath, archive: Archive, release: str | None) -> di
     state = None if state is None or not state.size else state
     _check_sizes(plan, params, state, Location(os.fspath(path)))
     header, is_old = releases.header_for(target), target < Release.M2_1
+    releases.refuse_local_order(archive.config, target)
     if is_old:
-        releases.refuse_local_order(archive.config, target)
         params, state = params.copy(), None if state is None else state.copy()
         releases.reorder_conv1d(plan, params, state, to_old=True)
     if target <= Release.BETA2:

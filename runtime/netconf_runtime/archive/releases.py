@@ -88,7 +88,7 @@ def transpose_local_kernels(
 
 def refuse_local_order(config: Configuration, release: Release) -> None:
     """With several rows of output, an old release would misread the weights, or fail to run."""
-    for path, part in config.walk():
+    for path, part in config.walk() if release < Release.M2_1 else ():
         if isinstance(part, LocallyConnected2D) and part.output_size[0] > 1:
             message = f"DL4J {release.label} takes the windows of LocallyConnected2D in another order"
             raise error("N302", message, help="replace the layer, or name a later release", path=path)
