@@ -46,6 +46,7 @@ def configuration(job: Export) -> list[Diagnostic]:
 
 def model(job: Export) -> list[Diagnostic]:
     """A zip keeps its weights and all else that it holds. A bare configuration gets the weights of its seed."""
+    from netconf.padding import release_warnings
     from netconf_runtime import Network
     from netconf_runtime.archive import read_archive, write_archive
     from netconf_runtime.archive.variances import carried_over
@@ -65,7 +66,7 @@ def model(job: Export) -> list[Diagnostic]:
     config = apply(found.config, job.overrides)  # `--written-by` may have changed the layers
     params = carried_over(found.params, found.config, config)
     write_archive(job.output, replace(found, config=config, params=params), job.release)
-    return [*found.notes, *changes]
+    return [*found.notes, *changes, *(release_warnings(job.release) if found.metadata.padded else ())]
 
 
 def _changes(config: Configuration, release: str | None) -> list[Diagnostic]:

@@ -31,11 +31,13 @@ def load_model(path: Path, backend: str) -> "Network":
 
 def save_trained(net: "Network", path: Path, release: str | None) -> None:
     """The work is done, so neither a signal nor a full disk may cost the model."""
+    from netconf.padding import release_warnings
     from netconf_runtime.training.saving import save_or_rescue
     from netconf_runtime.training.signals import StopRequest
 
     with StopRequest().catching_signals():
         save_or_rescue(net, path, release)
+    report(release_warnings(release) if net.metadata.padded else [])
 
 
 def report_scaling(net: "Network", data: "DataSet") -> None:

@@ -6,7 +6,7 @@ DL4J is taken to get what its iterators make: zeros after each sequence, and a f
 from typing import NamedTuple
 
 from netconf.diagnostics import Diagnostic
-from netconf.formats import locate
+from netconf.formats import NATIVE, Release, locate, target_release
 from netconf.layers import GRU, EmbeddingSequenceLayer, MaskLayer
 from netconf.network import Configuration
 from netconf.padding.forms import Form, form_of, makes_own_mask, needs_mask
@@ -55,6 +55,14 @@ def for_padded_batches(config: Configuration) -> ForPaddedBatches:
         if is_unmasked or makes_own_mask(step.node):
             unmasked.add(step.name)
     return ForPaddedBatches(spliced(config, forms) if forms else config, locate(config, leaks))
+
+
+def release_warnings(release: str | None) -> list[Diagnostic]:
+    """For a model that was trained on padded batches. The forms rest on how 1.0.0-M2.1 hands masks on."""
+    if (target := target_release(release or NATIVE)) is Release.M2_1:
+        return []
+    message = f"the model was trained on padded batches, which DL4J {target.label} runs wrongly in many more layers"
+    return [Diagnostic("N520", "warning", message, help="give that release unpadded sequences, or use 1.0.0-M2.1")]
 
 
 def _is_sequence(plan: Plan, source: Input) -> bool:

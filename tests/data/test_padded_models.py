@@ -87,3 +87,13 @@ def test_a_layer_without_a_form_is_named_where_lengths_differ(name, lengths, tmp
         said = " ".join(result.stderr.split())
         assert result.exit_code == 0, said
         assert (f"DL4J runs {label} wrongly" in said and "unpadded sequences" in said) == (lengths == (8, 5))
+
+
+@pytest.mark.parametrize(("release", "warns"), [("M2.1", False), ("beta2", True)])
+@pytest.mark.parametrize("command", ["export model.zip", "fit model.zip --data data.npz"])
+def test_saving_for_an_old_release_warns_of_its_masks(command, release, warns, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    padded.trained(padded.SOUND["simple"]).save("model.zip")
+    np.savez("data.npz", features=X, labels=Y)
+    result = CliRunner().invoke(app, f"{command} --release {release} -o out.zip")
+    assert (result.exit_code, "N520" in result.stderr) == (0, warns)
