@@ -11,6 +11,7 @@ import pytest
 
 from netconf import constraints
 from netconf_runtime.engine.interrupts import uninterrupted
+from netconf_runtime.training.signals import StopRequest
 from support import small
 
 
@@ -84,3 +85,17 @@ def test_a_child_that_is_forked_during_another_threads_step_can_train():
     thread.join()
     child.join(30)
     assert child.exitcode == 0
+
+
+def exit_code_of_child(target, *arguments):
+    child = multiprocessing.get_context("fork").Process(target=target, args=arguments, daemon=True)
+    child.start()
+    child.join(30)
+    child.kill()
+    return child.exitcode
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_put_signals_off():
+    with StopRequest().catching_signals():
+        assert uninterrupted(exit_code_of_child, signal.raise_signal, signal.SIGTERM) == -signal.SIGTERM

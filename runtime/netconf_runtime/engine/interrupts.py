@@ -1,6 +1,7 @@
 """Keeping Ctrl-C out of code that must not stop halfway."""
 
 import _signal  # what `signal` wraps; its conversions to enums would add a fifth to a small training step
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -27,6 +28,7 @@ def uninterrupted(function: Callable[..., Result], *arguments: Any) -> Result:
 class _Deferral:
     def __init__(self) -> None:
         self.is_over = False
+        self._process = os.getpid()  # a forked child inherits the handlers, and never comes to the end
         self._handlers: dict[int, Callable[..., object]] = {}
         self._pending: list[tuple[int, object]] = []
 
@@ -49,6 +51,6 @@ class _Deferral:
 
     def _note(self, number: int, frame: object) -> None:
         self._pending.append((number, frame))
-        if self.is_over or len(self._pending) > 1:
+        if self.is_over or len(self._pending) > 1 or os.getpid() != self._process:
             self.is_over = True
             self.end()

@@ -1,5 +1,6 @@
 """Signals that ask training to stop, and wait until it can do so without loss."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -57,8 +58,13 @@ class StopRequest(Listener):
 
         A hang-up is always only noted, since the terminal and the shell each send one.
         """
+        process = os.getpid()
 
         def note(number: int, _: object) -> None:
+            if os.getpid() != process:  # a forked child, which has no training to stop
+                patient.close()
+                impatient.close()
+                signal.raise_signal(number)
             self._own = number
             if number != HANG_UP:
                 impatient.close()
