@@ -17,10 +17,10 @@ import time
 from pathlib import Path
 
 import workloads
+from netconf_runtime.engine.loop import run_epochs
 from netconf_runtime.stats import StatsListener
-from netconf_runtime.training.loop import run_epochs
+from netconf_runtime.stats.dashboard import Dashboard
 from netconf_runtime.ui import Server, write_report
-from netconf_runtime.ui.runs import Runs
 
 # Epochs, and batches in each, as in the examples. Of `text`, a single epoch.
 LENGTHS = {"char": (1001, 1), "text": (1, 700), "uci": (100, 45)}
@@ -56,10 +56,10 @@ def overhead(name: str, folder: Path) -> tuple[float, float, int]:
         setattr(stats, event, timed(getattr(stats, event)))
 
     def step(*batch):
-        observers = net._engine.observers
-        net._engine.observers = list(map(timed, observers))
+        observers = net.engine.observers
+        net.engine.observers = list(map(timed, observers))
         scores = net.step(*batch)
-        net._engine.observers = observers
+        net.engine.observers = observers
         return scores
 
     epochs, batches = LENGTHS[name]
@@ -77,7 +77,7 @@ def opening(folder: Path, in_browser: bool) -> None:
     load.net.fit(load.x, load.y, epochs=2, listeners=[stats])
     lengthen(stats, 1_000_000)
     start = time.perf_counter()
-    size = len(Runs([folder]).to_json())
+    size = len(Dashboard([folder]).to_json())
     print("\n| A million iterations and epochs | Seconds |\n|---|---|")
     print(f"| Read, advise and encode ({size / 1000:.0f} kB) | {time.perf_counter() - start:.3f} |")
     if not in_browser:

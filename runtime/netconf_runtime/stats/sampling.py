@@ -34,7 +34,7 @@ _MOST_DRAWN = 2000  # values of one array, for its histogram
 
 
 class Sample(NamedTuple):
-    """A figure that does not apply is NaN."""
+    """The measurements of one update. A figure that does not apply is NaN."""
 
     iteration: int
     arrays: Array  # ARRAY_FIGURES for each of the plan's parameters
@@ -43,18 +43,18 @@ class Sample(NamedTuple):
 
 
 def usual_gap(done: int) -> int:
-    """Short at first, when most changes. A thousand iterations get 14 samples, and a million about 300."""
+    """The iterations until the next sample. It grows, so that a thousand get 14 samples, and a million about 300."""
     return 1 + (4 if done < 100 else 7) * math.isqrt(max(done, 0))
 
 
-class Sampler:
+class LayerSampler:
     """Observes an engine. The schedule counts iterations and not time, so a repeated run gets the same advice."""
 
     def __init__(
         self, net: Network, deliver: Callable[[Sample], None], every: int | None = None, labelled: Container[str] = ()
     ) -> None:
         """The signals of the outputs named in `labelled` are those of their labels."""
-        self._engine, self._deliver, self._every = net._engine, deliver, every
+        self._engine, self._deliver, self._every = net.engine, deliver, every
         self._params = net.plan.params
         self._spans = np.array([(p.slice.start, p.slice.stop) for p in self._params], np.int64).reshape(-1, 2)
         self._sizes = np.array([max(param.size, 1) for param in self._params])
@@ -74,7 +74,7 @@ class Sampler:
         self._engine.observers.remove(self._observe)
 
     def rewind(self, first: int) -> None:
-        """Take the next update, and go on as a run that began at iteration `first`."""
+        """Sample the next update, and then keep the schedule of a run that began at iteration `first`."""
         self._first, self._due = first, self._engine.iteration
 
     def _observe(self, backend: Backend, batch: Batch, states: States) -> Callable[[], None] | None:
@@ -100,7 +100,7 @@ class Sampler:
         return np.array([*figures, self._labels(engine.plan.steps[-1].name, batch)], SIGNAL_FIGURES)
 
     def _labels(self, name: str, batch: Batch) -> tuple[float, float, float]:
-        """In training an output gives its loss, and no activations."""
+        """The figures of an output's labels, since in training an output gives a loss and no activations."""
         return _figures(_unmasked(*batch.targets[name])) if name in self._labelled else (math.nan,) * 3
 
     def _dead_share(self, name: str, rows: Array) -> float:
@@ -113,7 +113,7 @@ class Sampler:
     def _finish(self, backend: Backend, batch: Batch, signals: Array, before: Array) -> None:
         engine = self._engine
         iteration = engine.iteration - 1
-        examples = (batch.labelled or batch.examples) if engine.plan.mini_batch else 1
+        examples = batch.size if engine.plan.mini_batch else 1
         arrays = np.empty(len(self._params), ARRAY_FIGURES)
         with np.errstate(all="ignore"):
             change = backend.xp.subtract(engine.values, before, out=before)
@@ -130,7 +130,7 @@ class Sampler:
 
 
 def _spread_over(start: int, stop: int) -> Array:
-    """Steps of the golden ratio, since equal strides could all land in one row of a matrix."""
+    """Indices spread over a range by the golden ratio, since equal strides could all land in one row of a matrix."""
     if stop - start <= _MOST_DRAWN:
         return np.arange(start, stop)
     fractions = np.sort(np.arange(_MOST_DRAWN) * (math.sqrt(5) - 1) / 2 % 1)
