@@ -70,6 +70,11 @@ def test_data_with_one_label_is_trained_on_evaluated_and_predicted(is_table, tmp
     np.testing.assert_allclose([[float(row[f"p_{kind}"]) for kind in range(3)] for row in rows], alone(net))
 
 
+def test_a_label_for_each_step_of_the_input_is_refused_with_the_option_that_takes_the_last():
+    with pytest.raises(NetconfError, match="--per-sequence"):
+        Network(config(CONV)).step(X, np.repeat(Y[..., None], 9, axis=-1))
+
+
 def test_windows_of_a_series_are_labelled_at_their_end():
     net = Network(config(CONV, head="{rnn_output: {n_out: 1, activation: identity, loss: mse}}"))
     x, y, *_ = next(read_data(net, pd.DataFrame({"value": np.arange(8.0)}), window=5).batches(3))

@@ -31,10 +31,13 @@ def aligned(target: Target, z: Array, feature_mask: Mask, loss: Loss, site: Site
 
 def _mismatch(what: str, given: tuple[int, ...], wanted: tuple[int, ...], site: Site) -> NetconfError:
     axes = outer_axes(site.output_type)
+    has_other_steps = len(given) == len(wanted) == 3 and given[1:] == wanted[1:]
     given, wanted = (tuple(shape[a] for a in axes) if len(shape) == len(axes) else shape for shape in (given, wanted))
     remedy = f"reshape the {what}, or change the layer's `nout`"
     if sorted(given) == sorted(wanted):
         remedy = f"swap the axes of the {what}"
+    elif what == "labels" and has_other_steps:
+        remedy = "give one label for each sequence (--per-sequence), or keep the number of steps with the mode Same"
     elif what == "labels" and given[1] == 1 < wanted[1]:
         remedy = f"make each class number a one-hot row of {wanted[1]} values, or use the loss SparseMCXENT"
     return error("N404", f"{site.label} needs {what} of shape {list(wanted)}, not {list(given)}", help=remedy)
