@@ -26,9 +26,11 @@ def starting_network(
     from netconf.checks import untrainable
     from netconf_runtime import Network
     from netconf_runtime.archive.model import same_shapes
+    from netconf_runtime.archive.releases import refuse_local_order
 
     config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     if release:
+        refuse_local_order(config, formats.target_release(release))
         report(change for change in formats.convert(config, release).changes if change.severity != "note")
     is_trained = transfer.weights or formats.is_model(file)
     net = load_model(transfer.weights or file, backend) if is_trained else Network(config, cast(Any, backend))

@@ -172,6 +172,18 @@ def test_a_run_is_neither_overwritten_nor_resumed_as_another(change, told):
     assert Path("r/checkpoint.zip").read_bytes() == checkpoint
 
 
+@pytest.mark.parametrize(("mini_batch", "status"), [("false", 0), ("true", 1)])
+def test_a_run_need_not_have_stored_an_order_of_updates_that_changes_nothing(mini_batch, status):
+    """0.1.0 did not, for a file of beta2 or beta3."""
+    fit = f"{FIT} --set update_order=1.0.0-beta2 --set updater=adam --set mini_batch={mini_batch} --run r -o m.zip"
+    run(fit)
+    stored = json.loads(Run("r").configuration.read_text())
+    del stored["netconfUpdateOrder"]
+    Run("r").configuration.write_text(json.dumps(stored))
+    run(f"{fit} --epochs 2 --resume", status=status)
+    assert Network.load("m.zip").epoch == 2 - status
+
+
 def test_a_folder_in_use_is_refused():
     with Run("r").claimed():
         assert "another process" in run(f"{FIT} --run r --resume -o m.zip", status=1).stderr
@@ -292,3 +304,12 @@ def test_arrays_train_in_batches_as_single_steps_do():
     scores = [score for part in (slice(3), slice(3, 5)) * 2 for score in stepped.fit(x[part], y[part]).scores]
     assert batched.fit(x, y, epochs=2, batch_size=3).scores == scores
     assert (batched.epoch, stepped.epoch) == (2, 0)
+
+
+def test_a_model_that_the_release_cannot_hold_is_refused_before_training():
+    layers = "[{locally_connected2d: {n_out: 2, kernel: 2}}, {output: 2}]"
+    write("local.yaml", f"input: {{convolutional: {{height: 3, width: 3, channels: 1}}}}\nlayers: {layers}")
+    np.savez("images.npz", features=np.ones((2, 1, 3, 3)), labels=np.eye(2))
+    told = run("fit local.yaml --data images.npz --release beta7 -o m.zip", status=1).stderr
+    assert "N302" in told
+    assert "training on" not in told

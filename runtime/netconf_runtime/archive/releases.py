@@ -92,6 +92,8 @@ def transpose_local_kernels(
 
 def refuse_local_order(config: Configuration, release: Release) -> None:
     """Refuses a LocallyConnected2D with several rows of output, which an old release would misread."""
+    if release >= Release.M2_1:
+        return
     for path, part in config.walk():
         if isinstance(part, LocallyConnected2D) and part.output_size[0] > 1:
             message = f"DL4J {release.label} takes the windows of LocallyConnected2D in another order"

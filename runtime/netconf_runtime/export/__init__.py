@@ -8,6 +8,7 @@ from netconf.diagnostics import Diagnostic, error, option, raise_errors
 from netconf.files import StrPath, writing
 from netconf.formats import NATIVE
 from netconf.formats.exporting import changes_on_export, export_configuration
+from netconf.padding import release_warnings
 from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.export.checking import Verdict, verify
 from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
@@ -86,6 +87,7 @@ def _export_own(
         if not force:
             refuse_replacing_model(output, by=net)
         write_archive(output, net.to_archive() if isinstance(net, Network) else net, release)
+        changes += release_warnings(release) if net.metadata.padded else []
     else:
         export_configuration(net.config, output, release, short, force)
     return Report((output,), Verdict(reason="DL4J's own formats need no translation"), tuple(changes))
