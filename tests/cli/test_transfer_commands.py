@@ -112,7 +112,7 @@ def test_a_model_for_another_optimizer_predicts_and_fit_names_the_override(metho
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_interrupted_pretraining_keeps_its_weights_and_the_earlier_model(number, monkeypatch):
     write_layers(VARIATIONAL)
-    assert "on the CPU, with the back end numpy" in run(f"{FIT} --ignore tree --epochs 2").stderr
+    assert "on the CPU, with the back end reference" in run(f"{FIT} --ignore tree --epochs 2").stderr
     earlier = [Path("other_model.zip"), Path("other_model.stopped.zip")]
     for path in earlier:
         path.write_text("earlier")
