@@ -71,7 +71,7 @@ def test_data_with_one_label_is_trained_on_evaluated_and_predicted(is_table, tmp
 
 
 def test_a_label_for_each_step_of_the_input_is_refused_with_the_option_that_takes_the_last():
-    with pytest.raises(NetconfError, match="--per-sequence"):
+    with pytest.raises(NetconfError, match="per_sequence=True"):
         Network(config(CONV)).step(X, np.repeat(Y[..., None], 9, axis=-1))
 
 
