@@ -1,9 +1,9 @@
 """The `netconf` command: gathers the subcommands, and turns problems into messages and exit codes."""
 
-import functools
 import importlib
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -66,36 +66,31 @@ def _options(
 ) -> None:
     """Validate, train and export Deeplearning4j networks without a JVM."""
     for name in plugin or ():
-        _reporting(_load_everywhere)(name=name)
+        with _reporting():
+            if "--mpi" in sys.argv and (ranks := ranks_for(True)):
+                ranks.call(load_plugin, name)
+            else:
+                load_plugin(name)
 
 
-def _load_everywhere(name: str) -> None:
-    if "--mpi" in sys.argv and (ranks := ranks_for(True)):
-        ranks.call(load_plugin, name)
-    else:
-        load_plugin(name)
-
-
-def _reporting(command: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def run(**arguments: object) -> None:
-        previous = use_flags(True)
-        try:
-            command(**arguments)
-        except NetconfError as problem:
-            report(problem.diagnostics)
-            signal_number = getattr(problem, "signal_number", 0)  # of `Interrupted`, whose module is slow to import
-            raise typer.Exit(128 + signal_number if signal_number else 1) from None
-        finally:
-            use_flags(previous)
-
-    return run
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Words messages for the command, and turns an error into its text and an exit code."""
+    previous = use_flags(True)
+    try:
+        yield
+    except NetconfError as problem:
+        report(problem.diagnostics)
+        signal_number = getattr(problem, "signal_number", 0)  # of `Interrupted`, whose module is slow to import
+        sys.exit(128 + signal_number if signal_number else 1)
+    finally:
+        use_flags(previous)
 
 
 def _register(name: str, example: str) -> None:
     command = getattr(importlib.import_module(f"netconf_cli.commands.{name}"), name)
     first_sentence = (command.__doc__ or "").partition(". ")[0].removesuffix(".")
-    app.command(name.rstrip("_"), cls=Command, short_help=first_sentence, epilog=example)(_reporting(command))
+    app.command(name.rstrip("_"), cls=Command, short_help=first_sentence, epilog=example)(_reporting()(command))
 
 
 for _name, _example in COMMANDS.items():
@@ -104,11 +99,7 @@ for _name, _example in COMMANDS.items():
 
 def main() -> None:
     guard_streams()
-    use_flags(True)
-    try:
+    with _reporting():
         if "--mpi" in sys.argv:  # only rank 0 goes on, so that even a mistake in the arguments is told once
             ranks_for(True)
         app(windows_expand_args=False)  # Typer would expand even a quoted pattern, which is the data reader's to expand
-    except NetconfError as problem:
-        report(problem.diagnostics)
-        sys.exit(1)
