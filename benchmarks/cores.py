@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-SECONDS = 0.05
+SECONDS = 0.12
 
 
 def row(cores: list[int], names: list[str]) -> str:

@@ -69,6 +69,13 @@ def _residual() -> Variant:
     return Variant(builder().graph(inputs={"x": _IMAGES}, vertices=vertices), _IMAGE_BATCH)
 
 
+def vgg() -> Variant:
+    """Wide 3 x 3 convolutions, which suit cuDNN best. It is sized for a GPU."""
+    blocks = [layer for channels in (64, 128, 256) for layer in (*[_convolution(channels, "relu")] * 2, _POOLING)]
+    images = Convolutional(height=64, width=64, channels=3)
+    return Variant(builder().chain(*blocks, layers.OutputLayer(n_out=10), input=images), (64, 3, 64, 64))
+
+
 VARIANTS = {
     "graves": lambda: _sequences(*[layers.GravesLSTM(n_out=128)] * 2),
     "gru": lambda: _sequences(*[layers.GRU(n_out=128)] * 2),

@@ -18,7 +18,7 @@ from netconf.shapes import FeedForward, Recurrent
 from netconf.updaters import RmsProp
 from netconf_runtime import Network
 from netconf_runtime.layers.parameters import view
-from variety import VARIANTS, Variant, builder
+from variety import VARIANTS, Variant, builder, vgg
 
 FOLDER = Path(__file__).with_name("networks")
 ZOO = Path(os.environ.get("NETCONF_ZOO", FOLDER.parents[2] / "shared/workloads/zoo.tar.xz"))
@@ -106,8 +106,8 @@ def _resnet50() -> Variant:
 
 
 def _variant(name: str) -> Variant:
-    if name == "ResNet50":
-        return _resnet50()
+    if for_a_gpu := {"ResNet50": _resnet50, "vgg": vgg}.get(name):
+        return for_a_gpu()
     if name in BATCHES:
         return Variant(netconf.load(FOLDER / f"{name}.json"), BATCHES[name])
     return VARIANTS[name]() if name in VARIANTS else _of_shape(name)

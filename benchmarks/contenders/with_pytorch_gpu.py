@@ -62,7 +62,8 @@ def training_steps(workload: Workload, as_graph: bool) -> Iterator[Callable[[], 
 
 
 def predictions(workload: Workload, as_graph: bool) -> Iterator[Callable[[], object]]:
+    stream = torch.cuda.current_stream()
     for model, x in _models(workload):
         predict = torch.no_grad()(lambda x, model=model.eval(): model(x).softmax(-1))  # noqa: B008
         predict = _graphed(predict, x) if as_graph else predict
-        yield lambda predict=predict, x=x: predict(x).cpu()
+        yield lambda predict=predict, x=x: (predict(x), stream.synchronize())

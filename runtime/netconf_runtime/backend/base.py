@@ -108,9 +108,12 @@ class Backend:
         """Call a function that reads arrays on the host, and may raise. A replay may put it off until its end."""
         self.perform(check, *operands)
 
-    def screen(self, vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
-        """Join three float64 vectors in `out`. A value that is not finite sets `halted`, which then fills `flags`."""
-        self.perform(_screen, vectors, out, halted, flags)
+    def screen(self, vectors: Sequence[Array], halted: Array, flags: Array, reports: list[Array]) -> None:
+        """Check three float64 vectors. A value that is not finite sets `halted`, which is then copied to `flags`.
+
+        It adds their values to `reports`, as one host vector that can be read after `wait`.
+        """
+        self.perform(_screen, vectors, halted, flags, reports)
 
     def assign(self, target: Array, values: Array | float) -> None:
         self.perform(operator.setitem, target, ..., values)
@@ -134,10 +137,6 @@ class Backend:
     def fetch(self, *arrays: Array) -> Sequence[Array]:
         """Several small arrays on the host, for the price of one wait."""
         return arrays
-
-    def fetch_later(self, vector: Array) -> Array:
-        """A host copy of a float64 vector as it is now, which can be read after `wait`."""
-        return vector.copy()
 
     def prefetch(self, values: Any) -> Any:
         """A caller's array, on its way to the device while it works on what came before. `wait` must follow."""
@@ -299,9 +298,9 @@ def _copy_argument(copy: Array, arguments: Sequence[Any], index: int) -> None:
     copy[...] = arguments[index]
 
 
-def _screen(vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
-    np.concatenate(vectors, out=out)
-    flags[...] = halted[0] = halted[0] or not all(map(math.isfinite, out.tolist()))
+def _screen(vectors: Sequence[Array], halted: Array, flags: Array, reports: list[Array]) -> None:
+    reports.append(np.concatenate(vectors))
+    flags[...] = halted[0] = halted[0] or not all(map(math.isfinite, reports[-1].tolist()))
 
 
 def _total(arrays: Sequence[Array], out: Array) -> None:

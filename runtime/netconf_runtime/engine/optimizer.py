@@ -124,14 +124,14 @@ class Optimizer:
         self._segments = list(_segments(plan, (values, gradient, state)))
         self.setting_count = max((segment.setting_count for segment in self._segments), default=2)
         rows = {span: row for row, span in enumerate(dict.fromkeys(each.norm_span for each in self._segments))}
-        self.norm_spans = np.array([*rows], np.int64).reshape(-1, 2)
+        self._norm_spans = np.array([*rows], np.int64).reshape(-1, 2)
         self._norm_rows = self._xp.asarray(np.array([rows[each.norm_span] for each in self._segments], np.int64))
         self._norm_rules = self._xp.asarray(np.array([each.norm_rule for each in self._segments]))
         self._constrained = [(view(values, p), p.constraints) for p in plan.params if p.constraints and p.trained]
 
     def measure(self, backend: Backend) -> Array:
         """The gradient's norms, for `update`."""
-        return backend.norms(self._gradient, self.norm_spans)
+        return backend.norms(self._gradient, self._norm_spans)
 
     def settings(self, examples: int, iteration: int, epoch: int) -> list[float]:
         """A row of `setting_count` numbers for each pass of `update`. Where the first is set, it changes nothing."""

@@ -28,7 +28,7 @@ class TrainingStep:
         self._replay, self._updating = Replayer(executor, training=True), Routine()
         xp = executor.backend.xp
         self._loss, self._halted = xp.zeros((), np.float64), xp.zeros(1, np.float64)
-        self._report = xp.zeros(1 + 2 * len(penalties) + len(optimizer.norm_spans), np.float64)
+        self._reports: list[Array] = []
         # Always the same object, since recorded calls read the clock and the generator from it.
         self._run = Run(executor.backend, 0, Generator(0, 0, 0), training=True, updating=True)
         self._labelled: list[str] = []
@@ -68,7 +68,7 @@ class TrainingStep:
             for holds in checks:
                 self._loss[...] = _unless_failed(backend, self._loss, holds)
             self._updating(backend, lambda clone: self._update(clone, self._loss))
-        return backend.fetch_later(self._report), dict(zip(self._names, following, strict=True)) if following else {}
+        return self._reports.pop(), dict(zip(self._names, following, strict=True)) if following else {}
 
     def resume(self) -> None:
         self._halted[...] = 0
@@ -94,7 +94,7 @@ class TrainingStep:
         settings = settings.reshape(-1, optimizer.setting_count)
         # Magnitudes, since a sum of squares can overflow though clipping can still save that gradient.
         figures = loss.reshape(1), sizes.reshape(-1), norms[:, 0]
-        backend.screen(figures, self._report, self._halted, settings[:, 0])
+        backend.screen(figures, self._halted, settings[:, 0], self._reports)
         optimizer.update(backend, settings, norms)
 
 

@@ -15,7 +15,7 @@ from netconf_runtime.engine.batch.intake import sized_plan
 from netconf_runtime.network import Network
 
 LEAST_MULTIPLICATIONS = 50_000_000
-"""In the forward pass of one batch. From here on, a GPU was measured to be faster than any number of cores."""
+"""In the forward pass of one batch. From here on, a GPU was measured to gain enough to make up for its start."""
 _COPIES = 10  # of each parameter and activation that a step holds, at most
 
 

@@ -68,7 +68,12 @@ module = Mirror(
         real.cuda,
         None,
         runtime=Mirror(
-            real.cuda.runtime, None, getDevice=_nothing, memcpyAsync=device.memcpy_async, memcpyDefault=4, **_RUNTIME
+            real.cuda.runtime,
+            None,
+            getDevice=_nothing,
+            memcpyAsync=device.memcpy_async,
+            memcpyHostToDevice=1,
+            **_RUNTIME,
         ),
         nvrtc=real.cuda.nvrtc,
         Device=lambda: SimpleNamespace(attributes=device.ATTRIBUTES),

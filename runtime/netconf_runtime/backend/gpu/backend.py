@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from netconf_runtime.backend.base import Array, Backend, Call, Result, Scalars, as_rows, has_rows
 from netconf_runtime.backend.gpu import kernels, products, scan
-from netconf_runtime.backend.gpu.graphs import Arena, Graph, copy_async
+from netconf_runtime.backend.gpu.graphs import Arena, Graph
 from netconf_runtime.backend.gpu.kernels import Grid, kernel
 from netconf_runtime.backend.gpu.lanes import Footprint, byte_range
 from netconf_runtime.backend.gpu.sliding import CupySliding
@@ -74,11 +74,18 @@ class CupyBackend(Backend):
             self._graph.checks.append((check, operands))
         check(*operands)
 
-    def screen(self, vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
+    def screen(self, vectors: Sequence[Array], halted: Array, flags: Array, reports: list[Array]) -> None:
+        """The kernel writes straight into the host's pinned memory, which spares a copy after each step."""
+        size = sum(map(len, vectors))
+
+        def new_report() -> list[int]:
+            pinned = cupy.cuda.alloc_pinned_memory(size * halted.itemsize)
+            reports.append(np.frombuffer(pinned, np.float64, size))
+            return [pinned.ptr]
+
         *read, written = ([x, len(x), kernels.strides_of(x)] for x in (*vectors, flags))
-        self.launch(
-            kernel("vectors.screen", self.dtype), Grid(1), read, out, halted, written, writes=[out, halted, flags]
-        )
+        arguments = read, self.numbers(new_report), halted, written
+        self.launch(kernel("vectors.screen", self.dtype), Grid(1), *arguments, writes=[halted, flags])
 
     def asarray(self, values: ArrayLike) -> Array:
         array: Array = cupy.asarray(values if self.holds(values) else np.asarray(values, self.dtype), self.dtype)
@@ -92,11 +99,6 @@ class CupyBackend(Backend):
         joined = self.to_numpy(cupy.concatenate([array.astype(np.float64, copy=False).ravel() for array in arrays]))
         ends = itertools.accumulate(array.size for array in arrays)
         return [joined[end - array.size : end].reshape(array.shape) for array, end in zip(arrays, ends, strict=True)]
-
-    def fetch_later(self, vector: Any) -> Array:
-        pinned = cupy.cuda.alloc_pinned_memory(vector.nbytes)
-        copy_async(pinned.ptr, vector.data.ptr, vector.nbytes)
-        return np.frombuffer(pinned, np.float64, len(vector))
 
     def prefetch(self, values: Any) -> Any:
         if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
@@ -122,7 +124,7 @@ class CupyBackend(Backend):
         if self.calls is None or target.dtype != self.dtype or getattr(values, "dtype", self.dtype) != self.dtype:
             super().assign(target, values)
             return
-        source = cupy.broadcast_to(values, target.shape) if is_array else None
+        source: Any = cupy.broadcast_to(values, target.shape) if is_array else None
         axes = kernels.joined_axes(target, source if is_array else target)
         self._copy(target, source, 0.0 if is_array else float(values), axes, None)
 
@@ -135,8 +137,11 @@ class CupyBackend(Backend):
         return copy
 
     def _copy(self, target: Array, source: Any, fill: float, axes: Sequence[object], live: Array | None) -> None:
-        function = kernel("copy", self.dtype, RANK=len(axes))
-        self.launch(function, Grid.of(target.size), target, source, fill, target.size, axes, live, writes=[target])
+        each = _per_thread(target.size)
+        function = kernel("copy", self.dtype, RANK=len(axes), PER_THREAD=each)
+        self.launch(
+            function, Grid.of(target.size, each), target, source, fill, target.size, axes, live, writes=[target]
+        )
 
     def total(self, arrays: Sequence[Array]) -> Array:
         if not all(x.dtype == self.dtype and x.flags.c_contiguous and x.size <= _MOST_FOR_ONE_BLOCK for x in arrays):
@@ -235,7 +240,8 @@ class CupyBackend(Backend):
             threads = BLOCK if columns >= _LONG_ROW else WARP
             function, grid = kernel("map_rows", self.dtype, program, ROW_THREADS=threads), Grid.of(rows * threads, 1)
         else:
-            function, grid = kernel("map_elements", self.dtype, program), Grid.of(rows * columns)
+            each = _per_thread(rows * columns)
+            function, grid = kernel("map_elements", self.dtype, program, PER_THREAD=each), Grid.of(rows * columns, each)
         self.launch(function, grid, kernels.arguments_struct(program, arrays, scalars), rows, columns, writes=outputs)
 
     def scan(
@@ -293,6 +299,11 @@ def _pieces(bounds: bytes) -> Array:
         rows += [[span, each, min(each + size, stop), len(rows), len(starts)] for each in starts]
     pieces: Array = cupy.asarray(np.array(rows, np.int64))
     return pieces
+
+
+def _per_thread(elements: int) -> int:
+    """One, until there are more elements than a large card has threads."""
+    return 1 if elements <= _SUMMING_BLOCKS * MOST_THREADS else PER_THREAD
 
 
 def _power_of_two(least: int) -> int:

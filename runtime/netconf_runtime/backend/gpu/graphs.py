@@ -43,12 +43,6 @@ def _kept(blocks: list[Any], size: int) -> Any:
     return blocks[-1]
 
 
-def copy_async(target: int, source: int, size: int) -> None:
-    """Bytes between two addresses, in the order of the current stream. A pageable source may change at once."""
-    runtime = cupy.cuda.runtime
-    runtime.memcpyAsync(target, source, size, runtime.memcpyDefault, cupy.cuda.get_current_stream().ptr)
-
-
 class _Page:
     """Numbers that the host works out, and their copy on the device. They travel together."""
 
@@ -57,7 +51,9 @@ class _Page:
         self._addresses = self.device.data.ptr, self.host.ctypes.data
 
     def upload(self) -> None:
-        copy_async(*self._addresses, self.used * self.host.itemsize)
+        """The driver has taken its own copy of pageable memory when this returns, so the host may write again."""
+        runtime, stream = cupy.cuda.runtime, cupy.cuda.get_current_stream()
+        runtime.memcpyAsync(*self._addresses, self.used * self.host.itemsize, runtime.memcpyHostToDevice, stream.ptr)
 
 
 class Graph:

@@ -106,7 +106,7 @@ class CupySliding(Sliding):
     def _run(self, name: str, windows: Windows, written: Array, *arguments: Any) -> None:
         """Launch a kernel for each pack of channels in `written`."""
         backend, channels = self._backend, written.shape[-1]
-        operands = [backend.contiguous(each) if backend.holds(each) else each for each in arguments]
+        operands: list[Any] = [backend.contiguous(each) if backend.holds(each) else each for each in arguments]
         addresses = [each.data.ptr for each in operands if backend.holds(each) and each.ndim > 2]  # not the weights'
         width = math.gcd(_PACK_BYTES, channels * written.itemsize, *addresses) // written.itemsize
         function = kernel(f"windows.{name}", backend.dtype, WIDTH=width, OVERLAP=int(windows.overlap))

@@ -52,14 +52,15 @@ struct Vectors {
     Vector of[3];
 };
 
-// For a single block.
-extern "C" __global__ void screen(Vectors vectors, double* out, double* halted, Vector flags) {
+// For a single block. `report` holds the address of the vector to write.
+extern "C" __global__ void screen(Vectors vectors, const double* report, double* halted, Vector flags) {
+    double* out = (double*)(count)*report;
     bool is_halted = *halted != 0;
     EACH(index, 3) {
         const Vector vector = vectors.of[index];
         for (count i = threadIdx.x; i < vector.length; i += blockDim.x) {
-            out[i] = vector.data[i * vector.stride];
-            is_halted |= !(fabs(out[i]) < INFINITE);
+            const double value = out[i] = vector.data[i * vector.stride];
+            is_halted |= !(fabs(value) < INFINITE);
         }
         out += vector.length;
     }
