@@ -32,10 +32,32 @@ def test_a_missing_library_is_named(double, monkeypatch):
         Network(small.network().config, backend="cupy")
 
 
-def test_without_a_gpu_auto_stays_on_the_cpu(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, "cupy", None)
+@pytest.fixture
+def auto_stays(monkeypatch, tmp_path):
+    """Tells whether a job that is large enough for a GPU stays on the CPU."""
     monkeypatch.setattr(placement, "LEAST_MULTIPLICATIONS", 0)
-    datafiles.write_blobs()
     net = datafiles.network(2, 3)
-    assert placement.on_fastest_backend(net, read_data(net, "blobs.csv", label="tree"), 32) is net
+    data = read_data(net, datafiles.write_blobs(tmp_path / "blobs.csv"), label="tree")
+    return lambda: placement.on_fastest_backend(net, data, 32) is net
+
+
+def test_without_a_gpu_auto_stays_on_the_cpu(auto_stays, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert auto_stays()
+
+
+def test_a_broken_installation_counts_as_none(auto_stays, monkeypatch, tmp_path):
+    datafiles.write(tmp_path / "cupy.py", "raise ValueError('numpy.dtype size changed')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    assert auto_stays()
+    with pytest.raises(NetconfError, match=r"(?s)needs CuPy.*dtype size.*pip install"):
+        Network(small.network().config, backend="cupy")
+
+
+@pytest.mark.parametrize("failure", [RuntimeError("cudaErrorDevicesUnavailable"), Exception("NVRTC_ERROR")], ids=str)
+def test_a_gpu_that_is_taken_or_too_old_is_left_alone(failure, auto_stays, double, monkeypatch):
+    monkeypatch.setitem(vars(double.module), "arange", Mock(side_effect=failure))
+    assert auto_stays()
+    with pytest.raises(NetconfError, match=f"(?s)cannot compute on the GPU.*{failure}"):
+        Network(small.network().config, backend="cupy")

@@ -10,11 +10,11 @@ _INSTALL = f"{installation('cuda13')} (or `cuda12`), {_OR_CPU}"
 
 
 def require_gpu() -> Any:
-    """The `cupy` module, if it is installed with NVIDIA's libraries and sees a GPU."""
+    """The `cupy` module, if it is installed with NVIDIA's libraries and can use a GPU."""
     try:
         import cupy
         from nvmath.bindings import cublas
-    except ImportError as failure:
+    except Exception as failure:  # one that was built for another NumPy raises other errors than ImportError
         raise error("N401", "the back end `cupy` needs CuPy", notes=[str(failure).strip()], help=_INSTALL) from None
     try:
         cupy.cuda.runtime.getDeviceCount()
@@ -27,6 +27,11 @@ def require_gpu() -> Any:
     except (ImportError, RuntimeError) as failure:
         message, notes = "the back end `cupy` needs the libraries cuBLAS and NVRTC", [str(failure).strip()]
         raise error("N401", message, notes=notes, help=_INSTALL) from None
+    try:
+        cupy.arange(1)  # takes memory, and compiles a kernel for this card
+    except Exception as failure:  # CuPy's errors have no other base in common
+        remedy = f"check with `nvidia-smi` that it is free, and that this CUDA version supports it, {_OR_CPU}"
+        raise error("N401", "CuPy cannot compute on the GPU", notes=[str(failure).strip()], help=remedy) from None
     return cupy
 
 
