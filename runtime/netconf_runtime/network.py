@@ -167,7 +167,8 @@ class Network(Learner):
     def steps(self, batches: Iterable[Sequence[Any]]) -> Iterator[list[list[float]]]:
         """`step` for each tuple of its arguments. It gives their scores in groups, which spares a GPU most waits.
 
-        With each group, the network is as the group's last batch left it.
+        With each group, the network is as the group's last batch left it. Only if the next batch is about to fail
+        within truncated BPTT, its earlier windows have been trained too.
         """
         backend = self.engine.device.tuned
         if not backend.is_asynchronous:

@@ -103,6 +103,20 @@ def test_a_queued_batch_that_is_refused_stops_training_there(cupy):
         assert net.iteration == 4
 
 
+@pytest.mark.usefixtures("far_ahead")
+def test_no_listener_takes_a_half_trained_batch_for_the_end_of_the_last(cupy):
+    class Saver(Listener):
+        may_lag = True
+
+        def batch_done(self, net, history):
+            assert net.iteration == 2 * history.batch
+
+    net, (x, y) = on_gpu(small.network(tbptt=4)), map(np.concatenate, zip(*batches(4), strict=True))
+    x[8, :, -1] = np.nan  # in the second window of the third batch
+    with pytest.raises(DivergenceError, match="iteration 5"):
+        net.fit(x, y, batch_size=4, listeners=[Saver()])
+
+
 def test_a_graph_still_refuses_a_wrong_index(cupy):
     parts = layers.EmbeddingLayer(n_in=4, n_out=2), layers.OutputLayer(n_out=2)
     net, y = Network(Builder().chain(*parts, input=FeedForward(size=1)), "cupy"), np.eye(2)

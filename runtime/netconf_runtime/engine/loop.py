@@ -40,6 +40,8 @@ def run_epochs(
             remaining, iteration = batches(history.batch), net.iteration
             groups = ([step(*batch)] for batch in remaining) if step else net.steps(remaining)
             for group in groups:
+                # A failure in truncated BPTT leaves the next batch half trained, and no run can resume from there.
+                is_half_trained = net.iteration > iteration + sum(map(len, group))
                 for scores in group:
                     history.scores += scores
                     history.batch += 1
@@ -49,7 +51,7 @@ def run_epochs(
                         for number, score in enumerate(scores, iteration):
                             listener.iteration_done(net, number, score)
                     iteration += len(scores)
-                for listener in per_batch:
+                for listener in () if is_half_trained else per_batch:
                     listener.batch_done(net, history)
                 iteration = net.iteration
             net.epoch += counts_epochs
