@@ -1,5 +1,7 @@
 """Steps and predictions that run as CUDA graphs, and training that runs ahead of the host."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -140,6 +142,16 @@ def test_a_listener_sees_each_update_unless_it_may_lag(cupy):
         seen = []
         on_gpu(small.network()).fit(x, y, batch_size=4, listeners=[Watcher()])
         assert seen == lags
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_thread_for_each_prediction(cupy):
+    """As in a web server. The second captures what the first has recorded."""
+    host, (x, _) = small.network(), small.batch()
+    net = on_gpu(host)
+    for _ in range(3):
+        with ThreadPoolExecutor(1) as thread:
+            np.testing.assert_allclose(thread.submit(net.output, x).result(), host.output(x))
 
 
 def test_a_step_and_a_prediction_are_one_launch_each(cupy, double):

@@ -82,7 +82,8 @@ module = Mirror(
 cublas = Mirror(
     real_cublas,
     None,
-    **dict.fromkeys(["create", "destroy", "get_property", "set_stream", "set_workspace"], _nothing),
+    **dict.fromkeys(["create", "get_property", "set_stream", "set_workspace"], _nothing),
+    destroy=lambda _: device.wait("cublasDestroy"),
     **{
         letter + function.__name__: functools.partial(function, np.dtype(dtype))
         for letter, dtype in {"s": np.float32, "d": np.float64}.items()

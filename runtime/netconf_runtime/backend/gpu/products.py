@@ -14,17 +14,22 @@ from netconf_runtime.backend.gpu.kernels import joined_axes, strides_of
 _WORKSPACE_BYTES = 32 << 20  # what cuBLAS recommends for recent cards; without one it allocates, which a graph cannot
 
 _local = threading.local()
+# For each device, handles and workspaces to use again. Destroying one waits for the device, which ruins any capture.
+_spare: dict[int, list[tuple[int, Any]]] = {}
 
 
 class _Handle:
     """cuBLAS on one stream. Graphs keep the address of its workspace."""
 
-    def __init__(self, stream: int) -> None:
-        self.pointer = cublas.create()
-        weakref.finalize(self, cublas.destroy, self.pointer).atexit = False
-        self._workspace = cupy.get_default_memory_pool().malloc(_WORKSPACE_BYTES)
+    def __init__(self, device: int, stream: int) -> None:
+        spare = _spare.setdefault(device, [])
+        try:
+            self.pointer, workspace = spare.pop()
+        except IndexError:
+            self.pointer, workspace = cublas.create(), cupy.get_default_memory_pool().malloc(_WORKSPACE_BYTES)
+        weakref.finalize(self, spare.append, (self.pointer, workspace))
         cublas.set_stream(self.pointer, stream)
-        cublas.set_workspace(self.pointer, self._workspace.ptr, _WORKSPACE_BYTES)
+        cublas.set_workspace(self.pointer, workspace.ptr, _WORKSPACE_BYTES)
 
 
 def current_handle() -> _Handle:
@@ -32,7 +37,7 @@ def current_handle() -> _Handle:
     handles: dict[Any, _Handle] = vars(_local)
     key = cupy.cuda.runtime.getDevice(), cupy.cuda.get_current_stream().ptr
     if key not in handles:
-        handles[key] = _Handle(key[1])
+        handles[key] = _Handle(*key)
     return handles[key]
 
 
