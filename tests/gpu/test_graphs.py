@@ -48,6 +48,14 @@ def test_each_image_layer(name, cupy):
     assert_graphs_change_nothing(images.perturbed(config), x)
 
 
+def test_memory_that_serves_twice_in_a_graph(cupy, monkeypatch):
+    monkeypatch.setattr("netconf_runtime.backend.gpu.backend._MOST_UNSHARED", 0)  # as if every array were large
+    recurrent = layers.Bidirectional(fwd=layers.GRU(n_out=3), mode="ADD"), layers.LSTM(n_out=3, dropout=0.8)
+    convolution = layers.Convolution1DLayer(n_out=3, kernel_size=3, convolution_mode="Same")
+    host = small.network(convolution, *recurrent, layers.RnnOutputLayer(n_out=2, activation="softmax"))
+    assert_graphs_change_nothing(host, small.batch()[0])
+
+
 CHANGING = {
     "schedules": {
         "updater": {
