@@ -1,5 +1,7 @@
 """Steps and predictions that run as CUDA graphs, and training that runs ahead of the host."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -44,6 +46,14 @@ def test_each_layer(name, cupy):
 def test_each_image_layer(name, cupy):
     config, x = images.draw(name, 0)
     assert_graphs_change_nothing(images.perturbed(config), x)
+
+
+def test_memory_that_serves_twice_in_a_graph(cupy, monkeypatch):
+    monkeypatch.setattr("netconf_runtime.backend.gpu.backend._MOST_UNSHARED", 0)  # as if every array were large
+    recurrent = layers.Bidirectional(fwd=layers.GRU(n_out=3), mode="ADD"), layers.LSTM(n_out=3, dropout=0.8)
+    convolution = layers.Convolution1DLayer(n_out=3, kernel_size=3, convolution_mode="Same")
+    host = small.network(convolution, *recurrent, layers.RnnOutputLayer(n_out=2, activation="softmax"))
+    assert_graphs_change_nothing(host, small.batch()[0])
 
 
 CHANGING = {
@@ -103,6 +113,20 @@ def test_a_queued_batch_that_is_refused_stops_training_there(cupy):
         assert net.iteration == 4
 
 
+@pytest.mark.usefixtures("far_ahead")
+def test_no_listener_takes_a_half_trained_batch_for_the_end_of_the_last(cupy):
+    class Saver(Listener):
+        may_lag = True
+
+        def batch_done(self, net, history):
+            assert net.iteration == 2 * history.batch
+
+    net, (x, y) = on_gpu(small.network(tbptt=4)), map(np.concatenate, zip(*batches(4), strict=True))
+    x[8, :, -1] = np.nan  # in the second window of the third batch
+    with pytest.raises(DivergenceError, match="iteration 5"):
+        net.fit(x, y, batch_size=4, listeners=[Saver()])
+
+
 def test_a_graph_still_refuses_a_wrong_index(cupy):
     parts = layers.EmbeddingLayer(n_in=4, n_out=2), layers.OutputLayer(n_out=2)
     net, y = Network(Builder().chain(*parts, input=FeedForward(size=1)), "cupy"), np.eye(2)
@@ -126,6 +150,16 @@ def test_a_listener_sees_each_update_unless_it_may_lag(cupy):
         seen = []
         on_gpu(small.network()).fit(x, y, batch_size=4, listeners=[Watcher()])
         assert seen == lags
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_thread_for_each_prediction(cupy):
+    """As in a web server. The second captures what the first has recorded."""
+    host, (x, _) = small.network(), small.batch()
+    net = on_gpu(host)
+    for _ in range(3):
+        with ThreadPoolExecutor(1) as thread:
+            np.testing.assert_allclose(thread.submit(net.output, x).result(), host.output(x))
 
 
 def test_a_step_and_a_prediction_are_one_launch_each(cupy, double):
