@@ -1,10 +1,12 @@
 """Deeplearning4j's network configurations: read, check and write them without a JVM."""
 
+from netconf import operations
 from netconf.checks import validate
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.formats import load, loads
-from netconf.network import Configuration, MultiLayerConfiguration
-from netconf.network.graph import ComputationGraphConfiguration
+from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
+
+Configuration.operations = operations
 
 __all__ = [
     "ComputationGraphConfiguration",

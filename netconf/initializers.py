@@ -26,14 +26,14 @@ class Initializer(Tagged):
         raise error("N211", problem, help="load the model's zip, which has its weights, or choose another initializer")
 
     @classmethod
-    def from_shorthand(cls, value: object) -> Self:
+    def from_value(cls, value: object) -> Self:
         if isinstance(value, Law):
             return cast(Self, Distribution(distribution=value))
         if isinstance(value, str):
             value = {"zero": 0.0, "ones": 1.0}.get(value.lower(), value)
         if isinstance(value, int | float):
             return cast(Self, Constant(value=value))
-        return super().from_shorthand(value)
+        return super().from_value(value)
 
 
 def _within(limit: float) -> Law:

@@ -21,12 +21,12 @@ class InputNoise(Tagged):
         return "dropout"
 
     @classmethod
-    def from_shorthand(cls, value: object) -> Self:
+    def from_value(cls, value: object) -> Self:
         if value in (0, "none"):  # as in DL4J's builder, 0 turns dropout off
             return cast(Self, None)
         if isinstance(value, int | float):
             return cast(Self, Dropout(p=value))
-        return super().from_shorthand(value)
+        return super().from_value(value)
 
 
 class KeepingDropout(InputNoise, abstract=True):

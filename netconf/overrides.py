@@ -17,12 +17,13 @@ from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.binding import explain
 from netconf.formats.source import from_text
 from netconf.layers.base import Layer, Trainable
+from netconf.layers.configuration import Progress
 from netconf.layers.wrappers import Wrapper
-from netconf.network import Configuration, MultiLayerConfiguration, Progress
+from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan.inference import infer, with_inputs_that_fit
 from netconf.regularization import PENALTY_KEYWORDS, L2Regularization, WeightDecay
 from netconf.schema import Schema
-from netconf.schema.shorthand import choices, spellings
+from netconf.schema.field_names import choices, spellings
 from netconf.schema.tagged import Tagged
 
 _ALIASES = {"lr": "learningrate", "dtype": "datatype"}

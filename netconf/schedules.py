@@ -15,10 +15,10 @@ class Schedule(Tagged):
         raise NotImplementedError
 
     @classmethod
-    def from_shorthand(cls, value: object) -> Self:
+    def from_value(cls, value: object) -> Self:
         if isinstance(value, int | float):
             return cast(Self, FixedSchedule(value=value))
-        return super().from_shorthand(value)
+        return super().from_value(value)
 
 
 def scheduled(value: float, schedule: Schedule | None, iteration: int, epoch: int) -> float:

@@ -8,8 +8,8 @@ from typing import Self
 from netconf.layers.base import Layer
 from netconf.layers.params import ParamSpec
 from netconf.network import Configuration, Link, MultiLayerConfiguration, Node
+from netconf.network.soundness import unsound
 from netconf.plan.inference import infer
-from netconf.plan.soundness import unsound
 from netconf.schema.tagged import Unknown
 from netconf.shapes import InputType, product, show
 

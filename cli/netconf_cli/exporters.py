@@ -9,7 +9,7 @@ import typer
 from netconf import Configuration, Diagnostic, formats
 from netconf.files import write_text
 from netconf.formats.replacing import refuse_replacing_configuration
-from netconf.formats.short import dumps_short
+from netconf.formats.short_form import dumps_short
 from netconf.formats.source import SUFFIXES, syntax_of
 from netconf.overrides import apply
 from netconf.plan import Plan

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from netconf import Configuration
-from netconf.formats.checking import check
 from netconf.formats.reading import Reading
+from netconf.validation import check
 from netconf_cli.console import report
 
 

@@ -5,17 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from netconf.builder.assembly import Assembly, Entry
+from netconf.builder.graphs import assemble_graph
 from netconf.builder.settings import Settings
 from netconf.checks import validate
 from netconf.diagnostics import error, raise_errors
 from netconf.layers.base import Layer, NamedLayer
-from netconf.network import Configuration, MultiLayerConfiguration
+from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
 from netconf.preprocessors import ComposableInputPreProcessor, Preprocessor
 from netconf.shapes import InputType
 from netconf.vertices.base import Vertex
-
-if TYPE_CHECKING:
-    from netconf.network.graph import ComputationGraphConfiguration
 
 Built = TypeVar("Built", bound=Configuration)
 
@@ -46,10 +44,8 @@ class Builder(Settings):
         inputs: Mapping[str, InputType | None],
         vertices: Mapping[str, Layer | Vertex | Entry],
         outputs: Sequence[str] | None = None,
-    ) -> "ComputationGraphConfiguration":
+    ) -> ComputationGraphConfiguration:
         """A vertex reads the one before it, unless `connect` says otherwise. The loose ends are outputs."""
-        from netconf.builder.graphs import assemble_graph
-
         entries = {name: given if isinstance(given, Entry) else Entry(given) for name, given in vertices.items()}
         entries = {name: replace(entry, node=_renamed(entry.node, name)) for name, entry in entries.items()}
         return _checked(assemble_graph(Assembly(self), inputs, entries, outputs))

@@ -7,12 +7,14 @@ from typing import Any, Literal, NamedTuple
 from netconf.builder.fitting import fitted, is_global_pooling, preprocessor_for
 from netconf.builder.settings import Settings, with_constraints_aimed
 from netconf.layers.base import Layer
+from netconf.layers.configuration import REPEATED, LayerConfiguration
 from netconf.layers.shape_errors import Misfit
 from netconf.layers.wrappers import LastTimeStep, MaskZeroLayer, TimeDistributed
-from netconf.network import REPEATED, LayerConfiguration, MultiLayerConfiguration, NetworkSettings, Node
+from netconf.network import MultiLayerConfiguration, Node
+from netconf.network.base import NetworkSettings
 from netconf.network.hashing import in_hash_order
+from netconf.network.soundness import has_shapes
 from netconf.plan.inference import output_if_satisfied, output_of
-from netconf.plan.soundness import has_shapes
 from netconf.preprocessors import Preprocessor, RnnToFeedForwardPreProcessor
 from netconf.shapes import FeedForward, InputType, Recurrent, as_array
 from netconf.vertices.base import Vertex

@@ -1,7 +1,7 @@
 """Changing one part of a configuration, and refitting the layers after it."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from netconf.builder.fitting import fitted
 from netconf.checks import validate
@@ -10,12 +10,11 @@ from netconf.layers.base import Layer
 from netconf.layers.shape_errors import Misfit
 from netconf.layers.wrappers import Wrapper
 from netconf.network import Configuration, Link, Node
+from netconf.network.base import Edited
+from netconf.network.soundness import has_shapes
 from netconf.plan.inference import infer, output_of
-from netconf.plan.soundness import has_shapes
 from netconf.schema import Schema
 from netconf.shapes import InputType
-
-Edited = TypeVar("Edited", bound=Configuration)
 
 
 def with_layer(config: Edited, which: int | str, changes: dict[str, Any]) -> Edited:

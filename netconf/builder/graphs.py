@@ -6,10 +6,11 @@ from dataclasses import replace
 from netconf.builder.assembly import MERGE, Assembly, Entry, Flow, passed
 from netconf.builder.fitting import fitted
 from netconf.layers.base import Layer
-from netconf.network import NeuralNetConfiguration
-from netconf.network.graph import ComputationGraphConfiguration, unwrapped
-from netconf.network.topology import is_wired, topological_order
-from netconf.plan.soundness import has_shapes
+from netconf.layers.configuration import NeuralNetConfiguration
+from netconf.network import ComputationGraphConfiguration
+from netconf.network.graph import unwrapped
+from netconf.network.soundness import has_shapes
+from netconf.network.topology import building_order, is_wired, topological_order
 from netconf.shapes import InputType, as_array
 from netconf.vertices.base import Vertex
 from netconf.vertices.joining import MergeVertex
@@ -29,9 +30,8 @@ def assemble_graph(
         read = {source for each in sources.values() for source in each}
         outputs = [name for name in entries if name not in read]
     flows = {name: Flow(kind) for name, kind in inputs.items()}
-    wired = is_wired(list(inputs), sources)
     vertices = {}
-    for name in topological_order(list(inputs), sources) if wired else entries:
+    for name in building_order(list(inputs), sources):
         received = [flows.get(source, Flow(None, faulty=True)) for source in sources[name]]
         vertices[name], flows[name] = placed(assembly, entries[name], name, received)
     # DL4J lists the inputs of a merge that it adds before those of the layer that needs it.
@@ -44,7 +44,7 @@ def assemble_graph(
         default_configuration=NeuralNetConfiguration(**assembly.conf_fields()),
         **assembly.network_fields(),
     )
-    if assembly.initialized and wired:
+    if assembly.initialized and is_wired(list(inputs), sources):
         config = _as_initialized(config, sources)
     known = [kind for kind in inputs.values() if kind]
     return config.with_input_types(known if len(known) == len(inputs) else None)

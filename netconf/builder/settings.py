@@ -4,7 +4,8 @@ from typing import Any, ClassVar, Literal, TypeVar, cast
 
 from netconf.constraints import Constraint
 from netconf.layers.base import ConvolutionMode, Layer, NamedLayer, Weighted
-from netconf.network import Method, NetworkSettings
+from netconf.layers.configuration import Method
+from netconf.network.base import NetworkSettings
 from netconf.network.hashing import in_hash_order
 from netconf.noise import InputNoise
 from netconf.regularization import Regularization

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from netconf.builder.assembly import Assembly, Entry, Flow
-from netconf.builder.editing import Edited, find_layer, replace_at
+from netconf.builder.editing import find_layer, replace_at
 from netconf.builder.settings import Settings
 from netconf.checks import validate
 from netconf.diagnostics import error, raise_errors
 from netconf.layers import FrozenLayer, FrozenLayerWithBackprop, Layer
+from netconf.layers.configuration import REPEATED
 from netconf.layers.wrappers import innermost
-from netconf.network import REPEATED, Configuration, Link, MultiLayerConfiguration, preprocessor_name
-from netconf.network.graph import ComputationGraphConfiguration
+from netconf.network import ComputationGraphConfiguration, Configuration, Link, MultiLayerConfiguration
+from netconf.network.base import Edited
+from netconf.network.links import preprocessor_name
 from netconf.plan.inference import infer
 from netconf.vertices import FrozenVertex, LayerVertex, Vertex
 

@@ -8,7 +8,7 @@ from netconf import activations, constraints, distributions, initializers, losse
 from netconf.diagnostics import Diagnostic, JsonPath
 from netconf.layers.base import Layer
 from netconf.network import Configuration, Node
-from netconf.plan.soundness import unknown_class
+from netconf.network.soundness import unknown_class
 from netconf.regularization import Penalty
 from netconf.schema import Schema
 from netconf.schema.arrays import Array

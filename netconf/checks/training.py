@@ -6,9 +6,10 @@ from dataclasses import replace
 from netconf.diagnostics import Diagnostic, JsonPath
 from netconf.initializers import Identity
 from netconf.layers.base import Layer, Trainable
+from netconf.layers.configuration import NeuralNetConfiguration
 from netconf.layers.params import ParamSpec
 from netconf.layers.wrappers import Wrapper, innermost
-from netconf.network import Configuration, Link, NeuralNetConfiguration
+from netconf.network import Configuration, Link
 from netconf.plan.inference import infer, keeps_steps
 from netconf.shapes import InputType, Recurrent, show
 from netconf.vertices.base import Vertex

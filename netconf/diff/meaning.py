@@ -3,11 +3,12 @@
 from typing import Any
 
 from netconf.diagnostics import NetconfError
-from netconf.formats.order import update_order
 from netconf.layers.base import Layer, Trainable
-from netconf.network import ORDER_KEY, Configuration, NeuralNetConfiguration
-from netconf.network.graph import ComputationGraphConfiguration
-from netconf.plan.soundness import has_shapes
+from netconf.layers.configuration import NeuralNetConfiguration
+from netconf.network import ComputationGraphConfiguration, Configuration
+from netconf.network.base import ORDER_KEY
+from netconf.network.soundness import has_shapes
+from netconf.plan.order import update_order
 from netconf.schedules import FixedSchedule
 from netconf.schema import Schema, plain
 from netconf.schema.arrays import Array

@@ -11,7 +11,9 @@ from pydantic_core import ErrorDetails
 from netconf.diagnostics import Diagnostic, JsonPath, Severity, hints
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.tree import describe
-from netconf.network import Configuration, Method, NetworkSettings
+from netconf.layers.configuration import Method
+from netconf.network import Configuration
+from netconf.network.base import NetworkSettings
 from netconf.schema import Schema
 from netconf.schema.tagged import Tagged
 

@@ -5,10 +5,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from netconf.formats.short.reading import ShortChain, ShortGraph, Surroundings
+from netconf.formats.short_form.reading import ShortChain, ShortGraph, Surroundings
 from netconf.layers.base import Layer
-from netconf.network import MultiLayerConfiguration
-from netconf.network.graph import ComputationGraphConfiguration
+from netconf.network import ComputationGraphConfiguration, MultiLayerConfiguration
 from netconf.schema import Schema, plain
 from netconf.schema.arrays import Array
 from netconf.schema.tagged import Tagged

@@ -10,12 +10,11 @@ from netconf.formats.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.formats.limits import check_layers
 from netconf.formats.origin import Origin, parser_of
 from netconf.formats.releases import Release
-from netconf.formats.short import is_short
+from netconf.formats.short_form import is_short
 from netconf.formats.source import Source, from_file, from_text
 from netconf.formats.tree import Node, describe
 from netconf.formats.upgrade import axes, upgrade
-from netconf.network import Configuration, MultiLayerConfiguration
-from netconf.network.graph import ComputationGraphConfiguration
+from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
 from netconf.plan.inference import with_inputs_that_fit
 from netconf.shapes import InputType
 
@@ -72,7 +71,7 @@ def read(source: Source) -> Reading:
 
 def _read_data(data: Any, source: Source) -> Reading:
     if is_short(data):
-        from netconf.formats.short.places import read_short
+        from netconf.formats.short_form.places import read_short
 
         return Reading(*read_short(data, source))
     root = _root_class(data, source)

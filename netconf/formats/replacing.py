@@ -5,7 +5,7 @@ from pathlib import Path
 from netconf.diagnostics import NetconfError
 from netconf.files import has_content, in_the_way
 from netconf.formats.reading import read
-from netconf.formats.short import dumps_short
+from netconf.formats.short_form import dumps_short
 from netconf.formats.source import from_file, is_model
 from netconf.formats.writing import dumps
 

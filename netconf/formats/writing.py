@@ -9,7 +9,8 @@ from netconf.formats.downgrade import downgrade
 from netconf.formats.origin import locate, origin_of, source_release
 from netconf.formats.releases import NATIVE, WRITABLE, Release, target_release
 from netconf.formats.source import syntax_of
-from netconf.network import ORDER_KEY, Configuration
+from netconf.network import Configuration
+from netconf.network.base import ORDER_KEY
 
 
 class Converted(NamedTuple):

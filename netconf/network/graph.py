@@ -6,7 +6,9 @@ from typing import Any, Self
 
 from netconf.diagnostics import JsonPath, NetconfError
 from netconf.layers.base import Layer
-from netconf.network import Configuration, Link, NeuralNetConfiguration, Node, preprocessor_name
+from netconf.layers.configuration import NeuralNetConfiguration
+from netconf.network.base import Configuration
+from netconf.network.links import Link, Node, preprocessor_name
 from netconf.network.topology import miswirings, topological_order
 from netconf.schema import setting
 from netconf.vertices.base import Vertex

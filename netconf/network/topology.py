@@ -57,6 +57,11 @@ def is_wired(inputs: Sequence[str], sources: Sources) -> bool:
     return not any(miswirings(inputs, sources, list(sources)))
 
 
+def building_order(inputs: Sequence[str], sources: Sources) -> list[str]:
+    """The vertices in topological order or, where the wiring is faulty, as they were declared."""
+    return topological_order(inputs, sources) if is_wired(inputs, sources) else list(sources)
+
+
 def topological_order(inputs: Sequence[str], sources: Sources, stored: Sequence[str] | None = None) -> list[str]:
     """The vertices of a sound graph: in the stored order if that still fits, and else in the one DL4J would find."""
     names = [*inputs, *sources]

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from netconf.network import Configuration, LayerConfiguration, MultiLayerConfiguration
-from netconf.network.graph import ComputationGraphConfiguration
+from netconf.layers.configuration import LayerConfiguration
+from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
 from netconf.padding.forms import Form, Piece
 from netconf.preprocessors import Preprocessor
 from netconf.vertices import LayerVertex

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.layers.shape_errors import Misfit
 from netconf.network import Configuration, Link, Node
-from netconf.plan.soundness import too_large, unsound
+from netconf.network.soundness import too_large, unsound
 from netconf.shapes import MAX_SIZE, FeedForward, InputType, Recurrent, as_array
 from netconf.vertices.base import Vertex
 

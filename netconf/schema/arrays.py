@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from netconf.schema import Schema, setting
+from netconf.schema.base import Schema, setting
 
 
 class Array(Schema):

@@ -11,8 +11,8 @@ from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from netconf.diagnostics import hints
 from netconf.diagnostics.spelling import loose, nearest
-from netconf.schema import Schema, setting
-from netconf.schema.shorthand import read_fields, spellings
+from netconf.schema.base import Schema, setting
+from netconf.schema.field_names import read_fields, spellings
 
 
 class Members(Mapping[str, type["Tagged"]]):
@@ -86,15 +86,15 @@ class Tagged(Schema):
 
     @classmethod
     def parse(cls, value: object) -> Self:
-        """The member that `value` describes: tagged JSON data, or a shorthand such as "relu"."""
+        """The member that `value` describes: tagged JSON data, or a bare value such as "relu"."""
         if isinstance(value, cls):
             return value
         if not isinstance(value, dict):
-            return cls.from_shorthand(value)
+            return cls.from_value(value)
         tag = value.get(cls.tag_key)
         if tag is None and len(value) == 1:
             ((name, given),) = value.items()
-            return cls.named(str(name)).from_short(name, given, {})
+            return cls.named(str(name)).from_entry(name, given, {})
         if not isinstance(tag, str):
             remedy = f"`{cls.tag_key}` must give the Java class of this {cls.family_name()}"
             raise problem("missing_class", f"{remedy}; in the short form, write one name with its fields inside it")
@@ -103,13 +103,13 @@ class Tagged(Schema):
         return cast(Self, cls.members[tag].model_validate(value))
 
     @classmethod
-    def from_shorthand(cls, value: object) -> Self:
+    def from_value(cls, value: object) -> Self:
         if not isinstance(value, str):
             raise problem("wrong_family", f"expected an object that describes the {cls.family_name()}")
         return cls.named(value).model_validate({})
 
     @classmethod
-    def from_short(cls, name: str, given: object, beside: dict[str, Any]) -> Self:
+    def from_entry(cls, name: str, given: object, beside: dict[str, Any]) -> Self:
         """Reads `{name: given}`, where `given` is the fields or the main one's value. More may stand `beside` it."""
         if isinstance(given, dict) and not cls.is_main_value(given):
             return read_fields(cls, given | beside, (name,))

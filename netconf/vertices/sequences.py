@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from netconf.layers.attention import Heads
+from netconf.layers.configuration import DataType
 from netconf.layers.params import ParamSpec
 from netconf.layers.shape_errors import Misfit, expect_kind
-from netconf.network import DataType
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import VERTICES, Vertex

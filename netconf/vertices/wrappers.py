@@ -1,6 +1,6 @@
 """Vertices that hold a layer, a preprocessor or another vertex. A plan has the layer or preprocessor itself."""
 
-from netconf.network import LayerConfiguration
+from netconf.layers.configuration import LayerConfiguration
 from netconf.preprocessors import Preprocessor
 from netconf.schema import setting
 from netconf.vertices.base import Vertex

@@ -5,7 +5,8 @@ from typer.testing import CliRunner
 
 import netconf
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, Recurrent
-from netconf.templates import for_data, templates
+from netconf.templates import templates
+from netconf.templates.sizing import for_data
 from netconf_cli.main import app
 
 

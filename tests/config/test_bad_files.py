@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import netconf
-from netconf.formats.checking import check
 from netconf.formats.limits import MAX_BYTES, MAX_DEPTH, MAX_LAYERS, MAX_VALUES
+from netconf.validation import check
 from support import golden
 from support.configs import pointed_at, problems, recorded_training, text_of, tutorial
 

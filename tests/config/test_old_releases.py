@@ -6,8 +6,9 @@ import pytest
 import netconf
 from netconf import formats
 from netconf.diff import differences
-from netconf.formats import Release, UpdateOrder
+from netconf.formats import Release
 from netconf.plan import Plan
+from netconf.plan.order import UpdateOrder, update_order
 from support import golden
 from support.configs import pointed_at, problems, recorded_training, text_of, tutorial
 
@@ -51,7 +52,7 @@ def test_files_of_0_9_are_written_as_m2_1_and_keep_their_meaning():
         again = netconf.loads(config.to_json())
         assert again == config
         assert formats.source_release(again) is Release.M2_1
-        assert formats.update_order(again) == formats.update_order(config)
+        assert update_order(again) == update_order(config)
 
 
 def test_the_corpus_loads_with_dl4js_parameter_counts(shared):
@@ -158,9 +159,9 @@ def test_a_stray_key_in_an_old_file_is_only_a_warning():
 )
 def test_the_old_order_of_an_update_is_kept_unless_a_later_release_is_named(release, case, order):
     config = netconf.loads(old_text(case, release))
-    assert formats.update_order(config) == order
-    assert formats.update_order(netconf.loads(config.to_json(formats.NATIVE))) == order
-    assert formats.update_order(netconf.loads(config.to_json("M2.1"))) == UpdateOrder()
+    assert update_order(config) == order
+    assert update_order(netconf.loads(config.to_json(formats.NATIVE))) == order
+    assert update_order(netconf.loads(config.to_json("M2.1"))) == UpdateOrder()
     warned = [change.code for change in formats.convert(config, "M2.1").changes]
     assert warned == (["N304"] if any(order) else [])
 

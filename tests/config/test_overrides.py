@@ -1,9 +1,9 @@
 import pytest
 
 import netconf
-from netconf import formats
 from netconf.diff import differences
 from netconf.overrides import apply
+from netconf.plan.order import update_order
 from support import golden
 from support.configs import recorded_training, tutorial
 
@@ -58,7 +58,7 @@ def test_wrapped_layers_and_vertices_are_reached():
 
 def test_an_old_file_stays_old_and_its_l2_keeps_its_meaning():
     config = apply(netconf.loads(recorded_training("1.0.0-beta2")["cases"]["sgd"]["json"]), ["l2=0.1"])
-    assert formats.update_order(config).divide_last
+    assert update_order(config).divide_last
     assert config.to_json() == recorded_training("1.0.0-beta2")["cases"]["l2"]["json"]
 
 

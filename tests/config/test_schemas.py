@@ -10,7 +10,7 @@ from pydantic import ValidationError
 import netconf
 from netconf import activations, layers, schedules, updaters
 from netconf.builder import Builder
-from netconf.formats.short.condensing import condensed
+from netconf.formats.short_form.condensing import condensed
 from netconf.layers import FeedForwardLayer
 from netconf.layers.reconstruction import Reconstruction
 from netconf.network import MultiLayerConfiguration

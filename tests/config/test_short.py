@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import netconf
 from netconf import formats
-from netconf.formats.short.writing import to_short
+from netconf.formats.short_form.writing import to_short
+from netconf.plan.order import UpdateOrder, update_order
 from support import golden
 
 CLEAN = """\
@@ -37,9 +38,7 @@ def test_the_character_rnn_takes_eleven_lines():
 
 def test_an_old_releases_order_of_updates_is_kept():
     config = netconf.load(golden.folder("releases/0.9.1") / "updater_rmsprop.zip")
-    assert (
-        formats.update_order(netconf.loads(config.to_short())) == formats.update_order(config) != formats.UpdateOrder()
-    )
+    assert update_order(netconf.loads(config.to_short())) == update_order(config) != UpdateOrder()
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 import netconf
 from netconf import overrides
-from netconf.formats.checking import check
+from netconf.validation import check
 
 
 def short(top="", hidden="dense: 8", output="output: 3"):

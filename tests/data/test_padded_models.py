@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 import netconf
 from netconf.padding import for_padded_batches
 from netconf.shapes import Recurrent
-from netconf.templates import for_data, templates
+from netconf.templates import templates
+from netconf.templates.sizing import for_data
 from netconf_cli.main import app
 from netconf_runtime import Network
 from support import padded

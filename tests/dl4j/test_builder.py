@@ -7,7 +7,7 @@ from netconf import vertices
 from netconf.builder import Builder, connect
 from netconf.constraints import MaxNormConstraint
 from netconf.diagnostics.spelling import loose
-from netconf.schema.shorthand import spellings
+from netconf.schema.field_names import spellings
 from netconf.shapes import Convolutional, Convolutional3D, ConvolutionalFlat, FeedForward, Recurrent
 
 pytestmark = pytest.mark.java

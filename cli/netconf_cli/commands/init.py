@@ -50,7 +50,7 @@ def init(
 
 
 def _for_data(data: DataRequest) -> str:
-    from netconf.templates import for_data
+    from netconf.templates.sizing import for_data
     from netconf_runtime.data import describe_data
 
     found = describe_data(data.source, data.labels, **data.options)

@@ -7,7 +7,7 @@ import typer
 
 from netconf import NetconfError
 from netconf.checks import TRAINING_ERRORS
-from netconf.formats.checking import check
+from netconf.validation import check
 from netconf_cli.console import report
 from netconf_cli.options import AsJson, ConfigurationFile, Overrides
 

@@ -9,7 +9,7 @@ import typer
 
 from netconf import Diagnostic
 from netconf.formats import changes, locate
-from netconf.formats.checking import check
+from netconf.validation import check
 from netconf_cli.console import report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.options import AsJson, Overrides, expanded

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from netconf import activations, layers, preprocessors, vertices
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.layers.base import Layer
+from netconf.layers.configuration import LayerConfiguration
 from netconf.layers.pooling import PlanarSubsampling
 from netconf.layers.wrappers import innermost
-from netconf.network import Configuration, LayerConfiguration, Link, MultiLayerConfiguration, Node
-from netconf.network.graph import ComputationGraphConfiguration
-from netconf.plan.soundness import has_shapes
+from netconf.network import ComputationGraphConfiguration, Configuration, Link, MultiLayerConfiguration, Node
+from netconf.network.soundness import has_shapes
 
 _NEVER_NEGATIVE = (
     *(activations.ReLU, activations.Sigmoid, activations.HardSigmoid),

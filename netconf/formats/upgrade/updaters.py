@@ -6,7 +6,7 @@ from typing import Any
 from netconf.formats.order import order_of
 from netconf.formats.releases import Release
 from netconf.formats.tree import Node
-from netconf.network import ORDER_KEY
+from netconf.network.base import ORDER_KEY
 
 _UPDATERS = "org.nd4j.linalg.learning.config."
 _SCHEDULES = "org.nd4j.linalg.schedule."

@@ -10,8 +10,8 @@ from netconf.builder.assembly import Entry
 from netconf.builder.fitting import fitted, preprocessor_for
 from netconf.diagnostics import Diagnostic, Severity
 from netconf.layers.wrappers import Wrapper
+from netconf.network.soundness import has_shapes
 from netconf.plan.inference import output_of
-from netconf.plan.soundness import has_shapes
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import Vertex
 from netconf_runtime.keras.correspondence.weights import Params

@@ -8,7 +8,7 @@ from netconf.builder.assembly import MERGE
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError
 from netconf.diagnostics.spelling import loose
 from netconf.formats.origin import Origin
-from netconf.formats.short.reading import class_key, read_partly
+from netconf.formats.short_form.reading import class_key, read_partly
 from netconf.formats.source import Source
 from netconf.network import Configuration
 from netconf.schema import Schema

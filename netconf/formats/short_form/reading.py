@@ -8,15 +8,17 @@ from pydantic import ConfigDict, ValidationError
 from pydantic_core import PydanticCustomError
 
 from netconf.builder.assembly import Assembly, Entry
+from netconf.builder.graphs import assemble_graph
 from netconf.builder.settings import Settings
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, error, raise_errors
 from netconf.diagnostics.spelling import loose
 from netconf.formats.binding import MAX_REPORTED, UNREADABLE, explain
 from netconf.layers.base import Layer
-from netconf.network import Configuration, NeuralNetConfiguration
+from netconf.layers.configuration import NeuralNetConfiguration
+from netconf.network import Configuration
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema, setting
-from netconf.schema.shorthand import read_fields
+from netconf.schema.field_names import read_fields
 from netconf.schema.tagged import problem
 from netconf.shapes import InputType
 from netconf.vertices.base import Vertex
@@ -88,8 +90,6 @@ def _chain(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configur
 
 
 def _graph(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configuration]:
-    from netconf.builder.graphs import assemble_graph
-
     form = reader.attempt((), lambda: read_fields(ShortGraph, data))
     entries = {str(path[1]): reader.entry(item, path, in_graph=True) for path, item in _items(data, "vertices", dict)}
     form = reader.sound(form)
@@ -168,7 +168,7 @@ def _node(fields: dict[str, Any], key: str | None, in_graph: bool) -> Layer | Ve
     if key is None:
         raise problem("unknown_name", "the entry names no layer; write one such as `dense: 10`")
     member = Layer.find(key) or (Vertex.find(key) if in_graph else None) or Layer.named(key, *[Vertex] * in_graph)
-    return member.from_short(key, fields.pop(key), fields)
+    return member.from_entry(key, fields.pop(key), fields)
 
 
 def _explained(fault: Any, path: JsonPath) -> Diagnostic:

@@ -1,4 +1,4 @@
-"""Objects as people write them: `{adam: 0.01}`, or `{lstm: {n_out: 20}}` with names in any spelling."""
+"""Reading an object's fields with their names in any spelling: `n_out`, `nOut` or `nout`."""
 
 import functools
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from netconf.diagnostics import JsonPath, hints
 from netconf.diagnostics.spelling import loose, nearest
-from netconf.schema import Schema
+from netconf.schema.base import Schema
 
 Model = TypeVar("Model", bound=Schema)
 

@@ -13,8 +13,8 @@ def is_short(data: object) -> bool:
 
 def dumps_short(config: Configuration, syntax: str = "yaml") -> str:
     """The short form, as "yaml" or "json"."""
-    from netconf.formats.short.text import short_yaml
-    from netconf.formats.short.writing import to_short
+    from netconf.formats.short_form.text import short_yaml
+    from netconf.formats.short_form.writing import to_short
 
     data = to_short(config)
     return short_yaml(data) if syntax == "yaml" else json.dumps(data, indent=2) + "\n"

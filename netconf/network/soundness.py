@@ -6,7 +6,7 @@ from typing import Any
 from netconf.diagnostics import Diagnostic, JsonPath
 from netconf.diagnostics.spelling import nearest
 from netconf.layers.base import Layer
-from netconf.network import Link, Node
+from netconf.network.links import Link, Node
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema
 from netconf.schema.tagged import Tagged, Unknown
