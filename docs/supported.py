@@ -4,10 +4,8 @@ import inspect
 from pathlib import Path
 
 from netconf.layers import Layer
-from netconf.layers.base import ShapeKeepingLayer
 from netconf.preprocessors import Preprocessor
 from netconf.vertices import Vertex
-from netconf_runtime.layers.registry import IMPLEMENTATIONS
 
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Supported layers, vertices and preprocessors
@@ -23,12 +21,7 @@ ignores them there; a wrapper's are those of the layer inside. `docs/supported.p
 
 
 def noise(member):
-    implementation = IMPLEMENTATIONS.get(member)
-    if implementation is None or not implementation.takes_noise:
-        return ""
-    kinds = {"dropout": "dropout", "weight_noise": "weights"}
-    ignored = {implementation.ignored_noise, "weight_noise" if issubclass(member, ShapeKeepingLayer) else None}
-    return ", ".join(word for field, word in kinds.items() if field in member.model_fields.keys() - ignored)
+    return ", ".join(getattr(member, "applied_noise", ())).replace("weight_noise", "weights")
 
 
 def row(member):

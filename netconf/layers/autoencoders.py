@@ -23,6 +23,7 @@ Sizes = Annotated[tuple[int, ...], Field(min_length=1)]
 
 
 class PretrainLayer(FeedForwardLayer, abstract=True):
+    applied_noise = ("weight_noise",)
     is_pretrained = True
 
     loss_function: str | None = setting("RECONSTRUCTION_CROSSENTROPY", "The name of the reconstruction loss.")
@@ -59,6 +60,12 @@ class VariationalAutoencoder(
         Identity.model_construct(), "The function that gives the latent mean and log variance.", "pzxActivationFn"
     )
     num_samples: int = setting(1, "The latent samples for each example in pretraining.")
+
+    @property
+    def encoder(self) -> dict[str, Activation]:
+        """The dense layers that give the latent mean: the prefix of each one's parameters, and its activation."""
+        hidden = {f"e{index}": self.activation for index in range(len(self.encoder_layer_sizes))}
+        return hidden | {"pZXMean": self.pzx_activation}
 
     def output_type(self, input: InputType) -> InputType:
         output, parts = super().output_type(input), self.output_distribution

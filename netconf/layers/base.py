@@ -27,6 +27,7 @@ GradientNormalization = Literal[
     "ClipL2PerParamType",
 ]
 ConvolutionMode = Literal["Truncate", "Strict", "Same", "Causal"]
+ALL_NOISE = ("dropout", "weight_noise")
 NO_CLIPPING: tuple[GradientNormalization, float] = ("None", 0.0)
 CLIPPING_KEYS = ("gradientNormalization", "gradientNormalizationThreshold")
 
@@ -53,6 +54,8 @@ class Layer(Tagged):
     is_pretrained: ClassVar[bool] = False
     # Whether it cannot work on a sequence one window at a time.
     needs_whole_sequence: ClassVar[bool] = False
+    # Which of `dropout` and `weight_noise` act in training. DL4J stores both on many layers that ignore them.
+    applied_noise: ClassVar[tuple[str, ...]] = ()
     # The fields that do not follow the network's defaults in the builder.
     keeps_own: ClassVar[tuple[str, ...]] = ()
 

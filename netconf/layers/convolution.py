@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from netconf.layers.base import ConvolutionMode, FeedForwardLayer
+from netconf.layers.base import ALL_NOISE, ConvolutionMode, FeedForwardLayer
 from netconf.layers.params import ParamSpec
 from netconf.layers.shape_errors import Misfit, expect_size
 from netconf.layers.window import Pair, Single, SpatialLayer, Triple, Window
@@ -52,7 +52,10 @@ class SlidingLayer(SpatialLayer, abstract=True):
 
 
 class BaseConvolution(SlidingLayer, FeedForwardLayer, abstract=True):
+    applied_noise: ClassVar[tuple[str, ...]] = ALL_NOISE
     takes: ClassVar[type[InputType]] = Convolutional
+    # Whether W has the window's axes before those of the channels.
+    stores_window_first: ClassVar[bool] = False
 
     has_bias: bool = setting(True, "Add a bias.")
     cudnn_algo_mode: Literal["NO_WORKSPACE", "PREFER_FASTEST", "USER_SPECIFIED"] | None = setting(
@@ -77,6 +80,12 @@ class BaseConvolution(SlidingLayer, FeedForwardLayer, abstract=True):
 
     def kernels(self) -> tuple[ParamSpec, ...]:
         return (self.kernel((self.n_out, self.n_in, *self.kernel_size), self.n_out),)
+
+    @property
+    def kernel_axes(self) -> tuple[int, ...]:
+        """The transposition that gives W the window's axes, then the channels that it covers, then the others."""
+        axes = range(self.rank + 2)
+        return tuple(axes) if self.stores_window_first else (*axes[2:], 1, 0)
 
     def kernel(self, shape: tuple[int, ...], outputs: int) -> ParamSpec:
         points = math.prod(self.kernel_size)
@@ -107,6 +116,8 @@ class Deconvolution2D(BaseConvolution2D, nicknames=("deconv2d",)):
 
 class DepthwiseConvolution2D(BaseConvolution2D, nicknames=("depthwise_conv2d",)):
     """Convolves each channel alone. W is [rows, columns, n_in, depth_multiplier]."""
+
+    stores_window_first = True
 
     depth_multiplier: int = setting(1, "The outputs for each input channel.")
 
@@ -140,6 +151,8 @@ class SeparableConvolution2D(BaseConvolution2D, nicknames=("separable_conv2d",))
 class Convolution1DLayer(BaseConvolution, nicknames=("conv1d",)):
     """A convolution over sequences. W is [steps, n_in, n_out]."""
 
+    stores_window_first = True
+    applied_noise = ("dropout",)
     takes = Recurrent
 
     kernel_size: Single = setting((1, 1), KERNEL)
@@ -181,6 +194,8 @@ class Convolution3D(BaseConvolution3D, nicknames=("conv3d",)):
 
 class Deconvolution3D(BaseConvolution3D, nicknames=("deconv3d",)):
     """A transposed convolution over volumes. W is [slices, rows, columns, n_out, n_in]."""
+
+    stores_window_first = True
 
     def output_extent(self, extent: Sequence[Length]) -> Sequence[Length]:
         return self.window.transposed_output(extent)

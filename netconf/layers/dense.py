@@ -5,6 +5,7 @@ from typing import Any
 from netconf.activations import Activation, Sigmoid
 from netconf.initializers import Constant, Initializer
 from netconf.layers.base import (
+    ALL_NOISE,
     LAYERS,
     BaseLayer,
     FeedForwardLayer,
@@ -22,6 +23,8 @@ from netconf.shapes import KINDS, InputType, show
 
 class DenseLayer(FeedForwardLayer, nicknames=("dense",)):
     """activation(x W + b)."""
+
+    applied_noise = ALL_NOISE
 
     has_bias: bool = setting(True, "Add a bias.")
     has_layer_norm: bool = setting(False, "Standardize x W over its features and scale it by a gain.")
@@ -41,6 +44,7 @@ class ActivationLayer(NoParamLayer, nicknames=("activation",)):
 class DropoutLayer(ShapeKeepingLayer, nicknames=("dropout",)):
     """Dropout alone. Its activation is not applied."""
 
+    applied_noise = ("dropout",)
     main_field = "dropout"
 
 
@@ -54,6 +58,8 @@ class ElementWiseMultiplicationLayer(
     nicknames=("element_wise_multiplication",),
 ):
     """activation(x * W + b), with one weight for each input."""
+
+    applied_noise = ("dropout",)
 
     def output_type(self, input: InputType) -> InputType:
         output = super().output_type(input)
@@ -72,6 +78,7 @@ class ElementWiseMultiplicationLayer(
 class PReLULayer(BaseLayer, nicknames=("prelu",)):
     """A leaky ReLU whose slopes are trained."""
 
+    applied_noise = ("dropout",)
     keeps_own = ("weight_init",)
 
     n_in: int = n_in_setting("Sets only the scale of random initial slopes.")

@@ -1,5 +1,6 @@
 """Batch normalization and local response normalization."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -27,6 +28,24 @@ class BatchNormalization(FeedForwardLayer, nicknames=("batch_norm",)):
     data_format: CnnFormat | None = setting("NCHW", "The order of an image's axes.", "cnn2DFormat")
     cudnn_allow_fallback: bool = setting(True, "Let DL4J go on without cuDNN if that fails.")
 
+    @property
+    def locked_gamma_beta(self) -> tuple[float, float] | None:
+        """The fixed scale and shift, or None if they are trained."""
+        if not self.lock_gamma_beta:
+            return None
+        # DL4J applies neither unless both differ from their defaults, and its trained weights rely on that.
+        return (self.gamma, self.beta) if self.gamma != 1 and self.beta != 0 else (1, 0)
+
+    @property
+    def variance_name(self) -> str:
+        """The parameter that stores the running variance, as it is or as log10 of the deviation."""
+        return "log10stdev" if self.use_log_std else "var"
+
+    def variance(self, params: Mapping[str, Any]) -> Any:
+        """The running variance in double precision, given the layer's arrays by name."""
+        stored = params[self.variance_name].astype("float64")
+        return 100**stored if self.use_log_std else stored
+
     def required_input(self, wanted: InputType | None) -> InputType | None:
         return (wanted or FeedForward()).with_features(self.n_out or self.n_in or None)
 
@@ -43,7 +62,7 @@ class BatchNormalization(FeedForwardLayer, nicknames=("batch_norm",)):
     def params(self) -> tuple[ParamSpec, ...]:
         shape = (self.n_out,)
         learnt = {} if self.lock_gamma_beta else {"gamma": self.gamma, "beta": self.beta}
-        running = {"mean": 0.0, "log10stdev": 0.0} if self.use_log_std else {"mean": 0.0, "var": 1.0}
+        running = {"mean": 0.0, self.variance_name: 0.0 if self.use_log_std else 1.0}
         return (
             *(replace(self.param(key, shape, "gain", initial=(at,)), regularization=()) for key, at in learnt.items()),
             *(self.param(key, shape, "statistic", initial=(at,)) for key, at in running.items()),
@@ -61,3 +80,8 @@ class LocalResponseNormalization(SpatialLayer, NoParamLayer, nicknames=("local_r
     beta: float = setting(0.75, "The power of the divisor.")
     data_format: CnnFormat | None = setting("NCHW", FORMAT)
     cudnn_allow_fallback: bool = setting(True, "Let DL4J go on without cuDNN if that fails.")
+
+    @property
+    def reach(self) -> int:
+        """How many channels on each side count as neighbours."""
+        return int(self.n) // 2

@@ -5,6 +5,7 @@ from typing import Any
 
 from netconf.activations import Activation, Identity, Softmax
 from netconf.layers.base import (
+    ALL_NOISE,
     FeedForwardLayer,
     ShapeKeepingLayer,
     activation_setting,
@@ -27,6 +28,7 @@ class Scored(Schema):
 
 
 class BaseOutputLayer(Scored, FeedForwardLayer, abstract=True):
+    applied_noise = ALL_NOISE
     keeps_own = ("activation",)
     is_output = True
 
@@ -102,6 +104,7 @@ class OCNNOutputLayer(
 ):
     """A one-class network, which scores how usual an example is: activation(x v) w, against a threshold r."""
 
+    applied_noise = ALL_NOISE
     keeps_own = ("activation",)
     main_field = "hidden_size"
     is_output = True

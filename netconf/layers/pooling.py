@@ -20,6 +20,16 @@ class BaseSubsampling(SlidingLayer, NoParamLayer, abstract=True):
 
     pooling_type: PoolingType = setting("MAX", _POOLING)
 
+    @property
+    def reduction(self) -> PoolingType:
+        """The pooling that is done. DL4J averages a volume for every type but MAX."""
+        return "AVG" if self.rank == 3 and self.pooling_type != "MAX" else self.pooling_type
+
+    @property
+    def counts_padding(self) -> bool:
+        """Whether it takes an average in which padding counts as zeros."""
+        return self.reduction == "AVG" and getattr(self, "avg_pool_include_pad_in_divisor", False)
+
 
 class PlanarSubsampling(BaseSubsampling, abstract=True):
     pnorm: int = setting(0, _PNORM)
@@ -65,6 +75,7 @@ class Pooling1D(Subsampling1DLayer):
 class Subsampling3DLayer(BaseSubsampling, nicknames=("pool3d",)):
     """Pooling over windows of a volume."""
 
+    applied_noise = ("dropout",)
     keeps_own = ("convolution_mode",)
     takes = Convolutional3D
 

@@ -1,12 +1,14 @@
 """Layers that carry a state along a sequence."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from netconf.activations import Activation, Sigmoid, TanH
 from netconf.initializers import Initializer
-from netconf.layers.base import LAYERS, FeedForwardLayer, activation_setting
+from netconf.layers.base import ALL_NOISE, LAYERS, FeedForwardLayer, activation_setting
 from netconf.layers.params import ParamSpec
 from netconf.layers.shape_errors import expect_format, expect_kind, expect_size
+from netconf.layers.wrappers import Bidirectional
 from netconf.schema import setting
 from netconf.shapes import InputType, Recurrent, RnnFormat
 
@@ -31,6 +33,8 @@ class StepwiseLayer(FeedForwardLayer, abstract=True):
 
 
 class BaseRecurrentLayer(StepwiseLayer, abstract=True):
+    applied_noise: ClassVar[tuple[str, ...]] = ALL_NOISE
+
     weight_init_recurrent: Initializer | None = setting(
         None, "How the recurrent weights start, if not as the others do.", "weightInitFnRecurrent"
     )
@@ -91,11 +95,22 @@ class GravesLSTM(BaseLSTM, nicknames=("graves_lstm",)):
 class GravesBidirectionalLSTM(BaseLSTM, nicknames=("graves_bidirectional_lstm",)):
     """The sum of a forward and a backward GravesLSTM."""
 
+    applied_noise = ()
     needs_whole_sequence = True
     peepholes = True
 
     def params(self) -> tuple[ParamSpec, ...]:
         return *self.direction("F"), *self.direction("B")
+
+    def as_bidirectional(self) -> Bidirectional:
+        """The equivalent Bidirectional. It takes the parameters that `prefixed` gives."""
+        cell = GravesLSTM.model_validate(dict(self) | dict.fromkeys(ALL_NOISE))
+        return Bidirectional(fwd=cell, mode="ADD")
+
+    @staticmethod
+    def prefixed(params: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters under Bidirectional's names: `WF` becomes `fW`."""
+        return {name[-1].lower() + name[:-1]: array for name, array in params.items()}
 
 
 class GRU(GatedLayer, java_class="netconf.layers.GRU"):

@@ -115,6 +115,7 @@ class Cropping3D(BaseCropping):
 
 
 class BaseUpsampling(ResizingLayer, abstract=True):
+    applied_noise = ("dropout",)
     main_field = "size"
 
     size: tuple[int, ...]
@@ -157,6 +158,8 @@ def _blocks_in(length: int, block: int, key: str) -> int:
 class SpaceToDepthLayer(ResizingLayer, nicknames=("space_to_depth",)):
     """Moves each square block of an image into channels."""
 
+    applied_noise = ("dropout",)
+
     block_size: int = setting(..., "The side of a block.")
     data_format: CnnFormat | None = setting("NCHW", FORMAT)
 
@@ -174,6 +177,8 @@ class SpaceToDepthLayer(ResizingLayer, nicknames=("space_to_depth",)):
 class SpaceToBatchLayer(ResizingLayer, nicknames=("space_to_batch",)):
     """Makes an example of each position within the blocks of an image."""
 
+    applied_noise = ("dropout",)
+
     blocks: Pair = setting(..., "The rows and columns of a block.")
     padding: tuple[Pair, Pair] = setting(((0, 0), (0, 0)), _ZEROS)
     data_format: CnnFormat | None = setting("NCHW", FORMAT, "format")
@@ -185,6 +190,7 @@ class SpaceToBatchLayer(ResizingLayer, nicknames=("space_to_batch",)):
 class RepeatVector(ShapeKeepingLayer, java_class=LAYERS + "misc.RepeatVector", nicknames=("repeat_vector",)):
     """Makes a sequence whose every step is the input."""
 
+    applied_noise = ("dropout",)
     main_field = "n"
     takes = FeedForward
 

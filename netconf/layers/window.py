@@ -50,6 +50,11 @@ class Window:
     def pads_itself(self) -> bool:
         return self.mode in ("Same", "Causal")
 
+    @property
+    def is_causal(self) -> bool:
+        """Whether it gives an output for each step of a sequence, from that step and earlier ones alone."""
+        return self.stride == (1,) and self.pads([1]) == ((self.span[0] - 1, 0),)
+
     def pads(self, extent: Sequence[int]) -> tuple[tuple[int, int], ...]:
         """The zeros before and after each axis of an input with these lengths.
 

@@ -16,10 +16,13 @@ def lazy_family(
     family.members.packages = (family.java_prefix, *other_prefixes)
 
     def find(name: str) -> Any:
-        # Classes alone are looked for: `from package import module` asks here first.
-        for path in paths if name[0].isupper() else ():
-            if found := vars(importlib.import_module(path)).get(name):
-                return found
+        if name == "__all__":
+            defined = (each for path in paths for each in vars(importlib.import_module(path)).values())
+            return sorted({each.__name__ for each in defined if isinstance(each, type) and issubclass(each, family)})
+        if name[0].isupper():  # classes alone are looked for: `from package import module` asks here first
+            for path in paths:
+                if found := vars(importlib.import_module(path)).get(name):
+                    return found
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return find

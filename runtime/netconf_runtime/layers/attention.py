@@ -79,10 +79,7 @@ def _attention(
 
 
 @implements(schema.SelfAttentionLayer)
-class SelfAttention(Layer[schema.SelfAttentionLayer]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class SelfAttention(Layer[schema.SelfAttentionLayer], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         refuse_streaming(self.site, run, _LOOKS_AHEAD)
         y, to_inputs = _attention(run.backend, self.config, params, [x] * 3, mask)
@@ -107,10 +104,7 @@ class LearnedSelfAttention(Layer[schema.LearnedSelfAttentionLayer]):
 
 
 @implements(AttentionVertex)
-class Attention(Vertex[AttentionVertex]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Attention(Vertex[AttentionVertex], replayable=True):
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend, (_, keys, values), (query_mask, key_mask, value_mask) = run.backend, xs, masks
         if len(keys) != len(values):

@@ -57,8 +57,6 @@ def _dense(
 class Reconstructing(Layer[Config]):
     """As an output of the plan that is run, which it is in pretraining, it has its reconstruction's loss."""
 
-    takes_noise = True
-    ignored_noise = "dropout"
     distribution: Distribution
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
@@ -136,20 +134,19 @@ class Variational(Reconstructing[schema.VariationalAutoencoder]):
     def __init__(self, config: schema.VariationalAutoencoder, site: Site) -> None:
         super().__init__(config, site)
         hidden, self._latent = Activator(config.activation), Activator(config.pzx_activation)
-        self._encoder = [(f"e{index}", hidden) for index in range(len(config.encoder_layer_sizes))]
+        self._encoder = [(prefix, Activator(activation)) for prefix, activation in config.encoder.items()]
         self._decoder = [*((f"d{index}", hidden) for index in range(len(config.decoder_layer_sizes))), ("pXZ", _LINEAR)]
         self.distribution = distribution(config.output_distribution, site.backend)
 
     def encode(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Backward]:
-        layers = [*self._encoder, ("pZXMean", self._latent)]
-        return _dense(backend, x, params, layers, self.site.needs_input_gradient)
+        return _dense(backend, x, params, self._encoder, self.site.needs_input_gradient)
 
     def decode(self, backend: Backend, code: Array, params: Params) -> tuple[Array, Backward]:
         return _dense(backend, code, params, self._decoder, needs_input_gradient=True)
 
     def _posterior(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Array, Callable[..., None]]:
         """The mean and the log variance of the latent distribution."""
-        hidden, to_input = _dense(backend, x, params, self._encoder, needs_input_gradient=False)
+        hidden, to_input = _dense(backend, x, params, self._encoder[:-1], needs_input_gradient=False)
         (mean, from_mean), (log_variance, from_variance) = (
             _dense(backend, hidden, params, [(prefix, self._latent)], needs_input_gradient=True)
             for prefix in ("pZXMean", "pZXLogStd2")

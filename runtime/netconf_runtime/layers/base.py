@@ -7,7 +7,7 @@ Neither pass changes the arrays that it is given, and a backward pass is called 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from netconf.layers.params import Order
 from netconf.shapes import InputType
@@ -91,23 +91,23 @@ class Pass(NamedTuple):
 class Node(ABC, Generic[Config]):
     output_order: Order = "C"
     takes_noise: ClassVar[bool] = False
-    """Whether DL4J applies the layer's dropout and weight noise. It writes the settings on other layers too."""
-    ignored_noise: ClassVar[Literal["dropout", "weight_noise"] | None] = None
-    """One of the two that DL4J leaves out all the same."""
+    """For custom layers: apply both dropout and weight noise, whatever the schema's `applied_noise` says."""
+    _is_replayable: ClassVar[bool] = False
 
     def __init__(self, config: Config, site: Site) -> None:
         self.config = config
         self.site = site
 
-    def __init_subclass__(cls) -> None:
-        """A promise of replay is about one class's code, so a subclass with passes of its own does not inherit it."""
+    def __init_subclass__(cls, replayable: bool = False) -> None:
+        """`replayable=True` makes `can_replay` true. A subclass with passes of its own does not inherit it."""
         super().__init_subclass__()
-        if not vars(cls).keys().isdisjoint(("forward", "join")) and "can_replay" not in vars(cls):
+        if replayable or (vars(cls).keys() & {"forward", "join"} and "can_replay" not in vars(cls)):
+            cls._is_replayable = replayable
             cls.can_replay = Node.can_replay  # type: ignore[method-assign]
 
     def can_replay(self, training: bool) -> bool:
         """Whether its passes touch arrays only through the back end's operations, and so can be recorded."""
-        return False
+        return self._is_replayable
 
     def end_epoch(self, params: Params) -> None:
         """For a layer that sets a parameter by what it has seen in an epoch."""

@@ -20,7 +20,6 @@ Linear = tuple[Array, Callable[[Array], Array | None]]
 """A result before the activation, and its backward pass."""
 
 _SAME = Formula(lambda dz: dz)
-_WINDOW_FIRST = schema.Convolution1DLayer, schema.DepthwiseConvolution2D, schema.Deconvolution3D
 
 
 def _write_gradients(backend: Backend, kernel: Parameter, slopes: Array, bias: Parameter | None, dz: Array) -> None:
@@ -30,8 +29,6 @@ def _write_gradients(backend: Backend, kernel: Parameter, slopes: Array, bias: P
 
 
 class _Convolving(Layer[BaseConvolution]):
-    takes_noise = True
-
     def __init__(self, config: BaseConvolution, site: Site) -> None:
         super().__init__(config, site)
         self._framer = Framer(config.window)
@@ -39,11 +36,7 @@ class _Convolving(Layer[BaseConvolution]):
         self._density = site.gradient_density * (0.5 if self._activate.is_relu else 1)
 
     def _kernel(self, params: Params) -> Parameter:
-        """Views of W with the axes of the window first, then the channels that it covers, then the others."""
-        weights = params["W"]
-        if isinstance(self.config, _WINDOW_FIRST):
-            return weights
-        return Parameter(*(array.transpose(*range(2, array.ndim), 1, 0) for array in weights))
+        return Parameter(*(array.transpose(self.config.kernel_axes) for array in params["W"]))
 
     def _finish(self, backend: Backend, linear: Linear, mask: Mask) -> Pass:
         z, to_input = linear
@@ -52,10 +45,7 @@ class _Convolving(Layer[BaseConvolution]):
 
 
 @implements(schema.ConvolutionLayer, schema.Convolution2D, schema.Convolution3D)
-class Convolution(_Convolving):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Convolution(_Convolving, replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         frame = self._framer(run.backend, x.shape[:-1], mask)
         return self._finish(run.backend, self._linear(run.backend, x, frame, params), frame.mask)
@@ -82,19 +72,14 @@ class Convolution(_Convolving):
 
 
 @implements(schema.Convolution1DLayer, schema.Convolution1D)
-class Convolution1D(Convolution):
+class Convolution1D(Convolution, replayable=True):
     """In the mode Causal it can stream: its state is the last steps, which take the place of the padding."""
-
-    ignored_noise = "weight_noise"
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         if not run.streaming:
             return super().forward(x, mask, params, state, run)
-        backend, window = run.backend, self._framer.window
-        if window.stride != (1,) or window.pads([len(x)]) != ((window.span[0] - 1, 0),):
+        backend = run.backend
+        if not self._framer.window.is_causal:
             refuse_streaming(self.site, run, "is no causal convolution of stride 1")
         frame = self._framer(backend, x.shape[:-1])
         framed = frame.enter(x, 0) if state is None else backend.derive(backend.xp.concatenate, [state, x])
@@ -129,11 +114,8 @@ class Separable(Depthwise):
 
 
 @implements(schema.Deconvolution2D, schema.Deconvolution3D)
-class Deconvolution(_Convolving):
+class Deconvolution(_Convolving, replayable=True):
     """The transpose of the convolution that would map its output to its input."""
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding, kernel, bias = run.backend, run.backend.sliding, self._kernel(params), params.get("b")

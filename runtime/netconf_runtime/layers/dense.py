@@ -16,15 +16,10 @@ _LAYER_NORM = Formula(lambda z, gain, bias: standardize(z) * gain + bias, *[Leve
 
 
 @implements(schema.DenseLayer)
-class Dense(Layer[schema.DenseLayer]):
-    takes_noise = True
-
+class Dense(Layer[schema.DenseLayer], replayable=True):
     def __init__(self, config: schema.DenseLayer, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         if self.config.has_layer_norm:
@@ -50,10 +45,7 @@ class Dense(Layer[schema.DenseLayer]):
 
 
 @implements(schema.ElementWiseMultiplicationLayer)
-class ElementWiseMultiplication(Layer[schema.ElementWiseMultiplicationLayer]):
-    takes_noise = True
-    ignored_noise = "weight_noise"
-
+class ElementWiseMultiplication(Layer[schema.ElementWiseMultiplicationLayer], replayable=True):
     def __init__(self, config: schema.ElementWiseMultiplicationLayer, site: Site) -> None:
         super().__init__(config, site)
         self._formula = Formula(
@@ -61,9 +53,6 @@ class ElementWiseMultiplication(Layer[schema.ElementWiseMultiplicationLayer]):
             *[Level.ELEMENT] * 3,
             differentiated=3,
         )
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, inputs = run.backend, (x, params["W"].value, params["b"].value)
@@ -78,14 +67,11 @@ class ElementWiseMultiplication(Layer[schema.ElementWiseMultiplicationLayer]):
 
 
 @implements(schema.ActivationLayer)
-class Activation(Layer[schema.ActivationLayer]):
+class Activation(Layer[schema.ActivationLayer], replayable=True):
     def __init__(self, config: schema.ActivationLayer, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)
         self.output_order = site.input_order
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         y, backward = self._activate(run.backend, x)
@@ -93,17 +79,12 @@ class Activation(Layer[schema.ActivationLayer]):
 
 
 @implements(schema.DropoutLayer)
-class Dropout(Layer[schema.DropoutLayer]):
+class Dropout(Layer[schema.DropoutLayer], replayable=True):
     """Nothing, but for the noise that every layer can have around it."""
-
-    takes_noise = True
 
     def __init__(self, config: schema.DropoutLayer, site: Site) -> None:
         super().__init__(config, site)
         self.output_order = site.input_order
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return Pass(x, mask, unchanged)

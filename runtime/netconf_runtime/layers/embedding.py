@@ -13,13 +13,10 @@ from netconf_runtime.layers.registry import implements
 
 
 @implements(schema.EmbeddingLayer, schema.EmbeddingSequenceLayer)
-class Embedding(Layer[BaseEmbedding]):
+class Embedding(Layer[BaseEmbedding], replayable=True):
     def __init__(self, config: BaseEmbedding, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, xp = run.backend, run.backend.xp

@@ -22,13 +22,10 @@ _IS_DATA = Formula(is_data, Level.ELEMENT, Level.SCALAR)
 
 
 @implements(schema.MaskLayer)
-class Masking(Layer[schema.MaskLayer]):
+class Masking(Layer[schema.MaskLayer], replayable=True):
     def __init__(self, config: schema.MaskLayer, site: Site) -> None:
         super().__init__(config, site)
         self.output_order = site.input_order
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         clear = functools.partial(without_padding, run.backend, mask=mask)

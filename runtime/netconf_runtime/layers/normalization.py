@@ -50,18 +50,15 @@ def _places(backend: Backend, mask: Array) -> Array:
 
 
 @implements(schema.BatchNormalization)
-class BatchNormalization(Layer[schema.BatchNormalization]):
+class BatchNormalization(Layer[schema.BatchNormalization], replayable=True):
     """The statistics are those of the places that are not masked.
 
     As in DL4J, the gradient slots of the running statistics hold what the update is to subtract from them.
     """
 
-    def can_replay(self, training: bool) -> bool:
-        return True
-
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, config = run.backend, self.config
-        running = params["mean"], params["log10stdev" if config.use_log_std else "var"]
+        running = params["mean"], params[config.variance_name]
         if mask is None:
             count = backend.xp.full(1, x.size // x.shape[-1], backend.dtype)
         else:
@@ -88,12 +85,9 @@ class BatchNormalization(Layer[schema.BatchNormalization]):
         return Pass(_NORMALIZED(backend.apply, mask, x, mean, scale, beta.value)[0], mask, backward)
 
     def _scale_and_shift(self, backend: Backend, params: Params) -> tuple[Parameter, ...]:
-        config = self.config
-        if not config.lock_gamma_beta:
+        if (locked := self.config.locked_gamma_beta) is None:
             return params["gamma"], params["beta"]
-        # DL4J applies neither unless both differ from their defaults, and its trained weights rely on that.
-        values = (config.gamma, config.beta) if config.gamma != 1 and config.beta != 0 else (1, 0)
-        return tuple(Parameter(*backend.xp.full((2, config.n_out), value, backend.dtype)) for value in values)
+        return tuple(Parameter(*backend.xp.full((2, self.config.n_out), value, backend.dtype)) for value in locked)
 
 
 def _variance(stored: Expr, is_logarithm: bool) -> Expr:
@@ -127,7 +121,7 @@ def _vector_slopes(is_logarithm: bool) -> Program:
 
 
 @implements(schema.LocalResponseNormalization)
-class LocalResponseNormalization(Layer[schema.LocalResponseNormalization]):
+class LocalResponseNormalization(Layer[schema.LocalResponseNormalization], replayable=True):
     """The gradient is DL4J's, which takes a channel's own divisor for its neighbours' and so errs by alpha squared."""
 
     def __init__(self, config: schema.LocalResponseNormalization, site: Site) -> None:
@@ -141,12 +135,9 @@ class LocalResponseNormalization(Layer[schema.LocalResponseNormalization]):
 
         self._damped, self._slope = Formula(damped, *[Level.ELEMENT] * 2), Formula(slope, *[Level.ELEMENT] * 4)
 
-    def can_replay(self, training: bool) -> bool:
-        return True
-
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, channels = run.backend, run.backend.xp.arange(x.shape[-1])
-        neighbours = backend.asarray(abs(channels[:, None] - channels) <= int(self.config.n) // 2)
+        neighbours = backend.asarray(abs(channels[:, None] - channels) <= self.config.reach)
 
         def nearby_products(a: Array, b: Array) -> Array:
             return backend.matmul(as_rows(backend.apply(_PRODUCT.forward, a, b)[0]), neighbours).reshape(x.shape)

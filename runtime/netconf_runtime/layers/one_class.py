@@ -18,8 +18,6 @@ _SHORTFALL = Formula(lambda y, r, share: share * maximum(r - y, 0), *[Level.ELEM
 class OneClass(Layer[schema.OCNNOutputLayer]):
     """The loss of a whole batch is (|w|² + |v|²) / 2 + mean(max(r - y, 0)) / nu - r."""
 
-    takes_noise = True
-
     def __init__(self, config: schema.OCNNOutputLayer, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)

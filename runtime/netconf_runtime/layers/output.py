@@ -53,8 +53,6 @@ class Head:
 
 @implements(schema.OutputLayer, schema.RnnOutputLayer)
 class Output(Layer[BaseOutputLayer]):
-    takes_noise = True
-
     def __init__(self, config: BaseOutputLayer, site: Site) -> None:
         super().__init__(config, site)
         self._head = Head(config, site)

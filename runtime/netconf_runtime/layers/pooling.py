@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from netconf import layers as schema
 from netconf.diagnostics import error
-from netconf.layers.pooling import BaseSubsampling, PlanarSubsampling, PoolingType
+from netconf.layers.pooling import BaseSubsampling, PoolingType
 from netconf.layers.window import Window
 from netconf.plan import Plan
 from netconf.shapes import FeedForward
@@ -55,9 +55,8 @@ class _Pooler:
         total, to_powers = _sum(backend, backend.apply(self._raise.forward, x)[0], frame, 1)
 
         def backward(dy: Array) -> Array:
-            return backend.apply(self._raise.backward, x, to_powers(backend.apply(self._root.backward, total, dy)[0]))[
-                0
-            ]
+            (d_total,) = backend.apply(self._root.backward, total, dy)
+            return backend.apply(self._raise.backward, x, to_powers(d_total))[0]
 
         return backend.apply(self._root.forward, total)[0], backward
 
@@ -84,21 +83,16 @@ def _by_count(backend: Backend, formula: Formula, pooled: Pooled, x: Array, fram
     )
 
 
-@implements(schema.SubsamplingLayer, schema.Pooling2D, schema.Subsampling1DLayer, schema.Pooling1D)
-class Subsampling(Layer[BaseSubsampling]):
+@implements(schema.Subsampling1DLayer, schema.SubsamplingLayer, schema.Subsampling3DLayer)
+@implements(schema.Pooling1D, schema.Pooling2D)
+class Subsampling(Layer[BaseSubsampling], replayable=True):
     def __init__(self, config: BaseSubsampling, site: Site) -> None:
         super().__init__(config, site)
         window = config.window
         self._framer = Framer(window)
         never_empty = max(window.dilation) == 1 and all(map(operator.lt, window.padding, window.kernel))
         self._ignores_padding = config.pooling_type == "MAX" and never_empty
-        if isinstance(config, PlanarSubsampling):
-            self._pool = _Pooler(config.pooling_type, config.pnorm, config.avg_pool_include_pad_in_divisor)
-        else:  # DL4J averages a volume for every type but MAX
-            self._pool = _Pooler("MAX" if config.pooling_type == "MAX" else "AVG", 0)
-
-    def can_replay(self, training: bool) -> bool:
-        return True
+        self._pool = _Pooler(config.reduction, getattr(config, "pnorm", 0), config.counts_padding)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
@@ -108,21 +102,13 @@ class Subsampling(Layer[BaseSubsampling]):
         return masked_pass(backend, y, frame.mask, to_input)
 
 
-@implements(schema.Subsampling3DLayer)
-class Subsampling3D(Subsampling):
-    takes_noise = True
-
-
 @implements(schema.GlobalPoolingLayer)
-class GlobalPooling(Layer[schema.GlobalPoolingLayer]):
+class GlobalPooling(Layer[schema.GlobalPoolingLayer], replayable=True):
     def __init__(self, config: schema.GlobalPoolingLayer, site: Site) -> None:
         super().__init__(config, site)
         _require_whole_extent(config, site)
         self._pool = _Pooler(config.pooling_type, config.pnorm)
         self._framer = functools.lru_cache(maxsize=4)(_whole)
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)

@@ -14,9 +14,6 @@ _LEAKY = Formula(lambda x, slope: where(x < 0, slope * x, x), Level.ELEMENT, Lev
 
 @implements(schema.PReLULayer)
 class PReLU(Layer[schema.PReLULayer]):
-    takes_noise = True
-    ignored_noise = "weight_noise"
-
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend = run.backend
         slopes, gradient = (to_inner(array[None], self.site.output_type) for array in params["W"])

@@ -17,21 +17,15 @@ from netconf_runtime.layers.registry import build_layer, implements
 
 
 @implements(schema.RnnToFeedForwardPreProcessor)
-class StepsToRows(Layer[schema.RnnToFeedForwardPreProcessor]):
+class StepsToRows(Layer[schema.RnnToFeedForwardPreProcessor], replayable=True):
     output_order = "F"
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return Pass(as_rows(x), None if mask is None else as_rows(mask), lambda dy: dy.reshape(x.shape))
 
 
 @implements(schema.FeedForwardToRnnPreProcessor)
-class RowsToSteps(Layer[schema.FeedForwardToRnnPreProcessor]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class RowsToSteps(Layer[schema.FeedForwardToRnnPreProcessor], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         steps = len(x) // run.examples, run.examples, -1
         return Pass(x.reshape(steps), None if mask is None else mask.reshape(steps), as_rows)
@@ -44,11 +38,8 @@ class _Reshaping(Layer[schema.ImagePreprocessor]):
 
 
 @implements(schema.CnnToFeedForwardPreProcessor, schema.Cnn3DToFeedForwardPreProcessor)
-class Flatten(_Reshaping):
+class Flatten(_Reshaping, replayable=True):
     """A row is masked if the whole image is."""
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, image = run.backend, self._image
@@ -62,10 +53,7 @@ class Flatten(_Reshaping):
 
 
 @implements(schema.FeedForwardToCnnPreProcessor, schema.FeedForwardToCnn3DPreProcessor)
-class Unflatten(_Reshaping):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Unflatten(_Reshaping, replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, image = run.backend, self._image
         y = backend.contiguous(to_inner(x.reshape(len(x), *image.shape), image))

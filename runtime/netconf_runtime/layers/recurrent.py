@@ -18,16 +18,12 @@ def _columns(parameter: Parameter, index: int | slice) -> Parameter:
 
 
 @implements(schema.LSTM, schema.GravesLSTM)
-class LSTM(Layer[BaseLSTM]):
+class LSTM(Layer[BaseLSTM], replayable=True):
     output_order = "F"
-    takes_noise = True
 
     def __init__(self, config: BaseLSTM, site: Site) -> None:
         super().__init__(config, site)
         self._recur = Recurrence(functools.partial(cells.lstm, config), blocks=4, states=2)
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         z, to_input = affine(run.backend, x, params["W"], params["b"], self.site.needs_input_gradient)
@@ -40,7 +36,6 @@ class LSTM(Layer[BaseLSTM]):
 @implements(schema.SimpleRnn)
 class SimpleRnn(Layer[schema.SimpleRnn]):
     output_order = "F"
-    takes_noise = True
 
     def __init__(self, config: schema.SimpleRnn, site: Site) -> None:
         super().__init__(config, site)
@@ -62,16 +57,12 @@ class SimpleRnn(Layer[schema.SimpleRnn]):
 
 
 @implements(schema.GRU)
-class GRU(Layer[schema.GRU]):
+class GRU(Layer[schema.GRU], replayable=True):
     output_order = "F"
-    takes_noise = True
 
     def __init__(self, config: schema.GRU, site: Site) -> None:
         super().__init__(config, site)
         self._recur = Recurrence(functools.partial(cells.gru, config), blocks=4)
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         """The reset gate scales only the recurrent share of the candidate, so the input's gets a fourth block."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from netconf.diagnostics import error
+from netconf.layers.base import ALL_NOISE
 from netconf_runtime.layers.base import Layer, Node, Site
 from netconf_runtime.layers.noise import NoisyInput, NoisyWeights
 
@@ -30,12 +31,12 @@ def build(config: Any, site: Site) -> Node[Any]:
             f"{site.label} is a {type(config).__name__}, which has no implementation",
             help="register one with `netconf_runtime.layers.implements`",
         )
-    implementation = IMPLEMENTATIONS[type(config)]
-    node = implementation(config, site)
-    if isinstance(node, Layer) and node.takes_noise:
-        if getattr(config, "weight_noise", None) and node.ignored_noise != "weight_noise":
+    node = IMPLEMENTATIONS[type(config)](config, site)
+    if isinstance(node, Layer):
+        noise = ALL_NOISE if node.takes_noise else getattr(config, "applied_noise", ())
+        if "weight_noise" in noise and getattr(config, "weight_noise", None):
             node = NoisyWeights(config, site, node)
-        if config.dropout and implementation.ignored_noise != "dropout":
+        if "dropout" in noise and config.dropout:
             node = NoisyInput(config, site, node)
     return node
 

@@ -24,10 +24,7 @@ def _resized(backend: Backend, mask: Mask, y: Array) -> Mask:
 
 
 @implements(schema.ZeroPadding1DLayer, schema.ZeroPaddingLayer, schema.ZeroPadding3DLayer)
-class ZeroPadding(Layer[BasePadding]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class ZeroPadding(Layer[BasePadding], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, margins = run.backend, self.config.margins
@@ -38,10 +35,7 @@ class ZeroPadding(Layer[BasePadding]):
 
 
 @implements(schema.Cropping1D, schema.Cropping2D, schema.Cropping3D)
-class Cropping(Layer[BaseCropping]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Cropping(Layer[BaseCropping], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, margins = run.backend, self.config.margins
@@ -55,17 +49,12 @@ def _blocks(block: tuple[int, ...]) -> Framer:
 
 
 @implements(schema.Upsampling1D, schema.Upsampling2D, schema.Upsampling3D)
-class Upsampling(Layer[BaseUpsampling]):
+class Upsampling(Layer[BaseUpsampling], replayable=True):
     """The transpose of summing each block."""
-
-    takes_noise = True
 
     def __init__(self, config: BaseUpsampling, site: Site) -> None:
         super().__init__(config, site)
         self._framer = _blocks(config.size[: config.rank])
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding = run.backend, run.backend.sliding
@@ -77,8 +66,6 @@ class Upsampling(Layer[BaseUpsampling]):
 
 @implements(schema.SpaceToDepthLayer)
 class SpaceToDepth(Layer[schema.SpaceToDepthLayer]):
-    takes_noise = True
-
     def __init__(self, config: schema.SpaceToDepthLayer, site: Site) -> None:
         super().__init__(config, site)
         self._framer = _blocks((config.block_size,) * 2)
@@ -98,8 +85,6 @@ class SpaceToDepth(Layer[schema.SpaceToDepthLayer]):
 @implements(schema.SpaceToBatchLayer)
 class SpaceToBatch(Layer[schema.SpaceToBatchLayer]):
     """The new examples are ordered by their place in the block, and then by the example that they came from."""
-
-    takes_noise = True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, margins = run.backend, self.config.padding

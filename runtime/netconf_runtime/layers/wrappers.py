@@ -118,15 +118,13 @@ class GravesBidirectional(Bidirectional):
     """The forerunner of Bidirectional, which names its parameters by a suffix and takes no noise."""
 
     def __init__(self, config: schema.GravesBidirectionalLSTM, site: Site) -> None:
-        cell = schema.GravesLSTM.model_validate(dict(config) | {"dropout": None, "weight_noise": None})
-        super().__init__(schema.Bidirectional(fwd=cell, mode="ADD"), site)
+        super().__init__(config.as_bidirectional(), site)
 
     def can_replay(self, training: bool) -> bool:
         return super().can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        prefixed = {name[-1].lower() + name[:-1]: parameter for name, parameter in params.items()}
-        return super().forward(x, mask, prefixed, state, run)
+        return super().forward(x, mask, schema.GravesBidirectionalLSTM.prefixed(params), state, run)
 
 
 @implements(schema.TimeDistributed)

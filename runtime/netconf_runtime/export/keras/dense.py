@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from netconf import activations, layers
 from netconf.activations import Activation
 from netconf.layers.base import FeedForwardLayer
@@ -48,8 +46,7 @@ def encoder(
     sketch: Sketch, layer: layers.VariationalAutoencoder, params: Params, x: KerasLayer, kind: InputType
 ) -> KerasLayer:
     """A variational autoencoder predicts the mean of its code."""
-    stages = {f"e{index}": layer.activation for index in range(len(layer.encoder_layer_sizes))}
-    for name, function in (stages | {"pZXMean": layer.pzx_activation}).items():
+    for name, function in layer.encoder.items():
         x = _affine(sketch, layer, {"kernel": params[name + "W"], "bias": params[name + "b"]}, function, x)
     return x
 
@@ -88,11 +85,10 @@ def prelu(sketch: Sketch, layer: layers.PReLULayer, params: Params, x: KerasLaye
 def batch_normalization(
     sketch: Sketch, layer: layers.BatchNormalization, params: Params, x: KerasLayer, kind: InputType
 ) -> KerasLayer:
-    variance = 100 ** params["log10stdev"].astype(np.float64) if layer.use_log_std else params["var"]
+    variance = layer.variance(params)
     settings = keras_settings("BatchNormalization", layer) | training_settings(sketch, "BatchNormalization", layer)
-    if not layer.lock_gamma_beta:
+    if (locked := layer.locked_gamma_beta) is None:
         return sketch.add("BatchNormalization", x, arrays_of(layer, {**params, "var": variance}), **settings)
     statistics = {"mean": params["mean"], "var": variance}
     y = sketch.add("BatchNormalization", x, statistics, scale=False, center=False, **settings)
-    # DL4J applies neither unless both differ from their defaults.
-    return rescale(sketch, y, layer.gamma, layer.beta) if layer.gamma != 1 and layer.beta != 0 else y
+    return y if locked == (1, 0) else rescale(sketch, y, *locked)

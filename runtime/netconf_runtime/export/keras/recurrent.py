@@ -12,7 +12,6 @@ from netconf.shapes import InputType, Recurrent
 from netconf_runtime.export.keras.elementwise import add_noise
 from netconf_runtime.export.keras.sketch import KerasLayer, Sketch, layer_data
 from netconf_runtime.export.keras.trained import arrays_of, training_settings
-from netconf_runtime.export.lowering.sequences import as_bidirectional
 from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import MERGE_MODE, keras_name, keras_settings
@@ -22,7 +21,7 @@ from netconf_runtime.keras.correspondence.weights import Params, gate_columns, p
 def recurrent(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     """A cell inside any of MaskZeroLayer, LastTimeStep and Bidirectional."""
     if isinstance(layer, layers.GravesBidirectionalLSTM):
-        layer, params = as_bidirectional(layer, params)
+        params, layer = layer.prefixed(params), layer.as_bidirectional()
     cell, wrappers = innermost(layer), _wrappers(layer)
     assert isinstance(cell, BaseRecurrentLayer)
     order = [type(wrapper) for wrapper in wrappers]

@@ -72,11 +72,8 @@ def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: Keras
 
 def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     window, (padding, margins) = layer.window, _edges(layer.window)
-    # DL4J averages a volume for every type but MAX.
-    pooling_type = "AVG" if layer.rank == 3 and layer.pooling_type != "MAX" else layer.pooling_type
-    counts_zeros = pooling_type == "SUM" or (
-        pooling_type == "AVG" and getattr(layer, "avg_pool_include_pad_in_divisor", False)
-    )
+    pooling_type = layer.reduction
+    counts_zeros = pooling_type == "SUM" or layer.counts_padding
     if counts_zeros and not window.pads_itself:
         padding, margins = "valid", list(window.padding) if any(window.padding) else []
     if max(window.dilation) > 1:

@@ -60,12 +60,7 @@ def _layer(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, k
     converter = next((converter for base, converter in _CONVERTERS.items() if isinstance(layer, base)), None)
     if converter is None:
         raise Inexpressible("has no counterpart among Keras's standard layers")
-    takes_noise = layer.params() and not isinstance(layer, BaseEmbedding | layers.BatchNormalization)
-    if (
-        isinstance(layer, NamedLayer)
-        and not layer.inner_layers()
-        and (takes_noise or isinstance(layer, layers.DropoutLayer))
-    ):
+    if isinstance(layer, NamedLayer) and "dropout" in layer.applied_noise:
         x = add_noise(sketch, layer.dropout, x, len(kind.extent))
     return converter(sketch, layer, params, x, kind)
 

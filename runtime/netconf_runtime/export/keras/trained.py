@@ -29,7 +29,7 @@ def training_settings(sketch: Sketch, kind: str, layer: layers.Layer) -> dict[st
     """The regularizers and constraints of the Keras layer of this kind, and whether it is trained."""
     if not any(param.trained for param in sketch.job.plan.step(sketch.owner).params):
         return {"trainable": False}
-    if getattr(layer, "weight_noise", None):
+    if "weight_noise" in layer.applied_noise and getattr(layer, "weight_noise", None):
         sketch.trains_differently(f"Keras has no noise on weights, as `{sketch.owner}` has")
     specs, settings = {spec.name: spec for spec in layer.params()}, {}
     for prefix in _PREFIXES.get(kind, ("kernel", "bias")):

@@ -72,15 +72,7 @@ def _direction(weights: Mapping[str, Array], prefix: str) -> dict[str, Array]:
 
 @lowers(layers.GravesBidirectionalLSTM)
 def _graves_bidirectional(m: Machine, node: layers.GravesBidirectionalLSTM, site: Site, x: Value) -> Value:
-    both, weights = as_bidirectional(node, site.weights)
-    return m.lower(both, replace(site, weights=weights), x)
-
-
-def as_bidirectional(
-    node: layers.GravesBidirectionalLSTM, weights: Mapping[str, Array]
-) -> tuple[layers.Bidirectional, dict[str, Array]]:
-    prefixed = {name[-1].lower() + name[:-1]: array for name, array in weights.items()}
-    return layers.Bidirectional(fwd=layers.GravesLSTM(**dict(node)), mode="ADD"), prefixed
+    return m.lower(node.as_bidirectional(), replace(site, weights=node.prefixed(site.weights)), x)
 
 
 @lowers(layers.LastTimeStep)

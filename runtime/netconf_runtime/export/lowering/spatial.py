@@ -12,12 +12,9 @@ from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.machine import Machine, Site, Value, lowers
 from netconf_runtime.formulas.powers import power
 
-_WINDOW_FIRST = layers.Convolution1DLayer, layers.DepthwiseConvolution2D, layers.Deconvolution3D
-
 
 def _kernel(node: BaseConvolution, site: Site) -> Array:
-    weights = site.weights["W"]
-    return weights if isinstance(node, _WINDOW_FIRST) else weights.transpose(*range(2, weights.ndim), 1, 0)
+    return site.weights["W"].transpose(node.kernel_axes)
 
 
 @lowers(layers.ConvolutionLayer, layers.Convolution2D, layers.Convolution3D, layers.DepthwiseConvolution2D)
@@ -26,7 +23,7 @@ def _convolution(m: Machine, node: BaseConvolution, site: Site, x: Value) -> Val
     window, by_channel = node.window, isinstance(node, layers.DepthwiseConvolution2D)
     if m.streaming and node.rank == 1:
         history = window.span[0] - 1
-        if window.stride != (1,) or window.pads([1]) != ((history, 0),):
+        if not window.is_causal:
             m.require_whole(site.kind, "is no causal convolution of stride 1")
         if history:
             x, window = m.with_history(x, history, node.n_in), replace(window, mode="Truncate", padding=(0,))
@@ -51,21 +48,18 @@ def _norm(m: Machine, x: Value, order: int, total: Callable[[Value], Value]) -> 
     return m.apply(lambda total: power(total, 1 / order), total(m.apply(lambda x: power(abs(x), order), x)))
 
 
-@lowers(layers.SubsamplingLayer, layers.Pooling2D, layers.Subsampling1DLayer, layers.Pooling1D)
-def _pooling(m: Machine, node: PlanarSubsampling, site: Site, x: Value) -> Value:
+@lowers(layers.Subsampling1DLayer, layers.SubsamplingLayer, layers.Subsampling3DLayer)
+@lowers(layers.Pooling1D, layers.Pooling2D)
+def _pooling(m: Machine, node: BaseSubsampling, site: Site, x: Value) -> Value:
     m.require_whole(site.kind)
-    if node.pooling_type == "PNORM":
+    if node.reduction == "PNORM":
+        assert isinstance(node, PlanarSubsampling)
         y = _norm(m, x, node.pnorm, lambda powers: m.pool(powers, node.window, "SUM"))
-    elif node.pooling_type == "AVG" and node.avg_pool_include_pad_in_divisor:
+    elif node.counts_padding:
         y = m.apply(lambda total: total / math.prod(node.window.kernel), m.pool(x, node.window, "SUM"))
     else:
-        y = m.pool(x, node.window, node.pooling_type)
+        y = m.pool(x, node.window, node.reduction)
     return m.cleared(y)
-
-
-@lowers(layers.Subsampling3DLayer)
-def _volume_pooling(m: Machine, node: BaseSubsampling, site: Site, x: Value) -> Value:
-    return m.cleared(m.pool(x, node.window, "MAX" if node.pooling_type == "MAX" else "AVG"))
 
 
 @lowers(layers.GlobalPoolingLayer)

@@ -45,8 +45,7 @@ def _autoencoder(m: Machine, node: layers.AutoEncoder, site: Site, x: Value) -> 
 
 @lowers(layers.VariationalAutoencoder)
 def _variational(m: Machine, node: layers.VariationalAutoencoder, site: Site, x: Value) -> Value:
-    hidden = [(f"e{index}", node.activation) for index in range(len(node.encoder_layer_sizes))]
-    for prefix, activation in (*hidden, ("pZXMean", node.pzx_activation)):
+    for prefix, activation in node.encoder.items():
         x = m.activate(activation, m.linear(x, site.weights[prefix + "W"], site.weights[prefix + "b"]))
     return x
 
@@ -98,9 +97,9 @@ def _shift(m: Machine, node: vertices.ShiftVertex, site: Site, x: Value) -> Valu
 @lowers(layers.BatchNormalization)
 def _batch_normalization(m: Machine, node: layers.BatchNormalization, site: Site, x: Value) -> Value:
     weights = {name: array.astype(np.float64) for name, array in site.weights.items()}
-    variance = 100 ** weights["log10stdev"] if node.use_log_std else weights["var"]
-    if node.lock_gamma_beta:  # DL4J applies neither unless both differ from their defaults
-        gamma, beta = (node.gamma, node.beta) if node.gamma != 1 and node.beta != 0 else (1, 0)
+    variance = node.variance(weights)
+    if node.locked_gamma_beta:
+        gamma, beta = node.locked_gamma_beta
         weights |= {"gamma": np.full_like(variance, gamma), "beta": np.full_like(variance, beta)}
     vectors = weights["mean"], weights["gamma"] / np.sqrt(variance + node.eps), weights["beta"]
     return m.cleared(m.apply(lambda x, mean, scale, shift: (x - mean) * scale + shift, x, *vectors))
@@ -111,7 +110,7 @@ def _local_response(m: Machine, node: layers.LocalResponseNormalization, site: S
     if site.kind.features is None:
         raise Inexpressible("has an unknown number of channels", "state the input's shape")
     channels = np.arange(site.kind.features)
-    neighbours = abs(channels[:, None] - channels) <= int(node.n) // 2
+    neighbours = abs(channels[:, None] - channels) <= node.reach
     squares = m.linear(m.apply(lambda x: x * x, x), neighbours.astype(np.float32))
     return m.apply(lambda x, squares: x * power(node.k + node.alpha * squares, -node.beta), x, squares)
 

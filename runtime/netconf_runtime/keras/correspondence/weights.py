@@ -18,13 +18,6 @@ DIRECTIONS = {"f": "forward_layer", "b": "backward_layer"}
 
 # DL4J's gates are candidate, forget, output, input. Keras's are input, forget, candidate, output.
 _LSTM_GATES = 3, 1, 0, 2
-# A kernel's axes in Keras's order: the window, then the inputs and outputs (or outputs and inputs, if transposed).
-_KERNEL_AXES = {
-    layers.ConvolutionLayer: (2, 3, 1, 0),
-    layers.Deconvolution2D: (2, 3, 1, 0),
-    layers.SeparableConvolution2D: (2, 3, 1, 0),
-    layers.Convolution3D: (2, 3, 4, 1, 0),
-}
 
 
 class Weight(NamedTuple):
@@ -90,9 +83,8 @@ def _recurrent(layer: BaseRecurrentLayer, params: Params) -> dict[str, Weight]:
 
 
 def _convolution(layer: BaseConvolution, params: Params) -> dict[str, Array]:
-    axes = next((axes for kind, axes in _KERNEL_AXES.items() if isinstance(layer, kind)), range(params["W"].ndim))
     kernels = {"kernel": "W", "pointwise_kernel": "pW"}
-    arrays = {theirs: params[ours].transpose(*axes) for theirs, ours in kernels.items() if ours in params}
+    arrays = {theirs: params[ours].transpose(layer.kernel_axes) for theirs, ours in kernels.items() if ours in params}
     return arrays | {"bias": params["b"]} if layer.has_bias else arrays
 
 

@@ -76,14 +76,11 @@ def _agree_but_for(xs: Sequence[Array], *axes: int) -> bool:
 
 
 @implements(schema.MergeVertex)
-class Merge(Vertex[schema.MergeVertex]):
+class Merge(Vertex[schema.MergeVertex], replayable=True):
     def __init__(self, config: schema.MergeVertex, site: Site) -> None:
         super().__init__(config, site)
         self._axis = outer_axes(site.output_type)[1 + config.axis(site.output_type)]
         self.output_order = site.input_order
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend, axis = run.backend, self._axis
@@ -98,11 +95,8 @@ class Merge(Vertex[schema.MergeVertex]):
 
 
 @implements(schema.StackVertex)
-class Stack(Vertex[schema.StackVertex]):
+class Stack(Vertex[schema.StackVertex], replayable=True):
     """Sequences may differ in length: the shorter ones are padded and masked."""
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         axis = outer_axes(self.site.output_type)[0]
@@ -114,7 +108,7 @@ class Stack(Vertex[schema.StackVertex]):
 
 
 @implements(schema.ElementWiseVertex)
-class ElementWise(Vertex[schema.ElementWiseVertex]):
+class ElementWise(Vertex[schema.ElementWiseVertex], replayable=True):
     """An axis of length 1 is spread to the length that the other inputs have."""
 
     def __init__(self, config: schema.ElementWiseVertex, site: Site) -> None:
@@ -125,9 +119,6 @@ class ElementWise(Vertex[schema.ElementWiseVertex]):
     def _combined(self, *values: Expr) -> Expr:
         result = functools.reduce(_COMBINATIONS[self.config.op], values)
         return result / len(values) if self.config.op == "Average" else result
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend = run.backend
@@ -158,10 +149,7 @@ def _summed_like(backend: Backend, gradient: Array, x: Array) -> Array:
 
 
 @implements(schema.L2Vertex)
-class Distance(Vertex[schema.L2Vertex]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Distance(Vertex[schema.L2Vertex], replayable=True):
     def join(self, xs: Sequence[Array], masks: Sequence[Mask], params: Params, state: State, run: Run) -> Pass:
         backend, kind = run.backend, self.site.input_types[0]
         if not _agree_but_for(xs):

@@ -18,13 +18,10 @@ def _named_mask(name: str | None, x: Array, mask: Mask, run: Run) -> Mask:
 
 
 @implements(schema.LastTimeStepVertex)
-class LastStep(Layer[schema.LastTimeStepVertex]):
+class LastStep(Layer[schema.LastTimeStepVertex], replayable=True):
     def __init__(self, config: schema.LastTimeStepVertex, site: Site) -> None:
         super().__init__(config, site)
         self.output_order = site.input_order
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         y, backward = last_step(run.backend, x, _named_mask(self.config.mask_input, x, mask, run))
@@ -71,11 +68,8 @@ def _repeated(backend: Backend, x: Array, steps: int, mask: Mask) -> Pass:
 
 
 @implements(schema.DuplicateToTimeSeriesVertex)
-class Duplicate(Layer[schema.DuplicateToTimeSeriesVertex]):
+class Duplicate(Layer[schema.DuplicateToTimeSeriesVertex], replayable=True):
     output_order = "F"
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         name = self.config.input_name
@@ -87,12 +81,7 @@ class Duplicate(Layer[schema.DuplicateToTimeSeriesVertex]):
 
 
 @implements(RepeatVector)
-class Repeat(Layer[RepeatVector]):
-    takes_noise = True
-
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Repeat(Layer[RepeatVector], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         steps = self.config.n
         return _repeated(run.backend, x, steps, None if mask is None else _repeated(run.backend, mask, steps, None).y)

@@ -23,10 +23,7 @@ _UNIT_LENGTH = Formula(lambda x, least: x / maximum(sqrt(row_sum(x * x)), least)
 
 
 @implements(schema.ScaleVertex)
-class Scale(Layer[schema.ScaleVertex]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Scale(Layer[schema.ScaleVertex], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         def scaled(values: Array) -> Array:
             return run.backend.apply(_PRODUCT.forward, values, scalars=[self.config.scale_factor])[0]
@@ -35,23 +32,17 @@ class Scale(Layer[schema.ScaleVertex]):
 
 
 @implements(schema.ShiftVertex)
-class Shift(Layer[schema.ShiftVertex]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Shift(Layer[schema.ShiftVertex], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return Pass(run.backend.apply(_SUM.forward, x, scalars=[self.config.shift_factor])[0], mask, unchanged)
 
 
 @implements(schema.L2NormalizeVertex)
-class L2Normalize(Layer[schema.L2NormalizeVertex]):
+class L2Normalize(Layer[schema.L2NormalizeVertex], replayable=True):
     def __init__(self, config: schema.L2NormalizeVertex, site: Site) -> None:
         super().__init__(config, site)
         axes = outer_axes(site.output_type)
         self._axes = sorted({axes[axis] for axis in config.dimension or range(1, len(axes))})
-
-    def can_replay(self, training: bool) -> bool:
-        return True
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, least = run.backend, [self.config.eps]
@@ -76,20 +67,14 @@ def _cut(backend: Backend, x: Array, mask: Mask, index: tuple[slice, ...]) -> Pa
 
 
 @implements(schema.SubsetVertex)
-class Subset(Layer[schema.SubsetVertex]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Subset(Layer[schema.SubsetVertex], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         axis = outer_axes(self.site.output_type)[1]
         return _cut(run.backend, x, mask, along(axis, slice(self.config.from_, self.config.to + 1)))
 
 
 @implements(schema.UnstackVertex)
-class Unstack(Layer[schema.UnstackVertex]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class Unstack(Layer[schema.UnstackVertex], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         axis, count = outer_axes(self.site.output_type)[0], self.config.stack_size
         size, left_over = divmod(x.shape[axis], count)
@@ -101,10 +86,7 @@ class Unstack(Layer[schema.UnstackVertex]):
 
 
 @implements(schema.PoolHelperVertex)
-class PoolHelper(Layer[schema.PoolHelperVertex]):
-    def can_replay(self, training: bool) -> bool:
-        return True
-
+class PoolHelper(Layer[schema.PoolHelperVertex], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return _cut(run.backend, x, mask, (slice(None), slice(1, None), slice(1, None)))
 
