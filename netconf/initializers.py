@@ -3,6 +3,7 @@
 from math import sqrt
 from typing import Any, ClassVar, Self, cast
 
+from netconf import distributions
 from netconf.diagnostics import error
 from netconf.distributions import (
     ConstantDistribution,
@@ -10,7 +11,6 @@ from netconf.distributions import (
     TruncatedNormalDistribution,
     UniformDistribution,
 )
-from netconf.distributions import Distribution as Law
 from netconf.schema import setting
 from netconf.schema.tagged import Tagged
 
@@ -20,14 +20,14 @@ Shape = tuple[int, ...]
 class Initializer(Tagged):
     java_prefix = "org.deeplearning4j.nn.weights.WeightInit"
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         """The distribution to draw from. Identity has none."""
         problem = f"netconf cannot draw initial weights by {self.to_data()[self.tag_key]}"
         raise error("N211", problem, help="load the model's zip, which has its weights, or choose another initializer")
 
     @classmethod
     def from_value(cls, value: object) -> Self:
-        if isinstance(value, Law):
+        if isinstance(value, distributions.Distribution):
             return cast(Self, Distribution(distribution=value))
         if isinstance(value, str):
             value = {"zero": 0.0, "ones": 1.0}.get(value.lower(), value)
@@ -36,7 +36,7 @@ class Initializer(Tagged):
         return super().from_value(value)
 
 
-def _within(limit: float) -> Law:
+def _within(limit: float) -> distributions.Distribution:
     return UniformDistribution(lower=-limit, upper=limit)
 
 
@@ -45,16 +45,16 @@ class Constant(Initializer):
 
     value: float = setting(0.0, "The value.")
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return ConstantDistribution(value=self.value)
 
 
 class Distribution(Initializer):
     """Draws from a given distribution, whatever the layer's size."""
 
-    distribution: Law = setting(..., "The distribution.")
+    distribution: distributions.Distribution = setting(..., "The distribution.")
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return self.distribution
 
 
@@ -73,63 +73,63 @@ class Embedding(Initializer, java_class="org.deeplearning4j.nn.weights.embedding
 class Xavier(Initializer):
     """Normal, with variance 2 / (fan_in + fan_out)."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return NormalDistribution(std=sqrt(2 / (fan_in + fan_out)))
 
 
 class XavierLegacy(Initializer, nicknames=("xavier_legacy",)):
     """Normal, with variance 1 / (rows + columns)."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return NormalDistribution(std=1 / sqrt(sum(shape[:2])))
 
 
 class XavierUniform(Initializer, nicknames=("xavier_uniform",)):
     """Uniform within sqrt(6 / (fan_in + fan_out))."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return _within(sqrt(6) / sqrt(fan_in + fan_out))
 
 
 class Normal(Initializer, nicknames=("normal", "lecun_normal", "xavier_fan_in")):
     """Normal, with variance 1 / fan_in."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return NormalDistribution(std=1 / sqrt(fan_in))
 
 
 class Relu(Initializer):
     """Normal, with variance 2 / fan_in."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return NormalDistribution(std=sqrt(2 / fan_in))
 
 
 class ReluUniform(Initializer, nicknames=("relu_uniform",)):
     """Uniform within sqrt(6 / fan_in)."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return _within(sqrt(6 / fan_in))
 
 
 class SigmoidUniform(Initializer, nicknames=("sigmoid_uniform",)):
     """Uniform within 4 sqrt(6 / (fan_in + fan_out))."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return _within(4 * sqrt(6 / (fan_in + fan_out)))
 
 
 class LecunUniform(Initializer, nicknames=("lecun_uniform",)):
     """Uniform within 3 / sqrt(fan_in)."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return _within(3 / sqrt(fan_in))
 
 
 class Uniform(Initializer):
     """Uniform within 1 / sqrt(fan_in)."""
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         return _within(1 / sqrt(fan_in))
 
 
@@ -140,7 +140,7 @@ class VarScaling(Initializer, abstract=True):
 
     scale: float | None = setting(None, "Multiplies a normal's variance or a uniform's limit.")
 
-    def law(self, fan_in: float, fan_out: float, shape: Shape) -> Law:
+    def draws_from(self, fan_in: float, fan_out: float, shape: Shape) -> distributions.Distribution:
         fan = self.share_in * fan_in + (1 - self.share_in) * fan_out
         scale = 1.0 if self.scale is None else self.scale
         return _within(3 / sqrt(fan) * scale) if self.uniform else TruncatedNormalDistribution(std=sqrt(scale / fan))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from netconf.layers.shape_errors import Misfit, expect_kind
+from netconf.layers.shape_errors import ShapeError, expect_kind
 from netconf.preprocessors import Preprocessor
 from netconf.schema import setting
 from netconf.shapes import KINDS, CnnFormat, Convolutional, DataFormat, FeedForward, InputType, Recurrent, product, show
@@ -32,7 +32,7 @@ def _expect_values(input: InputType, count: int | None, key: str) -> None:
     received = product(input.shape)
     if None not in (received, count) and received != count:
         problem = f"expects {count} values but receives {show(input.shape)}"
-        raise Misfit("N201", problem, f"give it lengths whose product is {received}", (key,))
+        raise ShapeError("N201", problem, f"give it lengths whose product is {received}", (key,))
 
 
 class ReshapePreprocessor(Rearranging, nicknames=("keras_reshape",)):
@@ -59,7 +59,7 @@ class ReshapePreprocessor(Rearranging, nicknames=("keras_reshape",)):
     def output_type(self, input: InputType) -> InputType:
         shape = self._of_example(self.target_shape)
         if len(shape) not in KINDS or min(shape) < 1:
-            raise Misfit("N205", "has an impossible shape", "give one to four positive lengths", ("targetShape",))
+            raise ShapeError("N205", "has an impossible shape", "give one to four positive lengths", ("targetShape",))
         _expect_values(input, product(shape), "targetShape")
         if len(shape) == 1:
             return FeedForward(size=shape[0])
@@ -95,7 +95,7 @@ class PermutePreprocessor(Rearranging, nicknames=("keras_permute",)):
         rank = len(input.shape)
         if sorted(self.axes) != list(range(rank + 1)):
             problem = f"has no order for the axes of {input.noun}"
-            raise Misfit("N205", problem, f"list each number from 1 to {rank} once", ("permutationIndices",))
+            raise ShapeError("N205", problem, f"list each number from 1 to {rank} once", ("permutationIndices",))
         return input.with_shape([input.shape[axis - 1] for axis in self.axes[1:]])
 
     def is_idle(self, input: InputType) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from netconf.layers.shape_errors import Misfit, expect_format, expect_kind, inside
+from netconf.layers.shape_errors import ShapeError, expect_format, expect_kind, inside
 from netconf.schema import setting
 from netconf.schema.tagged import Tagged
 from netconf.shapes import (
@@ -28,7 +28,7 @@ class Preprocessor(Tagged):
         return None
 
     def output_type(self, input: InputType) -> InputType:
-        """Raises Misfit for an input that does not fit."""
+        """Raises ShapeError for an input that does not fit."""
         return input
 
     def inferred(self, input: InputType) -> dict[str, Any]:
@@ -111,12 +111,12 @@ class ImagePreprocessor(Preprocessor, abstract=True):
             if received is not None and received != getattr(self, field):
                 key = self.key_of(field)
                 problem = f"expects {self.image.describe()} but receives {input.describe()}"
-                raise Misfit("N201", problem, f"set `{key}` to {received}", (key,))
+                raise ShapeError("N201", problem, f"set `{key}` to {received}", (key,))
 
     def unflatten(self, size: int | None) -> InputType:
         if size is not None and size != self.size:
             problem = f"expects {show(self.image.shape)} = {self.size} values but receives {size}"
-            raise Misfit("N201", problem, f"give the image lengths whose product is {size}")
+            raise ShapeError("N201", problem, f"give the image lengths whose product is {size}")
         return self.image
 
 

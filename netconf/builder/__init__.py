@@ -45,7 +45,7 @@ class Builder(Settings):
         vertices: Mapping[str, Layer | Vertex | Entry],
         outputs: Sequence[str] | None = None,
     ) -> ComputationGraphConfiguration:
-        """A vertex reads the one before it, unless `connect` says otherwise. The loose ends are outputs."""
+        """A vertex reads the one before it, unless `connect` says otherwise. Those that nothing reads are outputs."""
         entries = {name: given if isinstance(given, Entry) else Entry(given) for name, given in vertices.items()}
         entries = {name: replace(entry, node=_renamed(entry.node, name)) for name, entry in entries.items()}
         return _checked(assemble_graph(Assembly(self), inputs, entries, outputs))

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from netconf.builder.fitting import fitted, is_global_pooling, preprocessor_for
-from netconf.builder.settings import Settings, with_constraints_aimed
+from netconf.builder.settings import Settings, with_constraint_targets
 from netconf.layers.base import Layer
 from netconf.layers.configuration import REPEATED, LayerConfiguration
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.layers.wrappers import LastTimeStep, MaskZeroLayer, TimeDistributed
 from netconf.network import MultiLayerConfiguration, Node
 from netconf.network.base import NetworkSettings
@@ -25,7 +25,7 @@ MERGE = "-merge"
 
 @dataclass(frozen=True)
 class Entry:
-    """A layer or a vertex as it was given, with what goes round it."""
+    """A layer or a vertex as the user gave it, with its inputs, its preprocessor and its own settings."""
 
     node: Layer | Vertex
     # None stands for the entry before.
@@ -36,7 +36,7 @@ class Entry:
 
 
 class Flow(NamedTuple):
-    """What one entry hands to the next."""
+    """The type of an entry's output, from which the next entry's sizes are inferred."""
 
     type: InputType | None
     # After a fault, unknown lengths are made 1, so that the layers that follow raise no errors of their own.
@@ -88,7 +88,7 @@ class Assembly:
             flow = passed(preprocessor, [flow])
         if flow.type and has_shapes(layer):
             layer = fitted(layer, as_array(flow.type))
-        layer = with_constraints_aimed(layer) if has_shapes(layer) else layer
+        layer = with_constraint_targets(layer) if has_shapes(layer) else layer
         # DL4J takes a batch normalization to store variances only if they are listed.
         is_listed = self.initialized or vars(layer).get("use_log_std") is False
         variables = _variables(layer) if is_listed and has_shapes(layer) else []
@@ -114,14 +114,14 @@ def _automatic(layer: Layer, flow: Flow) -> Preprocessor | None:
 
 
 def passed(node: Node, flows: Sequence[Flow]) -> Flow:
-    """What the node makes of these inputs."""
+    """The node's output type for these inputs, marked as faulty if they do not fit."""
     if not has_shapes(node):
         return Flow(None, faulty=True)
     faulty = any(flow.faulty for flow in flows)
     received = [flow.type and as_array(flow.type) for flow in flows]
     try:
         output = output_of(node, received)
-    except Misfit:
+    except ShapeError:
         return _flow(output_if_satisfied(node), faulty=True)
     # A flattened image stays one through layers that keep their input's shape.
     unchanged = len(flows) == 1 and output is received[0]

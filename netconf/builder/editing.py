@@ -7,7 +7,7 @@ from netconf.builder.fitting import fitted
 from netconf.checks import validate
 from netconf.diagnostics import JsonPath, error, raise_errors
 from netconf.layers.base import Layer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.layers.wrappers import Wrapper
 from netconf.network import Configuration, Link, Node
 from netconf.network.base import Edited
@@ -78,5 +78,5 @@ def _changed(layer: Layer, changes: dict[str, Any]) -> Layer:
 def _output(node: Node, received: Sequence[InputType | None]) -> InputType | None:
     try:
         return output_of(node, received) if has_shapes(node) else None
-    except Misfit:
+    except ShapeError:
         return None

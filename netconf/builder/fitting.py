@@ -4,7 +4,7 @@ from typing import TypeVar, cast
 
 from netconf import layers
 from netconf.layers.base import Layer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.layers.wrappers import TimeDistributed, Wrapper
 from netconf.network import Node
 from netconf.preprocessors import (
@@ -22,7 +22,7 @@ Fitted = TypeVar("Fitted", bound=Node)
 
 
 def preprocessor_for(layer: Layer, input: InputType) -> Preprocessor | None:
-    """The one that DL4J's builder puts before the layer."""
+    """The preprocessor that DL4J's builder puts before the layer, if any."""
     if isinstance(layer, Wrapper):
         return None if isinstance(layer, TimeDistributed) else preprocessor_for(layer.inner, input)
     if isinstance(input, ConvolutionalFlat):
@@ -77,7 +77,7 @@ def fitted(node: Fitted, *inputs: InputType, overrule: bool = False) -> Fitted:
             }
         else:
             inner = {}
-    except Misfit:
+    except ShapeError:
         return node  # validation reports it, with its place
     kept = () if overrule else node.model_fields_set
     known = {name: value for name, value in fields.items() if value is not None and name not in kept}

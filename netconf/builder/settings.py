@@ -67,21 +67,21 @@ def _with_other_kinds(
     return own and (*own, *(penalty for penalty in defaults or () if type(penalty) not in kinds))
 
 
-def with_constraints_aimed(layer: Layer) -> Layer:
+def with_constraint_targets(layer: Layer) -> Layer:
     """A constraint that names no parameters gets the layer's weights, or is dropped if there are none."""
-    layer = layer.replace(**{field: with_constraints_aimed(inner) for field, inner in layer.inner_layers().items()})
+    layer = layer.replace(**{field: with_constraint_targets(inner) for field, inner in layer.inner_layers().items()})
     if not isinstance(layer, NamedLayer) or not layer.constraints:
         return layer
     weights = [
         param.name for param in layer.params() if not param.frozen and (param.role == "weight" or param.name == "g")
     ]
-    aimed = [
-        constraint if _is_aimed(constraint) else constraint.replace(params=in_hash_order(weights))
+    targeted = [
+        constraint if _has_targets(constraint) else constraint.replace(params=in_hash_order(weights))
         for constraint in layer.constraints
-        if weights or _is_aimed(constraint)
+        if weights or _has_targets(constraint)
     ]
-    return layer.replace(constraints=aimed or None)
+    return layer.replace(constraints=targeted or None)
 
 
-def _is_aimed(constraint: Constraint) -> bool:
+def _has_targets(constraint: Constraint) -> bool:
     return isinstance(constraint, Unknown) or "params" in constraint.model_fields_set

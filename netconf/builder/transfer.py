@@ -93,7 +93,7 @@ def _only_output(config: Configuration) -> str:
 
 
 def _settings(config: Configuration, old: Link) -> Settings:
-    """Those of the old head or, if it had no parameters, of the last layer that has any."""
+    """The training settings of the old head or, if it had no parameters, of the last layer that has any."""
     trained = [link.node for link in (*config.links(), old) if link.specs() and isinstance(link.node, Layer)]
     own = vars(innermost(trained[-1])) if trained else {}
     inherited = {name: own[name] for name in (*_INHERITED, *_CLIPPING) if own.get(name) is not None}

@@ -88,13 +88,13 @@ def error(
 
 
 def raise_errors(diagnostics: Iterable[Diagnostic]) -> None:
-    """Raises those that are errors, if any are."""
+    """Raise NetconfError with the diagnostics that are errors, if there are any."""
     if errors := [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]:
         raise NetconfError(*errors)
 
 
 def once_each(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """DL4J copies a network-wide setting into every layer, and one cause deserves one message."""
+    """Merge equal diagnostics, which arise because DL4J copies a network-wide setting into every layer."""
     repeats: dict[tuple[str, str], list[Diagnostic]] = {}
     for diagnostic in diagnostics:
         repeats.setdefault((diagnostic.code, diagnostic.message), []).append(diagnostic)

@@ -106,7 +106,7 @@ def _fields(node: Schema) -> dict[str, Any]:
 
 
 def _unused(node: Schema, fields: dict[str, Any]) -> set[str]:
-    """The keys that the others put out of use."""
+    """The keys that have no effect, given the object's other settings."""
     padded = fields.get("convolutionMode") in ("Same", "Causal") or fields.get("padding") not in (0, [0, 0])
     rules: list[tuple[bool, set[str]]] = [
         (_lacks_parameters(node), _FOR_PARAMETERS),

@@ -1,7 +1,7 @@
 """What 1.0.0-beta2 writes otherwise than later releases: initializers by name, penalties as numbers, bare arrays."""
 
 from netconf.formats.releases import Release
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 from netconf.formats.upgrade.functions import FROM_DISTRIBUTION, INITIALIZERS
 from netconf.formats.upgrade.penalties import FIXED
 
@@ -15,7 +15,7 @@ _NEW_WORDS = {"convolutionMode": ("Causal",), "activation": ("GELU", "MISH"), "c
 _OWN_KEYS_FIRST = ("LossMCXENT", "LossBinaryXENT", "LossMixtureDensity")
 
 
-def rewrite(node: Node) -> None:
+def rewrite(node: JsonObject) -> None:
     if node.parent is None or node.is_settings:
         _settings(node)
     elif node.is_layer:
@@ -30,16 +30,16 @@ def rewrite(node: Node) -> None:
         node.note("@class", "FixedSchedule became a MapSchedule of one value")
 
 
-def refuse_faults(node: Node) -> None:
+def refuse_faults(node: JsonObject) -> None:
     if node.schema and node.kind in (*_FAULTY, *_UNREADABLE):
         node.refuse("@class", f"working {node.kind}", Release.BETA2, "replace it")
-    if node.kind == "RnnLossLayer" and Node(node.fields.get("activationFn") or {}).kind == "ActivationSoftmax":
+    if node.kind == "RnnLossLayer" and JsonObject(node.fields.get("activationFn") or {}).kind == "ActivationSoftmax":
         node.refuse("activationFn", "working softmax in an RnnLossLayer", Release.BETA2, "use an RnnOutputLayer")
     if node.kind == "Deconvolution2D" and node.fields.get("convolutionMode") == "Same":
         node.refuse("convolutionMode", "Deconvolution2D with `convolutionMode` Same", Release.BETA2, "choose another")
 
 
-def _settings(node: Node) -> None:
+def _settings(node: JsonObject) -> None:
     data_type = node.fields.pop("dataType")
     node.fields["pretrain"] = False
     if node.parent is None:
@@ -50,7 +50,7 @@ def _settings(node: Node) -> None:
     _sort(node)
 
 
-def _layer(node: Node) -> None:
+def _layer(node: JsonObject) -> None:
     for key, words in _NEW_WORDS.items():
         if node.schema and node.fields.get(key) in words:
             node.refuse(key, f"{node.kind} with `{key}` {node.fields[key]}", Release.BETA2, "choose another")
@@ -67,12 +67,12 @@ def _layer(node: Node) -> None:
     _sort(node)
 
 
-def _initializer(node: Node, suffix: str) -> None:
+def _initializer(node: JsonObject, suffix: str) -> None:
     initializer = node.fields.pop("weightInitFn" + suffix)
     name = next((name for name, known in INITIALIZERS.items() if known == initializer), None)
     distribution = None
     if isinstance(initializer, dict) and name is None:
-        name, kind = "DISTRIBUTION", Node(initializer).kind
+        name, kind = "DISTRIBUTION", JsonObject(initializer).kind
         if initializer.get("@class") == FROM_DISTRIBUTION:
             distribution = initializer.get("distribution")
         elif kind == "WeightInitConstant":
@@ -85,11 +85,13 @@ def _initializer(node: Node, suffix: str) -> None:
         node.note("weightInitFn" + suffix, f"`weightInitFn{suffix}` became `weightInit{suffix}` {name}")
 
 
-def _penalties(node: Node, suffix: str) -> None:
+def _penalties(node: JsonObject, suffix: str) -> None:
     key = "regularization" + suffix
     node.fields.update({"l1" + suffix: 0.0, "l2" + suffix: 0.0})
     listed = node.fields.pop(key)
-    for penalty in map(Node, filter(lambda item: isinstance(item, dict), listed if isinstance(listed, list) else [])):
+    if not isinstance(listed, list):
+        return
+    for penalty in (JsonObject(item) for item in listed if isinstance(item, dict)):
         number = "l1" if penalty.kind == "L1Regularization" else "l2"
         coefficient = penalty.fields.get("coeff" if penalty.kind == "WeightDecay" else number)
         if penalty.fields.get("applyLR"):
@@ -106,7 +108,7 @@ def _penalties(node: Node, suffix: str) -> None:
             node.warn(key, message, "predictions are the same; tune `l2` again if you train there")
 
 
-def _loss(node: Node) -> None:
+def _loss(node: JsonObject) -> None:
     if "weights" in node.fields:
         node.fields["weights"] = node.fields["weights"]["data"]
     node.fields.update(configProperties=False, numOutputs=-1)
@@ -114,14 +116,14 @@ def _loss(node: Node) -> None:
         _sort(node)
 
 
-def _boxes(node: Node) -> None:
+def _boxes(node: JsonObject) -> None:
     shape, numbers = node.fields["shape"], node.fields["data"]
     node.fields.clear()
     node.fields.update(dataBuffer=numbers, shapeField=shape, strideField=[*shape[1:], 1], offsetField=0)
     node.fields.update(rankField=len(shape), numElements=len(numbers), orderingField="c")
 
 
-def _sort(node: Node) -> None:
+def _sort(node: JsonObject) -> None:
     """Jackson's order: the class, the constructor's keys, then the rest by the alphabet."""
     leading = ["@class", *(node.schema.leading_keys if node.schema else ())]
     for key in [*leading, *sorted(node.fields.keys() - leading)]:

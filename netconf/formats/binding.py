@@ -174,7 +174,7 @@ def _is_collection(annotation: Any) -> bool:
 
 
 def _causes(problems: list[ErrorDetails]) -> list[ErrorDetails]:
-    """A list that is short because an item failed is not a second problem."""
+    """The problems, without those of lists that are too short only because an item failed."""
     parents = {problem["loc"][:-1] for problem in problems}
     return [problem for problem in problems if problem["type"] != "too_short" or problem["loc"] not in parents]
 

@@ -7,7 +7,7 @@ from netconf.diagnostics import Diagnostic
 from netconf.formats import beta2
 from netconf.formats.origin import source_release
 from netconf.formats.releases import Release
-from netconf.formats.tree import Node, describe
+from netconf.formats.tree import JsonObject, describe
 from netconf.formats.variance import list_variances
 from netconf.keras_preprocessors import FORMER_PACKAGE, PACKAGE
 from netconf.network import Configuration
@@ -36,14 +36,14 @@ class NewKey(NamedTuple):
     name: str
     since: Release
     neutral: tuple[object, ...] = ()
-    applies: Callable[[Node], bool] = lambda node: True
+    applies: Callable[[JsonObject], bool] = lambda node: True
 
 
-def _of(*kinds: str) -> Callable[[Node], bool]:
+def _of(*kinds: str) -> Callable[[JsonObject], bool]:
     return lambda node: node.kind in kinds
 
 
-def _averages_padding(node: Node) -> bool:
+def _averages_padding(node: JsonObject) -> bool:
     padded = node.fields["convolutionMode"] in ("Same", "Causal") or any(node.fields["padding"])
     return padded and node.fields["poolingType"] == "AVG"
 
@@ -75,7 +75,7 @@ def downgrade(
 
     `verbatim` is for a file that goes back unedited to the release that wrote it, which will read it as it did before.
     """
-    root = Node(config.to_data())
+    root = JsonObject(config.to_data())
     if not verbatim:
         list_variances(root)
     if release is Release.M2_1 and allow_own:
@@ -102,7 +102,7 @@ def downgrade(
     return root.fields, root.log
 
 
-def _drop_new_keys(node: Node, release: Release) -> None:
+def _drop_new_keys(node: JsonObject, release: Release) -> None:
     for key in _NEW_KEYS:
         if release < key.since and node.schema and key.name in node.fields and key.applies(node):
             value = node.fields.pop(key.name)
@@ -112,12 +112,12 @@ def _drop_new_keys(node: Node, release: Release) -> None:
                 node.refuse(key.name, f"`{key.name}` {describe(value)} on {node.kind}", release, change)
 
 
-def _drop_idle_preprocessors(network: Node) -> None:
+def _drop_idle_preprocessors(network: JsonObject) -> None:
     """M2.1's builder puts a preprocessor for sequences after global pooling. Older releases refuse its matrix."""
 
     def is_idle(preprocessor: dict[str, Any] | None, layer: dict[str, Any] | None) -> bool:
-        pools = Node(layer or {}).kind == "GlobalPoolingLayer" and bool(layer and layer.get("collapseDimensions"))
-        return pools and Node(preprocessor or {}).kind == "RnnToFeedForwardPreProcessor"
+        pools = JsonObject(layer or {}).kind == "GlobalPoolingLayer" and bool(layer and layer.get("collapseDimensions"))
+        return pools and JsonObject(preprocessor or {}).kind == "RnnToFeedForwardPreProcessor"
 
     note = "the RnnToFeedForwardPreProcessor after global pooling was dropped, since it does nothing"
     for index, conf in enumerate(network.fields.get("confs", ()), 1):
@@ -135,14 +135,14 @@ def _drop_idle_preprocessors(network: Node) -> None:
             network.note("vertices", note)
 
 
-def _one_column(node: Node) -> None:
+def _one_column(node: JsonObject) -> None:
     """Older releases run a 1D window as a 2D one over a single column, so they read the second lengths too."""
     if node.kind in ("Convolution1DLayer", "Convolution1D", "Subsampling1DLayer", "Pooling1D") and node.schema:
         for key, neutral in (("kernelSize", 1), ("padding", 0)):
             node.fields[key] = [node.fields[key][0], neutral]
 
 
-def _one_direction(node: Node) -> None:
+def _one_direction(node: JsonObject) -> None:
     """Older releases state the size of one direction of a Bidirectional, and not of the two joined."""
     if node.kind == "Bidirectional" and node.schema:
         inner = (
@@ -154,12 +154,12 @@ def _one_direction(node: Node) -> None:
         node.fields["nout"] = next(inner, 0)
 
 
-def _former_package(node: Node) -> None:
+def _former_package(node: JsonObject) -> None:
     if node.schema and node.fields["@class"].startswith(PACKAGE):
         node.fields["@class"] = FORMER_PACKAGE + node.kind
 
 
-def _rewrite_for_beta7(node: Node) -> None:
+def _rewrite_for_beta7(node: JsonObject) -> None:
     if node.kind == "Dropout" and node.schema:
         schedule = node.fields.pop("pschedule")
         node.fields.update(initializedHelper=False, pschedule=schedule)

@@ -10,7 +10,7 @@ from netconf.diagnostics.spelling import loose
 from netconf.formats import json_text
 from netconf.formats.releases import Release, follows_beta7
 from netconf.formats.source import Source, Spot
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 from netconf.layers.base import Layer
 from netconf.network import Configuration
 
@@ -54,7 +54,7 @@ class Origin:
         """Whether 1.0.0-beta7 or an earlier release wrote the file. None where nothing shows it."""
         if self.release < Release.BETA7:
             return True
-        written = Node(parser_of(self.source).parse(self.source).data)
+        written = JsonObject(parser_of(self.source).parse(self.source).data)
         is_later = follows_beta7([node.fields for node in written.outermost_first()])
         return None if is_later is None else not is_later
 

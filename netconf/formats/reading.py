@@ -12,7 +12,7 @@ from netconf.formats.origin import Origin, parser_of
 from netconf.formats.releases import Release
 from netconf.formats.short_form import is_short
 from netconf.formats.source import Source, from_file, from_text
-from netconf.formats.tree import Node, describe
+from netconf.formats.tree import JsonObject, describe
 from netconf.formats.upgrade import axes, upgrade
 from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
 from netconf.plan.inference import with_inputs_that_fit
@@ -115,7 +115,8 @@ def _with_stored_inputs(config: Configuration, source: Source) -> Configuration:
 
 
 def _root_class(data: Any, source: Source) -> type[Configuration]:
-    keys = {loose(key) for key in data} if isinstance(data, dict) else set()
+    fields = data if isinstance(data, dict) else {}
+    keys = {loose(key) for key in fields}
     if "confs" in keys:
         _refuse_ancient(data, source)
         return MultiLayerConfiguration
@@ -125,7 +126,7 @@ def _root_class(data: Any, source: Source) -> type[Configuration]:
         remedy = "convert it with `netconf import`; for the weights too, import the whole model's .keras or .h5 file"
         raise error("N103", "this is the configuration of a Keras model", help=remedy, location=Location(source.name))
     _refuse_ancient({"confs": [data]}, source)
-    for key in list(data)[:MAX_REPORTED] if keys else ():
+    for key in list(fields)[:MAX_REPORTED]:
         if isinstance(data[key], list | dict) and (guess := nearest(key, ("confs", "layers", "vertices"))):
             slip = Diagnostic(
                 "N104", "error", f"a network has no field `{key}`", (key,), help=f"did you mean `{guess}`?"
@@ -153,6 +154,6 @@ def _refuse_ancient(data: dict[str, Any], source: Source) -> None:
 
 
 def _set_data_type(data: dict[str, Any], data_type: str) -> None:
-    for node in Node(data).outermost_first():
+    for node in JsonObject(data).outermost_first():
         if node.parent is None or node.is_settings:
             node.fields.setdefault("dataType", data_type)

@@ -17,33 +17,34 @@ _OPAQUE = {"vertexInputs", "layerParams", "vertexParams", "paramWeightInit", "va
 
 
 @dataclass
-class Node:
+class JsonObject:
     fields: dict[str, Any]
     path: JsonPath = ()
     # The key that holds the object, or the list that it is in.
     role: str = "network"
-    parent: "Node | None" = None
+    parent: "JsonObject | None" = None
     log: list[Diagnostic] = field(default_factory=list)
     # At the root: the values that steps have added in tables.
     added: int = 0
 
-    def children(self) -> Iterator["Node"]:
+    def children(self) -> Iterator["JsonObject"]:
         for key, value in list(self.fields.items()):
             if key in _OPAQUE or not isinstance(value, dict | list):
                 continue
             if isinstance(value, dict) and key not in _COLLECTIONS:
-                yield Node(value, (*self.path, key), key, self, self.log)
+                yield JsonObject(value, (*self.path, key), key, self, self.log)
                 continue
-            for place, item in value.items() if isinstance(value, dict) else enumerate(value):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            for place, item in items:
                 if isinstance(item, dict):
-                    yield Node(item, (*self.path, key, place), _COLLECTIONS.get(key, key), self, self.log)
+                    yield JsonObject(item, (*self.path, key, place), _COLLECTIONS.get(key, key), self, self.log)
 
-    def outermost_first(self) -> Iterator["Node"]:
+    def outermost_first(self) -> Iterator["JsonObject"]:
         yield self
         for child in self.children():
             yield from child.outermost_first()
 
-    def innermost_first(self) -> Iterator["Node"]:
+    def innermost_first(self) -> Iterator["JsonObject"]:
         for child in self.children():
             yield from child.innermost_first()
         yield self
@@ -69,7 +70,7 @@ class Node:
         return self.role in ("confs", "layerConf", "defaultConfiguration")
 
     @property
-    def settings(self) -> "Node":
+    def settings(self) -> "JsonObject":
         """The NeuralNetConfiguration around a layer."""
         return self if self.is_settings or self.parent is None else self.parent.settings
 
@@ -100,7 +101,7 @@ class Node:
                 self.fields.pop(key, None)
 
     def make_room(self, values: int) -> None:
-        """Before adding a table, since a few keys can ask for a long one."""
+        """Count a table that is about to be added against the file's limit, since a few keys can ask for a long one."""
         if self.parent:
             self.parent.make_room(values)
         else:

@@ -1,9 +1,9 @@
 """DL4J ignores `useLogStd` in a file. It takes a batch normalization to store variances only if `variables` says so."""
 
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 
 
-def list_variances(network: Node) -> None:
+def list_variances(network: JsonObject) -> None:
     for node in network.outermost_first():
         if node.kind != "BatchNormalization" or not (node.schema and node.parent and node.parent.is_settings):
             continue

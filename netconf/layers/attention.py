@@ -6,7 +6,7 @@ from netconf.activations import TanH
 from netconf.layers.base import n_in_setting, n_out_setting
 from netconf.layers.params import ParamSpec
 from netconf.layers.samediff import NamedActivation, SameDiffLayer, SameDiffParams
-from netconf.layers.shape_errors import Misfit, expect_kind, expect_size
+from netconf.layers.shape_errors import ShapeError, expect_kind, expect_size
 from netconf.schema import setting
 from netconf.shapes import InputType, Recurrent
 
@@ -21,9 +21,11 @@ class Heads(SameDiffParams):
         sequence = expect_kind(input, Recurrent)
         expect_size(sequence.size, size, key)
         if sequence.channels_last:
-            raise Misfit("N203", "takes only sequences in the order NCW", "give the layers before it the format NCW")
+            raise ShapeError(
+                "N203", "takes only sequences in the order NCW", "give the layers before it the format NCW"
+            )
         if self.n_heads != 1 and not self.project_input:
-            raise Misfit(
+            raise ShapeError(
                 "N205", "has several heads but no projections", "set `projectInput` to true", ("projectInput",)
             )
         return sequence
@@ -91,7 +93,7 @@ class RecurrentAttentionLayer(AttentionLayer, nicknames=("recurrent_attention",)
         output = super().output_type(input)
         if not self.project_input and self.n_in != self.n_out:
             problem = f"has {self.n_in} inputs and {self.n_out} outputs, but no projections between them"
-            raise Misfit("N205", problem, "set `projectInput` to true", ("projectInput",))
+            raise ShapeError("N205", problem, "set `projectInput` to true", ("projectInput",))
         return output
 
     def params(self) -> tuple[ParamSpec, ...]:

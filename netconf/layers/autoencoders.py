@@ -15,7 +15,7 @@ from netconf.layers.reconstruction import (
     GaussianReconstructionDistribution,
     Reconstruction,
 )
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.schema import setting
 from netconf.shapes import InputType
 
@@ -74,7 +74,7 @@ class VariationalAutoencoder(
         ):
             problem = f"has {len(parts.distributions)} distributions for {sum(parts.sizes)} of its {self.n_in} inputs"
             remedy = f"give each distribution a size, and make them sum to {self.n_in}"
-            raise Misfit("N205", problem, remedy, ("outputDistribution", "distributionSizes"))
+            raise ShapeError("N205", problem, remedy, ("outputDistribution", "distributionSizes"))
         return output
 
     def params(self) -> tuple[ParamSpec, ...]:

@@ -64,7 +64,7 @@ class Layer(Tagged):
         return wanted
 
     def output_type(self, input: InputType) -> InputType:
-        """Raises Misfit for an input that the layer cannot take."""
+        """Raises ShapeError for an input that the layer cannot take."""
         return input
 
     def params(self) -> tuple[ParamSpec, ...]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from netconf.layers.base import ALL_NOISE, ConvolutionMode, FeedForwardLayer
 from netconf.layers.params import ParamSpec
-from netconf.layers.shape_errors import Misfit, expect_size
+from netconf.layers.shape_errors import ShapeError, expect_size
 from netconf.layers.window import Pair, Single, SpatialLayer, Triple, Window
 from netconf.schema import setting
 from netconf.shapes import (
@@ -125,7 +125,7 @@ class DepthwiseConvolution2D(BaseConvolution2D, nicknames=("depthwise_conv2d",))
         output = super().output_type(input)
         if self.n_out != (channels := self.n_in * self.depth_multiplier):
             problem = f"states {self.n_out} outputs but makes {channels}, `depthMultiplier` for each input"
-            raise Misfit("N205", problem, f"set `nout` to {channels}", ("nout",))
+            raise ShapeError("N205", problem, f"set `nout` to {channels}", ("nout",))
         return output
 
     def inferred(self, input: InputType) -> dict[str, Any]:

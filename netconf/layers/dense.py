@@ -16,7 +16,7 @@ from netconf.layers.base import (
     n_out_setting,
 )
 from netconf.layers.params import ParamSpec
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.schema import setting
 from netconf.shapes import KINDS, InputType, show
 
@@ -65,7 +65,7 @@ class ElementWiseMultiplicationLayer(
         output = super().output_type(input)
         if self.n_out != self.n_in:
             problem = f"has {self.n_in} inputs but {self.n_out} outputs"
-            raise Misfit("N205", problem, f"set `nout` to {self.n_in}", ("nout",))
+            raise ShapeError("N205", problem, f"set `nout` to {self.n_in}", ("nout",))
         return output
 
     def inferred(self, input: InputType) -> dict[str, Any]:
@@ -103,7 +103,7 @@ class PReLULayer(BaseLayer, nicknames=("prelu",)):
         lengths = zip(self.slope_shape, input.shape, strict=False)
         if len(self.input_shape) != len(input.shape) or any(got and stated not in (1, got) for stated, got in lengths):
             problem = f"expects examples of {show(self.input_shape) or 'no shape'} but receives {show(input.shape)}"
-            raise Misfit("N201", problem, "set `inputShape` to the shape that it receives", ("inputShape",))
+            raise ShapeError("N201", problem, "set `inputShape` to the shape that it receives", ("inputShape",))
         return input
 
     def inferred(self, input: InputType) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 from netconf.activations import Activation, Identity
 from netconf.layers.base import FeedForwardLayer, activation_setting
 from netconf.layers.params import ParamSpec
-from netconf.layers.shape_errors import Misfit, expect_kind
+from netconf.layers.shape_errors import ShapeError, expect_kind
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Length, Recurrent, RnnFormat
 
@@ -22,7 +22,7 @@ class BaseEmbedding(FeedForwardLayer, abstract=True):
     def expect_indices(self, size: Length) -> None:
         if size not in (None, 1, self.n_in):
             problem = f"expects one index, or a one-hot vector of {self.n_in}, but receives {size} values"
-            raise Misfit("N201", problem, "give it indices; EmbeddingSequenceLayer takes several", ("nin",))
+            raise ShapeError("N201", problem, "give it indices; EmbeddingSequenceLayer takes several", ("nin",))
 
     def inferred(self, input: InputType) -> dict[str, Any]:
         return super().inferred(input) | {"n_in": self.n_in or input.features}

@@ -11,7 +11,7 @@ from netconf.layers.base import (
 )
 from netconf.layers.convolution import FORMAT
 from netconf.layers.output import BaseLossLayer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.layers.window import SpatialLayer
 from netconf.losses import L2, Loss
 from netconf.schema import setting
@@ -68,5 +68,5 @@ class Yolo2OutputLayer(
         boxes, channels = len(self.bounding_boxes.data) // 2, self.accept(input).features
         if channels is not None and (not boxes or channels % boxes or channels // boxes <= 5):
             problem = f"receives {channels} channels, which is not {boxes} boxes times (5 + the number of classes)"
-            raise Misfit("N201", problem, "change `nout` of the layer before", ("boundingBoxes",))
+            raise ShapeError("N201", problem, "change `nout` of the layer before", ("boundingBoxes",))
         return input

@@ -9,7 +9,7 @@ from netconf.layers.base import ConvolutionMode, n_in_setting, n_out_setting
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE
 from netconf.layers.params import ParamSpec
 from netconf.layers.samediff import NamedActivation, SameDiffLayer
-from netconf.layers.shape_errors import Misfit, expect_size
+from netconf.layers.shape_errors import ShapeError, expect_size
 from netconf.layers.window import Pair, SpatialLayer, Window
 from netconf.schema import setting
 from netconf.shapes import CnnFormat, Convolutional, InputType, Length, Recurrent, show
@@ -56,10 +56,10 @@ class LocallyConnected(SameDiffLayer, SpatialLayer, abstract=True):
         stated = _axes(self.output_size)
         if any(length not in (None, expected) for length, expected in zip(output.extent, stated, strict=True)):
             problem = f"has weights for an output of {show(stated)} but gives {show(output.extent)}"
-            raise Misfit("N201", problem, "correct `inputSize` and `outputSize`", ("outputSize",))
+            raise ShapeError("N201", problem, "correct `inputSize` and `outputSize`", ("outputSize",))
         if self.feature_dim != (values := self.n_in * math.prod(self.window.kernel)):
             problem = f"states {self.feature_dim} values in a window but has {values}"
-            raise Misfit("N205", problem, f"set `featureDim` to {values}", ("featureDim",))
+            raise ShapeError("N205", problem, f"set `featureDim` to {values}", ("featureDim",))
         return output.with_extent(stated)
 
     def output_extent(self, extent: Sequence[Length]) -> Sequence[Length]:
@@ -69,7 +69,7 @@ class LocallyConnected(SameDiffLayer, SpatialLayer, abstract=True):
         fields = SpatialLayer.inferred(self, input)
         extent = [known or stated for known, stated in zip(input.extent, _axes(self.input_size), strict=True)]
         if not all(extent):
-            raise Misfit("N204", "needs to know the lengths of its input", "give them in the input type")
+            raise ShapeError("N204", "needs to know the lengths of its input", "give them in the input type")
         lengths: dict[str, Sequence[Length]] = {"input_size": extent, "output_size": self.window.output(extent)}
         if self.convolution_mode == "Same":
             lengths["padding"], lengths["padding_after"] = zip(*self.window.pads(extent), strict=True)

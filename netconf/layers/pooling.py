@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from netconf.layers.base import ConvolutionMode, NoParamLayer
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE, SlidingLayer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.layers.window import Pair, Single, SingleKernel, Triple
 from netconf.schema import setting
 from netconf.shapes import Cnn3DFormat, CnnFormat, Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
@@ -109,7 +109,7 @@ class GlobalPoolingLayer(NoParamLayer, nicknames=("global_pooling",)):
 
     def output_type(self, input: InputType) -> InputType:
         if not input.extent:
-            raise Misfit("N202", "receives vectors, which have no time or space to pool", "remove the layer")
+            raise ShapeError("N202", "receives vectors, which have no time or space to pool", "remove the layer")
         if self.collapse_dimensions:
             return FeedForward(size=input.features)
         return input.with_extent([1] * len(input.extent))

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from netconf.layers.base import LAYERS, NoParamLayer, ShapeKeepingLayer
 from netconf.layers.convolution import FORMAT
-from netconf.layers.shape_errors import Misfit, expect_kind
+from netconf.layers.shape_errors import ShapeError, expect_kind
 from netconf.layers.window import Four, Pair, Single, Six, SpatialLayer, Triple
 from netconf.schema import setting
 from netconf.shapes import (
@@ -87,7 +87,7 @@ class BaseCropping(ResizingLayer, abstract=True):
 
     def resized(self, length: int, axis: int) -> int:
         if (cut := sum(self.margins[axis])) >= length:
-            raise Misfit("N204", f"cuts {cut} from an axis of only {length}", "crop less", ("cropping",))
+            raise ShapeError("N204", f"cuts {cut} from an axis of only {length}", "crop less", ("cropping",))
         return length - cut
 
 
@@ -151,7 +151,7 @@ class Upsampling3D(BaseUpsampling):
 def _blocks_in(length: int, block: int, key: str) -> int:
     if length % block:
         problem = f"has blocks of {block}, which do not divide an axis of {length}"
-        raise Misfit("N204", problem, "change the blocks, or pad the image", (key,))
+        raise ShapeError("N204", problem, "change the blocks, or pad the image", (key,))
     return length // block
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from netconf.layers.base import ConvolutionMode, Layer
-from netconf.layers.shape_errors import Misfit, expect_format, expect_kind
+from netconf.layers.shape_errors import ShapeError, expect_format, expect_kind
 from netconf.shapes import Convolutional, InputType, Length
 
 
@@ -80,10 +80,10 @@ class Window:
             return -(-length // stride)
         if span > padded:
             problem = f"has a window of {span} on an axis of only {padded}, padding included"
-            raise Misfit("N204", problem, "use a smaller kernel, more padding, or the mode Same")
+            raise ShapeError("N204", problem, "use a smaller kernel, more padding, or the mode Same")
         if self.mode == "Strict" and (padded - span) % stride:
             problem = f"has a window of {span} and a stride of {stride}, which do not cover {padded} exactly"
-            raise Misfit("N204", problem, "change the stride or the padding, or use the mode Truncate")
+            raise ShapeError("N204", problem, "change the stride or the padding, or use the mode Truncate")
         return (padded - span) // stride + 1
 
     def _spread(self, length: int, axis: int) -> int:
@@ -91,7 +91,7 @@ class Window:
             return length * self.stride[axis]
         spread = (length - 1) * self.stride[axis] + self.span[axis] - 2 * self.padding[axis]
         if spread < 1:
-            raise Misfit("N204", "has so much padding that no output is left", "use less padding", ("padding",))
+            raise ShapeError("N204", "has so much padding that no output is left", "use less padding", ("padding",))
         return spread
 
 

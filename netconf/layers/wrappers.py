@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from netconf.layers.base import CLIPPING_KEYS, LAYERS, GradientNormalization, Layer, NoParamLayer
 from netconf.layers.params import ParamSpec, freeze
-from netconf.layers.shape_errors import Misfit, expect_format, expect_kind, inside
+from netconf.layers.shape_errors import ShapeError, expect_format, expect_kind, inside
 from netconf.schema import setting
 from netconf.schema.tagged import problem
 from netconf.shapes import FeedForward, InputType, Recurrent, RnnFormat
@@ -70,7 +70,7 @@ class Bidirectional(Wrapper, java_class=LAYERS + "recurrent.Bidirectional"):
     @field_validator("fwd", "bwd")
     @classmethod
     def _not_nested(cls, layer: Layer) -> Layer:
-        """Each level would double the network."""
+        """Refuse a Bidirectional inside another, since each level would double the network."""
         if any(isinstance(part, Bidirectional) for _, part in layer.walk()):
             raise problem("nested_bidirectional", "it must not hold another Bidirectional")
         return layer
@@ -97,7 +97,7 @@ class Bidirectional(Wrapper, java_class=LAYERS + "recurrent.Bidirectional"):
         with inside("bwd"):
             self.bwd.output_type(input)
         if [param.shape for param in self.bwd.params()] != [param.shape for param in self.fwd.params()]:
-            raise Misfit("N205", "has directions of different sizes", "make `bwd` a copy of `fwd`", ("bwd",))
+            raise ShapeError("N205", "has directions of different sizes", "make `bwd` a copy of `fwd`", ("bwd",))
         return output.with_features(2 * output.features) if self.mode == "CONCAT" and output.features else output
 
     def params(self) -> tuple[ParamSpec, ...]:

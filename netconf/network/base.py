@@ -62,7 +62,7 @@ class Configuration(NetworkSettings):
 
     @property
     def input_types(self) -> tuple[InputType, ...] | None:
-        """Those that the builder was given. DL4J's files do not hold them, so they are no part of equality."""
+        """The input types that the builder was given. DL4J's files lack them, so equality ignores them."""
         return self._input_types
 
     def with_input_types(self, input_types: Sequence[InputType] | None) -> Self:
@@ -142,5 +142,5 @@ class Configuration(NetworkSettings):
         raise NotImplementedError
 
     def links(self) -> list[Link]:
-        """Everything that computes, in the order of DL4J's parameters. A graph that has none raises NetconfError."""
+        """Every layer, vertex and preprocessor, in the order of DL4J's parameters. Faulty wiring raises."""
         raise NotImplementedError

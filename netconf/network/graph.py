@@ -78,7 +78,7 @@ class ComputationGraphConfiguration(Configuration):
 
 
 def unwrapped(vertex: Vertex) -> Node:
-    """What gives the vertex's output."""
+    """The layer, preprocessor or plain vertex that computes this vertex's output."""
     return list(_links("", vertex, (), (), 0))[-1].node
 
 

@@ -14,7 +14,7 @@ from netconf.plan.inference import keeps_steps
 from netconf.preprocessors import FeedForwardToRnnPreProcessor, Preprocessor, RnnToFeedForwardPreProcessor
 
 # These mix the steps of a sequence with no regard for a mask.
-_HEEDLESS = (
+_IGNORES_MASK = (
     layers.LearnedSelfAttentionLayer
     | layers.CapsuleLayer
     | layers.CapsuleStrengthLayer
@@ -34,7 +34,7 @@ Form = tuple[Piece, ...]
 
 
 def form_of(step: Step, mask_input: str, is_cleared: bool) -> Form | None:
-    """None if there is none. `is_cleared` says that the step's input is zero at its padding."""
+    """What replaces the step, or None if nothing can. `is_cleared` says that its input is zero at the padding."""
     node, core = step.node, _unfrozen(step.node)
     has_mask_layer = not step.input_types[0].channels_last  # DL4J's knows only the format NCW
     match core:
@@ -42,7 +42,7 @@ def form_of(step: Step, mask_input: str, is_cleared: bool) -> Form | None:
             cell = innermost(core)
             assert isinstance(cell, BaseLSTM)
             can_shut = isinstance(cell.gate_activation, activations.Sigmoid | activations.HardSigmoid)
-            return (Piece(_two_way(node)),) if can_shut else None
+            return (Piece(_as_graves_bidirectional(node)),) if can_shut else None
         case layers.Convolution1DLayer() if core.window.stride == (1,) and keeps_steps(core, step.input_types):
             if core.window.mode == "Causal" or core.window.span == (1,):
                 return ()
@@ -51,7 +51,7 @@ def form_of(step: Step, mask_input: str, is_cleared: bool) -> Form | None:
             return None
         case layers.MaskLayer() if not has_mask_layer:
             return None
-        case layers.MaskZeroLayer() if _reads_ahead(core.underlying) and not _is_heedless(step):
+        case layers.MaskZeroLayer() if _reads_ahead(core.underlying) and not _ignores_mask(step):
             # DL4J hides from it the feature mask, so it must find the padding by its value.
             if core.masking_value or not has_mask_layer:
                 return None
@@ -64,11 +64,11 @@ def form_of(step: Step, mask_input: str, is_cleared: bool) -> Form | None:
             return Piece(layers.MaskLayer()), rows, Piece(layers.MaskLayer(), FeedForwardToRnnPreProcessor())
         case vertices.LastTimeStepVertex(mask_input=None) | vertices.ReverseTimeSeriesVertex(mask_input=None):
             return (Piece(core.replace(mask_input=mask_input)),)
-    return None if _is_heedless(step) else ()
+    return None if _ignores_mask(step) else ()
 
 
 def makes_own_mask(node: Node) -> bool:
-    """In DL4J, no later layer gets a mask from such a node."""
+    """Whether the node holds a MaskZeroLayer, after which DL4J passes on no mask."""
     return any(isinstance(part, layers.MaskZeroLayer) for _, part in node.walk())
 
 
@@ -87,24 +87,26 @@ def _reads_ahead(node: Node) -> bool:
     )
 
 
-def _is_heedless(step: Step) -> bool:
+def _ignores_mask(step: Step) -> bool:
     node, kind = step.node, step.input_types[0]
     time_axis = 1 if kind.channels_last else 2
     if isinstance(node, vertices.MergeVertex):
         return node.axis(kind) + 1 == time_axis
     if isinstance(node, vertices.L2NormalizeVertex):
         return not node.dimension or time_axis in node.dimension
-    return any(isinstance(part, SpatialLayer | _HEEDLESS) for _, part in node.walk())
+    return any(isinstance(part, SpatialLayer | _IGNORES_MASK) for _, part in node.walk())
 
 
 def _unfrozen(node: Node) -> Node:
     return _unfrozen(node.inner) if isinstance(node, layers.FrozenLayer | layers.FrozenLayerWithBackprop) else node
 
 
-def _two_way(layer: Node) -> Node:
+def _as_graves_bidirectional(layer: Node) -> Node:
     """Each cell as the forward half of a GravesBidirectionalLSTM, the only LSTM that DL4J hands the feature mask."""
     if isinstance(layer, Wrapper):
-        return layer.replace(**{field: _two_way(inner) for field, inner in layer.inner_layers().items()})
+        return layer.replace(
+            **{field: _as_graves_bidirectional(inner) for field, inner in layer.inner_layers().items()}
+        )
     return layers.GravesBidirectionalLSTM.model_validate(dict(layer))
 
 

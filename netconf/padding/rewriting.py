@@ -58,7 +58,7 @@ def for_padded_batches(config: Configuration) -> ForPaddedBatches:
 
 
 def _is_sequence(plan: Plan, source: Input) -> bool:
-    """An embedding takes its sequences as rows."""
+    """Whether the input holds sequences, counting rows of indices for an embedding."""
     parts = (part for step in plan.steps if source.name in step.inputs for _, part in step.node.walk())
     return isinstance(source.type, Recurrent) or any(isinstance(part, EmbeddingSequenceLayer) for part in parts)
 

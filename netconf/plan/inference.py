@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.network import Configuration, Link, Node
 from netconf.network.soundness import too_large, unsound
 from netconf.shapes import MAX_SIZE, FeedForward, InputType, Recurrent, as_array
@@ -35,11 +35,13 @@ def infer(links: Sequence[Link], input_names: Sequence[str], given: Sequence[Inp
         received = [types.get(name) for name in link.inputs]
         try:
             output = output_of(link.node, received)
-        except Misfit as misfit:
+        except ShapeError as mismatch:
             known = [(name, kind) for name, kind in zip(link.inputs, received, strict=True) if kind]
             notes = tuple(f"{sources[name]} {kind.describe()}" for name, kind in known)
-            message = f"{link.label} {misfit.problem}"
-            faults[link.name] = [Diagnostic(misfit.code, "error", message, link.path + misfit.path, notes, misfit.help)]
+            message = f"{link.label} {mismatch.problem}"
+            faults[link.name] = [
+                Diagnostic(mismatch.code, "error", message, link.path + mismatch.path, notes, mismatch.help)
+            ]
             output = None
         if output := output or output_if_satisfied(link.node):
             types[link.name] = output
@@ -62,16 +64,16 @@ def with_inputs_that_fit(config: Configuration, types: Sequence[InputType] | Non
 
 
 def output_of(node: Node, received: Sequence[InputType | None]) -> InputType | None:
-    """The node's output, or None if an input is not known. Raises Misfit."""
+    """The node's output, or None if an input is not known. Raises ShapeError."""
     least, most = node.arity if isinstance(node, Vertex) else (1, 1)
     if len(received) < least or (most is not None and len(received) > most):
         allowed = "one input" if least == 1 else f"{least} inputs"
         remedy = "correct its entry in `vertexInputs`; a MergeVertex joins several inputs"
-        raise Misfit("N206", f"takes {allowed} but is given {len(received)}", remedy)
+        raise ShapeError("N206", f"takes {allowed} but is given {len(received)}", remedy)
     known = [kind for kind in received if kind is not None]
     output = node.output_type(*known) if len(known) == len(received) else None
     if output and any(length and length > MAX_SIZE for length in output.shape):
-        raise Misfit("N213", f"gives an axis longer than {MAX_SIZE:,}", "use smaller sizes")
+        raise ShapeError("N213", f"gives an axis longer than {MAX_SIZE:,}", "use smaller sizes")
     return output
 
 
@@ -81,7 +83,7 @@ def keeps_steps(node: Node, received: Sequence[InputType]) -> bool:
         return True
     try:
         output = node.output_type(*(kind.with_extent([_LONG]) for kind in received))
-    except Misfit:
+    except ShapeError:
         return False
     return not isinstance(output, Recurrent) or output.length in (None, _LONG)
 
@@ -90,12 +92,12 @@ def output_if_satisfied(node: Node) -> InputType | None:
     """The output for the input that the node asks for, so that one fault neither hides nor causes the next."""
     try:
         return None if isinstance(node, Vertex) else output_of(node, [node.required_input(None)])
-    except Misfit:
+    except ShapeError:
         return None
 
 
 def _wanted(links: Sequence[Link]) -> dict[str, InputType]:
-    """What is asked of each output by those that read it. The most definite demand wins, and then the first."""
+    """The type that each output's readers require. The one with most known lengths wins, and then the first."""
     wanted: dict[str, InputType] = {}
     for link in reversed(links):
         node, asked = link.node, wanted.get(link.name)

@@ -25,7 +25,10 @@ def update_order(config: Configuration) -> UpdateOrder:
 
 
 def departures(order: OrderOfUpdate, config: Configuration, *, with_state: bool = True) -> UpdateOrder:
-    """Momentum takes the same steps in either order, so it counts only `with_state`: its scale differs."""
+    """How `order` changes this network's training, compared with M2.1's.
+
+    Momentum takes the same steps in either order but stores them at another scale, so it counts only `with_state`.
+    """
     if order == "1.0.0-M2.1":
         return UpdateOrder()
     parts = [part for _, part in config.walk() if isinstance(part, Trainable)]

@@ -79,7 +79,7 @@ class Schema(BaseModel):
 
     @classmethod
     def prepare(cls, data: dict[str, Any]) -> dict[str, Any]:
-        """The keys to validate, out of those given."""
+        """Rewrite the given data before it is validated. Here, derived keys are dropped."""
         fields = {key: value for key, value in data.items() if key not in cls.derived_keys}
         # DL4J's constructors put NaN in the number that a schedule replaces.
         scheduled = (key.removesuffix("_schedule") for key in data if str(key).endswith("_schedule") and data[key])

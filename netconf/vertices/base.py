@@ -25,7 +25,7 @@ class Vertex(Tagged):
         return [wanted] * count
 
     def output_type(self, *inputs: InputType) -> InputType:
-        """Raises Misfit for inputs that do not fit."""
+        """Raises ShapeError for inputs that do not fit."""
         return inputs[0]
 
     def inferred(self, *inputs: InputType) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Length, Recurrent
 from netconf.vertices.base import Vertex
@@ -14,15 +14,15 @@ def _common_shape(inputs: Sequence[InputType], free: int | None = None, broadcas
     first = inputs[0]
     for other in inputs[1:]:
         if type(other) is not type(first):
-            raise Misfit("N202", f"receives both {first.noun} and {other.noun}", "give it inputs of one kind")
+            raise ShapeError("N202", f"receives both {first.noun} and {other.noun}", "give it inputs of one kind")
         if other.channels_last != first.channels_last:
-            raise Misfit("N203", "receives inputs whose axes are in different orders", "give them one data format")
+            raise ShapeError("N203", "receives inputs whose axes are in different orders", "give them one data format")
     shape: list[Length] = []
     for axis, lengths in enumerate(zip(*(input.shape for input in inputs), strict=True)):
         known = {length for length in lengths if length is not None}
         if axis != free and len(known - {1} if broadcast else known) > 1:
             problem = f"receives inputs of different lengths on axis {axis + 1}: {', '.join(map(str, sorted(known)))}"
-            raise Misfit("N201", problem, "give the layers before it outputs of the same size")
+            raise ShapeError("N201", problem, "give the layers before it outputs of the same size")
         shape.append(None if broadcast and known == {1} and None in lengths else max(known, default=None))
     return shape
 
@@ -40,7 +40,9 @@ class MergeVertex(Vertex, nicknames=("merge",)):
         rank = len(input.shape)
         if not 0 < abs(self.merge_axis) <= rank:
             problem = f"joins along axis {self.merge_axis}, which {input.noun} lack"
-            raise Misfit("N205", problem, f"set `mergeAxis` to {rank if input.channels_last else 1}", ("mergeAxis",))
+            raise ShapeError(
+                "N205", problem, f"set `mergeAxis` to {rank if input.channels_last else 1}", ("mergeAxis",)
+            )
         return self.merge_axis - 1 if self.merge_axis > 0 else self.merge_axis + rank
 
     def required_inputs(self, wanted: InputType | None, count: int) -> Sequence[InputType | None]:
@@ -66,7 +68,7 @@ class ElementWiseVertex(Vertex, nicknames=("element_wise",)):
 
     def output_type(self, *inputs: InputType) -> InputType:
         if self.op == "Subtract" and len(inputs) != 2:
-            raise Misfit("N206", f"subtracts but is given {len(inputs)} inputs", "give it two inputs")
+            raise ShapeError("N206", f"subtracts but is given {len(inputs)} inputs", "give it two inputs")
         return inputs[0].with_shape(_common_shape(inputs, broadcast=True))
 
 

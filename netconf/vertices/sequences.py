@@ -6,7 +6,7 @@ from typing import Any
 from netconf.layers.attention import Heads
 from netconf.layers.configuration import DataType
 from netconf.layers.params import ParamSpec
-from netconf.layers.shape_errors import Misfit, expect_kind
+from netconf.layers.shape_errors import ShapeError, expect_kind
 from netconf.schema import setting
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import VERTICES, Vertex
@@ -86,10 +86,10 @@ class AttentionVertex(Heads, Vertex, nicknames=("attention",)):
         queries, keys, values = (self.expect_sequence(input, size, key) for input, (key, size) in sizes)
         if keys.length and values.length and keys.length != values.length:
             problem = f"receives {keys.length} keys but {values.length} values"
-            raise Misfit("N201", problem, "give it keys and values with the same number of steps")
+            raise ShapeError("N201", problem, "give it keys and values with the same number of steps")
         if not self.project_input and self.n_in_queries != self.n_in_keys:
             problem = "has queries and keys of different sizes, but no projections"
-            raise Misfit("N205", problem, "set `projectInput` to true", ("projectInput",))
+            raise ShapeError("N205", problem, "set `projectInput` to true", ("projectInput",))
         return queries.with_features(self.n_out if self.project_input else self.n_in_values)
 
     def inferred(self, *inputs: InputType) -> dict[str, Any]:

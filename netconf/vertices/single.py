@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from netconf.layers.shape_errors import Misfit, expect_kind
+from netconf.layers.shape_errors import ShapeError, expect_kind
 from netconf.schema import setting
 from netconf.shapes import KINDS, Convolutional, InputType, product
 from netconf.vertices.base import Vertex
@@ -39,7 +39,7 @@ class UnstackVertex(Vertex, nicknames=("unstack",)):
     def output_type(self, *inputs: InputType) -> InputType:
         if not 0 <= self.from_ < self.stack_size:
             problem = f"takes batch {self.from_} of {self.stack_size}"
-            raise Misfit("N205", problem, "count `from` from 0, and keep it below `stackSize`", ("from",))
+            raise ShapeError("N205", problem, "count `from` from 0, and keep it below `stackSize`", ("from",))
         return inputs[0]
 
 
@@ -57,7 +57,7 @@ class SubsetVertex(Vertex, nicknames=("subset",)):
         length, *rest = inputs[0].shape
         if not 0 <= self.from_ <= self.to or (length is not None and self.to >= length):
             problem = f"takes indices {self.from_} to {self.to}" + (f" of {length} values" if length else "")
-            raise Misfit("N201", problem, "count from 0; `to` is included", ("to",))
+            raise ShapeError("N201", problem, "count from 0; `to` is included", ("to",))
         return inputs[0].with_shape([self.to - self.from_ + 1, *rest])
 
 
@@ -75,13 +75,15 @@ class ReshapeVertex(Vertex, nicknames=("reshape",)):
 
     def output_type(self, *inputs: InputType) -> InputType:
         if self.new_shape.count(-1) > 1 or any(length == 0 or length < -1 for length in self.new_shape):
-            raise Misfit("N205", "has an impossible shape", "use positive lengths, and -1 once at most", ("newShape",))
+            raise ShapeError(
+                "N205", "has an impossible shape", "use positive lengths, and -1 once at most", ("newShape",)
+            )
         lengths = [None if length == -1 else length for length in self.new_shape[1:]]
         given, asked = product(inputs[0].shape), product(lengths)
         # The batch may grow or shrink, but only by a whole factor.
         if given and asked and given % asked and asked % given:
             problem = f"makes examples of {asked} values from examples of {given}"
-            raise Misfit("N201", problem, f"give `newShape` lengths whose product is {given}", ("newShape",))
+            raise ShapeError("N201", problem, f"give `newShape` lengths whose product is {given}", ("newShape",))
         return KINDS[len(lengths)]().with_shape(lengths)
 
 
@@ -94,5 +96,5 @@ class PoolHelperVertex(Vertex, nicknames=("pool_helper",)):
     def output_type(self, *inputs: InputType) -> InputType:
         image = expect_kind(inputs[0], Convolutional)
         if 1 in image.extent:
-            raise Misfit("N204", "would leave nothing of the image", "remove the vertex")
+            raise ShapeError("N204", "would leave nothing of the image", "remove the vertex")
         return image.with_extent(length and length - 1 for length in image.extent)

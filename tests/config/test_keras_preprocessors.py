@@ -37,7 +37,7 @@ def test_before_beta7_channels_come_first():
         (keras.KerasFlattenRnnPreprocessor(depth=2, ts_length=2), "N202"),
     ],
 )
-def test_misfits(preprocessor, code):
+def test_shape_errors(preprocessor, code):
     with pytest.raises(netconf.NetconfError) as refusal:
         cases.chain(cases.VECTOR, cases.DENSE, preprocessor, cases.OUT)()
     assert [problem.code for problem in refusal.value.diagnostics] == [code]

@@ -50,7 +50,7 @@ def tagged(member: type[Tagged], fields: Mapping[str, object]) -> Any:
     name = member.short_name() if member.family.find(member.short_name()) is member else member.__name__
     if not fields:
         return name
-    written = condensed_fields({name: _evened(member, name, value) for name, value in fields.items()})
+    written = condensed_fields({name: _as_one_number(member, name, value) for name, value in fields.items()})
     only = written.get(member.main().rstrip("_")) if list(fields) == [member.main()] else None
     if only is not None and (not isinstance(only, dict) or member.is_main_value(only)):
         return {name: only}
@@ -64,8 +64,8 @@ def condensed_fields(fields: Mapping[str, object]) -> dict[str, Any]:
     return written
 
 
-def _evened(member: type[Schema], name: str, value: object) -> object:
-    """One number, where the field spreads it to this value."""
+def _as_one_number(member: type[Schema], name: str, value: object) -> object:
+    """A tuple such as (3, 3) as 3, if the field reads that number back as the same tuple."""
     field = member.__pydantic_fields__.get(name)
     if field and isinstance(value, tuple) and value and isinstance(value[0], int):
         spreaders = (each.func for each in field.metadata if isinstance(each, BeforeValidator))

@@ -111,7 +111,7 @@ def _corrected(trial: Part, built: Part, target: Part) -> Part:
 
 
 def _written(part: Layer | Vertex) -> Any:
-    """The fields that are set, and only those."""
+    """The part as short-form data, with only the fields that were set."""
     if isinstance(part, Unknown):
         return part.to_data()
     inner = part.inner_layers() if isinstance(part, Layer) else {}

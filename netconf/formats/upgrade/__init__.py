@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.formats.releases import Release, recognise
-from netconf.formats.tree import Node, copied
+from netconf.formats.tree import JsonObject, copied
 from netconf.formats.upgrade import functions, leftovers, penalties, updaters, wrappers
 
 # Layers are upgraded before the settings around them, which they read.
@@ -33,7 +33,7 @@ class Upgraded(NamedTuple):
 
 
 def upgrade(data: dict[str, Any]) -> Upgraded:
-    root = Node(copied(data))
+    root = JsonObject(copied(data))
     release = recognise([node.fields for node in root.outermost_first()])
     updaters.state_order(root, release)
     wrappers.unwrap(root)

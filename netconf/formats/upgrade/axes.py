@@ -5,7 +5,7 @@ import operator
 from typing import Any
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 from netconf.network import Configuration
 from netconf.plan.inference import infer
 from netconf.shapes import Recurrent
@@ -27,7 +27,7 @@ def take_from_layer_before(config: Configuration, data: dict[str, Any]) -> list[
         (before,) = link.inputs
         if before not in config.input_names and isinstance(received := types.get(before), Recurrent):
             try:
-                layer = Node(functools.reduce(operator.getitem, link.path, data), link.path, log=log)  # type: ignore[arg-type]
+                layer = JsonObject(functools.reduce(operator.getitem, link.path, data), link.path, log=log)  # type: ignore[arg-type]
             except KeyError:  # under Python's names for the fields
                 continue
             layer.fields.pop("rnn_data_format", None)

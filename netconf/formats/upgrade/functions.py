@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 from netconf.activations import Activation, LReLU
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.limits import MAX_VALUES
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 from netconf.losses import Loss
 from netconf.schema.tagged import Tagged
 
 Family = TypeVar("Family", bound=Tagged)
 
 _WEIGHTS = "org.deeplearning4j.nn.weights.WeightInit"
-_FANS = [f"VAR_SCALING_{law}_FAN_{fan}" for law in ("NORMAL", "UNIFORM") for fan in ("IN", "OUT", "AVG")]
+_FANS = [f"VAR_SCALING_{kind}_FAN_{fan}" for kind in ("NORMAL", "UNIFORM") for fan in ("IN", "OUT", "AVG")]
 _SAME_NAME = ("XAVIER", "XAVIER_UNIFORM", "XAVIER_LEGACY", "RELU", "RELU_UNIFORM", "SIGMOID_UNIFORM", "UNIFORM")
 # DL4J's WeightInit enum, as 1.0.0-beta2 has it. The first name for a class is the one to write.
 INITIALIZERS: dict[str, dict[str, Any]] = {
@@ -27,8 +27,8 @@ _RETIRED_INITIALIZERS = {"VI": "XAVIER_UNIFORM", "SIZE": "SIGMOID_UNIFORM"}
 _RETIRED_LOSSES = {"SQUARED_LOSS": "L2", "EXPLL": "Poisson", "RMSE_XENT": "L1", "RECONSTRUCTION_CROSSENTROPY": "xent"}
 
 
-def activation_by_name(node: Node) -> None:
-    """Up to 0.7.1."""
+def activation_by_name(node: JsonObject) -> None:
+    """Up to 0.7.1, a layer names its activation by a word."""
     if not node.is_layer or "activationFunction" not in node.fields or _is_recent(node):
         return
     if node.fields.get("activationFn") is None and node.fields["activationFunction"] is not None:
@@ -42,8 +42,8 @@ def activation_by_name(node: Node) -> None:
     node.drop("activationFunction")
 
 
-def loss_by_name(node: Node) -> None:
-    """Up to 0.5, and beside the class up to 0.9. Autoencoders keep theirs."""
+def loss_by_name(node: JsonObject) -> None:
+    """Up to 0.5 a loss is a word, which stays beside the class up to 0.9. Autoencoders still use the word."""
     if not node.owns("lossFn") or "lossFunction" not in node.fields or _is_recent(node):
         return
     name = node.fields["lossFunction"]
@@ -63,8 +63,8 @@ def loss_by_name(node: Node) -> None:
     node.drop("lossFunction", "customLossFunction")
 
 
-def initializer_by_name(node: Node) -> None:
-    """Up to 1.0.0-beta3."""
+def initializer_by_name(node: JsonObject) -> None:
+    """Up to 1.0.0-beta3, a layer names its initializer by a word."""
     if not node.is_layer or node.owns("weightInit") or "weightInitFn" in node.fields:
         return
     for suffix in ("", "Recurrent"):
@@ -76,7 +76,7 @@ def initializer_by_name(node: Node) -> None:
             node.drop("weightInit" + suffix, "dist" + suffix)
 
 
-def _initializer(node: Node, name: str, suffix: str) -> dict[str, Any]:
+def _initializer(node: JsonObject, name: str, suffix: str) -> dict[str, Any]:
     if name == "DISTRIBUTION":
         standard = {"type": "org.deeplearning4j.nn.conf.distribution.NormalDistribution", "mean": 1e-3, "std": 1.0}
         return {"@class": FROM_DISTRIBUTION, "distribution": node.fields.get("dist" + suffix) or standard}
@@ -90,7 +90,7 @@ def _initializer(node: Node, name: str, suffix: str) -> dict[str, Any]:
     return dict(known)
 
 
-def _named(node: Node, key: str, family: type[Family]) -> Family:
+def _named(node: JsonObject, key: str, family: type[Family]) -> Family:
     members = {loose(name): member for name, member in family.names().items()}
     try:
         return members[loose(str(node.fields[key]))]()
@@ -98,11 +98,11 @@ def _named(node: Node, key: str, family: type[Family]) -> Family:
         raise _unknown(node, key, list(family.names())) from None
 
 
-def _unknown(node: Node, key: str, names: list[str]) -> Exception:
+def _unknown(node: JsonObject, key: str, names: list[str]) -> Exception:
     guess = nearest(str(node.fields[key]), names)
     return node.wrong(key, f"a name that netconf knows, such as `{guess or names[0]}`")
 
 
-def _is_recent(node: Node) -> bool:
+def _is_recent(node: JsonObject) -> bool:
     """In a layer of beta4 or later an old key is a slip, or else a custom class's own."""
     return "weightInitFn" in node.fields

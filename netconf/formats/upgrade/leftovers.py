@@ -1,6 +1,6 @@
 """Small changes between releases, and keys that no longer mean anything."""
 
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 from netconf.keras_preprocessors import FORMATS, FORMER_PACKAGE, PACKAGE
 from netconf.preprocessors import Preprocessor
 
@@ -28,8 +28,8 @@ _ACCIDENTS = (
 )
 
 
-def keras_package(node: Node) -> None:
-    """Up to 1.0.0-beta7. Before that release, channels always came first."""
+def keras_package(node: JsonObject) -> None:
+    """Up to 1.0.0-beta7, Keras's preprocessors are in another package. Before it, channels always came first."""
     if node.fields.get("@class") != FORMER_PACKAGE + node.kind or PACKAGE + node.kind not in Preprocessor.members:
         return
     node.fields["@class"] = PACKAGE + node.kind
@@ -40,7 +40,7 @@ def keras_package(node: Node) -> None:
         node.fields["format"] = FORMATS[rank][0] if rank in FORMATS else None
 
 
-def former_behaviour(node: Node) -> None:
+def former_behaviour(node: JsonObject) -> None:
     if node.kind in FORMER_BEHAVIOUR and node.schema:
         key, value = FORMER_BEHAVIOUR[node.kind]
         if key not in node.fields:
@@ -48,7 +48,7 @@ def former_behaviour(node: Node) -> None:
             node.note(key, f"`{key}` was set to {str(value).lower()}, as {node.kind} behaved before it had the key")
 
 
-def beta4_averages(network: Node) -> None:
+def beta4_averages(network: JsonObject) -> None:
     """1.0.0-beta4 lacks the key too, but pools through MKL-DNN, which leaves padding out of an average."""
     for node in network.outermost_first():
         if node.kind in _POOLING and node.schema and _COUNTS_PADDING not in node.fields:
@@ -56,20 +56,20 @@ def beta4_averages(network: Node) -> None:
             node.note(_COUNTS_PADDING, f"`{_COUNTS_PADDING}` was set to false, as 1.0.0-beta4 behaved")
 
 
-def upsampling_size(node: Node) -> None:
+def upsampling_size(node: JsonObject) -> None:
     if node.kind in _UPSAMPLING_AXES and isinstance(size := node.fields.get("size"), int):
         node.put("size", [size] * _UPSAMPLING_AXES[node.kind])
         node.note("size", "`size` became a list")
 
 
-def time_axis(node: Node) -> None:
-    """1.0.0-beta6."""
+def time_axis(node: JsonObject) -> None:
+    """1.0.0-beta6 states the order of a TimeDistributed's axes as `timeAxis`."""
     if node.kind == "TimeDistributed" and "timeAxis" in node.fields:
         node.put("rnnDataFormat", "NWC" if node.fields.pop("timeAxis") == 1 else "NCW")
         node.note("rnnDataFormat", "`timeAxis` became `rnnDataFormat`")
 
 
-def raw_array(node: Node) -> None:
+def raw_array(node: JsonObject) -> None:
     """Up to 1.0.0-beta3, YOLO's boxes are written as they lie in memory."""
     if node.role != "boundingBoxes" or "dataBuffer" not in node.fields:
         return
@@ -85,7 +85,7 @@ def raw_array(node: Node) -> None:
     node.note("data", "the boxes became an array in today's form")
 
 
-def training_modes(node: Node) -> None:
+def training_modes(node: JsonObject) -> None:
     """What `fit` did by itself in older releases."""
     if node.is_settings and (repeats := node.number("numIterations") or 1) > 1:
         message = f"DL4J made {repeats:g} updates on each batch, by `numIterations`; netconf makes one"
@@ -96,7 +96,7 @@ def training_modes(node: Node) -> None:
         node.note("backprop", "`backprop` was dropped: training always uses backpropagation")
 
 
-def retired_keys(node: Node) -> None:
+def retired_keys(node: JsonObject) -> None:
     if node.parent is None:
         node.drop(*_RETIRED_NETWORK_KEYS)
     elif node.is_settings:

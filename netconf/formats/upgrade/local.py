@@ -27,7 +27,7 @@ def order_bound(config: Configuration) -> Iterator[tuple[Link, JsonPath, Locally
 
 
 def with_images_transposed(config: Configuration) -> Configuration:
-    """The configuration's part of the change. The kernels are transposed where the weights are read."""
+    """A copy with each such layer's input and lengths transposed. Its kernels are transposed as they are read."""
     from netconf.builder.editing import replace_at  # it imports the builder and the checks
 
     for link, path, layer in order_bound(config):

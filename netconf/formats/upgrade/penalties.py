@@ -1,13 +1,13 @@
 """Penalties and dropout that older releases give as bare numbers."""
 
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 
 _REGULARIZATION = "org.nd4j.linalg.learning.regularization."
 _CONF = "org.deeplearning4j.nn.conf."
 FIXED = "org.nd4j.linalg.schedule.FixedSchedule"
 
 
-def coefficients(node: Node) -> None:
+def coefficients(node: JsonObject) -> None:
     """Up to 1.0.0-beta3. `l2` was added after the updater, with no learning rate: today's name for that is decay."""
     if not node.is_layer or "regularization" in node.fields or not {"l1", "l2"} & node.fields.keys():
         return
@@ -31,7 +31,7 @@ def coefficients(node: Node) -> None:
     node.drop("l1", "l2", "l1Bias", "l2Bias", "biasL1", "biasL2")
 
 
-def dropout_number(node: Node) -> None:
+def dropout_number(node: JsonObject) -> None:
     """Up to 0.9. The number is the share kept, except that 0 turns dropout off."""
     if not node.is_layer or "dropOut" not in node.fields or node.fields.get("idropout") is not None:
         return

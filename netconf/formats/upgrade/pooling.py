@@ -56,7 +56,7 @@ def _inner(node: Node) -> Node:
 
 
 def _affected(links: Sequence[Link]) -> Iterator[Link]:
-    """Zeros change no maximum of values that are never negative, such as those of a ReLU."""
+    """The max poolings that pad an input which may be negative. After a ReLU, say, zeros change no maximum."""
     never_negative: set[str] = set()
     for link in links:
         node, is_fed_so = _inner(link.node), never_negative.issuperset(link.inputs)

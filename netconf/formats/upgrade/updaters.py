@@ -5,7 +5,7 @@ from typing import Any
 
 from netconf.formats.order import order_of
 from netconf.formats.releases import Release
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 from netconf.network.base import ORDER_KEY
 
 _UPDATERS = "org.nd4j.linalg.learning.config."
@@ -31,14 +31,14 @@ _OLD_KEYS = (
 _TABLE_LENGTH = 1000
 
 
-def state_order(network: Node, release: Release) -> None:
-    """Up to 1.0.0-beta3, which keeps the order of beta2 for a file that it read from there."""
+def state_order(network: JsonObject, release: Release) -> None:
+    """Record the order of update of a file up to 1.0.0-beta3. That release keeps beta2's for files from beta2."""
     if release <= Release.BETA3 and network.fields.get(ORDER_KEY) is None:
         divides_last = network.fields.get("legacyBatchScaledL2") is True
         network.fields[ORDER_KEY] = order_of(Release.BETA2 if divides_last else release)
 
 
-def updater_by_name(node: Node) -> None:
+def updater_by_name(node: JsonObject) -> None:
     fields = node.fields
     named = isinstance(fields.get("updater"), str) and "iupdater" not in fields
     # 0.9 states both kinds. In a later file the old keys are slips, which the schemas report.
@@ -53,14 +53,14 @@ def updater_by_name(node: Node) -> None:
         node.drop(*_OLD_KEYS)
 
 
-def _convert(node: Node) -> None:
+def _convert(node: JsonObject) -> None:
     stated = node.fields.get("iupdater")
     updater = dict(stated) if isinstance(stated, dict) else _from_word(node)
     node.put("iupdater", updater)
-    kind = Node(updater).kind
+    kind = JsonObject(updater).kind
     if kind in ("NoOp", "AdaDelta"):
         return
-    inner = Node(updater, (*node.path, "iupdater"))
+    inner = JsonObject(updater, (*node.path, "iupdater"))
     momenta = _table(node, "momentumSchedule", "momentumAfter") or _table(inner, "momentumSchedule")
     if kind == "Nesterovs" and momenta:
         updater.pop("momentumSchedule", None)
@@ -81,7 +81,7 @@ def _convert(node: Node) -> None:
             node.warn("biasUpdater", message, "to train as 0.9 did, make it equal to `learningRate`")
 
 
-def _from_word(node: Node) -> dict[str, Any]:
+def _from_word(node: JsonObject) -> dict[str, Any]:
     word = str(node.fields["updater"] or "SGD").upper()
     if word not in _BY_NAME:
         raise node.wrong("updater", f"one of {', '.join(_BY_NAME)}")
@@ -93,12 +93,12 @@ def _from_word(node: Node) -> dict[str, Any]:
     return {"@class": _UPDATERS + kind} | {key: value for key, value in values.items() if value is not None}
 
 
-def _policy(node: Node) -> str:
+def _policy(node: JsonObject) -> str:
     settings = node.settings.fields
     return str(settings.get("learningRatePolicy") or ("Schedule" if settings.get("useSchedules") else "None"))
 
 
-def _rate(node: Node, rate: float) -> dict[str, Any]:
+def _rate(node: JsonObject, rate: float) -> dict[str, Any]:
     """An updater's keys for this starting rate, under the layer's policy."""
     policy = _policy(node)
     if policy == "Score":
@@ -118,7 +118,7 @@ def _rate(node: Node, rate: float) -> dict[str, Any]:
     return {"learningRate": "NaN", "learningRateSchedule": schedule}
 
 
-def _schedule(node: Node, policy: str, rate: float) -> dict[str, Any]:
+def _schedule(node: JsonObject, policy: str, rate: float) -> dict[str, Any]:
     def setting(key: str) -> float:
         value = node.settings.number(key)
         if value is None or not math.isfinite(value):
@@ -156,12 +156,12 @@ def _schedule(node: Node, policy: str, rate: float) -> dict[str, Any]:
 
 
 def _divisors(number: int) -> list[int]:
-    """Those above 1. They are exact up to a million."""
+    """The divisors above 1. The list is complete for numbers up to a million."""
     small = [factor for factor in range(1, _TABLE_LENGTH + 1) if number > 0 and number % factor == 0]
     return sorted({*small, *(number // factor for factor in small)} - {1})
 
 
-def _table(node: Node, *keys: str) -> dict[int, Any]:
+def _table(node: JsonObject, *keys: str) -> dict[int, Any]:
     key = next((key for key in keys if node.fields.get(key)), None)
     try:
         return {int(count): value for count, value in node.fields[key].items()} if key else {}
@@ -174,11 +174,11 @@ def _map_schedule(values: dict[int, Any]) -> dict[str, Any]:
     return {"@class": _SCHEDULES + "MapSchedule", "scheduleType": "ITERATION", "values": table}
 
 
-def momentum_table(node: Node) -> None:
+def momentum_table(node: JsonObject) -> None:
     """0.9's Nesterovs holds a table of momenta. Later releases still write the key, but do not read it."""
     for key in ("iupdater", "biasUpdater"):
         updater = node.fields.get(key)
-        if isinstance(updater, dict) and Node(updater).kind == "Nesterovs":
+        if isinstance(updater, dict) and JsonObject(updater).kind == "Nesterovs":
             table = updater.get("momentumSchedule")
             if table is None or (isinstance(table, dict) and "@class" not in table):
                 updater.pop("momentumSchedule", None)

@@ -5,7 +5,7 @@ import functools
 from netconf.activations import Activation
 from netconf.diagnostics.spelling import loose
 from netconf.distributions import Distribution
-from netconf.formats.tree import Node
+from netconf.formats.tree import JsonObject
 from netconf.layers import Layer
 from netconf.layers.reconstruction import Reconstruction
 from netconf.losses import Loss
@@ -29,7 +29,7 @@ _ROLES: dict[str, tuple[type[Tagged], tuple[str, ...]]] = {
 _IRREGULAR = {"ElementWiseMult": "ElementWiseMultiplication", "LossWrapper": "LossFunctionWrapper"}
 
 
-def unwrap(root: Node) -> None:
+def unwrap(root: JsonObject) -> None:
     classes = functools.cache(_classes)
     for node in root.outermost_first():
         role = _ACTIVATION if "activation" in node.role.lower() else _ROLES.get(node.role)

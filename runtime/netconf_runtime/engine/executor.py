@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from netconf.diagnostics import error
 from netconf.layers.params import Order
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.layers.base import Layer, Mask, Node, Pass, Run, Site, State, Vertex
@@ -37,9 +37,9 @@ class Stage(NamedTuple):
         if isinstance(self.node, Layer):
             try:
                 return self.node.forward(*inputs[0], self.params, state, run)
-            except Misfit as misfit:  # a length that only the data shows
-                message = f"{self.step.label} {misfit.problem}"
-                raise error(misfit.code, message, path=self.step.path, help=misfit.help) from None
+            except ShapeError as mismatch:  # a length that only the data shows
+                message = f"{self.step.label} {mismatch.problem}"
+                raise error(mismatch.code, message, path=self.step.path, help=mismatch.help) from None
         assert isinstance(self.node, Vertex)
         return self.node.join([x for x, _ in inputs], [mask for _, mask in inputs], self.params, state, run)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.plan import Input, Plan
 from netconf.shapes import InputType, Length, as_array, show
 from netconf_runtime.export.job import Job
@@ -23,7 +23,7 @@ def fits(plan: Plan, inputs: Types) -> bool:
     try:
         for step in plan.steps:
             types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
-    except Misfit:
+    except ShapeError:
         return False
     return True
 

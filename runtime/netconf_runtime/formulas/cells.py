@@ -19,25 +19,25 @@ Exprs = Sequence[Expr]
 def simple(layer: SimpleRnn, z: Exprs, state: Exprs, vectors: Exprs) -> Exprs:
     if not layer.has_layer_norm:
         return [activate(layer.activation, z[0])]
-    (recurrent, fresh), (gain, recurrent_gain, bias) = z, vectors
-    return [activate(layer.activation, standardize(fresh) * gain + standardize(recurrent) * recurrent_gain + bias)]
+    (recurrent, from_input), (gain, recurrent_gain, bias) = z, vectors
+    return [activate(layer.activation, standardize(from_input) * gain + standardize(recurrent) * recurrent_gain + bias)]
 
 
 def lstm(layer: BaseLSTM, z: Exprs, state: Exprs, peepholes: Exprs) -> Exprs:
-    candidate, forget, output, admit = z
+    candidate, forget_gate, output_gate, input_gate = z
     _, memory = state
     if peepholes:
-        forget, admit = forget + peepholes[0] * memory, admit + peepholes[2] * memory
-    kept = activate(layer.gate_activation, forget) * memory
-    memory = kept + activate(layer.gate_activation, admit) * activate(layer.activation, candidate)
+        forget_gate, input_gate = forget_gate + peepholes[0] * memory, input_gate + peepholes[2] * memory
+    kept = activate(layer.gate_activation, forget_gate) * memory
+    memory = kept + activate(layer.gate_activation, input_gate) * activate(layer.activation, candidate)
     if peepholes:
-        output = output + peepholes[1] * memory
-    return [activate(layer.gate_activation, output) * activate(layer.activation, memory), memory]
+        output_gate = output_gate + peepholes[1] * memory
+    return [activate(layer.gate_activation, output_gate) * activate(layer.activation, memory), memory]
 
 
 def gru(layer: GRU, z: Exprs, state: Exprs, vectors: Exprs) -> Exprs:
-    update, reset, recalled, fresh = z
-    candidate = activate(layer.activation, fresh + activate(layer.gate_activation, reset) * recalled)
+    update, reset, recurrent, from_input = z
+    candidate = activate(layer.activation, from_input + activate(layer.gate_activation, reset) * recurrent)
     return [candidate + activate(layer.gate_activation, update) * (state[0] - candidate)]
 
 

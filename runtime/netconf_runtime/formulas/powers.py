@@ -4,7 +4,7 @@ from netconf_runtime.formulas.expression import Expr, constant, exp, is_zero, lo
 
 
 def power(x: Expr, exponent: float) -> Expr:
-    """For `x` that is not negative. The slope at zero is taken as zero."""
+    """`x ** exponent`, for `x` that is not negative. The slope at zero is taken as zero."""
     if exponent == 1:
         return x
     y = _power(x, exponent)

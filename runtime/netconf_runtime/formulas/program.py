@@ -42,12 +42,12 @@ class Program:
 
     @cached_property
     def operations(self) -> Counter[str]:
-        """Those that are done for each element."""
+        """How often each operation is done for one element."""
         return Counter(step.op for step in self.instructions if step.level is Level.ELEMENT)
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:
-        """Of the inputs, and then of the outputs."""
+        """The levels of the inputs, and then of the outputs."""
         return (*self.inputs, *(output.level for output in self.outputs))
 
     @cached_property
@@ -87,7 +87,7 @@ class Recorder:
         return Expr("scalar", value=self._scalars - 1)
 
     def program(self, results: Sequence[Expr], levels: Sequence[Level] | None = None) -> Program:
-        """What computes `results`, each shared part once. They are written elementwise unless `levels` differ."""
+        """The program that computes `results`, each shared part once. `levels` are theirs, by default ELEMENT."""
         positions: dict[Instruction, int] = {}
         placed: dict[Expr, int] = {}
 

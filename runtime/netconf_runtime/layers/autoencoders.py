@@ -17,7 +17,7 @@ from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.pieces import Activator, affine, without_padding
 from netconf_runtime.layers.random import memory_positions
-from netconf_runtime.layers.reconstruction import Distribution, distribution
+from netconf_runtime.layers.reconstruction import ReconstructionLoss, distribution
 from netconf_runtime.layers.registry import implements
 
 Config = TypeVar("Config", bound=PretrainLayer)
@@ -55,9 +55,9 @@ def _dense(
 
 
 class Reconstructing(Layer[Config]):
-    """As an output of the plan that is run, which it is in pretraining, it has its reconstruction's loss."""
+    """An autoencoder. In pretraining it is the plan's output, and gives the loss of its reconstruction."""
 
-    distribution: Distribution
+    distribution: ReconstructionLoss
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         if self.site.is_output and run.training:
@@ -76,7 +76,7 @@ class Reconstructing(Layer[Config]):
     def reconstruct(self, x: Array, counted: Array, params: Params, run: Run) -> Pass:
         """The pass of pretraining. `counted` is a column with each row's weight."""
 
-    def surprise(self, x: Array, params: Params, run: Run, samples: int) -> Array:
+    def reconstruction_error(self, x: Array, params: Params, run: Run, samples: int) -> Array:
         """A column with the loss of each row's reconstruction. No row's depends on the others."""
         z, _ = self.decode(run.backend, self.encode(run.backend, x, params)[0], params)
         return self.distribution(run.backend, z, x, None)[0]
@@ -176,10 +176,10 @@ class Variational(Reconstructing[schema.VariationalAutoencoder]):
 
         return Pass(mean, None, backward, loss=loss.sum() + divergence.sum())
 
-    def surprise(self, x: Array, params: Params, run: Run, samples: int) -> Array:
+    def reconstruction_error(self, x: Array, params: Params, run: Run, samples: int) -> Array:
         """The mean over latent samples, for which every row gets the same noise. A plain loss needs none."""
         if not self.distribution.is_probabilistic:
-            return super().surprise(x, params, run, samples)
+            return super().reconstruction_error(x, params, run, samples)
         backend = run.backend
         mean, log_variance, _ = self._posterior(backend, x, params)
         total = backend.zeros((len(x), 1))

@@ -28,7 +28,7 @@ class Site:
     name: str
     label: str
     backend: Backend
-    """For constants. A pass computes with the back end of its `Run`."""
+    """The back end that holds the layer's constants. A pass computes with the back end of its `Run`."""
     input_types: tuple[InputType, ...]
     output_type: InputType
     input_order: Order
@@ -44,7 +44,7 @@ class Site:
 
 
 class Target(NamedTuple):
-    """A matrix of labels for an output of sequences has one label for each, which belongs at its last step."""
+    """An output's labels and their mask. If sequences get a matrix, each row is the label of a last step."""
 
     labels: Array
     mask: Mask
@@ -71,7 +71,7 @@ class Run:
     """Whether the loss is wanted."""
 
     def numbers(self, function: Callable[["Run"], Sequence[float]]) -> Scalars:
-        """What depends on the clock or the generator, in a form that a replay works out anew."""
+        """Scalars that depend on the iteration or the random generator. A replay calls `function` again for them."""
         return self.backend.numbers(lambda: function(self))
 
 
@@ -110,7 +110,7 @@ class Node(ABC, Generic[Config]):
         return self._is_replayable
 
     def end_epoch(self, params: Params) -> None:
-        """For a layer that sets a parameter by what it has seen in an epoch."""
+        """Called after each epoch, for a layer that sets a parameter by what it has seen."""
 
 
 class Layer(Node[Config]):

@@ -80,7 +80,7 @@ class Capsules(Layer[schema.CapsuleLayer]):
         votes = backend.contiguous(by_voter.transpose(1, 2, 0, 3))  # [example, output, input, dimension]
 
         def weighted_sum(shares: Array) -> Array:
-            """Of the votes, by shares that are [example, input, output]."""
+            """The sum of the votes, weighted by shares that are [example, input, output]."""
             total: Array = xp.matmul(backend.contiguous(shares.swapaxes(1, 2))[:, :, None], votes)
             return total[:, :, 0]
 

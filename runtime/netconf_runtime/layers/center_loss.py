@@ -5,7 +5,7 @@ from netconf_runtime.backend import Array
 from netconf_runtime.formulas.expression import Level, row_sum
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Mask, Pass, Run, State
-from netconf_runtime.layers.output import Output
+from netconf_runtime.layers.output import DenseOutput
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import without_padding
 from netconf_runtime.layers.registry import implements
@@ -15,7 +15,7 @@ _SPREAD = Formula(lambda offset, weight: weight / 2 * row_sum(offset * offset), 
 
 
 @implements(schema.CenterLossOutputLayer)
-class CenterLoss(Output):
+class CenterLoss(DenseOutput):
     """The centers' place in the gradient holds their update, a step towards the mean input of each class."""
 
     config: schema.CenterLossOutputLayer

@@ -9,7 +9,7 @@ from netconf.layers.convolution import BaseConvolution
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
-from netconf_runtime.layers.framing import Frame, Framer, masked_pass
+from netconf_runtime.layers.padding import Padder, Padding, masked_pass
 from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.pieces import Activator, added, affine, without_padding
 from netconf_runtime.layers.regions import Region, mask_of, output_places, regions_of
@@ -31,7 +31,7 @@ def _write_gradients(backend: Backend, kernel: Parameter, slopes: Array, bias: P
 class _Convolving(Layer[BaseConvolution]):
     def __init__(self, config: BaseConvolution, site: Site) -> None:
         super().__init__(config, site)
-        self._framer = Framer(config.window)
+        self._padder = Padder(config.window)
         self._activate = Activator(config.activation)
         self._density = site.gradient_density * (0.5 if self._activate.is_relu else 1)
 
@@ -47,28 +47,28 @@ class _Convolving(Layer[BaseConvolution]):
 @implements(schema.ConvolutionLayer, schema.Convolution2D, schema.Convolution3D)
 class Convolution(_Convolving, replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        frame = self._framer(run.backend, x.shape[:-1], mask)
-        return self._finish(run.backend, self._linear(run.backend, x, frame, params), frame.mask)
+        padding = self._padder(run.backend, x.shape[:-1], mask)
+        return self._finish(run.backend, self._linear(run.backend, x, padding, params), padding.mask)
 
-    def _linear(self, backend: Backend, x: Array, frame: Frame, params: Params) -> Linear:
-        return self._convolved(backend, x, frame, self._kernel(params), params.get("b"), by_channel=False)
+    def _linear(self, backend: Backend, x: Array, padding: Padding, params: Params) -> Linear:
+        return self._convolved(backend, x, padding, self._kernel(params), params.get("b"), by_channel=False)
 
     def _convolved(
-        self, backend: Backend, x: Array, frame: Frame, kernel: Parameter, bias: Parameter | None, by_channel: bool
+        self, backend: Backend, x: Array, padding: Padding, kernel: Parameter, bias: Parameter | None, by_channel: bool
     ) -> Linear:
-        sliding, windows = backend.sliding, frame.windows
+        sliding, windows = backend.sliding, padding.windows
         channels = (-1,) if by_channel else kernel.value.shape[-2:]
         weights = backend.contiguous(kernel.value).reshape(math.prod(windows.kernel), *channels)
 
         def backward(dz: Array) -> Array | None:
-            # Framing again is cheap, and keeping the frame would double the memory that the layer holds.
-            slopes = sliding.correlate(windows, frame.enter(x, 0), dz, by_channel, self._density)
+            # Padding again is cheap, and keeping the padded input would double the memory that the layer holds.
+            slopes = sliding.correlate(windows, padding.pad(x, 0), dz, by_channel, self._density)
             _write_gradients(backend, kernel, slopes, bias, dz)
             if not self.site.needs_input_gradient:
                 return None
-            return frame.leave(sliding.deconvolve(windows, dz, weights, self._density))
+            return padding.unpad(sliding.deconvolve(windows, dz, weights, self._density))
 
-        return sliding.convolve(windows, frame.enter(x, 0), weights, None if bias is None else bias.value), backward
+        return sliding.convolve(windows, padding.pad(x, 0), weights, None if bias is None else bias.value), backward
 
 
 @implements(schema.Convolution1DLayer, schema.Convolution1D)
@@ -79,35 +79,37 @@ class Convolution1D(Convolution, replayable=True):
         if not run.streaming:
             return super().forward(x, mask, params, state, run)
         backend = run.backend
-        if not self._framer.window.is_causal:
+        if not self._padder.window.is_causal:
             refuse_streaming(self.site, run, "is no causal convolution of stride 1")
-        frame = self._framer(backend, x.shape[:-1])
-        framed = frame.enter(x, 0) if state is None else backend.derive(backend.xp.concatenate, [state, x])
-        result = self._finish(backend, self._linear(backend, x, frame._replace(enter=lambda *_: framed), params), None)
-        return result._replace(state=backend.derive(backend.xp.copy, framed[len(x) :]))
+        padding = self._padder(backend, x.shape[:-1])
+        padded = padding.pad(x, 0) if state is None else backend.derive(backend.xp.concatenate, [state, x])
+        result = self._finish(backend, self._linear(backend, x, padding._replace(pad=lambda *_: padded), params), None)
+        return result._replace(state=backend.derive(backend.xp.copy, padded[len(x) :]))
 
 
 @implements(schema.DepthwiseConvolution2D)
 class Depthwise(Convolution):
-    def _linear(self, backend: Backend, x: Array, frame: Frame, params: Params) -> Linear:
-        return self._depthwise(backend, x, frame, self._kernel(params), params.get("b"))
+    def _linear(self, backend: Backend, x: Array, padding: Padding, params: Params) -> Linear:
+        return self._depthwise(backend, x, padding, self._kernel(params), params.get("b"))
 
-    def _depthwise(self, backend: Backend, x: Array, frame: Frame, kernel: Parameter, bias: Parameter | None) -> Linear:
+    def _depthwise(
+        self, backend: Backend, x: Array, padding: Padding, kernel: Parameter, bias: Parameter | None
+    ) -> Linear:
         multiplier = kernel.value.shape[-1]
         if multiplier == 1:
-            return self._convolved(backend, x, frame, kernel, bias, by_channel=True)
+            return self._convolved(backend, x, padding, kernel, bias, by_channel=True)
         backend.spoil_recording()
-        repeating = frame._replace(
-            enter=lambda x, fill: frame.enter(x.repeat(multiplier, axis=-1), fill),
-            leave=lambda dx: frame.leave(dx).reshape(*x.shape, multiplier).sum(axis=-1),
+        repeating = padding._replace(
+            pad=lambda x, fill: padding.pad(x.repeat(multiplier, axis=-1), fill),
+            unpad=lambda dx: padding.unpad(dx).reshape(*x.shape, multiplier).sum(axis=-1),
         )
         return self._convolved(backend, x, repeating, kernel, bias, by_channel=True)
 
 
 @implements(schema.SeparableConvolution2D)
 class Separable(Depthwise):
-    def _linear(self, backend: Backend, x: Array, frame: Frame, params: Params) -> Linear:
-        middle, to_input = self._depthwise(backend, x, frame, self._kernel(params), None)
+    def _linear(self, backend: Backend, x: Array, padding: Padding, params: Params) -> Linear:
+        middle, to_input = self._depthwise(backend, x, padding, self._kernel(params), None)
         pointwise = Parameter(*(array[:, :, 0, 0].T for array in params["pW"]))
         z, to_middle = affine(backend, middle, pointwise, params.get("b"), needs_input_gradient=True)
         return z, lambda dz: to_input(cast(Array, to_middle(dz)))
@@ -120,26 +122,26 @@ class Deconvolution(_Convolving, replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding, kernel, bias = run.backend, run.backend.sliding, self._kernel(params), params.get("b")
         places = output_places(self.config, x)
-        frame = self._framer(backend, places)
+        padding = self._padder(backend, places)
         x = without_padding(backend, x, mask)
         weights = backend.contiguous(kernel.value).reshape(-1, *kernel.value.shape[-2:])
-        z = frame.leave(sliding.deconvolve(frame.windows, x, weights))
+        z = padding.unpad(sliding.deconvolve(padding.windows, x, weights))
         if bias is not None:
             added(backend, z, bias.value, out=z)
 
         def backward(dz: Array) -> Array | None:
-            framed = frame.enter(dz, 0)
-            _write_gradients(backend, kernel, sliding.correlate(frame.windows, framed, x, by_channel=False), bias, dz)
+            padded = padding.pad(dz, 0)
+            _write_gradients(backend, kernel, sliding.correlate(padding.windows, padded, x, by_channel=False), bias, dz)
             if not self.site.needs_input_gradient:
                 return None
-            return without_padding(backend, sliding.convolve(frame.windows, framed, weights), mask)
+            return without_padding(backend, sliding.convolve(padding.windows, padded, weights), mask)
 
         return self._finish(backend, (z, backward), None if mask is None else self._spread(backend, mask, places))
 
     def _spread(self, backend: Backend, mask: Array, places: tuple[int, ...]) -> Array:
-        """Each place less in the input is one stride less in the output."""
+        """The output's mask: each masked place of the input shortens the output by one stride."""
         regions = []
-        for (axis, first, length), stride in zip(regions_of(backend, mask), self._framer.window.stride, strict=True):
+        for (axis, first, length), stride in zip(regions_of(backend, mask), self._padder.window.stride, strict=True):
             spread = places[axis] - (mask.shape[axis] - length) * stride
             regions.append(Region(axis, first * stride, spread * (length > 0)))
         return mask_of(backend, regions, places)

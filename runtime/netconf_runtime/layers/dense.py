@@ -67,7 +67,7 @@ class ElementWiseMultiplication(Layer[schema.ElementWiseMultiplicationLayer], re
 
 
 @implements(schema.ActivationLayer)
-class Activation(Layer[schema.ActivationLayer], replayable=True):
+class ActivationOnly(Layer[schema.ActivationLayer], replayable=True):
     def __init__(self, config: schema.ActivationLayer, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)
@@ -79,8 +79,8 @@ class Activation(Layer[schema.ActivationLayer], replayable=True):
 
 
 @implements(schema.DropoutLayer)
-class Dropout(Layer[schema.DropoutLayer], replayable=True):
-    """Nothing, but for the noise that every layer can have around it."""
+class NoiseOnly(Layer[schema.DropoutLayer], replayable=True):
+    """Passes its input on. The dropout is applied around it, as for any layer."""
 
     def __init__(self, config: schema.DropoutLayer, site: Site) -> None:
         super().__init__(config, site)

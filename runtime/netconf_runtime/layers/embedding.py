@@ -13,7 +13,7 @@ from netconf_runtime.layers.registry import implements
 
 
 @implements(schema.EmbeddingLayer, schema.EmbeddingSequenceLayer)
-class Embedding(Layer[BaseEmbedding], replayable=True):
+class Lookup(Layer[BaseEmbedding], replayable=True):
     def __init__(self, config: BaseEmbedding, site: Site) -> None:
         super().__init__(config, site)
         self._activate = Activator(config.activation)
@@ -39,7 +39,7 @@ class Embedding(Layer[BaseEmbedding], replayable=True):
         return Pass(without_padding(backend, y, mask), mask, backward, loss=fault)
 
     def _indices(self, x: Array, run: Run) -> tuple[Array, Array | None]:
-        """An update does not wait to hear of a wrong index. It gets a loss of NaN, and then looks for the cause."""
+        """The indices and, in an update, a loss that is NaN if one is out of range: a check would stall a GPU."""
         backend, xp, size = run.backend, run.backend.xp, self.config.n_in
         if x.shape[-1] > 1:  # one-hot
             return backend.derive(x.argmax, -1), None

@@ -12,16 +12,16 @@ from netconf_runtime.formulas.derivatives import gradients
 from netconf_runtime.formulas.expression import Expr, Level, exp, maximum, minimum, sqrt, where
 from netconf_runtime.formulas.program import Formula, Program, Recorder
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State, Target
-from netconf_runtime.layers.framing import masked_pass
 from netconf_runtime.layers.layout import to_outer
 from netconf_runtime.layers.objectives import objective
-from netconf_runtime.layers.output import Loss
+from netconf_runtime.layers.output import LossOnly
+from netconf_runtime.layers.padding import masked_pass
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import Activator, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.targets import target_of
 
-implements(schema.CnnLossLayer, schema.Cnn3DLossLayer)(Loss)
+implements(schema.CnnLossLayer, schema.Cnn3DLossLayer)(LossOnly)
 
 # The channels of a predicted box, and those of a label.
 _CENTRE, _SIZE, _CONFIDENCE, _CLASSES = slice(0, 2), slice(2, 4), slice(4, 5), slice(5, None)

@@ -7,7 +7,7 @@ from netconf.layers.local import LocallyConnected
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.backend.windows import Windows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
-from netconf_runtime.layers.framing import Framer
+from netconf_runtime.layers.padding import Padder
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import Activator, without_padding
 from netconf_runtime.layers.regions import extent_axes, require_whole
@@ -15,7 +15,7 @@ from netconf_runtime.layers.registry import implements
 
 
 @implements(schema.LocallyConnected1D, schema.LocallyConnected2D)
-class Local(Layer[LocallyConnected]):
+class UnsharedConvolution(Layer[LocallyConnected]):
     """Two oddities of DL4J decide what its trained weights mean, and so are kept.
 
     Dilation shrinks the output but leaves the taps adjacent. And the windows of an image are taken column by column
@@ -24,22 +24,22 @@ class Local(Layer[LocallyConnected]):
 
     def __init__(self, config: LocallyConnected, site: Site) -> None:
         super().__init__(config, site)
-        self._framer = Framer(config.window)
+        self._padder = Padder(config.window)
         self._activate = Activator(config.activation)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, weights, bias = run.backend, params["W"], params.get("b")
-        frame = self._framer(backend, x.shape[:-1])
-        rows = backend.xp.asarray(_rows(frame.windows))
-        framed = frame.enter(without_padding(backend, x, mask), 0)
-        patches = as_rows(framed)[rows].swapaxes(2, 3).reshape(*rows.shape[:2], -1)
+        padding = self._padder(backend, x.shape[:-1])
+        rows = backend.xp.asarray(_rows(padding.windows))
+        padded = padding.pad(without_padding(backend, x, mask), 0)
+        patches = as_rows(padded)[rows].swapaxes(2, 3).reshape(*rows.shape[:2], -1)
         products = backend.empty((*rows.shape[:2], self.config.n_out))
         for patch, matrix, product in zip(patches, weights.value, products, strict=True):
             backend.matmul(patch, matrix, product, bias=None if bias is None else bias.value)
         y, to_products = self._activate(backend, products)
-        seen = None if mask is None else frame.enter(mask, 0).ravel()[rows].max(axis=2, keepdims=True)
-        places = frame.windows.counts
+        seen = None if mask is None else padding.pad(mask, 0).ravel()[rows].max(axis=2, keepdims=True)
+        places = padding.windows.counts
 
         def backward(dy: Array) -> Array | None:
             dy = dy if x.ndim == products.ndim else dy.reshape(len(x), len(rows), -1).swapaxes(0, 1)
@@ -50,11 +50,11 @@ class Local(Layer[LocallyConnected]):
                 backend.sum_rows(as_rows(dz), bias.gradient)
             if not self.site.needs_input_gradient:
                 return None
-            dx = backend.zeros(framed.shape)
+            dx = backend.zeros(padded.shape)
             for place, slopes, matrix in zip(rows, dz, weights.value, strict=True):
                 patch = backend.matmul(slopes, matrix.T)
                 as_rows(dx)[place] += patch.reshape(len(patch), x.shape[-1], -1).swapaxes(1, 2)
-            return without_padding(backend, frame.leave(dx), mask)
+            return without_padding(backend, padding.unpad(dx), mask)
 
         mask_after = mask if seen is None or places == x.shape[:-1] else _in_place(backend, seen, places)
         return Pass(_in_place(backend, without_padding(backend, y, seen), places), mask_after, backward)
@@ -70,5 +70,5 @@ def _rows(windows: Windows) -> Array:
 
 
 def _in_place(backend: Backend, values: Array, places: tuple[int, ...]) -> Array:
-    """From [position, example, channel], which is how a sequence lies already."""
+    """Turn [position, example, channel] into the inner layout, which for a sequence it is already."""
     return values if len(places) == 2 else backend.contiguous(values.swapaxes(0, 1)).reshape(*places, -1)

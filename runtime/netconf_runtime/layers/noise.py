@@ -17,7 +17,7 @@ from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.random import memory_positions, parameter_positions
 
 
-def _disturbed(noise: kind.InputNoise, x: Expr, draw: Expr, setting: Expr) -> Expr:
+def _with_noise(noise: kind.InputNoise, x: Expr, draw: Expr, setting: Expr) -> Expr:
     match noise:
         case kind.AlphaDropout(alpha=alpha, lambda_=scale):
             floor, kept = -alpha * scale, setting
@@ -43,10 +43,10 @@ class Noisy(Layer[Any]):
         return not training and self.inner.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        return (self.disturbed if run.training else self.inner.forward)(x, mask, params, state, run)
+        return (self.noisy if run.training else self.inner.forward)(x, mask, params, state, run)
 
     @abstractmethod
-    def disturbed(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass: ...
+    def noisy(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass: ...
 
     def end_epoch(self, params: Params) -> None:
         self.inner.end_epoch(params)
@@ -56,7 +56,7 @@ class NoisyInput(Noisy):
     def __init__(self, config: Any, site: Site, inner: Layer[Any]) -> None:
         super().__init__(config, site, inner)
         self._noise: kind.InputNoise = config.dropout
-        self._formula = Formula(functools.partial(_disturbed, self._noise), Level.ELEMENT, Level.ELEMENT, Level.SCALAR)
+        self._formula = Formula(functools.partial(_with_noise, self._noise), Level.ELEMENT, Level.ELEMENT, Level.SCALAR)
         self._axes = outer_axes(site.input_types[0])[:: 1 if site.input_order == "C" else -1]
         if isinstance(config, RnnOutputLayer):  # DL4J first makes its steps the rows of a column-major matrix
             self._axes = (2, 0, 1)
@@ -65,10 +65,10 @@ class NoisyInput(Noisy):
     def can_replay(self, training: bool) -> bool:
         return (not training or isinstance(self._noise, kind.KeepingDropout)) and self.inner.can_replay(training)
 
-    def disturbed(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+    def noisy(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         draws, scalars = self._draw(x.shape, run), run.numbers(self._setting)
-        (disturbed,) = run.backend.apply(self._formula.forward, x, draws, scalars=scalars)
-        inner = self.inner.forward(disturbed, mask, params, state, run)
+        (noisy,) = run.backend.apply(self._formula.forward, x, draws, scalars=scalars)
+        inner = self.inner.forward(noisy, mask, params, state, run)
 
         def backward(dy: Array) -> Array | None:
             dx = inner.backward(dy)
@@ -104,19 +104,20 @@ class NoisyWeights(Noisy):
         biases = self._noise.apply_to_biases if isinstance(self._noise, kind.DropConnect) else self._noise.apply_to_bias
         self._specs = [spec for spec in config.params() if spec.role == "weight" or (biases and spec.role == "bias")]
 
-    def disturbed(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+    def noisy(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         is_added = isinstance(self._noise, kind.WeightNoise) and self._noise.additive
         draws = {spec.name: self._draw(spec, run) for spec in self._specs}
-        disturbed = dict(params)
+        noisy = dict(params)
         for name, draw in draws.items():
             value, gradient = params[name]
-            disturbed[name] = Parameter(value + draw if is_added else value * draw, gradient)
-        inner = self.inner.forward(x, mask, disturbed, state, run)
+            noisy[name] = Parameter(value + draw if is_added else value * draw, gradient)
+        inner = self.inner.forward(x, mask, noisy, state, run)
 
         def backward(dy: Array) -> Any:
             dx = inner.backward(dy)
-            for name, draw in () if is_added else draws.items():
-                params[name].gradient[...] *= draw
+            if not is_added:
+                for name, draw in draws.items():
+                    params[name].gradient[...] *= draw
             return dx
 
         return inner._replace(backward=backward)

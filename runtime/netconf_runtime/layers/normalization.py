@@ -42,7 +42,7 @@ _VALUES = _ByChannel(lambda x: [x])
 _SQUARES = _ByChannel(lambda x, mean: [(x - mean) * (x - mean)])
 _NORMALIZED = _ByChannel(lambda x, mean, scale, shift: [(x - mean) * scale + shift])
 _SLOPES = _ByChannel(lambda x, dy, mean: [dy, dy * (x - mean)])
-_INPUT_SLOPE = _ByChannel(lambda x, dy, mean, scale, offset, tilt: [(dy - offset - (x - mean) * tilt) * scale])
+_INPUT_SLOPE = _ByChannel(lambda x, dy, mean, scale, offset, slope: [(dy - offset - (x - mean) * slope) * scale])
 
 
 def _places(backend: Backend, mask: Array) -> Array:
@@ -75,12 +75,12 @@ class BatchNormalization(Layer[schema.BatchNormalization], replayable=True):
         def backward(dy: Array) -> Array | None:
             sums = _SLOPES(backend.totals, mask, x, dy, mean)
             inputs = [*sums, precision, mean, variance, *(each.value for each in running), count]
-            offset, tilt = backend.empty(mean.shape), backend.empty(mean.shape)
-            outputs = [offset, tilt, *(each.gradient for each in (gamma, beta, *running))]
+            offset, slope = backend.empty(mean.shape), backend.empty(mean.shape)
+            outputs = [offset, slope, *(each.gradient for each in (gamma, beta, *running))]
             backend.map(_vector_slopes(config.use_log_std), inputs, outputs, [is_own, config.decay, 1 - config.decay])
             if not self.site.needs_input_gradient:
                 return None
-            return _INPUT_SLOPE(backend.apply, mask, x, dy, mean, scale, offset, tilt)[0]
+            return _INPUT_SLOPE(backend.apply, mask, x, dy, mean, scale, offset, slope)[0]
 
         return Pass(_NORMALIZED(backend.apply, mask, x, mean, scale, beta.value)[0], mask, backward)
 

@@ -52,7 +52,7 @@ class Head:
 
 
 @implements(schema.OutputLayer, schema.RnnOutputLayer)
-class Output(Layer[BaseOutputLayer]):
+class DenseOutput(Layer[BaseOutputLayer]):
     def __init__(self, config: BaseOutputLayer, site: Site) -> None:
         super().__init__(config, site)
         self._head = Head(config, site)
@@ -66,7 +66,7 @@ class Output(Layer[BaseOutputLayer]):
 
 
 @implements(schema.LossLayer, schema.RnnLossLayer)
-class Loss(Layer[BaseLossLayer]):
+class LossOnly(Layer[BaseLossLayer]):
     def __init__(self, config: BaseLossLayer, site: Site) -> None:
         super().__init__(config, site)
         self._head = Head(config, site)

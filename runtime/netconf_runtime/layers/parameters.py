@@ -49,8 +49,8 @@ def initial_values(plan: Plan, dtype: np.dtype[np.generic], random: Generator) -
                 case Identity(scale=scale):
                     view(flat, param)[...] = _identity(param.shape) * (1.0 if scale is None else scale)
                 case initializer:
-                    law = initializer.law(*param.fans, param.shape)
-                    view(flat, param)[...] = random.sample(host, law, parameter_positions(host, param))
+                    distribution = initializer.draws_from(*param.fans, param.shape)
+                    view(flat, param)[...] = random.sample(host, distribution, parameter_positions(host, param))
     return flat
 
 

@@ -47,7 +47,7 @@ class Activator:
         return backend.apply(formula.forward, z)[0], lambda dy: backend.apply(formula.backward, z, dy)[0]
 
     def consuming(self, backend: Backend, z: Array) -> tuple[Array, Callable[[Array], Array]]:
-        """For a `z` that nothing else needs. ReLU has the same slope at its result, and so may overwrite it."""
+        """Activate a `z` that nothing else needs. ReLU does so in place, since its result gives the same slope."""
         if not (self.is_relu and (formula := self._formula)):
             return self(backend, z)
         backend.map(formula.forward, [z], [z])
@@ -55,7 +55,7 @@ class Activator:
 
 
 def added(backend: Backend, a: Array, b: Array, out: Array | None = None) -> Array:
-    """`b` has the shape of `a`, or is a vector for each of its rows."""
+    """`a + b`, where `b` has the shape of `a` or of one of its rows."""
     out = backend.empty(a.shape) if out is None else out
     backend.map(_SUM.forward, [a, b], [out])
     return out

@@ -17,7 +17,7 @@ from netconf_runtime.formulas.expression import Level, is_zero, where
 from netconf_runtime.formulas.powers import power
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
-from netconf_runtime.layers.framing import Frame, Framer, masked_pass
+from netconf_runtime.layers.padding import Padder, Padding, masked_pass
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.regions import extent_of, require_whole
 from netconf_runtime.layers.registry import implements
@@ -38,21 +38,21 @@ class _Pooler:
         self._raise = Formula(lambda x: power(abs(x), pnorm))
         self._root = Formula(lambda total: power(total, 1 / pnorm))
 
-    def __call__(self, backend: Backend, x: Array, frame: Frame, has_gaps: bool) -> Pooled:
+    def __call__(self, backend: Backend, x: Array, padding: Padding, has_gaps: bool) -> Pooled:
         match self._kind:
             case "SUM":
-                return _sum(backend, x, frame, 1)
+                return _sum(backend, x, padding, 1)
             case "PNORM":
-                return self._norm(backend, x, frame)
+                return self._norm(backend, x, padding)
             case "AVG" if self._counts_padding or not has_gaps:
-                return _sum(backend, x, frame, 1 / math.prod(frame.windows.kernel))
+                return _sum(backend, x, padding, 1 / math.prod(padding.windows.kernel))
             case "AVG":
-                return _by_count(backend, _SHARE, _sum(backend, x, frame, 1), x, frame)
-        pooled = _maximum(backend, x, frame)
-        return _by_count(backend, _UNLESS_EMPTY, pooled, x, frame) if has_gaps else pooled
+                return _by_count(backend, _SHARE, _sum(backend, x, padding, 1), x, padding)
+        pooled = _maximum(backend, x, padding)
+        return _by_count(backend, _UNLESS_EMPTY, pooled, x, padding) if has_gaps else pooled
 
-    def _norm(self, backend: Backend, x: Array, frame: Frame) -> Pooled:
-        total, to_powers = _sum(backend, backend.apply(self._raise.forward, x)[0], frame, 1)
+    def _norm(self, backend: Backend, x: Array, padding: Padding) -> Pooled:
+        total, to_powers = _sum(backend, backend.apply(self._raise.forward, x)[0], padding, 1)
 
         def backward(dy: Array) -> Array:
             (d_total,) = backend.apply(self._root.backward, total, dy)
@@ -61,23 +61,23 @@ class _Pooler:
         return backend.apply(self._root.forward, total)[0], backward
 
 
-def _sum(backend: Backend, x: Array, frame: Frame, weight: float) -> Pooled:
-    sliding, windows = backend.sliding, frame.windows
+def _sum(backend: Backend, x: Array, padding: Padding, weight: float) -> Pooled:
+    sliding, windows = backend.sliding, padding.windows
     weights = backend.xp.full((math.prod(windows.kernel), x.shape[-1]), weight, backend.dtype)
-    y = sliding.convolve(windows, frame.enter(x, 0), weights)
-    return y, lambda dy: frame.leave(sliding.deconvolve(windows, dy, weights))
+    y = sliding.convolve(windows, padding.pad(x, 0), weights)
+    return y, lambda dy: padding.unpad(sliding.deconvolve(windows, dy, weights))
 
 
-def _maximum(backend: Backend, x: Array, frame: Frame) -> Pooled:
-    sliding, windows = backend.sliding, frame.windows
-    y = sliding.maximum(windows, frame.enter(x, -math.inf))
-    return y, lambda dy: frame.leave(sliding.maximum_gradient(windows, frame.enter(x, -math.inf), y, dy))
+def _maximum(backend: Backend, x: Array, padding: Padding) -> Pooled:
+    sliding, windows = backend.sliding, padding.windows
+    y = sliding.maximum(windows, padding.pad(x, -math.inf))
+    return y, lambda dy: padding.unpad(sliding.maximum_gradient(windows, padding.pad(x, -math.inf), y, dy))
 
 
-def _by_count(backend: Backend, formula: Formula, pooled: Pooled, x: Array, frame: Frame) -> Pooled:
+def _by_count(backend: Backend, formula: Formula, pooled: Pooled, x: Array, padding: Padding) -> Pooled:
     """Apply a formula that is linear in the result, and takes the number of real places in each window."""
     y, to_input = pooled
-    counts, _ = _sum(backend, backend.xp.ones((*x.shape[:-1], 1), backend.dtype), frame, 1)
+    counts, _ = _sum(backend, backend.xp.ones((*x.shape[:-1], 1), backend.dtype), padding, 1)
     return backend.apply(formula.forward, y, counts)[0], lambda dy: to_input(
         backend.apply(formula.forward, dy, counts)[0]
     )
@@ -89,17 +89,17 @@ class Subsampling(Layer[BaseSubsampling], replayable=True):
     def __init__(self, config: BaseSubsampling, site: Site) -> None:
         super().__init__(config, site)
         window = config.window
-        self._framer = Framer(window)
+        self._padder = Padder(window)
         never_empty = max(window.dilation) == 1 and all(map(operator.lt, window.padding, window.kernel))
         self._ignores_padding = config.pooling_type == "MAX" and never_empty
         self._pool = _Pooler(config.reduction, getattr(config, "pnorm", 0), config.counts_padding)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
-        backend, frame = run.backend, self._framer(run.backend, x.shape[:-1], mask)
-        is_padded = frame.windows.places != x.shape[:-1] and not self._ignores_padding
-        y, to_input = self._pool(backend, x, frame, has_gaps=mask is not None or is_padded)
-        return masked_pass(backend, y, frame.mask, to_input)
+        backend, padding = run.backend, self._padder(run.backend, x.shape[:-1], mask)
+        is_padded = padding.windows.places != x.shape[:-1] and not self._ignores_padding
+        y, to_input = self._pool(backend, x, padding, has_gaps=mask is not None or is_padded)
+        return masked_pass(backend, y, padding.mask, to_input)
 
 
 @implements(schema.GlobalPoolingLayer)
@@ -108,21 +108,21 @@ class GlobalPooling(Layer[schema.GlobalPoolingLayer], replayable=True):
         super().__init__(config, site)
         _require_whole_extent(config, site)
         self._pool = _Pooler(config.pooling_type, config.pnorm)
-        self._framer = functools.lru_cache(maxsize=4)(_whole)
+        self._padder = functools.lru_cache(maxsize=4)(_whole)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend = run.backend
-        frame = self._framer(extent_of(x))(backend, x.shape[:-1])
+        padding = self._padder(extent_of(x))(backend, x.shape[:-1])
         mask_after = None
         if mask is not None:
-            frame = frame._replace(
-                enter=lambda values, fill: backend.apply(_FILLED.forward, values, mask, scalars=[fill])[0],
-                leave=lambda dx: backend.apply(_FILLED.forward, dx, mask, scalars=[0])[0],
+            padding = padding._replace(
+                pad=lambda values, fill: backend.apply(_FILLED.forward, values, mask, scalars=[fill])[0],
+                unpad=lambda dx: backend.apply(_FILLED.forward, dx, mask, scalars=[0])[0],
             )
             if x.ndim > 3:  # images may be the steps of sequences, and wholly masked
-                mask_after = backend.sliding.maximum(frame.windows, mask)
-        y, to_input = self._pool(backend, x, frame, mask is not None)
+                mask_after = backend.sliding.maximum(padding.windows, mask)
+        y, to_input = self._pool(backend, x, padding, mask is not None)
         if not isinstance(self.site.output_type, FeedForward):
             return Pass(y, mask_after, to_input)
         return Pass(
@@ -148,9 +148,9 @@ def gradient_densities(plan: Plan) -> dict[str, float]:
     return densities
 
 
-def _whole(extent: tuple[int, ...]) -> Framer:
+def _whole(extent: tuple[int, ...]) -> Padder:
     ones = (1,) * len(extent)
-    return Framer(Window(extent, ones, (0,) * len(extent), ones, "Truncate"))
+    return Padder(Window(extent, ones, (0,) * len(extent), ones, "Truncate"))
 
 
 def _require_whole_extent(config: schema.GlobalPoolingLayer, site: Site) -> None:

@@ -13,7 +13,7 @@ _LEAKY = Formula(lambda x, slope: where(x < 0, slope * x, x), Level.ELEMENT, Lev
 
 
 @implements(schema.PReLULayer)
-class PReLU(Layer[schema.PReLULayer]):
+class ParametricReLU(Layer[schema.PReLULayer]):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend = run.backend
         slopes, gradient = (to_inner(array[None], self.site.output_type) for array in params["W"])

@@ -64,7 +64,7 @@ class Unflatten(_Reshaping, replayable=True):
 
 @implements(*keras.REARRANGING)
 class Rearrange(Layer[keras.Rearranging]):
-    """The places change, so a mask is spent on zeroing the input."""
+    """Permutes and reshapes. No mask fits the result, so masked places are set to zero first."""
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, (source,), target = run.backend, self.site.input_types, self.site.output_type

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from netconf import distributions as law
+from netconf import distributions
 from netconf.layers.params import ParamSpec
 from netconf_runtime.backend import Array, Backend
 
@@ -49,25 +49,25 @@ class Generator:
     def normal(self, backend: Backend, positions: Array) -> Array:
         return _box_muller(backend, self.take_key(positions.size), positions)
 
-    def sample(self, backend: Backend, distribution: law.Distribution, positions: Array) -> Array:
+    def sample(self, backend: Backend, distribution: distributions.Distribution, positions: Array) -> Array:
         xp = backend.xp
         match distribution:
-            case law.ConstantDistribution(value=value):
+            case distributions.ConstantDistribution(value=value):
                 return backend.asarray(xp.full(positions.shape, value, backend.dtype))
-            case law.UniformDistribution(lower=lower, upper=upper):
+            case distributions.UniformDistribution(lower=lower, upper=upper):
                 return backend.asarray(lower + self.uniform(backend, positions) * (upper - lower))
-            case law.NormalDistribution(mean=mean, std=std):
+            case distributions.NormalDistribution(mean=mean, std=std):
                 return self.normal(backend, positions) * std + mean
-            case law.LogNormalDistribution(mean=mean, std=std):
+            case distributions.LogNormalDistribution(mean=mean, std=std):
                 return backend.asarray(xp.exp(self.normal(backend, positions) * std + mean))
-            case law.TruncatedNormalDistribution(mean=mean, std=std):
+            case distributions.TruncatedNormalDistribution(mean=mean, std=std):
                 return self._truncated_normal(backend, positions) * std + mean
-            case law.BinomialDistribution(number_of_trials=trials, probability_of_success=chance):
+            case distributions.BinomialDistribution(number_of_trials=trials, probability_of_success=chance):
                 successes = backend.zeros(positions.shape)
                 for _ in range(trials):
                     successes += self.uniform(backend, positions) < chance
                 return successes
-            case law.OrthogonalDistribution(gain=gain):
+            case distributions.OrthogonalDistribution(gain=gain):
                 rows = self.normal(backend, positions).reshape(len(positions), -1)
                 left, _, right = xp.linalg.svd(rows, full_matrices=False)
                 return backend.asarray(gain * (left @ right)).reshape(positions.shape)

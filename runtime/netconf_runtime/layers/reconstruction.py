@@ -18,7 +18,7 @@ from netconf_runtime.layers.objectives import Objective, objective
 from netconf_runtime.layers.pieces import Activator, without_padding
 
 
-class Distribution(Objective):
+class ReconstructionLoss(Objective):
     """Its loss is the negative logarithm of each row's probability, unless it is a plain loss."""
 
     is_probabilistic = True
@@ -28,7 +28,7 @@ class Distribution(Objective):
         """The data that the decoder's output `z` stands for."""
 
 
-def distribution(config: kind.Reconstruction, backend: Backend) -> Distribution:
+def distribution(config: kind.Reconstruction, backend: Backend) -> ReconstructionLoss:
     match config:
         case kind.LossFunctionWrapper():
             return _PlainLoss(config, backend)
@@ -43,18 +43,20 @@ def distribution(config: kind.Reconstruction, backend: Backend) -> Distribution:
     raise NotImplementedError(f"{type(config).__name__} is no reconstruction distribution")
 
 
-class _Law(Distribution):
-    """One that treats each column alone. The decoder gives all values of its first parameter, then of the next."""
+class _Likelihood(ReconstructionLoss):
+    """A distribution of each column alone. The decoder gives all values of its first parameter, then of the next."""
 
     parameters = 1
 
     def __init__(self, activation: Activation) -> None:
         self._activate = Activator(activation)
         levels = [Level.ELEMENT] * (self.parameters + 1)
-        self._formula = Formula(lambda *a: row_sum(self.surprise(*a)), *levels, differentiated=self.parameters)
+        self._formula = Formula(
+            lambda *a: row_sum(self.negative_log_likelihood(*a)), *levels, differentiated=self.parameters
+        )
 
     @abstractmethod
-    def surprise(self, *parameters_and_data: Expr) -> Expr: ...
+    def negative_log_likelihood(self, *parameters_and_data: Expr) -> Expr: ...
 
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
         y, to_z = self._activate(backend, z)
@@ -68,16 +70,16 @@ class _Law(Distribution):
         return self._activate(backend, z[:, : z.shape[1] // self.parameters])[0]
 
 
-class _Gaussian(_Law):
+class _Gaussian(_Likelihood):
     parameters = 2
 
-    def surprise(self, *parameters_and_data: Expr) -> Expr:
+    def negative_log_likelihood(self, *parameters_and_data: Expr) -> Expr:
         mean, log_variance, x = parameters_and_data
         return (math.log(2 * math.pi) + log_variance + (x - mean) * (x - mean) * exp(-log_variance)) / 2
 
 
-class _Exponential(_Law):
-    def surprise(self, *parameters_and_data: Expr) -> Expr:
+class _Exponential(_Likelihood):
+    def negative_log_likelihood(self, *parameters_and_data: Expr) -> Expr:
         log_rate, x = parameters_and_data
         return exp(log_rate) * x - log_rate
 
@@ -85,7 +87,7 @@ class _Exponential(_Law):
         return backend.asarray(backend.xp.exp(-super().mean(backend, z)))
 
 
-class _Bernoulli(_Law):
+class _Bernoulli(_Likelihood):
     """Works on the value before the activation, so that a sigmoid's logarithm is exact however sure it is."""
 
     def __init__(self, activation: Activation) -> None:
@@ -93,7 +95,7 @@ class _Bernoulli(_Law):
         self._activation = activation
         self._probability = Activator(activation)
 
-    def surprise(self, *parameters_and_data: Expr) -> Expr:
+    def negative_log_likelihood(self, *parameters_and_data: Expr) -> Expr:
         z, x = parameters_and_data
         if isinstance(self._activation, Sigmoid):
             return softplus(z) - x * z
@@ -103,7 +105,7 @@ class _Bernoulli(_Law):
         return self._probability(backend, z)[0]
 
 
-class _PlainLoss(Distribution):
+class _PlainLoss(ReconstructionLoss):
     is_probabilistic = False
 
     def __init__(self, config: kind.LossFunctionWrapper, backend: Backend) -> None:
@@ -117,7 +119,7 @@ class _PlainLoss(Distribution):
         return self._activate(backend, z)[0]
 
 
-class _Composite(Distribution):
+class _Composite(ReconstructionLoss):
     def __init__(self, config: kind.CompositeReconstructionDistribution, backend: Backend) -> None:
         self._parts = [distribution(part, backend) for part in config.distributions]
         counts = [part.parameter_count(size) for part, size in zip(config.distributions, config.sizes, strict=True)]

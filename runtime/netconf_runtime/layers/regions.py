@@ -64,6 +64,6 @@ def mask_of(backend: Backend, regions: Sequence[Region], places: Sequence[int]) 
 
 
 def require_whole(x: Array, site: Site, run: Run) -> None:
-    """For a layer whose result on a piece of a sequence is no piece of its result on the whole."""
+    """Refuse to stream a sequence through a layer that needs all of its steps at once."""
     if x.ndim == _SEQUENCE_RANK:
         refuse_streaming(site, run, "works across steps")

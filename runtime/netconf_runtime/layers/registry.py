@@ -42,7 +42,7 @@ def build(config: Any, site: Site) -> Node[Any]:
 
 
 def build_layer(config: Any, site: Site) -> Layer[Any]:
-    """For a wrapper's inner layer."""
+    """`build`, for a node with one input, such as a wrapper's inner layer."""
     layer = build(config, site)
     assert isinstance(layer, Layer)
     return layer

@@ -143,7 +143,7 @@ class Autoencoder:
         if samples < 1:
             raise error("N443", f"cannot average over {samples} samples", help="take at least one")
         backend, (received, mask), run = self._received(x, feature_mask)
-        rows = without_padding(backend, self._layer.surprise(received, self._params, run, samples), mask)
+        rows = without_padding(backend, self._layer.reconstruction_error(received, self._params, run, samples), mask)
         # Where the rows are the steps of sequences, an example's score is their mean.
         steps = len(rows) // run.examples if mask is None else mask.reshape(-1, run.examples).sum(axis=0).clip(1)
         return backend.to_numpy(rows.reshape(-1, run.examples).sum(axis=0) / steps)

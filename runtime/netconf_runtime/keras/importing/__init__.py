@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from netconf.diagnostics import Diagnostic, NetconfError, error, raise_errors
 from netconf.layers.output import BaseLossLayer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.shapes import FeedForward, Recurrent, product
 from netconf_runtime.backend import BackendName
 from netconf_runtime.keras.correspondence import activations
@@ -102,7 +102,7 @@ def _tensors(draft: Draft) -> dict[str, Tensor]:
                     draft.trains_differently(f"each use of `{call.places[-1].name}` gets its own copy of the weights")
         except NetconfError:
             raise
-        except (Unsupported, Misfit) as fault:
+        except (Unsupported, ShapeError) as fault:
             remedy = fault.help if isinstance(fault, Unsupported) else "replace the layer in Keras"
             faults.append(Diagnostic("N805", "error", f"cannot import {call.label}: it {fault.problem}", help=remedy))
         except MALFORMED as problem:

@@ -75,7 +75,7 @@ class Draft:
         )
 
     def add(self, name: str, node: layers.Layer | Vertex, *inputs: Tensor, fill: Filling | None = None) -> Tensor:
-        """Raises Misfit. The result is padded as the first input is, but no longer marked."""
+        """Raises ShapeError. The result is padded as the first input is, but no longer marked."""
         name = self._unused(name)
         kinds = [each.kind for each in inputs]
         preprocessor = None

@@ -44,7 +44,7 @@ def _cleared(backend: Backend, xs: Sequence[Array], masks: Sequence[Mask]) -> li
 
 
 def _union(backend: Backend, masks: Sequence[Mask]) -> Mask:
-    """A place counts if it does in any input."""
+    """The mask of the places that at least one input leaves unmasked."""
     given = [mask for mask in masks if mask is not None]
     if not given or len(given) < len(masks):
         return None

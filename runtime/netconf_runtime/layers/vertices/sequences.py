@@ -30,7 +30,7 @@ class LastStep(Layer[schema.LastTimeStepVertex], replayable=True):
 
 @implements(schema.ReverseTimeSeriesVertex)
 class Reverse(Layer[schema.ReverseTimeSeriesVertex]):
-    """The padding stays where it is."""
+    """Reverses the steps that are not masked. The padding stays where it is."""
 
     output_order = "F"
 

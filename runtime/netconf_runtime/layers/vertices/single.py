@@ -114,7 +114,7 @@ class Reshape(Layer[schema.ReshapeVertex]):
         return Pass(y, None if mask is None else self._mask_for(backend, y, to_outer(mask, source)), backward)
 
     def _mask_for(self, backend: Backend, y: Array, mask: Array) -> Mask:
-        """The mask is kept where there are as many places as before, and is otherwise spent on zeroing the input."""
+        """The reshaped mask, or None if the output has another number of places than the input."""
         if mask.size != y.size // y.shape[-1]:
             return None
         if isinstance(self.site.output_type, Recurrent):

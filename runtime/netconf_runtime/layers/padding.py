@@ -33,11 +33,11 @@ def _part(margins: Margins, sign: int) -> Margins:
     return [(max(sign * before, 0), max(sign * after, 0)) for before, after in margins]
 
 
-def padded(backend: Backend, x: Array, margins: Margins, fill: float = 0.0) -> Array:
+def pad(backend: Backend, x: Array, margins: Margins, fill: float = 0.0) -> Array:
     if not any(map(any, margins)):
         return x
     if min(map(min, margins)) < 0:
-        return padded(backend, cropped(backend, x, _part(margins, -1)), _part(margins, 1), fill)
+        return pad(backend, crop(backend, x, _part(margins, -1)), _part(margins, 1), fill)
     extent = [length + sum(margin) for length, margin in zip(extent_of(x), margins, strict=True)]
     y = backend.empty((*with_extent(x.shape[:-1], extent), x.shape[-1]))
     inside = y
@@ -50,55 +50,59 @@ def padded(backend: Backend, x: Array, margins: Margins, fill: float = 0.0) -> A
     return y
 
 
-def cropped(backend: Backend, x: Array, margins: Margins) -> Array:
+def crop(backend: Backend, x: Array, margins: Margins) -> Array:
     if min(map(min, margins)) < 0:
-        return padded(backend, cropped(backend, x, _part(margins, 1)), _part(margins, -1))
+        return pad(backend, crop(backend, x, _part(margins, 1)), _part(margins, -1))
     inside = [slice(None)] * x.ndim
     for axis, (before, after) in zip(extent_axes(x.ndim), margins, strict=True):
         inside[axis] = slice(before, x.shape[axis] - after)
     return backend.contiguous(x[tuple(inside)])
 
 
-class Frame(NamedTuple):
-    """How an input lies in a larger array, over which windows slide with no regard for edges."""
+class Padding(NamedTuple):
+    """How to pad one input, and the windows that then slide over it with no regard for edges."""
 
     windows: Windows
     mask: Mask
-    """Of the output."""
-    enter: Callable[[Array, float], Array]
+    """The mask of the output."""
+    pad: Callable[[Array, float], Array]
     """Takes an input and what to fill the rest with."""
-    leave: Callable[[Array], Array]
-    """The transpose of `enter`."""
+    unpad: Callable[[Array], Array]
+    """The transpose of `pad`."""
 
 
-class Framer:
+class Padder:
+    """Works out the padding that a window needs, for each shape and mask of the input."""
+
     def __init__(self, window: Window) -> None:
         self.window = window
         self._geometry = functools.lru_cache(maxsize=4)(self._measure)
 
-    def __call__(self, backend: Backend, places: tuple[int, ...], mask: Mask = None) -> Frame:
+    def __call__(self, backend: Backend, places: tuple[int, ...], mask: Mask = None) -> Padding:
         windows, margins = self._geometry(places)
         if mask is not None:
-            return self._around_each(backend, windows, mask)
-        return Frame(
-            windows, None, lambda x, fill: padded(backend, x, margins, fill), lambda x: cropped(backend, x, margins)
+            return self._by_example(backend, windows, mask)
+        return Padding(
+            windows, None, lambda x, fill: pad(backend, x, margins, fill), lambda x: crop(backend, x, margins)
         )
 
     def _measure(self, places: tuple[int, ...]) -> tuple[Windows, Margins]:
         window, extent = self.window, [places[axis] for axis in extent_axes(len(places) + 1)]
-        window.output(extent)  # raises Misfit, since kernels check no bounds and a plan may have left the length open
+        window.output(
+            extent
+        )  # raises ShapeError, since kernels check no bounds and a plan may have left the length open
         margins = window.pads(extent)
-        framed = with_extent(places, [length + sum(margin) for length, margin in zip(extent, margins, strict=True)])
+        padded = with_extent(places, [length + sum(margin) for length, margin in zip(extent, margins, strict=True)])
         settings = (with_extent([1] * len(places), each) for each in (window.kernel, window.stride, window.dilation))
-        return Windows(framed, *settings), margins
+        return Windows(padded, *settings), margins
 
-    def _around_each(self, backend: Backend, windows: Windows, mask: Array) -> Frame:
+    def _by_example(self, backend: Backend, windows: Windows, mask: Array) -> Padding:
         """Each example is moved so that the windows fall on it as they would if it were alone."""
         xp, window, size = backend.xp, self.window, math.prod(windows.places)
         moved = [numbers_along(backend, mask.shape, axis) for axis in range(mask.ndim - 1)]
         outputs = []
         for index, (axis, first, length) in enumerate(regions_of(backend, mask)):
-            table = xp.asarray(_alone(window, index, mask.shape[axis].bit_length()))
+            table = xp.asarray(_table_by_length(window, index, mask.shape[axis].bit_length()))
             before, count = table[length, 0], table[length, 1]
             start = xp.minimum(first // windows.stride[axis], windows.counts[axis] - count)
             moved[axis] = moved[axis] - first + start * windows.stride[axis] + before
@@ -109,22 +113,22 @@ class Framer:
             rows = rows * room + numbers
         rows = xp.where(kept, rows, size)[..., 0]  # what has no place goes to a spare row
 
-        def enter(x: Array, fill: float) -> Array:
-            framed = backend.empty((size + 1, x.shape[-1]))
-            framed.fill(fill)
-            framed[rows] = x
-            return framed[:size].reshape(*windows.places, -1)
+        def scatter(x: Array, fill: float) -> Array:
+            padded = backend.empty((size + 1, x.shape[-1]))
+            padded.fill(fill)
+            padded[rows] = x
+            return padded[:size].reshape(*windows.places, -1)
 
-        def leave(framed: Array) -> Array:
-            return without_padding(backend, as_rows(framed)[rows % size], backend.asarray(kept))
+        def gather(padded: Array) -> Array:
+            return without_padding(backend, as_rows(padded)[rows % size], backend.asarray(kept))
 
         stays = window.pads_itself and max(window.stride) == 1
-        return Frame(windows, mask if stays else mask_of(backend, outputs, windows.counts), enter, leave)
+        return Padding(windows, mask if stays else mask_of(backend, outputs, windows.counts), scatter, gather)
 
 
 @functools.lru_cache(maxsize=256)
-def _alone(window: Window, axis: int, bits: int) -> NDArray[np.int64]:
-    """For each length of so many bits: the padding before it, and its windows. Even the shortest gets one."""
+def _table_by_length(window: Window, axis: int, bits: int) -> NDArray[np.int64]:
+    """For each length below 2 ** bits: the padding before it, and its number of windows, which is at least one."""
     kernel, stride, padding, dilation = ((setting[axis],) for setting in astuple(window)[:-1])
     line = Window(kernel, stride, padding, dilation, window.mode if window.pads_itself else "Truncate")
     least = 1 if line.pads_itself else line.span[0] - 2 * line.padding[0]
