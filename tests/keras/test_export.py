@@ -1,3 +1,6 @@
+import json
+import zipfile
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -100,3 +103,22 @@ def test_every_layer_that_keras_lacks_is_named_and_no_file_is_left(tmp_path):
     assert "layer 0 has peepholes" in first
     assert "layer 1 pools" in second
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("layer", "input", "dropouts"),
+    [
+        (layers.DenseLayer(n_out=2), FeedForward(size=3), 1),
+        (layers.AutoEncoder(n_out=2), FeedForward(size=3), 0),
+        (layers.RepeatVector(n=2), FeedForward(size=3), 1),
+        (layers.Upsampling1D(size=2), Recurrent(size=3, length=4), 1),
+        (layers.GravesBidirectionalLSTM(n_out=2), Recurrent(size=3, length=4), 0),
+    ],
+)
+def test_dropout_is_exported_where_it_acts(tmp_path, layer, input, dropouts):
+    net = Network(Builder(activation="tanh", dropout=0.75).chain(layer, input=input))
+    net.params = np.zeros_like(net.params)  # Keras takes peepholes only if they are zero
+    export(net, tmp_path / "model.keras", check=False)
+    with zipfile.ZipFile(tmp_path / "model.keras") as archive:
+        written = json.loads(archive.read("config.json"))["config"]["layers"]
+    assert [each["class_name"] for each in written].count("Dropout") == dropouts

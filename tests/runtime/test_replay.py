@@ -11,7 +11,7 @@ from netconf.shapes import Convolutional, FeedForward, Recurrent
 from netconf_runtime import Network
 from netconf_runtime.engine import replay
 from netconf_runtime.layers.base import Pass
-from netconf_runtime.layers.dense import Dropout
+from netconf_runtime.layers.dense import NoiseOnly
 from netconf_runtime.layers.pieces import added
 from support import cases, golden, images, records, small
 from support.slopes import labels_for
@@ -152,7 +152,7 @@ def test_a_derived_array_may_be_worked_out_in_the_back_ends_memory(monkeypatch):
         nothing = run.backend.derive(lambda: sum([run.backend.zeros(x.shape) for _ in range(8)]))
         return Pass(added(run.backend, doubled, nothing), mask, None)
 
-    monkeypatch.setattr(Dropout, "forward", forward)
+    monkeypatch.setattr(NoiseOnly, "forward", forward)
     parts = layers.LSTM(n_out=4), layers.DropoutLayer(), layers.RnnOutputLayer(n_out=2, activation="softmax")
     net, (x, _) = small.network(*parts, data_type="FLOAT"), small.batch((100, 3, 50))
     assert net._device.tuned.reuses_memory
