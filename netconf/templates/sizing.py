@@ -6,8 +6,8 @@ from netconf.formats.short_form.condensing import condensed
 from netconf.formats.short_form.text import short_yaml
 from netconf.shapes import InputType, Recurrent
 
-Task = Literal["classes", "flags", "values"]
-_HEADS = {"classes": ("softmax", "mcxent"), "flags": ("sigmoid", "xent"), "values": ("identity", "mse")}
+Task = Literal["classes", "multilabel", "values"]
+_HEADS = {"classes": ("softmax", "mcxent"), "multilabel": ("sigmoid", "xent"), "values": ("identity", "mse")}
 # From this many examples on, a network is made larger and trained in smaller steps.
 _MANY = 5000
 

@@ -20,7 +20,7 @@ def test_every_template_is_sound_and_listed(name):
     assert name in run("init", "--list").stdout
 
 
-@pytest.mark.parametrize("task", ["classes", "flags", "values"])
+@pytest.mark.parametrize("task", ["classes", "multilabel", "values"])
 @pytest.mark.parametrize(
     "input",
     [

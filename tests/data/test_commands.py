@@ -89,7 +89,7 @@ def test_the_best_model_of_a_run_takes_and_gives_raw_values():
 
 
 def test_one_sigmoid_output_has_two_named_classes():
-    write_config(1, 1, "flags")
+    write_config(1, 1, "multilabel")
     write("t.csv", "x,y\n" + "-1,=no\n1,yes\n" * 8)
     run("fit net.json --data t.csv --label y --epochs 20 -o m.zip")
     assert [row["class"] for row in rows_of(run("predict m.zip --data t.csv"))[:2]] == ["'=no", "yes"]

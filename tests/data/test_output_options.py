@@ -14,14 +14,14 @@ FEATURES, LABELLED = "--data t.csv --features a,b", "--data t.csv --label x,y,z"
 @pytest.fixture(autouse=True)
 def _models(plain_numpy):
     write("t.csv", TABLE)
-    for task in ("classes", "flags", "values"):
+    for task in ("classes", "multilabel", "values"):
         network(2, 3, task).save(f"{task}.zip")
 
 
 @pytest.mark.parametrize(
     "command",
     [
-        f"evaluate flags.zip {LABELLED} --top-n 2",
+        f"evaluate multilabel.zip {LABELLED} --top-n 2",
         f"evaluate values.zip {LABELLED} --top-n 2",
         f"evaluate values.zip {LABELLED} --roc",
         f"evaluate values.zip {LABELLED} --threshold 0.3",
@@ -43,14 +43,14 @@ def test_scores_and_forecasts_have_no_classes(options):
     run(f"predict classes.zip {FEATURES} {options}", status=2)
 
 
-@pytest.mark.parametrize(("task", "rows"), [("classes", "classes"), ("flags", "outputs"), ("values", "classes")])
+@pytest.mark.parametrize(("task", "rows"), [("classes", "classes"), ("multilabel", "outputs"), ("values", "classes")])
 def test_classes_names_one_hot_columns(task, rows):
     report = json.loads(run(f"evaluate {task}.zip {LABELLED} --classes p,q,r --json").stdout)
     assert (report["count"], [row["name"] for row in report[rows]]) == (3, ["p", "q", "r"])
 
 
 def test_a_threshold_decides_each_of_several_outputs():
-    rows = rows_of(run(f"predict flags.zip {FEATURES} --threshold 0.55"))
+    rows = rows_of(run(f"predict multilabel.zip {FEATURES} --threshold 0.55"))
     decisions, odds = (
         np.array([[float(row[prefix + name]) for name in "012"] for row in rows]) for prefix in ("output_", "p_")
     )

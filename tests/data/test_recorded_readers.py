@@ -50,7 +50,7 @@ def test_tables(name):
     labels = given["label_to"] - given["label_from"] + 1 if "label_from" in given else 1
     outputs = given.get("num_classes", labels)
     width = len(given["csv"].splitlines()[0].split(given["delimiter"]))
-    task = "values" if "label_from" in given else "classes" if outputs > 1 else "flags"
+    task = "values" if "label_from" in given else "classes" if outputs > 1 else "multilabel"
     arguments = network(max(width - labels, 1), outputs, task), write("t.csv", given["csv"])
     if name in REFUSED:
         assert REFUSED[name] in refusal(read_data, *arguments, label=label)

@@ -148,8 +148,8 @@ def test_class_numbers_from_one_are_names():
 
 def test_yes_or_no_labels():
     path = write("t.csv", "a,wet,cold\n1,yes,0\n2,no,1\n")
-    assert whole(read_data(network(1, 2, "flags"), path, label="wet,cold")).y.tolist() == [[1, 0], [0, 1]]
-    assert "between 0 and 1" in refusal(read_data, network(1, 1, "flags"), path, label="a", features="cold")
+    assert whole(read_data(network(1, 2, "multilabel"), path, label="wet,cold")).y.tolist() == [[1, 0], [0, 1]]
+    assert "between 0 and 1" in refusal(read_data, network(1, 1, "multilabel"), path, label="a", features="cold")
 
 
 def test_labels_in_a_file_of_their_own():

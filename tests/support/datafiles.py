@@ -15,7 +15,7 @@ from netconf_runtime import Network
 
 TASKS = {
     "classes": {"activation": "softmax", "loss": "mcxent"},
-    "flags": {"activation": "sigmoid", "loss": "xent"},
+    "multilabel": {"activation": "sigmoid", "loss": "xent"},
     "values": {"activation": "identity", "loss": "mse"},
 }
 

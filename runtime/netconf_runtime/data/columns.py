@@ -133,7 +133,7 @@ def _label_field(table: Table, index: int, port: Port, count: int, is_text: bool
         return Field(index, Column(name, as_index=as_index), learn=True)
     if picks_one and port.size and port.task != "values":
         return Field(index, Column(name, numbered(port.size), as_index))
-    return Field(index, Column(name), is_probability=port.task in ("flags", "classes"))
+    return Field(index, Column(name), is_probability=port.task in ("multilabel", "classes"))
 
 
 def with_unused_classes(labels: Sequence[Column], outputs: Sequence[Port]) -> tuple[list[Column], list[Diagnostic]]:

@@ -25,7 +25,7 @@ class Description:
     examples: int
     input_type: InputType
     outputs: int
-    task: Literal["classes", "flags", "values"]  # one of several; a yes or no for each output; numbers
+    task: Literal["classes", "multilabel", "values"]  # one of several; a yes or no for each output; numbers
     label_per_step: bool
     class_names: tuple[str, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
@@ -53,13 +53,13 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
     layout, names = dataset.metadata.layout, dataset.metadata.class_names or ()
     width, least, greatest = targets.values.shape[1], statistics.least.min(), statistics.greatest.max()
     is_count = is_whole and least >= 0 and not (layout and layout.kind == "windows")
-    task: Literal["classes", "flags", "values"] = "values"
+    task: Literal["classes", "multilabel", "values"] = "values"
     if names or (is_count and greatest == 1 and np.isclose(statistics.mean.sum(), 1) and width > 1):
         task = "classes"
     elif is_count and width == 1 and 0 < greatest < min(MOST_NUMBERED_CLASSES, max(statistics.count / 2, 3)):
         task, width = "classes", int(greatest) + 1
     elif is_count and greatest == 1:
-        task = "flags"
+        task = "multilabel"
     per_step = targets.values.ndim == 3 and not (layout and layout.per_sequence)
     return Description(
         len(dataset), _input_type(features.values.shape[1:]), width, task, per_step, names, dataset.notes

@@ -12,7 +12,7 @@ from netconf.layers.wrappers import innermost
 from netconf.plan import Plan, Step
 from netconf.shapes import InputType, Length, show
 
-Task = Literal["classes", "flags", "values"]  # one of several; a yes or no for each output; numbers
+Task = Literal["classes", "multilabel", "values"]  # one of several; a yes or no for each output; numbers
 DISTANCES = losses.MSE | losses.MAE | losses.L1 | losses.L2
 
 
@@ -103,9 +103,9 @@ def _output(step: Step, own_steps: bool) -> Port:
     loss, activation = getattr(layer, "loss", None), getattr(layer, "activation", None)
     task: Task = "values"
     if isinstance(loss, losses.BinaryXENT | losses.MultiLabel):
-        task = "flags"
+        task = "multilabel"
     elif isinstance(activation, activations.Softmax) or isinstance(loss, losses.CrossEntropy):
-        task = "flags" if kind.features == 1 else "classes"
+        task = "multilabel" if kind.features == 1 else "classes"
     size = loss.label_width if isinstance(loss, losses.MixtureDensity) else kind.features
     is_unbounded = isinstance(activation, activations.Identity) and isinstance(loss, DISTANCES)
     indices = isinstance(loss, losses.SparseMCXENT)

@@ -24,7 +24,7 @@ def evaluate(
         if meaning.task == "classes":
             with_roc = roc or len(meaning.names) == 2
             return Classification(meaning.names, top_n=top_n, threshold=threshold, roc=with_roc, axis=port.axis)
-        if meaning.task == "flags":
+        if meaning.task == "multilabel":
             return MultiLabel(
                 meaning.names, threshold=0.5 if threshold is None else threshold, roc=True, axis=port.axis
             )

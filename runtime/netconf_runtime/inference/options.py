@@ -20,7 +20,7 @@ def with_class_names(net: Network, data: DataSet, classes: Sequence[str]) -> Dat
     if (net.metadata.labels or net.metadata.vocabulary) and not all(name.isdigit() for name in own):
         raise error("N704", f"the model has its own names for its outputs: {listed(own)}", help="leave out --classes")
     if not others and len(own) == len(names):
-        labels = tuple(map(Column, names)) if task == "flags" else (Column("class", names),)
+        labels = tuple(map(Column, names)) if task == "multilabel" else (Column("class", names),)
         data = replace(data, metadata=replace(data.metadata, labels=labels))
     if not _are_called(names, meanings(net, data)):
         message = f"--classes gives {len(names)} names, but the model gives {_described(found)}"
@@ -42,7 +42,7 @@ def refuse_idle(found: Sequence[Meaning], *, top_n: int = 1, threshold: float | 
 
 
 def _says_yes_or_no(meaning: Meaning) -> bool:
-    return meaning.task == "flags" or (meaning.task == "classes" and len(meaning.names) == 2)
+    return meaning.task == "multilabel" or (meaning.task == "classes" and len(meaning.names) == 2)
 
 
 def _are_called(names: tuple[str, ...], found: Sequence[Meaning]) -> bool:
@@ -54,5 +54,5 @@ def _are_called(names: tuple[str, ...], found: Sequence[Meaning]) -> bool:
 
 
 def _described(found: Sequence[Meaning]) -> str:
-    kinds = {"classes": "one of {} classes", "flags": "{} answers of yes or no", "values": "numbers"}
+    kinds = {"classes": "one of {} classes", "multilabel": "{} answers of yes or no", "values": "numbers"}
     return " and ".join(kinds[task].format(len(names)) for task, names in found)

@@ -71,7 +71,7 @@ def meanings(net: Network, data: DataSet) -> list[Meaning]:
 def _meaning(columns: Sequence[Column], port: Port) -> Meaning:
     if len(columns) == 1 and columns[0].categories:
         return Meaning("classes", columns[0].categories)
-    if port.task == "flags" and port.size == 1:
+    if port.task == "multilabel" and port.size == 1:
         return Meaning("classes", numbered(2))
     names = [column.name for column in columns] or numbered(port.size or 0)
     return Meaning(port.task or "values", names)
