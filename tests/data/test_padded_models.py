@@ -1,5 +1,6 @@
 """Models that were trained on sequences of unequal length. `tests/dl4j` runs the same ones in DL4J."""
 
+import json
 import zipfile
 from pathlib import Path
 
@@ -60,6 +61,12 @@ def test_a_model_that_saw_no_padding_is_saved_as_it_is(tmp_path):
     assert b"Graves" not in zipfile.ZipFile(tmp_path / "model.zip").read("configuration.json")
 
 
+@pytest.mark.parametrize(("layers", "version"), [(padded.REWRITTEN["bidirectional"], 2), (padded.SOUND["forward"], 1)])
+def test_only_a_zip_with_two_forms_keeps_older_readers_out(layers, version, tmp_path):
+    padded.trained(layers).save(tmp_path / "model.zip")
+    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("netconf.json"))["version"] == version
+
+
 def test_templates_and_init_need_no_other_form():
     made = [for_data(Recurrent(size=2), 3, "classes", 100, label_per_step=each) for each in (False, True)]
     for text in *templates().values(), *made, *map(padded.text, padded.SOUND.values()):
@@ -81,3 +88,13 @@ def test_a_layer_without_a_form_is_named_where_lengths_differ(name, lengths, tmp
         said = " ".join(result.stderr.split())
         assert result.exit_code == 0, said
         assert (f"DL4J runs {label} wrongly" in said and "unpadded sequences" in said) == (lengths == (8, 5))
+
+
+@pytest.mark.parametrize(("release", "warns"), [("M2.1", False), ("beta2", True)])
+@pytest.mark.parametrize("command", ["export model.zip", "fit model.zip --data data.npz"])
+def test_saving_for_an_old_release_warns_of_its_masks(command, release, warns, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    padded.trained(padded.SOUND["simple"]).save("model.zip")
+    np.savez("data.npz", features=X, labels=Y)
+    result = CliRunner().invoke(app, f"{command} --release {release} -o out.zip")
+    assert (result.exit_code, "N520" in result.stderr) == (0, warns)
