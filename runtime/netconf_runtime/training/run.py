@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from netconf.diagnostics import Location, NetconfError, error
 from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
-from netconf.formats.order import update_order
+from netconf.plan.order import update_order
 from netconf_runtime.archive import Progress, write_archive
 from netconf_runtime.network import Network
 from netconf_runtime.training import Epoch
