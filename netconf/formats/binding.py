@@ -11,7 +11,9 @@ from pydantic_core import ErrorDetails
 from netconf.diagnostics import Diagnostic, JsonPath, Severity, hints
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.tree import describe
-from netconf.network import Configuration, Method, NetworkSettings
+from netconf.layers.configuration import Method
+from netconf.network import Configuration
+from netconf.network.base import NetworkSettings
 from netconf.schema import Schema
 from netconf.schema.tagged import Tagged
 
@@ -172,7 +174,7 @@ def _is_collection(annotation: Any) -> bool:
 
 
 def _causes(problems: list[ErrorDetails]) -> list[ErrorDetails]:
-    """A list that is short because an item failed is not a second problem."""
+    """The problems, without those of lists that are too short only because an item failed."""
     parents = {problem["loc"][:-1] for problem in problems}
     return [problem for problem in problems if problem["type"] != "too_short" or problem["loc"] not in parents]
 

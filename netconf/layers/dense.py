@@ -5,6 +5,7 @@ from typing import Any
 from netconf.activations import Activation, Sigmoid
 from netconf.initializers import Constant, Initializer
 from netconf.layers.base import (
+    ALL_NOISE,
     LAYERS,
     BaseLayer,
     FeedForwardLayer,
@@ -15,13 +16,15 @@ from netconf.layers.base import (
     n_out_setting,
 )
 from netconf.layers.params import ParamSpec
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.schema import setting
 from netconf.shapes import KINDS, InputType, show
 
 
 class DenseLayer(FeedForwardLayer, nicknames=("dense",)):
     """activation(x W + b)."""
+
+    applied_noise = ALL_NOISE
 
     has_bias: bool = setting(True, "Add a bias.")
     has_layer_norm: bool = setting(False, "Standardize x W over its features and scale it by a gain.")
@@ -41,6 +44,7 @@ class ActivationLayer(NoParamLayer, nicknames=("activation",)):
 class DropoutLayer(ShapeKeepingLayer, nicknames=("dropout",)):
     """Dropout alone. Its activation is not applied."""
 
+    applied_noise = ("dropout",)
     main_field = "dropout"
 
 
@@ -55,11 +59,13 @@ class ElementWiseMultiplicationLayer(
 ):
     """activation(x * W + b), with one weight for each input."""
 
+    applied_noise = ("dropout",)
+
     def output_type(self, input: InputType) -> InputType:
         output = super().output_type(input)
         if self.n_out != self.n_in:
             problem = f"has {self.n_in} inputs but {self.n_out} outputs"
-            raise Misfit("N205", problem, f"set `nout` to {self.n_in}", ("nout",))
+            raise ShapeError("N205", problem, f"set `nout` to {self.n_in}", ("nout",))
         return output
 
     def inferred(self, input: InputType) -> dict[str, Any]:
@@ -72,6 +78,7 @@ class ElementWiseMultiplicationLayer(
 class PReLULayer(BaseLayer, nicknames=("prelu",)):
     """A leaky ReLU whose slopes are trained."""
 
+    applied_noise = ("dropout",)
     keeps_own = ("weight_init",)
 
     n_in: int = n_in_setting("Sets only the scale of random initial slopes.")
@@ -96,7 +103,7 @@ class PReLULayer(BaseLayer, nicknames=("prelu",)):
         lengths = zip(self.slope_shape, input.shape, strict=False)
         if len(self.input_shape) != len(input.shape) or any(got and stated not in (1, got) for stated, got in lengths):
             problem = f"expects examples of {show(self.input_shape) or 'no shape'} but receives {show(input.shape)}"
-            raise Misfit("N201", problem, "set `inputShape` to the shape that it receives", ("inputShape",))
+            raise ShapeError("N201", problem, "set `inputShape` to the shape that it receives", ("inputShape",))
         return input
 
     def inferred(self, input: InputType) -> dict[str, Any]:
