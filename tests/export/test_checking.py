@@ -18,7 +18,7 @@ from netconf_runtime import Network
 from netconf_runtime.export import export
 from netconf_runtime.export.lowering.machine import RULES
 from netconf_runtime.export.source.limits import REFUSED
-from netconf_runtime.export.source.machine import Source
+from netconf_runtime.export.source.machine import LoopMachine
 from netconf_runtime.export.targets import TARGETS
 from netconf_runtime.normalizers import Normalizer, Scaling
 from support import cases, exports, small
@@ -40,14 +40,14 @@ def test_onnx_expresses_every_class():
 
 
 def test_generated_code_expresses_or_refuses_every_class():
-    assert built_in_classes() - set(Source.rules) == set(REFUSED)
+    assert built_in_classes() - set(LoopMachine.rules) == set(REFUSED)
 
 
 @pytest.mark.parametrize("file", ["model.onnx", pytest.param("model.c", marks=exports.needs_gcc)])
 def test_a_mismatch_names_the_first_layer_that_differs(file, tmp_path, monkeypatch):
     if file.endswith("onnx"):
         pytest.importorskip("onnxruntime", reason="needs the `onnx` extra")
-    monkeypatch.setitem(RULES, layers.ActivationLayer, lambda machine, node, site, x: x)
+    monkeypatch.setitem(RULES, layers.ActivationLayer, lambda machine, node, ctx, x: x)
     net = small.network(cases.DENSE, layers.ActivationLayer(activation="cube"), cases.OUT, input=small.vectors())
     (tmp_path / file).write_text("as it was")
     with pytest.raises(NetconfError, match=r"N324.*first at layer 1\n"):
@@ -61,14 +61,14 @@ def test_the_scale_of_labels_hides_no_mismatch(mean, deviation, tmp_path, monkey
     net = small.network(cases.DENSE, layers.ActivationLayer(activation="cube"), cases.OUT, input=small.vectors())
     net.normalizer = Normalizer((None,), (Scaling("standardize", np.full(3, mean), np.full(3, deviation)),))
     exports.checked(net, tmp_path / "model.onnx")
-    monkeypatch.setitem(RULES, layers.ActivationLayer, lambda machine, node, site, x: x)
+    monkeypatch.setitem(RULES, layers.ActivationLayer, lambda machine, node, ctx, x: x)
     with pytest.raises(NetconfError, match="N324"):
         export(net, tmp_path / "model.onnx")
 
 
 @exports.needs_gcc
 def test_the_probes_hold_the_padding_that_a_network_looks_for(tmp_path, monkeypatch):
-    monkeypatch.setitem(Source.rules, layers.MaskZeroLayer, lambda m, node, site, x: m.lower(node.inner, site, x))
+    monkeypatch.setitem(LoopMachine.rules, layers.MaskZeroLayer, lambda m, node, ctx, x: m.lower(node.inner, ctx, x))
     masked = layers.MaskZeroLayer(underlying=cases.CELL, masking_value=7)
     with pytest.raises(NetconfError, match=r"N324.*first at layer 0"):
         export(small.network(masked, cases.STEPS_OUT), tmp_path / "model.c")

@@ -55,12 +55,6 @@ def verify(target: Target, job: Job, path: Path) -> Verdict:
     return Verdict(max(gap.size for gap in gaps), target.runtime)
 
 
-def failure(runtime: str, output: object) -> NetconfError:
-    """For a compiler or runtime that is installed, but rejects the export."""
-    remedy = "this is a fault of netconf unless the note says otherwise: please report it with the configuration"
-    return error("N325", f"{runtime} cannot run the export", notes=[str(output).strip()[:2000]], help=remedy)
-
-
 def _gaps(target: Target, job: Job, path: Path, probes: Sequence[Probe]) -> Iterator[_Gap]:
     for probe, results in zip(probes, target.load().run(job, path, probes), strict=True):
         single, double = reference(job, probe), reference(job, probe, "float64")

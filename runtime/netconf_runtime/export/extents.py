@@ -9,13 +9,13 @@ from netconf.layers.shape_errors import Misfit
 from netconf.plan import Input, Plan
 from netconf.shapes import InputType, Length, as_array, show
 from netconf_runtime.export.job import Job
+from netconf_runtime.unsupported import STATE_SHAPE
 
 Types = Sequence[InputType]
 
 LONGEST = 2048
 # A layer that fixes only a product of lengths objects to none but the last, so earlier ones get several tries.
 _TRIES = 6
-STATE_SHAPE = "state the shape of one example, as in `--shape 1,28,28`, or with `input_shapes` in Python"
 
 
 def fits(plan: Plan, inputs: Types) -> bool:

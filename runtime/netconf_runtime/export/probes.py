@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netconf.diagnostics import NetconfError
+from netconf.diagnostics import NetconfError, error
 from netconf.layers import Layer, MaskZeroLayer
 from netconf.layers.embedding import BaseEmbedding
 from netconf.layers.wrappers import innermost
@@ -28,6 +28,12 @@ _BATCHES = 3, 2, 4, 1, *range(5, 17), 32, 64
 
 class Unchecked(Exception):
     """Why an export could not be checked, in words that follow "not checked: "."""
+
+
+def failure(runtime: str, output: object) -> NetconfError:
+    """For a compiler or runtime that is installed, but rejects the export."""
+    remedy = "this is a fault of netconf unless the note says otherwise: please report it with the configuration"
+    return error("N325", f"{runtime} cannot run the export", notes=[str(output).strip()[:2000]], help=remedy)
 
 
 def probes_for(job: Job) -> list[Probe]:

@@ -15,14 +15,6 @@ MODELS = "Sequential", "Functional", "Model"
 _OWN_PACKAGES = "keras", "tf_keras", "tensorflow"
 
 
-class Unsupported(Exception):
-    """What DL4J cannot compute as Keras does. `problem` follows the layer's name."""
-
-    def __init__(self, problem: str, help: str = "replace the layer in Keras, and save the model again") -> None:
-        super().__init__(problem)
-        self.problem, self.help = problem, help
-
-
 class Place(NamedTuple):
     """One level of the way to a layer's weights. An .h5 file goes by names, and a .keras file by groups."""
 

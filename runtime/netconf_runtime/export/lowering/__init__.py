@@ -8,7 +8,7 @@ from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, linear_map, scales_features
 from netconf_runtime.export.lowering import joining, sequences, spatial, vectors  # noqa: F401
-from netconf_runtime.export.lowering.machine import Machine, Site, Value, by_place
+from netconf_runtime.export.lowering.machine import Context, Machine, Value, by_place
 from netconf_runtime.export.refusals import Refusals
 from netconf_runtime.normalizers import Scaling
 
@@ -33,9 +33,9 @@ def lower_network(job: Job, machine: Machine, inputs: Mapping[str, Value]) -> li
         if not timed.isdisjoint(step.inputs):
             timed.add(step.name)
         machine.begin(step)
-        site = Site(job.weights(step), step.input_types, sources, follows_sequence=step.name in timed)
+        ctx = Context(job.weights(step), step.input_types, sources, follows_sequence=step.name in timed)
         with refusals.at(step):
-            values[step.name] = machine.lower(step.node, site, *(values[name] for name in step.inputs))
+            values[step.name] = machine.lower(step.node, ctx, *(values[name] for name in step.inputs))
         if step.name not in values:
             values[step.name] = machine.placeholder(step.output_type)
     refusals.raise_any()

@@ -15,17 +15,17 @@ from netconf.network import Node
 from netconf.plan import Step
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
-from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.formulas.activations import activate
 from netconf_runtime.formulas.expression import Expr
 from netconf_runtime.formulas.program import Program
+from netconf_runtime.unsupported import Unsupported
 
 Value = Any
 """A machine's own handle on an array, and on its mask if it has one."""
 Margins = Sequence[tuple[int, int]]
 Reduction = Literal["MAX", "SUM", "AVG"]
 Rule = Callable[..., Value]
-"""Takes the machine, the node, its Site and its inputs."""
+"""Takes the machine, the node, its Context and its inputs."""
 AnyRule = TypeVar("AnyRule", bound=Rule)
 
 FEATURES = -1
@@ -42,7 +42,7 @@ def lowers(*schemas: type, table: dict[type, Rule] = RULES) -> Callable[[AnyRule
 
 
 @dataclass(frozen=True)
-class Site:
+class Context:
     weights: Mapping[str, Array]
     kinds: tuple[InputType, ...]
     """Of the node's inputs."""
@@ -55,11 +55,11 @@ class Site:
     def kind(self) -> InputType:
         return self.kinds[0]
 
-    def receiving(self, kind: InputType) -> "Site":
+    def receiving(self, kind: InputType) -> "Context":
         return replace(self, kinds=(kind,))
 
 
-class Recurrence(NamedTuple):
+class LoweredCell(NamedTuple):
     """`cell` maps blocks of `x @ weights + bias`, the states and the vectors to the next states.
 
     The first state is the output, and its product with `recurrent` is added to the first blocks.
@@ -87,18 +87,18 @@ class Machine(ABC):
     streaming: bool
     rules: ClassVar[Mapping[type, Rule]] = RULES
 
-    def lower(self, node: Node, site: Site, *xs: Value) -> Value:
+    def lower(self, node: Node, ctx: Context, *xs: Value) -> Value:
         if type(node) not in self.rules:
             raise self.refusal(node)
-        return self.rules[type(node)](self, node, site, *xs)
+        return self.rules[type(node)](self, node, ctx, *xs)
 
-    def refusal(self, node: Node) -> Inexpressible:
-        return Inexpressible(f"({type(node).__name__}) has no exporter")
+    def refusal(self, node: Node) -> Unsupported:
+        return Unsupported(f"({type(node).__name__}) has no exporter")
 
     def require_whole(self, kind: InputType, reason: str = "works across steps") -> None:
         """For a node whose result on a piece of a sequence is no piece of its result on the whole."""
         if self.streaming and len(kind.extent) == 1:
-            raise Inexpressible(f"{reason}, so it cannot stream", "export without streaming, and pass whole sequences")
+            raise Unsupported(f"{reason}, so it cannot stream", "export without streaming, and pass whole sequences")
 
     def activate(self, activation: Activation, z: Value) -> Value:
         return z if isinstance(activation, Identity) else self.apply(functools.partial(activate, activation), z)
@@ -136,7 +136,7 @@ class Machine(ABC):
         """The table's row for each index. An index outside the table is an error when the export runs."""
 
     @abstractmethod
-    def recur(self, x: Value, recurrence: Recurrence) -> Value: ...
+    def recur(self, x: Value, recurrence: LoweredCell) -> Value: ...
 
     @abstractmethod
     def reverse(self, x: Value) -> Value:

@@ -9,41 +9,41 @@ from netconf.layers.convolution import BaseConvolution
 from netconf.layers.pooling import BaseSubsampling, PlanarSubsampling
 from netconf.layers.resizing import BaseCropping, BasePadding, BaseUpsampling
 from netconf_runtime.backend import Array
-from netconf_runtime.export.lowering.machine import Machine, Site, Value, lowers
+from netconf_runtime.export.lowering.machine import Context, Machine, Value, lowers
 from netconf_runtime.formulas.powers import power
 
 _WINDOW_FIRST = layers.Convolution1DLayer, layers.DepthwiseConvolution2D, layers.Deconvolution3D
 
 
-def _kernel(node: BaseConvolution, site: Site) -> Array:
-    weights = site.weights["W"]
+def _kernel(node: BaseConvolution, ctx: Context) -> Array:
+    weights = ctx.weights["W"]
     return weights if isinstance(node, _WINDOW_FIRST) else weights.transpose(*range(2, weights.ndim), 1, 0)
 
 
 @lowers(layers.ConvolutionLayer, layers.Convolution2D, layers.Convolution3D, layers.DepthwiseConvolution2D)
 @lowers(layers.Convolution1DLayer, layers.Convolution1D)
-def _convolution(m: Machine, node: BaseConvolution, site: Site, x: Value) -> Value:
+def _convolution(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> Value:
     window, by_channel = node.window, isinstance(node, layers.DepthwiseConvolution2D)
     if m.streaming and node.rank == 1:
         history = window.span[0] - 1
         if window.stride != (1,) or window.pads([1]) != ((history, 0),):
-            m.require_whole(site.kind, "is no causal convolution of stride 1")
+            m.require_whole(ctx.kind, "is no causal convolution of stride 1")
         if history:
             x, window = m.with_history(x, history, node.n_in), replace(window, mode="Truncate", padding=(0,))
-    z = m.convolve(x, window, _kernel(node, site), site.weights.get("b"), by_channel)
+    z = m.convolve(x, window, _kernel(node, ctx), ctx.weights.get("b"), by_channel)
     return m.cleared(m.activate(node.activation, z))
 
 
 @lowers(layers.SeparableConvolution2D)
-def _separable(m: Machine, node: BaseConvolution, site: Site, x: Value) -> Value:
-    middle = m.convolve(x, node.window, _kernel(node, site), None, by_channel=True)
-    z = m.linear(middle, site.weights["pW"][:, :, 0, 0].T, site.weights.get("b"))
+def _separable(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> Value:
+    middle = m.convolve(x, node.window, _kernel(node, ctx), None, by_channel=True)
+    z = m.linear(middle, ctx.weights["pW"][:, :, 0, 0].T, ctx.weights.get("b"))
     return m.cleared(m.activate(node.activation, z))
 
 
 @lowers(layers.Deconvolution2D, layers.Deconvolution3D)
-def _deconvolution(m: Machine, node: BaseConvolution, site: Site, x: Value) -> Value:
-    z = m.deconvolve(m.cleared(x), node.window, _kernel(node, site), site.weights.get("b"))
+def _deconvolution(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> Value:
+    z = m.deconvolve(m.cleared(x), node.window, _kernel(node, ctx), ctx.weights.get("b"))
     return m.cleared(m.activate(node.activation, z))
 
 
@@ -52,8 +52,8 @@ def _norm(m: Machine, x: Value, order: int, total: Callable[[Value], Value]) -> 
 
 
 @lowers(layers.SubsamplingLayer, layers.Pooling2D, layers.Subsampling1DLayer, layers.Pooling1D)
-def _pooling(m: Machine, node: PlanarSubsampling, site: Site, x: Value) -> Value:
-    m.require_whole(site.kind)
+def _pooling(m: Machine, node: PlanarSubsampling, ctx: Context, x: Value) -> Value:
+    m.require_whole(ctx.kind)
     if node.pooling_type == "PNORM":
         y = _norm(m, x, node.pnorm, lambda powers: m.pool(powers, node.window, "SUM"))
     elif node.pooling_type == "AVG" and node.avg_pool_include_pad_in_divisor:
@@ -64,36 +64,36 @@ def _pooling(m: Machine, node: PlanarSubsampling, site: Site, x: Value) -> Value
 
 
 @lowers(layers.Subsampling3DLayer)
-def _volume_pooling(m: Machine, node: BaseSubsampling, site: Site, x: Value) -> Value:
+def _volume_pooling(m: Machine, node: BaseSubsampling, ctx: Context, x: Value) -> Value:
     return m.cleared(m.pool(x, node.window, "MAX" if node.pooling_type == "MAX" else "AVG"))
 
 
 @lowers(layers.GlobalPoolingLayer)
-def _global_pooling(m: Machine, node: layers.GlobalPoolingLayer, site: Site, x: Value) -> Value:
-    m.require_whole(site.kind)
+def _global_pooling(m: Machine, node: layers.GlobalPoolingLayer, ctx: Context, x: Value) -> Value:
+    m.require_whole(ctx.kind)
     if node.pooling_type == "PNORM":
         return _norm(m, x, node.pnorm, lambda powers: m.pool_all(powers, "SUM", node.collapse_dimensions))
     return m.pool_all(x, node.pooling_type, node.collapse_dimensions)
 
 
 @lowers(layers.ZeroPadding1DLayer, layers.ZeroPaddingLayer, layers.ZeroPadding3DLayer)
-def _padding(m: Machine, node: BasePadding, site: Site, x: Value) -> Value:
-    m.require_whole(site.kind)
+def _padding(m: Machine, node: BasePadding, ctx: Context, x: Value) -> Value:
+    m.require_whole(ctx.kind)
     return m.resize(m.cleared(x), node.margins)
 
 
 @lowers(layers.Cropping1D, layers.Cropping2D, layers.Cropping3D)
-def _cropping(m: Machine, node: BaseCropping, site: Site, x: Value) -> Value:
-    m.require_whole(site.kind)
+def _cropping(m: Machine, node: BaseCropping, ctx: Context, x: Value) -> Value:
+    m.require_whole(ctx.kind)
     return m.cleared(m.resize(x, [(-before, -after) for before, after in node.margins]))
 
 
 @lowers(vertices.PoolHelperVertex)
-def _pool_helper(m: Machine, node: vertices.PoolHelperVertex, site: Site, x: Value) -> Value:
+def _pool_helper(m: Machine, node: vertices.PoolHelperVertex, ctx: Context, x: Value) -> Value:
     return m.resize(x, [(-1, 0)] * 2)
 
 
 @lowers(layers.Upsampling1D, layers.Upsampling2D, layers.Upsampling3D)
-def _upsampling(m: Machine, node: BaseUpsampling, site: Site, x: Value) -> Value:
-    m.require_whole(site.kind, "makes several steps of one")
+def _upsampling(m: Machine, node: BaseUpsampling, ctx: Context, x: Value) -> Value:
+    m.require_whole(ctx.kind, "makes several steps of one")
     return m.upsample(x, node.size[: node.rank])

@@ -6,98 +6,98 @@ from netconf import layers, vertices
 from netconf.layers.embedding import BaseEmbedding
 from netconf.layers.output import BaseLossLayer, BaseOutputLayer
 from netconf.shapes import FeedForward
-from netconf_runtime.export.lowering.machine import Machine, Site, Value, by_place, lowers
-from netconf_runtime.export.refusals import Inexpressible
+from netconf_runtime.export.lowering.machine import Context, Machine, Value, by_place, lowers
 from netconf_runtime.formulas.activations import standardize
 from netconf_runtime.formulas.expression import where
 from netconf_runtime.formulas.powers import power
+from netconf_runtime.unsupported import Unsupported
 
 
 @lowers(layers.DenseLayer)
-def _dense(m: Machine, node: layers.DenseLayer, site: Site, x: Value) -> Value:
-    weights, bias = site.weights["W"], site.weights.get("b")
+def _dense(m: Machine, node: layers.DenseLayer, ctx: Context, x: Value) -> Value:
+    weights, bias = ctx.weights["W"], ctx.weights.get("b")
     if not node.has_layer_norm:
         return m.activate(node.activation, m.linear(x, weights, bias))
-    vectors = site.weights["g"], np.zeros(node.n_out) if bias is None else bias
+    vectors = ctx.weights["g"], np.zeros(node.n_out) if bias is None else bias
     z = m.apply(lambda z, gain, bias: standardize(z) * gain + bias, m.linear(x, weights), *vectors)
     return m.activate(node.activation, z)
 
 
 @lowers(layers.OutputLayer, layers.RnnOutputLayer, layers.CenterLossOutputLayer)
-def _output(m: Machine, node: BaseOutputLayer, site: Site, x: Value) -> Value:
-    return m.cleared(m.activate(node.activation, m.linear(x, site.weights["W"], site.weights.get("b"))))
+def _output(m: Machine, node: BaseOutputLayer, ctx: Context, x: Value) -> Value:
+    return m.cleared(m.activate(node.activation, m.linear(x, ctx.weights["W"], ctx.weights.get("b"))))
 
 
 @lowers(layers.LossLayer, layers.RnnLossLayer, layers.CnnLossLayer, layers.Cnn3DLossLayer)
-def _loss(m: Machine, node: BaseLossLayer, site: Site, x: Value) -> Value:
+def _loss(m: Machine, node: BaseLossLayer, ctx: Context, x: Value) -> Value:
     return m.cleared(m.activate(node.activation, x))
 
 
 @lowers(layers.OCNNOutputLayer)
-def _one_class(m: Machine, node: layers.OCNNOutputLayer, site: Site, x: Value) -> Value:
-    return m.linear(m.activate(node.activation, m.linear(x, site.weights["v"])), site.weights["w"].T)
+def _one_class(m: Machine, node: layers.OCNNOutputLayer, ctx: Context, x: Value) -> Value:
+    return m.linear(m.activate(node.activation, m.linear(x, ctx.weights["v"])), ctx.weights["w"].T)
 
 
 @lowers(layers.AutoEncoder)
-def _autoencoder(m: Machine, node: layers.AutoEncoder, site: Site, x: Value) -> Value:
-    return m.activate(node.activation, m.linear(x, site.weights["W"], site.weights["b"]))
+def _autoencoder(m: Machine, node: layers.AutoEncoder, ctx: Context, x: Value) -> Value:
+    return m.activate(node.activation, m.linear(x, ctx.weights["W"], ctx.weights["b"]))
 
 
 @lowers(layers.VariationalAutoencoder)
-def _variational(m: Machine, node: layers.VariationalAutoencoder, site: Site, x: Value) -> Value:
+def _variational(m: Machine, node: layers.VariationalAutoencoder, ctx: Context, x: Value) -> Value:
     hidden = [(f"e{index}", node.activation) for index in range(len(node.encoder_layer_sizes))]
     for prefix, activation in (*hidden, ("pZXMean", node.pzx_activation)):
-        x = m.activate(activation, m.linear(x, site.weights[prefix + "W"], site.weights[prefix + "b"]))
+        x = m.activate(activation, m.linear(x, ctx.weights[prefix + "W"], ctx.weights[prefix + "b"]))
     return x
 
 
 @lowers(layers.ActivationLayer)
-def _activation(m: Machine, node: layers.ActivationLayer, site: Site, x: Value) -> Value:
+def _activation(m: Machine, node: layers.ActivationLayer, ctx: Context, x: Value) -> Value:
     return m.activate(node.activation, x)
 
 
 @lowers(layers.DropoutLayer)
-def _dropout(m: Machine, node: layers.DropoutLayer, site: Site, x: Value) -> Value:
+def _dropout(m: Machine, node: layers.DropoutLayer, ctx: Context, x: Value) -> Value:
     return x
 
 
 @lowers(layers.MaskLayer)
-def _mask(m: Machine, node: layers.MaskLayer, site: Site, x: Value) -> Value:
+def _mask(m: Machine, node: layers.MaskLayer, ctx: Context, x: Value) -> Value:
     return m.cleared(x)
 
 
 @lowers(layers.FrozenLayer, layers.FrozenLayerWithBackprop)
-def _frozen(m: Machine, node: layers.Wrapper, site: Site, x: Value) -> Value:
-    return m.lower(node.inner, site, x)
+def _frozen(m: Machine, node: layers.Wrapper, ctx: Context, x: Value) -> Value:
+    return m.lower(node.inner, ctx, x)
 
 
 @lowers(layers.ElementWiseMultiplicationLayer)
-def _multiplication(m: Machine, node: layers.ElementWiseMultiplicationLayer, site: Site, x: Value) -> Value:
-    z = m.apply(lambda x, weight, bias: x * weight + bias, x, site.weights["W"], site.weights["b"])
+def _multiplication(m: Machine, node: layers.ElementWiseMultiplicationLayer, ctx: Context, x: Value) -> Value:
+    z = m.apply(lambda x, weight, bias: x * weight + bias, x, ctx.weights["W"], ctx.weights["b"])
     return m.activate(node.activation, z)
 
 
 @lowers(layers.PReLULayer)
-def _prelu(m: Machine, node: layers.PReLULayer, site: Site, x: Value) -> Value:
-    slopes = by_place(site.weights["W"], site.kind)
+def _prelu(m: Machine, node: layers.PReLULayer, ctx: Context, x: Value) -> Value:
+    slopes = by_place(ctx.weights["W"], ctx.kind)
     if slopes.size > slopes.shape[-1]:
-        m.require_whole(site.kind, "has slopes for each step")
+        m.require_whole(ctx.kind, "has slopes for each step")
     return m.apply(lambda x, slope: where(x < 0, slope * x, x), x, slopes)
 
 
 @lowers(vertices.ScaleVertex)
-def _scale(m: Machine, node: vertices.ScaleVertex, site: Site, x: Value) -> Value:
+def _scale(m: Machine, node: vertices.ScaleVertex, ctx: Context, x: Value) -> Value:
     return m.apply(lambda x: x * node.scale_factor, x)
 
 
 @lowers(vertices.ShiftVertex)
-def _shift(m: Machine, node: vertices.ShiftVertex, site: Site, x: Value) -> Value:
+def _shift(m: Machine, node: vertices.ShiftVertex, ctx: Context, x: Value) -> Value:
     return m.apply(lambda x: x + node.shift_factor, x)
 
 
 @lowers(layers.BatchNormalization)
-def _batch_normalization(m: Machine, node: layers.BatchNormalization, site: Site, x: Value) -> Value:
-    weights = {name: array.astype(np.float64) for name, array in site.weights.items()}
+def _batch_normalization(m: Machine, node: layers.BatchNormalization, ctx: Context, x: Value) -> Value:
+    weights = {name: array.astype(np.float64) for name, array in ctx.weights.items()}
     variance = 100 ** weights["log10stdev"] if node.use_log_std else weights["var"]
     if node.lock_gamma_beta:  # DL4J applies neither unless both differ from their defaults
         gamma, beta = (node.gamma, node.beta) if node.gamma != 1 and node.beta != 0 else (1, 0)
@@ -107,20 +107,20 @@ def _batch_normalization(m: Machine, node: layers.BatchNormalization, site: Site
 
 
 @lowers(layers.LocalResponseNormalization)
-def _local_response(m: Machine, node: layers.LocalResponseNormalization, site: Site, x: Value) -> Value:
-    if site.kind.features is None:
-        raise Inexpressible("has an unknown number of channels", "state the input's shape")
-    channels = np.arange(site.kind.features)
+def _local_response(m: Machine, node: layers.LocalResponseNormalization, ctx: Context, x: Value) -> Value:
+    if ctx.kind.features is None:
+        raise Unsupported("has an unknown number of channels", "state the input's shape")
+    channels = np.arange(ctx.kind.features)
     neighbours = abs(channels[:, None] - channels) <= int(node.n) // 2
     squares = m.linear(m.apply(lambda x: x * x, x), neighbours.astype(np.float32))
     return m.apply(lambda x, squares: x * power(node.k + node.alpha * squares, -node.beta), x, squares)
 
 
 @lowers(layers.EmbeddingLayer, layers.EmbeddingSequenceLayer)
-def _embedding(m: Machine, node: BaseEmbedding, site: Site, x: Value) -> Value:
-    is_index_row = isinstance(node, layers.EmbeddingSequenceLayer) and isinstance(site.kind, FeedForward)
-    if is_index_row and not any(x is source for source in site.sources.values()):
-        raise Inexpressible("takes rows of indices from another layer", "connect it to an input of the network")
-    table = site.weights["W"] + site.weights.get("b", 0)
-    z = m.lookup(m.cleared(x), table, is_one_hot=not is_index_row and (site.kind.features or 1) > 1)
+def _embedding(m: Machine, node: BaseEmbedding, ctx: Context, x: Value) -> Value:
+    is_index_row = isinstance(node, layers.EmbeddingSequenceLayer) and isinstance(ctx.kind, FeedForward)
+    if is_index_row and not any(x is source for source in ctx.sources.values()):
+        raise Unsupported("takes rows of indices from another layer", "connect it to an input of the network")
+    table = ctx.weights["W"] + ctx.weights.get("b", 0)
+    z = m.lookup(m.cleared(x), table, is_one_hot=not is_index_row and (ctx.kind.features or 1) > 1)
     return m.cleared(m.activate(node.activation, z))

@@ -14,10 +14,10 @@ from netconf.shapes import InputType, Recurrent
 from netconf_runtime.export.job import Job
 from netconf_runtime.export.lowering import lower_network
 from netconf_runtime.export.onnx import attention, images, vertices  # noqa: F401
-from netconf_runtime.export.onnx.graph import Graph
+from netconf_runtime.export.onnx.graph import OnnxGraph
 from netconf_runtime.export.onnx.machine import Onnx
 from netconf_runtime.export.onnx.running import run
-from netconf_runtime.export.onnx.signals import Signal, from_dl4j, to_dl4j
+from netconf_runtime.export.onnx.tensors import Masked, from_dl4j, to_dl4j
 
 __all__ = ["run", "write"]
 
@@ -43,7 +43,7 @@ def write(job: Job, path: Path) -> None:
 
 def _graph(job: Job) -> onnx.GraphProto:
     plan, is_chain = job.plan, isinstance(job.config, MultiLayerConfiguration)
-    graph = Graph(source.name for source in plan.inputs)
+    graph = OnnxGraph(source.name for source in plan.inputs)
     names = [graph.unique("output" if is_chain else name) for name in plan.outputs]
     arrays = [graph.input(source.name, _input_shape(job, source)) for source in plan.inputs]
     sources = {}
@@ -54,7 +54,7 @@ def _graph(job: Job) -> onnx.GraphProto:
             mask = graph.input(name, ["batch", _time_name(job, source)]).transpose(1, 0).unsqueeze(2)
         is_index_row = job.is_sequence(source) and not source.type.extent
         x = x.transpose(1, 0).unsqueeze(2) if is_index_row else from_dl4j(x, source.type)
-        sources[source.name] = Signal(x, mask)
+        sources[source.name] = Masked(x, mask)
     machine = Onnx(graph, list(sources.values()), arrays[0].length(0), job.streaming)
     for name, step, y in zip(names, map(plan.step, plan.outputs), lower_network(job, machine, sources), strict=True):
         kind = _unfixed(job, step.output_type)

@@ -24,7 +24,7 @@ def _binary(op: str, swapped: bool = False) -> Callable[[Tensor, Any], Tensor]:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    graph: Graph
+    graph: OnnxGraph
     name: str
     rank: int
     dtype: str = FLOAT
@@ -80,7 +80,7 @@ class Tensor:
         return self.op("Pad", self.graph.vector(ends), fill)
 
 
-class Graph:
+class OnnxGraph:
     def __init__(self, reserved: Iterable[str]) -> None:
         """The reserved names are those of the inputs and outputs."""
         self.scope = "input"

@@ -13,13 +13,13 @@ from netconf.layers.window import Window
 from netconf.plan import Step
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
-from netconf_runtime.export.lowering.machine import FEATURES, RULES, Machine, Margins, Recurrence, Reduction, Rule
-from netconf_runtime.export.onnx import recurrent, signals, sliding
+from netconf_runtime.export.lowering.machine import FEATURES, RULES, LoweredCell, Machine, Margins, Reduction, Rule
+from netconf_runtime.export.onnx import recurrent, sliding, tensors
 from netconf_runtime.export.onnx.formulas import applied, native
-from netconf_runtime.export.onnx.graph import END, FLOAT, INTEGER, Graph, Tensor
-from netconf_runtime.export.onnx.signals import SEQUENCE_RANK, Signal, extent_axes, feature_axis
-from netconf_runtime.export.refusals import Inexpressible
+from netconf_runtime.export.onnx.graph import END, FLOAT, INTEGER, OnnxGraph, Tensor
+from netconf_runtime.export.onnx.tensors import SEQUENCE_RANK, Masked, extent_axes, feature_axis
 from netconf_runtime.formulas.expression import Expr
+from netconf_runtime.unsupported import Unsupported
 
 OWN_RULES: dict[type, Rule] = {}
 """For the nodes that only ONNX expresses."""
@@ -29,7 +29,7 @@ class Onnx(Machine):
     name = "ONNX"
     rules: ClassVar[ChainMap[type, Rule]] = ChainMap(OWN_RULES, RULES)
 
-    def __init__(self, graph: Graph, sources: Sequence[Signal], examples: Tensor, streaming: bool) -> None:
+    def __init__(self, graph: OnnxGraph, sources: Sequence[Masked], examples: Tensor, streaming: bool) -> None:
         self.graph = graph
         self.streaming = streaming
         self.next_states: list[ValueInfoProto] = []
@@ -39,32 +39,32 @@ class Onnx(Machine):
     def begin(self, step: Step) -> None:
         self.graph.scope = step.name
 
-    def placeholder(self, kind: InputType) -> Signal:
-        return Signal(self.graph.variable("refused", len(kind.extent) + 2))
+    def placeholder(self, kind: InputType) -> Masked:
+        return Masked(self.graph.variable("refused", len(kind.extent) + 2))
 
-    def cleared(self, x: Signal) -> Signal:
+    def cleared(self, x: Masked) -> Masked:
         return x.holding(x.filled(0) * x.mask) if x.mask else x
 
-    def joined(self, xs: Sequence[Signal], full: Sequence[bool]) -> Sequence[Signal]:
+    def joined(self, xs: Sequence[Masked], full: Sequence[bool]) -> Sequence[Masked]:
         if all(x.mask is xs[0].mask for x in xs):
             return xs
         masks = [x.mask for x, counts in zip(xs, full, strict=True) if counts]
         mask = self.graph.op("Max", *masks) if masks and all(masks) else None
-        return [Signal(self.cleared(x).values, mask) for x in xs]
+        return [Masked(self.cleared(x).values, mask) for x in xs]
 
-    def masked_like(self, x: Signal, source: Signal) -> Signal:
+    def masked_like(self, x: Masked, source: Masked) -> Masked:
         has_same_steps = x.mask is None or any(x.mask is mask for mask in self._source_masks)
-        return Signal(x.values, source.mask) if source.mask and has_same_steps else x
+        return Masked(x.values, source.mask) if source.mask and has_same_steps else x
 
-    def activate(self, activation: Activation, z: Signal) -> Signal:
+    def activate(self, activation: Activation, z: Masked) -> Masked:
         if operator := native(activation, feature_axis(z.values)):
             op, attributes = operator
             return z.holding(z.values.op(op, **attributes))
-        y: Signal = super().activate(activation, z)
+        y: Masked = super().activate(activation, z)
         return y
 
-    def apply(self, formula: Callable[..., Expr], x: Signal, *others: Signal | Array) -> Signal:
-        arrays = [each.values if isinstance(each, Signal) else self._spread(each, x.values.rank) for each in others]
+    def apply(self, formula: Callable[..., Expr], x: Masked, *others: Masked | Array) -> Masked:
+        arrays = [each.values if isinstance(each, Masked) else self._spread(each, x.values.rank) for each in others]
         return x.holding(applied(formula, feature_axis(x.values), x.values, *arrays))
 
     def _spread(self, constant: Array, rank: int) -> Tensor:
@@ -72,7 +72,7 @@ class Onnx(Machine):
         constant = constant.reshape(*[1] * (rank - 1 - constant.ndim), *constant.shape)
         return self.graph.tensor(constant[:, None] if rank == SEQUENCE_RANK else np.moveaxis(constant, -1, 0))
 
-    def linear(self, x: Signal, weights: Array, bias: Array | None = None) -> Signal:
+    def linear(self, x: Masked, weights: Array, bias: Array | None = None) -> Masked:
         values = x.values
         if values.rank > SEQUENCE_RANK:
             return x.holding(values.op("Conv", weights.T.reshape(*weights.T.shape, *[1] * (values.rank - 2)), bias))
@@ -80,7 +80,7 @@ class Onnx(Machine):
             return x.holding(values.op("Gemm", weights, bias))
         return x.holding(values @ weights if bias is None else values @ weights + bias)
 
-    def lookup(self, x: Signal, table: Array, is_one_hot: bool) -> Signal:
+    def lookup(self, x: Masked, table: Array, is_one_hot: bool) -> Masked:
         if is_one_hot:
             indices = x.values.op("ArgMax", axis=-1, dtype=INTEGER)
         else:  # Gather fails for an index past the end, but would count a negative one from there
@@ -88,7 +88,7 @@ class Onnx(Machine):
             indices = is_index.where(x.values.op("Min", len(table)), len(table)).cast(INTEGER)
         return x.holding(self.graph.op("Gather", table, indices.squeeze(-1), rank=x.values.rank, dtype=FLOAT))
 
-    def recur(self, x: Signal, recurrence: Recurrence) -> Signal:
+    def recur(self, x: Masked, recurrence: LoweredCell) -> Masked:
         shape = [recurrence.layer.n_out]
         states = [self._state(letter, shape) for letter in recurrence.states] if self.streaming else None
         y, last = recurrent.recur(x, recurrence, states)
@@ -96,13 +96,13 @@ class Onnx(Machine):
             self._carry(state, following, shape)
         return self.cleared(x.holding(y))
 
-    def with_history(self, x: Signal, steps: int, features: int) -> Signal:
+    def with_history(self, x: Masked, steps: int, features: int) -> Masked:
         if x.mask:
-            raise Inexpressible("cannot stream a masked batch", "export with masks or with streaming, but not both")
+            raise Unsupported("cannot stream a masked batch", "export with masks or with streaming, but not both")
         history = self._state("history", [steps, features])
         extended = self.graph.op("Concat", history.transpose(1, 0, 2), x.values, axis=0)
         self._carry(history, extended.cut(0, -steps).transpose(1, 0, 2), [steps, features])
-        return Signal(extended)
+        return Masked(extended)
 
     def _state(self, label: str, shape: Sequence[int]) -> Tensor:
         return self.graph.input(self.graph.unique(f"{self.graph.scope}.{label}"), ["batch", *shape])
@@ -112,59 +112,59 @@ class Onnx(Machine):
             self.graph.output(self.graph.unique(f"{state.name}.next"), following, ["batch", *shape])
         )
 
-    def reverse(self, x: Signal) -> Signal:
+    def reverse(self, x: Masked) -> Masked:
         return _both(x, lambda array: array.cut(0, -1, -END, -1))
 
-    def last_step(self, x: Signal) -> Signal:
+    def last_step(self, x: Masked) -> Masked:
         if x.mask is None:
-            return Signal(x.values.op("Gather", self.graph.tensor(-1, INTEGER), rank=2))
-        last = signals.present(x.mask).cast(FLOAT).op("ArgMax", axis=0, select_last_index=1, dtype=INTEGER)
-        return Signal(signals.take_steps(x.values, last).squeeze(0))
+            return Masked(x.values.op("Gather", self.graph.tensor(-1, INTEGER), rank=2))
+        last = tensors.present(x.mask).cast(FLOAT).op("ArgMax", axis=0, select_last_index=1, dtype=INTEGER)
+        return Masked(tensors.take_steps(x.values, last).squeeze(0))
 
-    def repeat(self, x: Signal, steps: int | Signal) -> Signal:
+    def repeat(self, x: Masked, steps: int | Masked) -> Masked:
         if isinstance(steps, int):
             return _both(x, lambda array: array.expand(steps, 1, 1))
         return steps.holding(x.values.expand(steps.values.length(0), 1, 1))
 
-    def to_rows(self, x: Signal) -> Signal:
+    def to_rows(self, x: Masked) -> Masked:
         return _both(x, lambda array: array.op("Flatten", axis=2, rank=2))
 
-    def to_steps(self, x: Signal, like: Signal | None = None) -> Signal:
+    def to_steps(self, x: Masked, like: Masked | None = None) -> Masked:
         examples = like.values.length(1) if like else self._examples
         y = _both(x, lambda array: array.reshape(-1, examples, array.length(1)))
         return like.holding(y.values) if like else y
 
-    def flatten(self, x: Signal, image: InputType) -> Signal:
-        return _both(x, lambda array: signals.to_dl4j(array, image).op("Flatten", axis=1, rank=2))
+    def flatten(self, x: Masked, image: InputType) -> Masked:
+        return _both(x, lambda array: tensors.to_dl4j(array, image).op("Flatten", axis=1, rank=2))
 
-    def unflatten(self, x: Signal, image: InputType) -> Signal:
-        y = signals.from_dl4j(x.values.reshape(0, *(length or -1 for length in image.shape)), image)
-        return Signal(y, x.mask and x.mask.unsqueeze(*extent_axes(y)))
+    def unflatten(self, x: Masked, image: InputType) -> Masked:
+        y = tensors.from_dl4j(x.values.reshape(0, *(length or -1 for length in image.shape)), image)
+        return Masked(y, x.mask and x.mask.unsqueeze(*extent_axes(y)))
 
     def convolve(
-        self, x: Signal, window: Window, kernel: Array, bias: Array | None, by_channel: bool = False
-    ) -> Signal:
+        self, x: Masked, window: Window, kernel: Array, bias: Array | None, by_channel: bool = False
+    ) -> Masked:
         return sliding.convolve(x, window, kernel, bias, by_channel)
 
-    def deconvolve(self, x: Signal, window: Window, kernel: Array, bias: Array | None) -> Signal:
+    def deconvolve(self, x: Masked, window: Window, kernel: Array, bias: Array | None) -> Masked:
         return sliding.deconvolve(x, window, kernel, bias)
 
-    def pool(self, x: Signal, window: Window, reduction: Reduction) -> Signal:
+    def pool(self, x: Masked, window: Window, reduction: Reduction) -> Masked:
         return sliding.pool(x, window, reduction)
 
-    def pool_all(self, x: Signal, reduction: Reduction, collapse: bool) -> Signal:
+    def pool_all(self, x: Masked, reduction: Reduction, collapse: bool) -> Masked:
         axes, op = extent_axes(x.values), {"MAX": "Max", "SUM": "Sum", "AVG": "Mean"}[reduction]
         if x.mask is None or x.values.rank > SEQUENCE_RANK:
             mask = x.mask and x.mask.reduce("Max", axes, not collapse)
-            return Signal(x.filled(0).reduce(op, axes, not collapse), mask)
-        count = signals.present(x.mask).reduce("Sum", axes, not collapse).cast(FLOAT)
+            return Masked(x.filled(0).reduce(op, axes, not collapse), mask)
+        count = tensors.present(x.mask).reduce("Sum", axes, not collapse).cast(FLOAT)
         if reduction == "MAX":
             y = x.filled(sliding.LOWEST).reduce(op, axes, not collapse)
         else:
             y = x.filled(0).reduce("Sum", axes, not collapse)
-        return Signal(count.op("Equal", 0).where(0.0, y / count if reduction == "AVG" else y))
+        return Masked(count.op("Equal", 0).where(0.0, y / count if reduction == "AVG" else y))
 
-    def resize(self, x: Signal, margins: Margins) -> Signal:
+    def resize(self, x: Masked, margins: Margins) -> Masked:
         y = x.values
         for axis, (before, after) in zip(extent_axes(y), margins, strict=True):
             if min(before, after) < 0:
@@ -173,10 +173,10 @@ class Onnx(Machine):
             y = y.pad(extent_axes(y), margins)
         if x.mask is None or y.rank > SEQUENCE_RANK:
             return x.holding(y)
-        first, length = signals.region(x.mask)
-        return Signal(y, signals.mask_of(first, (length + sum(margins[0])) * length.op("Min", 1), y.length(0)))
+        first, length = tensors.region(x.mask)
+        return Masked(y, tensors.mask_of(first, (length + sum(margins[0])) * length.op("Min", 1), y.length(0)))
 
-    def upsample(self, x: Signal, factors: Sequence[int]) -> Signal:
+    def upsample(self, x: Masked, factors: Sequence[int]) -> Masked:
         is_sequence = x.values.rank == SEQUENCE_RANK
         scales = np.array([*factors, 1, 1] if is_sequence else [1, 1, *factors], np.float32)
 
@@ -185,15 +185,15 @@ class Onnx(Machine):
 
         return _both(x, enlarged) if is_sequence else x.holding(enlarged(x.values))
 
-    def concatenate(self, xs: Sequence[Signal], axis: int) -> Signal:
+    def concatenate(self, xs: Sequence[Masked], axis: int) -> Masked:
         place = _place(xs[0].values, axis)
         concatenated = functools.partial(self.graph.op, "Concat", axis=place)
         if place != 0 or not any(x.mask for x in xs):
             return xs[0].holding(concatenated(*(x.values for x in xs)))
-        masks = (x.mask or signals.ones_for(x.values) for x in xs)
-        return Signal(concatenated(*(self.cleared(x).values for x in xs)), concatenated(*masks))
+        masks = (x.mask or tensors.ones_for(x.values) for x in xs)
+        return Masked(concatenated(*(self.cleared(x).values for x in xs)), concatenated(*masks))
 
-    def cut(self, x: Signal, axis: int, start: int, stop: int) -> Signal:
+    def cut(self, x: Masked, axis: int, start: int, stop: int) -> Masked:
         place = _place(x.values, axis)
         y = _both(x, lambda array: array.cut(place, start, stop))
         return y if place == 0 else x.holding(y.values)
@@ -203,5 +203,5 @@ def _place(x: Tensor, axis: int) -> int:
     return feature_axis(x) if axis == FEATURES else extent_axes(x)[axis]
 
 
-def _both(x: Signal, change: Callable[[Tensor], Tensor]) -> Signal:
-    return Signal(change(x.values), x.mask and change(x.mask))
+def _both(x: Masked, change: Callable[[Tensor], Tensor]) -> Masked:
+    return Masked(change(x.values), x.mask and change(x.mask))

@@ -12,13 +12,13 @@ import numpy as np
 from netconf.activations import ReLU, Sigmoid, TanH
 from netconf.layers.recurrent import GRU, BaseLSTM, SimpleRnn
 from netconf_runtime.backend import Array
-from netconf_runtime.export.lowering.machine import Recurrence
+from netconf_runtime.export.lowering.machine import LoweredCell
 from netconf_runtime.export.onnx.formulas import evaluated
 from netconf_runtime.export.onnx.graph import Tensor
-from netconf_runtime.export.onnx.signals import Signal, packed_places, put_steps, take_steps
+from netconf_runtime.export.onnx.tensors import Masked, packed_places, put_steps, take_steps
 
 
-def recur(x: Signal, recurrence: Recurrence, states: Sequence[Tensor] | None) -> tuple[Tensor, list[Tensor]]:
+def recur(x: Masked, recurrence: LoweredCell, states: Sequence[Tensor] | None) -> tuple[Tensor, list[Tensor]]:
     """The outputs, whatever they are at masked steps, and the last states. States are [example, unit]."""
     # Without `sequence_lens`, an operator's last state would be the one after the padding.
     run = _native if _has_operator(recurrence) and not (states and x.mask) else _scanned
@@ -26,7 +26,7 @@ def recur(x: Signal, recurrence: Recurrence, states: Sequence[Tensor] | None) ->
     return run(x, recurrence, states or [zeros] * len(recurrence.states))
 
 
-def _has_operator(recurrence: Recurrence) -> bool:
+def _has_operator(recurrence: LoweredCell) -> bool:
     match layer := recurrence.layer:
         case BaseLSTM() if np.any(recurrence.vectors):  # peepholes
             return False
@@ -37,7 +37,7 @@ def _has_operator(recurrence: Recurrence) -> bool:
     return False
 
 
-def _native(x: Signal, recurrence: Recurrence, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+def _native(x: Masked, recurrence: LoweredCell, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
     """Padding is moved to the end, where it affects no step that counts, and back."""
     graph, units = x.values.graph, recurrence.layer.n_out
     op, arrays, attributes = _operator(recurrence)
@@ -51,7 +51,7 @@ def _native(x: Signal, recurrence: Recurrence, states: Sequence[Tensor]) -> tupl
     return take_steps(y, places) if places else y, [end.squeeze(0) for end in ends]
 
 
-def _operator(recurrence: Recurrence) -> tuple[str, list[Array], dict[str, Any]]:
+def _operator(recurrence: LoweredCell) -> tuple[str, list[Array], dict[str, Any]]:
     """Its name, the arrays W, R and B, and its attributes."""
     layer, _, weights, recurrent, bias, *_ = recurrence
 
@@ -69,7 +69,7 @@ def _operator(recurrence: Recurrence) -> tuple[str, list[Array], dict[str, Any]]
     return "RNN", arrays, {"activations": ["Relu" if layer.activation == ReLU() else "Tanh"]}
 
 
-def _scanned(x: Signal, recurrence: Recurrence, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+def _scanned(x: Masked, recurrence: LoweredCell, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
     graph, units, count = x.values.graph, recurrence.layer.n_out, len(recurrence.states)
     width = recurrence.bias.size
     recurrent = np.pad(recurrence.recurrent, [(0, 0), (0, width - recurrence.recurrent.shape[1])])

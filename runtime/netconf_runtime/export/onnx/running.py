@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from netconf_runtime.backend import Array
-from netconf_runtime.export.checking import failure
 from netconf_runtime.export.job import Job, Probe
-from netconf_runtime.export.probes import Unchecked
+from netconf_runtime.export.probes import Unchecked, failure
 from netconf_runtime.export.streams import joined, pieces
 from netconf_runtime.extras import installation
 

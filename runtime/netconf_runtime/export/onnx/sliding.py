@@ -10,9 +10,9 @@ from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.geometry import has_fixed_padding, overhang, transposed_pads, window_count
 from netconf_runtime.export.lowering.machine import Margins, Reduction
 from netconf_runtime.export.onnx.graph import Tensor
-from netconf_runtime.export.onnx.signals import (
+from netconf_runtime.export.onnx.tensors import (
     SEQUENCE_RANK,
-    Signal,
+    Masked,
     extent_axes,
     feature_axis,
     mask_of,
@@ -31,24 +31,24 @@ class _Frame(NamedTuple):
     """Of the output."""
 
 
-def convolve(x: Signal, window: Window, kernel: Array, bias: Array | None, by_channel: bool) -> Signal:
+def convolve(x: Masked, window: Window, kernel: Array, bias: Array | None, by_channel: bool) -> Masked:
     weights, groups = kernel.transpose(-1, -2, *range(kernel.ndim - 2)), 1
     if by_channel:
         weights, groups = weights.swapaxes(0, 1).reshape(-1, 1, *window.kernel), kernel.shape[-2]
     frame = _framed(x, window, 0.0, by_operator=True)
-    return Signal(_slide("Conv", frame, window, weights, bias, group=groups), frame.mask)
+    return Masked(_slide("Conv", frame, window, weights, bias, group=groups), frame.mask)
 
 
-def deconvolve(x: Signal, window: Window, kernel: Array, bias: Array | None) -> Signal:
+def deconvolve(x: Masked, window: Window, kernel: Array, bias: Array | None) -> Masked:
     weights, pads = kernel.transpose(-1, -2, *range(kernel.ndim - 2)), transposed_pads(window)
     axes = zip(window.stride, window.span, pads, strict=True)
     gaps = [stride - span + sum(pad) if window.pads_itself else 0 for stride, span, pad in axes]
     return x.holding(_slide("ConvTranspose", _Frame(x.values, pads, None), window, weights, bias, output_padding=gaps))
 
 
-def pool(x: Signal, window: Window, reduction: Reduction) -> Signal:
-    def mean(signal: Signal) -> Tensor:
-        return _slide("AveragePool", _framed(signal, window, 0.0, is_simple), window, count_include_pad=1)
+def pool(x: Masked, window: Window, reduction: Reduction) -> Masked:
+    def mean(source: Masked) -> Tensor:
+        return _slide("AveragePool", _framed(source, window, 0.0, is_simple), window, count_include_pad=1)
 
     # Runtimes refuse padding that is as long as the kernel.
     pads = zip(window.pads(window.kernel), window.kernel, strict=True)
@@ -56,12 +56,12 @@ def pool(x: Signal, window: Window, reduction: Reduction) -> Signal:
     is_simple = fits and has_fixed_padding(window) and x.mask is None
     frame = _framed(x, window, LOWEST if reduction == "MAX" else 0.0, is_simple)
     if reduction == "SUM":
-        return Signal(mean(x) * math.prod(window.kernel), frame.mask)
+        return Masked(mean(x) * math.prod(window.kernel), frame.mask)
     y = _slide("MaxPool" if reduction == "MAX" else "AveragePool", frame, window)
     if not is_simple:
         share = mean(x.holding(_ones(x.values.cut(feature_axis(x.values), 0, 1))))  # of each window that is real
         y = share.op("Equal", 0).where(0.0, y if reduction == "MAX" else y / share)
-    return Signal(y, frame.mask)
+    return Masked(y, frame.mask)
 
 
 def _ones(like: Tensor) -> Tensor:
@@ -79,7 +79,7 @@ def _slide(op: str, frame: _Frame, window: Window, *inputs: Array | None, **attr
     return x.op(op, *inputs, **attributes)
 
 
-def _framed(x: Signal, window: Window, fill: float, by_operator: bool) -> _Frame:
+def _framed(x: Masked, window: Window, fill: float, by_operator: bool) -> _Frame:
     values, nothing = x.filled(fill), [(0, 0)] * len(window.kernel)
     if x.mask and values.rank == SEQUENCE_RANK and not (window.pads_itself and window.stride == (1,)):
         moved, mask = _around_each(values, x.mask, window, fill)

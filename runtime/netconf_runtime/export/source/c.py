@@ -12,10 +12,10 @@ from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.source import running
-from netconf_runtime.export.source.code import INDENT, LENGTH, Function, Local, literal
-from netconf_runtime.export.source.description import Description, describe, identifier
-from netconf_runtime.export.source.routine import Routine
+from netconf_runtime.export.source.code import INDENT, LENGTH, Function, LocalArray, literal
+from netconf_runtime.export.source.procedure import Procedure
 from netconf_runtime.export.source.sizes import linear_text
+from netconf_runtime.export.source.translation import Translation, identifier, translate
 from netconf_runtime.export.staging import SIGNATURE
 
 _FLAGS = "-std=c99", "-O1"
@@ -53,47 +53,47 @@ def write(job: Job, path: Path) -> Sequence[Diagnostic]:
     header = path.with_suffix(".h")
     if re.search(r"""["'\\\x00-\x1f]|\?\?""", header.name):
         raise error("N321", f"C cannot include a header named {header.name!r}", help="give the output a plainer name")
-    description, prefix = describe(job, "C"), identifier(path.stem)
-    header.write_bytes(_text(_header(description, prefix)))
-    path.write_bytes(_text(_source(description, prefix, header.name)))
-    return description.notes
+    translation, prefix = translate(job, "C"), identifier(path.stem)
+    header.write_bytes(_text(_header(translation, prefix)))
+    path.write_bytes(_text(_source(translation, prefix, header.name)))
+    return translation.notes
 
 
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     compiler = running.tool("cc", "gcc", "clang", missing="there is no C compiler (cc, gcc or clang) on the PATH")
-    description = describe(job, "C")
+    translation = translate(job, "C")
     with tempfile.TemporaryDirectory(prefix="netconf-check-") as name:
         folder = Path(name)
-        (folder / "check.c").write_bytes(_text(_checker(description, identifier(path.stem))))
+        (folder / "check.c").write_bytes(_text(_checker(translation, identifier(path.stem))))
         sources = "-include", path.with_suffix(".h"), "check.c", "-x", "c", path
         running.execute([compiler, *_FLAGS, *sources, "-lm", "-o", "check"], folder)
-        return running.outputs_of(description, probes, folder, lambda: running.execute([folder / "check"], folder))
+        return running.outputs_of(translation, probes, folder, lambda: running.execute([folder / "check"], folder))
 
 
 def _text(lines: Iterable[str]) -> bytes:
     return os.fsencode("\n".join(lines) + "\n")
 
 
-def _parameters(routine: Routine) -> tuple[list[str], list[str]]:
-    inputs = [f"const float *{port.storage.name}" for port in routine.inputs]
-    return inputs, [f"float *{port.storage.name}" for port in routine.outputs]
+def _parameters(procedure: Procedure) -> tuple[list[str], list[str]]:
+    inputs = [f"const float *{port.storage.name}" for port in procedure.inputs]
+    return inputs, [f"float *{port.storage.name}" for port in procedure.outputs]
 
 
-def _predict(routine: Routine, prefix: str) -> str:
-    inputs, outputs = _parameters(routine)
-    lengths = [f"int {name}" for name in routine.lengths]
+def _predict(procedure: Procedure, prefix: str) -> str:
+    inputs, outputs = _parameters(procedure)
+    lengths = [f"int {name}" for name in procedure.lengths]
     return f"int {prefix}_predict({', '.join([*inputs, *lengths, *outputs, 'float *work'])})"
 
 
-def _step(routine: Routine, prefix: str) -> str:
-    inputs, outputs = _parameters(routine)
+def _step(procedure: Procedure, prefix: str) -> str:
+    inputs, outputs = _parameters(procedure)
     return f"int {prefix}_step({', '.join([f'{prefix}_state *state', *inputs, *outputs])})"
 
 
-def _header(description: Description, prefix: str) -> Iterator[str]:
-    whole, step, upper = description.whole, description.step, prefix.upper()
+def _header(translation: Translation, prefix: str) -> Iterator[str]:
+    whole, step, upper = translation.whole, translation.step, prefix.upper()
     yield f"/* {SIGNATURE}. Arrays hold one example, row-major, and must not overlap."
-    yield from (f" *   {line}" for line in description.ports())
+    yield from (f" *   {line}" for line in translation.ports())
     yield " * A function returns 0, or -1 for a length or an index that the network cannot take."
     yield f" */\n#ifndef {upper}_NETCONF_H\n#define {upper}_NETCONF_H\n"
     yield '#ifdef __cplusplus\nextern "C" {\n#endif\n'
@@ -111,8 +111,8 @@ def _header(description: Description, prefix: str) -> Iterator[str]:
     yield "\n#ifdef __cplusplus\n}\n#endif\n\n#endif"
 
 
-def _source(description: Description, prefix: str, header: str) -> Iterator[str]:
-    library, whole, step = description.library, description.whole, description.step
+def _source(translation: Translation, prefix: str, header: str) -> Iterator[str]:
+    library, whole, step = translation.library, translation.whole, translation.step
     yield f'/* {SIGNATURE}. */\n#include "{header}"\n\n#include <math.h>\n#include <stdint.h>\n#include <string.h>\n'
     yield from _mathematics(library.functions)
     yield ""
@@ -123,12 +123,12 @@ def _source(description: Description, prefix: str, header: str) -> Iterator[str]
         yield "};"
     for function, name in library.functions.items():
         yield from _function(function, name)
-    yield from _routine(whole, _predict(whole, prefix), [])
+    yield from _procedure(whole, _predict(whole, prefix), [])
     if step:
         yield f"\nvoid {prefix}_reset({prefix}_state *state) {{\n{INDENT}memset(state, 0, sizeof *state);\n}}"
         names = [f"float *{state.name} = state->{state.name};" for state in step.states]
         opening = [*(f"int {name} = 1;" for name in step.lengths), "float *work = state->work;", *names]
-        yield from _routine(step, _step(step, prefix), opening)
+        yield from _procedure(step, _step(step, prefix), opening)
 
 
 def _mathematics(functions: Iterable[Function]) -> list[str]:
@@ -146,33 +146,33 @@ def _function(function: Function, name: str) -> Iterator[str]:
     parameters += [f"int {length}" for length in function.lengths]
     yield f"\nstatic {'int' if function.is_test else 'void'} {name}({', '.join(parameters)}) {{"
     for line in function.lines:
-        yield f"{INDENT}float {line.name}[{line.size}];" if isinstance(line, Local) else line
+        yield f"{INDENT}float {line.name}[{line.size}];" if isinstance(line, LocalArray) else line
     yield "}"
 
 
-def _routine(routine: Routine, signature: str, opening: Sequence[str]) -> Iterator[str]:
-    lines, start = [*opening, *routine.longest(), *(f"if ({fault}) return -1;" for fault in routine.faults)], "work"
-    for slot, size in enumerate(routine.slots):
+def _procedure(procedure: Procedure, signature: str, opening: Sequence[str]) -> Iterator[str]:
+    lines, start = [*opening, *procedure.longest(), *(f"if ({fault}) return -1;" for fault in procedure.faults)], "work"
+    for slot, size in enumerate(procedure.slots):
         lines.append(f"float *work{slot} = {start};")
         start = f"work{slot} + {linear_text(*size)}"
-    lines += ["(void) work;"] * (not routine.slots)
-    lines += [f"(void) {port.storage.name};" for port in routine.inputs if not routine.reads(port.storage)]
+    lines += ["(void) work;"] * (not procedure.slots)
+    lines += [f"(void) {port.storage.name};" for port in procedure.inputs if not procedure.reads(port.storage)]
     yield f"\n{signature} {{"
-    yield from (INDENT + line for line in (*lines, *routine.statements("return -1"), "return 0;"))
+    yield from (INDENT + line for line in (*lines, *procedure.statements("return -1"), "return 0;"))
     yield "}"
 
 
-def _checker(description: Description, prefix: str) -> Iterator[str]:
-    def answer(routine: Routine, call: str) -> Iterator[str]:
-        yield from (f"int {name} = (int) head[{1 + index}];" for name, index in routine.lengths.items())
-        yield from routine.longest()
-        for port in routine.inputs + routine.outputs:
+def _checker(translation: Translation, prefix: str) -> Iterator[str]:
+    def answer(procedure: Procedure, call: str) -> Iterator[str]:
+        yield from (f"int {name} = (int) head[{1 + index}];" for name, index in procedure.lengths.items())
+        yield from procedure.longest()
+        for port in procedure.inputs + procedure.outputs:
             yield f"float *{port.storage.name} = calloc({port.storage.size}, sizeof(float));"
-        yield from (f"fread({p.storage.name}, sizeof(float), {p.storage.size}, requests);" for p in routine.inputs)
+        yield from (f"fread({p.storage.name}, sizeof(float), {p.storage.size}, requests);" for p in procedure.inputs)
         yield f'if ({call}) {{ fputs("it refuses the probe inputs", stderr); return 1; }}'
-        yield from (f"fwrite({p.storage.name}, sizeof(float), {p.storage.size}, answers);" for p in routine.outputs)
+        yield from (f"fwrite({p.storage.name}, sizeof(float), {p.storage.size}, answers);" for p in procedure.outputs)
 
-    whole, step = description.whole, description.step
+    whole, step = translation.whole, translation.step
     inputs, outputs = ([port.storage.name for port in ports] for ports in (whole.inputs, whole.outputs))
     work = f"calloc({linear_text(*whole.work)} + 1, sizeof(float))"
     yield "#include <stdio.h>\n#include <stdlib.h>\nint main(void) {"

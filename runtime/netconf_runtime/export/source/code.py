@@ -19,7 +19,7 @@ LENGTH = re.compile(r"\bsteps\d*\b")
 
 
 @dataclass(eq=False)
-class Storage:
+class Allocation:
     """An array. Work is memory that may be used again once nothing reads it; state lasts from step to step."""
 
     role: Literal["work", "state", "port"]
@@ -27,7 +27,7 @@ class Storage:
     name: str = ""
 
 
-class Local(NamedTuple):
+class LocalArray(NamedTuple):
     """Declares a small array, which is the one statement that the languages spell differently."""
 
     name: str
@@ -37,7 +37,7 @@ class Local(NamedTuple):
 class Function(NamedTuple):
     writes: tuple[str, ...]
     reads: tuple[str, ...]
-    lines: tuple[str | Local, ...]
+    lines: tuple[str | LocalArray, ...]
     is_test: bool
     """Whether it returns 1 for input that the network cannot take, and else 0."""
 
@@ -50,15 +50,15 @@ class Function(NamedTuple):
         return any(isinstance(line, str) and re.search(rf"\b{word}\b", line) for line in self.lines)
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     function: Function
-    arrays: tuple[Storage, ...]
+    arrays: tuple[Allocation, ...]
     remark: str
 
 
 @dataclass
 class Library:
-    """What the routines of one file share."""
+    """What the procedures of one file share."""
 
     functions: dict[Function, str] = field(default_factory=dict)
     constants: dict[bytes, str] = field(default_factory=dict)
@@ -73,14 +73,14 @@ class Body:
 
     def __init__(self, library: Library) -> None:
         self.constant = library.constant
-        self.lines: list[str | Local] = []
+        self.lines: list[str | LocalArray] = []
         self._depth = 1
 
     def line(self, text: str) -> None:
         self.lines.append(INDENT * self._depth + text)
 
     def local(self, name: str, size: int) -> None:
-        self.lines.insert(0, Local(name, size))
+        self.lines.insert(0, LocalArray(name, size))
 
     @contextmanager
     def block(self, head: str) -> Iterator[None]:

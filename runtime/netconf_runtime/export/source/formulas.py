@@ -22,7 +22,7 @@ _REDUCTIONS = {"row_sum": ("0.0f", "{0} += {1};"), "row_max": ("-INFINITY", "{0}
 
 def write_row(body: Body, program: Program, width: int, arrays: Sequence[str], targets: Sequence[str]) -> None:
     """`arrays` and `targets` are expressions of `j`, the place in the row. All are read before any is written."""
-    row = _Row(body, program, width, arrays)
+    row = _RowWriter(body, program, width, arrays)
     for place, instruction in enumerate(program.instructions):
         if instruction.level is not Level.ELEMENT:
             row.value(place, row.outside)
@@ -33,7 +33,7 @@ def write_row(body: Body, program: Program, width: int, arrays: Sequence[str], t
             body.line(f"{target} = {result};")
 
 
-class _Row:
+class _RowWriter:
     def __init__(self, body: Body, program: Program, width: int, arrays: Sequence[str]) -> None:
         self._body, self._program, self._width, self._arrays = body, program, width, arrays
         self.outside: dict[int, str] = {}

@@ -13,10 +13,10 @@ from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.source import running
-from netconf_runtime.export.source.code import INDENT, Function, Local
-from netconf_runtime.export.source.description import Description, describe, identifier
-from netconf_runtime.export.source.routine import Routine
+from netconf_runtime.export.source.code import INDENT, Function, LocalArray
+from netconf_runtime.export.source.procedure import Procedure
 from netconf_runtime.export.source.sizes import linear_text
+from netconf_runtime.export.source.translation import Translation, identifier, translate
 from netconf_runtime.export.staging import SIGNATURE
 
 _STRING_BYTES = 48_000  # 64,000 characters of Base64
@@ -60,31 +60,31 @@ private static float[] decode(int length, String... pieces) {
 
 
 def write(job: Job, path: Path) -> Sequence[Diagnostic]:
-    description, name = describe(job, "Java"), _class_name(path)
-    strings = sum(-(-len(values) // _STRING_BYTES) for values in description.library.constants)
-    if strings > MAX_STRINGS or len(description.whole.calls) > MAX_CALLS:
+    translation, name = translate(job, "Java"), _class_name(path)
+    strings = sum(-(-len(values) // _STRING_BYTES) for values in translation.library.constants)
+    if strings > MAX_STRINGS or len(translation.whole.calls) > MAX_CALLS:
         limit = f"a class holds some {MAX_STRINGS * _STRING_BYTES // 4:,} parameters, in {MAX_CALLS:,} operations"
         raise error("N323", "cannot export to Java: the network is too large", notes=[limit], help="export to ONNX")
-    notes = list(description.notes)
+    notes = list(translation.notes)
     if name != path.stem:
         message = f"the file's name cannot be that of a class, so the class is `{name}` and is not public"
         notes.append(Diagnostic("N321", "warning", message, help=f"for a public class, export to {name}.java"))
-    path.write_bytes(_text(_class(description, name, is_public=name == path.stem)))
+    path.write_bytes(_text(_class(translation, name, is_public=name == path.stem)))
     return notes
 
 
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     javac, java = (running.tool(name, missing="there is no JDK on the PATH") for name in ("javac", "java"))
-    description, name = describe(job, "Java"), _class_name(path)
+    translation, name = translate(job, "Java"), _class_name(path)
     with tempfile.TemporaryDirectory(prefix="netconf-check-") as temporary:
         folder = Path(temporary)
         source, checker = folder / f"{name}.java", folder / "check" / "Check.java"
         source.write_bytes(path.read_bytes())
         checker.parent.mkdir()
-        checker.write_bytes(_text(_checker(description, name)))
+        checker.write_bytes(_text(_checker(translation, name)))
         running.execute([javac, "-J-XX:TieredStopAtLevel=1", "-d", ".", source, checker], folder)
         return running.outputs_of(
-            description, probes, folder, lambda: running.execute([java, "-cp", ".", "Check"], folder)
+            translation, probes, folder, lambda: running.execute([java, "-cp", ".", "Check"], folder)
         )
 
 
@@ -101,16 +101,16 @@ def _indented(lines: Iterable[str]) -> Iterator[str]:
     return (line and INDENT + line for line in lines)
 
 
-def _class(description: Description, name: str, is_public: bool) -> Iterator[str]:
+def _class(translation: Translation, name: str, is_public: bool) -> Iterator[str]:
     yield f"/** {SIGNATURE}. Arrays hold one example, row-major.\n * <pre>"
-    yield from (f" * {line}" for line in description.ports())
+    yield from (f" * {line}" for line in translation.ports())
     yield f" * </pre>\n */\n{'public ' * is_public}final class {name} {{"
-    yield from _indented(_members(description))
+    yield from _indented(_members(translation))
     yield "}"
 
 
-def _members(description: Description) -> Iterator[str]:
-    whole, step, library = description.whole, description.step, description.library
+def _members(translation: Translation) -> Iterator[str]:
+    whole, step, library = translation.whole, translation.step, translation.library
     yield "/** The network's output for one example. Any number of threads may call it. */"
     yield from _method(whole, "public static", "predict", is_step=False)
     if step:
@@ -130,16 +130,18 @@ def _members(description: Description) -> Iterator[str]:
         yield ");"
 
 
-def _method(routine: Routine, modifiers: str, name: str, is_step: bool) -> Iterator[str]:
-    inputs, outputs = ([port.storage for port in ports] for ports in (routine.inputs, routine.outputs))
-    parameters = [f"float[] {x.name}" for x in inputs] + [f"int {length}" for length in routine.lengths if not is_step]
-    lines = [*(f"int {length} = 1;" for length in routine.lengths if is_step), *routine.longest()]
+def _method(procedure: Procedure, modifiers: str, name: str, is_step: bool) -> Iterator[str]:
+    inputs, outputs = ([port.storage for port in ports] for ports in (procedure.inputs, procedure.outputs))
+    parameters = [f"float[] {x.name}" for x in inputs] + [
+        f"int {length}" for length in procedure.lengths if not is_step
+    ]
+    lines = [*(f"int {length} = 1;" for length in procedure.lengths if is_step), *procedure.longest()]
     refusal = 'throw new IllegalArgumentException("the network cannot take this number of steps");'
-    lines += [f"if ({fault}) {refusal}" for fault in routine.faults if not is_step]
+    lines += [f"if ({fault}) {refusal}" for fault in procedure.faults if not is_step]
     lines += [f"expect({x.name}, {x.size});" for x in inputs]
     lines += [f"float[] {y.name} = new float[{y.size}];" for y in outputs]
-    lines += [f"float[] work{slot} = new float[{linear_text(*size)}];" for slot, size in enumerate(routine.slots)]
-    lines += routine.statements('throw new IllegalArgumentException("an index is outside the vocabulary")')
+    lines += [f"float[] work{slot} = new float[{linear_text(*size)}];" for slot, size in enumerate(procedure.slots)]
+    lines += procedure.statements('throw new IllegalArgumentException("an index is outside the vocabulary")')
     results = ", ".join(y.name for y in outputs)
     lines.append(f"return {results};" if len(outputs) == 1 else f"return new float[][] {{{results}}};")
     yield f"{modifiers} float[]{'[]' * (len(outputs) > 1)} {name}({', '.join(parameters)}) {{"
@@ -151,17 +153,17 @@ def _function(function: Function, name: str) -> Iterator[str]:
     parameters += [f"int {length}" for length in function.lengths]
     yield from ("", f"private static {'int' if function.is_test else 'void'} {name}({', '.join(parameters)}) {{")
     for line in function.lines:
-        yield f"{INDENT}float[] {line.name} = new float[{line.size}];" if isinstance(line, Local) else line
+        yield f"{INDENT}float[] {line.name} = new float[{line.size}];" if isinstance(line, LocalArray) else line
     yield "}"
 
 
-def _checker(description: Description, name: str) -> Iterator[str]:
-    def answer(routine: Routine, method: str, *last: str) -> str:
-        arguments = ", ".join([*(f"read({port.storage.size})" for port in routine.inputs), *last])
-        lengths = "".join(f"int {name} = (int) head[{1 + index}]; " for name, index in routine.lengths.items())
+def _checker(translation: Translation, name: str) -> Iterator[str]:
+    def answer(procedure: Procedure, method: str, *last: str) -> str:
+        arguments = ", ".join([*(f"read({port.storage.size})" for port in procedure.inputs), *last])
+        lengths = "".join(f"int {name} = (int) head[{1 + index}]; " for name, index in procedure.lengths.items())
         return f"{{ {lengths}write({method}({arguments})); }}"
 
-    whole, step = description.whole, description.step
+    whole, step = translation.whole, translation.step
     yield f"""final class Check {{
     static java.nio.ByteBuffer requests;
     static java.io.OutputStream answers;

@@ -15,33 +15,33 @@ from netconf.plan import Step
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.geometry import window_count
-from netconf_runtime.export.lowering.machine import FEATURES, RULES, Machine, Margins, Recurrence, Reduction, Rule
-from netconf_runtime.export.refusals import Inexpressible
+from netconf_runtime.export.lowering.machine import FEATURES, RULES, LoweredCell, Machine, Margins, Reduction, Rule
 from netconf_runtime.export.source import loops
-from netconf_runtime.export.source.code import Body, Storage
+from netconf_runtime.export.source.code import Allocation, Body
 from netconf_runtime.export.source.formulas import write_row
 from netconf_runtime.export.source.limits import OWN_RULES, REFUSED, USE_ONNX
-from netconf_runtime.export.source.routine import Buffer, Routine, new_buffer
+from netconf_runtime.export.source.procedure import Buffer, Procedure, new_buffer
 from netconf_runtime.export.source.sizes import STEPS, Size, product
 from netconf_runtime.formulas.expression import Expr, Level
 from netconf_runtime.formulas.program import Formula
+from netconf_runtime.unsupported import Unsupported
 
 _BROADCASTS = "joins arrays of different shapes"
 
 
-class Source(Machine):
+class LoopMachine(Machine):
     rules: ClassVar[ChainMap[type, Rule]] = ChainMap(OWN_RULES, RULES)
 
-    def __init__(self, name: str, routine: Routine, streaming: bool) -> None:
-        self.name, self.routine, self.streaming = name, routine, streaming
+    def __init__(self, name: str, procedure: Procedure, streaming: bool) -> None:
+        self.name, self.procedure, self.streaming = name, procedure, streaming
 
-    def refusal(self, node: Node) -> Inexpressible:
+    def refusal(self, node: Node) -> Unsupported:
         if type(node) not in REFUSED:
             return super().refusal(node)
-        return Inexpressible(f"({type(node).__name__}) {REFUSED[type(node)]}", USE_ONNX)
+        return Unsupported(f"({type(node).__name__}) {REFUSED[type(node)]}", USE_ONNX)
 
     def begin(self, step: Step) -> None:
-        self.routine.remark = type(step.node).__name__
+        self.procedure.remark = type(step.node).__name__
 
     def placeholder(self, kind: InputType) -> Buffer:
         return new_buffer(1, tuple(length or STEPS for length in kind.extent), kind.features or 1)
@@ -50,24 +50,24 @@ class Source(Machine):
     def _writing(self, y: Buffer, *xs: Buffer) -> Iterator[Body]:
         """A function that writes `y` and reads `x`, `x1`, `x2`..."""
         for length in y.extent:
-            self.routine.require_positive(length)
-        with self.routine.call({"y": y.storage}, {_name(index): x.storage for index, x in enumerate(xs)}) as body:
+            self.procedure.require_positive(length)
+        with self.procedure.call({"y": y.storage}, {_name(index): x.storage for index, x in enumerate(xs)}) as body:
             yield body
 
     def _require_alike(self, x: Buffer, others: Sequence[Buffer]) -> None:
         for other in others:
             for a, b in zip((x.frames, *x.extent), (other.frames, *other.extent), strict=True):
                 if a != b and 1 in (a, b):
-                    raise Inexpressible(_BROADCASTS, USE_ONNX)
+                    raise Unsupported(_BROADCASTS, USE_ONNX)
                 if a != b:
-                    self.routine.faults[f"{a} != {b}"] = None
+                    self.procedure.faults[f"{a} != {b}"] = None
 
     def apply(self, formula: Callable[..., Expr], x: Buffer, *others: Buffer | Array) -> Buffer:
         buffers = [other for other in others if isinstance(other, Buffer)]
         self._require_alike(x, buffers)
         y = x._replace(features=max(each.features for each in (x, *buffers))).blank()
         if any(each.features not in (1, y.features) for each in (x, *buffers)):
-            raise Inexpressible(_BROADCASTS, USE_ONNX)
+            raise Unsupported(_BROADCASTS, USE_ONNX)
         names = map(_name, range(len(buffers) + 1))
         with self._writing(y, x, *buffers) as body, body.loop("row", x.places):
             arrays = [next(names) + _here(a) if isinstance(a, Buffer) else _spread(body, a, y) for a in (x, *others)]
@@ -85,7 +85,7 @@ class Source(Machine):
     def lookup(self, x: Buffer, table: Array, is_one_hot: bool) -> Buffer:
         y = new_buffer(x.frames, x.extent, table.shape[1])
         if not is_one_hot:
-            with self.routine.call({}, {"x": x.storage}, is_test=True) as body:
+            with self.procedure.call({}, {"x": x.storage}, is_test=True) as body:
                 is_index = f"x[row] >= 0.0f && x[row] < {len(table)}.0f && x[row] == (float) (int) x[row]"
                 body.each("row", x.places, f"if (!({is_index})) return 1;")
                 body.line("return 0;")
@@ -96,11 +96,11 @@ class Source(Machine):
             body.each("j", y.features, f"y[row * {y.features} + j] = {body.constant(table)}[index * {y.features} + j];")
         return y
 
-    def recur(self, x: Buffer, recurrence: Recurrence) -> Buffer:
+    def recur(self, x: Buffer, recurrence: LoweredCell) -> Buffer:
         units, width = recurrence.layer.n_out, recurrence.bias.size
         y, states = new_buffer(x.frames, x.extent, units), {letter: self._state(units) for letter in recurrence.states}
-        writes = {"y": y.storage, "z": Storage("work", width), **states}
-        with self.routine.call(writes, _masked(x)) as body, body.loop("row", x.places):
+        writes = {"y": y.storage, "z": Allocation("work", width), **states}
+        with self.procedure.call(writes, _masked(x)) as body, body.loop("row", x.places):
             if x.mask:
                 body.each("j", units, f"y[row * {units} + j] = 0.0f;")
                 body.line("if (mask[row] == 0.0f) continue;")
@@ -113,18 +113,18 @@ class Source(Machine):
             body.each("j", units, f"y[row * {units} + j] = h[j];")
         return y._replace(mask=x.mask)
 
-    def _state(self, size: int) -> Storage:
+    def _state(self, size: int) -> Allocation:
         """Zero at the start of a sequence."""
         if self.streaming:
-            self.routine.states.append(Storage("state", size, f"state{len(self.routine.states)}"))
-            return self.routine.states[-1]
+            self.procedure.states.append(Allocation("state", size, f"state{len(self.procedure.states)}"))
+            return self.procedure.states[-1]
         with self._writing(zeros := new_buffer(1, (), size)) as body:
             body.each("j", size, "y[j] = 0.0f;")
         return zeros.storage
 
     def with_history(self, x: Buffer, steps: int, features: int) -> Buffer:
         y, size = new_buffer(1, (x.extent[0] + steps,), features), steps * features
-        with self.routine.call({"y": y.storage, "history": self._state(size)}, {"x": x.storage}) as body:
+        with self.procedure.call({"y": y.storage, "history": self._state(size)}, {"x": x.storage}) as body:
             body.each("j", size, "y[j] = history[j];")
             body.each("j", x.size, f"y[{size} + j] = x[j];")
             body.each("j", size, f"history[j] = y[{x.size} + j];")
@@ -148,7 +148,7 @@ class Source(Machine):
         if x.mask is None:
             return self._gather(x, (), [f"{x.extent[0]} - 1"])
         y = new_buffer(1, (), x.features)
-        with self.routine.call({"y": y.storage, "last": self._state(x.features)}, _masked(x)) as body:
+        with self.procedure.call({"y": y.storage, "last": self._state(x.features)}, _masked(x)) as body:
             with body.loop("row", x.places):
                 body.each("j", x.features, f"if (mask[row] != 0.0f) last[j] = x[row * {x.features} + j];")
             body.each("j", x.features, "y[j] = last[j];")
@@ -156,7 +156,7 @@ class Source(Machine):
 
     def repeat(self, x: Buffer, steps: int | Buffer) -> Buffer:
         if x.frames != 1:
-            raise Inexpressible("makes a sequence of each step", USE_ONNX)
+            raise Unsupported("makes a sequence of each step", USE_ONNX)
         return self._gather(x, (steps,) if isinstance(steps, int) else steps.extent, [])
 
     def resize(self, x: Buffer, margins: Margins) -> Buffer:
@@ -182,7 +182,7 @@ class Source(Machine):
         shaped = Buffer(x.storage, x.frames, tuple(extent), channels)
         return shaped if image.channels_last else self.transposed(shaped, channels, math.prod(extent))
 
-    def transposed(self, x: Buffer, rows: Size, columns: Size, into: Storage | None = None) -> Buffer:
+    def transposed(self, x: Buffer, rows: Size, columns: Size, into: Allocation | None = None) -> Buffer:
         """With each frame's matrix of this shape transposed."""
         if into is None and 1 in (rows, columns):
             return x
@@ -232,7 +232,7 @@ class Source(Machine):
 
     def pool_all(self, x: Buffer, reduction: Reduction, collapse: bool) -> Buffer:
         y, count = new_buffer(x.frames, () if collapse else (1,) * len(x.extent), x.features), product(*x.extent)
-        with self.routine.call({"y": y.storage}, _masked(x)) as body, body.loop("to", x.frames):
+        with self.procedure.call({"y": y.storage}, _masked(x)) as body, body.loop("to", x.frames):
             head = f"for (int from = to * {count}; from < (to + 1) * {count}; from++)"
             head += " if (mask[from] != 0.0f)" if x.mask else ""
             loops.write_pooling(body, reduction, x.features, lambda: body.block(head))
@@ -240,7 +240,7 @@ class Source(Machine):
 
     def concatenate(self, xs: Sequence[Buffer], axis: int) -> Buffer:
         if axis != FEATURES:
-            raise Inexpressible("joins along time or space", USE_ONNX)
+            raise Unsupported("joins along time or space", USE_ONNX)
         self._require_alike(xs[0], xs[1:])
         y, start = new_buffer(xs[0].frames, xs[0].extent, sum(x.features for x in xs)), 0
         with self._writing(y, *xs) as body, body.loop("row", y.places):
@@ -252,7 +252,7 @@ class Source(Machine):
 
     def cut(self, x: Buffer, axis: int, start: int, stop: int) -> Buffer:
         if axis != FEATURES:
-            raise Inexpressible("cuts along time or space", USE_ONNX)
+            raise Unsupported("cuts along time or space", USE_ONNX)
         y = new_buffer(x.frames, x.extent, stop - start)
         with self._writing(y, x) as body, body.loop("row", y.places):
             body.each("j", y.features, f"y[row * {y.features} + j] = x[row * {x.features} + {start} + j];")
@@ -268,7 +268,7 @@ def _here(x: Buffer) -> str:
     return "[row]" if x.features == 1 else f"[row * {x.features} + j]"
 
 
-def _masked(x: Buffer) -> dict[str, Storage]:
+def _masked(x: Buffer) -> dict[str, Allocation]:
     """The parameters of a function that skips padding."""
     return {"x": x.storage, "mask": x.mask.storage} if x.mask else {"x": x.storage}
 
@@ -288,6 +288,6 @@ def _spread(body: Body, constant: Array, x: Buffer) -> str:
         return f"{body.constant(np.broadcast_to(constant.ravel(), x.features))}[j]"
     extent = [length for length in x.extent if isinstance(length, int)]
     if len(extent) < len(x.extent):
-        raise Inexpressible("has weights for each step of a sequence of unknown length", "state the input's shape")
+        raise Unsupported("has weights for each step of a sequence of unknown length", "state the input's shape")
     spread = np.broadcast_to(constant, (*extent, x.features))
     return f"{body.constant(spread)}[row % {math.prod(extent)} * {x.features} + j]"

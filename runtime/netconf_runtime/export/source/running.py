@@ -11,10 +11,9 @@ import numpy as np
 
 from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend import Array
-from netconf_runtime.export.checking import failure
 from netconf_runtime.export.job import Probe
-from netconf_runtime.export.probes import Unchecked, reference
-from netconf_runtime.export.source.description import Description
+from netconf_runtime.export.probes import Unchecked, failure, reference
+from netconf_runtime.export.source.translation import Translation
 from netconf_runtime.export.streams import joined, pieces, steps_of, time_axis
 
 WHOLE, RESET, STEP = range(3)
@@ -35,32 +34,32 @@ def execute(command: Sequence[str | Path], folder: Path) -> None:
 
 
 def outputs_of(
-    description: Description, probes: Sequence[Probe], folder: Path, program: Callable[[], None]
+    translation: Translation, probes: Sequence[Probe], folder: Path, program: Callable[[], None]
 ) -> list[list[Array]]:
     """`program` turns the folder's file `requests` into `answers`.
 
     Where the code can also stream, each value is whichever of its two results lies farther from the network's.
     """
     examples = [_example(probe, index) for probe in probes for index in range(len(probe.inputs[0]))]
-    numbers = [part.ravel() for example in examples for part in _requests(description, example)]
+    numbers = [part.ravel() for example in examples for part in _requests(translation, example)]
     np.concatenate(numbers).astype("=f4").tofile(folder / "requests")
     program()
     with (folder / "answers").open("rb") as answers:
-        return [_results(description, probe, answers) for probe in probes]
+        return [_results(translation, probe, answers) for probe in probes]
 
 
-def _results(description: Description, probe: Probe, answers: BinaryIO) -> list[Array]:
+def _results(translation: Translation, probe: Probe, answers: BinaryIO) -> list[Array]:
     def read(shapes: Sequence[Sequence[int]]) -> list[Array]:
         return [np.resize(np.frombuffer(answers.read(4 * math.prod(shape)), "=f4"), shape) for shape in shapes]
 
-    job, examples = description.job, len(probe.inputs[0])
+    job, examples = translation.job, len(probe.inputs[0])
     wanted = reference(job, probe)
     shapes = [(len(y) // examples, *y.shape[1:]) for y in wanted]
     step_shapes = list(map(_one_step, shapes, (job.plan.step(name).output_type for name in job.plan.outputs)))
     whole, streamed = [], []
     for _ in range(examples):
         whole.append(read(shapes))
-        if description.step:
+        if translation.step:
             streamed.append(joined(job, [read(step_shapes) for _ in range(steps_of(job, probe))]))
     return list(map(_farther, wanted, _batched(whole), _batched(streamed or whole)))
 
@@ -75,11 +74,11 @@ def _example(probe: Probe, index: int) -> Probe:
     return Probe([x[index : index + 1] for x in probe.inputs], probe.masks)
 
 
-def _requests(description: Description, example: Probe) -> Iterator[Array]:
-    job = description.job
+def _requests(translation: Translation, example: Probe) -> Iterator[Array]:
+    job = translation.job
     lengths = [x.shape[time_axis(source.type)] for source, x in zip(job.plan.inputs, example.inputs, strict=True)]
     yield from (np.array([WHOLE, *lengths]), *example.inputs)
-    if description.step:
+    if translation.step:
         yield np.array([RESET, *lengths])
         for piece in pieces(job, example, range(steps_of(job, example))):
             yield from (np.array([STEP, *[1] * len(lengths)]), *piece.inputs)

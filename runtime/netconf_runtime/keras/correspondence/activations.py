@@ -4,7 +4,8 @@ from typing import Any
 
 from netconf import activations as kind
 from netconf.activations import Activation
-from netconf_runtime.keras.model import Config, Unsupported, named
+from netconf_runtime.keras.model import Config, named
+from netconf_runtime.unsupported import Unsupported
 
 # DL4J's hard sigmoid has slope 1/5, as Keras 2's has. That of Keras 3 has 1/6, and so needs an input this much larger.
 HARD_SIGMOID_STRETCH = 6 / 5

@@ -12,6 +12,7 @@ from netconf.layers.recurrent import BaseLSTM, BaseRecurrentLayer
 from netconf.layers.wrappers import Wrapper
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
+from netconf_runtime.layers.directions import direction
 
 Params = Mapping[str, Array]
 DIRECTIONS = {"f": "forward_layer", "b": "backward_layer"}
@@ -73,10 +74,6 @@ def keras_weights(layer: layers.Layer, params: Params) -> dict[str, Weight]:
         case _:
             arrays = {theirs: params[ours] for theirs, ours in {"kernel": "W", "bias": "b"}.items() if ours in params}
     return {name: Weight([array]) for name, array in arrays.items()}
-
-
-def direction(params: Params, prefix: str) -> Params:
-    return {name[1:]: array for name, array in params.items() if name[0] == prefix}
 
 
 def _recurrent(layer: BaseRecurrentLayer, params: Params) -> dict[str, Weight]:

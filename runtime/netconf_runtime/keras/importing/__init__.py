@@ -14,12 +14,13 @@ from netconf_runtime.keras.correspondence import activations
 from netconf_runtime.keras.correspondence import layers as pairs
 from netconf_runtime.keras.importing import elementwise, joining, linear, normalization, padding, recurrent, reshaping
 from netconf_runtime.keras.importing.assembly import network
-from netconf_runtime.keras.importing.draft import Draft, Tensor
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.outputs import finish
-from netconf_runtime.keras.model import Call, KerasModel, Unsupported
+from netconf_runtime.keras.model import Call, KerasModel
 from netconf_runtime.keras.reading.architecture import wrapped_call
 from netconf_runtime.keras.reading.files import MALFORMED
 from netconf_runtime.network import Network
+from netconf_runtime.unsupported import Unsupported
 
 if TYPE_CHECKING:
     from netconf_runtime.keras.reading.hdf5 import Weights
@@ -33,7 +34,7 @@ _ON_EACH_VALUE = *pairs.NOISES, "Rescaling", "Identity"
 _ON_EACH_STEP = *_ACTIVATIONS, "Dense", "Dropout", "BatchNormalization", "LayerNormalization"
 
 
-def _time_distributed(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def _time_distributed(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     inner = wrapped_call(call)
     if inner.kind not in _ON_EACH_STEP or not isinstance(x.kind, Recurrent):
         raise Unsupported(f"applies a {inner.kind} at each step, where DL4J takes only layers for vectors")
@@ -41,7 +42,7 @@ def _time_distributed(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return padding.passed_on(draft, call, CONVERTERS[inner.kind](draft, inner, x))
 
 
-CONVERTERS: dict[str, Callable[..., Tensor]] = {
+CONVERTERS: dict[str, Callable[..., DraftTensor]] = {
     "Dense": linear.dense,
     "Embedding": linear.embedding,
     **dict.fromkeys(pairs.CONVOLUTIONS, linear.convolution),
@@ -87,9 +88,9 @@ def convert(model: KerasModel, weights: "Weights | None", probabilities: bool, b
         raise error("N802", message, notes=[repr(problem)], help="save the model again in Keras") from None
 
 
-def _tensors(draft: Draft) -> dict[str, Tensor]:
+def _tensors(draft: Draft) -> dict[str, DraftTensor]:
     """Goes on after a fault, so that one message names every layer that is known to be at fault."""
-    tensors: dict[str, Tensor] = {}
+    tensors: dict[str, DraftTensor] = {}
     faults: list[Diagnostic] = []
     shared = Counter(call.places for call in draft.model.calls)
     for call in (*draft.model.inputs, *draft.model.calls):
@@ -103,7 +104,7 @@ def _tensors(draft: Draft) -> dict[str, Tensor]:
         except NetconfError:
             raise
         except (Unsupported, Misfit) as fault:
-            remedy = fault.help if isinstance(fault, Unsupported) else "replace the layer in Keras"
+            remedy = (isinstance(fault, Unsupported) and fault.help) or "replace the layer in Keras, and save it again"
             faults.append(Diagnostic("N805", "error", f"cannot import {call.label}: it {fault.problem}", help=remedy))
         except MALFORMED as problem:
             message = f"the settings of {call.label} are not as Keras writes them"
@@ -112,7 +113,7 @@ def _tensors(draft: Draft) -> dict[str, Tensor]:
     return tensors
 
 
-def _converter(call: Call) -> Callable[..., Tensor]:
+def _converter(call: Call) -> Callable[..., DraftTensor]:
     if call.kind == "Lambda":
         raise Unsupported(
             "holds Python code, which netconf never runs",
@@ -129,7 +130,7 @@ def _converter(call: Call) -> Callable[..., Tensor]:
     return CONVERTERS[call.kind]
 
 
-def _input(draft: Draft, call: Call) -> Tensor:
+def _input(draft: Draft, call: Call) -> DraftTensor:
     shape = call.config["shape"]
     if any(length is not None and not (isinstance(length, int) and length > 0) for length in shape):
         raise ValueError(shape)
@@ -138,4 +139,4 @@ def _input(draft: Draft, call: Call) -> Tensor:
     if is_reshaped and (isinstance(kind, Recurrent) or draft.leads_only_to(call.name, _ON_EACH_VALUE, ["Reshape"])):
         kind = FeedForward(size=product(shape))  # the axes mean nothing to the model, so none is moved
     draft.inputs[call.name] = kind
-    return Tensor(call.name, kind)
+    return DraftTensor(call.name, kind)

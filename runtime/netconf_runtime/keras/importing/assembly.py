@@ -10,7 +10,7 @@ from netconf import layers, updaters
 from netconf.builder.assembly import Assembly, Entry
 from netconf.builder.graphs import assemble_graph
 from netconf.builder.settings import Settings
-from netconf.diagnostics import error, once_each
+from netconf.diagnostics import error
 from netconf.network import Configuration
 from netconf.plan import Plan
 from netconf.plan.inference import infer
@@ -48,7 +48,7 @@ def network(draft: Draft, outputs: Sequence[str], backend: BackendName) -> Netwo
     net = Network(config, backend, _parameters(draft, Plan.of(config)))
     if name == "Adagrad":
         net.updater_state = np.full(net.plan.state_size, optimizer.get("initial_accumulator_value", 0.0))
-    net.notes = tuple(once_each(dict.fromkeys(draft.notes)))
+    net.notes = draft.notes
     return net
 
 

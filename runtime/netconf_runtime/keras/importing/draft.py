@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 from netconf import layers
 from netconf.builder.assembly import Entry
 from netconf.builder.fitting import fitted, preprocessor_for
-from netconf.diagnostics import Diagnostic, Severity
 from netconf.layers.wrappers import Wrapper
 from netconf.plan.inference import output_of
 from netconf.plan.soundness import has_shapes
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import Vertex
+from netconf_runtime.keras.conversion import Conversion
 from netconf_runtime.keras.correspondence.weights import Params
-from netconf_runtime.keras.model import Call, KerasModel, Unsupported
+from netconf_runtime.keras.model import Call, KerasModel
+from netconf_runtime.unsupported import Unsupported
 
 if TYPE_CHECKING:
     from netconf_runtime.keras.reading.hdf5 import Weights
@@ -27,7 +28,7 @@ Filling = Callable[[Params], None]
 class Padding:
     """Keras's mask: the steps at which the entry `source` holds `value`, or index 0 of a `vocabulary`."""
 
-    source: "Tensor"
+    source: "DraftTensor"
     value: float = 0.0
     vocabulary: int | None = None
     # What Keras calls the source.
@@ -37,7 +38,7 @@ class Padding:
 
 
 @dataclass(frozen=True)
-class Tensor:
+class DraftTensor:
     """What an entry of the draft gives, and how that stands to the Keras tensor for which it is there."""
 
     name: str
@@ -53,8 +54,9 @@ class Tensor:
     lost_mask: str | None = None
 
 
-class Draft:
+class Draft(Conversion):
     def __init__(self, model: KerasModel, weights: "Weights | None", exact: Collection[str] = ()) -> None:
+        super().__init__()
         self.model, self.weights = model, weights
         # Keras's values at padded steps take more layers. The calls whose padded steps a first draft finds to be read
         # must be `exact` in the second.
@@ -63,8 +65,7 @@ class Draft:
         self.inputs: dict[str, InputType] = {}
         self.entries: dict[str, Entry] = {}
         self.fillings: defaultdict[str, list[Filling]] = defaultdict(list)
-        self.notes: list[Diagnostic] = []
-        self.indicators: dict[Padding, Tensor] = {}
+        self.indicators: dict[Padding, DraftTensor] = {}
         self.readers: defaultdict[str, list[Call]] = defaultdict(list)
         for call in model.calls:
             for name in call.inputs:
@@ -74,7 +75,9 @@ class Draft:
             call.config.get("data_format") == "channels_first" and call.kind != "Flatten" for call in model.calls
         )
 
-    def add(self, name: str, node: layers.Layer | Vertex, *inputs: Tensor, fill: Filling | None = None) -> Tensor:
+    def add(
+        self, name: str, node: layers.Layer | Vertex, *inputs: DraftTensor, fill: Filling | None = None
+    ) -> DraftTensor:
         """Raises Misfit. The result is padded as the first input is, but no longer marked."""
         name = self._unused(name)
         kinds = [each.kind for each in inputs]
@@ -129,22 +132,16 @@ class Draft:
         """Whether Keras's axes for this kind of data are DL4J's."""
         return isinstance(kind, FeedForward) or (self.channels_first and not isinstance(kind, Recurrent))
 
-    def require_features(self, axis: Any, x: Tensor) -> None:
+    def require_features(self, axis: Any, x: DraftTensor) -> None:
         if axis is None or len(axis if isinstance(axis, list) else [axis]) != 1 or self.axis(axis, x.kind) != 1:
             raise Unsupported(f"works along axis {axis}, and DL4J only along that of the features or channels")
-
-    def remark(self, code: str, severity: Severity, message: str, help: str | None = None) -> None:
-        self.notes.append(Diagnostic(code, severity, message, help=help))
-
-    def trains_differently(self, message: str) -> None:
-        self.remark("N810", "warning", f"predictions are the same, but training differs: {message}")
 
 
 def _takes_vectors(layer: layers.Layer) -> bool:
     return _takes_vectors(layer.inner) if isinstance(layer, Wrapper) else layer.takes is FeedForward
 
 
-def at_each_step(layer: layers.Layer, x: Tensor) -> layers.Layer:
+def at_each_step(layer: layers.Layer, x: DraftTensor) -> layers.Layer:
     """A layer for vectors, wrapped if `x` is a sequence."""
     return layers.TimeDistributed(underlying=layer) if isinstance(x.kind, Recurrent) else layer
 

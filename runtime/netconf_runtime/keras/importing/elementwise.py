@@ -9,10 +9,11 @@ from netconf.shapes import Convolutional, FeedForward, Recurrent
 from netconf.vertices import ScaleVertex
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import from_keras
-from netconf_runtime.keras.importing.draft import Draft, Tensor, at_each_step
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, at_each_step
 from netconf_runtime.keras.importing.reshaping import settled
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.model import Call
+from netconf_runtime.unsupported import Unsupported
 
 IDENTITY: Activation = activations.Identity()
 
@@ -21,14 +22,14 @@ def is_stretched(draft: Draft, function: Activation) -> bool:
     return isinstance(function, activations.HardSigmoid) and draft.model.version >= (3,)
 
 
-def activation(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def activation(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     function = functions.from_keras(
         {"class_name": call.kind, "config": {**call.config, "axis": -1}}, draft.model.version
     )
     return activate(draft, call.name, function, x, call.config.get("axis", -1))
 
 
-def activate(draft: Draft, name: str, function: Activation, x: Tensor, axis: Any = -1) -> Tensor:
+def activate(draft: Draft, name: str, function: Activation, x: DraftTensor, axis: Any = -1) -> DraftTensor:
     if function == IDENTITY:
         return x
     if is_stretched(draft, function):
@@ -46,7 +47,7 @@ def activate(draft: Draft, name: str, function: Activation, x: Tensor, axis: Any
     return draft.add(name, head(activation=function), x)
 
 
-def noise(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def noise(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     if not call.config.get("rate", call.config.get("stddev")):
         return x
     if call.config.get("noise_shape") and call.kind == "Dropout":
@@ -56,7 +57,7 @@ def noise(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return replace(y, marker=0.0) if x.marker == 0 and keeps_zeros else y
 
 
-def identity(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def identity(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     if call.kind == "ActivityRegularization":
         draft.trains_differently(f"DL4J has no penalty like {call.label}")
     elif call.kind != "Identity":
@@ -64,7 +65,7 @@ def identity(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return x
 
 
-def prelu(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def prelu(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x = settled(draft, x)
     if draft.channels_first and x.kind.extent:
         raise Unsupported("has its channels first", "use channels_last")

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from netconf.vertices import MergeVertex
 from netconf_runtime.keras.correspondence.layers import MERGES, from_keras
-from netconf_runtime.keras.importing.draft import Draft, Tensor
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.reshaping import settled
 from netconf_runtime.keras.model import Call
 
 
-def join(draft: Draft, call: Call, *inputs: Tensor) -> Tensor:
+def join(draft: Draft, call: Call, *inputs: DraftTensor) -> DraftTensor:
     inputs = tuple(settled(draft, x) for x in inputs)
     if len(inputs) == 1:
         return inputs[0]
@@ -24,4 +24,4 @@ def join(draft: Draft, call: Call, *inputs: Tensor) -> Tensor:
     return replace(y, padding=padding and replace(padding, is_mixed=padding.is_mixed or len(paddings) > 1 or axis != 1))
 
 
-CONVERTERS: dict[str, Callable[..., Tensor]] = dict.fromkeys([*MERGES, "Concatenate"], join)
+CONVERTERS: dict[str, Callable[..., DraftTensor]] = dict.fromkeys([*MERGES, "Concatenate"], join)

@@ -13,15 +13,16 @@ from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
 from netconf_runtime.keras.importing import theano
-from netconf_runtime.keras.importing.draft import Draft, Padding, Tensor, at_each_step
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, Padding, at_each_step
 from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
 from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
 from netconf_runtime.keras.importing.reshaping import settled
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.model import Call
+from netconf_runtime.unsupported import Unsupported
 
 
-def dense(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def dense(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x = settled(draft, x) if isinstance(x.kind, Recurrent) else x
     if len(x.kind.extent) > 1 and not x.is_flat:
         raise Unsupported("is applied at each pixel", "use a convolution with a kernel of 1, which does the same")
@@ -44,7 +45,7 @@ def _activations(draft: Draft, call: Call, takes_softmax: bool) -> tuple[Activat
     return (IDENTITY, function) if is_apart else (function, IDENTITY)
 
 
-def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def embedding(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     if not isinstance(x.kind, FeedForward):
         raise Unsupported("takes indices on more than one axis", "give it an input of the shape (steps,)")
     layer = from_keras(call.kind, call.config, **training_fields(draft, call))
@@ -63,7 +64,7 @@ def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return replace(y, marker=0.0, spoilt_by=frozenset([call.name]))
 
 
-def convolution(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def convolution(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x = _spatial_input(draft, call, x)
     if draft.model.backend == "theano":
         call, x = theano.padded_apart(draft, call, x)
@@ -87,7 +88,7 @@ def _require_plain_transposition(layer: Any, output_padding: Any) -> None:
         raise Unsupported("has a stride greater than its kernel")
 
 
-def spatial(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def spatial(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     """Pooling, padding, cropping and repeating."""
     if call.config.get("interpolation", "nearest") != "nearest":
         raise Unsupported("interpolates, where DL4J only repeats", 'use `interpolation="nearest"`')
@@ -97,19 +98,19 @@ def spatial(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return draft.add(call.name, from_keras(call.kind, call.config, **others), _spatial_input(draft, call, x))
 
 
-def average_over_time(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def average_over_time(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     _require_one_order(draft, call, x)
     x = marked(draft, call, x)
     y = draft.add(call.name, skipping(from_keras(call.kind, call.config), x), x)
     return replace(y, padding=None, spoilt_by=frozenset())
 
 
-def _spatial_input(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def _spatial_input(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     _require_one_order(draft, call, x)
     return unmasked(draft, settled(draft, x))
 
 
-def _require_one_order(draft: Draft, call: Call, x: Tensor) -> None:
+def _require_one_order(draft: Draft, call: Call, x: DraftTensor) -> None:
     stated = call.config.get("data_format")
     if stated and (stated == "channels_first") != draft.keeps_order(x.kind):
         raise Unsupported(f"is {stated}, but its input is not", "use channels_last throughout")

@@ -9,16 +9,17 @@ from netconf import layers
 from netconf.initializers import Constant
 from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.correspondence.weights import Params
-from netconf_runtime.keras.importing.draft import Draft, Tensor, at_each_step, frozen, setting_to
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, at_each_step, frozen, setting_to
 from netconf_runtime.keras.importing.elementwise import IDENTITY
 from netconf_runtime.keras.importing.reshaping import settled
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.model import Call
+from netconf_runtime.unsupported import Unsupported
 
 _LEAST_DEVIATION = 1e-7  # of Keras's Normalization
 
 
-def batch_normalization(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def batch_normalization(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x, config = settled(draft, x), call.config
     draft.require_features(config.get("axis", -1), x)
     if config.get("renorm"):
@@ -32,12 +33,12 @@ def _absent(call: Call) -> list[str]:
     return [name for name, key in {"gamma": "scale", "beta": "center"}.items() if not call.config.get(key, True)]
 
 
-def rescaling(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def rescaling(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     scale, offset = (_numbers(call.config[key]) for key in ("scale", "offset"))
     return _linear_map(draft, call, settled(draft, x), 0, scale, offset)
 
 
-def normalization(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def normalization(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x, config = settled(draft, x), call.config
     if config.get("axis"):
         draft.require_features(config["axis"], x)
@@ -58,7 +59,7 @@ def _numbers(stored: Any) -> Any:
     return np.array(stored["config"]["value"] if isinstance(stored, dict) else stored, float).ravel()
 
 
-def _linear_map(draft: Draft, call: Call, x: Tensor, origin: Any, scale: Any, shift: Any) -> Tensor:
+def _linear_map(draft: Draft, call: Call, x: DraftTensor, origin: Any, scale: Any, shift: Any) -> DraftTensor:
     """(x - origin) * scale + shift, as a frozen batch normalization that divides by 1."""
     layer = layers.BatchNormalization(use_log_std=False, activation=IDENTITY)
     values = {"mean": origin, "gamma": scale, "beta": shift, "var": 1 - layer.eps}
@@ -67,7 +68,7 @@ def _linear_map(draft: Draft, call: Call, x: Tensor, origin: Any, scale: Any, sh
     return draft.add(call.name, frozen(at_each_step(layer, x)), x, fill=setting_to(**values))
 
 
-def layer_normalization(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def layer_normalization(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     """DL4J's has no epsilon, so two constant features are added whose share of the variance is just that."""
     x, config = settled(draft, x), call.config
     draft.require_features(config.get("axis", -1), x)

@@ -10,7 +10,7 @@ from netconf.layers.wrappers import innermost
 from netconf.schema.arrays import Array
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent, product
 from netconf_runtime.keras.correspondence.training import SUMMED, loss_from_keras
-from netconf_runtime.keras.importing.draft import Draft, Tensor
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.elementwise import IDENTITY
 from netconf_runtime.keras.model import named
 
@@ -28,7 +28,7 @@ _NEEDS: dict[type[losses.Loss], Activation] = {
 }
 
 
-def finish(draft: Draft, index: int, y: Tensor, is_shared: bool, probabilities: bool) -> str:
+def finish(draft: Draft, index: int, y: DraftTensor, is_shared: bool, probabilities: bool) -> str:
     """Gives the output its loss, and returns the entry that then ends the network."""
     node = draft.entries[y.name].node if y.name in draft.entries else None
     last = node.underlying if isinstance(node, layers.TimeDistributed) else node
@@ -61,7 +61,7 @@ def _with_loss(last: object, kind: InputType, activation: Activation, loss: loss
     return None
 
 
-def _loss(draft: Draft, index: int, y: Tensor, activation: Activation) -> tuple[losses.Loss | None, bool]:
+def _loss(draft: Draft, index: int, y: DraftTensor, activation: Activation) -> tuple[losses.Loss | None, bool]:
     """The loss, and whether Keras takes it on logits."""
     if not draft.model.training.get("loss"):
         usual = next((kind for kind, needed in _NEEDS.items() if needed == activation), losses.MSE)
@@ -94,7 +94,7 @@ def _for_output(draft: Draft, key: str, index: int) -> Any:
     return given
 
 
-def _scaled(draft: Draft, kind: type[losses.Loss], y: Tensor, weight: float, is_sum: bool) -> losses.Loss:
+def _scaled(draft: Draft, kind: type[losses.Loss], y: DraftTensor, weight: float, is_sum: bool) -> losses.Loss:
     """Keras takes the mean over steps, pixels and outputs. DL4J sums, and weights on the outputs make up for that."""
     width, places = y.kind.features or 1, product(y.kind.extent)
     factor = weight / (width if kind in SUMMED else 1) / (places or 1)

@@ -8,15 +8,16 @@ from netconf import activations, layers
 from netconf.shapes import Recurrent
 from netconf.vertices import ElementWiseVertex, MergeVertex, ScaleVertex, ShiftVertex
 from netconf_runtime.keras.correspondence.weights import Params, keras_weights
-from netconf_runtime.keras.importing.draft import Draft, Padding, Tensor, frozen, setting_to
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, Padding, frozen, setting_to
+from netconf_runtime.keras.model import Call
+from netconf_runtime.unsupported import Unsupported
 
 # Marks padding where zero cannot. It is exact in every precision, and no layer gives it for all features at once.
 _MARKER = -1024.0
 _SATURATED = 5.0  # a hard sigmoid is exactly 0 or 1 this far out
 
 
-def masking(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def masking(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     if not isinstance(x.kind, Recurrent):
         raise Unsupported("masks something other than the steps of a sequence")
     value = float(call.config.get("mask_value", 0))
@@ -31,13 +32,13 @@ def masking(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return replace(y, spoilt_by=frozenset([call.name]))
 
 
-def unmasked(draft: Draft, x: Tensor) -> Tensor:
+def unmasked(draft: Draft, x: DraftTensor) -> DraftTensor:
     """For a layer that reads all steps with no regard for a mask."""
     draft.padding_read |= x.spoilt_by
     return replace(x, padding=None, marker=None, spoilt_by=frozenset())
 
 
-def marked(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def marked(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     """For a layer that skips padding: `x` with a marker if it is padded."""
     if call.mask_source and (x.padding is None or call.mask_source != x.padding.origin):
         raise Unsupported("is given its mask as an argument", "let Masking or Embedding(mask_zero=True) make the mask")
@@ -60,11 +61,11 @@ def marked(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return replace(x, marker=_MARKER)
 
 
-def skipping(layer: layers.Layer, x: Tensor) -> layers.Layer:
+def skipping(layer: layers.Layer, x: DraftTensor) -> layers.Layer:
     return layer if x.marker is None else layers.MaskZeroLayer(underlying=layer, masking_value=x.marker)
 
 
-def _presence(draft: Draft, padding: Padding) -> Tensor:
+def _presence(draft: Draft, padding: Padding) -> DraftTensor:
     """A sequence of one feature, which is 1 at the steps with data and 0 at the others."""
     if padding in draft.indicators:
         return draft.indicators[padding]
@@ -83,7 +84,7 @@ def _one_but_for_index_zero(params: Params) -> None:
     params["W"][0], params["W"][1:] = 0, 1
 
 
-def repeating(draft: Draft, call: Call, y: Tensor) -> Tensor:
+def repeating(draft: Draft, call: Call, y: DraftTensor) -> DraftTensor:
     """At a padded step, a recurrent layer of Keras's repeats its last output, and one of DL4J's gives zeros."""
     if y.padding is None:
         return y
@@ -106,7 +107,7 @@ def repeating(draft: Draft, call: Call, y: Tensor) -> Tensor:
     return draft.add(draft.helper_name(call.name, "repeated"), frozen(cell), y, fill=latch)
 
 
-def passed_on(draft: Draft, call: Call, y: Tensor) -> Tensor:
+def passed_on(draft: Draft, call: Call, y: DraftTensor) -> DraftTensor:
     """From Keras 3.16 on, the recurrent layers and their wrappers use a mask but do not pass it on."""
     if y.padding is None or draft.model.version < (3, 16):
         return y

@@ -8,19 +8,20 @@ from netconf.vertices import ReverseTimeSeriesVertex
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import CELLS, MERGE_MODE, PAIRS, fields_of
 from netconf_runtime.keras.correspondence.weights import DIRECTIONS, Params, gate_columns, peepholes
-from netconf_runtime.keras.importing.draft import Draft, Tensor
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.elementwise import is_stretched
 from netconf_runtime.keras.importing.joining import join
 from netconf_runtime.keras.importing.padding import marked, passed_on, repeating, skipping
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.model import Call
 from netconf_runtime.keras.reading.architecture import wrapped_call
+from netconf_runtime.unsupported import Unsupported
 
 _JOINS = {"concat": "Concatenate", "sum": "Add", "mul": "Multiply", "ave": "Average"}
 _MUST_MATCH = "units", "activation", "recurrent_activation", "use_bias", "reset_after"
 
 
-def recurrent(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def recurrent(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x = marked(draft, call, x)
     if call.config.get("go_backwards"):
         if x.padding and call.config.get("return_sequences"):
@@ -32,7 +33,7 @@ def recurrent(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return passed_on(draft, call, y if call.config.get("zero_output_for_mask") else repeating(draft, call, y))
 
 
-def bidirectional(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def bidirectional(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     forward = wrapped_call(call)
     backward = wrapped_call(call, "backward_layer") if call.config.get("backward_layer") else forward
     mode = call.config.get("merge_mode", "concat")
@@ -58,7 +59,7 @@ def _direction(draft: Draft, call: Call, half: int) -> Call:
     return replace(call.within(group, half), name=name, config={**call.config, "go_backwards": bool(half)})
 
 
-def _cell(draft: Draft, call: Call, x: Tensor) -> BaseRecurrentLayer:
+def _cell(draft: Draft, call: Call, x: DraftTensor) -> BaseRecurrentLayer:
     config = call.config
     if config.get("time_major"):
         raise Unsupported("has time as its first axis")
@@ -94,7 +95,7 @@ def _check_gru(draft: Draft, call: Call) -> None:
     draft.remark("N812", "warning", message, "for the JVM, run `netconf export` to a .java file, or use LSTM")
 
 
-def _add(draft: Draft, call: Call, cell: BaseRecurrentLayer, layer: layers.Layer, x: Tensor) -> Tensor:
+def _add(draft: Draft, call: Call, cell: BaseRecurrentLayer, layer: layers.Layer, x: DraftTensor) -> DraftTensor:
     y = add_trained(draft, call, skipping(layer, x), x, () if call.config.get("use_bias", True) else ["bias"])
     gate = cell.gate_activation if isinstance(cell, GatedLayer) else activations.Sigmoid()
 

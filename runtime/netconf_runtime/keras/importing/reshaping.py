@@ -6,9 +6,10 @@ from typing import Literal
 
 from netconf.shapes import KINDS, FeedForward, InputType, Length, product
 from netconf.vertices import ReshapeVertex
-from netconf_runtime.keras.importing.draft import Draft, Tensor
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.padding import unmasked
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.model import Call
+from netconf_runtime.unsupported import Unsupported
 
 
 def kind_of(draft: Draft, shape: Sequence[Length]) -> InputType:
@@ -19,7 +20,7 @@ def kind_of(draft: Draft, shape: Sequence[Length]) -> InputType:
     return kind.with_shape(shape if draft.keeps_order(kind) else [shape[-1], *shape[:-1]])
 
 
-def flatten(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def flatten(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x = unmasked(draft, x)
     if isinstance(x.kind, FeedForward) or x.is_flat:
         return x
@@ -32,7 +33,7 @@ def flatten(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return replace(x, is_flat=True)
 
 
-def reshape(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def reshape(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     target = list(call.config["target_shape"])
     if len(target) == 1:
         return flatten(draft, call, x)
@@ -45,7 +46,7 @@ def reshape(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return x if x.kind == kind else _reshaped(draft, call.name, x, "c", *kind.shape)
 
 
-def settled(draft: Draft, x: Tensor) -> Tensor:
+def settled(draft: Draft, x: DraftTensor) -> DraftTensor:
     """With any flattening done. Read column by column, [batch, channels, places] is in Keras's order."""
     if not x.is_flat:
         return x
@@ -61,7 +62,7 @@ def _interleaves(kind: InputType) -> bool:
     return kind.features != 1 and product(kind.extent) != 1
 
 
-def _reshaped(draft: Draft, name: str, x: Tensor, order: Literal["c", "f"], *shape: Length) -> Tensor:
+def _reshaped(draft: Draft, name: str, x: DraftTensor, order: Literal["c", "f"], *shape: Length) -> DraftTensor:
     return draft.add(name, ReshapeVertex.model_validate({"new_shape": (-1, *shape), "reshape_order": order}), x)
 
 

@@ -8,8 +8,9 @@ from netconf import layers
 from netconf.layers.wrappers import innermost
 from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.correspondence.weights import Params, keras_weights
-from netconf_runtime.keras.importing.draft import Draft, Tensor
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor
+from netconf_runtime.keras.model import Call
+from netconf_runtime.unsupported import Unsupported
 
 _MISPLACED = (
     'has "same" padding, which Theano places otherwise than DL4J',
@@ -25,7 +26,7 @@ def flip_kernel(layer: object, params: Params) -> None:
         weight.write(np.flip(weight.read(), tuple(range(len(weight.shape) - 2))))
 
 
-def padded_apart(draft: Draft, call: Call, x: Tensor) -> tuple[Call, Tensor]:
+def padded_apart(draft: Draft, call: Call, x: DraftTensor) -> tuple[Call, DraftTensor]:
     """Theano puts half a window of zeros before the input, as DL4J does only for odd windows in single steps."""
     config = call.config
     if config.get("padding") != "same":

@@ -9,7 +9,7 @@ from netconf.constraints import Constraint
 from netconf.initializers import Initializer
 from netconf_runtime.keras.correspondence.penalties import ARRAYS, constraint_from_keras, penalties_from_keras
 from netconf_runtime.keras.correspondence.weights import Params, keras_weights
-from netconf_runtime.keras.importing.draft import Draft, Tensor, frozen
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, frozen
 from netconf_runtime.keras.model import Call, named
 
 _INITIALIZERS: dict[str, type[Initializer]] = {
@@ -73,7 +73,9 @@ def _constraint(draft: Draft, call: Call, array: str) -> Constraint | None:
     return constraint
 
 
-def add_trained(draft: Draft, call: Call, layer: layers.Layer, x: Tensor, absent: Collection[str] = ()) -> Tensor:
+def add_trained(
+    draft: Draft, call: Call, layer: layers.Layer, x: DraftTensor, absent: Collection[str] = ()
+) -> DraftTensor:
     """Adds the layer with the file's weights. Those that Keras's layer lacks are `absent`, and change nothing."""
     y = draft.add(call.name, layer if call.config.get("trainable", True) else frozen(layer), x)
     node = draft.entries[y.name].node

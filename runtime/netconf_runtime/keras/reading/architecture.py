@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from netconf.diagnostics import error
-from netconf_runtime.keras.model import MODELS, Call, Config, KerasModel, Place, Unsupported, is_standard, weight_groups
+from netconf_runtime.keras.model import MODELS, Call, Config, KerasModel, Place, is_standard, weight_groups
 from netconf_runtime.keras.reading.nodes import (
     call_fault,
     in_order,
@@ -15,6 +15,7 @@ from netconf_runtime.keras.reading.nodes import (
     state_fault,
 )
 from netconf_runtime.keras.reading.recognition import custom_fault, is_operation
+from netconf_runtime.unsupported import Unsupported
 
 MOST_CALLS = 10_000
 # Keras 3 records `a + b` as an operation, which for these means what the layer of the same name means.

@@ -15,38 +15,38 @@ class Use(NamedTuple):
     number: int
 
 
-class Link(NamedTuple):
+class TensorRef(NamedTuple):
     use: Use
     output: int
 
 
-class Node(NamedTuple):
-    links: list[Link]
+class InboundNode(NamedTuple):
+    links: list[TensorRef]
     keywords: Config
     has_constants: bool = False
 
 
-def links_in(value: Any) -> Iterator[Link]:
+def links_in(value: Any) -> Iterator[TensorRef]:
     """The tensors in any nest of lists and dicts."""
     match value:
         case {"class_name": "__keras_tensor__"}:
             yield from links_in(value["config"]["keras_history"])
         case [str(layer), int(number), int(output), *_]:
-            yield Link(Use(layer, number), output)
+            yield TensorRef(Use(layer, number), output)
         case list() | dict():
             for item in value.values() if isinstance(value, dict) else value:
                 yield from links_in(item)
 
 
-def _node(stored: Any) -> Node:
+def _node(stored: Any) -> InboundNode:
     if isinstance(stored, dict):
         has_constants = any(not any(links_in(argument)) for argument in stored["args"])
-        return Node(list(links_in(stored["args"])), stored["kwargs"], has_constants)
+        return InboundNode(list(links_in(stored["args"])), stored["kwargs"], has_constants)
     first = stored if isinstance(stored[0], str) else stored[0]  # Keras 2 repeats the keywords for each input
-    return Node(list(links_in(stored)), first[3] if len(first) > 3 else {})
+    return InboundNode(list(links_in(stored)), first[3] if len(first) > 3 else {})
 
 
-def nodes_of(layers: dict[str, Any], ends: Sequence[Link]) -> dict[Use, Node]:
+def nodes_of(layers: dict[str, Any], ends: Sequence[TensorRef]) -> dict[Use, InboundNode]:
     stored = {name: [*map(_node, layer.get("inbound_nodes", ()))] for name, layer in layers.items()}
     last: dict[str, int] = {}
     for link in [*ends, *(link for nodes in stored.values() for node in nodes for link in node.links)]:
@@ -59,7 +59,7 @@ def nodes_of(layers: dict[str, Any], ends: Sequence[Link]) -> dict[Use, Node]:
     }
 
 
-def in_order(nodes: dict[Use, Node], ends: Sequence[Link], known: dict[Use, Any]) -> list[Use]:
+def in_order(nodes: dict[Use, InboundNode], ends: Sequence[TensorRef], known: dict[Use, Any]) -> list[Use]:
     """The calls that the outputs need, which leaves out those that only make a mask."""
     sources: dict[Use, list[Use]] = {}
     waiting = [link.use for link in ends]
@@ -71,7 +71,7 @@ def in_order(nodes: dict[Use, Node], ends: Sequence[Link], known: dict[Use, Any]
     return [use for use in graphlib.TopologicalSorter(listed).static_order() if use not in known]
 
 
-def call_fault(node: Node) -> str | None:
+def call_fault(node: InboundNode) -> str | None:
     if node.has_constants:
         return "is called with a constant"
     if node.keywords.get("training"):
@@ -80,12 +80,12 @@ def call_fault(node: Node) -> str | None:
     return next((f"is called with `{key}`" for key in tensors), None)
 
 
-def state_fault(links: Sequence[Link], results: dict[Use, list[str]]) -> str | None:
+def state_fault(links: Sequence[TensorRef], results: dict[Use, list[str]]) -> str | None:
     further = (link for link in links if link.output >= len(results[link.use]))
     return next((f"takes the state or a second output of `{link.use.layer}`" for link in further), None)
 
 
-def mask_origin(mask: Any, nodes: dict[Use, Node], layers: dict[str, Any]) -> Use | None:
+def mask_origin(mask: Any, nodes: dict[Use, InboundNode], layers: dict[str, Any]) -> Use | None:
     """Some releases record how a mask is made: by operations on the input of the layer that masks."""
     use = next((link.use for link in links_in(mask)), None)
     for _ in range(len(nodes)):

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from netconf.diagnostics import Diagnostic
+from netconf.network import Configuration
+from netconf.plan import Plan
 from netconf_runtime.backend import Array
-from netconf_runtime.export.job import Job
+from netconf_runtime.keras.conversion import Conversion
 from netconf_runtime.keras.model import Config, serialized
 
 
@@ -33,20 +34,17 @@ def layer_data(kind: str, config: Config) -> dict[str, Any]:
     return serialized("keras.layers", kind, config)
 
 
-class Sketch:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+class Sketch(Conversion):
+    def __init__(self, config: Configuration, plan: Plan) -> None:
+        super().__init__()
+        self.plan = plan
+        # Schedules are read at this iteration and epoch.
+        self.time = config.iteration_count, config.epoch_count
         self.results: dict[str, KerasLayer] = {}
-        self.notes: list[Diagnostic] = []
         # The step that is being converted, after which its layers are named.
         self.owner = ""
         self._names: set[str] = set()
         self._object_ids = itertools.count(1)
-
-    @property
-    def time(self) -> tuple[int, int]:
-        """The iteration and the epoch, at which schedules are read."""
-        return self.job.config.iteration_count, self.job.config.epoch_count
 
     def add(
         self,
@@ -87,6 +85,3 @@ class Sketch:
             name, count = f"{stem}_{count}", count + 1
         self._names.add(name)
         return name
-
-    def trains_differently(self, message: str) -> None:
-        self.notes.append(Diagnostic("N810", "warning", f"predictions are the same, but training differs: {message}"))

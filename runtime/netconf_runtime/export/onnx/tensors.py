@@ -10,12 +10,12 @@ from netconf_runtime.layers.layout import outer_axes
 SEQUENCE_RANK = 3
 
 
-class Signal(NamedTuple):
+class Masked(NamedTuple):
     values: Tensor
     mask: Tensor | None = None
 
-    def holding(self, values: Tensor) -> "Signal":
-        return Signal(values, self.mask)
+    def holding(self, values: Tensor) -> "Masked":
+        return Masked(values, self.mask)
 
     def filled(self, fill: float) -> Tensor:
         """The values, with `fill` at masked places."""

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from netconf_runtime.export.source.code import Body, Call, Function, Library, Storage
+from netconf_runtime.export.source.code import Allocation, Body, Function, FunctionCall, Library
 from netconf_runtime.export.source.sizes import Size, Varying, bound, product
 
 _LARGEST_INDEX = 2**31 - 1
@@ -15,7 +15,7 @@ _LARGEST_INDEX = 2**31 - 1
 class Buffer(NamedTuple):
     """An array of [frame, *extent, feature]. There is one frame, unless the steps of a sequence have become frames."""
 
-    storage: Storage
+    storage: Allocation
     frames: Size
     extent: tuple[Size, ...]
     features: int
@@ -24,7 +24,7 @@ class Buffer(NamedTuple):
 
     def blank(self) -> "Buffer":
         """A new array of the same shape, with the same mask."""
-        return self._replace(storage=Storage("work", self.size))
+        return self._replace(storage=Allocation("work", self.size))
 
     @property
     def places(self) -> Size:
@@ -36,24 +36,24 @@ class Buffer(NamedTuple):
 
 
 def new_buffer(frames: Size, extent: tuple[Size, ...], features: int) -> Buffer:
-    return Buffer(Storage("work", product(frames, *extent, features)), frames, extent, features)
+    return Buffer(Allocation("work", product(frames, *extent, features)), frames, extent, features)
 
 
-class Port(NamedTuple):
-    storage: Storage
+class Argument(NamedTuple):
+    storage: Allocation
     shape: tuple[Size, ...]
     """As DL4J has it, without the batch."""
 
 
 @dataclass
-class Routine:
+class Procedure:
     library: Library
-    inputs: list[Port] = field(default_factory=list)
-    outputs: list[Port] = field(default_factory=list)
+    inputs: list[Argument] = field(default_factory=list)
+    outputs: list[Argument] = field(default_factory=list)
     lengths: dict[str, int] = field(default_factory=dict)
     """The name of each sequence's length, with the number of its input."""
-    states: list[Storage] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    states: list[Allocation] = field(default_factory=list)
+    calls: list[FunctionCall] = field(default_factory=list)
     faults: dict[str, None] = field(default_factory=dict)
     """Tests of the lengths, none of which may hold."""
     slots: list[tuple[int, int]] = field(default_factory=list)
@@ -72,15 +72,15 @@ class Routine:
 
     @contextmanager
     def call(
-        self, writes: Mapping[str, Storage], reads: Mapping[str, Storage], is_test: bool = False
+        self, writes: Mapping[str, Allocation], reads: Mapping[str, Allocation], is_test: bool = False
     ) -> Iterator[Body]:
         """Adds a call of the function that the block writes. The keys name its parameters."""
         yield (body := Body(self.library))
         function = Function(tuple(writes), tuple(reads), tuple(body.lines), is_test)
         self.library.functions.setdefault(function, f"function{len(self.library.functions)}")
-        self.calls.append(Call(function, (*writes.values(), *reads.values()), self.remark))
+        self.calls.append(FunctionCall(function, (*writes.values(), *reads.values()), self.remark))
 
-    def reads(self, storage: Storage) -> bool:
+    def reads(self, storage: Allocation) -> bool:
         return any(storage in call.arrays for call in self.calls)
 
     def require_positive(self, length: Size) -> None:
@@ -90,7 +90,7 @@ class Routine:
     def allot(self) -> None:
         """Give each work array a slot, which others share when their uses do not overlap."""
         last_use = {storage: turn for turn, call in enumerate(self.calls) for storage in call.arrays}
-        slot_of: dict[Storage, int] = {}
+        slot_of: dict[Allocation, int] = {}
         for turn, call in enumerate(self.calls):
             slot_of = {storage: slot for storage, slot in slot_of.items() if last_use[storage] >= turn}
             for storage in call.arrays:

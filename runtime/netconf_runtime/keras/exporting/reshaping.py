@@ -10,12 +10,12 @@ from netconf.keras_preprocessors import Rearranging
 from netconf.preprocessors import Preprocessor
 from netconf.shapes import FeedForward, InputType, Recurrent, product
 from netconf.vertices.base import Vertex
-from netconf_runtime.export.keras.elementwise import rescale
-from netconf_runtime.export.keras.recurrent import copying
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
-from netconf_runtime.export.keras.trained import fixed_map
-from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence.layers import keras_name
+from netconf_runtime.keras.exporting.elementwise import rescale
+from netconf_runtime.keras.exporting.recurrent import copying
+from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
+from netconf_runtime.keras.exporting.trained import fixed_map
+from netconf_runtime.unsupported import Unsupported
 
 
 def keras_axes(kind: InputType) -> list[int]:
@@ -27,7 +27,7 @@ def keras_axes(kind: InputType) -> list[int]:
 def reshape(sketch: Sketch, x: KerasLayer, source: InputType, target: InputType, order: str = "c") -> KerasLayer:
     """As DL4J reshapes each example in its own axes. Column by column is row by row with the axes reversed."""
     if None in target.shape:
-        raise Inexpressible("reshapes to a length that is not fixed")
+        raise Unsupported("reshapes to a length that is not fixed")
     direction = slice(None, None, 1 if order == "c" else -1)
     axes, shape = keras_axes(target)[direction], target.shape[direction]
     x = _permuted(sketch, x, keras_axes(source)[direction], source.shape[direction])
@@ -54,7 +54,7 @@ def _rearrange(sketch: Sketch, node: Rearranging, x: KerasLayer, kind: InputType
     if order == (0, 2, 3, 1) and not (target.extent or kind.channels_last):
         kind = kind.replace(format="NHWC")
     elif list(order) != sorted(order) or x.in_steps:
-        raise Inexpressible("reorders axes in a way that netconf does not write for Keras")
+        raise Unsupported("reorders axes in a way that netconf does not write for Keras")
     return reshape(sketch, x, kind, target)
 
 
@@ -74,7 +74,7 @@ def preprocess(sketch: Sketch, node: Preprocessor, x: KerasLayer, kind: InputTyp
         rows = FeedForward(size=node.size)
         x = reshape(sketch, x, kind, rows if kind.extent else target)
     elif not isinstance(node, preprocessors.SequencePreprocessor):
-        raise Inexpressible("has no counterpart among Keras's standard layers")
+        raise Unsupported("has no counterpart among Keras's standard layers")
     if not isinstance(target, Recurrent):
         return x
     return replace(x, in_steps=False) if x.in_steps else sketch.add("RepeatVector", x, n=1)
@@ -109,7 +109,7 @@ def vertex(sketch: Sketch, node: Vertex, inputs: Sequence[KerasLayer], kinds: Se
             return copying(sketch, x, kind.features, go_backwards=True, return_sequences=True)
         case vertices.DuplicateToTimeSeriesVertex():
             return _duplicate(sketch, node.input_name, x, kind)
-    raise Inexpressible("has no counterpart among Keras's standard layers")
+    raise Unsupported("has no counterpart among Keras's standard layers")
 
 
 def _keeps_batch(node: vertices.ReshapeVertex, kind: InputType) -> bool:
@@ -119,8 +119,8 @@ def _keeps_batch(node: vertices.ReshapeVertex, kind: InputType) -> bool:
 def _duplicate(sketch: Sketch, name: str, x: KerasLayer, kind: InputType) -> KerasLayer:
     """The vector is added to zeros that have the input's steps."""
     source = sketch.results[name]
-    (steps,) = (each.type for each in sketch.job.plan.inputs if each.name == name)
+    (steps,) = (each.type for each in sketch.plan.inputs if each.name == name)
     if not isinstance(steps, Recurrent) or steps.size is None:
-        raise Inexpressible(f"takes its steps from `{name}`, whose shape is not known", "state the input's shape")
+        raise Unsupported(f"takes its steps from `{name}`, whose shape is not known", "state the input's shape")
     weights, settings = fixed_map(np.zeros((steps.size, 1)))
     return sketch.add("Add", [sketch.add("Dense", source, weights, **settings), sketch.add("RepeatVector", x, n=1)])

@@ -3,10 +3,10 @@
 from netconf import activations
 from netconf.activations import Activation
 from netconf.noise import InputNoise, KeepingDropout
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
-from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import PAIRS, keras_name
+from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
+from netconf_runtime.unsupported import Unsupported
 
 _GELU_SLOPE = 1.702
 
@@ -40,7 +40,7 @@ def activate(sketch: Sketch, function: Activation, x: KerasLayer) -> KerasLayer:
             return rescale(sketch, activate(sketch, activations.ReLU(), rescale(sketch, x, 1, -floor)), 1, floor)
     layer = functions.keras_layer(function)
     if layer is None or any(value < 0 for value in layer[1].values() if isinstance(value, float)):
-        raise Inexpressible(f"uses the activation {function.short_name()} in a form that Keras lacks")
+        raise Unsupported(f"uses the activation {function.short_name()} in a form that Keras lacks")
     return sketch.add(layer[0], x, **layer[1])
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from netconf import layers
 from netconf_runtime.backend import Array
-from netconf_runtime.export.keras.sketch import Sketch
 from netconf_runtime.keras.correspondence.penalties import ARRAYS, keras_constraint, keras_regularizer
 from netconf_runtime.keras.correspondence.weights import Params, keras_weights
+from netconf_runtime.keras.exporting.sketch import Sketch
 
 # How the settings of a layer's arrays begin, where that is not with "kernel" and "bias".
 _PREFIXES = {
@@ -27,7 +27,7 @@ def arrays_of(layer: layers.Layer, params: Params) -> dict[str, Array]:
 
 def training_settings(sketch: Sketch, kind: str, layer: layers.Layer) -> dict[str, Any]:
     """The regularizers and constraints of the Keras layer of this kind, and whether it is trained."""
-    if not any(param.trained for param in sketch.job.plan.step(sketch.owner).params):
+    if not any(param.trained for param in sketch.plan.step(sketch.owner).params):
         return {"trainable": False}
     if getattr(layer, "weight_noise", None):
         sketch.trains_differently(f"Keras has no noise on weights, as `{sketch.owner}` has")

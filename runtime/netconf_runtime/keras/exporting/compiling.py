@@ -1,5 +1,6 @@
 """The arguments of `compile`, with which training goes on in Keras."""
 
+from collections.abc import Collection
 from typing import Any
 
 from netconf import losses
@@ -9,17 +10,18 @@ from netconf.layers.wrappers import innermost
 from netconf.plan import Step
 from netconf.regularization import WeightDecay
 from netconf.shapes import product
-from netconf_runtime.export.keras.sketch import Sketch
 from netconf_runtime.keras.correspondence.training import CLIPPING, SUMMED, keras_loss, keras_optimizer
+from netconf_runtime.keras.exporting.sketch import Sketch
 from netconf_runtime.keras.model import Config, serialized
 
 _UNCOMPILED = "call `compile` on the Keras model before training it"
 
 
-def compile_config(sketch: Sketch) -> Config | None:
-    plan = sketch.job.plan
+def compile_config(sketch: Sketch, raw_labels: Collection[str]) -> Config | None:
+    """`raw_labels` names the outputs on which the model undoes a normalizer."""
+    plan = sketch.plan
     optimizer = _optimizer(sketch)
-    scored = [_loss(sketch, plan.step(name)) for name in plan.outputs]
+    scored = [_loss(sketch, plan.step(name), name in raw_labels) for name in plan.outputs]
     if optimizer is None or None in scored:
         sketch.trains_differently(f"Keras has no optimizer or no loss like the network's; {_UNCOMPILED}")
         return None
@@ -30,7 +32,7 @@ def compile_config(sketch: Sketch) -> Config | None:
 
 
 def _optimizer(sketch: Sketch) -> Config | None:
-    plan = sketch.job.plan
+    plan = sketch.plan
     params = [param for param in plan.params if param.trained and param.role != "statistic"]
     found = params and keras_optimizer(params[0].updater, *sketch.time, sketch.trains_differently)
     if not found:
@@ -52,13 +54,13 @@ def _optimizer(sketch: Sketch) -> Config | None:
 
 def _clipping(sketch: Sketch, step: Step) -> dict[str, Any]:
     kind = step.gradient_normalization
-    kinds = {each.gradient_normalization for each in sketch.job.plan.steps if any(p.trained for p in each.params)}
+    kinds = {each.gradient_normalization for each in sketch.plan.steps if any(p.trained for p in each.params)}
     if len(kinds) > 1 or kind not in ("None", CLIPPING["clipnorm"], CLIPPING["clipvalue"]):
         sketch.trains_differently(f"Keras cannot treat each layer's gradient by {' and '.join(sorted(kinds))}")
     return {key: step.gradient_normalization_threshold for key, ours in CLIPPING.items() if ours == kind}
 
 
-def _loss(sketch: Sketch, step: Step) -> tuple[Config, float] | None:
+def _loss(sketch: Sketch, step: Step, has_raw_labels: bool) -> tuple[Config, float] | None:
     """The loss, and the weight that makes Keras's mean into DL4J's sum over each example."""
     layer = innermost(step.node) if isinstance(step.node, Layer) else None
     if not isinstance(layer, Scored) or (name := keras_loss(layer.loss)) is None:
@@ -73,6 +75,6 @@ def _loss(sketch: Sketch, step: Step) -> tuple[Config, float] | None:
         weight *= sum(loss.weights.data) / len(loss.weights.data)
         if len(set(loss.weights.data)) > 1:
             sketch.trains_differently(f"the outputs of `{step.name}` all get the same weight in its loss")
-    if sketch.job.label_scaling(step.name):
+    if has_raw_labels:
         sketch.trains_differently(f"the loss of `{step.name}` is on raw labels; export without the normalizer to train")
     return serialized("keras.losses", name, {}), round(weight, 9)

@@ -8,18 +8,18 @@ from netconf.layers.convolution import BaseConvolution
 from netconf.layers.pooling import BaseSubsampling
 from netconf.layers.window import Window
 from netconf.shapes import InputType, product
-from netconf_runtime.export.keras.elementwise import further_activation, own_activation, rescale
-from netconf_runtime.export.keras.recurrent import copying
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
-from netconf_runtime.export.keras.trained import arrays_of, training_settings
-from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings
 from netconf_runtime.keras.correspondence.weights import Params
+from netconf_runtime.keras.exporting.elementwise import further_activation, own_activation, rescale
+from netconf_runtime.keras.exporting.recurrent import copying
+from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
+from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
+from netconf_runtime.unsupported import Unsupported
 
 
 def _counterpart(layer: layers.Layer, rank: int) -> tuple[str, dict[str, Any]]:
     if (name := keras_name(layer, rank)) is None:
-        raise Inexpressible("pools in a way that Keras lacks")
+        raise Unsupported("pools in a way that Keras lacks")
     return name, keras_settings(name, layer)
 
 
@@ -55,11 +55,11 @@ def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: Keras
     # Keras takes no stride together with a dilation, so the stride is made by pooling windows of one.
     strides_apart = max(window.stride) > 1 and max(window.dilation) > 1
     if strides_apart and (is_transposed or padding == "same"):
-        raise Inexpressible("has both a stride and a dilation")
+        raise Unsupported("has both a stride and a dilation")
     if is_transposed and any(stride > span for stride, span in zip(window.stride, window.span, strict=True)):
-        raise Inexpressible("has a stride greater than its kernel")
+        raise Unsupported("has a stride greater than its kernel")
     if padding == "causal" and name != "Conv1D":
-        raise Inexpressible("is causal over more than one axis")
+        raise Unsupported("is causal over more than one axis")
     x = x if is_transposed else _resized(sketch, "ZeroPadding", "padding", x, margins)
     y = sketch.add_for_examples(
         name, x, arrays_of(layer, params), **settings | ({"strides": 1} if strides_apart else {})
@@ -80,11 +80,11 @@ def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLaye
     if counts_zeros and not window.pads_itself:
         padding, margins = "valid", list(window.padding) if any(window.padding) else []
     if max(window.dilation) > 1:
-        raise Inexpressible("pools over a dilated window")
+        raise Unsupported("pools over a dilated window")
     if margins and not counts_zeros and _is_centred(window):  # only the mode "same" leaves padding out of a window
         return _strided(sketch, pooling(sketch, layer.replace(stride=1), params, x, kind), window.stride)
     if padding == "causal" or (padding == "same" if counts_zeros else margins):
-        raise Inexpressible("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
+        raise Unsupported("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
     name, settings = _counterpart(layer.replace(pooling_type=pooling_type.replace("SUM", "AVG")), layer.rank)
     x = _resized(sketch, "ZeroPadding", "padding", x, margins)
     y = sketch.add_for_examples(name, x, None, **settings | {"padding": padding})
@@ -108,5 +108,5 @@ def global_pooling(
 
 def resizing(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     if (name := keras_name(layer, len(kind.extent))) is None:
-        raise Inexpressible("has no counterpart among Keras's standard layers")
+        raise Unsupported("has no counterpart among Keras's standard layers")
     return sketch.add_for_examples(name, x, **keras_settings(name, layer))

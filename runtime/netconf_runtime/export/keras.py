@@ -1,30 +1,39 @@
-"""A Keras 3 model of standard layers, written without Keras."""
+"""A Keras 3 model with the normalizer folded in. It is written without Keras, and checked in Keras."""
 
+import importlib
+import os
+import sys
+import warnings
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic, once_each
+from netconf.diagnostics import Diagnostic
 from netconf.plan import Input
 from netconf.shapes import InputType
 from netconf.vertices import MergeVertex
 from netconf_runtime.backend import Array
-from netconf_runtime.export.extents import STATE_SHAPE
 from netconf_runtime.export.job import Job, Probe, linear_map, scales_features
-from netconf_runtime.export.keras.archive import write_archive
-from netconf_runtime.export.keras.compiling import compile_config
-from netconf_runtime.export.keras.elementwise import rescale
-from netconf_runtime.export.keras.running import predict
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
-from netconf_runtime.export.keras.steps import convert
-from netconf_runtime.export.refusals import Inexpressible, Refusals
+from netconf_runtime.export.probes import Unchecked, failure
+from netconf_runtime.export.refusals import Refusals
+from netconf_runtime.export.staging import SIGNATURE
+from netconf_runtime.keras.exporting import convert
+from netconf_runtime.keras.exporting.archive import write_archive
+from netconf_runtime.keras.exporting.compiling import compile_config
+from netconf_runtime.keras.exporting.elementwise import rescale
+from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
 from netconf_runtime.normalizers import Scaling
+from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
+
+_BACKENDS = "tensorflow", "jax", "torch"
 
 
 def write(job: Job, path: Path) -> Iterable[Diagnostic]:
-    sketch, refusals = Sketch(job), Refusals("Keras")
-    inputs = [_input(sketch, source) for source in job.plan.inputs]
+    sketch, refusals = Sketch(job.config, job.plan), Refusals("Keras")
+    inputs = [_input(sketch, source, job.feature_scaling(source.name)) for source in job.plan.inputs]
     for source in job.plan.inputs:
         with refusals.at_normalizer(source.name):
             _require_by_feature(job.feature_scaling(source.name), source.type)
@@ -37,8 +46,8 @@ def write(job: Job, path: Path) -> Iterable[Diagnostic]:
         sketch.results[step.name] = received[0]  # stands in for a step that is refused
         with refusals.at(step):
             if isinstance(step.node, MergeVertex) and step.output_type.features is None:
-                raise Inexpressible("joins inputs whose sizes the network does not state", STATE_SHAPE)
-            sketch.results[step.name] = convert(sketch, step, received)
+                raise Unsupported("joins inputs whose sizes the network does not state", STATE_SHAPE)
+            sketch.results[step.name] = convert(sketch, step, job.weights(step), received)
     refusals.raise_any()
     outputs: list[KerasLayer] = []
     for name in job.plan.outputs:
@@ -48,19 +57,19 @@ def write(job: Job, path: Path) -> Iterable[Diagnostic]:
             y = rescale(sketch, y, _listed(1 / factor), _listed(origin - shift / factor))
         is_taken = any(y.name == other.name for other in (*inputs, *outputs))
         outputs.append(sketch.add("Identity", y) if is_taken else y)
-    write_archive(path, inputs, outputs, compile_config(sketch))
-    return once_each(dict.fromkeys(sketch.notes))
+    training = compile_config(sketch, raw_labels=[name for name in job.plan.outputs if job.label_scaling(name)])
+    write_archive(path, inputs, outputs, training, comment=SIGNATURE)
+    return sketch.notes
 
 
 def _require_by_feature(scaling: Scaling | None, kind: InputType) -> None:
     if scaling and not scales_features(scaling, kind):
-        raise Inexpressible("scales by step or place, and not by feature", "export to .onnx, or use --no-normalizer")
+        raise Unsupported("scales by step or place, and not by feature", "export to .onnx, or use --no-normalizer")
 
 
-def _input(sketch: Sketch, source: Input) -> KerasLayer:
+def _input(sketch: Sketch, source: Input, scaling: Scaling | None) -> KerasLayer:
     sketch.owner = source.name
     x = sketch.add("InputLayer", [], batch_shape=[None, *source.type.extent, source.type.features])
-    scaling = sketch.job.feature_scaling(source.name)
     sketch.results[source.name] = _scaled(sketch, x, scaling) if scaling else x
     return x
 
@@ -86,7 +95,7 @@ def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     ]
     return [
         [_in_dl4j_axes(job, name, y) for name, y in zip(plan.outputs, outputs, strict=True)]
-        for outputs in predict(path, batches)
+        for outputs in _predict(path, batches)
     ]
 
 
@@ -95,3 +104,29 @@ def _in_dl4j_axes(job: Job, name: str, y: Array) -> Array:
     if y.ndim > len(kind.shape) + 1:  # DL4J has made each step an example
         y = np.concatenate(y.swapaxes(0, 1))
     return y if kind.channels_last else np.moveaxis(y, -1, 1)
+
+
+def _predict(path: Path, batches: Sequence[Sequence[Array]]) -> list[list[Array]]:
+    keras = _keras()
+    try:
+        # A GPU may round products to fewer digits than the check allows.
+        with warnings.catch_warnings(action="ignore"), keras.device("cpu:0"):
+            model = keras.saving.load_model(path)
+            results = [model.predict_on_batch(list(inputs) if inputs[1:] else inputs[0]) for inputs in batches]
+    except Exception as problem:  # each back end has exceptions of its own
+        raise failure("Keras", problem) from problem
+    return [list(result) if isinstance(result, list | tuple) else [result] for result in results]
+
+
+def _keras() -> Any:
+    # Keras takes TensorFlow unless it is told otherwise, even where that is missing.
+    backend = next(filter(find_spec, _BACKENDS), None)
+    if backend and backend != "tensorflow" and "keras" not in sys.modules:
+        os.environ.setdefault("KERAS_BACKEND", backend)
+    try:
+        keras = importlib.import_module("keras")
+    except ImportError:
+        keras = None
+    if not getattr(keras, "__version__", "").startswith("3"):
+        raise Unchecked("that needs Keras 3 and a back end: `pip install keras jax`")
+    return keras

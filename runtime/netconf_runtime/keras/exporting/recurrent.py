@@ -9,14 +9,14 @@ from netconf.activations import Activation
 from netconf.layers.recurrent import BaseLSTM, BaseRecurrentLayer, GatedLayer
 from netconf.layers.wrappers import Wrapper, innermost
 from netconf.shapes import InputType, Recurrent
-from netconf_runtime.export.keras.elementwise import add_noise
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch, layer_data
-from netconf_runtime.export.keras.trained import arrays_of, training_settings
-from netconf_runtime.export.lowering.sequences import as_bidirectional
-from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import MERGE_MODE, keras_name, keras_settings
 from netconf_runtime.keras.correspondence.weights import Params, gate_columns, peepholes
+from netconf_runtime.keras.exporting.elementwise import add_noise
+from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch, layer_data
+from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
+from netconf_runtime.layers.directions import as_bidirectional
+from netconf_runtime.unsupported import Unsupported
 
 
 def recurrent(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
@@ -31,7 +31,7 @@ def recurrent(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer
     # Around Bidirectional, the last step is that of the joined sequence. Inside, each direction gives its own.
     ends_after = layers.LastTimeStep in order[: order.index(layers.Bidirectional)] if both_ways else False
     if ends_after and masking:
-        raise Inexpressible("takes the last step of a masked bidirectional layer", "put LastTimeStep inside it")
+        raise Unsupported("takes the last step of a masked bidirectional layer", "put LastTimeStep inside it")
     gives_steps = ends_after or layers.LastTimeStep not in order
     name, settings = _cell(sketch, cell)
     settings |= {"return_sequences": gives_steps, "zero_output_for_mask": gives_steps}
@@ -54,18 +54,18 @@ def _wrappers(layer: layers.Layer) -> list[Wrapper]:
 
 
 def _is_masked_anew(sketch: Sketch) -> bool:
-    readers = [step.node for step in sketch.job.plan.steps if sketch.owner in step.inputs]
+    readers = [step.node for step in sketch.plan.steps if sketch.owner in step.inputs]
     return all(any(isinstance(part, layers.MaskZeroLayer) for _, part in node.walk()) for node in readers)
 
 
 def _cell(sketch: Sketch, cell: BaseRecurrentLayer) -> tuple[str, dict[str, Any]]:
     if isinstance(cell, layers.GravesBidirectionalLSTM):
-        raise Inexpressible("is a GravesBidirectionalLSTM inside a wrapper", "export to .onnx")
+        raise Unsupported("is a GravesBidirectionalLSTM inside a wrapper", "export to .onnx")
     if getattr(cell, "has_layer_norm", False):
-        raise Inexpressible("normalizes inside its recurrence")
+        raise Unsupported("normalizes inside its recurrence")
     name = "LSTM" if isinstance(cell, BaseLSTM) else keras_name(cell, 1)
     if name is None or isinstance(cell.activation, activations.HardSigmoid):
-        raise Inexpressible("has no counterpart among Keras's recurrent layers")
+        raise Unsupported("has no counterpart among Keras's recurrent layers")
     settings = keras_settings(name, cell) | {"activation": _function(cell.activation)}
     if isinstance(cell, GatedLayer):
         settings["recurrent_activation"] = _function(cell.gate_activation)
@@ -76,7 +76,7 @@ def _cell(sketch: Sketch, cell: BaseRecurrentLayer) -> tuple[str, dict[str, Any]
 
 def _function(function: Activation) -> str:
     if (name := functions.keras_name(function)) is None:
-        raise Inexpressible(f"uses {function.short_name()} inside its recurrence, in a form that Keras has no name for")
+        raise Unsupported(f"uses {function.short_name()} inside its recurrence, in a form that Keras has no name for")
     return name
 
 
@@ -85,7 +85,7 @@ def _adjusted(cell: BaseRecurrentLayer, params: Params) -> Params:
     for name, array in copies.items():
         if isinstance(cell, BaseLSTM) and name.endswith("RW") and peepholes(cell, array).any():
             remedy = "export to .onnx, whose LSTM has them, or train an LSTM in its place"
-            raise Inexpressible("has peepholes, which Keras's LSTM lacks", remedy)
+            raise Unsupported("has peepholes, which Keras's LSTM lacks", remedy)
         if isinstance(cell, GatedLayer) and isinstance(cell.gate_activation, activations.HardSigmoid):
             array[..., gate_columns(cell)] *= functions.HARD_SIGMOID_STRETCH
     return copies
@@ -94,7 +94,7 @@ def _adjusted(cell: BaseRecurrentLayer, params: Params) -> Params:
 def copying(sketch: Sketch, x: KerasLayer, size: int | None, sums: bool = False, **settings: Any) -> KerasLayer:
     """A fixed recurrent layer that repeats or sums its input. No other standard layer can end or reverse a sequence."""
     if size is None:
-        raise Inexpressible("takes sequences of an unknown number of features", "state the input's shape")
+        raise Unsupported("takes sequences of an unknown number of features", "state the input's shape")
     weights = {"cell/kernel": np.eye(size), "cell/recurrent_kernel": np.eye(size) * sums}
     fixed: dict[str, Any] = {"units": size, "activation": "linear", "use_bias": False, "trainable": False}
     return sketch.add("SimpleRNN", x, weights, **fixed, **settings)

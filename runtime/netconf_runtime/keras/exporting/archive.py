@@ -10,8 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from netconf_runtime.export.keras.sketch import KerasLayer, layer_data
-from netconf_runtime.export.staging import SIGNATURE
+from netconf_runtime.keras.exporting.sketch import KerasLayer, layer_data
 from netconf_runtime.keras.model import CONFIG_ENTRY, METADATA_ENTRY, WEIGHTS_ENTRY, Config, serialized, weight_groups
 
 # The oldest release whose files look like these.
@@ -19,17 +18,16 @@ _VERSION = "3.0.0"
 
 
 def write_archive(
-    path: Path, inputs: Sequence[KerasLayer], outputs: Sequence[KerasLayer], training: Config | None
+    path: Path, inputs: Sequence[KerasLayer], outputs: Sequence[KerasLayer], training: Config | None, comment: str
 ) -> None:
     layers = _in_keras_order(inputs, outputs)
     is_chain = len(inputs) == len(outputs) == 1 and all(len(layer.inputs) <= 1 for layer in layers)
     model = _sequential(layers) if is_chain else _functional(layers, inputs, outputs)
+    model |= {"compile_config": training} if training else {}
     with zipfile.ZipFile(path, "w") as file:
-        file.comment = SIGNATURE.encode()
+        file.comment = comment.encode()
         file.writestr(zipfile.ZipInfo(METADATA_ENTRY), json.dumps({"keras_version": _VERSION}))
-        file.writestr(
-            zipfile.ZipInfo(CONFIG_ENTRY), json.dumps(model | ({"compile_config": training} if training else {}))
-        )
+        file.writestr(zipfile.ZipInfo(CONFIG_ENTRY), json.dumps(model))
         file.writestr(zipfile.ZipInfo(WEIGHTS_ENTRY), _weights(layers))
 
 

@@ -1,4 +1,4 @@
-"""A network as routines for one example: one for a whole input and, where it can stream, one for a single step."""
+"""A network as procedures for one example: one for a whole input and, where it can stream, one for a single step."""
 
 import re
 from collections.abc import Sequence
@@ -8,39 +8,39 @@ from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.shapes import InputType, Recurrent
 from netconf_runtime.export.job import Job
 from netconf_runtime.export.lowering import lower_network
-from netconf_runtime.export.source.code import Library, Storage
-from netconf_runtime.export.source.machine import Source
-from netconf_runtime.export.source.routine import Buffer, Port, Routine
+from netconf_runtime.export.source.code import Allocation, Library
+from netconf_runtime.export.source.machine import LoopMachine
+from netconf_runtime.export.source.procedure import Argument, Buffer, Procedure
 from netconf_runtime.export.source.sizes import Size, Varying, product
 
 
 @dataclass(frozen=True)
-class Description:
+class Translation:
     job: Job
     library: Library
-    whole: Routine
-    step: Routine | None
+    whole: Procedure
+    step: Procedure | None
     notes: Sequence[Diagnostic]
 
     def ports(self) -> list[str]:
-        """A line about each array of the whole routine."""
+        """A line about each array of the whole procedure."""
         ports = self.whole.inputs + self.whole.outputs
         return [f"{port.storage.name}: {''.join(f'[{length}]' for length in port.shape)}" for port in ports]
 
 
-def describe(job: Job, language: str) -> Description:
+def translate(job: Job, language: str) -> Translation:
     library, notes = Library(), []
     if job.streaming:  # refusals for streaming are among those of the one message
-        _routine(job, Library(), language, streaming=True)
-    whole, step = _routine(job, library, language, streaming=False), None
+        _procedure(job, Library(), language, streaming=True)
+    whole, step = _procedure(job, library, language, streaming=False), None
     if any(isinstance(step.output_type, Recurrent) for step in job.plan.steps):
         shared = Library(dict(library.functions), dict(library.constants))
         try:
-            step, library = _routine(job, shared, language, streaming=True), shared
+            step, library = _procedure(job, shared, language, streaming=True), shared
         except NetconfError as refusal:
             reasons = tuple(fault.message.partition(": ")[2] for fault in refusal.diagnostics)
             notes.append(Diagnostic("N328", "note", "the code takes whole sequences only", notes=reasons))
-    return Description(job, library, whole, step, notes)
+    return Translation(job, library, whole, step, notes)
 
 
 def identifier(stem: str) -> str:
@@ -48,9 +48,9 @@ def identifier(stem: str) -> str:
     return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
 
 
-def _routine(job: Job, library: Library, language: str, streaming: bool) -> Routine:
-    routine = Routine(library)
-    machine, inputs = Source(language, routine, streaming), {}
+def _procedure(job: Job, library: Library, language: str, streaming: bool) -> Procedure:
+    procedure = Procedure(library)
+    machine, inputs = LoopMachine(language, procedure, streaming), {}
     has_several = sum(map(job.is_sequence, job.plan.inputs)) > 1
     for index, (name, source) in enumerate(zip(_names("x", len(job.plan.inputs)), job.plan.inputs, strict=True)):
         kind = source.type
@@ -59,20 +59,20 @@ def _routine(job: Job, library: Library, language: str, streaming: bool) -> Rout
             kind = kind.with_extent([None]) if streaming else kind
         x = machine.placeholder(kind)
         if None in kind.extent:
-            routine.lengths[length := f"steps{index}" if has_several else "steps"] = index
+            procedure.lengths[length := f"steps{index}" if has_several else "steps"] = index
             x = x._replace(extent=(Varying(length),))
-        x = x._replace(storage=Storage("port", x.size, name))
-        routine.inputs.append(Port(x.storage, _shape(x, kind)))
+        x = x._replace(storage=Allocation("port", x.size, name))
+        procedure.inputs.append(Argument(x.storage, _shape(x, kind)))
         inputs[source.name] = x if kind.channels_last else machine.transposed(x, x.features, product(*x.extent))
     outputs = lower_network(job, machine, inputs)
-    routine.remark = "output"
+    procedure.remark = "output"
     for name, step, y in zip(_names("y", len(outputs)), map(job.plan.step, job.plan.outputs), outputs, strict=True):
-        routine.outputs.append(port := Port(Storage("port", y.size, name), _shape(y, step.output_type)))
+        procedure.outputs.append(port := Argument(Allocation("port", y.size, name), _shape(y, step.output_type)))
         places = product(*y.extent)
         rows, columns = (1, product(places, y.features)) if step.output_type.channels_last else (places, y.features)
         machine.transposed(y, rows, columns, into=port.storage)
-    routine.allot()
-    return routine
+    procedure.allot()
+    return procedure
 
 
 def _names(letter: str, count: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Each step of a plan as Keras layers."""
+"""Turns each step of a plan into standard Keras layers."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,18 +15,18 @@ from netconf.plan import Step
 from netconf.preprocessors import Flattening, Preprocessor
 from netconf.shapes import FeedForward, InputType
 from netconf.vertices.base import Vertex
-from netconf_runtime.export.keras import dense, spatial
-from netconf_runtime.export.keras.elementwise import activate, add_noise
-from netconf_runtime.export.keras.recurrent import copying, is_recurrent, recurrent
-from netconf_runtime.export.keras.reshaping import preprocess, reshape, vertex
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
-from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
+from netconf_runtime.keras.exporting import dense, spatial
+from netconf_runtime.keras.exporting.elementwise import activate, add_noise
+from netconf_runtime.keras.exporting.recurrent import copying, is_recurrent, recurrent
+from netconf_runtime.keras.exporting.reshaping import preprocess, reshape, vertex
+from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
+from netconf_runtime.unsupported import Unsupported
 
 Converter = Callable[[Sketch, Any, Params, KerasLayer, InputType], KerasLayer]
 
 
-def convert(sketch: Sketch, step: Step, inputs: list[KerasLayer]) -> KerasLayer:
+def convert(sketch: Sketch, step: Step, params: Params, inputs: list[KerasLayer]) -> KerasLayer:
     node, kind = step.node, step.input_types[0]
     if isinstance(node, Vertex):
         return vertex(sketch, node, inputs, step.input_types)
@@ -36,16 +36,15 @@ def convert(sketch: Sketch, step: Step, inputs: list[KerasLayer]) -> KerasLayer:
             known = last.with_extent(kind.extent)
             return reshape(sketch, inputs[0], known, step.output_type)
         return preprocess(sketch, node, inputs[0], kind)
-    params = sketch.job.weights(step)
-    before = next((each for each in sketch.job.plan.steps if each.name == step.inputs[0]), None)
+    before = next((each for each in sketch.plan.steps if each.name == step.inputs[0]), None)
     if before and (image := _reordered_image(sketch, before)):
-        params["W"] = params["W"][flatten_order(image).argsort()]
+        params = {**params, "W": params["W"][flatten_order(image).argsort()]}
     return _layer(sketch, node, params, inputs[0], kind)
 
 
 def _reordered_image(sketch: Sketch, step: Step) -> InputType | None:
     """The image that the step flattens, if dense layers alone read it. Those take it in Keras's order as well."""
-    plan = sketch.job.plan
+    plan = sketch.plan
     if not isinstance(step.node, Flattening) or step.node.image.channels_last or step.name in plan.outputs:
         return None
     readers = [each.node for each in plan.steps if step.name in each.inputs]
@@ -59,7 +58,7 @@ def _layer(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, k
         return recurrent(sketch, layer, params, x, kind)
     converter = next((converter for base, converter in _CONVERTERS.items() if isinstance(layer, base)), None)
     if converter is None:
-        raise Inexpressible("has no counterpart among Keras's standard layers")
+        raise Unsupported("has no counterpart among Keras's standard layers")
     takes_noise = layer.params() and not isinstance(layer, BaseEmbedding | layers.BatchNormalization)
     if (
         isinstance(layer, NamedLayer)
@@ -93,7 +92,7 @@ def _last_step(sketch: Sketch, layer: Any, params: Params, x: KerasLayer, kind: 
 
 def _masked(sketch: Sketch, layer: Any, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     if not isinstance(layer.inner, layers.GlobalPoolingLayer) or layer.inner.pooling_type != "AVG":
-        raise Inexpressible("masks a layer that in Keras takes no mask")
+        raise Unsupported("masks a layer that in Keras takes no mask")
     return _inner(sketch, layer, params, sketch.add("Masking", x, mask_value=layer.masking_value), kind)
 
 

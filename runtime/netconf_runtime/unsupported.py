@@ -1,0 +1,11 @@
+"""The refusal of a layer that the other side of an import or an export cannot compute."""
+
+STATE_SHAPE = "state the shape of one example, as in `--shape 1,28,28`, or with `input_shapes` in Python"
+
+
+class Unsupported(Exception):
+    """`problem` follows the layer's name, as in "layer 2 pools by a p-norm". The catcher has a default `help`."""
+
+    def __init__(self, problem: str, help: str | None = None) -> None:
+        super().__init__(problem)
+        self.problem, self.help = problem, help
