@@ -50,6 +50,11 @@ class Window:
     def pads_itself(self) -> bool:
         return self.mode in ("Same", "Causal")
 
+    @property
+    def can_skip(self) -> bool:
+        """Whether the mode Same skips the first places of inputs of some lengths. See `pads`."""
+        return self.mode == "Same" and any(step > span + 1 for step, span in zip(self.stride, self.span, strict=True))
+
     def pads(self, extent: Sequence[int]) -> tuple[tuple[int, int], ...]:
         """The zeros before and after each axis of an input with these lengths.
 

@@ -43,7 +43,14 @@ def deconvolve(x: Masked, window: Window, kernel: Array, bias: Array | None) -> 
     weights, pads = kernel.transpose(-1, -2, *range(kernel.ndim - 2)), transposed_pads(window)
     axes = zip(window.stride, window.span, pads, strict=True)
     gaps = [stride - span + sum(pad) if window.pads_itself else 0 for stride, span, pad in axes]
-    return x.holding(_slide("ConvTranspose", _Frame(x.values, pads, None), window, weights, bias, output_padding=gaps))
+    if min(map(min, pads)) >= 0:
+        frame = _Frame(x.values, pads, None)
+        return x.holding(_slide("ConvTranspose", frame, window, weights, bias, output_padding=gaps))
+    # The operator takes no negative padding, so the places that DL4J skips are added afterwards.
+    frame = _Frame(x.values, [(max(before, 0), after) for before, after in pads], None)
+    y = _slide("ConvTranspose", frame, window, weights, output_padding=gaps)
+    y = y.pad(extent_axes(y), [(max(-before, 0), 0) for before, _ in pads])
+    return x.holding(y if bias is None else y + bias.reshape(-1, *[1] * len(pads)))
 
 
 def pool(x: Masked, window: Window, reduction: Reduction) -> Masked:
@@ -97,8 +104,12 @@ def padded(x: Tensor, window: Window, fill: float) -> Tensor:
 def _margin(window: Window, axis: int, length: Tensor) -> tuple[Any, Any]:
     if has_fixed_padding(window):
         return window.pads(window.kernel)[axis]
-    total = overhang(window, axis, length).op("Max", 0)
-    return total // 2, total - total // 2
+    reach = overhang(window, axis, length)
+    total = reach.op("Max", 0)
+    before, after = total // 2, total - total // 2
+    if window.can_skip:  # a negative margin crops
+        before -= (total - reach) // 2
+    return before, after
 
 
 def _around_each(values: Tensor, mask: Tensor, window: Window, fill: float) -> tuple[Tensor, Tensor]:

@@ -116,8 +116,7 @@ def write_pooling(body: Body, reduction: Reduction, features: int, taps: Taps) -
 def _before(window: Window, axis: int, length: Size) -> int | str:
     if isinstance(length, int) or has_fixed_padding(window):
         return window.pads([length if isinstance(length, int) else 1] * len(window.kernel))[axis][0]
-    overhang = f"({window.span[axis] - 1} - ({length} - 1) % {window.stride[axis]})"
-    return f"({overhang} > 0 ? {overhang} / 2 : 0)"
+    return f"({window.span[axis] - 1} - ({length} - 1) % {window.stride[axis]}) / 2"  # rounds to zero, as DL4J does
 
 
 def _place(first: str, letter: str, extent: Sequence[Size]) -> str:

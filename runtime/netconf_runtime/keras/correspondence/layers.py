@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netconf import layers, noise, vertices
+from netconf.layers.window import Window
 from netconf.schema import Schema
+from netconf.shapes import InputType
 from netconf_runtime.keras.model import Config
+from netconf_runtime.unsupported import Unsupported
 
 
 def _same(value: Any) -> Any:
@@ -165,3 +168,10 @@ def keras_name(part: Schema, rank: int) -> str | None:
 
 def keras_settings(name: str, part: Schema) -> dict[str, Any]:
     return {each.key: each.to_key(getattr(part, each.field)) for each in PAIRS[name].settings}
+
+
+def skipped_places(window: Window, kind: InputType, remedy: str) -> list[int]:
+    """What DL4J skips at the start of each axis, in the mode Same under a long stride. Keras never skips any."""
+    if window.can_skip and None in kind.extent:
+        raise Unsupported("has a stride so long that DL4J and Keras place its windows differently", remedy)
+    return [max(-before, 0) for before, _ in window.pads([length or 1 for length in kind.extent])]

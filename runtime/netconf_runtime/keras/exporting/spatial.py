@@ -8,13 +8,13 @@ from netconf.layers.convolution import BaseConvolution
 from netconf.layers.pooling import BaseSubsampling
 from netconf.layers.window import Window
 from netconf.shapes import InputType, product
-from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings
+from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings, skipped_places
 from netconf_runtime.keras.correspondence.weights import Params
 from netconf_runtime.keras.exporting.elementwise import further_activation, own_activation, rescale
 from netconf_runtime.keras.exporting.recurrent import copying
 from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
-from netconf_runtime.unsupported import Unsupported
+from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
 
 
 def _counterpart(layer: layers.Layer, rank: int) -> tuple[str, dict[str, Any]]:
@@ -40,10 +40,16 @@ def _strided(sketch: Sketch, x: KerasLayer, stride: tuple[int, ...]) -> KerasLay
     return sketch.add_for_examples(f"MaxPooling{len(stride)}D", x, pool_size=1, strides=stride)
 
 
-def _resized(sketch: Sketch, kind: str, key: str, x: KerasLayer, margins: list[int]) -> KerasLayer:
+def _resized(sketch: Sketch, kind: str, x: KerasLayer, margins: list[Any]) -> KerasLayer:
     if not margins:
         return x
-    return sketch.add_for_examples(f"{kind}{len(margins)}D", x, None, **{key: margins if margins[1:] else margins[0]})
+    setting = {kind.removeprefix("Zero").lower(): margins if margins[1:] else margins[0]}
+    return sketch.add_for_examples(f"{kind}{len(margins)}D", x, None, **setting)
+
+
+def _skipping(sketch: Sketch, window: Window, x: KerasLayer, kind: InputType) -> KerasLayer:
+    margins = [(count, 0) for count in skipped_places(window, kind, STATE_SHAPE)]
+    return _resized(sketch, "Cropping", x, margins) if any(map(any, margins)) else x
 
 
 def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
@@ -60,13 +66,13 @@ def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: Keras
         raise Unsupported("has a stride greater than its kernel")
     if padding == "causal" and name != "Conv1D":
         raise Unsupported("is causal over more than one axis")
-    x = x if is_transposed else _resized(sketch, "ZeroPadding", "padding", x, margins)
+    x = x if is_transposed else _resized(sketch, "ZeroPadding", _skipping(sketch, window, x, kind), margins)
     y = sketch.add_for_examples(
         name, x, arrays_of(layer, params), **settings | ({"strides": 1} if strides_apart else {})
     )
     if strides_apart:
         y = _strided(sketch, y, window.stride)
-    y = _resized(sketch, "Cropping", "cropping", y, margins) if is_transposed else y
+    y = _resized(sketch, "Cropping", y, margins) if is_transposed else y
     return further_activation(sketch, layer.activation, y)
 
 
@@ -86,7 +92,7 @@ def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLaye
     if padding == "causal" or (padding == "same" if counts_zeros else margins):
         raise Unsupported("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
     name, settings = _counterpart(layer.replace(pooling_type=pooling_type.replace("SUM", "AVG")), layer.rank)
-    x = _resized(sketch, "ZeroPadding", "padding", x, margins)
+    x = _resized(sketch, "ZeroPadding", _skipping(sketch, window, x, kind), margins)
     y = sketch.add_for_examples(name, x, None, **settings | {"padding": padding})
     return rescale(sketch, y, math.prod(window.kernel)) if pooling_type == "SUM" else y
 

@@ -10,7 +10,7 @@ from netconf import activations
 from netconf.activations import Activation
 from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime.keras.correspondence import activations as functions
-from netconf_runtime.keras.correspondence.layers import from_keras
+from netconf_runtime.keras.correspondence.layers import POOLS, from_keras, skipped_places
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
 from netconf_runtime.keras.importing import theano
 from netconf_runtime.keras.importing.draft import Draft, DraftTensor, Padding, at_each_step
@@ -75,6 +75,7 @@ def convolution(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     layer = from_keras(call.kind, config, activation=own, **training_fields(draft, call))
     if call.kind.endswith("Transpose"):
         _require_plain_transposition(layer, config.get("output_padding"))
+    layer, x = _unskipped(draft, call, layer, x)
     y = add_trained(draft, call, layer, x)
     if draft.model.backend == "theano":
         draft.fillings[y.name].append(functools.partial(theano.flip_kernel, draft.entries[y.name].node))
@@ -95,7 +96,19 @@ def spatial(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     if draft.model.backend == "theano":
         theano.require_usual_pooling(call)
     others = {"activation": IDENTITY} if call.kind == "RepeatVector" else {}
-    return draft.add(call.name, from_keras(call.kind, call.config, **others), _spatial_input(draft, call, x))
+    layer, x = from_keras(call.kind, call.config, **others), _spatial_input(draft, call, x)
+    return draft.add(call.name, *(_unskipped(draft, call, layer, x) if call.kind in POOLS else (layer, x)))
+
+
+def _unskipped(draft: Draft, call: Call, layer: Any, x: DraftTensor) -> tuple[Any, DraftTensor]:
+    """The layer and its input, changed so that the first window begins at the first place, as in Keras."""
+    if layer.window.can_skip and max(layer.window.span) == 1:
+        return layer.replace(convolution_mode="Truncate"), x
+    skipped = skipped_places(layer.window, x.kind, "give the model's input a full shape")
+    if any(skipped):  # DL4J shares the unread places between both ends, so they are cut off
+        cropping = from_keras(f"Cropping{len(skipped)}D", {"cropping": [(0, 2 * count) for count in skipped]})
+        x = draft.add(draft.helper_name(call.name, "cropped"), cropping, x)
+    return layer, x
 
 
 def average_over_time(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
