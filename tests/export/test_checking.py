@@ -1,5 +1,6 @@
 """What all formats share: the check, the all-or-nothing writing and the command."""
 
+import itertools
 import sys
 
 import numpy as np
@@ -8,7 +9,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
+import netconf
 from netconf import NetconfError, layers
+from netconf.plan import Plan
 from netconf.preprocessors import Preprocessor
 from netconf.shapes import Recurrent
 from netconf.vertices import FrozenVertex, LayerVertex, PreprocessorVertex, Vertex
@@ -21,11 +24,17 @@ from netconf_runtime.export.source.limits import REFUSED
 from netconf_runtime.export.source.machine import LoopMachine
 from netconf_runtime.export.targets import TARGETS
 from netconf_runtime.normalizers import Normalizer, Scaling
-from support import cases, exports, small
+from support import cases, exports, golden, small
 
 FAMILIES = layers.Layer, Vertex, Preprocessor
 # A plan holds what is inside these.
 UNWRAPPED = {LayerVertex, PreprocessorVertex, FrozenVertex}
+KERAS_LACKS = {
+    *("SelfAttentionLayer", "LearnedSelfAttentionLayer", "RecurrentAttentionLayer", "AttentionVertex"),
+    *("PrimaryCapsules", "CapsuleLayer", "CapsuleStrengthLayer", "LocallyConnected1D", "LocallyConnected2D"),
+    *("LocalResponseNormalization", "SpaceToBatchLayer", "SpaceToDepthLayer", "OCNNOutputLayer", "Yolo2OutputLayer"),
+    *("StackVertex", "UnstackVertex", "L2Vertex", "PermutePreprocessor"),
+}
 
 
 def built_in_classes():
@@ -40,7 +49,30 @@ def test_onnx_expresses_every_class():
 
 
 def test_generated_code_expresses_or_refuses_every_class():
-    assert built_in_classes() - set(LoopMachine.rules) == set(REFUSED)
+    assert built_in_classes() - set(LoopMachine.rules) == set()
+    assert set(REFUSED).isdisjoint(RULES)
+
+
+def refused_by_keras(config, path):
+    """The paths of the steps that are refused. With weights of zero, peepholes are no obstacle."""
+    try:
+        export(Network(config, params=np.zeros(config.parameter_count)), path, check=False)
+    except NetconfError as refusal:
+        assert {fault.code for fault in refusal.diagnostics} == {"N323"}  # noqa: PT017
+        return {fault.path for fault in refusal.diagnostics}
+    return set()
+
+
+def test_keras_expresses_or_refuses_every_class(tmp_path):
+    """Its exporters also refuse by settings, so a class counts once a step that holds it has been converted."""
+    unwritten = built_in_classes()
+    recorded = map(netconf.load, golden.models(*exports.GOLDEN))
+    for config in itertools.chain((cases.network(name).config for name in cases.CASES), recorded):
+        steps = [(step.path, {type(part) for _, part in step.node.walk()}) for step in Plan.of(config).steps]
+        if any(classes & unwritten for _, classes in steps):
+            refused = refused_by_keras(config, tmp_path / "model.keras")
+            unwritten.difference_update(*(classes for path, classes in steps if path not in refused))
+    assert {each.__name__ for each in unwritten} == KERAS_LACKS
 
 
 @pytest.mark.parametrize("file", ["model.onnx", pytest.param("model.c", marks=exports.needs_gcc)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,10 +14,8 @@ from netconf.shapes import InputType, Length, Recurrent, show
 from netconf_runtime.backend import Array
 from netconf_runtime.engine.batch import holds_index_rows
 from netconf_runtime.layers.parameters import view
+from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Normalizer, Scaling
-
-if TYPE_CHECKING:
-    from netconf_runtime import Network
 
 Shape = Sequence[Length]
 
@@ -41,25 +39,29 @@ class Job:
     class_names: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, net: "Network", shapes: Sequence[Shape] | None, normalizer: bool, masks: bool, streaming: bool) -> Self:
+    def of(cls, net: Network, shapes: Sequence[Shape] | None, normalizer: bool, masks: bool, streaming: bool) -> Self:
         types = [source.type for source in net.plan.inputs] if shapes is None else _input_types(net.plan.inputs, shapes)
-        for index, scaling in enumerate(net.normalizer.features[: len(types)] if net.normalizer else ()):
+        stored = net.normalizer or Normalizer(())
+        for index, scaling in enumerate(stored.features[: len(types)]):
             if scaling and scaling.kind != "image":
                 types[index] = _fitted_to(scaling, types[index])
-        plan = Plan.of(net.config, types)
-        scalings = (net.normalizer if normalizer else None) or Normalizer(())
+        plan, scalings = Plan.of(net.config, types), stored if normalizer else Normalizer(())
         return cls(net.config, plan, net.params, scalings, masks, streaming, net.metadata.class_names)
+
+    @property
+    def input_types(self) -> Sequence[InputType]:
+        return [source.type for source in self.plan.inputs]
 
     def weights(self, step: Step) -> dict[str, Array]:
         """The step's parameters by name, in the shapes that the plan gives them."""
         return {param.name: view(self.params, param) for param in step.params}
 
     def feature_scaling(self, name: str) -> Scaling | None:
-        """What is applied to the input of this name."""
+        """The normalizer's scaling of this input."""
         return dict(zip(self.config.input_names, self.normalizer.features, strict=False)).get(name)
 
     def label_scaling(self, name: str) -> Scaling | None:
-        """What is undone on the output of this name."""
+        """The normalizer's scaling of this output's labels, which a prediction undoes."""
         return dict(zip(self.plan.outputs, self.normalizer.labels, strict=False)).get(name)
 
     def is_sequence(self, source: Input) -> bool:

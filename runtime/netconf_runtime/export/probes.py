@@ -14,7 +14,7 @@ from netconf_runtime.backend import Array, Backend
 from netconf_runtime.engine.batch import Intake
 from netconf_runtime.engine.executor import Executor
 from netconf_runtime.engine.unscaling import raw_outputs
-from netconf_runtime.export.extents import settled
+from netconf_runtime.export.extents import with_lengths_near
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.streams import time_axis
 from netconf_runtime.layers.base import Run
@@ -40,9 +40,10 @@ def probes_for(job: Job) -> list[Probe]:
     """Batches of different lengths where the network takes such, so that a length fixed by mistake shows."""
     random, probes = np.random.default_rng(0), []
     for turn, length in enumerate(_LENGTHS):
-        types = settled(job.plan, [source.type for source in job.plan.inputs], length)
-        for examples in _BATCHES[turn:] + _BATCHES[:turn] if types else ():
-            probe = _probe(job, types or (), examples, random)
+        if (types := with_lengths_near(job.plan, job.input_types, length)) is None:
+            continue
+        for examples in _BATCHES[turn:] + _BATCHES[:turn]:
+            probe = _probe(job, types, examples, random)
             try:
                 reference(job, probe)
             except NetconfError:

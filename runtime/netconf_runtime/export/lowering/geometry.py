@@ -17,11 +17,6 @@ def has_fixed_padding(window: Window) -> bool:
     return window.mode != "Same" or max(window.stride) == 1
 
 
-def overhang(window: Window, axis: int, length: Any) -> Any:
-    """In the mode Same, how far the windows reach beyond both ends together. Negative if they fall short."""
-    return window.span[axis] - 1 - (length - 1) % window.stride[axis]
-
-
 def transposed_pads(window: Window) -> tuple[tuple[int, int], ...]:
     """What a transposed convolution cuts from each end. Its output is whole strides long, so this is fixed."""
     return window.pads(window.stride)

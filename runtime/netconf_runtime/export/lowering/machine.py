@@ -16,8 +16,8 @@ from netconf.plan import Step
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
 from netconf_runtime.formulas.activations import activate
-from netconf_runtime.formulas.expression import Expr
-from netconf_runtime.formulas.program import Program
+from netconf_runtime.formulas.expression import Expr, Level
+from netconf_runtime.formulas.program import Formula, Program
 from netconf_runtime.unsupported import Unsupported
 
 Value = Any
@@ -43,6 +43,8 @@ def lowers(*schemas: type, table: dict[type, Rule] = RULES) -> Callable[[AnyRule
 
 @dataclass(frozen=True)
 class Context:
+    """What a rule knows of the step that it lowers."""
+
     weights: Mapping[str, Array]
     kinds: tuple[InputType, ...]
     """Of the node's inputs."""
@@ -89,43 +91,43 @@ class Machine(ABC):
 
     def lower(self, node: Node, ctx: Context, *xs: Value) -> Value:
         if type(node) not in self.rules:
-            raise self.refusal(node)
+            raise Unsupported(f"({type(node).__name__}) has no exporter")
         return self.rules[type(node)](self, node, ctx, *xs)
 
-    def refusal(self, node: Node) -> Unsupported:
-        return Unsupported(f"({type(node).__name__}) has no exporter")
-
     def require_whole(self, kind: InputType, reason: str = "works across steps") -> None:
-        """For a node whose result on a piece of a sequence is no piece of its result on the whole."""
+        """Refuses streaming, for a node that needs the whole sequence at once."""
         if self.streaming and len(kind.extent) == 1:
             raise Unsupported(f"{reason}, so it cannot stream", "export without streaming, and pass whole sequences")
+
+    def apply(self, formula: Callable[..., Expr], *inputs: Value | Array) -> Value:
+        """A formula's rows run over the features. A constant is a vector of features, or is shaped `by_place`."""
+        return self.evaluate(Formula(formula, *[Level.ELEMENT] * len(inputs)).forward, *inputs)
 
     def activate(self, activation: Activation, z: Value) -> Value:
         return z if isinstance(activation, Identity) else self.apply(functools.partial(activate, activation), z)
 
     def cleared(self, x: Value) -> Value:
-        """With zeros at its masked places."""
+        """`x` with zeros at its masked places."""
         return x
 
     def joined(self, xs: Sequence[Value], full: Sequence[bool]) -> Sequence[Value]:
-        """Each with the mask that their combination has. Those that are not `full` are to be broadcast."""
+        """The inputs of a merge, each with the mask that the result gets. Those that are not `full` are broadcast."""
         return xs
 
     def masked_like(self, x: Value, source: Value) -> Value:
-        """With the mask of one of the network's inputs, if that has one which fits."""
+        """`x` with the mask of one of the network's inputs, if that has one for the same steps."""
         return x
 
     @abstractmethod
     def begin(self, step: Step) -> None:
-        """What follows belongs to this step."""
+        """Names the operations that follow after this step."""
 
     @abstractmethod
     def placeholder(self, kind: InputType) -> Value:
         """Stands for the result of a refused step, so that later steps can be judged too."""
 
     @abstractmethod
-    def apply(self, formula: Callable[..., Expr], x: Value, *others: Value | Array) -> Value:
-        """A formula's rows run over the features. A constant is a vector of features, or is shaped `by_place`."""
+    def evaluate(self, program: Program, x: Value, *others: Value | Array) -> Value: ...
 
     @abstractmethod
     def linear(self, x: Value, weights: Array, bias: Array | None = None) -> Value:
@@ -140,7 +142,7 @@ class Machine(ABC):
 
     @abstractmethod
     def reverse(self, x: Value) -> Value:
-        """In time, padding included."""
+        """Reverses the steps, padding included."""
 
     @abstractmethod
     def last_step(self, x: Value) -> Value: ...
@@ -151,11 +153,11 @@ class Machine(ABC):
 
     @abstractmethod
     def with_history(self, x: Value, steps: int, features: int) -> Value:
-        """In a stream: after so many of the steps that came before, which are zero at first."""
+        """Puts the stream's last `steps` steps before `x`. They are zeros at the start of a stream."""
 
     @abstractmethod
     def to_rows(self, x: Value) -> Value:
-        """Each step as an example."""
+        """Makes each step an example of its own."""
 
     @abstractmethod
     def to_steps(self, x: Value, like: Value | None = None) -> Value:

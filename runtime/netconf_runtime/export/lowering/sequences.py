@@ -14,7 +14,7 @@ from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.machine import FEATURES, Context, LoweredCell, Machine, Value, lowers
 from netconf_runtime.formulas import cells
 from netconf_runtime.formulas.expression import Expr
-from netconf_runtime.layers.directions import as_bidirectional, direction
+from netconf_runtime.layers.weight_views import as_bidirectional, direction
 
 _JOINS: dict[str, Callable[..., Expr]] = {"ADD": operator.add, "MUL": operator.mul, "AVERAGE": lambda a, b: (a + b) / 2}
 

@@ -8,16 +8,9 @@ from netconf import layers, vertices
 from netconf.layers.convolution import BaseConvolution
 from netconf.layers.pooling import BaseSubsampling, PlanarSubsampling
 from netconf.layers.resizing import BaseCropping, BasePadding, BaseUpsampling
-from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.machine import Context, Machine, Value, lowers
 from netconf_runtime.formulas.powers import power
-
-_WINDOW_FIRST = layers.Convolution1DLayer, layers.DepthwiseConvolution2D, layers.Deconvolution3D
-
-
-def _kernel(node: BaseConvolution, ctx: Context) -> Array:
-    weights = ctx.weights["W"]
-    return weights if isinstance(node, _WINDOW_FIRST) else weights.transpose(*range(2, weights.ndim), 1, 0)
+from netconf_runtime.layers.weight_views import window_first
 
 
 @lowers(layers.ConvolutionLayer, layers.Convolution2D, layers.Convolution3D, layers.DepthwiseConvolution2D)
@@ -30,20 +23,20 @@ def _convolution(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> V
             m.require_whole(ctx.kind, "is no causal convolution of stride 1")
         if history:
             x, window = m.with_history(x, history, node.n_in), replace(window, mode="Truncate", padding=(0,))
-    z = m.convolve(x, window, _kernel(node, ctx), ctx.weights.get("b"), by_channel)
+    z = m.convolve(x, window, window_first(node, ctx.weights["W"]), ctx.weights.get("b"), by_channel)
     return m.cleared(m.activate(node.activation, z))
 
 
 @lowers(layers.SeparableConvolution2D)
 def _separable(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> Value:
-    middle = m.convolve(x, node.window, _kernel(node, ctx), None, by_channel=True)
+    middle = m.convolve(x, node.window, window_first(node, ctx.weights["W"]), None, by_channel=True)
     z = m.linear(middle, ctx.weights["pW"][:, :, 0, 0].T, ctx.weights.get("b"))
     return m.cleared(m.activate(node.activation, z))
 
 
 @lowers(layers.Deconvolution2D, layers.Deconvolution3D)
 def _deconvolution(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> Value:
-    z = m.deconvolve(m.cleared(x), node.window, _kernel(node, ctx), ctx.weights.get("b"))
+    z = m.deconvolve(m.cleared(x), node.window, window_first(node, ctx.weights["W"]), ctx.weights.get("b"))
     return m.cleared(m.activate(node.activation, z))
 
 

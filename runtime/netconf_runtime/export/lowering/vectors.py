@@ -3,6 +3,7 @@
 import numpy as np
 
 from netconf import layers, vertices
+from netconf.layers.base import FeedForwardLayer
 from netconf.layers.embedding import BaseEmbedding
 from netconf.layers.output import BaseLossLayer, BaseOutputLayer
 from netconf.shapes import FeedForward
@@ -13,19 +14,23 @@ from netconf_runtime.formulas.powers import power
 from netconf_runtime.unsupported import Unsupported
 
 
+@lowers(layers.AutoEncoder)
+def _affine(m: Machine, node: FeedForwardLayer, ctx: Context, x: Value) -> Value:
+    return m.activate(node.activation, m.linear(x, ctx.weights["W"], ctx.weights.get("b")))
+
+
 @lowers(layers.DenseLayer)
 def _dense(m: Machine, node: layers.DenseLayer, ctx: Context, x: Value) -> Value:
-    weights, bias = ctx.weights["W"], ctx.weights.get("b")
     if not node.has_layer_norm:
-        return m.activate(node.activation, m.linear(x, weights, bias))
-    vectors = ctx.weights["g"], np.zeros(node.n_out) if bias is None else bias
-    z = m.apply(lambda z, gain, bias: standardize(z) * gain + bias, m.linear(x, weights), *vectors)
+        return _affine(m, node, ctx, x)
+    vectors = ctx.weights["g"], ctx.weights.get("b", np.zeros(node.n_out))
+    z = m.apply(lambda z, gain, bias: standardize(z) * gain + bias, m.linear(x, ctx.weights["W"]), *vectors)
     return m.activate(node.activation, z)
 
 
 @lowers(layers.OutputLayer, layers.RnnOutputLayer, layers.CenterLossOutputLayer)
 def _output(m: Machine, node: BaseOutputLayer, ctx: Context, x: Value) -> Value:
-    return m.cleared(m.activate(node.activation, m.linear(x, ctx.weights["W"], ctx.weights.get("b"))))
+    return m.cleared(_affine(m, node, ctx, x))
 
 
 @lowers(layers.LossLayer, layers.RnnLossLayer, layers.CnnLossLayer, layers.Cnn3DLossLayer)
@@ -36,11 +41,6 @@ def _loss(m: Machine, node: BaseLossLayer, ctx: Context, x: Value) -> Value:
 @lowers(layers.OCNNOutputLayer)
 def _one_class(m: Machine, node: layers.OCNNOutputLayer, ctx: Context, x: Value) -> Value:
     return m.linear(m.activate(node.activation, m.linear(x, ctx.weights["v"])), ctx.weights["w"].T)
-
-
-@lowers(layers.AutoEncoder)
-def _autoencoder(m: Machine, node: layers.AutoEncoder, ctx: Context, x: Value) -> Value:
-    return m.activate(node.activation, m.linear(x, ctx.weights["W"], ctx.weights["b"]))
 
 
 @lowers(layers.VariationalAutoencoder)

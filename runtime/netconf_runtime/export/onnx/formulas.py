@@ -1,12 +1,11 @@
 """Formulas as ONNX operators."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from netconf import activations as kind
 from netconf_runtime.export.onnx.graph import FLOAT, Tensor
-from netconf_runtime.formulas.expression import Expr, Level
-from netconf_runtime.formulas.program import Formula, Program
+from netconf_runtime.formulas.program import Program
 
 _OPERATORS = {
     "add": "Add",
@@ -46,11 +45,6 @@ def native(activation: kind.Activation, axis: int) -> tuple[str, dict[str, Any]]
         case kind.Softmax():
             return "Softmax", {"axis": axis}
     return (_PLAIN[type(activation)], {}) if type(activation) in _PLAIN else None
-
-
-def applied(formula: Callable[..., Expr], axis: int, *arrays: Tensor) -> Tensor:
-    (result,) = evaluated(Formula(formula, *[Level.ELEMENT] * len(arrays)).forward, axis, arrays)
-    return result
 
 
 def evaluated(program: Program, axis: int, arrays: Sequence[Tensor]) -> list[Tensor]:

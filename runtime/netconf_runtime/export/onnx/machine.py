@@ -9,16 +9,15 @@ import numpy as np
 from onnx import ValueInfoProto
 
 from netconf.activations import Activation
-from netconf.layers.window import Window
 from netconf.plan import Step
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.machine import FEATURES, RULES, LoweredCell, Machine, Margins, Reduction, Rule
 from netconf_runtime.export.onnx import recurrent, sliding, tensors
-from netconf_runtime.export.onnx.formulas import applied, native
+from netconf_runtime.export.onnx.formulas import evaluated, native
 from netconf_runtime.export.onnx.graph import END, FLOAT, INTEGER, OnnxGraph, Tensor
 from netconf_runtime.export.onnx.tensors import SEQUENCE_RANK, Masked, extent_axes, feature_axis
-from netconf_runtime.formulas.expression import Expr
+from netconf_runtime.formulas.program import Program
 from netconf_runtime.unsupported import Unsupported
 
 OWN_RULES: dict[type, Rule] = {}
@@ -63,9 +62,9 @@ class Onnx(Machine):
         y: Masked = super().activate(activation, z)
         return y
 
-    def apply(self, formula: Callable[..., Expr], x: Masked, *others: Masked | Array) -> Masked:
+    def evaluate(self, program: Program, x: Masked, *others: Masked | Array) -> Masked:
         arrays = [each.values if isinstance(each, Masked) else self._spread(each, x.values.rank) for each in others]
-        return x.holding(applied(formula, feature_axis(x.values), x.values, *arrays))
+        return x.holding(evaluated(program, feature_axis(x.values), [x.values, *arrays])[0])
 
     def _spread(self, constant: Array, rank: int) -> Tensor:
         """From the axes of one example, features last, to those of the graph."""
@@ -108,9 +107,8 @@ class Onnx(Machine):
         return self.graph.input(self.graph.unique(f"{self.graph.scope}.{label}"), ["batch", *shape])
 
     def _carry(self, state: Tensor, following: Tensor, shape: Sequence[int]) -> None:
-        self.next_states.append(
-            self.graph.output(self.graph.unique(f"{state.name}.next"), following, ["batch", *shape])
-        )
+        name = self.graph.unique(f"{state.name}.next")
+        self.next_states.append(self.graph.output(name, following, ["batch", *shape]))
 
     def reverse(self, x: Masked) -> Masked:
         return _both(x, lambda array: array.cut(0, -1, -END, -1))
@@ -141,16 +139,9 @@ class Onnx(Machine):
         y = tensors.from_dl4j(x.values.reshape(0, *(length or -1 for length in image.shape)), image)
         return Masked(y, x.mask and x.mask.unsqueeze(*extent_axes(y)))
 
-    def convolve(
-        self, x: Masked, window: Window, kernel: Array, bias: Array | None, by_channel: bool = False
-    ) -> Masked:
-        return sliding.convolve(x, window, kernel, bias, by_channel)
-
-    def deconvolve(self, x: Masked, window: Window, kernel: Array, bias: Array | None) -> Masked:
-        return sliding.deconvolve(x, window, kernel, bias)
-
-    def pool(self, x: Masked, window: Window, reduction: Reduction) -> Masked:
-        return sliding.pool(x, window, reduction)
+    convolve = staticmethod(sliding.convolve)
+    deconvolve = staticmethod(sliding.deconvolve)
+    pool = staticmethod(sliding.pool)
 
     def pool_all(self, x: Masked, reduction: Reduction, collapse: bool) -> Masked:
         axes, op = extent_axes(x.values), {"MAX": "Max", "SUM": "Sum", "AVG": "Mean"}[reduction]

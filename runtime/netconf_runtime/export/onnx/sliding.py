@@ -7,18 +7,11 @@ import numpy as np
 
 from netconf.layers.window import Window
 from netconf_runtime.backend import Array
-from netconf_runtime.export.lowering.geometry import has_fixed_padding, overhang, transposed_pads, window_count
+from netconf_runtime.export.lowering.geometry import has_fixed_padding, transposed_pads, window_count
 from netconf_runtime.export.lowering.machine import Margins, Reduction
+from netconf_runtime.export.onnx import tensors
 from netconf_runtime.export.onnx.graph import Tensor
-from netconf_runtime.export.onnx.tensors import (
-    SEQUENCE_RANK,
-    Masked,
-    extent_axes,
-    feature_axis,
-    mask_of,
-    region,
-    take_steps,
-)
+from netconf_runtime.export.onnx.tensors import SEQUENCE_RANK, Masked, extent_axes, feature_axis
 
 LOWEST = float(np.finfo(np.float32).min)
 
@@ -31,7 +24,7 @@ class _Frame(NamedTuple):
     """Of the output."""
 
 
-def convolve(x: Masked, window: Window, kernel: Array, bias: Array | None, by_channel: bool) -> Masked:
+def convolve(x: Masked, window: Window, kernel: Array, bias: Array | None, by_channel: bool = False) -> Masked:
     weights, groups = kernel.transpose(-1, -2, *range(kernel.ndim - 2)), 1
     if by_channel:
         weights, groups = weights.swapaxes(0, 1).reshape(-1, 1, *window.kernel), kernel.shape[-2]
@@ -104,22 +97,24 @@ def padded(x: Tensor, window: Window, fill: float) -> Tensor:
 def _margin(window: Window, axis: int, length: Tensor) -> tuple[Any, Any]:
     if has_fixed_padding(window):
         return window.pads(window.kernel)[axis]
-    reach = overhang(window, axis, length)
-    total = reach.op("Max", 0)
+    overhang = window.span[axis] - 1 - (length - 1) % window.stride[axis]  # negative if the windows fall short
+    total = overhang.op("Max", 0)
     before, after = total // 2, total - total // 2
     if window.can_skip:  # a negative margin crops
-        before -= (total - reach) // 2
+        before -= (total - overhang) // 2
     return before, after
 
 
 def _around_each(values: Tensor, mask: Tensor, window: Window, fill: float) -> tuple[Tensor, Tensor]:
     """Padded sequences, each moved to begin at a window, and the output's mask. Even the shortest gets a window."""
     (stride,), steps = window.stride, values.length(0)
-    first, length = region(mask)
+    first, length = tensors.region(mask)
     stretched = length.op("Max", 1 if window.pads_itself else window.span[0] - 2 * window.padding[0])
     count, all_windows = window_count(window, 0, stretched) * length.op("Min", 1), window_count(window, 0, steps)
     start = (first // stride).op("Min", all_windows - count)
     before, after = _margin(window, 0, steps)
     places = values.graph.count(steps + before + after) + (first - start * stride - _margin(window, 0, stretched)[0])
     fenced = values.pad([0], [(1, 1)], fill)
-    return take_steps(fenced, (places + 1).op("Max", 0).op("Min", steps + 1)), mask_of(start, count, all_windows)
+    return tensors.take_steps(fenced, (places + 1).op("Max", 0).op("Min", steps + 1)), tensors.mask_of(
+        start, count, all_windows
+    )

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -62,12 +61,9 @@ def write(job: Job, path: Path) -> Sequence[Diagnostic]:
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     compiler = running.tool("cc", "gcc", "clang", missing="there is no C compiler (cc, gcc or clang) on the PATH")
     translation = translate(job, "C")
-    with tempfile.TemporaryDirectory(prefix="netconf-check-") as name:
-        folder = Path(name)
-        (folder / "check.c").write_bytes(_text(_checker(translation, identifier(path.stem))))
-        sources = "-include", path.with_suffix(".h"), "check.c", "-x", "c", path
-        running.execute([compiler, *_FLAGS, *sources, "-lm", "-o", "check"], folder)
-        return running.outputs_of(translation, probes, folder, lambda: running.execute([folder / "check"], folder))
+    files = {"check.c": _text(_checker(translation, identifier(path.stem)))}
+    arguments = "-o", "check", "-include", path.with_suffix(".h"), "check.c", "-x", "c", path
+    return running.outputs_of(translation, probes, files, [compiler, *_FLAGS, *arguments, "-lm"], ["check"])
 
 
 def _text(lines: Iterable[str]) -> bytes:
@@ -75,8 +71,8 @@ def _text(lines: Iterable[str]) -> bytes:
 
 
 def _parameters(procedure: Procedure) -> tuple[list[str], list[str]]:
-    inputs = [f"const float *{port.storage.name}" for port in procedure.inputs]
-    return inputs, [f"float *{port.storage.name}" for port in procedure.outputs]
+    inputs = [f"const float *{arg.storage.name}" for arg in procedure.inputs]
+    return inputs, [f"float *{arg.storage.name}" for arg in procedure.outputs]
 
 
 def _predict(procedure: Procedure, prefix: str) -> str:
@@ -93,12 +89,12 @@ def _step(procedure: Procedure, prefix: str) -> str:
 def _header(translation: Translation, prefix: str) -> Iterator[str]:
     whole, step, upper = translation.whole, translation.step, prefix.upper()
     yield f"/* {SIGNATURE}. Arrays hold one example, row-major, and must not overlap."
-    yield from (f" *   {line}" for line in translation.ports())
+    yield from (f" *   {line}" for line in translation.shapes())
     yield " * A function returns 0, or -1 for a length or an index that the network cannot take."
     yield f" */\n#ifndef {upper}_NETCONF_H\n#define {upper}_NETCONF_H\n"
     yield '#ifdef __cplusplus\nextern "C" {\n#endif\n'
     yield "/* The floats in each array. The work array goes by the longest input. */"
-    sizes = {port.storage.name.upper(): str(port.storage.size) for port in whole.inputs + whole.outputs}
+    sizes = {arg.storage.name.upper(): str(arg.storage.size) for arg in whole.inputs + whole.outputs}
     for name, size in (sizes | {"WORK": f"({linear_text(whole.work[0], max(whole.work[1], 1))})"}).items():
         lengths = ", ".join(sorted(set(LENGTH.findall(size))))
         yield f"#define {upper}_{name}_SIZE{lengths and f'({lengths})'} " + LENGTH.sub(r"(\g<0>)", size)
@@ -132,7 +128,7 @@ def _source(translation: Translation, prefix: str, header: str) -> Iterator[str]
 
 
 def _mathematics(functions: Iterable[Function]) -> list[str]:
-    """Only what is used, since compilers warn of the rest."""
+    """The definitions of only those helpers that are used, since compilers warn of the rest."""
     needed: list[str] = []
     for name, text in reversed(_MATHEMATICS.items()):
         if any(function.mentions(name) for function in functions) or any(f"{name}(" in other for other in needed):
@@ -156,7 +152,7 @@ def _procedure(procedure: Procedure, signature: str, opening: Sequence[str]) -> 
         lines.append(f"float *work{slot} = {start};")
         start = f"work{slot} + {linear_text(*size)}"
     lines += ["(void) work;"] * (not procedure.slots)
-    lines += [f"(void) {port.storage.name};" for port in procedure.inputs if not procedure.reads(port.storage)]
+    lines += [f"(void) {arg.storage.name};" for arg in procedure.inputs if not procedure.reads(arg.storage)]
     yield f"\n{signature} {{"
     yield from (INDENT + line for line in (*lines, *procedure.statements("return -1"), "return 0;"))
     yield "}"
@@ -166,14 +162,14 @@ def _checker(translation: Translation, prefix: str) -> Iterator[str]:
     def answer(procedure: Procedure, call: str) -> Iterator[str]:
         yield from (f"int {name} = (int) head[{1 + index}];" for name, index in procedure.lengths.items())
         yield from procedure.longest()
-        for port in procedure.inputs + procedure.outputs:
-            yield f"float *{port.storage.name} = calloc({port.storage.size}, sizeof(float));"
+        for arg in procedure.inputs + procedure.outputs:
+            yield f"float *{arg.storage.name} = calloc({arg.storage.size}, sizeof(float));"
         yield from (f"fread({p.storage.name}, sizeof(float), {p.storage.size}, requests);" for p in procedure.inputs)
         yield f'if ({call}) {{ fputs("it refuses the probe inputs", stderr); return 1; }}'
         yield from (f"fwrite({p.storage.name}, sizeof(float), {p.storage.size}, answers);" for p in procedure.outputs)
 
     whole, step = translation.whole, translation.step
-    inputs, outputs = ([port.storage.name for port in ports] for ports in (whole.inputs, whole.outputs))
+    inputs, outputs = ([arg.storage.name for arg in side] for side in (whole.inputs, whole.outputs))
     work = f"calloc({linear_text(*whole.work)} + 1, sizeof(float))"
     yield "#include <stdio.h>\n#include <stdlib.h>\nint main(void) {"
     yield 'FILE *requests = fopen("requests", "rb"), *answers = fopen("answers", "wb");'

@@ -22,7 +22,7 @@ LENGTH = re.compile(r"\bsteps\d*\b")
 class Allocation:
     """An array. Work is memory that may be used again once nothing reads it; state lasts from step to step."""
 
-    role: Literal["work", "state", "port"]
+    role: Literal["work", "state", "argument"]
     size: Size
     name: str = ""
 

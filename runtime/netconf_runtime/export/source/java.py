@@ -5,7 +5,6 @@ are strings of Base64 that are decoded when the class is loaded.
 """
 
 import base64
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -76,16 +75,10 @@ def write(job: Job, path: Path) -> Sequence[Diagnostic]:
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     javac, java = (running.tool(name, missing="there is no JDK on the PATH") for name in ("javac", "java"))
     translation, name = translate(job, "Java"), _class_name(path)
-    with tempfile.TemporaryDirectory(prefix="netconf-check-") as temporary:
-        folder = Path(temporary)
-        source, checker = folder / f"{name}.java", folder / "check" / "Check.java"
-        source.write_bytes(path.read_bytes())
-        checker.parent.mkdir()
-        checker.write_bytes(_text(_checker(translation, name)))
-        running.execute([javac, "-J-XX:TieredStopAtLevel=1", "-d", ".", source, checker], folder)
-        return running.outputs_of(
-            translation, probes, folder, lambda: running.execute([java, "-cp", ".", "Check"], folder)
-        )
+    # The hyphen keeps the second file apart from any class's, even where names ignore case.
+    files = {f"{name}.java": path.read_bytes(), "the-check.java": _text(_checker(translation, name))}
+    compiling = [str(javac), "-J-XX:TieredStopAtLevel=1", "-d", ".", *files]
+    return running.outputs_of(translation, probes, files, compiling, [java, "-cp", ".", "Check"])
 
 
 def _class_name(path: Path) -> str:
@@ -103,7 +96,7 @@ def _indented(lines: Iterable[str]) -> Iterator[str]:
 
 def _class(translation: Translation, name: str, is_public: bool) -> Iterator[str]:
     yield f"/** {SIGNATURE}. Arrays hold one example, row-major.\n * <pre>"
-    yield from (f" * {line}" for line in translation.ports())
+    yield from (f" * {line}" for line in translation.shapes())
     yield f" * </pre>\n */\n{'public ' * is_public}final class {name} {{"
     yield from _indented(_members(translation))
     yield "}"
@@ -131,10 +124,9 @@ def _members(translation: Translation) -> Iterator[str]:
 
 
 def _method(procedure: Procedure, modifiers: str, name: str, is_step: bool) -> Iterator[str]:
-    inputs, outputs = ([port.storage for port in ports] for ports in (procedure.inputs, procedure.outputs))
-    parameters = [f"float[] {x.name}" for x in inputs] + [
-        f"int {length}" for length in procedure.lengths if not is_step
-    ]
+    inputs, outputs = ([arg.storage for arg in side] for side in (procedure.inputs, procedure.outputs))
+    parameters = [f"float[] {x.name}" for x in inputs]
+    parameters += [f"int {length}" for length in procedure.lengths if not is_step]
     lines = [*(f"int {length} = 1;" for length in procedure.lengths if is_step), *procedure.longest()]
     refusal = 'throw new IllegalArgumentException("the network cannot take this number of steps");'
     lines += [f"if ({fault}) {refusal}" for fault in procedure.faults if not is_step]
@@ -159,7 +151,7 @@ def _function(function: Function, name: str) -> Iterator[str]:
 
 def _checker(translation: Translation, name: str) -> Iterator[str]:
     def answer(procedure: Procedure, method: str, *last: str) -> str:
-        arguments = ", ".join([*(f"read({port.storage.size})" for port in procedure.inputs), *last])
+        arguments = ", ".join([*(f"read({arg.storage.size})" for arg in procedure.inputs), *last])
         lengths = "".join(f"int {name} = (int) head[{1 + index}]; " for name, index in procedure.lengths.items())
         return f"{{ {lengths}write({method}({arguments})); }}"
 

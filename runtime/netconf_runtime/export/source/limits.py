@@ -30,6 +30,11 @@ OWN_RULES: dict[type, Rule] = {}
 _KEEP_A_MASK = layers.Bidirectional, layers.LastTimeStep, layers.FrozenLayer, layers.FrozenLayerWithBackprop
 
 
+@lowers(*REFUSED, table=OWN_RULES)
+def _refuse(m: Machine, node: object, ctx: Context, *xs: Buffer) -> Buffer:
+    raise Unsupported(f"({type(node).__name__}) {REFUSED[type(node)]}", USE_ONNX)
+
+
 @lowers(layers.MaskZeroLayer, table=OWN_RULES)
 def _mask_zero(m: Machine, node: layers.MaskZeroLayer, ctx: Context, x: Buffer) -> Buffer:
     if not _skips_padding(node.inner):

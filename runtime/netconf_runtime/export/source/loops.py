@@ -50,7 +50,7 @@ def write_product(body: Body, weights: Array, start: str, target: str, source: s
 
 
 def _panel_width(outputs: int) -> int:
-    """The widest of those that waste the least."""
+    """How many outputs are summed at a time: the widest of the panels that need the least padding."""
     if outputs <= _PANELS[-1]:
         return outputs + -outputs % _LANES if outputs > _LANES // 2 else outputs
     return min(reversed(_PANELS), key=lambda width: -outputs % width)

@@ -3,14 +3,13 @@
 import functools
 import math
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
 import numpy as np
 
 from netconf.layers.window import Window
-from netconf.network import Node
 from netconf.plan import Step
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
@@ -19,11 +18,10 @@ from netconf_runtime.export.lowering.machine import FEATURES, RULES, LoweredCell
 from netconf_runtime.export.source import loops
 from netconf_runtime.export.source.code import Allocation, Body
 from netconf_runtime.export.source.formulas import write_row
-from netconf_runtime.export.source.limits import OWN_RULES, REFUSED, USE_ONNX
+from netconf_runtime.export.source.limits import OWN_RULES, USE_ONNX
 from netconf_runtime.export.source.procedure import Buffer, Procedure, new_buffer
 from netconf_runtime.export.source.sizes import STEPS, Size, product
-from netconf_runtime.formulas.expression import Expr, Level
-from netconf_runtime.formulas.program import Formula
+from netconf_runtime.formulas.program import Program
 from netconf_runtime.unsupported import Unsupported
 
 _BROADCASTS = "joins arrays of different shapes"
@@ -34,11 +32,6 @@ class LoopMachine(Machine):
 
     def __init__(self, name: str, procedure: Procedure, streaming: bool) -> None:
         self.name, self.procedure, self.streaming = name, procedure, streaming
-
-    def refusal(self, node: Node) -> Unsupported:
-        if type(node) not in REFUSED:
-            return super().refusal(node)
-        return Unsupported(f"({type(node).__name__}) {REFUSED[type(node)]}", USE_ONNX)
 
     def begin(self, step: Step) -> None:
         self.procedure.remark = type(step.node).__name__
@@ -62,7 +55,7 @@ class LoopMachine(Machine):
                 if a != b:
                     self.procedure.faults[f"{a} != {b}"] = None
 
-    def apply(self, formula: Callable[..., Expr], x: Buffer, *others: Buffer | Array) -> Buffer:
+    def evaluate(self, program: Program, x: Buffer, *others: Buffer | Array) -> Buffer:
         buffers = [other for other in others if isinstance(other, Buffer)]
         self._require_alike(x, buffers)
         y = x._replace(features=max(each.features for each in (x, *buffers))).blank()
@@ -71,7 +64,6 @@ class LoopMachine(Machine):
         names = map(_name, range(len(buffers) + 1))
         with self._writing(y, x, *buffers) as body, body.loop("row", x.places):
             arrays = [next(names) + _here(a) if isinstance(a, Buffer) else _spread(body, a, y) for a in (x, *others)]
-            program = Formula(formula, *[Level.ELEMENT] * len(arrays)).forward
             write_row(body, program, y.features, arrays, ["y" + _here(y)])
         return y
 

@@ -99,7 +99,7 @@ class Procedure:
                     storage.name = f"work{slot_of[storage]}"
         per_step, extra = self.work
         if self.lengths:
-            per_step += sum(bound(port.storage.size)[0] for port in self.inputs + self.outputs)
+            per_step += sum(bound(arg.storage.size)[0] for arg in self.inputs + self.outputs)
             limits = *(f"{name} < 1" for name in self.lengths), f"steps > {(_LARGEST_INDEX - extra) // per_step}"
             self.faults = dict.fromkeys([*limits, *self.faults])
 

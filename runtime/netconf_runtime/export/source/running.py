@@ -3,7 +3,8 @@
 import math
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,32 +21,36 @@ WHOLE, RESET, STEP = range(3)
 """A request is one of these, each input's length, and the inputs, all as float32. The answer is the outputs."""
 
 
-def tool(*names: str, missing: str) -> str:
+def tool(*names: str, missing: str) -> Path:
     for name in names:
         if path := shutil.which(name):
-            return path
+            return Path(path).absolute()
     raise Unchecked(missing)
 
 
-def execute(command: Sequence[str | Path], folder: Path) -> None:
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
-    if result.returncode:
-        raise failure(Path(command[0]).name, result.stderr or result.stdout or f"exit status {result.returncode}")
-
-
 def outputs_of(
-    translation: Translation, probes: Sequence[Probe], folder: Path, program: Callable[[], None]
+    translation: Translation, probes: Sequence[Probe], files: Mapping[str, bytes], *commands: Sequence[str | Path]
 ) -> list[list[Array]]:
-    """`program` turns the folder's file `requests` into `answers`.
+    """In a folder that holds the `files`, the commands turn the file `requests` into `answers`.
 
     Where the code can also stream, each value is whichever of its two results lies farther from the network's.
     """
     examples = [_example(probe, index) for probe in probes for index in range(len(probe.inputs[0]))]
     numbers = [part.ravel() for example in examples for part in _requests(translation, example)]
-    np.concatenate(numbers).astype("=f4").tofile(folder / "requests")
-    program()
-    with (folder / "answers").open("rb") as answers:
-        return [_results(translation, probe, answers) for probe in probes]
+    with tempfile.TemporaryDirectory(prefix="netconf-check-") as folder:
+        for name, content in {**files, "requests": np.concatenate(numbers).astype("=f4").tobytes()}.items():
+            Path(folder, name).write_bytes(content)
+        for command in commands:
+            _execute(command, folder)
+        with Path(folder, "answers").open("rb") as answers:
+            return [_results(translation, probe, answers) for probe in probes]
+
+
+def _execute(command: Sequence[str | Path], folder: str) -> None:
+    program = Path(folder, command[0])  # one that was compiled there, unless its path is absolute
+    result = subprocess.run([program, *command[1:]], cwd=folder, capture_output=True, text=True, errors="replace")
+    if result.returncode:
+        raise failure(program.name, result.stderr or result.stdout or f"exit status {result.returncode}")
 
 
 def _results(translation: Translation, probe: Probe, answers: BinaryIO) -> list[Array]:

@@ -36,13 +36,13 @@ STEPS = Varying()
 
 
 def product(*sizes: Size) -> Size:
-    """At most one of them varies."""
+    """The product of sizes of which at most one varies."""
     fixed = math.prod(size for size in sizes if isinstance(size, int))
     return next((size * fixed for size in sizes if isinstance(size, Varying)), fixed)
 
 
 def bound(size: Size) -> tuple[int, int]:
-    """So much for each step, and so much besides."""
+    """An upper bound, as values for each step and a fixed number more."""
     return (0, size) if isinstance(size, int) else (size.per_step, size.extra)
 
 

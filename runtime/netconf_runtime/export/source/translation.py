@@ -22,10 +22,10 @@ class Translation:
     step: Procedure | None
     notes: Sequence[Diagnostic]
 
-    def ports(self) -> list[str]:
-        """A line about each array of the whole procedure."""
-        ports = self.whole.inputs + self.whole.outputs
-        return [f"{port.storage.name}: {''.join(f'[{length}]' for length in port.shape)}" for port in ports]
+    def shapes(self) -> list[str]:
+        """The name and shape of each input and output, for the comment at the top of the file."""
+        arguments = self.whole.inputs + self.whole.outputs
+        return [f"{arg.storage.name}: {''.join(f'[{length}]' for length in arg.shape)}" for arg in arguments]
 
 
 def translate(job: Job, language: str) -> Translation:
@@ -61,16 +61,16 @@ def _procedure(job: Job, library: Library, language: str, streaming: bool) -> Pr
         if None in kind.extent:
             procedure.lengths[length := f"steps{index}" if has_several else "steps"] = index
             x = x._replace(extent=(Varying(length),))
-        x = x._replace(storage=Allocation("port", x.size, name))
+        x = x._replace(storage=Allocation("argument", x.size, name))
         procedure.inputs.append(Argument(x.storage, _shape(x, kind)))
         inputs[source.name] = x if kind.channels_last else machine.transposed(x, x.features, product(*x.extent))
     outputs = lower_network(job, machine, inputs)
     procedure.remark = "output"
     for name, step, y in zip(_names("y", len(outputs)), map(job.plan.step, job.plan.outputs), outputs, strict=True):
-        procedure.outputs.append(port := Argument(Allocation("port", y.size, name), _shape(y, step.output_type)))
+        procedure.outputs.append(arg := Argument(Allocation("argument", y.size, name), _shape(y, step.output_type)))
         places = product(*y.extent)
         rows, columns = (1, product(places, y.features)) if step.output_type.channels_last else (places, y.features)
-        machine.transposed(y, rows, columns, into=port.storage)
+        machine.transposed(y, rows, columns, into=arg.storage)
     procedure.allot()
     return procedure
 

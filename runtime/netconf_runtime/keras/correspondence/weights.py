@@ -12,20 +12,14 @@ from netconf.layers.recurrent import BaseLSTM, BaseRecurrentLayer
 from netconf.layers.wrappers import Wrapper
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
-from netconf_runtime.layers.directions import direction
+from netconf_runtime.layers.weight_views import direction, window_first
 
 Params = Mapping[str, Array]
 DIRECTIONS = {"f": "forward_layer", "b": "backward_layer"}
 
 # DL4J's gates are candidate, forget, output, input. Keras's are input, forget, candidate, output.
 _LSTM_GATES = 3, 1, 0, 2
-# A kernel's axes in Keras's order: the window, then the inputs and outputs (or outputs and inputs, if transposed).
-_KERNEL_AXES = {
-    layers.ConvolutionLayer: (2, 3, 1, 0),
-    layers.Deconvolution2D: (2, 3, 1, 0),
-    layers.SeparableConvolution2D: (2, 3, 1, 0),
-    layers.Convolution3D: (2, 3, 4, 1, 0),
-}
+_KERNELS = {"kernel": "W", "pointwise_kernel": "pW"}
 
 
 class Weight(NamedTuple):
@@ -62,7 +56,8 @@ def keras_weights(layer: layers.Layer, params: Params) -> dict[str, Weight]:
         case BaseRecurrentLayer():
             return _recurrent(layer, params)
         case BaseConvolution():
-            arrays = _convolution(layer, params)
+            arrays = {theirs: window_first(layer, params[ours]) for theirs, ours in _KERNELS.items() if ours in params}
+            arrays |= {"bias": params["b"]} if layer.has_bias else {}
         case BaseEmbedding():
             arrays = {"embeddings": params["W"]}
         case layers.BatchNormalization():
@@ -84,13 +79,6 @@ def _recurrent(layer: BaseRecurrentLayer, params: Params) -> dict[str, Weight]:
 
     bias = Weight([params["b"][None], params["rb"][None]], 0) if "rb" in params else blocks(params["b"])
     return {"cell/kernel": blocks(params["W"]), "cell/recurrent_kernel": blocks(params["RW"]), "cell/bias": bias}
-
-
-def _convolution(layer: BaseConvolution, params: Params) -> dict[str, Array]:
-    axes = next((axes for kind, axes in _KERNEL_AXES.items() if isinstance(layer, kind)), range(params["W"].ndim))
-    kernels = {"kernel": "W", "pointwise_kernel": "pW"}
-    arrays = {theirs: params[ours].transpose(*axes) for theirs, ours in kernels.items() if ours in params}
-    return arrays | {"bias": params["b"]} if layer.has_bias else arrays
 
 
 def gate_columns(cell: BaseRecurrentLayer) -> slice:

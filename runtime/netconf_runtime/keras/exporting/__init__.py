@@ -10,17 +10,19 @@ from netconf.layers.convolution import BaseConvolution
 from netconf.layers.embedding import BaseEmbedding
 from netconf.layers.output import BaseLossLayer, BaseOutputLayer
 from netconf.layers.pooling import BaseSubsampling
+from netconf.layers.recurrent import BaseRecurrentLayer
 from netconf.layers.resizing import ResizingLayer
+from netconf.layers.wrappers import innermost
 from netconf.plan import Step
 from netconf.preprocessors import Flattening, Preprocessor
-from netconf.shapes import FeedForward, InputType
+from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import Vertex
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
 from netconf_runtime.keras.exporting import dense, spatial
 from netconf_runtime.keras.exporting.elementwise import activate, add_noise
-from netconf_runtime.keras.exporting.recurrent import copying, is_recurrent, recurrent
+from netconf_runtime.keras.exporting.recurrent import identity_rnn, recurrent
 from netconf_runtime.keras.exporting.reshaping import preprocess, reshape, vertex
-from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
+from netconf_runtime.keras.exporting.sketch import NO_COUNTERPART, KerasLayer, Sketch
 from netconf_runtime.unsupported import Unsupported
 
 Converter = Callable[[Sketch, Any, Params, KerasLayer, InputType], KerasLayer]
@@ -48,17 +50,16 @@ def _reordered_image(sketch: Sketch, step: Step) -> InputType | None:
     if not isinstance(step.node, Flattening) or step.node.image.channels_last or step.name in plan.outputs:
         return None
     readers = [each.node for each in plan.steps if step.name in each.inputs]
-    return (
-        step.node.image if all(isinstance(node, layers.DenseLayer | layers.OutputLayer) for node in readers) else None
-    )
+    are_dense = all(isinstance(node, layers.DenseLayer | layers.OutputLayer) for node in readers)
+    return step.node.image if are_dense else None
 
 
 def _layer(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
-    if is_recurrent(layer, kind):
+    if isinstance(kind, Recurrent) and isinstance(innermost(layer), BaseRecurrentLayer):
         return recurrent(sketch, layer, params, x, kind)
     converter = next((converter for base, converter in _CONVERTERS.items() if isinstance(layer, base)), None)
     if converter is None:
-        raise Unsupported("has no counterpart among Keras's standard layers")
+        raise Unsupported(NO_COUNTERPART)
     takes_noise = layer.params() and not isinstance(layer, BaseEmbedding | layers.BatchNormalization)
     if (
         isinstance(layer, NamedLayer)
@@ -87,7 +88,7 @@ def _each_step(sketch: Sketch, layer: Any, params: Params, x: KerasLayer, kind: 
 
 
 def _last_step(sketch: Sketch, layer: Any, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
-    return copying(sketch, _inner(sketch, layer, params, x, kind), layer.output_type(kind).features)
+    return identity_rnn(sketch, _inner(sketch, layer, params, x, kind), layer.output_type(kind).features)
 
 
 def _masked(sketch: Sketch, layer: Any, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:

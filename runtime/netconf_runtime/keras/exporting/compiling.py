@@ -14,8 +14,6 @@ from netconf_runtime.keras.correspondence.training import CLIPPING, SUMMED, kera
 from netconf_runtime.keras.exporting.sketch import Sketch
 from netconf_runtime.keras.model import Config, serialized
 
-_UNCOMPILED = "call `compile` on the Keras model before training it"
-
 
 def compile_config(sketch: Sketch, raw_labels: Collection[str]) -> Config | None:
     """`raw_labels` names the outputs on which the model undoes a normalizer."""
@@ -23,7 +21,9 @@ def compile_config(sketch: Sketch, raw_labels: Collection[str]) -> Config | None
     optimizer = _optimizer(sketch)
     scored = [_loss(sketch, plan.step(name), name in raw_labels) for name in plan.outputs]
     if optimizer is None or None in scored:
-        sketch.trains_differently(f"Keras has no optimizer or no loss like the network's; {_UNCOMPILED}")
+        sketch.trains_differently(
+            "Keras has no optimizer or no loss like the network's; call `compile` before training"
+        )
         return None
     functions, weights = zip(*filter(None, scored), strict=True)
     if len(functions) == 1:

@@ -24,12 +24,10 @@ _NO_EPSILON = 1e-30  # DL4J's layer normalization has none, and Keras's would di
 def dense(sketch: Sketch, layer: FeedForwardLayer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     if "g" not in params:
         return _affine(sketch, layer, arrays_of(layer, params), layer.activation, x)
-    product = _affine(sketch, layer, {"kernel": params["W"]}, activations.Identity(), x)
+    y = _affine(sketch, layer, {"kernel": params["W"]}, activations.Identity(), x)
     weights = {"gamma": params["g"]} | ({"beta": params["b"]} if "b" in params else {})
-    trainable = product.config.get("trainable", True)
-    y = sketch.add(
-        "LayerNormalization", product, weights, epsilon=_NO_EPSILON, center="b" in params, trainable=trainable
-    )
+    trainable = y.config.get("trainable", True)
+    y = sketch.add("LayerNormalization", y, weights, epsilon=_NO_EPSILON, center="b" in params, trainable=trainable)
     return activate(sketch, layer.activation, y)
 
 
@@ -38,9 +36,8 @@ def _affine(
 ) -> KerasLayer:
     settings = {"units": weights["kernel"].shape[1], "use_bias": "bias" in weights}
     settings |= training_settings(sketch, "Dense", layer)
-    return further_activation(
-        sketch, function, sketch.add("Dense", x, weights, activation=own_activation(function), **settings)
-    )
+    y = sketch.add("Dense", x, weights, activation=own_activation(function), **settings)
+    return further_activation(sketch, function, y)
 
 
 def encoder(

@@ -28,9 +28,8 @@ def activate(sketch: Sketch, function: Activation, x: KerasLayer) -> KerasLayer:
         case activations.HardSigmoid():
             x = rescale(sketch, x, functions.HARD_SIGMOID_STRETCH)
         case activations.GELU(precise=False):
-            return rescale(
-                sketch, activate(sketch, activations.Swish(), rescale(sketch, x, _GELU_SLOPE)), 1 / _GELU_SLOPE
-            )
+            y = activate(sketch, activations.Swish(), rescale(sketch, x, _GELU_SLOPE))
+            return rescale(sketch, y, 1 / _GELU_SLOPE)
         case activations.Cube():
             return sketch.add("Multiply", [x, x, x])
         case activations.RectifiedTanh():

@@ -8,14 +8,14 @@ from netconf import activations, layers
 from netconf.activations import Activation
 from netconf.layers.recurrent import BaseLSTM, BaseRecurrentLayer, GatedLayer
 from netconf.layers.wrappers import Wrapper, innermost
-from netconf.shapes import InputType, Recurrent
+from netconf.shapes import InputType
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import MERGE_MODE, keras_name, keras_settings
 from netconf_runtime.keras.correspondence.weights import Params, gate_columns, peepholes
 from netconf_runtime.keras.exporting.elementwise import add_noise
 from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch, layer_data
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
-from netconf_runtime.layers.directions import as_bidirectional
+from netconf_runtime.layers.weight_views import as_bidirectional
 from netconf_runtime.unsupported import Unsupported
 
 
@@ -46,7 +46,7 @@ def recurrent(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer
     size = cell.n_out * (2 if both_ways and both_ways.mode == "CONCAT" else 1)
     if masking and gives_steps and not _is_masked_anew(sketch):
         y = sketch.add("Reshape", y, target_shape=[-1, size])  # drops the mask, which in DL4J serves one layer
-    return copying(sketch, y, size) if ends_after else y
+    return identity_rnn(sketch, y, size) if ends_after else y
 
 
 def _wrappers(layer: layers.Layer) -> list[Wrapper]:
@@ -91,14 +91,10 @@ def _adjusted(cell: BaseRecurrentLayer, params: Params) -> Params:
     return copies
 
 
-def copying(sketch: Sketch, x: KerasLayer, size: int | None, sums: bool = False, **settings: Any) -> KerasLayer:
+def identity_rnn(sketch: Sketch, x: KerasLayer, size: int | None, sums: bool = False, **settings: Any) -> KerasLayer:
     """A fixed recurrent layer that repeats or sums its input. No other standard layer can end or reverse a sequence."""
     if size is None:
         raise Unsupported("takes sequences of an unknown number of features", "state the input's shape")
     weights = {"cell/kernel": np.eye(size), "cell/recurrent_kernel": np.eye(size) * sums}
     fixed: dict[str, Any] = {"units": size, "activation": "linear", "use_bias": False, "trainable": False}
     return sketch.add("SimpleRNN", x, weights, **fixed, **settings)
-
-
-def is_recurrent(layer: layers.Layer, kind: InputType) -> bool:
-    return isinstance(kind, Recurrent) and isinstance(innermost(layer), BaseRecurrentLayer)

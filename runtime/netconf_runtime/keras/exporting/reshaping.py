@@ -10,11 +10,11 @@ from netconf.keras_preprocessors import Rearranging
 from netconf.preprocessors import Preprocessor
 from netconf.shapes import FeedForward, InputType, Recurrent, product
 from netconf.vertices.base import Vertex
+from netconf_runtime.backend import Array
 from netconf_runtime.keras.correspondence.layers import keras_name
 from netconf_runtime.keras.exporting.elementwise import rescale
-from netconf_runtime.keras.exporting.recurrent import copying
-from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
-from netconf_runtime.keras.exporting.trained import fixed_map
+from netconf_runtime.keras.exporting.recurrent import identity_rnn
+from netconf_runtime.keras.exporting.sketch import NO_COUNTERPART, KerasLayer, Sketch
 from netconf_runtime.unsupported import Unsupported
 
 
@@ -74,7 +74,7 @@ def preprocess(sketch: Sketch, node: Preprocessor, x: KerasLayer, kind: InputTyp
         rows = FeedForward(size=node.size)
         x = reshape(sketch, x, kind, rows if kind.extent else target)
     elif not isinstance(node, preprocessors.SequencePreprocessor):
-        raise Unsupported("has no counterpart among Keras's standard layers")
+        raise Unsupported(NO_COUNTERPART)
     if not isinstance(target, Recurrent):
         return x
     return replace(x, in_steps=False) if x.in_steps else sketch.add("RepeatVector", x, n=1)
@@ -97,19 +97,18 @@ def vertex(sketch: Sketch, node: Vertex, inputs: Sequence[KerasLayer], kinds: Se
         case vertices.L2NormalizeVertex() if 0 not in (node.dimension or ()):
             return sketch.add("UnitNormalization", x, axis=[axes[axis - 1] for axis in node.dimension or ()] or axes)
         case vertices.SubsetVertex() if kind.features and not kind.channels_last:
-            weights, settings = fixed_map(np.eye(kind.features, node.to - node.from_ + 1, -node.from_))
-            return sketch.add("Dense", x, weights, **settings)
+            return _multiplied(sketch, x, np.eye(kind.features, node.to - node.from_ + 1, -node.from_))
         case vertices.PoolHelperVertex():
             return sketch.add_for_examples("Cropping2D", x, cropping=[[1, 0], [1, 0]])
         case vertices.ReshapeVertex() if _keeps_batch(node, kind) and not x.in_steps:
             return reshape(sketch, x, kind, node.output_type(kind), node.reshape_order)
         case vertices.LastTimeStepVertex():
-            return copying(sketch, x, kind.features)
+            return identity_rnn(sketch, x, kind.features)
         case vertices.ReverseTimeSeriesVertex():
-            return copying(sketch, x, kind.features, go_backwards=True, return_sequences=True)
+            return identity_rnn(sketch, x, kind.features, go_backwards=True, return_sequences=True)
         case vertices.DuplicateToTimeSeriesVertex():
             return _duplicate(sketch, node.input_name, x, kind)
-    raise Unsupported("has no counterpart among Keras's standard layers")
+    raise Unsupported(NO_COUNTERPART)
 
 
 def _keeps_batch(node: vertices.ReshapeVertex, kind: InputType) -> bool:
@@ -118,9 +117,12 @@ def _keeps_batch(node: vertices.ReshapeVertex, kind: InputType) -> bool:
 
 def _duplicate(sketch: Sketch, name: str, x: KerasLayer, kind: InputType) -> KerasLayer:
     """The vector is added to zeros that have the input's steps."""
-    source = sketch.results[name]
     (steps,) = (each.type for each in sketch.plan.inputs if each.name == name)
     if not isinstance(steps, Recurrent) or steps.size is None:
         raise Unsupported(f"takes its steps from `{name}`, whose shape is not known", "state the input's shape")
-    weights, settings = fixed_map(np.zeros((steps.size, 1)))
-    return sketch.add("Add", [sketch.add("Dense", source, weights, **settings), sketch.add("RepeatVector", x, n=1)])
+    zeros = _multiplied(sketch, sketch.results[name], np.zeros((steps.size, 1)))
+    return sketch.add("Add", [zeros, sketch.add("RepeatVector", x, n=1)])
+
+
+def _multiplied(sketch: Sketch, x: KerasLayer, matrix: Array) -> KerasLayer:
+    return sketch.add("Dense", x, {"kernel": matrix}, units=matrix.shape[1], use_bias=False, trainable=False)

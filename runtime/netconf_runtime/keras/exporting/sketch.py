@@ -12,6 +12,8 @@ from netconf_runtime.backend import Array
 from netconf_runtime.keras.conversion import Conversion
 from netconf_runtime.keras.model import Config, serialized
 
+NO_COUNTERPART = "has no counterpart among Keras's standard layers"
+
 
 @dataclass(frozen=True, eq=False)
 class KerasLayer:
@@ -51,13 +53,11 @@ class Sketch(Conversion):
         kind: str,
         inputs: KerasLayer | Sequence[KerasLayer],
         weights: Mapping[str, Array] | None = None,
-        in_steps: bool | None = None,
         **config: Any,
     ) -> KerasLayer:
         inputs = (inputs,) if isinstance(inputs, KerasLayer) else tuple(inputs)
-        in_steps = any(x.in_steps for x in inputs) if in_steps is None else in_steps
         config = {"name": self._name(kind, bool(weights) or not inputs), **config}
-        return KerasLayer(kind, config, inputs, weights or {}, in_steps)
+        return KerasLayer(kind, config, inputs, weights or {}, in_steps=any(x.in_steps for x in inputs))
 
     def add_for_examples(
         self, kind: str, x: KerasLayer, weights: Mapping[str, Array] | None = None, **config: Any

@@ -11,8 +11,8 @@ from netconf.shapes import InputType, product
 from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings, skipped_places
 from netconf_runtime.keras.correspondence.weights import Params
 from netconf_runtime.keras.exporting.elementwise import further_activation, own_activation, rescale
-from netconf_runtime.keras.exporting.recurrent import copying
-from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
+from netconf_runtime.keras.exporting.recurrent import identity_rnn
+from netconf_runtime.keras.exporting.sketch import NO_COUNTERPART, KerasLayer, Sketch
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
 from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
 
@@ -67,9 +67,8 @@ def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: Keras
     if padding == "causal" and name != "Conv1D":
         raise Unsupported("is causal over more than one axis")
     x = x if is_transposed else _resized(sketch, "ZeroPadding", _skipping(sketch, window, x, kind), margins)
-    y = sketch.add_for_examples(
-        name, x, arrays_of(layer, params), **settings | ({"strides": 1} if strides_apart else {})
-    )
+    settings |= {"strides": 1} if strides_apart else {}
+    y = sketch.add_for_examples(name, x, arrays_of(layer, params), **settings)
     if strides_apart:
         y = _strided(sketch, y, window.stride)
     y = _resized(sketch, "Cropping", y, margins) if is_transposed else y
@@ -109,10 +108,10 @@ def global_pooling(
     if count := product(kind.extent):
         return rescale(sketch, global_pooling(sketch, layer.replace(pooling_type="AVG"), params, x, kind), count)
     steps = sketch.add("Reshape", x, target_shape=[-1, kind.features]) if len(kind.extent) > 1 else x
-    return copying(sketch, steps, kind.features, sums=True)
+    return identity_rnn(sketch, steps, kind.features, sums=True)
 
 
 def resizing(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     if (name := keras_name(layer, len(kind.extent))) is None:
-        raise Unsupported("has no counterpart among Keras's standard layers")
+        raise Unsupported(NO_COUNTERPART)
     return sketch.add_for_examples(name, x, **keras_settings(name, layer))

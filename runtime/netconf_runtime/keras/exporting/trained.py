@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from netconf import layers
 from netconf_runtime.backend import Array
 from netconf_runtime.keras.correspondence.penalties import ARRAYS, keras_constraint, keras_regularizer
@@ -41,8 +39,3 @@ def training_settings(sketch: Sketch, kind: str, layer: layers.Layer) -> dict[st
         if len(limits) > 1 or None in limits:
             sketch.trains_differently(f"a constraint of `{sketch.owner}` is left out")
     return {key: value for key, value in settings.items() if value}
-
-
-def fixed_map(matrix: Array) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The weights and settings of a Dense layer that only multiplies by this matrix."""
-    return {"kernel": np.asarray(matrix)}, {"units": matrix.shape[1], "use_bias": False, "trainable": False}

@@ -12,7 +12,7 @@ from netconf.shapes import FeedForward, Recurrent, product
 from netconf_runtime.backend import BackendName
 from netconf_runtime.keras.correspondence import activations
 from netconf_runtime.keras.correspondence import layers as pairs
-from netconf_runtime.keras.importing import elementwise, joining, linear, normalization, padding, recurrent, reshaping
+from netconf_runtime.keras.importing import elementwise, linear, normalization, padding, recurrent, reshaping
 from netconf_runtime.keras.importing.assembly import network
 from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.outputs import finish
@@ -25,6 +25,9 @@ from netconf_runtime.unsupported import Unsupported
 if TYPE_CHECKING:
     from netconf_runtime.keras.reading.hdf5 import Weights
 
+Converter = Callable[..., DraftTensor]
+
+_MERGES = "Concatenate", *pairs.MERGES
 _ACTIVATIONS = "Activation", *activations.LAYERS
 # These change the data in training alone.
 _AUGMENTATIONS = [
@@ -42,7 +45,7 @@ def _time_distributed(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return padding.passed_on(draft, call, CONVERTERS[inner.kind](draft, inner, x))
 
 
-CONVERTERS: dict[str, Callable[..., DraftTensor]] = {
+CONVERTERS: dict[str, Converter] = {
     "Dense": linear.dense,
     "Embedding": linear.embedding,
     **dict.fromkeys(pairs.CONVOLUTIONS, linear.convolution),
@@ -62,8 +65,8 @@ CONVERTERS: dict[str, Callable[..., DraftTensor]] = {
     "Rescaling": normalization.rescaling,
     "Flatten": reshaping.flatten,
     "Reshape": reshaping.reshape,
-    **joining.CONVERTERS,
 }
+CONVERTERS |= dict.fromkeys(_MERGES, reshaping.join)
 
 
 def convert(model: KerasModel, weights: "Weights | None", probabilities: bool, backend: BackendName) -> Network:
@@ -73,7 +76,7 @@ def convert(model: KerasModel, weights: "Weights | None", probabilities: bool, b
         draft = Draft(model, weights, exact=read)
         tensors = _tensors(draft)
     try:
-        ends = [reshaping.settled(draft, tensors[name]) for name in model.outputs]
+        ends = [reshaping.materialized(draft, tensors[name]) for name in model.outputs]
         uses = Counter([*(y.name for y in ends), *(x for entry in draft.entries.values() for x in entry.inputs or ())])
         for name, entry in draft.entries.items():
             if isinstance(entry.node, BaseLossLayer) and (uses[name] > 1 or all(y.name != name for y in ends)):
@@ -113,7 +116,7 @@ def _tensors(draft: Draft) -> dict[str, DraftTensor]:
     return tensors
 
 
-def _converter(call: Call) -> Callable[..., DraftTensor]:
+def _converter(call: Call) -> Converter:
     if call.kind == "Lambda":
         raise Unsupported(
             "holds Python code, which netconf never runs",
@@ -125,7 +128,7 @@ def _converter(call: Call) -> Callable[..., DraftTensor]:
         return _input
     if call.kind not in CONVERTERS:
         raise Unsupported("has no counterpart in DL4J")
-    if len(call.inputs) > 1 and call.kind not in joining.CONVERTERS:
+    if len(call.inputs) > 1 and call.kind not in _MERGES:
         raise Unsupported("is given an initial state, or another second input")
     return CONVERTERS[call.kind]
 

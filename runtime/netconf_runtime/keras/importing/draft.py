@@ -39,14 +39,14 @@ class Padding:
 
 @dataclass(frozen=True)
 class DraftTensor:
-    """What an entry of the draft gives, and how that stands to the Keras tensor for which it is there."""
+    """The output of an entry of the draft, and how it differs from the Keras tensor that it stands for."""
 
     name: str
     kind: InputType
     # Keras has flattened it. That waits until a layer needs it, since Dense can do it by the order of its weights.
     is_flat: bool = False
     padding: Padding | None = None
-    # What all features equal at the padded steps, and at no other.
+    # The value that all features have at the padded steps, and at no other step.
     marker: float | None = None
     # The calls that have left other values than Keras's at its padded steps.
     spoilt_by: frozenset[str] = frozenset()
@@ -104,7 +104,7 @@ class Draft(Conversion):
         )
 
     def helper_name(self, owner: str, purpose: str) -> str:
-        """For an entry that Keras has no layer for."""
+        """A name for an entry that has no layer of its own in Keras."""
         name = f"{owner}_{purpose}"
         return self.helper_name(name, "more") if name in self._keras_names else name
 

@@ -10,7 +10,7 @@ from netconf.vertices import ScaleVertex
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.importing.draft import Draft, DraftTensor, at_each_step
-from netconf_runtime.keras.importing.reshaping import settled
+from netconf_runtime.keras.importing.reshaping import materialized
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported
@@ -23,10 +23,8 @@ def is_stretched(draft: Draft, function: Activation) -> bool:
 
 
 def activation(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    function = functions.from_keras(
-        {"class_name": call.kind, "config": {**call.config, "axis": -1}}, draft.model.version
-    )
-    return activate(draft, call.name, function, x, call.config.get("axis", -1))
+    stored = {"class_name": call.kind, "config": {**call.config, "axis": -1}}
+    return activate(draft, call.name, functions.from_keras(stored, draft.model.version), x, call.config.get("axis", -1))
 
 
 def activate(draft: Draft, name: str, function: Activation, x: DraftTensor, axis: Any = -1) -> DraftTensor:
@@ -38,7 +36,7 @@ def activate(draft: Draft, name: str, function: Activation, x: DraftTensor, axis
     layer = layers.ActivationLayer(activation=function)
     if not isinstance(function, activations.Softmax):
         return draft.add(name, layer, x)
-    x = settled(draft, x)
+    x = materialized(draft, x)
     draft.require_features(axis, x)
     if isinstance(x.kind, FeedForward | Recurrent):
         return draft.add(name, at_each_step(layer, x), x)
@@ -66,7 +64,7 @@ def identity(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
 
 
 def prelu(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    x = settled(draft, x)
+    x = materialized(draft, x)
     if draft.channels_first and x.kind.extent:
         raise Unsupported("has its channels first", "use channels_last")
     shared = sorted(draft.axis(axis, x.kind) for axis in call.config.get("shared_axes") or ())

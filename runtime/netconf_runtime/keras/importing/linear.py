@@ -16,14 +16,14 @@ from netconf_runtime.keras.importing import theano
 from netconf_runtime.keras.importing.draft import Draft, DraftTensor, Padding, at_each_step
 from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
 from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
-from netconf_runtime.keras.importing.reshaping import settled
+from netconf_runtime.keras.importing.reshaping import materialized
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported
 
 
 def dense(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    x = settled(draft, x) if isinstance(x.kind, Recurrent) else x
+    x = materialized(draft, x) if isinstance(x.kind, Recurrent) else x
     if len(x.kind.extent) > 1 and not x.is_flat:
         raise Unsupported("is applied at each pixel", "use a convolution with a kernel of 1, which does the same")
     own, further = _activations(draft, call, takes_softmax=True)
@@ -120,7 +120,7 @@ def average_over_time(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
 
 def _spatial_input(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     _require_one_order(draft, call, x)
-    return unmasked(draft, settled(draft, x))
+    return unmasked(draft, materialized(draft, x))
 
 
 def _require_one_order(draft: Draft, call: Call, x: DraftTensor) -> None:

@@ -11,7 +11,7 @@ from netconf_runtime.keras.correspondence.layers import from_keras
 from netconf_runtime.keras.correspondence.weights import Params
 from netconf_runtime.keras.importing.draft import Draft, DraftTensor, at_each_step, frozen, setting_to
 from netconf_runtime.keras.importing.elementwise import IDENTITY
-from netconf_runtime.keras.importing.reshaping import settled
+from netconf_runtime.keras.importing.reshaping import materialized
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported
@@ -20,7 +20,7 @@ _LEAST_DEVIATION = 1e-7  # of Keras's Normalization
 
 
 def batch_normalization(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    x, config = settled(draft, x), call.config
+    x, config = materialized(draft, x), call.config
     draft.require_features(config.get("axis", -1), x)
     if config.get("renorm"):
         raise Unsupported("uses batch renormalization")
@@ -35,11 +35,11 @@ def _absent(call: Call) -> list[str]:
 
 def rescaling(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     scale, offset = (_numbers(call.config[key]) for key in ("scale", "offset"))
-    return _linear_map(draft, call, settled(draft, x), 0, scale, offset)
+    return _linear_map(draft, call, materialized(draft, x), 0, scale, offset)
 
 
 def normalization(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    x, config = settled(draft, x), call.config
+    x, config = materialized(draft, x), call.config
     if config.get("axis"):
         draft.require_features(config["axis"], x)
     if config.get("mean") is not None:
@@ -70,7 +70,7 @@ def _linear_map(draft: Draft, call: Call, x: DraftTensor, origin: Any, scale: An
 
 def layer_normalization(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     """DL4J's has no epsilon, so two constant features are added whose share of the variance is just that."""
-    x, config = settled(draft, x), call.config
+    x, config = materialized(draft, x), call.config
     draft.require_features(config.get("axis", -1), x)
     if len(x.kind.extent) > 1 or config.get("rms_scaling"):
         raise Unsupported("normalizes images, or by the root mean square")

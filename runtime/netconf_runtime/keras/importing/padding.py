@@ -33,13 +33,13 @@ def masking(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
 
 
 def unmasked(draft: Draft, x: DraftTensor) -> DraftTensor:
-    """For a layer that reads all steps with no regard for a mask."""
+    """The input of a layer that ignores masks, and so reads the padded steps too."""
     draft.padding_read |= x.spoilt_by
     return replace(x, padding=None, marker=None, spoilt_by=frozenset())
 
 
 def marked(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    """For a layer that skips padding: `x` with a marker if it is padded."""
+    """The input of a layer that skips padding, with a value at the padded steps that MaskZeroLayer can look for."""
     if call.mask_source and (x.padding is None or call.mask_source != x.padding.origin):
         raise Unsupported("is given its mask as an argument", "let Masking or Embedding(mask_zero=True) make the mask")
     if x.padding is None:

@@ -10,8 +10,8 @@ from netconf_runtime.keras.correspondence.layers import CELLS, MERGE_MODE, PAIRS
 from netconf_runtime.keras.correspondence.weights import DIRECTIONS, Params, gate_columns, peepholes
 from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.elementwise import is_stretched
-from netconf_runtime.keras.importing.joining import join
 from netconf_runtime.keras.importing.padding import marked, passed_on, repeating, skipping
+from netconf_runtime.keras.importing.reshaping import join
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call
 from netconf_runtime.keras.reading.architecture import wrapped_call

@@ -1,11 +1,12 @@
-"""Flatten and Reshape. Keras lays out values with the channels last, and DL4J with the channels first."""
+"""Flatten, Reshape and merges. Keras lays out values with the channels last, and DL4J with the channels first."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from netconf.shapes import KINDS, FeedForward, InputType, Length, product
-from netconf.vertices import ReshapeVertex
+from netconf.vertices import MergeVertex, ReshapeVertex
+from netconf_runtime.keras.correspondence.layers import MERGES, from_keras
 from netconf_runtime.keras.importing.draft import Draft, DraftTensor
 from netconf_runtime.keras.importing.padding import unmasked
 from netconf_runtime.keras.model import Call
@@ -38,7 +39,7 @@ def reshape(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     if len(target) == 1:
         return flatten(draft, call, x)
     target = [_size(x.kind) // -_product(target) if length == -1 else length for length in target]
-    x, kind = settled(draft, flatten(draft, call, x)), kind_of(draft, target)
+    x, kind = materialized(draft, flatten(draft, call, x)), kind_of(draft, target)
     if _size(kind) != _size(x.kind):
         raise Unsupported(f"makes {_size(kind)} values of {_size(x.kind)}")
     if not draft.keeps_order(kind) and _interleaves(kind):
@@ -46,8 +47,20 @@ def reshape(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return x if x.kind == kind else _reshaped(draft, call.name, x, "c", *kind.shape)
 
 
-def settled(draft: Draft, x: DraftTensor) -> DraftTensor:
-    """With any flattening done. Read column by column, [batch, channels, places] is in Keras's order."""
+def join(draft: Draft, call: Call, *inputs: DraftTensor) -> DraftTensor:
+    inputs = tuple(materialized(draft, x) for x in inputs)
+    if len(inputs) == 1:
+        return inputs[0]
+    axis = draft.axis(call.config.get("axis", -1), inputs[0].kind) if call.kind == "Concatenate" else 1
+    vertex = from_keras(call.kind, {}) if call.kind in MERGES else MergeVertex(merge_axis=axis, modified=axis != 1)
+    y = draft.add(call.name, vertex, *inputs)
+    paddings = list(dict.fromkeys(x.padding for x in inputs))
+    padding = next(filter(None, paddings), None)
+    return replace(y, padding=padding and replace(padding, is_mixed=padding.is_mixed or len(paddings) > 1 or axis != 1))
+
+
+def materialized(draft: Draft, x: DraftTensor) -> DraftTensor:
+    """Carries out a Flatten that was put off. Read column by column, [batch, channels, places] is in Keras's order."""
     if not x.is_flat:
         return x
     name, kind, x = draft.helper_name(x.name, "flat"), x.kind, replace(x, is_flat=False)

@@ -36,8 +36,9 @@ def training_fields(draft: Draft, call: Call) -> dict[str, Any]:
     weights = [array for array in arrays if ARRAYS[array].endswith("W")]
     if call.kind in ("DepthwiseConv2D", "SeparableConv2D"):  # Keras 2 lists settings for a kernel that these lack
         weights = [array for array in weights if array != "kernel"]
-    for array, field in zip(weights, ["weight_init", "weight_init_recurrent" * ("recurrent" in weights)], strict=False):
-        if field and (initializer := _initializer(config.get(f"{array}_initializer"))):
+    for array in weights:
+        field = "weight_init_recurrent" if array == "recurrent" else "weight_init"
+        if array in (weights[0], "recurrent") and (initializer := _initializer(config.get(f"{array}_initializer"))):
             fields[field] = initializer
     penalties = {array: penalties_from_keras(config[f"{array}_regularizer"]) for array in arrays}
     for array, field in [*((first, "regularization") for first in weights[:1]), ("bias", "regularization_bias")]:

@@ -6,14 +6,7 @@ from typing import Any
 
 from netconf.diagnostics import error
 from netconf_runtime.keras.model import MODELS, Call, Config, KerasModel, Place, is_standard, weight_groups
-from netconf_runtime.keras.reading.nodes import (
-    call_fault,
-    in_order,
-    links_in,
-    mask_origin,
-    nodes_of,
-    state_fault,
-)
+from netconf_runtime.keras.reading.nodes import call_fault, in_order, links_in, mask_origin, nodes_of, state_fault
 from netconf_runtime.keras.reading.recognition import custom_fault, is_operation
 from netconf_runtime.unsupported import Unsupported
 
