@@ -7,7 +7,7 @@ from netconf import NetconfError, constraints, layers
 from netconf.builder import Builder
 from netconf.shapes import Convolutional, FeedForward
 from netconf_runtime import DivergenceError, Network
-from netconf_runtime.training.listeners import Listener
+from netconf_runtime.training import Listener
 from support import cases, images, small
 from support.slopes import labels_for
 
@@ -15,7 +15,7 @@ from support.slopes import labels_for
 def on_gpu(net, replayed=True):
     device = Network(net.config, "cupy")
     device.params = net.params
-    device._engine._step._replay.is_allowed &= replayed
+    device.engine._step._replay.is_allowed &= replayed
     device._predictor._replay.is_allowed &= replayed
     return device
 
@@ -133,11 +133,11 @@ def test_a_step_and_a_prediction_are_one_launch_each(cupy, double):
     parts = convolution, layers.BatchNormalization(), layers.SubsamplingLayer(), layers.OutputLayer(n_out=2)
     net = Network(Builder(l2=0.01).chain(*parts, input=Convolutional(height=6, width=6, channels=1)), "cupy")
     x, y = net.backend.asarray(np.ones((2, 1, 6, 6))), net.backend.asarray(np.eye(2))
-    for call, copies in [(lambda: net.step(x, y), ["assign", "assign"]), (lambda: net.output(x), ["assign", "copy"])]:
+    for call, copies in [(lambda: net.step(x, y), []), (lambda: net.output(x), ["copy"])]:
         call(), call()
         double.launches.clear()
         call()
-        assert sorted(name for name, _ in double.launches) == [*copies, "graph"]
+        assert [name for name, _ in double.launches] == ["graph", *copies]
 
 
 @pytest.mark.usefixtures("far_ahead")

@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -19,6 +19,7 @@ Array = NDArray[Any]
 """An array of the back end's namespace."""
 Scalars = Sequence[float] | NDArray[np.float64]
 """Fixed numbers, or an array from `Backend.numbers`, which a replay reads anew."""
+BackendName = Literal["auto", "numpy", "cupy", "reference"]
 Call = tuple[Callable[..., object], tuple[Any, ...]]
 Result = TypeVar("Result")
 
@@ -40,7 +41,7 @@ class Backend:
     operation is, never what it means. Layers use `xp` for everything that moves data without computing on it.
     """
 
-    name = "numpy"
+    name: BackendName = "numpy"
     xp = np
     reuses_memory = False
     """Whether a recording needs no more memory than a single pass."""
@@ -56,12 +57,12 @@ class Backend:
         """Not kept, since a cycle would hold a dropped back end's memory until the next garbage collection."""
         return Sliding(self)
 
-    def twin(self) -> Self:
+    def clone(self) -> Self:
         """Another back end like this one, with memory of its own."""
         return type(self)(self.dtype)
 
     def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
-        """Run a computation on a twin that no other thread uses. Making its calls again repeats it, in place."""
+        """Run a computation on a clone that no other thread uses. Making its calls again repeats it, in place."""
         self.calls = []
         try:
             result = computation()
@@ -71,7 +72,7 @@ class Backend:
 
     @contextmanager
     def shared_memory(self) -> Iterator[None]:
-        """For a twin: arrays made in here may overwrite all that were made in here before, even those still in use."""
+        """For a clone: arrays made in here may overwrite all that were made in here before, even those still in use."""
         yield
 
     def spoil_recording(self) -> None:
@@ -92,6 +93,12 @@ class Backend:
         out, self.calls = function(*operands), calls
         calls.append((_rewrite, (out, function, *operands)))
         return out
+
+    def argument(self, arguments: Sequence[Any], index: int) -> Array:
+        """A contiguous copy of an array in a list. A replay copies the array that stands there by then."""
+        copy = self.empty(arguments[index].shape)
+        self.perform(_copy_argument, copy, arguments, index)
+        return copy
 
     def numbers(self, function: Callable[[], Sequence[float]]) -> Array:
         """A float64 vector that the host works out without reading any array, and works out anew for a replay."""
@@ -286,6 +293,10 @@ class Backend:
 
 def _rewrite(out: Array, function: Callable[..., Array], *operands: Any) -> None:
     out[...] = function(*operands)
+
+
+def _copy_argument(copy: Array, arguments: Sequence[Any], index: int) -> None:
+    copy[...] = arguments[index]
 
 
 def _screen(vectors: Sequence[Array], out: Array, halted: Array, flags: Array) -> None:
