@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from netconf.layers.base import LAYERS, NoParamLayer, ShapeKeepingLayer
 from netconf.layers.convolution import FORMAT
-from netconf.layers.shape_errors import Misfit, expect_kind
+from netconf.layers.shape_errors import ShapeError, expect_kind
 from netconf.layers.window import Four, Pair, Single, Six, SpatialLayer, Triple
 from netconf.schema import setting
 from netconf.shapes import (
@@ -87,7 +87,7 @@ class BaseCropping(ResizingLayer, abstract=True):
 
     def resized(self, length: int, axis: int) -> int:
         if (cut := sum(self.margins[axis])) >= length:
-            raise Misfit("N204", f"cuts {cut} from an axis of only {length}", "crop less", ("cropping",))
+            raise ShapeError("N204", f"cuts {cut} from an axis of only {length}", "crop less", ("cropping",))
         return length - cut
 
 
@@ -115,6 +115,7 @@ class Cropping3D(BaseCropping):
 
 
 class BaseUpsampling(ResizingLayer, abstract=True):
+    applied_noise = ("dropout",)
     main_field = "size"
 
     size: tuple[int, ...]
@@ -150,12 +151,14 @@ class Upsampling3D(BaseUpsampling):
 def _blocks_in(length: int, block: int, key: str) -> int:
     if length % block:
         problem = f"has blocks of {block}, which do not divide an axis of {length}"
-        raise Misfit("N204", problem, "change the blocks, or pad the image", (key,))
+        raise ShapeError("N204", problem, "change the blocks, or pad the image", (key,))
     return length // block
 
 
 class SpaceToDepthLayer(ResizingLayer, nicknames=("space_to_depth",)):
     """Moves each square block of an image into channels."""
+
+    applied_noise = ("dropout",)
 
     block_size: int = setting(..., "The side of a block.")
     data_format: CnnFormat | None = setting("NCHW", FORMAT)
@@ -174,6 +177,8 @@ class SpaceToDepthLayer(ResizingLayer, nicknames=("space_to_depth",)):
 class SpaceToBatchLayer(ResizingLayer, nicknames=("space_to_batch",)):
     """Makes an example of each position within the blocks of an image."""
 
+    applied_noise = ("dropout",)
+
     blocks: Pair = setting(..., "The rows and columns of a block.")
     padding: tuple[Pair, Pair] = setting(((0, 0), (0, 0)), _ZEROS)
     data_format: CnnFormat | None = setting("NCHW", FORMAT, "format")
@@ -185,6 +190,7 @@ class SpaceToBatchLayer(ResizingLayer, nicknames=("space_to_batch",)):
 class RepeatVector(ShapeKeepingLayer, java_class=LAYERS + "misc.RepeatVector", nicknames=("repeat_vector",)):
     """Makes a sequence whose every step is the input."""
 
+    applied_noise = ("dropout",)
     main_field = "n"
     takes = FeedForward
 

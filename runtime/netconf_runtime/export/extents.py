@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.plan import Input, Plan
 from netconf.shapes import InputType, Length, as_array, show
 from netconf_runtime.export.job import Job
@@ -49,7 +49,7 @@ def _fits(plan: Plan, inputs: Types) -> bool:
     try:
         for step in plan.steps:
             types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
-    except Misfit:
+    except ShapeError:
         return False
     return True
 

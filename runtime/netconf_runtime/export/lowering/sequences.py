@@ -14,7 +14,6 @@ from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.machine import FEATURES, Context, LoweredCell, Machine, Value, lowers
 from netconf_runtime.formulas import cells
 from netconf_runtime.formulas.expression import Expr
-from netconf_runtime.layers.weight_views import as_bidirectional, direction
 
 _JOINS: dict[str, Callable[..., Expr]] = {"ADD": operator.add, "MUL": operator.mul, "AVERAGE": lambda a, b: (a + b) / 2}
 
@@ -60,7 +59,7 @@ def _gru(m: Machine, node: layers.GRU, ctx: Context, x: Value) -> Value:
 @lowers(layers.Bidirectional)
 def _bidirectional(m: Machine, node: layers.Bidirectional, ctx: Context, x: Value) -> Value:
     m.require_whole(ctx.kind, "is bidirectional")
-    ahead, behind = (replace(ctx, weights=direction(ctx.weights, prefix)) for prefix in "fb")
+    ahead, behind = (replace(ctx, weights=node.direction(ctx.weights, prefix)) for prefix in "fb")
     there, back = m.lower(node.fwd, ahead, x), m.lower(node.bwd, behind, m.reverse(x))
     if isinstance(node.output_type(ctx.kind), Recurrent):
         back = m.reverse(back)
@@ -69,8 +68,7 @@ def _bidirectional(m: Machine, node: layers.Bidirectional, ctx: Context, x: Valu
 
 @lowers(layers.GravesBidirectionalLSTM)
 def _graves_bidirectional(m: Machine, node: layers.GravesBidirectionalLSTM, ctx: Context, x: Value) -> Value:
-    both, weights = as_bidirectional(node, ctx.weights)
-    return m.lower(both, replace(ctx, weights=weights), x)
+    return m.lower(node.as_bidirectional(), replace(ctx, weights=node.prefixed(ctx.weights)), x)
 
 
 @lowers(layers.LastTimeStep)

@@ -10,7 +10,6 @@ from netconf.layers.pooling import BaseSubsampling, PlanarSubsampling
 from netconf.layers.resizing import BaseCropping, BasePadding, BaseUpsampling
 from netconf_runtime.export.lowering.machine import Context, Machine, Value, lowers
 from netconf_runtime.formulas.powers import power
-from netconf_runtime.layers.weight_views import window_first
 
 
 @lowers(layers.ConvolutionLayer, layers.Convolution2D, layers.Convolution3D, layers.DepthwiseConvolution2D)
@@ -19,24 +18,24 @@ def _convolution(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> V
     window, by_channel = node.window, isinstance(node, layers.DepthwiseConvolution2D)
     if m.streaming and node.rank == 1:
         history = window.span[0] - 1
-        if window.stride != (1,) or window.pads([1]) != ((history, 0),):
+        if not window.is_causal:
             m.require_whole(ctx.kind, "is no causal convolution of stride 1")
         if history:
             x, window = m.with_history(x, history, node.n_in), replace(window, mode="Truncate", padding=(0,))
-    z = m.convolve(x, window, window_first(node, ctx.weights["W"]), ctx.weights.get("b"), by_channel)
+    z = m.convolve(x, window, ctx.weights["W"].transpose(node.kernel_axes), ctx.weights.get("b"), by_channel)
     return m.cleared(m.activate(node.activation, z))
 
 
 @lowers(layers.SeparableConvolution2D)
 def _separable(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> Value:
-    middle = m.convolve(x, node.window, window_first(node, ctx.weights["W"]), None, by_channel=True)
+    middle = m.convolve(x, node.window, ctx.weights["W"].transpose(node.kernel_axes), None, by_channel=True)
     z = m.linear(middle, ctx.weights["pW"][:, :, 0, 0].T, ctx.weights.get("b"))
     return m.cleared(m.activate(node.activation, z))
 
 
 @lowers(layers.Deconvolution2D, layers.Deconvolution3D)
 def _deconvolution(m: Machine, node: BaseConvolution, ctx: Context, x: Value) -> Value:
-    z = m.deconvolve(m.cleared(x), node.window, window_first(node, ctx.weights["W"]), ctx.weights.get("b"))
+    z = m.deconvolve(m.cleared(x), node.window, ctx.weights["W"].transpose(node.kernel_axes), ctx.weights.get("b"))
     return m.cleared(m.activate(node.activation, z))
 
 
@@ -44,21 +43,18 @@ def _norm(m: Machine, x: Value, order: int, total: Callable[[Value], Value]) -> 
     return m.apply(lambda total: power(total, 1 / order), total(m.apply(lambda x: power(abs(x), order), x)))
 
 
-@lowers(layers.SubsamplingLayer, layers.Pooling2D, layers.Subsampling1DLayer, layers.Pooling1D)
-def _pooling(m: Machine, node: PlanarSubsampling, ctx: Context, x: Value) -> Value:
+@lowers(layers.Subsampling1DLayer, layers.SubsamplingLayer, layers.Subsampling3DLayer)
+@lowers(layers.Pooling1D, layers.Pooling2D)
+def _pooling(m: Machine, node: BaseSubsampling, ctx: Context, x: Value) -> Value:
     m.require_whole(ctx.kind)
-    if node.pooling_type == "PNORM":
+    if node.reduction == "PNORM":
+        assert isinstance(node, PlanarSubsampling)
         y = _norm(m, x, node.pnorm, lambda powers: m.pool(powers, node.window, "SUM"))
-    elif node.pooling_type == "AVG" and node.avg_pool_include_pad_in_divisor:
+    elif node.counts_padding:
         y = m.apply(lambda total: total / math.prod(node.window.kernel), m.pool(x, node.window, "SUM"))
     else:
-        y = m.pool(x, node.window, node.pooling_type)
+        y = m.pool(x, node.window, node.reduction)
     return m.cleared(y)
-
-
-@lowers(layers.Subsampling3DLayer)
-def _volume_pooling(m: Machine, node: BaseSubsampling, ctx: Context, x: Value) -> Value:
-    return m.cleared(m.pool(x, node.window, "MAX" if node.pooling_type == "MAX" else "AVG"))
 
 
 @lowers(layers.GlobalPoolingLayer)

@@ -12,7 +12,6 @@ from netconf.layers.recurrent import BaseLSTM, BaseRecurrentLayer
 from netconf.layers.wrappers import Wrapper
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
-from netconf_runtime.layers.weight_views import direction, window_first
 
 Params = Mapping[str, Array]
 DIRECTIONS = {"f": "forward_layer", "b": "backward_layer"}
@@ -49,14 +48,15 @@ def keras_weights(layer: layers.Layer, params: Params) -> dict[str, Weight]:
             return {
                 f"{group}/{name}": weight
                 for prefix, group in DIRECTIONS.items()
-                for name, weight in keras_weights(layer.fwd, direction(params, prefix)).items()
+                for name, weight in keras_weights(layer.fwd, layer.direction(params, prefix)).items()
             }
         case Wrapper():
             return keras_weights(layer.inner, params)
         case BaseRecurrentLayer():
             return _recurrent(layer, params)
         case BaseConvolution():
-            arrays = {theirs: window_first(layer, params[ours]) for theirs, ours in _KERNELS.items() if ours in params}
+            axes = layer.kernel_axes
+            arrays = {theirs: params[ours].transpose(axes) for theirs, ours in _KERNELS.items() if ours in params}
             arrays |= {"bias": params["b"]} if layer.has_bias else {}
         case BaseEmbedding():
             arrays = {"embeddings": params["W"]}

@@ -15,14 +15,13 @@ from netconf_runtime.keras.correspondence.weights import Params, gate_columns, p
 from netconf_runtime.keras.exporting.elementwise import add_noise
 from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch, layer_data
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
-from netconf_runtime.layers.weight_views import as_bidirectional
 from netconf_runtime.unsupported import Unsupported
 
 
 def recurrent(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     """A cell inside any of MaskZeroLayer, LastTimeStep and Bidirectional."""
     if isinstance(layer, layers.GravesBidirectionalLSTM):
-        layer, params = as_bidirectional(layer, params)
+        params, layer = layer.prefixed(params), layer.as_bidirectional()
     cell, wrappers = innermost(layer), _wrappers(layer)
     assert isinstance(cell, BaseRecurrentLayer)
     order = [type(wrapper) for wrapper in wrappers]

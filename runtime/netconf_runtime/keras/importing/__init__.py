@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from netconf.diagnostics import Diagnostic, NetconfError, error, raise_errors
 from netconf.layers.output import BaseLossLayer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.shapes import FeedForward, Recurrent, product
 from netconf_runtime.backend import BackendName
 from netconf_runtime.keras.correspondence import activations
@@ -106,7 +106,7 @@ def _tensors(draft: Draft) -> dict[str, DraftTensor]:
                     draft.trains_differently(f"each use of `{call.places[-1].name}` gets its own copy of the weights")
         except NetconfError:
             raise
-        except (Unsupported, Misfit) as fault:
+        except (Unsupported, ShapeError) as fault:
             remedy = (isinstance(fault, Unsupported) and fault.help) or "replace the layer in Keras, and save it again"
             faults.append(Diagnostic("N805", "error", f"cannot import {call.label}: it {fault.problem}", help=remedy))
         except MALFORMED as problem:

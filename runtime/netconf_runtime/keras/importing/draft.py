@@ -9,8 +9,8 @@ from netconf import layers
 from netconf.builder.assembly import Entry
 from netconf.builder.fitting import fitted, preprocessor_for
 from netconf.layers.wrappers import Wrapper
+from netconf.network.soundness import has_shapes
 from netconf.plan.inference import output_of
-from netconf.plan.soundness import has_shapes
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import Vertex
 from netconf_runtime.keras.conversion import Conversion
@@ -78,7 +78,7 @@ class Draft(Conversion):
     def add(
         self, name: str, node: layers.Layer | Vertex, *inputs: DraftTensor, fill: Filling | None = None
     ) -> DraftTensor:
-        """Raises Misfit. The result is padded as the first input is, but no longer marked."""
+        """Raises ShapeError. The result is padded as the first input is, but no longer marked."""
         name = self._unused(name)
         kinds = [each.kind for each in inputs]
         preprocessor = None
