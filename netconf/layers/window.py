@@ -51,6 +51,11 @@ class Window:
         return self.mode in ("Same", "Causal")
 
     @property
+    def can_skip(self) -> bool:
+        """Whether the mode Same skips the first places of inputs of some lengths. See `pads`."""
+        return self.mode == "Same" and any(step > span + 1 for step, span in zip(self.stride, self.span, strict=True))
+
+    @property
     def is_causal(self) -> bool:
         """Whether it gives an output for each step of a sequence, from that step and earlier ones alone."""
         return self.stride == (1,) and self.pads([1]) == ((self.span[0] - 1, 0),)

@@ -82,6 +82,11 @@ class Bidirectional(Wrapper, java_class=LAYERS + "recurrent.Bidirectional"):
     def inner_layers(self) -> dict[str, Layer]:
         return {"fwd": self.fwd, "bwd": self.bwd}
 
+    @staticmethod
+    def direction(params: Mapping[str, Any], prefix: str) -> dict[str, Any]:
+        """The parameters of the direction `f` or `b`, under the inner layer's names."""
+        return {name[1:]: array for name, array in params.items() if name[0] == prefix}
+
     def derived(self) -> Mapping[str, object]:
         cell = innermost(self)
         doubled = self.mode == "CONCAT" and not isinstance(self.fwd, LastTimeStep)

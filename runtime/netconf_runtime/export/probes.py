@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netconf.diagnostics import NetconfError
+from netconf.diagnostics import NetconfError, error
 from netconf.layers import Layer, MaskZeroLayer
 from netconf.layers.embedding import BaseEmbedding
 from netconf.layers.wrappers import innermost
@@ -14,7 +14,7 @@ from netconf_runtime.backend import Array, Backend
 from netconf_runtime.engine.batch import Intake
 from netconf_runtime.engine.executor import Executor
 from netconf_runtime.engine.unscaling import raw_outputs
-from netconf_runtime.export.extents import settled
+from netconf_runtime.export.extents import with_lengths_near
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.streams import time_axis
 from netconf_runtime.layers.base import Run
@@ -30,13 +30,20 @@ class Unchecked(Exception):
     """Why an export could not be checked, in words that follow "not checked: "."""
 
 
+def failure(runtime: str, output: object) -> NetconfError:
+    """For a compiler or runtime that is installed, but rejects the export."""
+    remedy = "this is a fault of netconf unless the note says otherwise: please report it with the configuration"
+    return error("N325", f"{runtime} cannot run the export", notes=[str(output).strip()[:2000]], help=remedy)
+
+
 def probes_for(job: Job) -> list[Probe]:
     """Batches of different lengths where the network takes such, so that a length fixed by mistake shows."""
     random, probes = np.random.default_rng(0), []
     for turn, length in enumerate(_LENGTHS):
-        types = settled(job.plan, [source.type for source in job.plan.inputs], length)
-        for examples in _BATCHES[turn:] + _BATCHES[:turn] if types else ():
-            probe = _probe(job, types or (), examples, random)
+        if (types := with_lengths_near(job.plan, job.input_types, length)) is None:
+            continue
+        for examples in _BATCHES[turn:] + _BATCHES[:turn]:
+            probe = _probe(job, types, examples, random)
             try:
                 reference(job, probe)
             except NetconfError:

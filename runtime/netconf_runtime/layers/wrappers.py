@@ -87,7 +87,7 @@ class Bidirectional(Layer[schema.Bidirectional]):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         refuse_streaming(self.site, run, "is bidirectional")
         backend = run.backend
-        ahead, behind = ({key[1:]: value for key, value in params.items() if key[0] == prefix} for prefix in "fb")
+        ahead, behind = (self.config.direction(params, prefix) for prefix in "fb")
         order = slice(None, None, -1 if isinstance(self.site.output_type, Recurrent) else 1)
         there = self._forward.forward(x, mask, ahead, state, run)
         reversed_mask = None if mask is None else backend.contiguous(mask[::-1])

@@ -50,7 +50,7 @@ def write_product(body: Body, weights: Array, start: str, target: str, source: s
 
 
 def _panel_width(outputs: int) -> int:
-    """The widest of those that waste the least."""
+    """How many outputs are summed at a time: the widest of the panels that need the least padding."""
     if outputs <= _PANELS[-1]:
         return outputs + -outputs % _LANES if outputs > _LANES // 2 else outputs
     return min(reversed(_PANELS), key=lambda width: -outputs % width)
@@ -116,8 +116,7 @@ def write_pooling(body: Body, reduction: Reduction, features: int, taps: Taps) -
 def _before(window: Window, axis: int, length: Size) -> int | str:
     if isinstance(length, int) or has_fixed_padding(window):
         return window.pads([length if isinstance(length, int) else 1] * len(window.kernel))[axis][0]
-    overhang = f"({window.span[axis] - 1} - ({length} - 1) % {window.stride[axis]})"
-    return f"({overhang} > 0 ? {overhang} / 2 : 0)"
+    return f"({window.span[axis] - 1} - ({length} - 1) % {window.stride[axis]}) / 2"  # rounds to zero, as DL4J does
 
 
 def _place(first: str, letter: str, extent: Sequence[Size]) -> str:

@@ -18,6 +18,7 @@ DIRECTIONS = {"f": "forward_layer", "b": "backward_layer"}
 
 # DL4J's gates are candidate, forget, output, input. Keras's are input, forget, candidate, output.
 _LSTM_GATES = 3, 1, 0, 2
+_KERNELS = {"kernel": "W", "pointwise_kernel": "pW"}
 
 
 class Weight(NamedTuple):
@@ -47,14 +48,16 @@ def keras_weights(layer: layers.Layer, params: Params) -> dict[str, Weight]:
             return {
                 f"{group}/{name}": weight
                 for prefix, group in DIRECTIONS.items()
-                for name, weight in keras_weights(layer.fwd, direction(params, prefix)).items()
+                for name, weight in keras_weights(layer.fwd, layer.direction(params, prefix)).items()
             }
         case Wrapper():
             return keras_weights(layer.inner, params)
         case BaseRecurrentLayer():
             return _recurrent(layer, params)
         case BaseConvolution():
-            arrays = _convolution(layer, params)
+            axes = layer.kernel_axes
+            arrays = {theirs: params[ours].transpose(axes) for theirs, ours in _KERNELS.items() if ours in params}
+            arrays |= {"bias": params["b"]} if layer.has_bias else {}
         case BaseEmbedding():
             arrays = {"embeddings": params["W"]}
         case layers.BatchNormalization():
@@ -68,10 +71,6 @@ def keras_weights(layer: layers.Layer, params: Params) -> dict[str, Weight]:
     return {name: Weight([array]) for name, array in arrays.items()}
 
 
-def direction(params: Params, prefix: str) -> Params:
-    return {name[1:]: array for name, array in params.items() if name[0] == prefix}
-
-
 def _recurrent(layer: BaseRecurrentLayer, params: Params) -> dict[str, Weight]:
     def blocks(array: Array) -> Weight:
         if not isinstance(layer, BaseLSTM):
@@ -80,12 +79,6 @@ def _recurrent(layer: BaseRecurrentLayer, params: Params) -> dict[str, Weight]:
 
     bias = Weight([params["b"][None], params["rb"][None]], 0) if "rb" in params else blocks(params["b"])
     return {"cell/kernel": blocks(params["W"]), "cell/recurrent_kernel": blocks(params["RW"]), "cell/bias": bias}
-
-
-def _convolution(layer: BaseConvolution, params: Params) -> dict[str, Array]:
-    kernels = {"kernel": "W", "pointwise_kernel": "pW"}
-    arrays = {theirs: params[ours].transpose(layer.kernel_axes) for theirs, ours in kernels.items() if ours in params}
-    return arrays | {"bias": params["b"]} if layer.has_bias else arrays
 
 
 def gate_columns(cell: BaseRecurrentLayer) -> slice:

@@ -9,7 +9,7 @@ from netconf.constraints import Constraint
 from netconf.initializers import Initializer
 from netconf_runtime.keras.correspondence.penalties import ARRAYS, constraint_from_keras, penalties_from_keras
 from netconf_runtime.keras.correspondence.weights import Params, keras_weights
-from netconf_runtime.keras.importing.draft import Draft, Tensor, frozen
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, frozen
 from netconf_runtime.keras.model import Call, named
 
 _INITIALIZERS: dict[str, type[Initializer]] = {
@@ -36,8 +36,9 @@ def training_fields(draft: Draft, call: Call) -> dict[str, Any]:
     weights = [array for array in arrays if ARRAYS[array].endswith("W")]
     if call.kind in ("DepthwiseConv2D", "SeparableConv2D"):  # Keras 2 lists settings for a kernel that these lack
         weights = [array for array in weights if array != "kernel"]
-    for array, field in zip(weights, ["weight_init", "weight_init_recurrent" * ("recurrent" in weights)], strict=False):
-        if field and (initializer := _initializer(config.get(f"{array}_initializer"))):
+    for array in weights:
+        field = "weight_init_recurrent" if array == "recurrent" else "weight_init"
+        if array in (weights[0], "recurrent") and (initializer := _initializer(config.get(f"{array}_initializer"))):
             fields[field] = initializer
     penalties = {array: penalties_from_keras(config[f"{array}_regularizer"]) for array in arrays}
     for array, field in [*((first, "regularization") for first in weights[:1]), ("bias", "regularization_bias")]:
@@ -73,7 +74,9 @@ def _constraint(draft: Draft, call: Call, array: str) -> Constraint | None:
     return constraint
 
 
-def add_trained(draft: Draft, call: Call, layer: layers.Layer, x: Tensor, absent: Collection[str] = ()) -> Tensor:
+def add_trained(
+    draft: Draft, call: Call, layer: layers.Layer, x: DraftTensor, absent: Collection[str] = ()
+) -> DraftTensor:
     """Adds the layer with the file's weights. Those that Keras's layer lacks are `absent`, and change nothing."""
     y = draft.add(call.name, layer if call.config.get("trainable", True) else frozen(layer), x)
     node = draft.entries[y.name].node

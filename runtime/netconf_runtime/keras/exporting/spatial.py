@@ -8,18 +8,18 @@ from netconf.layers.convolution import BaseConvolution
 from netconf.layers.pooling import BaseSubsampling
 from netconf.layers.window import Window
 from netconf.shapes import InputType, product
-from netconf_runtime.export.keras.elementwise import further_activation, own_activation, rescale
-from netconf_runtime.export.keras.recurrent import copying
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
-from netconf_runtime.export.keras.trained import arrays_of, training_settings
-from netconf_runtime.export.refusals import Inexpressible
-from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings
+from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings, skipped_places
 from netconf_runtime.keras.correspondence.weights import Params
+from netconf_runtime.keras.exporting.elementwise import further_activation, own_activation, rescale
+from netconf_runtime.keras.exporting.recurrent import identity_rnn
+from netconf_runtime.keras.exporting.sketch import NO_COUNTERPART, KerasLayer, Sketch
+from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
+from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
 
 
 def _counterpart(layer: layers.Layer, rank: int) -> tuple[str, dict[str, Any]]:
     if (name := keras_name(layer, rank)) is None:
-        raise Inexpressible("pools in a way that Keras lacks")
+        raise Unsupported("pools in a way that Keras lacks")
     return name, keras_settings(name, layer)
 
 
@@ -40,10 +40,16 @@ def _strided(sketch: Sketch, x: KerasLayer, stride: tuple[int, ...]) -> KerasLay
     return sketch.add_for_examples(f"MaxPooling{len(stride)}D", x, pool_size=1, strides=stride)
 
 
-def _resized(sketch: Sketch, kind: str, key: str, x: KerasLayer, margins: list[int]) -> KerasLayer:
+def _resized(sketch: Sketch, kind: str, x: KerasLayer, margins: list[Any]) -> KerasLayer:
     if not margins:
         return x
-    return sketch.add_for_examples(f"{kind}{len(margins)}D", x, None, **{key: margins if margins[1:] else margins[0]})
+    setting = {kind.removeprefix("Zero").lower(): margins if margins[1:] else margins[0]}
+    return sketch.add_for_examples(f"{kind}{len(margins)}D", x, None, **setting)
+
+
+def _skipping(sketch: Sketch, window: Window, x: KerasLayer, kind: InputType) -> KerasLayer:
+    margins = [(count, 0) for count in skipped_places(window, kind, STATE_SHAPE)]
+    return _resized(sketch, "Cropping", x, margins) if any(map(any, margins)) else x
 
 
 def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
@@ -55,18 +61,17 @@ def convolution(sketch: Sketch, layer: BaseConvolution, params: Params, x: Keras
     # Keras takes no stride together with a dilation, so the stride is made by pooling windows of one.
     strides_apart = max(window.stride) > 1 and max(window.dilation) > 1
     if strides_apart and (is_transposed or padding == "same"):
-        raise Inexpressible("has both a stride and a dilation")
+        raise Unsupported("has both a stride and a dilation")
     if is_transposed and any(stride > span for stride, span in zip(window.stride, window.span, strict=True)):
-        raise Inexpressible("has a stride greater than its kernel")
+        raise Unsupported("has a stride greater than its kernel")
     if padding == "causal" and name != "Conv1D":
-        raise Inexpressible("is causal over more than one axis")
-    x = x if is_transposed else _resized(sketch, "ZeroPadding", "padding", x, margins)
-    y = sketch.add_for_examples(
-        name, x, arrays_of(layer, params), **settings | ({"strides": 1} if strides_apart else {})
-    )
+        raise Unsupported("is causal over more than one axis")
+    x = x if is_transposed else _resized(sketch, "ZeroPadding", _skipping(sketch, window, x, kind), margins)
+    settings |= {"strides": 1} if strides_apart else {}
+    y = sketch.add_for_examples(name, x, arrays_of(layer, params), **settings)
     if strides_apart:
         y = _strided(sketch, y, window.stride)
-    y = _resized(sketch, "Cropping", "cropping", y, margins) if is_transposed else y
+    y = _resized(sketch, "Cropping", y, margins) if is_transposed else y
     return further_activation(sketch, layer.activation, y)
 
 
@@ -77,13 +82,13 @@ def pooling(sketch: Sketch, layer: BaseSubsampling, params: Params, x: KerasLaye
     if counts_zeros and not window.pads_itself:
         padding, margins = "valid", list(window.padding) if any(window.padding) else []
     if max(window.dilation) > 1:
-        raise Inexpressible("pools over a dilated window")
+        raise Unsupported("pools over a dilated window")
     if margins and not counts_zeros and _is_centred(window):  # only the mode "same" leaves padding out of a window
         return _strided(sketch, pooling(sketch, layer.replace(stride=1), params, x, kind), window.stride)
     if padding == "causal" or (padding == "same" if counts_zeros else margins):
-        raise Inexpressible("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
+        raise Unsupported("pools over padding in a way that Keras lacks", "use the mode Same, or no padding")
     name, settings = _counterpart(layer.replace(pooling_type=pooling_type.replace("SUM", "AVG")), layer.rank)
-    x = _resized(sketch, "ZeroPadding", "padding", x, margins)
+    x = _resized(sketch, "ZeroPadding", _skipping(sketch, window, x, kind), margins)
     y = sketch.add_for_examples(name, x, None, **settings | {"padding": padding})
     return rescale(sketch, y, math.prod(window.kernel)) if pooling_type == "SUM" else y
 
@@ -100,10 +105,10 @@ def global_pooling(
     if count := product(kind.extent):
         return rescale(sketch, global_pooling(sketch, layer.replace(pooling_type="AVG"), params, x, kind), count)
     steps = sketch.add("Reshape", x, target_shape=[-1, kind.features]) if len(kind.extent) > 1 else x
-    return copying(sketch, steps, kind.features, sums=True)
+    return identity_rnn(sketch, steps, kind.features, sums=True)
 
 
 def resizing(sketch: Sketch, layer: layers.Layer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     if (name := keras_name(layer, len(kind.extent))) is None:
-        raise Inexpressible("has no counterpart among Keras's standard layers")
+        raise Unsupported(NO_COUNTERPART)
     return sketch.add_for_examples(name, x, **keras_settings(name, layer))

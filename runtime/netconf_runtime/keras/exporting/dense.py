@@ -9,13 +9,12 @@ from netconf.layers.base import FeedForwardLayer
 from netconf.layers.embedding import BaseEmbedding
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf_runtime.backend import Array
-from netconf_runtime.export.extents import STATE_SHAPE
-from netconf_runtime.export.keras.elementwise import activate, further_activation, own_activation, rescale
-from netconf_runtime.export.keras.sketch import KerasLayer, Sketch
-from netconf_runtime.export.keras.trained import arrays_of, training_settings
-from netconf_runtime.export.refusals import Inexpressible
 from netconf_runtime.keras.correspondence.layers import keras_settings
 from netconf_runtime.keras.correspondence.weights import Params
+from netconf_runtime.keras.exporting.elementwise import activate, further_activation, own_activation, rescale
+from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
+from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
+from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
 
 _NO_EPSILON = 1e-30  # DL4J's layer normalization has none, and Keras's would divide a constant row by zero
 
@@ -23,12 +22,10 @@ _NO_EPSILON = 1e-30  # DL4J's layer normalization has none, and Keras's would di
 def dense(sketch: Sketch, layer: FeedForwardLayer, params: Params, x: KerasLayer, kind: InputType) -> KerasLayer:
     if "g" not in params:
         return _affine(sketch, layer, arrays_of(layer, params), layer.activation, x)
-    product = _affine(sketch, layer, {"kernel": params["W"]}, activations.Identity(), x)
+    y = _affine(sketch, layer, {"kernel": params["W"]}, activations.Identity(), x)
     weights = {"gamma": params["g"]} | ({"beta": params["b"]} if "b" in params else {})
-    trainable = product.config.get("trainable", True)
-    y = sketch.add(
-        "LayerNormalization", product, weights, epsilon=_NO_EPSILON, center="b" in params, trainable=trainable
-    )
+    trainable = y.config.get("trainable", True)
+    y = sketch.add("LayerNormalization", y, weights, epsilon=_NO_EPSILON, center="b" in params, trainable=trainable)
     return activate(sketch, layer.activation, y)
 
 
@@ -37,9 +34,8 @@ def _affine(
 ) -> KerasLayer:
     settings = {"units": weights["kernel"].shape[1], "use_bias": "bias" in weights}
     settings |= training_settings(sketch, "Dense", layer)
-    return further_activation(
-        sketch, function, sketch.add("Dense", x, weights, activation=own_activation(function), **settings)
-    )
+    y = sketch.add("Dense", x, weights, activation=own_activation(function), **settings)
+    return further_activation(sketch, function, y)
 
 
 def encoder(
@@ -77,7 +73,7 @@ def prelu(sketch: Sketch, layer: layers.PReLULayer, params: Params, x: KerasLaye
     slopes = params["W"] if kind.channels_last else arrays_of(layer, params)["alpha"]
     shared = [axis for axis, length in enumerate(slopes.shape, 1) if length == 1]
     if any(length is None and axis not in shared for axis, length in enumerate(kind.extent, 1)):
-        raise Inexpressible("has a slope for each place of an input whose size is open", STATE_SHAPE)
+        raise Unsupported("has a slope for each place of an input whose size is open", STATE_SHAPE)
     settings = training_settings(sketch, "PReLU", layer)
     return sketch.add_for_examples("PReLU", x, {"alpha": slopes}, shared_axes=shared or None, **settings)
 
