@@ -1,21 +1,20 @@
 """Changing one part of a configuration, and refitting the layers after it."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from netconf.builder.fitting import fitted
 from netconf.checks import validate
 from netconf.diagnostics import JsonPath, error, raise_errors
 from netconf.layers.base import Layer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.layers.wrappers import Wrapper
 from netconf.network import Configuration, Link, Node
+from netconf.network.base import Edited
+from netconf.network.soundness import has_shapes
 from netconf.plan.inference import infer, output_of
-from netconf.plan.soundness import has_shapes
 from netconf.schema import Schema
 from netconf.shapes import InputType
-
-Edited = TypeVar("Edited", bound=Configuration)
 
 
 def with_layer(config: Edited, which: int | str, changes: dict[str, Any]) -> Edited:
@@ -79,5 +78,5 @@ def _changed(layer: Layer, changes: dict[str, Any]) -> Layer:
 def _output(node: Node, received: Sequence[InputType | None]) -> InputType | None:
     try:
         return output_of(node, received) if has_shapes(node) else None
-    except Misfit:
+    except ShapeError:
         return None

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from netconf.diagnostics import Diagnostic
-from netconf.files import write_text
+from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.files import has_content, in_the_way, write_text
 from netconf.formats.origin import changes, source_release
-from netconf.formats.replacing import refuse_replacing_configuration
-from netconf.formats.short import dumps_short
-from netconf.formats.source import syntax_of
+from netconf.formats.reading import read
+from netconf.formats.short_form import dumps_short
+from netconf.formats.source import from_file, is_model, syntax_of
 from netconf.formats.writing import convert, dumps
 from netconf.network import Configuration
 
@@ -16,8 +16,8 @@ def export_configuration(config: Configuration, path: Path, release: str | None,
     """JSON or YAML, by the suffix. Only with `force` does it replace a file that someone else wrote."""
     syntax = syntax_of(path) or "json"
     text = dumps_short(config, syntax) if short else dumps(config, syntax, release)
-    if not force:
-        refuse_replacing_configuration(path)
+    if not force and has_content(path) and not _is_as_exported(path):
+        raise in_the_way(path)
     write_text(path, text)
 
 
@@ -30,3 +30,15 @@ def changes_on_export(config: Configuration, release: str | None, short: bool = 
     if converted.release is source_release(config):  # what reading changed, writing changes back
         return [change for change in converted.changes if change.severity != "note"]
     return upgrades + converted.changes
+
+
+def _is_as_exported(path: Path) -> bool:
+    """DL4J's files have no room for a mark. So a file counts as netconf's if exporting it gives the same text."""
+    if is_model(path):
+        return False
+    try:
+        source = from_file(path)
+        config = read(source).sound()
+        return any(write(config, source.syntax) == source.text for write in (dumps, dumps_short))
+    except NetconfError:
+        return False

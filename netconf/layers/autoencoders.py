@@ -15,7 +15,7 @@ from netconf.layers.reconstruction import (
     GaussianReconstructionDistribution,
     Reconstruction,
 )
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.schema import setting
 from netconf.shapes import InputType
 
@@ -23,6 +23,7 @@ Sizes = Annotated[tuple[int, ...], Field(min_length=1)]
 
 
 class PretrainLayer(FeedForwardLayer, abstract=True):
+    applied_noise = ("weight_noise",)
     is_pretrained = True
 
     loss_function: str | None = setting("RECONSTRUCTION_CROSSENTROPY", "The name of the reconstruction loss.")
@@ -60,6 +61,12 @@ class VariationalAutoencoder(
     )
     num_samples: int = setting(1, "The latent samples for each example in pretraining.")
 
+    @property
+    def encoder(self) -> dict[str, Activation]:
+        """The dense layers that give the latent mean: the prefix of each one's parameters, and its activation."""
+        hidden = {f"e{index}": self.activation for index in range(len(self.encoder_layer_sizes))}
+        return hidden | {"pZXMean": self.pzx_activation}
+
     def output_type(self, input: InputType) -> InputType:
         output, parts = super().output_type(input), self.output_distribution
         if isinstance(parts, CompositeReconstructionDistribution) and (
@@ -67,7 +74,7 @@ class VariationalAutoencoder(
         ):
             problem = f"has {len(parts.distributions)} distributions for {sum(parts.sizes)} of its {self.n_in} inputs"
             remedy = f"give each distribution a size, and make them sum to {self.n_in}"
-            raise Misfit("N205", problem, remedy, ("outputDistribution", "distributionSizes"))
+            raise ShapeError("N205", problem, remedy, ("outputDistribution", "distributionSizes"))
         return output
 
     def params(self) -> tuple[ParamSpec, ...]:

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from netconf.layers.base import ConvolutionMode, NoParamLayer
 from netconf.layers.convolution import DILATION, FORMAT, KERNEL, PADDING, STRIDE, SlidingLayer
-from netconf.layers.shape_errors import Misfit
+from netconf.layers.shape_errors import ShapeError
 from netconf.layers.window import Pair, Single, SingleKernel, Triple
 from netconf.schema import setting
 from netconf.shapes import Cnn3DFormat, CnnFormat, Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
@@ -19,6 +19,16 @@ class BaseSubsampling(SlidingLayer, NoParamLayer, abstract=True):
     takes: ClassVar[type[InputType]] = Convolutional
 
     pooling_type: PoolingType = setting("MAX", _POOLING)
+
+    @property
+    def reduction(self) -> PoolingType:
+        """The pooling that is done. DL4J averages a volume for every type but MAX."""
+        return "AVG" if self.rank == 3 and self.pooling_type != "MAX" else self.pooling_type
+
+    @property
+    def counts_padding(self) -> bool:
+        """Whether it takes an average in which padding counts as zeros."""
+        return self.reduction == "AVG" and getattr(self, "avg_pool_include_pad_in_divisor", False)
 
 
 class PlanarSubsampling(BaseSubsampling, abstract=True):
@@ -65,6 +75,7 @@ class Pooling1D(Subsampling1DLayer):
 class Subsampling3DLayer(BaseSubsampling, nicknames=("pool3d",)):
     """Pooling over windows of a volume."""
 
+    applied_noise = ("dropout",)
     keeps_own = ("convolution_mode",)
     takes = Convolutional3D
 
@@ -98,7 +109,7 @@ class GlobalPoolingLayer(NoParamLayer, nicknames=("global_pooling",)):
 
     def output_type(self, input: InputType) -> InputType:
         if not input.extent:
-            raise Misfit("N202", "receives vectors, which have no time or space to pool", "remove the layer")
+            raise ShapeError("N202", "receives vectors, which have no time or space to pool", "remove the layer")
         if self.collapse_dimensions:
             return FeedForward(size=input.features)
         return input.with_extent([1] * len(input.extent))

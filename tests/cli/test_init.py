@@ -5,7 +5,8 @@ from typer.testing import CliRunner
 
 import netconf
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, Recurrent
-from netconf.templates import for_data, templates
+from netconf.templates import templates
+from netconf.templates.sizing import for_data
 from netconf_cli.main import app
 
 
@@ -19,7 +20,7 @@ def test_every_template_is_sound_and_listed(name):
     assert name in run("init", "--list").stdout
 
 
-@pytest.mark.parametrize("task", ["classes", "flags", "values"])
+@pytest.mark.parametrize("task", ["classes", "multilabel", "values"])
 @pytest.mark.parametrize(
     "input",
     [

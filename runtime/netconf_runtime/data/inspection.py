@@ -59,7 +59,7 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
     elif is_count and width == 1 and 0 < greatest < min(MOST_NUMBERED_CLASSES, max(statistics.count / 2, 3)):
         task, width = "classes", int(greatest) + 1
     elif is_count and greatest == 1:
-        task = "flags"
+        task = "multilabel"
     per_step = targets.values.ndim == 3 and not (layout and layout.per_sequence)
     return DataDescription(
         len(dataset), _input_type(features.values.shape[1:]), width, task, per_step, names, dataset.notes

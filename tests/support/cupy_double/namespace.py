@@ -68,7 +68,12 @@ module = Mirror(
         real.cuda,
         None,
         runtime=Mirror(
-            real.cuda.runtime, None, getDevice=_nothing, memcpyAsync=device.memcpy_async, memcpyDefault=4, **_RUNTIME
+            real.cuda.runtime,
+            None,
+            getDevice=_nothing,
+            memcpyAsync=device.memcpy_async,
+            memcpyHostToDevice=1,
+            **_RUNTIME,
         ),
         nvrtc=real.cuda.nvrtc,
         Device=lambda: SimpleNamespace(attributes=device.ATTRIBUTES),
@@ -82,7 +87,8 @@ module = Mirror(
 cublas = Mirror(
     real_cublas,
     None,
-    **dict.fromkeys(["create", "destroy", "get_property", "set_stream", "set_workspace"], _nothing),
+    **dict.fromkeys(["create", "get_property", "set_stream", "set_workspace"], _nothing),
+    destroy=lambda _: device.wait("cublasDestroy"),
     **{
         letter + function.__name__: functools.partial(function, np.dtype(dtype))
         for letter, dtype in {"s": np.float32, "d": np.float64}.items()

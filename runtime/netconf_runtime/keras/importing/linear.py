@@ -10,19 +10,20 @@ from netconf import activations
 from netconf.activations import Activation
 from netconf.shapes import FeedForward, Recurrent
 from netconf_runtime.keras.correspondence import activations as functions
-from netconf_runtime.keras.correspondence.layers import from_keras
+from netconf_runtime.keras.correspondence.layers import POOLS, from_keras, skipped_places
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
 from netconf_runtime.keras.importing import theano
-from netconf_runtime.keras.importing.draft import Draft, Padding, Tensor, at_each_step
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, Padding, at_each_step
 from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
 from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
-from netconf_runtime.keras.importing.reshaping import settled
+from netconf_runtime.keras.importing.reshaping import materialized
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
-from netconf_runtime.keras.model import Call, Unsupported
+from netconf_runtime.keras.model import Call
+from netconf_runtime.unsupported import Unsupported
 
 
-def dense(draft: Draft, call: Call, x: Tensor) -> Tensor:
-    x = settled(draft, x) if isinstance(x.kind, Recurrent) else x
+def dense(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+    x = materialized(draft, x) if isinstance(x.kind, Recurrent) else x
     if len(x.kind.extent) > 1 and not x.is_flat:
         raise Unsupported("is applied at each pixel", "use a convolution with a kernel of 1, which does the same")
     own, further = _activations(draft, call, takes_softmax=True)
@@ -44,7 +45,7 @@ def _activations(draft: Draft, call: Call, takes_softmax: bool) -> tuple[Activat
     return (IDENTITY, function) if is_apart else (function, IDENTITY)
 
 
-def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def embedding(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     if not isinstance(x.kind, FeedForward):
         raise Unsupported("takes indices on more than one axis", "give it an input of the shape (steps,)")
     layer = from_keras(call.kind, call.config, **training_fields(draft, call))
@@ -63,7 +64,7 @@ def embedding(draft: Draft, call: Call, x: Tensor) -> Tensor:
     return replace(y, marker=0.0, spoilt_by=frozenset([call.name]))
 
 
-def convolution(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def convolution(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     x = _spatial_input(draft, call, x)
     if draft.model.backend == "theano":
         call, x = theano.padded_apart(draft, call, x)
@@ -74,6 +75,7 @@ def convolution(draft: Draft, call: Call, x: Tensor) -> Tensor:
     layer = from_keras(call.kind, config, activation=own, **training_fields(draft, call))
     if call.kind.endswith("Transpose"):
         _require_plain_transposition(layer, config.get("output_padding"))
+    layer, x = _unskipped(draft, call, layer, x)
     y = add_trained(draft, call, layer, x)
     if draft.model.backend == "theano":
         draft.fillings[y.name].append(functools.partial(theano.flip_kernel, draft.entries[y.name].node))
@@ -87,29 +89,41 @@ def _require_plain_transposition(layer: Any, output_padding: Any) -> None:
         raise Unsupported("has a stride greater than its kernel")
 
 
-def spatial(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def spatial(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     """Pooling, padding, cropping and repeating."""
     if call.config.get("interpolation", "nearest") != "nearest":
         raise Unsupported("interpolates, where DL4J only repeats", 'use `interpolation="nearest"`')
     if draft.model.backend == "theano":
         theano.require_usual_pooling(call)
     others = {"activation": IDENTITY} if call.kind == "RepeatVector" else {}
-    return draft.add(call.name, from_keras(call.kind, call.config, **others), _spatial_input(draft, call, x))
+    layer, x = from_keras(call.kind, call.config, **others), _spatial_input(draft, call, x)
+    return draft.add(call.name, *(_unskipped(draft, call, layer, x) if call.kind in POOLS else (layer, x)))
 
 
-def average_over_time(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def _unskipped(draft: Draft, call: Call, layer: Any, x: DraftTensor) -> tuple[Any, DraftTensor]:
+    """The layer and its input, changed so that the first window begins at the first place, as in Keras."""
+    if layer.window.can_skip and max(layer.window.span) == 1:
+        return layer.replace(convolution_mode="Truncate"), x
+    skipped = skipped_places(layer.window, x.kind, "give the model's input a full shape")
+    if any(skipped):  # DL4J shares the unread places between both ends, so they are cut off
+        cropping = from_keras(f"Cropping{len(skipped)}D", {"cropping": [(0, 2 * count) for count in skipped]})
+        x = draft.add(draft.helper_name(call.name, "cropped"), cropping, x)
+    return layer, x
+
+
+def average_over_time(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     _require_one_order(draft, call, x)
     x = marked(draft, call, x)
     y = draft.add(call.name, skipping(from_keras(call.kind, call.config), x), x)
     return replace(y, padding=None, spoilt_by=frozenset())
 
 
-def _spatial_input(draft: Draft, call: Call, x: Tensor) -> Tensor:
+def _spatial_input(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     _require_one_order(draft, call, x)
-    return unmasked(draft, settled(draft, x))
+    return unmasked(draft, materialized(draft, x))
 
 
-def _require_one_order(draft: Draft, call: Call, x: Tensor) -> None:
+def _require_one_order(draft: Draft, call: Call, x: DraftTensor) -> None:
     stated = call.config.get("data_format")
     if stated and (stated == "channels_first") != draft.keeps_order(x.kind):
         raise Unsupported(f"is {stated}, but its input is not", "use channels_last throughout")
