@@ -1,6 +1,11 @@
 """The refusal of a layer that the other side of an import or an export cannot compute."""
 
-STATE_SHAPE = "state the shape of one example, as in `--shape 1,28,28`, or with `input_shapes` in Python"
+from netconf.diagnostics import wording
+
+
+def state_shape() -> str:
+    example = wording(python="input_shapes=[(1, 28, 28)]", command="--shape 1,28,28")
+    return f"state the shape of one example, as in `{example}`"
 
 
 class Unsupported(Exception):

@@ -213,7 +213,7 @@ def test_sequences_of_a_stated_length_still_stream(tmp_path):
 
 def test_an_image_of_any_size_needs_its_shape(tmp_path):
     net = as_from_dl4j(small.network(cases.CONVOLUTION, cases.MEAN, cases.OUT, input=cases.IMAGE))
-    with pytest.raises(NetconfError, match="--shape"):
+    with pytest.raises(NetconfError, match="input_shapes="):
         export(net, tmp_path / "model.c")
     assert list(tmp_path.iterdir()) == []
 

@@ -65,7 +65,7 @@ def test_the_size_of_a_merged_input_is_worked_out(tmp_path):
 def test_merged_inputs_of_unknown_sizes_need_their_shapes(tmp_path):
     nodes = {"both": connect(MergeVertex(), "a", "b"), "out": layers.OutputLayer(n_in=8, n_out=2)}
     config = Builder().graph({"a": FeedForward(size=3), "b": FeedForward(size=5)}, nodes)
-    with pytest.raises(NetconfError, match="--shape"):
+    with pytest.raises(NetconfError, match="input_shapes="):
         export(without_shapes(config), tmp_path / "model.keras", check=False)
     export(Network(config), tmp_path / "model.keras", check=False)
 
@@ -86,7 +86,7 @@ def test_peepholes_of_zero_are_no_obstacle(cell, tmp_path):
 def test_slopes_for_each_pixel_need_the_size_of_the_image(tmp_path):
     parts = layers.ConvolutionLayer(n_out=2, kernel_size=2), layers.PReLULayer(), layers.OutputLayer(n_out=2)
     net = without_shapes(Builder().chain(*parts, input=Convolutional(height=4, width=5, channels=1)))
-    with pytest.raises(NetconfError, match="--shape"):
+    with pytest.raises(NetconfError, match="input_shapes="):
         export(net, tmp_path / "model.keras", check=False)
     export(net, tmp_path / "model.keras", input_shapes=[(1, 4, 5)], check=False)
 

@@ -10,7 +10,7 @@ from netconf.layers.shape_errors import ShapeError
 from netconf.plan import Input, Plan
 from netconf.shapes import InputType, Length, as_array, show
 from netconf_runtime.export.job import Job
-from netconf_runtime.unsupported import STATE_SHAPE
+from netconf_runtime.unsupported import state_shape
 
 Types = Sequence[InputType]
 
@@ -140,9 +140,9 @@ def with_implied_features(job: Job) -> Job:
 def _unknown_size(source: Input) -> Diagnostic:
     message = f"the export needs arrays of fixed size, and the layers do not fix that of `{source.name}`"
     notes = (f"it takes examples of {show(source.type.shape)}",)
-    return Diagnostic("N327", "error", message, notes=notes, help=STATE_SHAPE)
+    return Diagnostic("N327", "error", message, notes=notes, help=state_shape())
 
 
 def _guessed_size(source: Input, kind: InputType) -> Diagnostic:
     message = f"the network does not state the size of `{source.name}`; the export takes {show(kind.shape)}"
-    return Diagnostic("N327", "warning", message, help=f"for another size, {STATE_SHAPE}")
+    return Diagnostic("N327", "warning", message, help=f"for another size, {state_shape()}")

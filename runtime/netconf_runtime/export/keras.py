@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic
+from netconf.diagnostics import Diagnostic, option
 from netconf.plan import Input
 from netconf.shapes import InputType
 from netconf.vertices import MergeVertex
@@ -26,7 +26,7 @@ from netconf_runtime.keras.exporting.compiling import compile_config
 from netconf_runtime.keras.exporting.elementwise import rescale
 from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
 from netconf_runtime.normalizers import Scaling
-from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
+from netconf_runtime.unsupported import Unsupported, state_shape
 
 _BACKENDS = "tensorflow", "jax", "torch"
 
@@ -46,7 +46,7 @@ def write(job: Job, path: Path) -> Iterable[Diagnostic]:
         sketch.results[step.name] = received[0]  # stands in for a step that is refused
         with refusals.at(step):
             if isinstance(step.node, MergeVertex) and step.output_type.features is None:
-                raise Unsupported("joins inputs whose sizes the network does not state", STATE_SHAPE)
+                raise Unsupported("joins inputs whose sizes the network does not state", state_shape())
             sketch.results[step.name] = convert(sketch, step, job.weights(step), received)
     refusals.raise_any()
     outputs: list[KerasLayer] = []
@@ -64,7 +64,8 @@ def write(job: Job, path: Path) -> Iterable[Diagnostic]:
 
 def _require_by_feature(scaling: Scaling | None, kind: InputType) -> None:
     if scaling and not scales_features(scaling, kind):
-        raise Unsupported("scales by step or place, and not by feature", "export to .onnx, or use --no-normalizer")
+        remedy = f"export to .onnx, or use {option('normalizer', False)}"
+        raise Unsupported("scales by step or place, and not by feature", remedy)
 
 
 def _input(sketch: Sketch, source: Input, scaling: Scaling | None) -> KerasLayer:

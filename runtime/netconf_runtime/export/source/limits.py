@@ -10,7 +10,7 @@ from netconf_runtime.export.lowering.machine import FEATURES, Context, Machine, 
 from netconf_runtime.export.source.procedure import Buffer
 from netconf_runtime.formulas.expression import maximum, row_sum, sqrt
 from netconf_runtime.layers.masking import is_data
-from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
+from netconf_runtime.unsupported import Unsupported, state_shape
 
 USE_ONNX = "export to ONNX, which has it"
 _ACROSS_EXAMPLES = "works across the examples of a batch, and the code takes one at a time"
@@ -54,7 +54,7 @@ def _skips_padding(layer: layers.Layer) -> bool:
 def _reshape(m: Machine, node: vertices.ReshapeVertex, ctx: Context, x: Buffer) -> Buffer:
     given, asked = product(ctx.kind.shape), math.prod(node.new_shape[1:])
     if given not in (None, asked):
-        raise Unsupported(_ACROSS_EXAMPLES, f"if the input's size is not as meant, {STATE_SHAPE}; or {USE_ONNX}")
+        raise Unsupported(_ACROSS_EXAMPLES, f"if the input's size is not as meant, {state_shape()}; or {USE_ONNX}")
     kinds = ctx.kind, node.output_type(ctx.kind)
     return _reshaped(m, x, *(map(_by_column, kinds) if node.reshape_order == "f" else kinds))
 
@@ -82,7 +82,7 @@ def _reshaped(m: Machine, x: Buffer, source: InputType, target: InputType) -> Bu
     m.require_whole(source)
     m.require_whole(target, "makes a whole sequence")
     if None in source.shape:
-        raise Unsupported("reshapes a sequence of unknown length", STATE_SHAPE)
+        raise Unsupported("reshapes a sequence of unknown length", state_shape())
     y: Buffer = m.unflatten(m.flatten(x, source), target)
     return y
 

@@ -14,7 +14,7 @@ from netconf_runtime.keras.correspondence.weights import Params
 from netconf_runtime.keras.exporting.elementwise import activate, further_activation, own_activation, rescale
 from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
-from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
+from netconf_runtime.unsupported import Unsupported, state_shape
 
 _NO_EPSILON = 1e-30  # DL4J's layer normalization has none, and Keras's would divide a constant row by zero
 
@@ -73,7 +73,7 @@ def prelu(sketch: Sketch, layer: layers.PReLULayer, params: Params, x: KerasLaye
     slopes = params["W"] if kind.channels_last else arrays_of(layer, params)["alpha"]
     shared = [axis for axis, length in enumerate(slopes.shape, 1) if length == 1]
     if any(length is None and axis not in shared for axis, length in enumerate(kind.extent, 1)):
-        raise Unsupported("has a slope for each place of an input whose size is open", STATE_SHAPE)
+        raise Unsupported("has a slope for each place of an input whose size is open", state_shape())
     settings = training_settings(sketch, "PReLU", layer)
     return sketch.add_for_examples("PReLU", x, {"alpha": slopes}, shared_axes=shared or None, **settings)
 

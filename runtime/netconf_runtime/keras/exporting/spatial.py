@@ -14,7 +14,7 @@ from netconf_runtime.keras.exporting.elementwise import further_activation, own_
 from netconf_runtime.keras.exporting.recurrent import identity_rnn
 from netconf_runtime.keras.exporting.sketch import NO_COUNTERPART, KerasLayer, Sketch
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
-from netconf_runtime.unsupported import STATE_SHAPE, Unsupported
+from netconf_runtime.unsupported import Unsupported, state_shape
 
 
 def _counterpart(layer: layers.Layer, rank: int) -> tuple[str, dict[str, Any]]:
@@ -48,7 +48,7 @@ def _resized(sketch: Sketch, kind: str, x: KerasLayer, margins: list[Any]) -> Ke
 
 
 def _skipping(sketch: Sketch, window: Window, x: KerasLayer, kind: InputType) -> KerasLayer:
-    margins = [(count, 0) for count in skipped_places(window, kind, STATE_SHAPE)]
+    margins = [(count, 0) for count in skipped_places(window, kind, state_shape())]
     return _resized(sketch, "Cropping", x, margins) if any(map(any, margins)) else x
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from netconf import activations, layers, losses
 from netconf.activations import Activation
+from netconf.diagnostics import option, override
 from netconf.layers.output import BaseLossLayer
 from netconf.layers.wrappers import innermost
 from netconf.schema.arrays import Array
@@ -38,7 +39,8 @@ def finish(draft: Draft, index: int, y: DraftTensor, is_shared: bool, probabilit
     added = needed if takes_logits and needed != activation else IDENTITY
     if added != IDENTITY and not probabilities:
         message = f"`{y.name}` gives logits, on which DL4J has no loss, so the model predicts but cannot be trained"
-        draft.remark("N814", "warning", message, f"import with --probabilities to add the {needed.short_name()}")
+        remedy = f"import with {option('probabilities', True)} to add the {needed.short_name()}"
+        draft.remark("N814", "warning", message, remedy)
         loss = None
     name, is_free = draft.helper_name(y.name, "output"), node is not None and not is_shared
     if loss is None:
@@ -66,7 +68,7 @@ def _loss(draft: Draft, index: int, y: DraftTensor, activation: Activation) -> t
     if not draft.model.training.get("loss"):
         usual = next((kind for kind, needed in _NEEDS.items() if needed == activation), losses.MSE)
         message = f"the file states no loss, so `{y.name}` gets {usual.__name__}"
-        draft.remark("N815", "note", message, "`netconf fit --set` changes it")
+        draft.remark("N815", "note", message, f"{override('PATH=VALUE')} changes it")
         return usual(), False
     if (stored := _for_output(draft, "loss", index)) is None:
         return None, False
