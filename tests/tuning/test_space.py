@@ -44,7 +44,7 @@ def test_ranges_and_choices(text, values):
         ("lr=0.01..0.1:lg", "neither a range"),
         ("lr=0.1..0.01", "write 0.01..0.1"),
         ("lr=0.1..0.1", "fewer than two values"),
-        ("epochs=5..20", "give it as --epochs"),
+        ("epochs=5..20", "give it as `epochs=`"),
         ("n_out=4..8:0.5", "only whole numbers"),
         ("lr=0..1:log", "above 0"),
         ("n_out=1.5..4", "n_out=1.5"),
