@@ -47,3 +47,8 @@ def plain_numpy(monkeypatch):
         return open_device("reference" if name in ("auto", "numpy") else name, dtype)
 
     monkeypatch.setattr("netconf_runtime.network.open_device", open_reference)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -3,7 +3,6 @@
 import ast
 import inspect
 import re
-from pathlib import Path
 
 import pytest
 import typer.main
@@ -19,9 +18,9 @@ from netconf_runtime.keras import import_keras
 from netconf_runtime.training.session import Training
 from netconf_runtime.tuning import Tuning
 from netconf_runtime.ui import Server
+from support import ROOT
 from support.datafiles import network, refusal, run, write, write_config
 
-ROOT = Path(__file__).parents[2]
 # One file spells the flags, and the other gives some to a compiler.
 EXEMPT = ("diagnostics/options.py", "gpu/kernels.py")
 

@@ -9,10 +9,11 @@ import pytest
 import netconf
 from netconf_runtime import Network
 from netconf_runtime.export import export
+from support import TESTS
 from support.datafiles import refusal, run, write, write_blobs, write_config
 
 FIT = "fit net.json --data blobs.csv --label tree"
-KERAS = Path(__file__).parents[1] / "keras/fixtures/keras3/nested.keras"
+KERAS = TESTS / "runtime/keras/fixtures/keras3/nested.keras"
 SUFFIXES = [".json", ".yaml", ".zip", ".c", ".java", ".onnx", ".keras", ".safetensors", ".npz"]
 
 

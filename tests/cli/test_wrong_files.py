@@ -3,15 +3,15 @@
 import json
 import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from netconf_runtime.archive.nd4j import pack, pack_text, pack_vector
+from support import TESTS
 from support.datafiles import run, write, write_blobs, write_config
 
-KERAS = Path(__file__).parents[1] / "keras/fixtures/keras3"
+KERAS = TESTS / "runtime/keras/fixtures/keras3"
 ARRAY = pack_vector(np.ones(4, np.float32), "MIXED_DATA_TYPES", as_row=True)
 CONTENTS = {
     "`git lfs pull`": "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1234\n",

@@ -10,7 +10,7 @@ from netconf import NetconfError
 from netconf_runtime.keras import import_keras
 from support.records import numbered
 
-FIXTURES = Path(__file__).parents[1] / "keras" / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "runtime/keras/fixtures"
 
 
 def layer(kind, **config):

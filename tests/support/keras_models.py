@@ -1,8 +1,7 @@
 """Small Keras models that between them use all that netconf imports. They build in Keras 2 and in Keras 3."""
 
-import numpy as np
-
 import keras
+import numpy as np
 from keras import layers as L
 
 IS_KERAS_3 = keras.__version__.startswith("3")

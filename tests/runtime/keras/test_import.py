@@ -1,5 +1,4 @@
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,9 +11,10 @@ from netconf.regularization import L2Regularization
 from netconf_cli.main import app
 from netconf_runtime import Network
 from netconf_runtime.keras import import_keras
+from support import ROOT
 from support.keras_files import FIXTURES, architecture, assert_gives_keras_outputs, dense, layer, refusal
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "keras_lstm"
+EXAMPLE = ROOT / "examples" / "keras_lstm"
 RECORDED = sorted(path for path in FIXTURES.glob("*/*") if path.suffix != ".npz")
 LSTM = {"activation": "tanh", "recurrent_activation": "sigmoid"}
 

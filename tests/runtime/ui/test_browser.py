@@ -10,11 +10,12 @@ from netconf_runtime.stats import StatsListener
 from netconf_runtime.stats.storage import add_scores
 from netconf_runtime.training import Listener
 from netconf_runtime.ui import Server
+from support import ROOT
 from support.datafiles import network, network_of, run, write, write_blobs, write_config
 from support.recorded import HOSTILE_NAME, blobs, lengthen, record
 
 pytestmark = pytest.mark.browser
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 PATIENCE = 60_000  # milliseconds
 
 

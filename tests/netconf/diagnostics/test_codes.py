@@ -1,9 +1,7 @@
 import re
-from pathlib import Path
 
 from netconf.diagnostics.codes import explanations
-
-ROOT = Path(__file__).parents[2]
+from support import ROOT
 
 
 def test_the_codes_in_the_source_are_those_explained():

@@ -12,10 +12,11 @@ from netconf_cli.plugins import load_plugin
 from netconf_runtime import Network
 from netconf_runtime.archive.nd4j import DataInput
 from netconf_runtime.layers.registry import IMPLEMENTATIONS
+from support import ROOT
 from support.datafiles import rows_of, run
 from support.slopes import assert_gradient_is_slope, labels_for
 
-PLUGIN = str(Path(__file__).parents[2] / "examples/custom_layer/two_activations.py")
+PLUGIN = str(ROOT / "examples/custom_layer/two_activations.py")
 MODELS = "corpus/models/KonduitAI__dl4j-test-resources__CustomLayerExample_"
 VARIANTS = [f"100b{beta}_{kind}" for beta in "346" for kind in ("float", "double", "half") if beta + kind != "3half"]
 

@@ -19,6 +19,7 @@ from netconf_runtime.stats import read_run
 from netconf_runtime.training import Listener, ScoreIterationListener, StopTraining
 from netconf_runtime.training.run import Run
 from netconf_runtime.training.session import Training
+from support import TESTS
 from support.datafiles import network, run, write, write_blobs, write_config
 
 FIT = "fit net.json --data blobs.csv --label tree --normalize standardize --batch-size 7 --validation 0.2"
@@ -146,7 +147,7 @@ def test_a_run_that_begins_again_forgets_the_statistics_of_its_former_network():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_a_run_killed_at_twenty_moments_ends_as_an_unbroken_one():
-    script = Path(__file__).parents[1] / "support" / "killed_runs.py"
+    script = TESTS / "support" / "killed_runs.py"
     subprocess.run([sys.executable, script, *f"{FIT} --epochs 70 --keep best".split()], check=True)
     assert same_file("killed.zip", "whole.zip")
     for name in ("best.zip", "checkpoint.zip", "history.jsonl"):

@@ -8,6 +8,7 @@ import pytest
 
 from netconf_runtime import Network
 from netconf_runtime.backend.cores import THREADS, core_count
+from support import TESTS
 from support.datafiles import run, write, write_blobs, write_config
 
 pytestmark = pytest.mark.mpi
@@ -125,7 +126,7 @@ def test_the_ranks_of_a_machine_share_its_cores(fit, monkeypatch):
 
 @pytest.mark.cuda
 def test_each_rank_takes_its_own_gpu(mpiexec, monkeypatch, plain_numpy):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", str(TESTS))
     write("two_gpus.py", TWO_GPUS)
     job = mpiexec("-n", 2, "netconf", "--plugin", "two_gpus.py", *f"{FIT} --mpi --backend cupy -o m.zip".split())
     assert (job.returncode, job.stdout) == (0, "GPU 1\n"), job.stderr
@@ -133,7 +134,7 @@ def test_each_rank_takes_its_own_gpu(mpiexec, monkeypatch, plain_numpy):
 
 
 def test_the_documented_program_runs(mpiexec):
-    root = Path(__file__).parents[2]
+
     Path("examples").symlink_to(root / "examples")
     write("train.py", (root / "docs/mpi.md").read_text().split("```py\n")[1].split("```")[0])
     job = mpiexec("-n", 2, "python", "train.py")

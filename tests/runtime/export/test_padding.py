@@ -1,7 +1,5 @@
 """Padding in exports. Generated code skips the steps that a MaskZeroLayer takes for it."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -10,7 +8,7 @@ from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.targets import target_of
 from netconf_runtime.keras import import_keras
 from netconf_runtime.normalizers import Normalizer, Scaling
-from support import cases, exports, small
+from support import TESTS, cases, exports, small
 
 MARKER = -1.5
 LSTM = nn.GravesLSTM(n_out=2)
@@ -61,7 +59,7 @@ def test_java_skips_padding_wherever_it_lies(name, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("file", ["keras3/masked_through_dense.keras", "keras2/masked_both_ways.h5"])
 def test_a_masked_keras_model_goes_on_to_c(file, tmp_path):
-    exports.checked(import_keras(Path(__file__).parents[1] / "keras/fixtures" / file), tmp_path / "model.c")
+    exports.checked(import_keras(TESTS / "runtime/keras/fixtures" / file), tmp_path / "model.c")
 
 
 @pytest.mark.parametrize("stride", [1, 2])

@@ -12,6 +12,7 @@ from PIL import Image
 from netconf_runtime import Network
 from netconf_runtime.layers.parameters import view
 from netconf_runtime.stats import read_run
+from support import TESTS
 from support.datafiles import TASKS, run, short_form, write, write_blobs
 
 pytestmark = pytest.mark.mpi
@@ -109,7 +110,7 @@ def folder(tmp_path_factory, mpiexec):
         write_data()
         for ranks in (2, 3):
             write("commands", "\n".join(command(name, ranks) for name in EXACT | SPECIAL))
-            job = mpiexec("-n", ranks, "python", Path(__file__).parents[1] / "support/over_mpi.py", "commands")
+            job = mpiexec("-n", ranks, "python", TESTS / "support/over_mpi.py", "commands")
             assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
         return Path.cwd()
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support import ROOT
 from support.datafiles import run, write
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """What holds for every layer and vertex, on the table of cases."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from netconf.preprocessors import Preprocessor
 from netconf.vertices import FrozenVertex, LayerVertex, PreprocessorVertex, Vertex
 from netconf_runtime import Network
 from netconf_runtime.layers.registry import IMPLEMENTATIONS
-from support import cases, golden
+from support import ROOT, cases, golden
 from support.slopes import assert_gradient_is_slope, labels_for
 
 STEPS = 6
@@ -114,5 +113,5 @@ def test_every_class_is_in_a_recording_or_a_case():
 
 
 def test_the_table_of_what_is_supported_is_current():
-    script = runpy.run_path(str(Path(__file__).parents[2] / "docs/supported.py"))
+    script = runpy.run_path(str(ROOT / "docs/supported.py"))
     assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run docs/supported.py"

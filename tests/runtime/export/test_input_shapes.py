@@ -9,9 +9,10 @@ import pytest
 import netconf
 from netconf_runtime.archive import entries
 from netconf_runtime.keras import import_keras
+from support import TESTS
 from support.datafiles import network_of, run
 
-LENET = Path(__file__).parents[1] / "keras/fixtures/keras2/lenet.h5"
+LENET = TESTS / "runtime/keras/fixtures/keras2/lenet.h5"
 POOLED = [{"conv2d": {"n_out": 2, "kernel_size": 3}}, "global_pooling", {"output": 2}]
 IMAGE = {"convolutional": {"height": 9, "width": 11, "channels": 1}}
 
