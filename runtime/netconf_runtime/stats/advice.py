@@ -99,7 +99,8 @@ def _large_updates(record: Record) -> Advice:
     """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
     ratios = [(_quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
-    if faults := [pair for pair in ratios if pair[0] > TOO_HIGH_RATIO]:
+    faults = [pair for pair in ratios if pair[0] > HIGH_RATIO]  # the remedy is for all of these
+    if any(ratio > TOO_HIGH_RATIO for ratio, _ in faults):
         yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
 
 

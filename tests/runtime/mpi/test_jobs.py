@@ -8,7 +8,7 @@ import pytest
 
 from netconf_runtime import Network
 from netconf_runtime.backend.cores import THREADS, core_count
-from support import TESTS
+from support import ROOT, TESTS
 from support.datafiles import run, write, write_blobs, write_config
 
 pytestmark = pytest.mark.mpi
@@ -134,9 +134,8 @@ def test_each_rank_takes_its_own_gpu(mpiexec, monkeypatch, plain_numpy):
 
 
 def test_the_documented_program_runs(mpiexec):
-
-    Path("examples").symlink_to(root / "examples")
-    write("train.py", (root / "docs/mpi.md").read_text().split("```py\n")[1].split("```")[0])
+    Path("examples").symlink_to(ROOT / "examples")
+    write("train.py", (ROOT / "docs/mpi.md").read_text().split("```py\n")[1].split("```")[0])
     job = mpiexec("-n", 2, "python", "train.py")
     assert job.returncode == 0, job.stderr
     assert Network.load("pumps.zip").epoch == 50
