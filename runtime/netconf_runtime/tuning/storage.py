@@ -97,6 +97,9 @@ class Database:
 
 def _url(address: str) -> sqlalchemy.URL:
     """A URL that cannot be parsed is not quoted, since any part of it may be the password."""
+    if address.startswith(("mysql", "mariadb")):
+        remedy = "copy the study to PostgreSQL or SQLite with `optuna.copy_study`; `netconf explain N752` shows how"
+        raise error("N752", "studies can no longer be stored in MySQL or MariaDB", help=remedy)
     with suppress(sqlalchemy.exc.ArgumentError, ValueError):
         url = sqlalchemy.make_url(address)
         is_file = url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:")

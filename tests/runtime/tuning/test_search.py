@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pytest
 
 import netconf
@@ -159,6 +160,16 @@ def test_a_best_trial_from_another_machine_is_trained_again():
     assert here.best().config == netconf.load("a/s/trial-000/configuration.json")
 
 
+def test_a_study_goes_on_from_a_copy_in_another_database():
+    old, new = "sqlite:///old.db", "sqlite:///new.db"
+    before = table(run(f"{TUNE} --trials 1 -o best.zip --storage {old}"))
+    assert optuna.get_all_study_names(old) == ["best.study"]
+    optuna.copy_study(from_study_name="best.study", from_storage=old, to_storage=new)
+    after = table(run(f"{TUNE} --trials 2 -o best.zip --storage {new}"))
+    assert len(after) == 2
+    assert before[0] in after
+
+
 def test_a_search_on_unscaled_data_says_so():
     command = TUNE.replace("--normalize standardize", "")
     assert "N730" in run(f"{command} --trials 1 -o m.zip").stderr
@@ -183,6 +194,8 @@ def test_a_folder_of_another_study_is_left_as_it_is():
         ("--storage postgresql:/me:hunter2@here", "no URL"),
         ("--storage postgresql://me:hun@hunter2@here/db", "%40"),
         ("--storage postgresql+nothing://me:hunter2@/db?password=hunter2", "cannot use the study's storage"),
+        ("--storage mysql+pymysql://me:hunter2@here/db", "optuna.copy_study"),
+        ("--storage mariadb://me:hun@hunter2@here/db", "optuna.copy_study"),
         ("--storage sqlite:///blobs.csv", "not a database"),
     ],
 )
