@@ -178,6 +178,9 @@ class Sliding:
     def _add(self, windows: Windows, x: Array, part: slice, patches: Array) -> None:
         view = self._view(windows, x)[part]
         patches = patches.reshape(view.shape)
-        for tap in itertools.product(*map(range, windows.kernel)) if windows.overlap else [()]:
+        if not windows.overlap:
+            view += patches
+            return
+        for tap in itertools.product(*map(range, windows.kernel)):
             index: Any = ..., *tap, slice(None)
             view[index] += patches[index]

@@ -24,9 +24,10 @@ def from_arrays(
         _source(values, mask, port, ports.dtype, options, "features", location)
         for port, values, mask in _by_port(found, ports.inputs, "features", "feature_mask", location)
     ]
+    wanted = ports.outputs if labelled else ()
     outputs = [
         _labels(values, mask, port, inputs[0], ports, options, location)
-        for port, values, mask in _by_port(found, ports.outputs if labelled else (), "labels", "label_mask", location)
+        for port, values, mask in _by_port(found, wanted, "labels", "label_mask", location)
     ]
     counts = {name: len(values) for name, values in found.items() if labelled or name.startswith("feature")}
     if len(set(counts.values())) > 1:

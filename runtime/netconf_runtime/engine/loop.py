@@ -51,8 +51,9 @@ def run_epochs(
                         for number, score in enumerate(scores, iteration):
                             listener.iteration_done(net, number, score)
                     iteration += len(scores)
-                for listener in () if is_half_trained else per_batch:
-                    listener.batch_done(net, history)
+                if not is_half_trained:
+                    for listener in per_batch:
+                        listener.batch_done(net, history)
                 iteration = net.iteration
             net.epoch += counts_epochs
             history.epoch += 1

@@ -169,7 +169,9 @@ def samples():
 
 
 def places(data):
-    for key in data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ():
+    if not isinstance(data, dict | list):
+        return
+    for key in data if isinstance(data, dict) else range(len(data)):
         yield data, key
         yield from places(data[key])
 
@@ -180,7 +182,9 @@ def survives(text, path):
     config, found = check(path)
     assert all(problem.location for problem in found)
     assert config is not None or any(problem.severity == "error" for problem in found)
-    for release in (None, "beta2") if config else ():
+    if config is None:
+        return
+    for release in (None, "beta2"):
         with contextlib.suppress(netconf.NetconfError):
             config.to_json(release)
 
