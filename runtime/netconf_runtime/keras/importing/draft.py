@@ -25,7 +25,7 @@ Filling = Callable[[Params], None]
 
 
 @dataclass(frozen=True)
-class Padding:
+class KerasMask:
     """Keras's mask: the steps at which the entry `source` holds `value`, or index 0 of a `vocabulary`."""
 
     source: "DraftTensor"
@@ -45,7 +45,7 @@ class DraftTensor:
     kind: InputType
     # Keras has flattened it. That waits until a layer needs it, since Dense can do it by the order of its weights.
     is_flat: bool = False
-    padding: Padding | None = None
+    padding: KerasMask | None = None
     # The value that all features have at the padded steps, and at no other step.
     marker: float | None = None
     # The calls that have left other values than Keras's at its padded steps.
@@ -65,7 +65,7 @@ class Draft(Conversion):
         self.inputs: dict[str, InputType] = {}
         self.entries: dict[str, Entry] = {}
         self.fillings: defaultdict[str, list[Filling]] = defaultdict(list)
-        self.indicators: dict[Padding, DraftTensor] = {}
+        self.indicators: dict[KerasMask, DraftTensor] = {}
         self.readers: defaultdict[str, list[Call]] = defaultdict(list)
         for call in model.calls:
             for name in call.inputs:

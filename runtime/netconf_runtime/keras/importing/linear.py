@@ -13,7 +13,7 @@ from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import POOLS, from_keras, skipped_places
 from netconf_runtime.keras.correspondence.weights import Params, flatten_order
 from netconf_runtime.keras.importing import theano
-from netconf_runtime.keras.importing.draft import Draft, DraftTensor, Padding, at_each_step
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, KerasMask, at_each_step
 from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
 from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
 from netconf_runtime.keras.importing.reshaping import materialized
@@ -52,7 +52,7 @@ def embedding(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     y = add_trained(draft, call, layer, x)
     if not call.config.get("mask_zero"):
         return y
-    y = replace(y, padding=Padding(x, vocabulary=layer.n_in, origin=call.inputs[0]))
+    y = replace(y, padding=KerasMask(x, vocabulary=layer.n_in, origin=call.inputs[0]))
     if call.name in draft.exact:
         return y
     if draft.weights:

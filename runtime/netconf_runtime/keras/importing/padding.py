@@ -8,7 +8,7 @@ from netconf import activations, layers
 from netconf.shapes import Recurrent
 from netconf.vertices import ElementWiseVertex, MergeVertex, ScaleVertex, ShiftVertex
 from netconf_runtime.keras.correspondence.weights import Params, keras_weights
-from netconf_runtime.keras.importing.draft import Draft, DraftTensor, Padding, frozen, setting_to
+from netconf_runtime.keras.importing.draft import Draft, DraftTensor, KerasMask, frozen, setting_to
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported
 
@@ -22,7 +22,7 @@ def masking(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
         raise Unsupported("masks something other than the steps of a sequence")
     value = float(call.config.get("mask_value", 0))
     x = replace(unmasked(draft, x), marker=value, lost_mask=None)
-    padding = Padding(x, value, origin=call.inputs[0])
+    padding = KerasMask(x, value, origin=call.inputs[0])
     y = replace(x, padding=padding)
     if value == 0:
         return y
@@ -65,7 +65,7 @@ def skipping(layer: layers.Layer, x: DraftTensor) -> layers.Layer:
     return layer if x.marker is None else layers.MaskZeroLayer(underlying=layer, masking_value=x.marker)
 
 
-def _presence(draft: Draft, padding: Padding) -> DraftTensor:
+def _presence(draft: Draft, padding: KerasMask) -> DraftTensor:
     """A sequence of one feature, which is 1 at the steps with data and 0 at the others."""
     if padding in draft.indicators:
         return draft.indicators[padding]
