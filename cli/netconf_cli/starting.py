@@ -22,7 +22,7 @@ class Transfer(NamedTuple):
 def starting_network(
     file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
 ) -> "Network":
-    """Whatever would stop training, or the saving of its result, is found before the work begins."""
+    """The network to train. Raises now for whatever would stop its training or its saving later."""
     from netconf.checks import untrainable
     from netconf_runtime import Network
     from netconf_runtime.archive.model import same_shapes

@@ -62,7 +62,7 @@ def inheritable(part: Layer | Vertex) -> set[str]:
 def _with_other_kinds(
     own: tuple[Regularization, ...] | None, defaults: tuple[Regularization, ...] | None
 ) -> tuple[Regularization, ...] | None:
-    """A layer with its own L1 still inherits L2, and so on. One with an empty list inherits nothing."""
+    """A layer's penalties, plus the default ones of other kinds. An empty list inherits nothing."""
     kinds = {type(penalty) for penalty in own or ()}
     return own and (*own, *(penalty for penalty in defaults or () if type(penalty) not in kinds))
 

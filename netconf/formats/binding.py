@@ -41,7 +41,7 @@ _BUILDER_WORDS = {"l1", "l2", "l1bias", "l2bias", "weightdecay", "learningrate",
 
 @dataclass
 class Binding:
-    """`data` is mended in place. `is_old` tolerates the stray keys that old releases wrote."""
+    """Turns JSON data into a configuration, mending `data` in place. `is_old` tolerates old releases' stray keys."""
 
     root: type[Configuration]
     data: dict[str, Any]

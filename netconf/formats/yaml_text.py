@@ -144,7 +144,7 @@ def _tagged(tag: str | None, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _remedy(text: str, offset: int) -> str:
-    """By what stands on the line at which the parser stopped, or on the one before."""
+    """Advice for a syntax error, chosen by the line at which the parser stopped and the one before."""
     nearby = "\n".join(text[:offset].rsplit("\n", 2)[-2:]) + text[offset:].partition("\n")[0]
     usual = "look here and on the line before: indent evenly, close quotes and brackets, put a space after `:`"
     return next((remedy for mark, remedy in _REMEDIES.items() if mark in nearby), usual)

@@ -104,5 +104,5 @@ def _unknown(node: JsonObject, key: str, names: list[str]) -> Exception:
 
 
 def _is_recent(node: JsonObject) -> bool:
-    """In a layer of beta4 or later an old key is a slip, or else a custom class's own."""
+    """Whether beta4 or later wrote the layer. An old key there is a mistake, or belongs to a custom class."""
     return "weightInitFn" in node.fields

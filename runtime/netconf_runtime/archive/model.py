@@ -163,7 +163,7 @@ def _network_entries(path: StrPath, archive: Archive, release: str | None) -> di
 
 
 def _dl4j_loads_state(config: Configuration, plan: Plan) -> bool:
-    """DL4J predicts with the other models, but fails to load one in which it finds the updater's state."""
+    """Whether DL4J can load this model's updater state. If not, a zip that holds the state fails to load."""
     return not (
         any(isinstance(block.updater, AdaBelief) for block in plan.blocks)
         or any(isinstance(part, Bidirectional) and isinstance(part.fwd, LastTimeStep) for _, part in config.walk())

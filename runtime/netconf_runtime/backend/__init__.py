@@ -33,7 +33,7 @@ class Device:
 
     @cached_property
     def tuned(self) -> Backend:
-        """Training always uses this one, so that a resumed run repeats an unbroken one to the last bit."""
+        """The fastest back end. Training always uses it, so that a resumed run repeats an unbroken one exactly."""
         if self.plain.name != "numpy":
             return self.plain
         backend: Backend = require_numba().CompiledBackend(self.plain.dtype)

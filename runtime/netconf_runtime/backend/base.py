@@ -54,7 +54,7 @@ class Backend:
 
     @property
     def sliding(self) -> Sliding:
-        """Not kept, since a cycle would hold a dropped back end's memory until the next garbage collection."""
+        """The operations on sliding windows. Made anew each time, as a reference cycle would delay freeing memory."""
         return Sliding(self)
 
     def clone(self) -> Self:

@@ -116,7 +116,7 @@ def require_equal_rows(features: int, labels: Side, what: str = "rows") -> None:
 
 
 def _require_equal_files(table: Table, features: Side, labels: Side) -> None:
-    """Where each file has its own file of labels, equal totals are not enough."""
+    """Where each file has its own file of labels, checks that the two have equally many rows."""
     if len(labels.rows_per_file) != len(features.rows_per_file):
         return
     for path, rows, label_rows in zip(table.files, features.rows_per_file, labels.rows_per_file, strict=False):

@@ -28,7 +28,7 @@ class _Axis(NamedTuple):
 
 
 def _open_axes(types: Types) -> list[_Axis]:
-    """Features come first, since merging ties them."""
+    """The axes of unknown length. Those of features come first, since merged inputs constrain each other's."""
     axes = [
         _Axis(index, place, place == (len(kind.extent) if kind.channels_last else 0))
         for index, kind in enumerate(types)

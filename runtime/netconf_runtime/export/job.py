@@ -97,7 +97,7 @@ def scales_features(scaling: Scaling, kind: InputType) -> bool:
 
 
 def _fitted_to(scaling: Scaling, kind: InputType) -> InputType:
-    """A normalizer tells the length of its axis, which may be open, as where inputs are merged."""
+    """The input type, with the length of the scaled axis taken from the normalizer if it was unknown."""
     shape = list(kind.shape)
     place = scaling.axis % (len(shape) + 1) - 1
     shape[place] = shape[place] or scaling.first.size

@@ -11,7 +11,7 @@ from netconf_runtime.export.job import Job, Probe
 
 
 def time_axis(kind: InputType) -> int:
-    """Of DL4J's arrays of sequences, or of rows of indices."""
+    """The axis of time in DL4J's arrays of sequences, or in rows of indices."""
     return 1 if kind.channels_last else -1
 
 
@@ -31,7 +31,7 @@ def pieces(job: Job, probe: Probe, cuts: Iterable[int]) -> Iterator[Probe]:
 
 
 def joined(job: Job, results: Sequence[Sequence[Array]]) -> list[Array]:
-    """An output that has no steps is that of the last piece."""
+    """Joins the outputs for the pieces of a stream. An output without steps is taken from the last piece."""
     outputs = []
     for name, parts in zip(job.plan.outputs, zip(*results, strict=True), strict=True):
         kind = job.plan.step(name).output_type

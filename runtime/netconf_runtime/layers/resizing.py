@@ -13,7 +13,7 @@ from netconf_runtime.layers.registry import implements
 
 
 def _resized(backend: Backend, mask: Mask, y: Array) -> Mask:
-    """Each example's region grows or shrinks by as much as the array did."""
+    """The mask for `y`: each example's unmasked region grows or shrinks by as much as the array did."""
     if mask is None:
         return None
     regions = [

@@ -9,7 +9,7 @@ from netconf_runtime.layers.objectives import label_width
 
 
 def target_of(site: Site, run: Run) -> Target | None:
-    """None in a pass that only predicts."""
+    """The labels of this output layer, or None in a pass that only predicts."""
     target = run.targets.get(site.name)
     if target is None and run.scoring and site.is_output:
         raise error("N404", f"{site.label} needs labels", help="give them after the features")

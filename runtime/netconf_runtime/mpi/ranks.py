@@ -33,7 +33,7 @@ class Ranks:
         return self._world.signal
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
-        """On every rank, as to register custom layers."""
+        """Calls a function on every rank, for example to register custom layers."""
         self._world.everywhere(Worker.call, functools.partial(function, *arguments))
 
     def read_data(

@@ -53,7 +53,7 @@ class World:
             results.append(outcome.result)
 
     def everywhere(self, task: Task[Arguments], *args: Arguments.args, **named: Arguments.kwargs) -> list[Any]:
-        """Each rank's result, in their order."""
+        """Runs a task on every rank, and gives the results in the order of the ranks."""
         with self.meanwhile(task, *args, **named) as results:
             results.append(task(self.worker, *args, **named))
         return results

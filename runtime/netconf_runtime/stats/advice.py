@@ -66,7 +66,7 @@ def _exploding_gradients(record: Record) -> Advice:
 
 
 def _zero_weights(record: Record) -> Advice:
-    """Zeros alone are harmless, as in an output layer, if a gradient reaches them."""
+    """Advice on weights that began as zeros and get no gradient. With one, as in an output layer, they learn."""
     for layer in _learners(record):
         columns = [array.column for array in layer.weights]
         if not record.arrays["magnitude"][0, columns].any() and not record.spread(layer, "gradient")[0]:

@@ -54,7 +54,7 @@ class StatsListener(Listener):
         self._process = psutil.Process()
 
     def read(self) -> Record | None:
-        """None until training has begun."""
+        """The statistics recorded so far, or None until training has begun."""
         return read(self.storage) if self._net else None
 
     def advice(self) -> list[Diagnostic]:

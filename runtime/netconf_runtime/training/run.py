@@ -106,7 +106,7 @@ class Run:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keeps other processes out. The system drops the lock of a killed process, so none goes stale."""
+        """Locks the folder against other processes. The system drops the lock of a killed process."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.folder / ".lock", blocking=False)

@@ -30,7 +30,7 @@ def cost(metric: str, net: Network, data: DataSet, score: float) -> float:
 
 
 def _loss(net: Network, data: DataSet) -> float:
-    """For each example. The score would add the penalties, and so favour whichever candidate has the weakest."""
+    """The mean loss per example. The score would add the penalties, and so favour the weakest of them."""
     total = 0.0
     batches = data.for_scoring().batches(data.comfortable_batch_size(), normalizer=net.normalizer)
     for x, y, feature_mask, label_mask in batches:

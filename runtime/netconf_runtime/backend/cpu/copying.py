@@ -63,7 +63,7 @@ def copy_matrix(source: Array, target: Array) -> None:
 
 
 def copy(part: int, parts: int, source: Array, target: Array) -> None:
-    """For stacks of matrices."""
+    """Copy this thread's part of a stack of matrices."""
     first, second, third, rows, _ = target.shape
     bands = (rows + _BAND - 1) // _BAND
     start, stop = share(part, parts, first * second * third * bands, 1)

@@ -113,7 +113,7 @@ class Lanes:
             call(self.builder, f"llvm.masked.store.{self.suffix}.p0", ir.VoidType(), value, pointer, INT32(1), mask)
 
     def prefetch(self, address: Value, to_write: bool = False) -> None:
-        """Any address will do."""
+        """Emit a hint to load this address into the cache. An invalid address is harmless."""
         call(self.builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(int(to_write)), INT32(2), INT32(1))
 
     def sums(self, vectors: list[Value]) -> Value:

@@ -88,7 +88,7 @@ def _last_step_vertex(m: Machine, node: vertices.LastTimeStepVertex, ctx: Contex
 
 @lowers(vertices.ReverseTimeSeriesVertex)
 def reversal(m: Machine, node: vertices.ReverseTimeSeriesVertex, ctx: Context, x: Value) -> Value:
-    """Without masks."""
+    """Reverses a sequence that has no mask."""
     m.require_whole(ctx.kind, "reverses its sequence")
     return m.reverse(x)
 

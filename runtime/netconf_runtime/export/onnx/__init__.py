@@ -64,7 +64,7 @@ def _graph(job: Job) -> onnx.GraphProto:
 
 
 def _unfixed(job: Job, kind: InputType) -> InputType:
-    """A stream comes in pieces of any length."""
+    """The input type, with the number of steps left open if the export streams."""
     return kind.with_extent([None]) if job.streaming and isinstance(kind, Recurrent) else kind
 
 

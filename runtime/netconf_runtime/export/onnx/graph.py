@@ -47,7 +47,7 @@ class Tensor:
         return self.op("Cast", to=_element_type(dtype), dtype=dtype)
 
     def length(self, axis: int) -> Tensor:
-        """As a vector of one number."""
+        """The length of an axis, as a vector of one number."""
         axis %= self.rank
         return self.op("Shape", start=axis, end=axis + 1, rank=1, dtype=INTEGER)
 
@@ -165,7 +165,7 @@ class OnnxGraph:
         return every, last
 
     def finished(self) -> GraphProto:
-        """Without what no output depends on."""
+        """The ONNX graph, without the nodes and constants that no output needs."""
         needed, nodes = {output.name for output in self.outputs}, []
         for node in reversed(self._nodes):
             if not needed.isdisjoint(node.output):

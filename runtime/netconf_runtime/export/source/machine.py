@@ -106,7 +106,7 @@ class LoopMachine(Machine):
         return y._replace(mask=x.mask)
 
     def _state(self, size: int) -> Allocation:
-        """Zero at the start of a sequence."""
+        """An array for recurrent state, which is zero at the start of a sequence."""
         if self.streaming:
             self.procedure.states.append(Allocation("state", size, f"state{len(self.procedure.states)}"))
             return self.procedure.states[-1]
@@ -266,7 +266,7 @@ def _masked(x: Buffer) -> dict[str, Allocation]:
 
 
 def _fixed(lengths: Sequence[int | None]) -> list[int]:
-    """A length is open here only after a step that was refused, when no code will be written."""
+    """The lengths, with 1 for an unknown one. That occurs only after a refused step, when no code is written."""
     return [length or 1 for length in lengths]
 
 

@@ -36,5 +36,5 @@ def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
 
 
 def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """The name, with an apostrophe in front if a spreadsheet might run it as a formula."""
     return name if name[0].isalnum() or name[0] == "_" else f"'{name}"

@@ -17,7 +17,7 @@ def own_activation(function: Activation) -> str:
 
 
 def further_activation(sketch: Sketch, function: Activation, x: KerasLayer) -> KerasLayer:
-    """What `own_activation` leaves to be done."""
+    """Adds a layer for the activation, unless the layer before could apply it by `own_activation`."""
     return activate(sketch, function, x) if own_activation(function) == "linear" else x
 
 

@@ -90,7 +90,7 @@ def _require_plain_transposition(layer: Any, output_padding: Any) -> None:
 
 
 def spatial(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    """Pooling, padding, cropping and repeating."""
+    """Imports a layer that pools, pads, crops or repeats."""
     if call.config.get("interpolation", "nearest") != "nearest":
         raise Unsupported("interpolates, where DL4J only repeats", 'use `interpolation="nearest"`')
     if draft.model.backend == "theano":

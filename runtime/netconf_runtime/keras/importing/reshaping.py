@@ -14,7 +14,7 @@ from netconf_runtime.unsupported import Unsupported
 
 
 def kind_of(draft: Draft, shape: Sequence[Length]) -> InputType:
-    """For the shape of one example in Keras."""
+    """DL4J's input type for the shape of one example in Keras."""
     if len(shape) not in KINDS:
         raise Unsupported(f"has examples of {len(shape)} axes, where DL4J takes 1 to {len(KINDS)}")
     kind = KINDS[len(shape)]()

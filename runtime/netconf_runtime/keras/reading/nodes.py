@@ -9,7 +9,7 @@ from netconf_runtime.keras.reading.recognition import is_operation
 
 
 class Use(NamedTuple):
-    """Which of a layer's calls."""
+    """One call of a Keras layer, by the layer's name and the call's number."""
 
     layer: str
     number: int
