@@ -139,9 +139,8 @@ class CupyBackend(Backend):
     def _copy(self, target: Array, source: Any, fill: float, axes: Sequence[object], live: Array | None) -> None:
         each = _per_thread(target.size)
         function = kernel("copy", self.dtype, RANK=len(axes), PER_THREAD=each)
-        self.launch(
-            function, Grid.of(target.size, each), target, source, fill, target.size, axes, live, writes=[target]
-        )
+        arguments = target, source, fill, target.size, axes, live
+        self.launch(function, Grid.of(target.size, each), *arguments, writes=[target])
 
     def total(self, arrays: Sequence[Array]) -> Array:
         if not all(x.dtype == self.dtype and x.flags.c_contiguous and x.size <= _MOST_FOR_ONE_BLOCK for x in arrays):
@@ -199,24 +198,16 @@ class CupyBackend(Backend):
         if shares > 1:
             memory = cupy.empty((len(outputs), shares, columns), np.float64), cupy.zeros(tiles, np.uint32)
         arguments = kernels.arguments_struct(program, [*inputs, *map(as_rows, outputs)]), rows, columns, lanes, *memory
-        self.launch(
-            kernel("totals", self.dtype, program), Grid(tiles * shares, lanes * lines), *arguments, writes=outputs
-        )
+        grid = Grid(tiles * shares, lanes * lines)
+        self.launch(kernel("totals", self.dtype, program), grid, *arguments, writes=outputs)
 
     def norms(self, vector: Array, bounds: NDArray[np.int64]) -> Array:
         out: Array = cupy.empty((len(bounds), 2), np.float64)
         if len(bounds):
             pieces = self._pieces(bounds.tobytes())
             memory = cupy.empty((len(pieces), 2), np.float64), cupy.zeros(len(bounds), np.uint32)
-            self.launch(
-                kernel("vectors.norms", self.dtype),
-                Grid(len(pieces)),
-                self.contiguous(vector),
-                pieces,
-                out,
-                *memory,
-                writes=[out],
-            )
+            arguments = self.contiguous(vector), pieces, out, *memory
+            self.launch(kernel("vectors.norms", self.dtype), Grid(len(pieces)), *arguments, writes=[out])
         return out
 
     def uniform(self, key: Scalars, positions: Array) -> Array:
@@ -265,18 +256,17 @@ class CupyBackend(Backend):
             self.assign(mailbox, -math.inf)
         function = kernel("scan", self.dtype, program, **sizes._asdict(), **wiring._asdict())
         function.max_dynamic_shared_size_bytes = grid.shared_bytes
-        arguments = kernels.arguments_struct(program, [*inputs, *outputs])
+        operands = kernels.arguments_struct(program, [*inputs, *outputs])
+        arguments = operands, matrix, kernels.strides_of(matrix)[0], mailbox, steps, examples
         # Two kernels whose blocks wait for each other could each take half of the device, and so must not overlap.
         writes = [*outputs, targets, *([] if mailbox is None else [mailbox, self._whole_device])]
-        self.launch(
-            function, grid, arguments, matrix, kernels.strides_of(matrix)[0], mailbox, steps, examples, writes=writes
-        )
+        self.launch(function, grid, *arguments, writes=writes)
 
     def launch(self, function: Any, grid: Grid, *arguments: Any, writes: Sequence[Array]) -> None:
+        """Queue a kernel. `writes` tells a graph which later calls must wait for it."""
         if grid.blocks:
-            self.perform(
-                _launch, function, grid, tuple(map(kernels.packed, arguments)), self._footprint(arguments, writes)
-            )
+            packed = tuple(map(kernels.packed, arguments))
+            self.perform(_launch, function, grid, packed, self._footprint(arguments, writes))
 
     def _footprint(self, arguments: Sequence[Any], writes: Sequence[Array]) -> Footprint | None:
         if self.calls is None:
