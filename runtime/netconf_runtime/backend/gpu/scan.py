@@ -94,10 +94,10 @@ def arrangement(
     most_slices = min(processors, units) if device["CooperativeLaunch"] else 1
     for width in sorted({_divided(units, slices) for slices in range(1, most_slices + 1)}):
         tiles = _tiles(depth, columns // units * width, _REGISTERS * 4 // itemsize - inputs, itemsize)
-        slices, tile = _divided(units, width), min(tiles, default=None)
-        for taken in range(1, min(_MOST_EXAMPLES, _MOST_THREADS // width, examples) + 1) if tile else ():
-            assert tile
-            time, own, splits, reach, groups = tile
+        if (tile := min(tiles, default=None)) is None:
+            continue
+        slices, (time, own, splits, reach, groups) = _divided(units, width), tile
+        for taken in range(1, min(_MOST_EXAMPLES, _MOST_THREADS // width, examples) + 1):
             threads = _divided(max(groups * splits, taken * width), WARP) * WARP
             stride = threads + (groups - threads) % WARP
             shared_bytes = taken * (splits * reach + own * stride) * itemsize
