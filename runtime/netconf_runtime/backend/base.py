@@ -102,14 +102,17 @@ class Backend:
 
     def numbers(self, function: Callable[[], Sequence[float]]) -> Array:
         """A float64 vector that the host works out without reading any array, and works out anew for a replay."""
-        return self.derive(lambda: np.array(function(), np.float64))
+        out = np.array(function(), np.float64)
+        if self.calls is not None:
+            self.calls.append((_rewrite, (out, function)))
+        return out
 
     def verify(self, check: Callable[..., object], *operands: Any) -> None:
         """Call a function that reads arrays on the host, and may raise. A replay may put it off until its end."""
         self.perform(check, *operands)
 
     def screen(self, vectors: Sequence[Array], halted: Array, flags: Array, reports: list[Array]) -> None:
-        """Check three float64 vectors. A value that is not finite sets `halted`, which is then copied to `flags`.
+        """Check three float64 vectors. A value that is not finite sets `halted`, which then sets all `flags`.
 
         It adds their values to `reports`, as one host vector that can be read after `wait`.
         """
@@ -290,7 +293,7 @@ class Backend:
             output[...] = result
 
 
-def _rewrite(out: Array, function: Callable[..., Array], *operands: Any) -> None:
+def _rewrite(out: Array, function: Callable[..., ArrayLike], *operands: Any) -> None:
     out[...] = function(*operands)
 
 
@@ -300,7 +303,8 @@ def _copy_argument(copy: Array, arguments: Sequence[Any], index: int) -> None:
 
 def _screen(vectors: Sequence[Array], halted: Array, flags: Array, reports: list[Array]) -> None:
     reports.append(np.concatenate(vectors))
-    flags[...] = halted[0] = halted[0] or not all(map(math.isfinite, reports[-1].tolist()))
+    if halted[0] or not all(map(math.isfinite, reports[-1].tolist())):
+        flags[...] = halted[0] = 1
 
 
 def _total(arrays: Sequence[Array], out: Array) -> None:

@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -69,7 +69,7 @@ class Engine:
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
         self.observers: list[Observer] = []
         self.peers: Peers | None = None
-        self._locks: dict[int, threading.RLock] = {}
+        self._locks = defaultdict[int, threading.RLock](threading.RLock)
         self._penalties = Penalties([param for param in plan.params if param.trained], self.values)
 
     @cached_property
@@ -84,7 +84,7 @@ class Engine:
     @property
     def _writing(self) -> threading.RLock:
         """Held while the one gradient vector is in use. A forked child has its own, as the holder is not with it."""
-        return self._locks.setdefault(os.getpid(), threading.RLock())
+        return self._locks[os.getpid()]
 
     def set_epoch(self, count: int) -> None:
         if count > self.epoch:

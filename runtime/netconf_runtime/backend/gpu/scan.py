@@ -19,9 +19,8 @@ _REGISTERS = 200  # for a thread's weights and inputs, of the 255 that it can ha
 _PACKET_BYTES = 16
 
 # Times are in the cycles of a multiprocessor, which starts an instruction for four warps in each.
-# They were fitted on an H200, and bear on speed alone.
-_CELL_TIME, _MAIL_TIME, _LIBRARY_TIME = 400, 600, 11_000
-_STALLING = 1.7  # how much longer a product takes than its instructions
+# They are estimates, and bear on speed alone.
+_CELL_TIME, _MAIL_TIME, _LIBRARY_TIME = 600, 1500, 11_000
 _MAIL_BYTES, _LIBRARY_MULTIPLICATIONS = 24, 80  # in a cycle
 
 
@@ -103,7 +102,7 @@ def arrangement(
             shared_bytes = taken * (splits * reach + own * stride) * itemsize
             teams = min(processors // slices, _divided(examples, taken))
             mail = (slices > 1) * (_MAIL_TIME + taken * depth * itemsize / _MAIL_BYTES)
-            total = _divided(examples, teams * taken) * (_CELL_TIME + taken * time * _STALLING + mail)
+            total = _divided(examples, teams * taken) * (_CELL_TIME + taken * time + mail)
             if total < least and shared_bytes <= device["MaxSharedMemoryPerBlockOptin"]:
                 sizes = Sizes(units, columns // units, depth, width, slices, taken, threads, own, splits, reach, stride)
                 best, least = (sizes, Grid(teams * slices, threads, shared_bytes)), total
