@@ -50,6 +50,9 @@ class Executor:
         self.stages = list(_stages(plan, backend, values, gradient))
         self._learning = {stage.step.name for stage in self.stages if stage.learns}
 
+    def can_replay(self, training: bool) -> bool:
+        return all(stage.node.can_replay(training) for stage in self.stages)
+
     def passes(self, inputs: Sequence[Signal], states: States, run: Run) -> Iterator[tuple[Stage, Pass]]:
         """Each step's forward pass in turn. What the caller does not keep is freed as soon as it has been used."""
         given = zip(self.plan.inputs, inputs, strict=True)

@@ -55,7 +55,7 @@ class Replayer:
     """Passes through a network, replayed where its layers allow that and it pays."""
 
     def __init__(self, executor: Executor, training: bool) -> None:
-        self.is_allowed = all(stage.node.can_replay(training) for stage in executor.stages)
+        self.is_allowed = executor.can_replay(training)
         self._most_copied = _MOST_COPIED * len(executor.stages)
         plan = executor.plan
         width = sum(step.output_type.features or 1 for step in plan.steps)

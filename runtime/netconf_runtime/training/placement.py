@@ -25,7 +25,7 @@ def on_fastest_backend(net: Network, data: DataSet, batch_size: int) -> Network:
     The number of epochs has no say, so that a resumed run takes the same back end, and repeats an unbroken one.
     """
     # Most cards are slow in float64, and a layer that cannot be replayed may be written for NumPy alone.
-    if net.dtype != "float32" or not all(stage.node.can_replay(True) for stage in net.engine.executor.stages):
+    if net.dtype != "float32" or not net.engine.executor.can_replay(training=True):
         return net
     examples = data.rows.between(0, batch_size)
     features = listed(data.batch(examples[:1], among=examples).x, len(net.plan.inputs))

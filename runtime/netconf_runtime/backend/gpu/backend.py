@@ -16,7 +16,7 @@ from netconf_runtime.backend.gpu.graphs import Arena, Graph
 from netconf_runtime.backend.gpu.kernels import Grid, kernel
 from netconf_runtime.backend.gpu.lanes import Footprint, byte_range
 from netconf_runtime.backend.gpu.sliding import CupySliding
-from netconf_runtime.backend.gpu.source import BLOCK, MOST_THREADS, PER_THREAD, WARP, reduces
+from netconf_runtime.backend.gpu.source import BLOCK, MOST_THREADS, PACK_BYTES, PER_THREAD, WARP, reduces
 from netconf_runtime.formulas.program import Formula, Program
 
 _LONG_ROW = 2048  # gets a block, where a program sums along it
@@ -252,7 +252,8 @@ class CupyBackend(Backend):
             return
         (sizes, grid), matrix, mailbox = chosen, self.with_rows(matrix), None
         if sizes.SLICES > 1:
-            mailbox = self.empty((steps - 1, examples, len(matrix) + -len(matrix) % (16 // self.dtype.itemsize)))
+            padding = -len(matrix) % (PACK_BYTES // self.dtype.itemsize)
+            mailbox = self.empty((steps - 1, examples, len(matrix) + padding))
             self.assign(mailbox, -math.inf)
         function = kernel("scan", self.dtype, program, **sizes._asdict(), **wiring._asdict())
         function.max_dynamic_shared_size_bytes = grid.shared_bytes

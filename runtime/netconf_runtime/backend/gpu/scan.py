@@ -12,11 +12,10 @@ import cupy
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.gpu.kernels import Grid, strides_of
-from netconf_runtime.backend.gpu.source import WARP
+from netconf_runtime.backend.gpu.source import PACK_BYTES, WARP
 
 _MOST_THREADS, _MOST_EXAMPLES = 256, 16
 _REGISTERS = 200  # for a thread's weights and inputs, of the 255 that it can have
-_PACKET_BYTES = 16
 
 # Times are in the cycles of a multiprocessor, which starts an instruction for four warps in each.
 # They are estimates, and bear on speed alone.
@@ -111,7 +110,7 @@ def arrangement(
 
 def _tiles(depth: int, columns: int, most_weights: int, itemsize: int) -> Iterator[tuple[int, int, int, int, int]]:
     """The ways for a block's threads to hold a matrix, each with its time for one example first."""
-    packed = _PACKET_BYTES // itemsize
+    packed = PACK_BYTES // itemsize
     for own in range(1, 9):
         groups = _divided(columns, own)
         for splits in range(1, _MOST_THREADS // groups + 1):

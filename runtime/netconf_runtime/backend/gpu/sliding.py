@@ -10,12 +10,11 @@ import numpy as np
 
 from netconf_runtime.backend.base import Array, Backend, as_rows
 from netconf_runtime.backend.gpu.kernels import Grid, kernel
-from netconf_runtime.backend.gpu.source import PER_THREAD
+from netconf_runtime.backend.gpu.source import PACK_BYTES, PER_THREAD
 from netconf_runtime.backend.windows import Sliding, Windows
 
 _PATCH_ELEMENTS = 1 << 26  # how much of the windows is copied out at a time
 
-_PACK_BYTES = 16  # the most that a thread loads at once
 
 _structs: weakref.WeakKeyDictionary[Windows, dict[int, list[Any]]] = weakref.WeakKeyDictionary()
 
@@ -108,7 +107,7 @@ class CupySliding(Sliding):
         backend, channels = self._backend, written.shape[-1]
         operands: list[Any] = [backend.contiguous(each) if backend.holds(each) else each for each in arguments]
         addresses = [each.data.ptr for each in operands if backend.holds(each) and each.ndim > 2]  # not the weights'
-        width = math.gcd(_PACK_BYTES, channels * written.itemsize, *addresses) // written.itemsize
+        width = math.gcd(PACK_BYTES, channels * written.itemsize, *addresses) // written.itemsize
         function = kernel(f"windows.{name}", backend.dtype, WIDTH=width, OVERLAP=int(windows.overlap))
         grid = Grid.of(written.size // width, PER_THREAD if name == "gather_patches" else 1)
         self._launch(function, grid, _struct(windows, channels // width), *operands, writes=[written])

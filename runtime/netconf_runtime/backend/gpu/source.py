@@ -12,6 +12,7 @@ from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Program
 
 WARP, BLOCK, MOST_THREADS = 32, 256, 512
+PACK_BYTES = 16  # the most that a thread loads at once
 PER_THREAD = 4
 """The elements that a thread takes in most kernels."""
 
