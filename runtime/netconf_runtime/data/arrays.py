@@ -8,11 +8,11 @@ import numpy as np
 
 from netconf.diagnostics import Location, error, option
 from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
-from netconf_runtime.data.cells import listed
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.encoding import numbered
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.sources import Arrays, AtLastStep, DataSource, Records
 from netconf_runtime.data.storage import DiskArray, Store, spans
 

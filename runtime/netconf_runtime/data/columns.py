@@ -9,13 +9,13 @@ from typing import Any
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
 from netconf_runtime.archive.metadata import Column, Metadata
-from netconf_runtime.data.cells import category, holds_names, listed
 from netconf_runtime.data.encoding import Field, look_alikes, numbered
 from netconf_runtime.data.options import Columns, DataOptions
 from netconf_runtime.data.ports import Port
+from netconf_runtime.data.readers.cells import category, holds_names, listed
+from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.sources import Records
 from netconf_runtime.data.storage import Array, Store
-from netconf_runtime.data.table import Table
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.archive.metadata import Metadata
-from netconf_runtime.data.files import reading
+from netconf_runtime.data.readers.files import reading
 from netconf_runtime.data.sources import Arrays, DataSource, ExampleBlock, Held, Sequences
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.normalizers import Normalizer

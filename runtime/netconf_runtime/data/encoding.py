@@ -9,9 +9,9 @@ import numpy as np
 
 from netconf.diagnostics import NetconfError, error, option
 from netconf_runtime.archive.metadata import Column
-from netconf_runtime.data.cells import category, fold, is_missing, listed, looks_numeric, natural, to_number
+from netconf_runtime.data.readers.cells import category, fold, is_missing, listed, looks_numeric, natural, to_number
+from netconf_runtime.data.readers.table import DOUBLE, FLOAT, TEXT, Chunk, Table
 from netconf_runtime.data.storage import Array, Store, collect
-from netconf_runtime.data.table import DOUBLE, FLOAT, TEXT, Chunk, Table
 
 NO_VALUE = frozenset({"", "?"})  # `NA` and `null` may well be the names of categories
 

@@ -11,14 +11,14 @@ import numpy as np
 
 from netconf.diagnostics import Location, error, option
 from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
-from netconf_runtime.data.array_files import load_idx
 from netconf_runtime.data.arrays import class_numbers
-from netconf_runtime.data.cells import listed
 from netconf_runtime.data.columns import share_out
 from netconf_runtime.data.dataset import DataSet, Rows
-from netconf_runtime.data.files import short_names
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.readers.array_files import load_idx
+from netconf_runtime.data.readers.cells import listed
+from netconf_runtime.data.readers.files import short_names
 from netconf_runtime.data.sources import Arrays, AtLastStep, DataSource
 from netconf_runtime.data.storage import STREAM_ABOVE, Array, Deferred, DiskArray, Store, collect
 from netconf_runtime.extras import installation

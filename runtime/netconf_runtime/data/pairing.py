@@ -7,10 +7,10 @@ from contextlib import closing
 import numpy as np
 
 from netconf.diagnostics import error, option
-from netconf_runtime.data.cells import category, fold, listed
 from netconf_runtime.data.columns import Side
+from netconf_runtime.data.readers.cells import category, fold, listed
+from netconf_runtime.data.readers.table import TEXT, Table
 from netconf_runtime.data.storage import spans
-from netconf_runtime.data.table import TEXT, Table
 
 
 def refuse_leaks(features: Side, labels: Side) -> None:

@@ -14,18 +14,18 @@ from netconf.files import StrPath
 from netconf.formats.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
 from netconf_runtime.archive.metadata import Column, Metadata
 from netconf_runtime.data import arrays, images
-from netconf_runtime.data.array_files import is_idx, load_idx, load_npy, load_npz
-from netconf_runtime.data.cells import category, is_numeric, listed
 from netconf_runtime.data.columns import adopt_names, port_width, share_out
 from netconf_runtime.data.dataset import DataSet
-from netconf_runtime.data.files import TABLE_SUFFIXES, find_files, pair_by_name
 from netconf_runtime.data.options import DataOptions
-from netconf_runtime.data.parts import Typed
 from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.readers.array_files import is_idx, load_idx, load_npy, load_npz
+from netconf_runtime.data.readers.cells import category, is_numeric, listed
+from netconf_runtime.data.readers.files import TABLE_SUFFIXES, find_files, pair_by_name
+from netconf_runtime.data.readers.parts import Typed
+from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.rows import read_rows
 from netconf_runtime.data.sequences import read_sequences
 from netconf_runtime.data.storage import STREAM_ABOVE, Store
-from netconf_runtime.data.table import Table
 from netconf_runtime.data.tabular import TableReader, read_table
 from netconf_runtime.data.text import read_text
 from netconf_runtime.data.windows import read_windows

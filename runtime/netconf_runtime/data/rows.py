@@ -9,14 +9,14 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
 from netconf_runtime.archive.metadata import Column
-from netconf_runtime.data.cells import holds_names, is_missing, listed, to_number
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pairing import require_in_step
-from netconf_runtime.data.parts import Part, TableRow
+from netconf_runtime.data.readers.cells import holds_names, is_missing, listed, to_number
+from netconf_runtime.data.readers.parts import Part, TableRow
+from netconf_runtime.data.readers.table import TEXT, Chunk, Table
 from netconf_runtime.data.sequences import Segments, assemble
 from netconf_runtime.data.storage import Array, collect
-from netconf_runtime.data.table import TEXT, Chunk, Table
 from netconf_runtime.data.tabular import TableReader, require_equal_rows
 
 LAST = "-1"  # the name of the last cell of each row, in a table without a header

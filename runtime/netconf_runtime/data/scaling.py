@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, error, option
-from netconf_runtime.data.cells import listed
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.sources import DataSource
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind, Normalizer, Scaling, Statistics

@@ -8,16 +8,16 @@ import numpy as np
 
 from netconf.diagnostics import Location, error, option
 from netconf_runtime.archive.metadata import Column
-from netconf_runtime.data.cells import category, listed
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.encoding import Field, encode
-from netconf_runtime.data.files import short_names, stem
 from netconf_runtime.data.pairing import require_in_step
 from netconf_runtime.data.ports import Port
+from netconf_runtime.data.readers.cells import category, listed
+from netconf_runtime.data.readers.files import short_names, stem
+from netconf_runtime.data.readers.table import MOMENT, Table
 from netconf_runtime.data.sources import DataSource, Records, Sequences
 from netconf_runtime.data.storage import Array, collect, spans
-from netconf_runtime.data.table import MOMENT, Table
 from netconf_runtime.data.tabular import LayoutKind, TableReader, require_equal_rows
 
 

@@ -12,8 +12,8 @@ from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.encoding import Field, encode
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.sources import DataSource, Records, Reshaped
-from netconf_runtime.data.table import Table
 
 LayoutKind = Literal["table", "files", "rows", "groups", "windows"]
 

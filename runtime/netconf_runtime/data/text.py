@@ -9,12 +9,12 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, error
 from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
-from netconf_runtime.data.cells import listed
 from netconf_runtime.data.columns import input_remedy
 from netconf_runtime.data.dataset import DataSet, Rows
-from netconf_runtime.data.dialect import open_text
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.readers.cells import listed
+from netconf_runtime.data.readers.dialect import open_text
 from netconf_runtime.data.sources import Records, Sequences
 from netconf_runtime.data.storage import PIECE_BYTES, Array, Store, collect
 

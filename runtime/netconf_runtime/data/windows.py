@@ -8,9 +8,9 @@ import numpy as np
 from netconf.diagnostics import error, option
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port
+from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.sequences import reordered, row_order
 from netconf_runtime.data.sources import Counting, DataSource, Records, Reshaped, Sequences
-from netconf_runtime.data.table import Table
 from netconf_runtime.data.tabular import TableReader
 
 

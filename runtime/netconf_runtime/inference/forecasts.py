@@ -4,8 +4,8 @@ import numpy as np
 
 from netconf.diagnostics import error, option
 from netconf_runtime.data import DataSet
-from netconf_runtime.data.cells import listed
 from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.storage import Array
 from netconf_runtime.network import Network
 

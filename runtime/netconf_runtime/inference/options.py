@@ -6,7 +6,7 @@ from dataclasses import replace
 from netconf.diagnostics import error, option
 from netconf_runtime.archive import Column
 from netconf_runtime.data import DataSet
-from netconf_runtime.data.cells import category, listed
+from netconf_runtime.data.readers.cells import category, listed
 from netconf_runtime.inference.outputs import Meaning, meanings
 from netconf_runtime.network import Network
 

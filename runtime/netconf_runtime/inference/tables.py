@@ -8,8 +8,8 @@ import numpy as np
 
 from netconf.diagnostics import error, option
 from netconf_runtime.data import DataSet
-from netconf_runtime.data.cells import to_number
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.readers.cells import to_number
 from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.data.sources import last_steps
 from netconf_runtime.data.storage import Array

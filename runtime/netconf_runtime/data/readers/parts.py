@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from netconf.diagnostics import Location, error
-from netconf_runtime.data.cells import clean
-from netconf_runtime.data.dialect import SAMPLE_ROWS
+from netconf_runtime.data.readers.cells import clean
+from netconf_runtime.data.readers.dialect import SAMPLE_ROWS
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from netconf.diagnostics import Location, error, option
 from netconf.files import StrPath
-from netconf_runtime.data.cells import listed, natural
+from netconf_runtime.data.readers.cells import listed, natural
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".parquet", ".csv.gz", ".tsv.gz")
 

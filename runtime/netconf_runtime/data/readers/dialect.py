@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import TextIO
 
 from netconf.diagnostics import Location, error, wording
-from netconf_runtime.data.cells import clean, fold, is_missing, is_numeric, looks_numeric
-from netconf_runtime.data.files import reading
+from netconf_runtime.data.readers.cells import clean, fold, is_missing, is_numeric, looks_numeric
+from netconf_runtime.data.readers.files import reading
 
 BLANKS = " "  # as a separator, any run of spaces and tabs
 SEPARATORS = ("\t", ";", "|", ",")  # where two fit, the rarer in ordinary text wins

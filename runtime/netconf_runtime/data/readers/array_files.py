@@ -18,9 +18,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from netconf.diagnostics import Location, NetconfError, error
-from netconf_runtime.data.cells import listed
-from netconf_runtime.data.files import reading
 from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.readers.cells import listed
+from netconf_runtime.data.readers.files import reading
 from netconf_runtime.data.storage import STREAM_ABOVE, DiskArray, Store, collect, spans
 
 ROLES = ("features", "labels", "feature_mask", "label_mask")

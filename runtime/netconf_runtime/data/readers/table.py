@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self
 
 from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.diagnostics.spelling import nearest
-from netconf_runtime.data.cells import fold, listed
-from netconf_runtime.data.dialect import BLANKS, Dialect, sniff
-from netconf_runtime.data.files import TABLE_SUFFIXES, read_bytes
 from netconf_runtime.data.options import Columns, DataOptions
-from netconf_runtime.data.parts import Part, TableRow, Typed, database
+from netconf_runtime.data.readers.cells import fold, listed
+from netconf_runtime.data.readers.dialect import BLANKS, Dialect, sniff
+from netconf_runtime.data.readers.files import TABLE_SUFFIXES, read_bytes
+from netconf_runtime.data.readers.parts import Part, TableRow, Typed, database
+from netconf_runtime.data.readers.text_tables import TextFiles
 from netconf_runtime.data.storage import PIECE_BYTES, Array
-from netconf_runtime.data.text_tables import TextFiles
 
 # How a column is parsed, as SQL. What cannot be parsed becomes NaN.
 TEXT = "coalesce({cell}::varchar, '')"

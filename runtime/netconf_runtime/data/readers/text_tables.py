@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from netconf.diagnostics import Location, error
-from netconf_runtime.data.cells import clean, fold
-from netconf_runtime.data.dialect import BLANKS, LONGEST_LINE, Dialect, open_text, split_lines
-from netconf_runtime.data.files import read_bytes, reading
-from netconf_runtime.data.parts import Part, TableRow, path_list
+from netconf_runtime.data.readers.cells import clean, fold
+from netconf_runtime.data.readers.dialect import BLANKS, LONGEST_LINE, Dialect, open_text, split_lines
+from netconf_runtime.data.readers.files import read_bytes, reading
+from netconf_runtime.data.readers.parts import Part, TableRow, path_list
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
