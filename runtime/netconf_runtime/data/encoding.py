@@ -10,7 +10,7 @@ import numpy as np
 from netconf.diagnostics import NetconfError, error, option
 from netconf_runtime.archive.metadata import Column
 from netconf_runtime.data.readers.cells import category, fold, is_missing, listed, looks_numeric, natural, to_number
-from netconf_runtime.data.readers.table import DOUBLE, FLOAT, TEXT, Chunk, Table
+from netconf_runtime.data.readers.table import NUMBER, TEXT, Chunk, Table
 from netconf_runtime.data.storage import Array, Store, collect
 
 NO_VALUE = frozenset({"", "?"})  # `NA` and `null` may well be the names of categories
@@ -46,9 +46,8 @@ def numbered(count: int) -> tuple[str, ...]:
 
 
 def encode(table: Table, fields: Sequence[Field], dtype: Any) -> Encoded:
-    number = DOUBLE if dtype == np.float64 else FLOAT
     rows_per_file = np.zeros(max(len(table.files), 1), np.intp)
-    with table.parsed([(field.index, TEXT if field.is_text else number) for field in fields]) as chunks:
+    with table.parsed([(field.index, TEXT if field.is_text else NUMBER) for field in fields]) as chunks:
         spellings = _spellings(fields, chunks())
         fields = [_learned(field, spellings[place]) if field.learn else field for place, field in enumerate(fields)]
         codes = {place: _codes(fields[place].column.categories or (), found) for place, found in spellings.items()}
@@ -57,9 +56,10 @@ def encode(table: Table, fields: Sequence[Field], dtype: Any) -> Encoded:
             for chunk in chunks():
                 piece = np.empty((len(fields), len(chunk.files)), dtype)
                 for place, cells in enumerate(chunk.columns):
-                    piece[place] = (
-                        np.fromiter(map(codes[place].get, cells.tolist()), dtype) if place in codes else cells
-                    )
+                    with np.errstate(over="ignore"):
+                        piece[place] = (
+                            np.fromiter(map(codes[place].get, cells.tolist()), dtype) if place in codes else cells
+                        )
                 _check(table, fields, piece, int(rows_per_file.sum()))
                 rows_per_file[:] += np.bincount(chunk.files, minlength=len(rows_per_file))
                 yield np.ascontiguousarray(piece.T)

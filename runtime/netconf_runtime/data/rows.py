@@ -12,7 +12,7 @@ from netconf_runtime.archive.metadata import Column
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pairing import require_in_step
-from netconf_runtime.data.readers.cells import holds_names, is_missing, listed, to_number
+from netconf_runtime.data.readers.cells import as_number, holds_names, is_missing, listed
 from netconf_runtime.data.readers.parts import Part, TableRow
 from netconf_runtime.data.readers.table import TEXT, Chunk, Table
 from netconf_runtime.data.sequences import Segments, assemble
@@ -52,8 +52,9 @@ class RaggedTable(Table):
         decimal_comma = self.parts[0].decimal_comma
         if not decimal_comma:
             with suppress(ValueError):
-                return np.array(cells, np.float64)
-        return np.array([to_number(cell, decimal_comma) for cell in cells])
+                if np.isfinite(values := np.array(cells, np.float64)).all():
+                    return values
+        return np.array([as_number(cell, decimal_comma) for cell in cells])
 
 
 def _trimmed(cells: Sequence[str]) -> Sequence[str]:

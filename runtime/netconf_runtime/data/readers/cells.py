@@ -4,6 +4,10 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
+
+import numpy as np
 
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"})
 
@@ -46,6 +50,40 @@ def to_number(cell: str, decimal_comma: bool = False) -> float:
         return float(cell.replace(".", "!").replace(",", ".") if decimal_comma else cell)
     except ValueError:
         return math.nan
+
+
+def as_number(cell: str, decimal_comma: bool = False) -> float:
+    """NaN for a missing cell, and +inf for any other that is no finite number."""
+    if is_missing(cell):
+        return math.nan
+    return value if math.isfinite(value := to_number(cell, decimal_comma)) else math.inf
+
+
+def as_text(value: object) -> str:
+    """A value as a cell of a text table: '' if it is missing, `true`, `3` for 3.0, and dates in ISO's form."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    # pandas' NA is told by its name, since pandas need not be installed.
+    if value is None or type(value).__name__ == "NAType":
+        return ""
+    if isinstance(value, float | np.floating | Decimal):
+        number = float(str(value))  # the shortest digits, so that a float32's 0.1 is 0.1
+        return (
+            ""
+            if math.isnan(number)
+            else str(int(number))
+            if number.is_integer() and abs(number) < 1e16
+            else str(number)
+        )
+    if isinstance(value, np.datetime64):
+        return as_text(value.astype("datetime64[us]").item())
+    if isinstance(value, datetime):
+        if value != value:  # pandas' NaT
+            return ""
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    return str(value)
 
 
 def category(cell: str) -> str:

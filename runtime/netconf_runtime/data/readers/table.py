@@ -7,20 +7,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.diagnostics.spelling import nearest
 from netconf_runtime.data.options import Columns, DataOptions
-from netconf_runtime.data.readers.cells import fold, listed
+from netconf_runtime.data.readers.cells import MISSING, fold, listed
 from netconf_runtime.data.readers.dialect import BLANKS, Dialect, sniff
 from netconf_runtime.data.readers.files import TABLE_SUFFIXES, read_bytes
 from netconf_runtime.data.readers.parts import Part, TableRow, Typed, database
 from netconf_runtime.data.readers.text_tables import TextFiles
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 
-# How a column is parsed, as SQL. What cannot be parsed becomes NaN.
+# How a column is parsed, as SQL. A NUMBER is NaN where the cell is missing, and +inf where it is no finite number.
 TEXT = "coalesce({cell}::varchar, '')"
-FLOAT = "coalesce(try_cast({number} as float), 'nan')"
-DOUBLE = "coalesce(try_cast({number} as double), 'nan')"
+NUMBER = f"""coalesce(try_cast({{number}} as double), case
+    when lower(trim({TEXT}, ' \t\r\n\xa0')) in {tuple(sorted(MISSING))} then 'nan'::double else 'inf' end)"""
 MOMENT = "coalesce(try_cast({number} as double), epoch(try_cast({cell}::varchar as timestamp)), 'nan')"
 
 _NUMBER_FIRST = re.compile(rb"\s*[-+]?\.?\d")
@@ -143,7 +145,7 @@ class Table:
                 first_file += len(part.paths)
 
             def from_disk() -> Iterator[dict[str, Array]]:
-                step = max(PIECE_BYTES // (4 * len(columns) + 32), 2048)
+                step = max(PIECE_BYTES // (8 * len(columns) + 32), 2048)
                 for start in range(0, connection.execute("select count(*) from parsed").fetchall()[0][0], step):
                     yield connection.execute(
                         f"from parsed where rowid between {start} and {start + step - 1}"
@@ -161,6 +163,9 @@ class Table:
 
 def _chunk(result: dict[str, Any]) -> Chunk:
     _, files, *columns = result.values()
+    for values in columns:
+        if values.dtype == np.float64:
+            values[values == -np.inf] = np.inf
     return Chunk(files, columns)
 
 
