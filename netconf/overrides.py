@@ -15,6 +15,8 @@ from netconf.builder.editing import with_layer
 from netconf.diagnostics import NetconfError, error, hints, wording
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.binding import explain
+from netconf.formats.short_form.condensing import condensed
+from netconf.pipeline.recipe import Recipe, TrainingSection
 from netconf.formats.source import from_text
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.configuration import Progress
@@ -41,11 +43,39 @@ def apply(config: Configuration, settings: Iterable[str] | None) -> Configuratio
     """A copy with each `PATH=VALUE` applied in turn. Values are written as in YAML."""
     for setting in (each for given in settings or () for each in _expanded(given)):
         try:
-            config = with_inputs_that_fit(_Override.parse(setting, config).apply(config), config.input_types)
+            override = _Override.parse(setting, config)
+            if path := _in_the_recipe(override.words):
+                config = config.with_recipe(_changed_recipe(config.recipe, path, override.value))
+            else:
+                config = with_inputs_that_fit(override.apply(config), config.input_types)
         except ValidationError as failure:
             cause = explain(failure.errors()[0])
             raise _refusal(setting, cause.message, cause.help or "") from None
     return config
+
+
+def _in_the_recipe(words: list[str]) -> list[str] | None:
+    """The path, if it is in `data` or `training`. A bare `seed` is the network's."""
+    if loose(words[0]) in Recipe.__pydantic_fields__:
+        return words
+    if loose(words[0]) == "columns":
+        return ["data", *words]
+    return ["training", *words] if loose(words[0]) in spellings(TrainingSection).keys() - {"seed"} else None
+
+
+def _changed_recipe(recipe: Recipe | None, words: list[str], value: Any) -> Recipe:
+    def changed(written: Any, words: list[str]) -> Any:
+        if not words:
+            return value
+        fields = dict(written) if isinstance(written, dict) else {written: {}} if isinstance(written, str) else {}
+        # A column's name may hold dots.
+        for count in range(len(words), 0, -1):
+            path = ".".join(words[:count])
+            if keys := [key for key in fields if key == path] or [key for key in fields if loose(key) == loose(path)]:
+                return fields | {keys[0]: changed(fields[keys[0]], words[count:])}
+        return fields | {words[0]: changed(None, words[1:])}
+
+    return Recipe.model_validate(changed(condensed(recipe or Recipe()), [loose(words[0]), *words[1:]]))
 
 
 def _expanded(setting: str) -> list[str]:

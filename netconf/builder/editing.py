@@ -39,6 +39,15 @@ def with_layer(config: Edited, which: int | str, changes: dict[str, Any]) -> Edi
     return edited
 
 
+def with_input_size(config: Edited, features: int) -> Edited:
+    """A copy whose only input has this many features, with the layers that read it refitted."""
+    (name,) = config.input_names
+    kind = infer(config.links(), config.input_names, config.input_types).types[name]
+    if kind is None or kind.features == features:
+        return config
+    return with_layer(config.with_input_types([kind.with_features(features)]), 0, {})
+
+
 def replace_at(whole: Any, path: JsonPath, new: object) -> Any:
     """A copy of a configuration, or of a part of one, with `new` at a JSON path."""
     if not path:

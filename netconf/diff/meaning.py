@@ -3,6 +3,7 @@
 from typing import Any
 
 from netconf.diagnostics import NetconfError
+from netconf.formats.short_form.condensing import condensed
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.configuration import NeuralNetConfiguration
 from netconf.network import ComputationGraphConfiguration, Configuration
@@ -44,7 +45,7 @@ def network_meaning(config: Configuration) -> dict[str, Any]:
         before = network.pop("inputPreProcessors", {})
         confs = enumerate(network.pop("confs", []))
         network["layers"] = [_layer(conf["layer"], f"layer{i}", before.get(str(i))) for i, conf in confs]
-    return network
+    return network | dict(condensed(config.recipe) if config.recipe else {})
 
 
 def weight_orders(config: Configuration) -> dict[str, list[str]]:

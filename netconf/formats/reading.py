@@ -1,5 +1,6 @@
 """Reading a configuration: text, then data, then today's format, then the schemas."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, error, once_each, raise_errors
@@ -104,14 +105,18 @@ def _read_data(data: Any, source: Source) -> Reading:
         config, added, file_indices = pad_with_zeros(config)
         notes = [places.locate(note) if file_indices else note for note in (*notes, *added)]
     origin = Origin(source, release, (*problems, *notes), config.layers, file_indices)
-    return Reading(_with_stored_inputs(config, source).with_origin(origin), problems)
+    return Reading(_with_own_entry(config, source.own_entry).with_origin(origin), problems)
 
 
-def _with_stored_inputs(config: Configuration, source: Source) -> Configuration:
-    try:
-        return with_inputs_that_fit(config, [InputType.parse(kind) for kind in source.input_types or ()])
-    except (ValueError, TypeError):
-        return config
+def _with_own_entry(config: Configuration, stored: dict[str, Any]) -> Configuration:
+    """With the input types and the recipe that netconf kept beside the configuration in a zip."""
+    with suppress(ValueError, TypeError):
+        config = with_inputs_that_fit(config, [InputType.parse(kind) for kind in stored.get("input_types", ())])
+        if "recipe" in stored:
+            from netconf.pipeline.recipe import Recipe
+
+            config = config.with_recipe(Recipe.model_validate(stored["recipe"]))
+    return config
 
 
 def _root_class(data: Any, source: Source) -> type[Configuration]:

@@ -1,7 +1,7 @@
 """What chains and graphs share: the settings of the whole network, and the methods that users call."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from pydantic import PrivateAttr
 
@@ -12,6 +12,9 @@ from netconf.network.links import Link
 from netconf.network.soundness import unsound
 from netconf.schema import setting
 from netconf.shapes import InputType
+
+if TYPE_CHECKING:
+    from netconf.pipeline.recipe import Recipe
 
 WorkspaceMode = Literal["NONE", "ENABLED", "SINGLE", "SEPARATE"]
 OrderOfUpdate = Literal["1.0.0-M2.1", "1.0.0-beta3", "1.0.0-beta2"]
@@ -49,6 +52,7 @@ class Configuration(NetworkSettings):
 
     _origin: Any = PrivateAttr(None)
     _input_types: tuple[InputType, ...] | None = PrivateAttr(None)
+    _recipe: "Recipe | None" = PrivateAttr(None)
 
     @property
     def origin(self) -> Any:
@@ -70,6 +74,16 @@ class Configuration(NetworkSettings):
         copy._input_types = tuple(input_types) if input_types else None
         return copy
 
+    @property
+    def recipe(self) -> "Recipe | None":
+        """The short form's `data` and `training`. DL4J's files lack them, so equality ignores them."""
+        return self._recipe
+
+    def with_recipe(self, recipe: "Recipe | None") -> Self:
+        copy = self.model_copy()
+        copy._recipe = None if recipe is None or recipe.is_default else recipe
+        return copy
+
     def to_data(self) -> dict[str, Any]:
         data = super().to_data()
         order = data.pop(ORDER_KEY)
@@ -79,7 +93,7 @@ class Configuration(NetworkSettings):
         """A validated copy with some fields changed. Settings that DL4J repeats for each layer change there too."""
         repeated = {name: changes[name] for name in REPEATED if name in changes}
         own = {name: value for name, value in changes.items() if name not in Method.__pydantic_fields__}
-        edited = super().replace(**own).with_origin(self.origin)
+        edited = super().replace(**own).with_origin(self.origin).with_recipe(self.recipe)
         if own.keys() <= NetworkSettings.__pydantic_fields__.keys():
             edited = edited.with_input_types(self.input_types)
         if not repeated:

@@ -16,11 +16,14 @@ from netconf.formats.binding import MAX_REPORTED, UNREADABLE, explain
 from netconf.layers.base import Layer
 from netconf.layers.configuration import NeuralNetConfiguration
 from netconf.network import Configuration
+from netconf.pipeline.recipe import DataSection, Recipe
+from netconf.plan.inference import infer
+from netconf.pipeline.columns import Ignore
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema, setting
 from netconf.schema.field_names import read_fields
 from netconf.schema.tagged import problem
-from netconf.shapes import InputType
+from netconf.shapes import FeedForward, InputType
 from netconf.vertices.base import Vertex
 
 Result = TypeVar("Result")
@@ -29,7 +32,7 @@ MAX_ENTRIES = 2000
 _FIELDS_TOO = ("activation", "dropout", "loss", "l2")
 
 
-class ShortForm(Settings):
+class ShortForm(Settings, Recipe):
     model_config = ConfigDict(title="the short form")
 
     initialized: bool = setting(False, "Record what DL4J's init() does: the parameters' names, and a graph's order.")
@@ -75,6 +78,7 @@ def read_partly(data: dict[str, Any]) -> tuple[Configuration, list[Diagnostic]]:
     """A layer of a chain that cannot be read is reported, and stands as an unknown one, so that the rest is checked."""
     reader = _Reader()
     form, config = _chain(data, reader) if "layers" in map(loose, data) else _graph(data, reader)
+    config = config.with_recipe(Recipe(data=form.data, training=form.training))
     if reader.problems or not form.exact:
         return config, reader.problems[:MAX_REPORTED]
     exact = reader.sound(reader.attempt(("exact",), lambda: config.replace(**form.exact)))
@@ -86,7 +90,21 @@ def _chain(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configur
     entries = [reader.entry(item, path, in_graph=False) for path, item in _items(data, "layers", list)]
     form = form or reader.sound(form)
     unreadable = Entry(Layer.parse({Layer.tag_key: UNREADABLE}))
-    return form, Assembly(form, form.initialized).chain([entry or unreadable for entry in entries], form.input)
+    assembly, known = Assembly(form, form.initialized), [entry or unreadable for entry in entries]
+    config = assembly.chain(known, form.input)
+    if form.data and not form.input and known and (guess := _input_for_now(config, form.data)):
+        config = assembly.chain(known, guess)
+    return form, config
+
+
+def _input_for_now(config: Configuration, data: DataSection) -> InputType | None:
+    """An input for a network that leaves its size to the data: one value for each column, until they are fitted."""
+    (kind,) = (infer(config.links(), config.input_names).types.get(name) for name in config.input_names)
+    if kind and kind.features:
+        return None
+    size = sum(column.width or not isinstance(column, Ignore) for column in data.columns.values())
+    wants_steps = isinstance(preferred_input(config.layers[0]), Recurrent)
+    return (Recurrent() if wants_steps else FeedForward()).with_features(size or 1)
 
 
 def _graph(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configuration]:

@@ -1,9 +1,14 @@
 """The short form as YAML: one line for each setting and for each layer."""
 
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import yaml
+
+from netconf.diagnostics import JsonPath
+
+_COMMENT_COLUMN = 34
 
 
 class _Dumper(yaml.SafeDumper):
@@ -18,16 +23,25 @@ _AMBIGUOUS = re.compile(
 _Dumper.add_implicit_resolver("tag:netconf,ambiguous", _AMBIGUOUS, None)
 
 
-def short_yaml(data: dict[str, Any]) -> str:
-    lines = []
-    for key, value in data.items():
-        if key == "layers" and value:
-            lines += ["layers:", *(f"  - {_item(entry)}" for entry in value)]
-        elif key == "vertices" and value:
-            lines += ["vertices:", *(f"  {_inside({name: entry})}" for name, entry in value.items())]
+def short_yaml(data: dict[str, Any], comments: Mapping[JsonPath, str] | None = None) -> str:
+    """`comments` may stand beside the sections, the keys of `data` and its columns."""
+    return "\n".join([*_lines(data, (), comments or {}), ""])
+
+
+def _lines(fields: dict[str, Any], path: JsonPath, comments: Mapping[JsonPath, str]) -> Iterator[str]:
+    indent = "  " * len(path)
+    for key, value in fields.items():
+        place = (*path, key)
+        if place == ("layers",) and value:
+            yield from ("layers:", *(f"  - {_item(entry)}" for entry in value))
+        elif place in (("vertices",), ("data",), ("data", "columns")) and value:
+            yield f"{indent}{key}:"
+            yield from _lines(value, place, comments)
         else:
-            lines.append(_inside({key: value}))
-    return "\n".join([*lines, ""])
+            line = indent + _inside({key: value})
+            # A comment may quote users' text, in which a line break would end it.
+            comment = "".join(each if each.isprintable() else " " for each in comments.get(place, ""))
+            yield f"{line:<{_COMMENT_COLUMN}}  # {comment}" if comment else line
 
 
 def _item(entry: Any) -> str:
@@ -39,4 +53,5 @@ def _item(entry: Any) -> str:
 def _inside(collection: dict[str, Any] | list[Any]) -> str:
     """The collection in flow style, without its outer brackets."""
     options: dict[str, Any] = {"default_flow_style": True, "sort_keys": False, "width": float("inf")}
+    options["allow_unicode"] = True
     return str(yaml.dump(collection, Dumper=_Dumper, **options)).strip()[1:-1]

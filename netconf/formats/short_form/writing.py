@@ -39,7 +39,7 @@ def to_short(config: Configuration) -> dict[str, Any]:
     else:
         data = {"inputs": condensed(inputs), **head, **graph_entries(config, assembly, inputs)}
     exact = differing_fields(config, from_short(data))
-    return data | {"exact": exact} if exact else data
+    return (condensed(config.recipe) if config.recipe else {}) | data | ({"exact": exact} if exact else {})
 
 
 def _settings(config: Configuration) -> Settings:

@@ -79,16 +79,31 @@ def spans(store: Store) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(store), step))
 
 
+class Spool:
+    """Joins pieces, of which there is at least one, along their first axis."""
+
+    def __init__(self, on_disk: bool) -> None:
+        self._file, self._count, self._pieces = _temporary_file() if on_disk else None, 0, list[Array]()
+
+    def add(self, piece: Array) -> None:
+        self._count += len(piece)
+        if self._file:
+            _write(piece, self._file)
+            self._pieces.clear()
+        self._pieces.append(piece)
+
+    def joined(self) -> Store:
+        first = self._pieces[0]
+        if self._file:
+            return DiskArray(self._file, (self._count, *first.shape[1:]), first.dtype)
+        return first if len(self._pieces) == 1 else np.concatenate(self._pieces)
+
+
 def collect(pieces: Iterable[Array], *, on_disk: bool) -> Store:
-    """The pieces, of which there is at least one, joined along their first axis."""
-    if not on_disk:
-        found = list(pieces)
-        return found[0] if len(found) == 1 else np.concatenate(found)
-    file, count = _temporary_file(), 0
+    spool = Spool(on_disk)
     for piece in pieces:
-        _write(piece, file)
-        count += len(piece)
-    return DiskArray(file, (count, *piece.shape[1:]), piece.dtype)
+        spool.add(piece)
+    return spool.joined()
 
 
 def _temporary_file() -> IO[bytes]:

@@ -1,0 +1,1 @@
+"""The pipeline: typed cells, the guesses about them, fitting on the training rows, and encoding."""

@@ -1,0 +1,117 @@
+"""Applying fitted columns: from the values of cells to a network's inputs, with no I/O."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from netconf.pipeline.columns import MISSING, SOFT_LIMIT, Category, Column, Slot, Words
+from netconf_runtime.data.readers.cells import category, fold, is_missing
+from netconf_runtime.data.storage import Array
+
+FoundWords = tuple[Array, Array]  # for each word that a row has of the vocabulary, the row and the word's place
+
+
+def look_alikes(names: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[fold(name)].append(name)
+    return groups
+
+
+def coder(column: Category) -> Callable[[str], float]:
+    """Gives a spelling's place among the categories, or NaN. Letter case counts only where it tells two apart."""
+    exact = {name: place for place, name in enumerate(column.names)}
+    alike = look_alikes(column.names)
+
+    def code(spelling: str) -> float:
+        if spelling in exact:
+            return exact[spelling]
+        name = category(spelling)
+        close = [name] if name in exact else [MISSING] if is_missing(name) else alike.get(fold(name), [])
+        return exact.get(close[0], math.nan) if len(close) == 1 else math.nan
+
+    return code
+
+
+class Encoder:
+    """Computes all the columns' inputs at once, so that a single row costs a few calls of NumPy."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        *starts, self.width = itertools.accumulate((column.width for column in columns), initial=0)
+        placed = [
+            (place, starts[place] + offset, slot)
+            for place, column in enumerate(columns)
+            for offset, slot in enumerate(column.slots)
+        ]
+        self._sources, self._targets = (np.array([each[side] for each in placed], np.intp) for side in (0, 1))
+        self._slots = _Slots([slot for *_, slot in placed])
+        self._is_one_for_one = self.width == len(placed) == len(columns)
+
+        hot = {at: each for at, each in enumerate(columns) if isinstance(each, Category) and each.is_one_hot}
+        self._hot = np.array(list(hot), np.intp)
+        self._hot_starts = np.array([starts[place] for place in hot], np.float64)
+        # An unknown name marks the input for other names, or else a spare one past the end.
+        unknown = [starts[at] + len(each.names) if each.other else self.width for at, each in hot.items()]
+        self._hot_unknown = np.array(unknown, np.float64)
+
+        self._bags = [
+            (start, np.array(column.weights or (1.0,) * column.width))
+            for start, column in zip(starts, columns, strict=True)
+            if isinstance(column, Words)
+        ]
+
+    def __call__(self, values: Array, words: Sequence[FoundWords] = ()) -> Array:
+        """`values` has a number, seconds or a category's place for each column, and NaN where that is unknown."""
+        if self._is_one_for_one and not self._bags:
+            return self._slots(values)
+        inputs = np.zeros((len(values), self.width + 1))
+        if len(self._targets):
+            inputs[:, self._targets] = self._slots(values.take(self._sources, 1))
+        if len(self._hot):
+            marked = np.fmin(values.take(self._hot, 1) + self._hot_starts, self._hot_unknown)
+            inputs[np.arange(len(values))[:, None], marked.astype(np.intp)] = 1
+        for (start, weights), (rows, places) in zip(self._bags, words, strict=True):
+            found = weights[places]
+            inputs[rows, start + places] = found / np.sqrt(np.bincount(rows, found * found))[rows]
+        return inputs[:, :-1]
+
+
+class _Slots:
+    """Many `Slot`s side by side. Each stage runs only if one of them needs it."""
+
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        def vector(field: str) -> Array:
+            return np.array([getattr(slot, field) for slot in slots], np.float64)
+
+        self._fill, self._center, self._spread, self._low, self._high = map(
+            vector, ("fill", "center", "spread", "low", "high")
+        )
+        self._scales = bool(self._center.any() or (self._spread != 1).any())
+        self._clips = bool(np.isfinite([self._low, self._high]).any())
+        curves = np.array([slot.curve for slot in slots])
+        self._soft, self._wave, self._flag = (curves == curve for curve in ("soft", "wave", "flag"))
+        self._bends, self._waves, self._flags = (bool(each.any()) for each in (self._soft, self._wave, self._flag))
+        self._softness = self._soft / SOFT_LIMIT
+
+    def __call__(self, x: Array) -> Array:
+        missing = np.isnan(x)
+        z = np.where(missing, self._fill, x)
+        if self._scales:
+            z -= self._center
+            z /= self._spread
+        if self._clips:
+            np.minimum(np.maximum(z, self._low, out=z), self._high, out=z)
+        if self._bends:
+            z /= np.sqrt(1 + np.square(z * self._softness))
+        if self._waves:
+            np.sin(z, out=z, where=self._wave)
+        if self._flags:
+            np.copyto(z, missing, where=self._flag)
+        return z
+
+
+def word_places(column: Words) -> dict[str, int]:
+    return {word: place for place, word in enumerate(column.words or ())}
