@@ -19,11 +19,12 @@ from netconf.network import Configuration
 from netconf.pipeline.recipe import DataSection, Recipe
 from netconf.plan.inference import infer
 from netconf.pipeline.columns import Ignore
+from netconf.network.soundness import has_shapes
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema, setting
 from netconf.schema.field_names import read_fields
 from netconf.schema.tagged import problem
-from netconf.shapes import FeedForward, InputType
+from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import Vertex
 
 Result = TypeVar("Result")
@@ -103,8 +104,8 @@ def _input_for_now(config: Configuration, data: DataSection) -> InputType | None
     if kind and kind.features:
         return None
     size = sum(column.width or not isinstance(column, Ignore) for column in data.columns.values())
-    wants_steps = isinstance(preferred_input(config.layers[0]), Recurrent)
-    return (Recurrent() if wants_steps else FeedForward()).with_features(size or 1)
+    wanted = config.layers[0].required_input(None) if has_shapes(config.layers[0]) else None
+    return (wanted if isinstance(wanted, Recurrent) else FeedForward()).with_features(size or 1)
 
 
 def _graph(data: dict[str, Any], reader: "_Reader") -> tuple[ShortForm, Configuration]:

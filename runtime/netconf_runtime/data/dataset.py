@@ -1,5 +1,6 @@
 """A data set: examples by number, served in batches."""
 
+import itertools
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +13,16 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.readers.files import reading
-from netconf_runtime.data.sources import Arrays, DataSource, ExampleBlock, Held, Sequences
+from netconf_runtime.data.sources import Arrays, DataSource, ExampleBlock, Held, Sequences, rows_read, with_columns
+from netconf_runtime.data.weights import Weights
+from netconf_runtime.data.pipeline.features import Features
+from netconf_runtime.data.pipeline.fitting import Fitting
+from netconf.pipeline.columns import Column
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.normalizers import Normalizer
 
 MOST_PER_PIECE = 16384
+MOST_HELD_BYTES = 64 * 2**20
 
 
 class Minibatch(NamedTuple):
@@ -74,11 +80,15 @@ class DataSet:
     is_series: bool = False  # the examples follow each other in time
     scored_outputs: Sequence[DataSource] | None = None  # for evaluation, where `outputs` repeat labels across examples
     read_again: "Callable[[], DataSet] | None" = None
+    dtype: Any = None  # into which batches are rounded once they are scaled; None leaves them as they were read
+    features: Features | None = None  # of a table
+    weights: Weights | None = None
+    carried: Callable[[], Iterator[dict[str, Array]]] | None = None  # columns to copy to the output, piece by piece
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Data that is kept on disk is not sent to another process, but read again there."""
         if self.on_disk and self.read_again:
-            return _read_again, (self.read_again, self.rows)
+            return _read_again, (self.read_again, self.rows, self.metadata.features, self.weights)
         return super().__reduce_ex__(protocol)
 
     def __len__(self) -> int:
@@ -106,6 +116,22 @@ class DataSet:
         training, held_out = rows.cut(1 - validation)
         return replace(self, rows=training), replace(self, rows=held_out)
 
+    def encoded_by(self, columns: Sequence[Column]) -> "DataSet":
+        """With these columns, such as a model's fitted ones, if they are those of the table or some of them."""
+        places = None if not self.features or columns is self.metadata.features else self.features.places_of(columns)
+        if not places:
+            return self
+        inputs = [with_columns(source, dict(zip(places, columns, strict=True))) for source in self.inputs]
+        return replace(self, inputs=inputs, metadata=replace(self.metadata, features=tuple(columns)))
+
+    def fitting(self) -> Fitting:
+        """For fitting columns to the rows of these examples alone."""
+        assert self.features
+        used, size = np.zeros(len(self.features.cells), bool), self._piece_size(1)
+        for start, source in itertools.product(range(0, len(self), size), self.inputs):
+            used[rows_read(source, self.rows.between(start, start + size))] = True
+        return Fitting(self.features.cells, used)
+
     def for_scoring(self) -> "DataSet":
         return replace(self, outputs=self.scored_outputs) if self.scored_outputs else self
 
@@ -115,10 +141,13 @@ class DataSet:
     def comfortable_batch_size(self) -> int:
         """A batch size for inference. It is small, since a network's activations far outweigh its inputs."""
         input_bytes = sum(source.example_bytes for source in self.inputs)
-        return min(self._piece_size(1), max(2**16 // input_bytes, 32), 1024)
+        return min(self._piece_size(1), max(2**16 // max(input_bytes, 1), 32), 1024)
 
     def blocks(self, rows: Array) -> tuple[list[ExampleBlock], list[ExampleBlock]]:
-        return [source.take(rows) for source in self.inputs], [source.take(rows) for source in self.outputs]
+        inputs, outputs = ([source.take(rows) for source in side] for side in (self.inputs, self.outputs))
+        if self.features:
+            self.features.require_filled(self.metadata.features)
+        return inputs, [self.weights.applied(block, rows) for block in outputs] if self.weights else outputs
 
     def pieces(self) -> Iterator[tuple[list[ExampleBlock], list[ExampleBlock]]]:
         """All examples in order, as they were read."""
@@ -126,10 +155,10 @@ class DataSet:
         return (self.blocks(self.rows.between(start, start + size)) for start in range(0, len(self), size))
 
     def scaled_if_small(self, normalizer: Normalizer | None) -> "DataSet | None":
-        """A copy that is scaled once and for all, if the examples fit into one piece. It gives the same batches."""
-        if self.rows.run > 1 or len(self) > self._piece_size(1):
+        """A copy that is encoded and scaled once and for all, if that takes little memory. It gives the same batches."""
+        if self.rows.run > 1 or self.on_disk or len(self) * self._example_bytes > MOST_HELD_BYTES:
             return None
-        inputs, outputs = _scaled(*self.blocks(self.rows.between(0, len(self))), normalizer)
+        inputs, outputs = self._scaled(self.rows.between(0, len(self)), normalizer)
         return DataSet(list(map(Held, inputs)), list(map(Held, outputs)), Rows.all(len(self)))
 
     def batches(
@@ -139,7 +168,7 @@ class DataSet:
 
         # Gathering and scaling many batches at once keeps the cost per batch far below that of a small step.
         def piece(numbers: Array) -> list[Minibatch]:
-            return _batches(*_scaled(*self.blocks(numbers), normalizer), size)
+            return _batches(*self._scaled(numbers, normalizer), size)
 
         if not self.on_disk:
             for numbers in self._numbers_by_piece(size, shuffle, skip):
@@ -160,7 +189,7 @@ class DataSet:
 
     def batch(self, numbers: Array, normalizer: Normalizer | None = None, *, among: Array | None = None) -> Minibatch:
         """The batch of these examples, padded as it would be `among` the examples of a larger one."""
-        sides = _scaled(*self.blocks(numbers), normalizer)
+        sides = self._scaled(numbers, normalizer)
         sequences = next((each for each in (*self.inputs, *self.outputs) if isinstance(each, Sequences)), None)
         if sequences and among is not None:
             steps = int(sequences.steps[among].max())
@@ -175,9 +204,11 @@ class DataSet:
             with reading(path), path.open("rb") as file:
                 while block := file.read(2**20):
                     checksum = zlib.crc32(block, checksum)
-        inputs, outputs = self.blocks(self.rows.between(0, 16))
+        inputs, outputs = self._scaled(self.rows.between(0, 16), None)
         for example in (*inputs, *outputs):
             checksum = zlib.crc32(example.values.tobytes(), checksum)
+        if self.weights and self.weights.examples is not None:
+            checksum = zlib.crc32(self.weights.examples.tobytes(), checksum)
         return f"{len(self)} examples, checksum {checksum:08x}"
 
     def _numbers_by_piece(self, size: int, shuffle: Sequence[int] | None, skip: int) -> Iterator[Array]:
@@ -190,14 +221,23 @@ class DataSet:
             if len(numbers := numbers[max(skip * size - start, 0) :]):
                 yield numbers
 
+    def _scaled(self, rows: Array, normalizer: Normalizer | None) -> tuple[list[ExampleBlock], list[ExampleBlock]]:
+        inputs, outputs = self.blocks(rows)
+        if normalizer:
+            inputs, outputs = _mapped(inputs, normalizer.transform), _mapped(outputs, normalizer.transform_labels)
+        return [block.rounded(self.dtype) for block in inputs], [block.rounded(self.dtype) for block in outputs]
+
+    @property
+    def _example_bytes(self) -> int:
+        return sum(source.example_bytes for source in (*self.inputs, *self.outputs))
+
     def _piece_size(self, batch_size: int) -> int:
-        example_bytes = sum(source.example_bytes for source in (*self.inputs, *self.outputs))
-        examples = min(PIECE_BYTES // max(example_bytes, 1), MOST_PER_PIECE)
+        examples = min(PIECE_BYTES // max(self._example_bytes, 1), MOST_PER_PIECE)
         return max(examples // batch_size, 1) * batch_size
 
 
-def _read_again(read: Callable[[], DataSet], rows: Rows) -> DataSet:
-    return replace(read(), rows=rows)
+def _read_again(read: Callable[[], DataSet], rows: Rows, columns: Sequence[Column], weights: Weights | None) -> DataSet:
+    return replace(read().encoded_by(columns), rows=rows, weights=weights)
 
 
 def _generator(*seeds: int) -> np.random.Generator:
@@ -210,15 +250,7 @@ def _batches(inputs: list[ExampleBlock], outputs: list[ExampleBlock], size: int)
     return [Minibatch(x, y, x_mask, y_mask) for (x, x_mask), (y, y_mask) in zip(features, labels, strict=True)]
 
 
-def _scaled(
-    inputs: list[ExampleBlock], outputs: list[ExampleBlock], normalizer: Normalizer | None
-) -> tuple[list[ExampleBlock], list[ExampleBlock]]:
-    if normalizer is None:
-        return inputs, outputs
-    return _transformed(inputs, normalizer.transform), _transformed(outputs, normalizer.transform_labels)
-
-
-def _transformed(blocks: list[ExampleBlock], transform: Any) -> list[ExampleBlock]:
+def _mapped(blocks: list[ExampleBlock], transform: Any) -> list[ExampleBlock]:
     arrays = transform([block.values for block in blocks], [block.mask for block in blocks])
     return [block._replace(values=values) for block, values in zip(blocks, arrays, strict=True)]
 

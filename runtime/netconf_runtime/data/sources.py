@@ -1,13 +1,16 @@
 """Sources: each gives one input or output of a network for any choice of examples, in DL4J's axes."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
-from netconf_runtime.archive.metadata import Column
+from netconf.pipeline.columns import Category, Column
+from netconf_runtime.data.pipeline.encoder import Encoder, translation
+from netconf_runtime.data.pipeline.parsing import Cells
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.storage import Array, Store, row_bytes
 
@@ -29,6 +32,12 @@ class ExampleBlock(NamedTuple):
         values = np.pad(self.values, [more if axis == self.time_axis else (0, 0) for axis in range(self.values.ndim)])
         return ExampleBlock(values, np.pad(mask, [(0, 0), more]), np.full(count, steps), self.time_axis)
 
+    def rounded(self, dtype: Any) -> "ExampleBlock":
+        if dtype is None:
+            return self
+        mask = None if self.mask is None else self.mask.astype(dtype, copy=False)
+        return self._replace(values=self.values.astype(dtype, copy=False), mask=mask)
+
     def batches(self, size: int) -> list[tuple[Array, Array | None]]:
         """Views of `size` examples, each padded only as far as its own longest example needs."""
         values, mask, starts = self.values, self.mask, range(0, len(self.values), size)
@@ -37,7 +46,7 @@ class ExampleBlock(NamedTuple):
         if self.steps is None:
             return [(values[start : start + size], mask[start : start + size]) for start in starts]
         longest = np.maximum.reduceat(self.steps, starts).tolist()
-        fewest_present = np.minimum.reduceat(mask.sum(1), starts).tolist()
+        fewest_present = np.minimum.reduceat((mask == 1).sum(1), starts).tolist()
         between = (slice(None),) * (self.time_axis - 1)
         return [
             (
@@ -112,34 +121,47 @@ class Held:
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """Vectors made from the columns at `places` in a matrix of numbers and category codes."""
+    """Vectors made from the columns at `places` in parsed cells. By default they are float64, for a normalizer."""
 
-    matrix: Store
+    cells: Cells
     places: Sequence[int]
     columns: Sequence[Column]
-    dtype: Any
-    positions: Positions = Counting()  # the matrix row of each example
+    dtype: Any = np.float64
+    positions: Positions = Counting()  # the row of each example
+    masks_gaps: bool = False  # for labels, of which some are missing
 
     @property
     def width(self) -> int:
-        return sum(column.width for column in self.columns)
+        return self._encoder.width
 
     @property
     def example_bytes(self) -> int:
         return self.width * 4
 
     def take(self, rows: Array) -> ExampleBlock:
-        cells = self.matrix[self.positions[rows]][:, self.places]
-        if not any(column.is_one_hot for column in self.columns):
-            return ExampleBlock(np.ascontiguousarray(cells, self.dtype))
-        values, offset, each_row = np.zeros((len(rows), self.width), self.dtype), 0, np.arange(len(rows))
-        for column, cell in zip(self.columns, cells.T, strict=True):
-            if column.is_one_hot:
-                values[each_row, offset + cell.astype(np.intp)] = 1
+        values = self.cells.matrix[self.positions[rows]].take(self.places, 1)
+        words = []
+        for at, codes in self._codes.items():
+            if texts := self.cells.texts.get(self.places[at]):
+                owners, found = texts.of(values[:, at].astype(np.intp))
+                known = (found := codes[found]) >= 0
+                words.append((owners[known], found[known]))
             else:
-                values[:, offset] = cell
-            offset += column.width
-        return ExampleBlock(values)
+                values[:, at] = codes[values[:, at].astype(np.intp)]
+        if not self.masks_gaps:
+            return ExampleBlock(self._encoder(values, words))
+        present = ~np.isnan(values).any(1, keepdims=True)
+        return ExampleBlock(self._encoder(np.where(present, values, 0)), present.astype(self.dtype))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.columns, self.dtype)
+
+    @cached_property
+    def _codes(self) -> dict[int, Array]:
+        """For each column of names or words, the model's code for each of the data's own."""
+        pairs = enumerate(zip(self.places, self.columns, strict=True))
+        return {at: codes for at, pair in pairs if (codes := translation(self.cells, *pair)) is not None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,12 +188,12 @@ class Sequences:
         first = steps - lengths if self.align_end else np.zeros_like(steps)
         own_step = np.arange(steps.max()) - first[:, None]
         present = (own_step >= 0) & (own_step < lengths[:, None])
-        found = self.records.take((self.starts[rows][:, None] + own_step)[present]).values
-        if present.all():
+        found, counted, *_ = self.records.take((self.starts[rows][:, None] + own_step)[present])
+        if present.all() and counted is None:
             values, mask = found.reshape(*present.shape, -1), None
         else:
             values, mask = np.zeros((*present.shape, found.shape[1]), found.dtype), present.astype(found.dtype)
-            values[present] = found
+            values[present], mask[present] = found, 1 if counted is None else counted[:, 0]
         if self.port.channels_last or self.port.squeezed:
             return ExampleBlock(values[..., 0] if self.port.squeezed else values, mask, steps, time_axis=1)
         return ExampleBlock(values.transpose(0, 2, 1), mask, steps)
@@ -183,7 +205,11 @@ class Reshaped:
 
     source: DataSource
     shape: tuple[int, ...]
-    columns: Sequence[Column] = ()
+    repeats: int = 0  # of the other's columns along the feature axis
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return list(self.source.columns) * self.repeats
 
     @property
     def example_bytes(self) -> int:
@@ -218,6 +244,29 @@ class AtLastStep:
         labels, counted, *_ = self.labels.take(rows)
         present = np.ones((len(rows), self.steps)) if self.features.mask is None else self.features.mask[rows]
         return at_last_step(labels, counted, present, self.port)
+
+
+def with_columns(source: DataSource, columns: Mapping[int, Column]) -> DataSource:
+    """The source with these columns at their places. Those at other places are dropped."""
+    if isinstance(source, Records):
+        kept = [(place, old) for place, old in zip(source.places, source.columns, strict=True) if place in columns]
+        own = [as_index(columns[place]) if getattr(old, "as_index", False) else columns[place] for place, old in kept]
+        return replace(source, places=[place for place, _ in kept], columns=own)
+    if isinstance(source, Sequences):
+        return replace(source, records=cast(Records, with_columns(source.records, columns)))
+    return replace(source, source=with_columns(source.source, columns)) if isinstance(source, Reshaped) else source
+
+
+def as_index(column: Column) -> Column:
+    return column.model_copy(update={"as_index": True}) if isinstance(column, Category) else column
+
+
+def rows_read(source: DataSource, examples: Array) -> Array:
+    """The rows of the table from which those examples are made."""
+    if isinstance(source, Sequences):
+        steps = np.arange(source.lengths[examples].max())
+        return np.asarray((source.starts[examples][:, None] + steps)[steps < source.lengths[examples][:, None]])
+    return rows_read(source.source, examples) if isinstance(source, Reshaped) else cast(Records, source).positions[examples]
 
 
 def at_last_step(labels: Array, counted: Array | None, present: Array, port: Port) -> ExampleBlock:

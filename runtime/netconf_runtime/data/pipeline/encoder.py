@@ -4,10 +4,12 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from netconf.pipeline.columns import MISSING, SOFT_LIMIT, Category, Column, Slot, Words
+from netconf_runtime.data.pipeline.parsing import Cells
 from netconf_runtime.data.readers.cells import category, fold, is_missing
 from netconf_runtime.data.storage import Array
 
@@ -36,10 +38,21 @@ def coder(column: Category) -> Callable[[str], float]:
     return code
 
 
+def translation(cells: Cells, place: int, column: Column) -> Array | None:
+    """The column's code for each spelling in the cells, or NaN; or for each word, or -1. None for numbers."""
+    if isinstance(column, Words):
+        known = word_places(column)
+        return np.array([known.get(word, -1) for word in cells.texts[place].words], np.intp)
+    if isinstance(column, Category) and place in cells.spellings:
+        return np.array(list(map(coder(column), cells.spellings[place])), np.float64)
+    return None
+
+
 class Encoder:
     """Computes all the columns' inputs at once, so that a single row costs a few calls of NumPy."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, columns: Sequence[Column], dtype: Any = np.float64) -> None:
+        self._dtype = dtype
         *starts, self.width = itertools.accumulate((column.width for column in columns), initial=0)
         placed = [
             (place, starts[place] + offset, slot)
@@ -53,9 +66,7 @@ class Encoder:
         hot = {at: each for at, each in enumerate(columns) if isinstance(each, Category) and each.is_one_hot}
         self._hot = np.array(list(hot), np.intp)
         self._hot_starts = np.array([starts[place] for place in hot], np.float64)
-        # An unknown name marks the input for other names, or else a spare one past the end.
-        unknown = [starts[at] + len(each.names) if each.other else self.width for at, each in hot.items()]
-        self._hot_unknown = np.array(unknown, np.float64)
+        self._hot_others = np.array([len(each.names) if each.other else np.nan for each in hot.values()])
 
         self._bags = [
             (start, np.array(column.weights or (1.0,) * column.width))
@@ -67,16 +78,19 @@ class Encoder:
         """`values` has a number, seconds or a category's place for each column, and NaN where that is unknown."""
         if self._is_one_for_one and not self._bags:
             return self._slots(values)
-        inputs = np.zeros((len(values), self.width + 1))
+        size = len(values) * self.width
+        flat = np.zeros(size + 1, self._dtype)  # the spare cell takes the mark of an unknown name
+        inputs = flat[:size].reshape(len(values), self.width)
         if len(self._targets):
             inputs[:, self._targets] = self._slots(values.take(self._sources, 1))
         if len(self._hot):
-            marked = np.fmin(values.take(self._hot, 1) + self._hot_starts, self._hot_unknown)
-            inputs[np.arange(len(values))[:, None], marked.astype(np.intp)] = 1
+            marked = np.fmin(values.take(self._hot, 1), self._hot_others) + self._hot_starts
+            marked += np.arange(0.0, size, self.width)[:, None]
+            flat[np.fmin(marked, size).astype(np.intp)] = 1
         for (start, weights), (rows, places) in zip(self._bags, words, strict=True):
             found = weights[places]
             inputs[rows, start + places] = found / np.sqrt(np.bincount(rows, found * found))[rows]
-        return inputs[:, :-1]
+        return inputs
 
 
 class _Slots:

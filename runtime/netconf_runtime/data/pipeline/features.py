@@ -1,0 +1,47 @@
+"""The feature columns of a table as it was read, so that they can be fitted after it is split."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.pipeline.columns import Category, Column, Date, Measured, Words
+from netconf.pipeline.recipe import TaskName
+from netconf_runtime.data.pipeline.guessing import Guess
+from netconf_runtime.data.pipeline.parsing import Cells, Kind
+
+
+def kind_of(column: Column) -> Kind:
+    """How a column's cells are parsed."""
+    kinds: dict[type, Kind] = {Category: "name", Date: "date", Words: "words"}
+    return kinds.get(type(column), "number")
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    cells: Cells
+    places: Sequence[int]
+    stated: Sequence[Column]  # by the model, the recipe or a guess, with nothing fitted to this data
+    # For each column with unknown values that nothing stands for yet, the error for the first.
+    unfilled: Mapping[str, Callable[[], Diagnostic]] = field(default_factory=dict)
+    guesses: Mapping[str, Guess] = field(default_factory=dict)  # by name, the ignored columns too
+    task: tuple[TaskName, str] | None = None  # if it was guessed, and why
+
+    def places_of(self, columns: Sequence[Column]) -> list[int] | None:
+        """None unless each column is there, in the same order, and parsed as it needs."""
+        own = iter(zip(self.places, self.stated, strict=True))
+        found = [
+            next((place for place, old in own if (old.name, kind_of(old)) == (new.name, kind_of(new))), -1)
+            for new in columns
+        ]
+        return None if -1 in found else found
+
+    def require_filled(self, columns: Sequence[Column]) -> None:
+        lacking = [each.name for each in columns if each.name in self.unfilled and not has_fill(each)] if self.unfilled else ()
+        if lacking:
+            raise NetconfError(*(self.unfilled[name]() for name in lacking))
+
+
+def has_fill(column: Column) -> bool:
+    """Whether the column can encode a cell whose value it does not know."""
+    needs_one = isinstance(column, Measured) or (isinstance(column, Category) and column.as_index)
+    return not needs_one or column.slots[0].fill is not None

@@ -1,0 +1,83 @@
+"""How much each example counts in the loss. DL4J takes such weights as a mask of the labels."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from netconf.diagnostics import Location, error, option
+from netconf.pipeline.columns import Category
+from netconf_runtime.data.pipeline.encoder import coder
+from netconf_runtime.data.ports import Port
+from netconf_runtime.data.readers.cells import listed
+from netconf_runtime.data.sources import ExampleBlock
+from netconf_runtime.data.storage import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    examples: Array | None = None  # by number
+    classes: Array | None = None
+    axis: int = 1  # of the classes in the labels
+    scale: float = 1.0
+
+    @classmethod
+    def of_examples(cls, given: Any, count: int, location: Location | None = None) -> Self:
+        weights = np.asarray(given, np.float64)
+        if weights.shape != (count,) or not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+            message = f"{option('sample_weight')} needs a number of 0 or more for each of the {count:,} examples"
+            raise error("N507", message, help="give one for each, of which some are above 0", location=location)
+        return cls(weights)
+
+    def applied(self, labels: ExampleBlock, rows: Array) -> ExampleBlock:
+        shape = list(labels.values.shape)
+        shape[self.axis if labels.values.ndim > 2 else 1] = 1
+        mask = np.full(shape, self.scale)
+        if self.examples is not None:
+            mask *= self.examples[rows].reshape(-1, *[1] * (mask.ndim - 1))
+        if self.classes is not None:
+            mask *= self.classes[self.class_numbers(labels)]
+        mask = mask.squeeze(self.axis) if mask.ndim == 3 else mask
+        if labels.mask is not None:
+            mask = mask * (labels.mask[:, None] if labels.mask.ndim == 1 else labels.mask)
+        return labels._replace(mask=mask)
+
+    def class_numbers(self, labels: ExampleBlock) -> Array:
+        axis = self.axis if labels.values.ndim > 2 else 1
+        is_one_hot = labels.values.shape[axis] > 1
+        return np.asarray(labels.values.argmax(axis, keepdims=True) if is_one_hot else labels.values.round(), np.intp)
+
+    def fitted(
+        self,
+        labels: Iterable[ExampleBlock],
+        port: Port,
+        names: Sequence[str],
+        class_weight: Literal["balanced"] | Mapping[str, float] | None,
+    ) -> Self:
+        """With the classes' weights, and scaled so that the training labels weigh 1 on average.
+
+        `labels` are all those of training, with the weights of their examples as their masks.
+        """
+        weights, count = replace(self, axis=port.axis), max(port.size or 0, 2) if class_weight else 1
+        totals, present = np.zeros(count), 0
+        for block in labels:
+            numbers = weights.class_numbers(block) if class_weight else np.zeros(np.shape(block.mask), np.intp)
+            mask = np.ones(numbers.size) if block.mask is None else block.mask.ravel()
+            totals, present = totals + np.bincount(numbers.ravel(), mask, count), present + np.count_nonzero(mask)
+        classes = np.ones(count)
+        if class_weight == "balanced":
+            classes = totals.mean() / np.where(totals, totals, totals.mean())
+        elif class_weight:
+            classes[_places(list(class_weight), names)] = list(class_weight.values())
+        if not totals @ classes:
+            raise error("N507", "no training example has a weight above 0", help="give some class or row a weight")
+        return replace(weights, classes=classes if class_weight else None, scale=present / (totals @ classes))
+
+
+def _places(given: Sequence[str], names: Sequence[str]) -> list[int]:
+    places = list(map(coder(Category(categories=tuple(names))), given))
+    if unknown := [name for name, place in zip(given, places, strict=True) if np.isnan(place)]:
+        message = f"{option('class_weight')} names {listed(unknown)}, which is no class"
+        raise error("N505", message, help=f"the classes are {listed(names)}")
+    return list(map(int, places))
