@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from netconf_runtime.mpi import Ranks
 
 Align = StrEnum("Align", ["start", "end"])
+ChannelOrder = StrEnum("ChannelOrder", ["grey", "bgr", "rgb", "rgba", "rgbx"])
+Resizing = StrEnum("Resizing", ["bilinear", "antialiased", "nearest"])
+PixelScale = StrEnum("PixelScale", {"unit": "0..1", "signed": "-1..1", "none": "none"})
 
 
 class DataRequest(NamedTuple):
@@ -81,6 +84,19 @@ def _request(
         Align | None, _option("--align", "start|end", "Where features and labels of unequal length meet.")
     ] = None,
     channels_last: Annotated[bool, _option("--channels-last", None, "Arrays have their features last.")] = False,
+    picture_size: Annotated[
+        str | None, _option("--picture-size", "HxW", "Resize pictures to this height and width, such as 224x224.")
+    ] = None,
+    channel_order: Annotated[
+        ChannelOrder | None,
+        _option("--channel-order", "ORDER", "The pictures' channels: grey, bgr, rgb, rgba or rgbx."),
+    ] = None,
+    resizing: Annotated[
+        Resizing | None, _option("--resizing", "METHOD", "bilinear as in DL4J, or Pillow's antialiased or nearest.")
+    ] = None,
+    pixel_scale: Annotated[
+        PixelScale | None, _option("--pixel-scale", "RANGE", "0..1, -1..1 or none, for a model with no normalizer.")
+    ] = None,
     characters: Annotated[str | None, _option("--characters", "TEXT", "The vocabulary, in the inputs' order.")] = None,
     stream: Annotated[
         bool | None, _option("--stream/--no-stream", None, "Keep the data on disk. By default, above 256 MiB.")
@@ -91,7 +107,8 @@ def _request(
     if data and text:
         raise typer.BadParameter("give --data or --text, not both")
     options |= {name: options[name] or () for name in ("label", "features", "ignore", "categorical")}
-    options |= {"classes": classes.split(",") if classes else (), "align": align and align.value, "text": bool(text)}
+    options |= {name: choice.value for name, choice in options.items() if isinstance(choice, StrEnum)}
+    options |= {"classes": classes.split(",") if classes else (), "text": bool(text)}
     if not (data or text) and (labels or any(options.values())):
         raise _no_data()
     return DataRequest(data or text or [], labels, options)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ from netconf.diagnostics import NetconfError
 from netconf.layers.base import NO_CLIPPING, GradientNormalization
 from netconf.layers.configuration import OptimizationAlgorithm
 from netconf.layers.params import ParamSpec
+from netconf.layers.shape_errors import ShapeError
 from netconf.network import Configuration, Link
 from netconf.plan.inference import infer, keeps_steps
 from netconf.plan.order import update_order
@@ -32,6 +33,8 @@ class Param(ParamSpec):
 class Input:
     name: str
     type: InputType
+    # As the builder, the short form or Keras stated it, with lengths that the layers may leave open.
+    stated: InputType | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,9 @@ class Plan:
             raise NetconfError(*shapes.problems)
         steps = tuple(_steps(_without_idle(links, shapes.types, config.output_names), shapes.types))
         truncated = config.backprop_type == "TruncatedBPTT"
+        stated = dict(zip(config.input_names, config.input_types or (), strict=False))
         return cls(
-            inputs=tuple(Input(name, shapes.types[name]) for name in config.input_names),
+            inputs=tuple(Input(name, shapes.types[name], stated.get(name)) for name in config.input_names),
             steps=steps,
             outputs=config.output_names,
             blocks=tuple(_blocks(param for step in steps for param in step.params)),
@@ -113,6 +117,16 @@ class Plan:
     def keeps_steps(self) -> bool:
         """Whether no layer makes a sequence longer or shorter."""
         return all(keeps_steps(step.node, step.input_types) for step in self.steps)
+
+    def takes(self, inputs: Sequence[InputType]) -> bool:
+        """Whether every step fits inputs of these types."""
+        types = {source.name: kind for source, kind in zip(self.inputs, inputs, strict=True)}
+        try:
+            for step in self.steps:
+                types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
+        except ShapeError:
+            return False
+        return True
 
     def with_steps(self, steps: Sequence[Step], outputs: Sequence[str]) -> Self:
         """A plan for a part of the network, whose parameters stay where they are."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from netconf.pipeline.pictures import Picture
 from netconf_runtime.archive.nd4j import FormatError, LaterVersion
 
 VERSION = 2  # a zip states it only if it has a form for padded batches, which 0.1.0 would take for the model
@@ -63,6 +64,7 @@ class Metadata:
     features: tuple[Column, ...] = ()
     labels: tuple[Column, ...] = ()
     layout: DataLayout | None = None
+    picture: Picture | None = None
     random_state: tuple[int, int, int] | None = None
     progress: RunProgress | None = None
     padded: bool = False  # trained on padded sequences, so DL4J must be given a form that skips the padding
@@ -70,10 +72,14 @@ class Metadata:
 
     def remembering(self, data: "Metadata") -> "Metadata":
         """Updated with a data set's columns and layout. Arrays and images have no columns, and erase none."""
+        picture = data.picture or self.picture
+        if picture and picture.scale != "none":  # training puts any other scaling into the normalizer
+            picture = picture.replace(scale=None)
+        kept = replace(self, picture=picture)
         if self.layout and (self.features or self.vocabulary) and not (data.features or data.vocabulary):
-            return self
+            return kept
         labels = data.labels or self.labels
-        return replace(self, vocabulary=data.vocabulary, features=data.features, labels=labels, layout=data.layout)
+        return replace(kept, vocabulary=data.vocabulary, features=data.features, labels=labels, layout=data.layout)
 
     @property
     def class_names(self) -> tuple[str, ...] | None:

@@ -45,6 +45,8 @@ def transfer(
     normalizer, metadata = source.normalizer, source.metadata
     if [each.type.features for each in new.inputs] != [each.type.features for each in old.inputs]:
         normalizer, metadata = None, Metadata()
+    if metadata.picture and config.input_types not in (None, source.config.input_types):
+        metadata = replace(metadata, picture=metadata.picture.replace(size=None))  # the new input's size holds
     if renewed or _output_types(old) != _output_types(new):
         normalizer, metadata = normalizer and replace(normalizer, labels=()), replace(metadata, labels=())
     message = f"new weights were drawn for {', '.join(step.label for step in fresh)}"

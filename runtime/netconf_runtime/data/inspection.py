@@ -11,9 +11,9 @@ from netconf.padding import for_padded_batches
 from netconf.plan import Plan
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
 from netconf_runtime.archive.metadata import Metadata
-from netconf_runtime.data.images import IMAGE_SUFFIXES
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports, Task
+from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.reading import find_data, is_path, read_for
 from netconf_runtime.normalizers import Statistics
 
@@ -75,7 +75,7 @@ def _open_ports(data: Any, options: DataOptions, sequences: bool | None) -> Port
     """Ports that take any size."""
     if sequences is None:
         files = find_data(data) if is_path(data) else []
-        several = len(files) > 1 and files[0].suffix.lower() not in (*IMAGE_SUFFIXES, ".parquet")
+        several = len(files) > 1 and files[0].suffix.lower() not in (*PICTURE_SUFFIXES, ".parquet")
         sequences = several or options.text or bool(options.sequence_id or options.window)
     port = Port("the data", extent=(None,) if sequences else ())
     return Ports((port,), (port,))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+from netconf.pipeline.pictures import ChannelOrder, PixelScale, Resizing
 from netconf_runtime.archive.metadata import DataLayout
 
 Columns = str | int | Sequence[str | int]
@@ -25,7 +26,11 @@ class DataOptions:
     window: int | None = None  # steps in an example of a series or a text
     per_sequence: bool = False
     align: Literal["start", "end"] | None = None  # of features and labels with different numbers of steps
-    channels_last: bool = False  # of arrays
+    channels_last: bool = False  # of arrays, and of pictures in one row
+    picture_size: str | int | Sequence[int] | None = None  # the height and width: "48x64", (48, 64), or 48 for a square
+    channel_order: ChannelOrder | None = None
+    resizing: Resizing | None = None
+    pixel_scale: PixelScale | None = None  # for a model that has no normalizer
     text: bool = False  # the files are plain text, to be read character by character
     characters: str | None = None  # the vocabulary of a text, in the order of the inputs
     stream: bool | None = None

@@ -1,6 +1,7 @@
 """What data must look like to enter and leave a network."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,8 +10,9 @@ from netconf import activations, losses
 from netconf.layers import Layer
 from netconf.layers.embedding import EmbeddingLayer, EmbeddingSequenceLayer
 from netconf.layers.wrappers import innermost
-from netconf.plan import Plan, Step
-from netconf.shapes import InputType, Length, show
+from netconf.plan import Input, Plan, Step
+from netconf.preprocessors import FeedForwardToCnnPreProcessor
+from netconf.shapes import ConvolutionalFlat, Length, show
 
 Task = Literal["classes", "multilabel", "values"]  # one of several; a yes or no for each output; numbers
 DISTANCES = losses.MSE | losses.MAE | losses.L1 | losses.L2
@@ -29,10 +31,23 @@ class Port:
     is_unbounded: bool = False  # an output that can take any number, so that its labels may be scaled
     squeezed: bool = False  # a sequence of indices as [examples, steps]
     own_steps: bool = False  # an output that may have other steps than the features
+    stated: tuple[Length, ...] = ()  # the steps, or the height and width, that the model was made for
 
     @property
     def is_sequence(self) -> bool:
         return len(self.extent) == 1
+
+    @property
+    def stated_steps(self) -> Length:
+        return self.stated[0] if self.is_sequence and self.stated else None
+
+    @property
+    def picture_size(self) -> tuple[int, int] | None:
+        """The height and width of the pictures that it was made for, whole or flattened."""
+        match self.stated or self.extent:
+            case (int(height), int(width)):
+                return height, width
+        return None
 
     @property
     def for_one_label(self) -> Self:
@@ -70,23 +85,33 @@ class Ports:
     outputs: tuple[Port, ...]
     dtype: Any = np.float32
     tbptt_length: int | None = None
+    plan: Plan | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
         return cls(
-            tuple(_input(plan, each.name, each.type) for each in plan.inputs),
+            tuple(_input(plan, each) for each in plan.inputs),
             tuple(_output(plan.step(name), not plan.keeps_steps) for name in plan.outputs),
             np.float64 if plan.dtype == "float64" else np.float32,
             plan.tbptt,
+            plan,
         )
+
+    def take_pictures(self, size: Sequence[int]) -> bool:
+        """Whether the layers fit this height and width. True unless the network's one input is a picture."""
+        if self.plan is None or len(self.inputs) > 1 or len(self.inputs[0].extent) != 2:
+            return True
+        return self.plan.takes([self.plan.inputs[0].type.with_extent(tuple(size))])
 
 
 def _layer(step: Step) -> object:
     return innermost(step.node) if isinstance(step.node, Layer) else step.node
 
 
-def _input(plan: Plan, name: str, kind: InputType) -> Port:
+def _input(plan: Plan, source: Input) -> Port:
+    name, kind = source.name, source.type
     readers = [step for step in plan.steps if name in step.inputs]
+    stated = _stated_lengths(source, readers)
     if readers and readers[0].name.endswith("/preprocessor"):
         readers = [step for step in plan.steps if readers[0].name in step.inputs]
     for layer in (_layer(step) for step in readers):
@@ -94,7 +119,15 @@ def _input(plan: Plan, name: str, kind: InputType) -> Port:
             return Port(name, layer.n_in, (None,), indices=True, squeezed=not kind.extent)
         if isinstance(layer, EmbeddingLayer):
             return Port(name, layer.n_in, kind.extent, kind.channels_last, indices=True)
-    return Port(name, kind.features, kind.extent, kind.channels_last)
+    return Port(name, kind.features, kind.extent, kind.channels_last, stated=stated)
+
+
+def _stated_lengths(source: Input, readers: Sequence[Step]) -> tuple[Length, ...]:
+    if isinstance(source.stated, ConvolutionalFlat):
+        return source.stated.height, source.stated.width
+    if readers and isinstance(readers[0].node, FeedForwardToCnnPreProcessor):
+        return readers[0].output_type.extent
+    return source.stated.extent if source.stated else ()
 
 
 def _output(step: Step, own_steps: bool) -> Port:

@@ -12,19 +12,24 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.files import StrPath
 from netconf.formats.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
+from netconf.pipeline.pictures import Picture
 from netconf_runtime.archive.metadata import Column, Metadata
 from netconf_runtime.data import arrays, images
 from netconf_runtime.data.columns import adopt_names, port_width, share_out
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.pictures import PICTURE_OPTIONS
+from netconf_runtime.data.pixel_tables import holds_pixels, read_pixel_table
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.readers.array_files import is_idx, load_idx, load_npy, load_npz
 from netconf_runtime.data.readers.cells import category, is_numeric, listed
 from netconf_runtime.data.readers.files import TABLE_SUFFIXES, find_files, pair_by_name
 from netconf_runtime.data.readers.parts import Typed
+from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.rows import read_rows
 from netconf_runtime.data.sequences import read_sequences
+from netconf_runtime.data.steps import read_single_steps, takes_single_steps, with_steps_checked
 from netconf_runtime.data.storage import STREAM_ABOVE, Store
 from netconf_runtime.data.tabular import TableReader, read_table
 from netconf_runtime.data.text import read_text
@@ -60,7 +65,10 @@ def read_data(
 
 def known_to(net: Network, training: DataSet | None) -> Metadata:
     """What the network knows of its data, or will once it has been trained on this."""
-    return net.metadata if training is None else net.metadata.remembering(training.metadata)
+    known = net.metadata if training is None else net.metadata.remembering(training.metadata)
+    if not (known.picture or known.layout) and (net.iteration or net.normalizer):  # trained in DL4J
+        return replace(known, picture=Picture())
+    return known
 
 
 def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> DataSet:
@@ -79,6 +87,10 @@ def read_for(ports: Ports, data: Any, labels: Any, options: DataOptions, known: 
 
 def _idle_options(dataset: DataSet, options: DataOptions, labels: Any) -> Iterator[Diagnostic]:
     kind = dataset.metadata.layout.kind if dataset.metadata.layout else None
+    if kind != "images" or dataset.names is None:
+        used = ("picture_size", "pixel_scale") if dataset.metadata.picture else ()
+        for name in (option(name) for name in PICTURE_OPTIONS if name not in used and getattr(options, name)):
+            yield Diagnostic("N511", "warning", f"{name} has no effect on this data", help="leave it out")
     if kind not in ("arrays", "images", "text"):
         return
     tabular = ["label", "features", "ignore", "categorical", "sequence_id", "order_by"] + ["window"] * (kind != "text")
@@ -97,17 +109,17 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     files = find_data(data) if is_path(data) else []
     label_files = find_data(labels) if is_path(labels) else []
     suffix, in_idx = (files[0].suffix.lower(), is_idx(files[0])) if files else ("", False)
-    if options.stream is None and not (in_idx or suffix in (".npz", *images.IMAGE_SUFFIXES)):
+    if options.stream is None and not (in_idx or suffix in (".npz", *PICTURE_SUFFIXES)):
         options = replace(options, stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
     # Among many files, an error need not be that of an odd one. As text, even a web page will do.
     suspects = [each[0] for each in (files, label_files) if len(each) == 1 and not (options.text or known.vocabulary)]
     with naming_the_kind(suspects, wanted=[NUMPY, EMPTY, HDF5]):
         if files and (options.text or (known.vocabulary and suffix not in (".npz", ".npy"))):
             dataset = read_text(files, ports, options, known)
-        elif suffix in images.IMAGE_SUFFIXES:
+        elif suffix in PICTURE_SUFFIXES:
             dataset = images.read_images(files, ports, options, known, labelled)
         elif in_idx or suffix in (".npz", ".npy"):
-            dataset = _read_array_file(files, labels, ports, options, labelled)
+            dataset = _read_array_file(files, labels, ports, options, known, labelled)
         else:
             table = Table.open(files, options, expected=_header_names(known)) if files else Table([Typed(frame=data)])
             label_table = _label_table(table, labels, label_files, options)
@@ -122,8 +134,8 @@ def is_path(source: Any) -> TypeGuard[StrPath]:
 
 def find_data(source: StrPath) -> list[Path]:
     """The data files at a path. In a folder they are the images or the tables, whichever are more."""
-    files = find_files(source, TABLE_SUFFIXES + images.IMAGE_SUFFIXES)
-    is_picture = [path.name.lower().endswith(images.IMAGE_SUFFIXES) for path in files]
+    files = find_files(source, TABLE_SUFFIXES + PICTURE_SUFFIXES)
+    is_picture = [path.name.lower().endswith(PICTURE_SUFFIXES) for path in files]
     wants_pictures = sum(is_picture) * 2 > len(files)
     return [path for path, picture in zip(files, is_picture, strict=True) if picture == wants_pictures]
 
@@ -132,7 +144,9 @@ def _unpacked_size(path: Path) -> int:
     return path.stat().st_size * (4 if path.name.endswith((".gz", ".parquet")) else 1)
 
 
-def _read_array_file(files: Sequence[Path], labels: Any, ports: Ports, options: DataOptions, labelled: bool) -> DataSet:
+def _read_array_file(
+    files: Sequence[Path], labels: Any, ports: Ports, options: DataOptions, known: Metadata, labelled: bool
+) -> DataSet:
     path, location = files[0], Location(str(files[0]))
     if len(files) > 1:
         raise error("N512", f"{len(files)} files of arrays are named", help="join them into one", location=location)
@@ -141,7 +155,7 @@ def _read_array_file(files: Sequence[Path], labels: Any, ports: Ports, options: 
         if labelled and not given:
             remedy = f"pass their IDX file with {option('labels')}"
             raise error("N507", "the images have no labels", help=remedy, location=location)
-        return images.read_idx(path, given.get("labels"), ports, options)
+        return images.read_idx(path, given.get("labels"), ports, options, known)
     found = load_npz(path, options) if path.suffix.lower() == ".npz" else {"features": load_npy(path, options)}
     return arrays.from_arrays(found | given, ports, options, labelled, location)
 
@@ -169,16 +183,18 @@ def _label_table(table: Table, labels: Any, files: Sequence[Path], options: Data
 def _read_tables(reader: TableReader) -> DataSet:
     options = reader.options
     if _has_a_sequence_a_row(reader):
-        return read_rows(reader)
+        return with_steps_checked(read_rows(reader), reader)
     adopt_names(reader.table, reader.known)
+    if takes_single_steps(reader):
+        return read_single_steps(reader)
     if options.window is not None:
-        return read_windows(reader, options.window)
+        return with_steps_checked(read_windows(reader, options.window), reader)
     if any(port.is_sequence for port in reader.ports.inputs):
-        return read_sequences(reader)
+        return with_steps_checked(read_sequences(reader), reader)
     if options.sequence_id or options.order_by:
         remedy = f"start the network with a recurrent layer, or drop {option('sequence_id')} and {option('order_by')}"
         raise error("N512", "the network takes no sequences", help=remedy, location=reader.table.location)
-    return read_table(reader)
+    return read_pixel_table(reader) if holds_pixels(reader) else read_table(reader)
 
 
 def _header_names(known: Metadata) -> list[str] | None:
@@ -194,8 +210,11 @@ def _has_a_sequence_a_row(reader: TableReader) -> bool:
     table, options, (port, *others) = reader.table, reader.options, reader.ports.inputs
     if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:
         return False
+    if takes_single_steps(reader):
+        return False
     if reader.known.layout and reader.known.features:
         return reader.known.layout.kind == "rows" and len(table.names) > len(reader.known.features)
     taken = {*reader.own_labels(), *table.find(options.ignore), *table.find(options.order_by or ())}
     chosen = table.find(options.features) or [index for index in range(len(table.names)) if index not in taken]
-    return sum(is_numeric(table.sample(index)) for index in chosen) >= 2 * (port_width(port) or 1) + 1
+    numbers, width = sum(is_numeric(table.sample(index)) for index in chosen), port_width(port) or 1
+    return numbers > 2 * width or (port.stated_steps == 2 and numbers == 2 * width)

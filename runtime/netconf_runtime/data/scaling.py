@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, error, option
+from netconf.pipeline.pictures import Picture
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import listed
@@ -24,7 +25,7 @@ def fit_normalizer(data: DataSet, ports: Ports, kind: Kind) -> tuple[Normalizer 
     if kind == "image":
         if len(ports.inputs) > 1:
             raise error("N512", "DL4J scales pixels for one input only", help="use standardize or minmax")
-        return Normalizer((Scaling.of_pixels(),)), []
+        return _pixel_normalizer(data.metadata.picture or Picture()), []
     sources, own_ports = (*data.inputs, *data.outputs), (*ports.inputs, *ports.outputs)
     wanted = [_holds_numbers(source, port) for source, port in zip(sources, own_ports, strict=False)]
     if not any(wanted):
@@ -65,16 +66,31 @@ def _names(source: DataSource, width: int) -> Sequence[str | None]:
 
 
 def normalizer_for(net: Network, data: DataSet) -> tuple[Normalizer | None, list[Diagnostic]]:
-    """The model's normalizer. Where a model from DL4J has none, images are scaled as DL4J's iterators do it."""
-    is_pixels = data.metadata.layout is not None and data.metadata.layout.kind == "images"
-    if net.normalizer or net.metadata.layout or not is_pixels:
+    """The model's normalizer, or else the scaling of pixels that is stated. DL4J's iterators scale them to 0..1."""
+    picture, layout = data.metadata.picture, data.metadata.layout
+    if picture is None:
         return net.normalizer, []
-    note = Diagnostic("N510", "note", "the model has no normalizer, so pixels are scaled to lie between 0 and 1")
-    return Normalizer((Scaling.of_pixels(),)), [note]
+    if net.normalizer:
+        is_idle = picture.scale not in (None, (net.metadata.picture or Picture()).scale)
+        message = f"{option('pixel_scale')} has no effect, since the model has a normalizer"
+        return net.normalizer, [Diagnostic("N511", "warning", message, help="leave it out")] if is_idle else []
+    if picture.scale:
+        return (None if picture.scale == "none" else _pixel_normalizer(picture)), []
+    if net.metadata.layout or not (layout and layout.kind == "images"):
+        return None, []
+    message = "the model has no normalizer, so pixels are scaled to lie between 0 and 1"
+    remedy = f"if it was trained otherwise, pass {option('pixel_scale', '-1..1')} or none"
+    return _pixel_normalizer(picture), [Diagnostic("N510", "note", message, help=remedy)]
+
+
+def _pixel_normalizer(picture: Picture) -> Normalizer:
+    return Normalizer((Scaling.of_pixels(picture.brightest, (-1.0 if picture.scale == "-1..1" else 0.0, 1.0)),))
 
 
 def unscaled_features(data: DataSet, ports: Ports) -> list[Diagnostic]:
     """A warning for data that a network will hardly learn without a normalizer."""
+    if data.metadata.picture and data.metadata.picture.scale == "none":
+        return []
     inputs, _ = next(data.pieces())
     peaks = (
         np.nanmax(np.abs(block.values)) for block, port in zip(inputs, ports.inputs, strict=True) if not port.indices

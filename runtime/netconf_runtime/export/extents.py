@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.layers.shape_errors import ShapeError
 from netconf.plan import Input, Plan
 from netconf.shapes import InputType, Length, as_array, show
 from netconf_runtime.export.job import Job
@@ -44,18 +43,8 @@ def _with_length(types: Types, axis: _Axis, length: Length) -> Types:
     return [kind.with_shape(shape) if index == axis.input else kind for index, kind in enumerate(types)]
 
 
-def _fits(plan: Plan, inputs: Types) -> bool:
-    types = {source.name: kind for source, kind in zip(plan.inputs, inputs, strict=True)}
-    try:
-        for step in plan.steps:
-            types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
-    except ShapeError:
-        return False
-    return True
-
-
 def _fitting(plan: Plan, types: Types, axis: _Axis, lengths: Iterable[int]) -> Iterator[int]:
-    return (length for length in lengths if _fits(plan, _with_length(types, axis, length)))
+    return (length for length in lengths if plan.takes(_with_length(types, axis, length)))
 
 
 def _choices(plan: Plan, types: Types, axis: _Axis) -> list[int]:
@@ -92,7 +81,7 @@ def with_stated_sizes(job: Job, fixes_images: bool) -> Job:
     whole = types
     for axis in _open_axes(types):
         whole = _with_length(whole, axis, stated[axis.input].shape[axis.place])
-    if not _fits(job.plan, whole):
+    if not job.plan.takes(whole):
         return job
     for axis in _open_axes(types):
         may_stay_open = _is_time(job, axis) or not (fixes_images or axis.is_features)

@@ -8,6 +8,7 @@ from netconf.diagnostics import Location, NetconfError
 from netconf.files import StrPath
 from netconf_runtime.backend import BackendName
 from netconf_runtime.keras.importing import convert
+from netconf_runtime.keras.pictures import picture_of
 from netconf_runtime.keras.reading.files import open_model
 from netconf_runtime.network import Network
 
@@ -22,7 +23,9 @@ def import_keras(path: StrPath, *, probabilities: bool = False, backend: Backend
     """
     try:
         with open_model(Path(path)) as (model, weights):
-            return convert(model, weights, probabilities, backend)
+            net = convert(model, weights, probabilities, backend)
+            net.metadata = replace(net.metadata, picture=picture_of(model, net))
+            return net
     except NetconfError as problem:
         here = Location(os.fspath(path))
         raise NetconfError(*(replace(each, location=each.location or here) for each in problem.diagnostics)) from None
