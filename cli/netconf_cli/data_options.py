@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from netconf.files import StrPath
 from netconf_cli.console import report
 
 if TYPE_CHECKING:
@@ -19,8 +20,8 @@ Align = StrEnum("Align", ["start", "end"])
 
 
 class DataRequest(NamedTuple):
-    source: list[str]
-    labels: str | None
+    source: list[StrPath]
+    labels: StrPath | None
     # The fields of netconf_runtime.data.DataOptions.
     options: dict[str, Any]
     ranks: "Ranks | None" = None
@@ -51,7 +52,10 @@ Names = list[str] | None
 
 def _request(
     data: Annotated[
-        Names, _option("--data", "PATH", "A table, .npz, .npy or IDX file; or a folder or quoted glob of files.")
+        Names,
+        _option(
+            "--data", "PATH", "A table, .ts, .npz, .npy or IDX file; a folder or quoted glob; - for standard input."
+        ),
     ] = None,
     text: Annotated[Names, _option("--text", "PATH", "Plain text, for a model of its characters.")] = None,
     label: Annotated[
@@ -69,6 +73,9 @@ def _request(
     classes: Annotated[str | None, _option("--classes", "A,B,...", "The class names, in the outputs' order.")] = None,
     header: Annotated[bool | None, _option("--header/--no-header", None, "Whether the first row holds names.")] = None,
     decimal_comma: Annotated[bool, _option("--decimal-comma", None, "Read 1,234 as 1.234.")] = False,
+    encoding: Annotated[
+        str | None, _option("--encoding", "NAME", "Of text files that are not UTF-8, such as cp1252 or utf-16.")
+    ] = None,
     sequence_id: Annotated[
         str | None, _option("--sequence-id", "COLUMN", "The column that says which sequence a row belongs to.")
     ] = None,
@@ -94,7 +101,17 @@ def _request(
     options |= {"classes": classes.split(",") if classes else (), "align": align and align.value, "text": bool(text)}
     if not (data or text) and (labels or any(options.values())):
         raise _no_data()
-    return DataRequest(data or text or [], labels, options)
+    if [*(data or text or ()), labels].count("-") > 1:
+        raise typer.BadParameter("standard input can be read only once; give the rest as files")
+    return DataRequest(list(map(_source, data or text or ())), labels and _source(labels), options)
+
+
+def _source(name: str) -> StrPath:
+    if name != "-":
+        return name
+    from netconf_runtime.data.readers.files import standard_input
+
+    return standard_input()
 
 
 def takes_data(command: Callable[..., None]) -> Callable[..., None]:

@@ -82,8 +82,8 @@ def naming_the_kind(paths: Iterable[StrPath], wanted: Iterable[Kind] = ()) -> It
         yield
     except NetconfError as problem:
         for path in paths:
-            if (kind := kind_of(Path(path))) and kind not in wanted:
-                code, location = problem.diagnostics[0].code, Location(os.fspath(path))
+            if (kind := kind_of(Path(os.fspath(path)))) and kind not in wanted:
+                code, location = problem.diagnostics[0].code, Location(str(path))
                 model = wording(python="in `Network.load`", command="right after the command's name")
                 remedy = kind.remedy.format(model=model, data=option("data"), labels=option("labels"))
                 raise error(code, f"the file {kind.what}", help=remedy, location=location) from None

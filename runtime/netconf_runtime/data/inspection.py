@@ -14,6 +14,7 @@ from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.images import IMAGE_SUFFIXES
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports, Task
+from netconf_runtime.data.readers.ts_files import with_implied_options
 from netconf_runtime.data.reading import find_data, is_path, read_for
 from netconf_runtime.normalizers import Statistics
 
@@ -76,6 +77,7 @@ def _open_ports(data: Any, options: DataOptions, sequences: bool | None) -> Port
     if sequences is None:
         files = find_data(data) if is_path(data) else []
         several = len(files) > 1 and files[0].suffix.lower() not in (*IMAGE_SUFFIXES, ".parquet")
+        options = with_implied_options(options, files)
         sequences = several or options.text or bool(options.sequence_id or options.window)
     port = Port("the data", extent=(None,) if sequences else ())
     return Ports((port,), (port,))

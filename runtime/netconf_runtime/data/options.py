@@ -20,6 +20,7 @@ class DataOptions:
     classes: Sequence[str] = ()  # the class names, in the order of the outputs
     header: bool | None = None
     decimal_comma: bool = False
+    encoding: str | None = None  # of text files, by default UTF-8
     sequence_id: str | None = None
     order_by: str | None = None
     window: int | None = None  # steps in an example of a series or a text

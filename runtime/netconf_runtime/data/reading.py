@@ -21,8 +21,8 @@ from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.readers.array_files import is_idx, load_idx, load_npy, load_npz
 from netconf_runtime.data.readers.cells import category, is_numeric, listed
 from netconf_runtime.data.readers.files import TABLE_SUFFIXES, find_files, pair_by_name
-from netconf_runtime.data.readers.parts import Typed
 from netconf_runtime.data.readers.table import Table
+from netconf_runtime.data.readers.ts_files import with_implied_options
 from netconf_runtime.data.rows import read_rows
 from netconf_runtime.data.sequences import read_sequences
 from netconf_runtime.data.storage import STREAM_ABOVE, Store
@@ -109,7 +109,8 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
         elif in_idx or suffix in (".npz", ".npy"):
             dataset = _read_array_file(files, labels, ports, options, labelled)
         else:
-            table = Table.open(files, options, expected=_header_names(known)) if files else Table([Typed(frame=data)])
+            options = with_implied_options(options, files)
+            table = Table.open(files, options, expected=_header_names(known)) if files else Table.of(data)
             label_table = _label_table(table, labels, label_files, options)
             dataset = _read_tables(TableReader(table, label_table, ports, options, known, labelled))
     return replace(dataset, files=[*files, *label_files])
@@ -160,7 +161,7 @@ def _label_table(table: Table, labels: Any, files: Sequence[Path], options: Data
     if labels is None:
         return None
     if not files:
-        return Table([Typed(frame={"label": np.asarray(labels)} if np.ndim(labels) == 1 else labels)])
+        return Table.of({"label": labels} if np.ndim(labels) == 1 else labels)
     paired = pair_by_name(table.files, files) if len(files) > 1 else files
     expected = () if table.header or len(paired) < len(table.files) else None
     return Table.open(paired, replace(options, header=None), expected=expected)

@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from netconf_runtime.archive.metadata import Column
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pairing import require_in_step
-from netconf_runtime.data.readers.cells import as_number, holds_names, is_missing, listed
-from netconf_runtime.data.readers.parts import Part, TableRow
+from netconf_runtime.data.readers.cells import as_numbers, holds_names, is_missing, listed
+from netconf_runtime.data.readers.parts import SAMPLE_ROWS, Part, TableRow
 from netconf_runtime.data.readers.table import TEXT, Chunk, Table
 from netconf_runtime.data.sequences import Segments, assemble
 from netconf_runtime.data.storage import Array, collect
@@ -31,7 +32,11 @@ class RaggedTable(Table):
 
     def sample(self, index: int) -> list[str]:
         place = self.index_in(None, index)
-        return [cells[place] for cells in map(_trimmed, self.parts[0].sample) if place < len(cells)]
+        return [cells[place] for cells in self._first_rows if place < len(cells)]
+
+    @cached_property
+    def _first_rows(self) -> list[Sequence[str]]:
+        return [_trimmed(cells) for _, cells in itertools.islice(self.parts[0].rows(), SAMPLE_ROWS)]
 
     def rows(self) -> Iterator[tuple[Part, TableRow]]:
         width = len(self.names) if self.header else 0
@@ -49,12 +54,7 @@ class RaggedTable(Table):
         yield lambda: iter([Chunk(np.zeros(len(picked), np.intp), values)])
 
     def numbers(self, cells: Sequence[str]) -> Array:
-        decimal_comma = self.parts[0].decimal_comma
-        if not decimal_comma:
-            with suppress(ValueError):
-                if np.isfinite(values := np.array(cells, np.float64)).all():
-                    return values
-        return np.array([as_number(cell, decimal_comma) for cell in cells])
+        return as_numbers(cells, self.parts[0].decimal_comma)
 
 
 def _trimmed(cells: Sequence[str]) -> Sequence[str]:

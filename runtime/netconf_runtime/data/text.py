@@ -14,7 +14,7 @@ from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import listed
-from netconf_runtime.data.readers.dialect import open_text
+from netconf_runtime.data.readers.files import open_text
 from netconf_runtime.data.sources import Records, Sequences
 from netconf_runtime.data.storage import PIECE_BYTES, Array, Store, collect
 
@@ -26,14 +26,15 @@ TBPTT_WINDOWS = 4  # in one example, over which the state is carried
 def read_text(files: Sequence[Path], ports: Ports, options: DataOptions, known: Metadata) -> DataSet:
     location = Location(str(files[0]))
     require_text_network(ports, location)
-    vocabulary = tuple(options.characters or known.vocabulary or sorted(set().union(*map(set, _pieces(files)))))
+    pieces = _pieces(files, options.encoding)
+    vocabulary = tuple(options.characters or known.vocabulary or sorted(set().union(*map(set, pieces))))
     notes = check_vocabulary(vocabulary, ports, location)
-    first = next(_pieces(files))[0]
+    first = next(_pieces(files, options.encoding))[0]
 
     def codes() -> Iterator[Array]:
         for path in files:
             line = 1
-            for piece in _pieces([path]):
+            for piece in _pieces([path], options.encoding):
                 yield encode_text(piece, vocabulary, Location(str(path), line))[:, None]
                 line += piece.count("\n")
         yield encode_text(first, vocabulary)[:, None]
@@ -66,10 +67,10 @@ def _characters(matrix: Store, port: Port, vocabulary: Sequence[str], dtype: Any
     return Records(matrix, [0], [Column("character", (*vocabulary, *spare), port.indices)], dtype)
 
 
-def _pieces(files: Sequence[Path]) -> Iterator[str]:
+def _pieces(files: Sequence[Path], encoding: str | None) -> Iterator[str]:
     """The text with `\\n` for every line end, and without those after the last line."""
     for path in files:
-        with open_text(path) as file:
+        with open_text(path, encoding) as file:
             held, is_empty = "", True
             while piece := file.read(PIECE_BYTES // 4) + file.readline(PIECE_BYTES):
                 body = piece.rstrip("\n")

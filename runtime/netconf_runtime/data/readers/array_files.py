@@ -20,7 +20,7 @@ from numpy.lib import format as npy
 from netconf.diagnostics import Location, NetconfError, error
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.readers.cells import listed
-from netconf_runtime.data.readers.files import reading
+from netconf_runtime.data.readers.files import is_packed, reading
 from netconf_runtime.data.storage import STREAM_ABOVE, DiskArray, Store, collect, spans
 
 ROLES = ("features", "labels", "feature_mask", "label_mask")
@@ -103,17 +103,18 @@ def is_idx(path: Path) -> bool:
 
 
 def load_idx(path: Path, options: DataOptions) -> Store:
-    is_packed = path.suffix.lower() == ".gz"
-    with reading(path), (gzip.open if is_packed else open)(path, "rb") as file:
+    with reading(path), (gzip.open if is_packed(path) else open)(path, "rb") as file:
         try:
             kind, rank = struct.unpack(">xxBB", file.read(4))
             shape = struct.unpack(f">{rank}I", file.read(4 * rank))
             if kind != 8 or rank not in (1, 3) or not 0 < math.prod(shape[1:]) < 2**26 or not shape[0]:
                 raise ValueError
-            if options.deferred and not is_packed:
+            if options.deferred and not is_packed(path):
                 return _left_in_place(cast(IO[bytes], file), shape, np.uint8)
             on_disk = math.prod(shape) > STREAM_ABOVE if options.stream is None else options.stream
-            return _read_rows(cast(IO[bytes], file), shape, np.uint8, on_disk=on_disk)
+            rows = _read_rows(cast(IO[bytes], file), shape, np.uint8, on_disk=on_disk)
+            file.read(1)  # gzip compares its checksum at the end of the file
+            return rows
         except (ValueError, struct.error):
             message = "the file is not a whole IDX file of images or labels in bytes"
             raise error("N513", message, help="download it again", location=Location(str(path))) from None

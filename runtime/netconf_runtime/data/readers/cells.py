@@ -4,15 +4,18 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 
 import numpy as np
+from numpy.typing import NDArray
 
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"})
 
 # Also numbers that cannot be read as they stand, such as `$1,200` or `12 kg`: they are errors, and not categories.
 _NUMBER = re.compile(r"[^\w\s]{0,2} ?\d[\d.,'\s]*([eE][-+]?\d+)?( ?[^\w\s]{1,2}| [^\W\d]{1,3})?|[-+]?inf(inity)?", re.I)
+_QUOTED_WHOLE = re.compile(r"'(-?\d+)'")  # how Weka marks a number as the name of a class
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 
 
@@ -20,9 +23,13 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip().strip("\0"))
 
 
+def _unquoted(cell: str) -> str:
+    return cell[1:-1] if cell.startswith("'") and _QUOTED_WHOLE.fullmatch(cell) else cell
+
+
 def fold(name: str) -> str:
     """A name without the differences that people do not mean."""
-    return unicodedata.normalize("NFKC", clean(name)).casefold().rstrip(".")
+    return unicodedata.normalize("NFKC", _unquoted(clean(name))).casefold().rstrip(".")
 
 
 def is_missing(cell: str) -> bool:
@@ -31,7 +38,7 @@ def is_missing(cell: str) -> bool:
 
 def looks_numeric(cell: str) -> bool:
     cell = unicodedata.normalize("NFKC", cell[:400].strip())
-    return _NUMBER.fullmatch(cell) is not None and not _DATE.fullmatch(cell)
+    return _NUMBER.fullmatch(cell) is not None and not (_DATE.fullmatch(cell) or _QUOTED_WHOLE.fullmatch(cell))
 
 
 def is_numeric(cells: Iterable[str]) -> bool:
@@ -59,6 +66,14 @@ def as_number(cell: str, decimal_comma: bool = False) -> float:
     return value if math.isfinite(value := to_number(cell, decimal_comma)) else math.inf
 
 
+def as_numbers(cells: Sequence[str], decimal_comma: bool = False) -> NDArray[np.float64]:
+    if not decimal_comma:
+        with suppress(ValueError):
+            if np.isfinite(values := np.array(cells, np.float64)).all():
+                return values
+    return np.array([as_number(cell, decimal_comma) for cell in cells], np.float64)
+
+
 def as_text(value: object) -> str:
     """A value as a cell of a text table: '' if it is missing, `true`, `3` for 3.0, and dates in ISO's form."""
     if isinstance(value, str):
@@ -69,14 +84,12 @@ def as_text(value: object) -> str:
     if value is None or type(value).__name__ == "NAType":
         return ""
     if isinstance(value, float | np.floating | Decimal):
-        number = float(str(value))  # the shortest digits, so that a float32's 0.1 is 0.1
-        return (
-            ""
-            if math.isnan(number)
-            else str(int(number))
-            if number.is_integer() and abs(number) < 1e16
-            else str(number)
-        )
+        number = float(str(value))  # by its shortest digits, so that a float32's 0.1 is 0.1
+        if number.is_integer() and abs(number) < 1e16:
+            return str(int(number))
+        return "" if math.isnan(number) else str(number)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, np.datetime64):
         return as_text(value.astype("datetime64[us]").item())
     if isinstance(value, datetime):
@@ -87,8 +100,8 @@ def as_text(value: object) -> str:
 
 
 def category(cell: str) -> str:
-    """The cell as the name of a category, in which `3` and `3.0` are one."""
-    name = clean(cell)
+    """The cell as the name of a category, in which `3`, `3.0` and `'3'` are one."""
+    name = _unquoted(clean(cell))
     return name.partition(".")[0] if re.fullmatch(r"-?\d+\.0*", name) else name
 
 

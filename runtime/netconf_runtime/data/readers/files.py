@@ -1,36 +1,92 @@
-"""Finding data files, and pairing those of features with those of labels."""
+"""Finding and opening data files, and pairing those of features with those of labels."""
 
+import atexit
+import codecs
 import csv
+import functools
 import glob
+import gzip
 import io
 import os
 import re
+import shutil
+import sys
+import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO, cast
 
-from netconf.diagnostics import Location, error, option
-from netconf.files import StrPath
+from netconf.diagnostics import Location, error, option, wording
+from netconf.files import StrPath, writing
 from netconf_runtime.data.readers.cells import listed, natural
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".parquet", ".csv.gz", ".tsv.gz")
 
 
+class StandardInput(type(Path())):  # type: ignore[misc]  # Path has subclasses only from Python 3.12
+    """The path of a copy of standard input, which messages call by that name."""
+
+    def __fspath__(self) -> str:
+        return str(Path(*self.parts))
+
+    def __str__(self) -> str:
+        return "standard input"
+
+
+@functools.cache
+def standard_input() -> Path:
+    """Standard input as a file that lasts until the program ends, since data is read more than once."""
+    folder = tempfile.mkdtemp(prefix="netconf-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    copy = Path(folder, "standard input")
+    with writing(copy), copy.open("wb") as file:
+        shutil.copyfileobj(sys.stdin.buffer if sys.stdin else io.BytesIO(), file)
+    return cast(Path, StandardInput(copy))
+
+
+def is_packed(path: Path) -> bool:
+    return path.name.lower().endswith(".gz")
+
+
 @contextmanager
-def reading(path: StrPath) -> Iterator[None]:
+def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    """A text file, which is UTF-8 unless an `encoding` is named, and may be packed with gzip."""
+    with (
+        reading(path, encoding),
+        (gzip.open if is_packed(path) else open)(path, "rt", encoding=_codec(encoding)) as file,
+    ):
+        yield file
+
+
+@functools.cache
+def _codec(encoding: str | None) -> str:
+    try:
+        "".encode(name := codecs.lookup(encoding or "utf-8").name)  # which refuses codecs that are not for text
+    except (LookupError, UnicodeError):
+        remedy = "give one of Python's names, such as cp1252, latin-1, utf-16 or shift_jis"
+        raise error("N501", f"there is no encoding `{encoding}`", help=remedy) from None
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+@contextmanager
+def reading(path: StrPath, encoding: str | None = None) -> Iterator[None]:
     """Turns a failure to read `path` into a message."""
     try:
         yield
-    except UnicodeDecodeError as problem:
-        message = f"the file is not UTF-8 text: it holds the byte 0x{problem.object[problem.start]:02X}"
-        remedy = 'save it as UTF-8 text (in Excel, "CSV UTF-8")'
-        raise error("N501", message, help=remedy, location=Location(os.fspath(path))) from None
+    except UnicodeError as problem:
+        message = f"the file is not {encoding or 'UTF-8'} text"
+        if isinstance(problem, UnicodeDecodeError):
+            message += f": it holds the byte 0x{problem.object[problem.start]:02X}"
+        usual = f"{option('encoding', 'cp1252')} for Western Windows, or {option('encoding', 'utf-16')}"
+        remedy = f'name its encoding, such as {usual}; or save it as UTF-8 (in Excel, "CSV UTF-8")'
+        raise error("N501", message, help=remedy, location=Location(str(path))) from None
     except (OSError, EOFError, zlib.error, csv.Error) as problem:
         message = f"cannot read the file: {getattr(problem, 'strerror', None) or problem}"
         remedy = "check its name, and that it is whole and of the kind that its name says"
-        raise error("N501", message, help=remedy, location=Location(os.fspath(path))) from None
+        raise error("N501", message, help=remedy, location=Location(str(path))) from None
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:
@@ -48,7 +104,7 @@ def find_files(source: StrPath | Sequence[StrPath], suffixes: tuple[str, ...] = 
         return [path for each in source for path in find_files(each, suffixes)]
     name = os.fspath(source)
     if Path(name).is_file():
-        return [Path(name)]
+        return [source if isinstance(source, Path) else Path(name)]
     if Path(name).is_dir():
         found = [each for each in _glob(f"{glob.escape(name)}/**/*") if each.lower().endswith(suffixes)]
         problem = f"the folder holds no file that ends in {', '.join(suffixes)}"
@@ -59,6 +115,8 @@ def find_files(source: StrPath | Sequence[StrPath], suffixes: tuple[str, ...] = 
         remedy = "name a file, a folder, or a pattern in quotes such as 'train/*.csv'"
         if re.fullmatch(r"-?\w+", name) and not Path(name).exists():
             remedy += f"; a column of labels goes in {option('label')}"
+        if Path(name).exists() and not Path(name).is_dir():
+            remedy += wording(python="", command="; --data - reads a table from standard input")
         if "%d" in name:
             remedy = f"in place of DL4J's %d, write a star, in quotes: '{name.replace('%d', '*')}'"
         raise error("N501", problem, help=remedy, location=Location(name))

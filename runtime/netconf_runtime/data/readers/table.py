@@ -1,9 +1,10 @@
 """A table: the rows of one or many files, or of a data frame, with columns found by name or number."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,11 +14,15 @@ from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.diagnostics.spelling import nearest
 from netconf_runtime.data.options import Columns, DataOptions
 from netconf_runtime.data.readers.cells import MISSING, fold, listed
-from netconf_runtime.data.readers.dialect import BLANKS, Dialect, sniff
-from netconf_runtime.data.readers.files import TABLE_SUFFIXES, read_bytes
-from netconf_runtime.data.readers.parts import Part, TableRow, Typed, database
-from netconf_runtime.data.readers.text_tables import TextFiles
-from netconf_runtime.data.storage import PIECE_BYTES, Array
+from netconf_runtime.data.readers.database import Scanned, database
+from netconf_runtime.data.readers.files import TABLE_SUFFIXES
+from netconf_runtime.data.readers.memory import InMemory, in_memory, numbers, texts
+from netconf_runtime.data.readers.parquet import open_parquet
+from netconf_runtime.data.readers.parts import Part, TableRow
+from netconf_runtime.data.readers.sheets import open_sheets
+from netconf_runtime.data.readers.text_tables import open_texts
+from netconf_runtime.data.readers.ts_files import is_ts, open_ts
+from netconf_runtime.data.storage import Array
 
 # How a column is parsed, as SQL. A NUMBER is NaN where the cell is missing, and +inf where it is no finite number.
 TEXT = "coalesce({cell}::varchar, '')"
@@ -25,7 +30,7 @@ NUMBER = f"""coalesce(try_cast({{number}} as double), case
     when lower(trim({TEXT}, ' \t\r\n\xa0')) in {tuple(sorted(MISSING))} then 'nan'::double else 'inf' end)"""
 MOMENT = "coalesce(try_cast({number} as double), epoch(try_cast({cell}::varchar as timestamp)), 'nan')"
 
-_NUMBER_FIRST = re.compile(rb"\s*[-+]?\.?\d")
+_UNNAMED = re.compile(r"__index_level_\d+__|Unnamed: \d+(\.\d+)?")  # what pandas calls a column without a name
 
 
 class Chunk(NamedTuple):
@@ -38,33 +43,33 @@ class Table:
         self.parts, self.on_disk = parts, on_disk
         self.files = [path for part in parts for path in part.paths]
         first = parts[0]
-        self.names, self.header, self.location = first.names, first.header, first.location
+        self.names = tuple("" if _UNNAMED.fullmatch(name) else name for name in first.names)
+        self.header, self.location = first.header, first.location
 
     @classmethod
     def open(cls, files: Sequence[Path], options: DataOptions, *, expected: Sequence[str] | None = ()) -> Self:
         """`expected` holds the names that a header is known to have, or is None if there is likely none."""
-        if files[0].suffix.lower() == ".parquet":
-            return cls([Typed(files)], on_disk=bool(options.stream))
-        dialects = _dialects(files, lambda path: sniff(path, options.header, options.decimal_comma, expected))
-        groups = itertools.groupby(zip(files, dialects, strict=True), lambda pair: pair[1])
-        parts = [TextFiles([path for path, _ in group], dialect) for dialect, group in groups]
-        parts[-1].check_for_totals()
+        runs = itertools.groupby(files, _opener)
+        parts = [part for opener, paths in runs for part in opener(list(paths), options, expected)]
         return cls(parts, on_disk=bool(options.stream))
+
+    @classmethod
+    def of(cls, data: Any) -> Self:
+        """A data frame, a dict of columns, a list of rows, or one row."""
+        return cls([in_memory(data)])
 
     @property
     def notes(self) -> list[Diagnostic]:
-        titled = [part for part in self.parts if isinstance(part, TextFiles) and part.dialect.title_lines]
-        message = "the text above the table is taken as a title, and skipped"
-        return [Diagnostic("N510", "note", message, location=part.location) for part in titled[:1]]
+        return next((list(part.notes) for part in self.parts if part.notes), [])
 
     def sample(self, index: int) -> list[str]:
-        return [cells[index] for cells in self.parts[0].sample if -len(cells) <= index < len(cells)]
+        return self.parts[0].sample(index)
 
     def describe(self, index: int) -> str:
         return f"column `{self.names[index]}`" if self.header else f"column {index} (counting from 0)"
 
     def lookup(self, name: str) -> int | None:
-        return _position(self.names, name, self.location)
+        return _position(self.parts[0].names if _UNNAMED.fullmatch(name) else self.names, name, self.location)
 
     def find(self, columns: Columns) -> list[int]:
         if not isinstance(columns, str | int):
@@ -91,7 +96,7 @@ class Table:
         raise error("N504", f"there is no column `{name}`", notes=[known], help=remedy, location=self.location)
 
     def _remedy(self, name: str) -> str:
-        if name.lower().endswith((*TABLE_SUFFIXES, ".npy")):
+        if name.lower().endswith((*TABLE_SUFFIXES, ".npy", ".xlsx")):
             files = f"a file of features goes in {option('data')}, and one of labels in {option('labels')}"
             return f"name a column here; {files}"
         if self.header and (guess := nearest(name, self.names)):
@@ -130,43 +135,46 @@ class Table:
     @contextmanager
     def parsed(self, columns: Sequence[tuple[int, str]]) -> Iterator[Callable[[], Iterator[Chunk]]]:
         """Parses those columns alone, once, and gives a function that goes through them in chunks."""
-        with database(on_disk=self.on_disk) as connection:
-            held, first_file = [], 0
+        with ExitStack() as stack:
+            sources: list[Callable[[], Iterator[Chunk]]] = []
+            connection, first_file = None, 0
             for number, part in enumerate(self.parts):
-                cells = [(f"c{self.index_in(part, index)}", how) for index, how in columns]
-                mark = "translate({}, ',.', '.!')" if part.decimal_comma else "{}"
-                values = [
-                    f"{how.format(cell=cell, number=mark.format(cell))} as v{n}" for n, (cell, how) in enumerate(cells)
-                ]
-                select = f"select suspect, file + {first_file} as file, {', '.join(values)} from "
-                if self.on_disk:
-                    select = ("insert into parsed " if number else "create table parsed as ") + select
-                held.append(part.run(connection, select))
+                own = [(self.index_in(part, index), how) for index, how in columns]
+                if isinstance(part, Scanned):
+                    width = max(len(each.names) for each in self.parts) if connection is None else 0
+                    connection = connection or stack.enter_context(database(on_disk=self.on_disk, width=width))
+                    values = [f"file + {first_file}", *(_sql(part, index, how) for index, how in own)]
+                    pieces = part.select(connection, values, f"part{number}" if self.on_disk else None)
+                    chunks = functools.partial(_scanned_chunks, part, own, pieces)
+                    sources.append(chunks if self.on_disk else list(chunks()).__iter__)
+                elif isinstance(part, InMemory):
+                    found = [_converted(part, part.columns[index], how) for index, how in own]
+                    sources.append([Chunk(np.full(len(part), first_file), found)].__iter__)
                 first_file += len(part.paths)
-
-            def from_disk() -> Iterator[dict[str, Array]]:
-                step = max(PIECE_BYTES // (8 * len(columns) + 32), 2048)
-                for start in range(0, connection.execute("select count(*) from parsed").fetchall()[0][0], step):
-                    yield connection.execute(
-                        f"from parsed where rowid between {start} and {start + step - 1}"
-                    ).fetchnumpy()
-
-            if self.on_disk:
-                suspect = connection.execute("select bool_or(suspect) from parsed").fetchall()[0][0]
-            else:
-                suspect = any(result["suspect"].any() for result in held)
-            if suspect:
-                for part in self.parts:
-                    part.check_rows()
-            yield lambda: map(_chunk, from_disk() if self.on_disk else held)
+            yield lambda: (chunk for source in sources for chunk in source())
 
 
-def _chunk(result: dict[str, Any]) -> Chunk:
-    _, files, *columns = result.values()
-    for values in columns:
-        if values.dtype == np.float64:
-            values[values == -np.inf] = np.inf
-    return Chunk(files, columns)
+def _sql(part: Scanned, index: int, how: str) -> str:
+    cell = f"c{index}"
+    if part.is_typed(index):
+        return cell
+    return how.format(cell=cell, number=f"translate({cell}, ',.', '.!')" if part.decimal_comma else f"{cell}::varchar")
+
+
+def _converted(part: Part, values: Array, how: str) -> Array:
+    return texts(values) if how == TEXT else numbers(values, part.decimal_comma)
+
+
+def _scanned_chunks(
+    part: Scanned, columns: Sequence[tuple[int, str]], pieces: Callable[[], Iterator[list[Array]]]
+) -> Iterator[Chunk]:
+    for files, *found in pieces():
+        for place, (index, how) in enumerate(columns):
+            if part.is_typed(index):
+                found[place] = _converted(part, part.plain(index, found[place]), how)
+            elif how != TEXT:
+                found[place][found[place] == -np.inf] = np.inf
+        yield Chunk(files, found)
 
 
 def _position(names: Sequence[str], name: str, location: Location) -> int | None:
@@ -177,20 +185,7 @@ def _position(names: Sequence[str], name: str, location: Location) -> int | None
     return found[0] if found else None
 
 
-def _dialects(files: Sequence[Path], examine: Callable[[Path], Dialect]) -> Iterator[Dialect]:
-    """Each file's dialect. A file that begins like the first is taken to have the same."""
-    first = examine(files[0])
-    yield first
-    if len(files) > 1:
-        usual = _opening(files[0], first)
-        yield from (first if usual and _opening(path, first) == usual else examine(path) for path in files[1:])
-
-
-def _opening(path: Path, dialect: Dialect) -> object:
-    """The lines above the data, and the width of the first row; or None where that may be no row of data."""
-    lines = read_bytes(path, 4096).splitlines()
-    if len(lines) <= dialect.skip:
-        return None
-    cells = lines[dialect.skip].split(None if dialect.separator == BLANKS else dialect.separator.encode())
-    is_data = dialect.header or len(lines) == 1 or _NUMBER_FIRST.match(lines[dialect.skip])
-    return (lines[: dialect.skip], len(cells)) if is_data else None
+def _opener(path: Path) -> Callable[[Sequence[Path], DataOptions, Sequence[str] | None], Sequence[Part]]:
+    if is_ts(path):
+        return open_ts
+    return {".parquet": open_parquet, ".xlsx": open_sheets, ".xlsm": open_sheets}.get(path.suffix.lower(), open_texts)
