@@ -27,7 +27,6 @@ QUOTE_SAMPLE = 2**20  # characters
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+|\d{4,},\d+)([eE][-+]?\d+)?")  # cannot be thousands
 _OPENING_QUOTE = re.compile(r'(?<![^\t\n])"')
 _QUOTED = re.compile(r'(?<![^\t\n])"[^"\t\n]*"(?![^\t\n])')
-_PADDING = re.compile(r'" +(?![^\t\n])')
 
 
 @dataclass(frozen=True)
@@ -112,10 +111,18 @@ def uses_quotes(path: Path, encoding: str | None) -> bool:
             if '"' in text and _OPENING_QUOTE.search(text):
                 break
         is_cut = bool(file.read(1))
-    reader = csv.reader(io.StringIO(_PADDING.sub('"', text)), delimiter="\t", skipinitialspace=True, strict=True)
+    line, lines = stray_quote(io.StringIO(text), "\t"), text.count("\n")
+    # Where most rows have a quoted cell, the stray quote is a fault.
+    return line is None or (is_cut and line >= lines) or len(_QUOTED.findall(text)) * 2 > lines
+
+
+def stray_quote(lines: Iterable[str], separator: str) -> int | None:
+    """The first line that shows that a cell's opening quote has no partner at the end of that cell."""
+    padding = re.compile(f'" +(?![^{separator}\\n])')
+    unpadded = (padding.sub('"', line) if '" ' in line else line for line in lines)
+    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         collections.deque(reader, 0)
     except csv.Error:
-        # Where most rows have a quoted cell, the stray quote is a fault.
-        return (is_cut and reader.line_num >= text.count("\n")) or len(_QUOTED.findall(text)) * 2 > text.count("\n")
-    return True
+        return reader.line_num
+    return None

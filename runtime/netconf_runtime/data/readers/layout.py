@@ -59,7 +59,7 @@ def find_layout(rows: list[Line], header: bool | None, expected: Sequence[str] |
 
 
 def refuse_malformed(rows: Iterable[TableRow], width: int, separator: str | None = None) -> None:
-    """Raises for the first rows that are too short or too long, or that have swallowed the rows below them."""
+    """Raises for the first rows that are too short or long or, given the `separator`, take in the rows below."""
     faults = filter(None, (_fault(row, width, separator) for row in rows))
     raise_errors(itertools.islice(faults, MOST_FAULTS))
 

@@ -24,6 +24,7 @@ class InMemory(Part):
     decimal_comma: bool = False
     paths: Sequence[Path] = ()
     lines: Array | None = None
+    margin: int = 0
     notes: Sequence[Diagnostic] = ()
 
     def __len__(self) -> int:

@@ -23,6 +23,7 @@ class Part(ABC):
     names: tuple[str, ...]
     header = True
     decimal_comma = False
+    margin = 0  # the empty columns to the left of the table
     notes: Sequence[Diagnostic] = ()
 
     @property

@@ -40,8 +40,8 @@ def _open_sheet(path: Path, options: DataOptions, expected: Sequence[str] | None
     if is_total(body[-1][1][0], layout):
         raise totals_error(Location(location.file, body[-1][0]))
     columns = [np.array([cells[index] for _, cells in body], object) for index in range(width)]
-    lines = np.array([line for line, _ in body])
-    return InMemory(layout.names, columns, layout.header, paths=[path], lines=lines, notes=layout.notes(location))
+    lines, notes = np.array([line for line, _ in body]), layout.notes(location)
+    return InMemory(layout.names, columns, layout.header, paths=[path], lines=lines, margin=margin, notes=notes)
 
 
 def _rows(path: Path) -> list[Line]:

@@ -130,7 +130,7 @@ class Table:
         """The place and the text of a cell."""
         part, (place, cells) = next(itertools.islice(self.rows(), row, None))
         column = self.index_in(part, index) % len(cells)
-        return Location(place.file, place.line, column + 1), cells[column].strip()
+        return Location(place.file, place.line, part.margin + column + 1), cells[column].strip()
 
     @contextmanager
     def parsed(self, columns: Sequence[tuple[int, str]]) -> Iterator[Callable[[], Iterator[Chunk]]]:

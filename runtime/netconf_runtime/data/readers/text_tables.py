@@ -14,7 +14,15 @@ from netconf.diagnostics import Location
 from netconf.files import writing
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.readers.database import Scanned, path_list
-from netconf_runtime.data.readers.dialect import BLANKS, LONGEST_LINE, Dialect, sniff, split_lines, uses_quotes
+from netconf_runtime.data.readers.dialect import (
+    BLANKS,
+    LONGEST_LINE,
+    Dialect,
+    sniff,
+    split_lines,
+    stray_quote,
+    uses_quotes,
+)
 from netconf_runtime.data.readers.files import is_packed, open_text, read_bytes
 from netconf_runtime.data.readers.layout import is_total, refuse_malformed, totals_error
 from netconf_runtime.data.readers.parts import TableRow
@@ -106,7 +114,12 @@ class TextFiles(Scanned):
                         yield TableRow(Location(str(path), line), cells)
 
     def check_rows(self) -> None:
-        refuse_malformed(self.rows(), len(self.names), self.dialect.separator)
+        has_stray_quote = self.dialect.separator != BLANKS and any(map(self._has_stray_quote, self.paths))
+        refuse_malformed(self.rows(), len(self.names), self.dialect.separator if has_stray_quote else None)
+
+    def _has_stray_quote(self, path: Path) -> bool:
+        with open_text(path, self.dialect.encoding) as file:
+            return stray_quote(file, self.dialect.separator) is not None
 
     def check_for_totals(self) -> None:
         """Refuses a last row of sums. Only the end of a plain file is read."""
