@@ -16,12 +16,12 @@ from netconf.diagnostics import NetconfError, error, hints, wording
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.binding import explain
 from netconf.formats.short_form.condensing import condensed
-from netconf.pipeline.recipe import Recipe, TrainingSection
 from netconf.formats.source import from_text
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.configuration import Progress
 from netconf.layers.wrappers import Wrapper
 from netconf.network import Configuration, MultiLayerConfiguration
+from netconf.pipeline.recipe import Recipe, TrainingSection
 from netconf.plan.inference import infer, with_inputs_that_fit
 from netconf.regularization import PENALTY_KEYWORDS, L2Regularization, WeightDecay
 from netconf.schema import Schema

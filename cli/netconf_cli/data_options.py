@@ -4,18 +4,13 @@ import functools
 import inspect
 from collections.abc import Callable
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from netconf.files import StrPath
-from netconf_cli.console import report
 
-if TYPE_CHECKING:
-    from netconf_runtime import Network
-    from netconf_runtime.data import DataSet
-    from netconf_runtime.mpi import Ranks
-
+Task = StrEnum("Task", ["classification", "multilabel", "regression"])
 Align = StrEnum("Align", ["start", "end"])
 ChannelOrder = StrEnum("ChannelOrder", ["grey", "bgr", "rgb", "rgba", "rgbx"])
 Resizing = StrEnum("Resizing", ["bilinear", "antialiased", "nearest"])
@@ -27,17 +22,11 @@ class DataRequest(NamedTuple):
     labels: StrPath | None
     # The fields of netconf_runtime.data.DataOptions.
     options: dict[str, Any]
-    ranks: "Ranks | None" = None
 
-    def read(self, net: "Network", *, labelled: bool = True, like: "DataSet | None" = None) -> "DataSet":
-        from netconf_runtime.data import read_data
-
+    def required(self) -> list[StrPath]:
         if not self.source:
             raise _no_data()
-        read = self.ranks.read_data if self.ranks else read_data
-        data = read(net, self.source, self.labels, labelled=labelled, like=like, **self.options)
-        report(data.notes)
-        return data
+        return self.source
 
 
 def _no_data() -> typer.BadParameter:
@@ -68,6 +57,9 @@ def _request(
     labels: Annotated[
         str | None, _option("--labels", "PATH", "The labels, where they have files of their own.")
     ] = None,
+    task: Annotated[
+        Task | None, _option("--task", "TASK", "What the labels are: classification, multilabel or regression.")
+    ] = None,
     features: Annotated[Names, _option("--features", "COLUMN", "The features. By default, all the rest.")] = None,
     ignore: Annotated[Names, _option("--ignore", "COLUMN", "Columns to leave out.")] = None,
     categorical: Annotated[
@@ -79,6 +71,9 @@ def _request(
     encoding: Annotated[
         str | None, _option("--encoding", "NAME", "Of text files that are not UTF-8, such as cp1252 or utf-16.")
     ] = None,
+    day_first: Annotated[
+        bool | None, _option("--day-first/--no-day-first", None, "Whether 01/02/2024 is in February.")
+    ] = None,
     sequence_id: Annotated[
         str | None, _option("--sequence-id", "COLUMN", "The column that says which sequence a row belongs to.")
     ] = None,
@@ -86,7 +81,9 @@ def _request(
     window: Annotated[
         int | None, _option("--window", "STEPS", "Cut a series, or a text, into examples of this length.", min=1)
     ] = None,
-    per_sequence: Annotated[bool, _option("--per-sequence", None, "Use only the last step's label or output.")] = False,
+    per_sequence: Annotated[
+        bool | None, _option("--per-sequence/--no-per-sequence", None, "Use only the last step's label or output.")
+    ] = None,
     align: Annotated[
         Align | None, _option("--align", "start|end", "Where features and labels of unequal length meet.")
     ] = None,
@@ -113,7 +110,6 @@ def _request(
     del options["data"], options["labels"]
     if data and text:
         raise typer.BadParameter("give --data or --text, not both")
-    options |= {name: options[name] or () for name in ("label", "features", "ignore", "categorical")}
     options |= {name: choice.value for name, choice in options.items() if isinstance(choice, StrEnum)}
     options |= {"classes": classes.split(",") if classes else (), "text": bool(text)}
     if not (data or text) and (labels or any(options.values())):

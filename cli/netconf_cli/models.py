@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from netconf_cli.console import report
-from netconf_cli.data_options import DataRequest
 
 if TYPE_CHECKING:
-    from netconf_runtime import Network
-    from netconf_runtime.data import DataSet
+    from netconf_runtime import Model, Network
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model zip, from netconf or any release of DL4J.")]
 Backend = Annotated[str, typer.Option("--backend", metavar="NAME", help="One of auto, numpy, cupy and reference.")]
@@ -41,11 +39,7 @@ def save_trained(net: "Network", path: Path, release: str | None) -> None:
     report(release_warnings(release) if net.metadata.padded else [])
 
 
-def read_for_model(net: "Network", data: DataRequest, *, labelled: bool) -> "DataSet":
-    """Reads data for a trained model, and tells if it will be scaled in a way that the model does not state."""
-    from netconf_runtime.data.scaling import normalizer_for
-    from netconf_runtime.inference.options import with_class_names
+def open_model(path: Path, backend: str) -> "Model":
+    from netconf_runtime import Model
 
-    examples = with_class_names(net, data.read(net, labelled=labelled), data.options["classes"])
-    report(normalizer_for(net, examples)[1])
-    return examples
+    return Model(load_model(path, backend), tell=report)

@@ -4,13 +4,15 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+import typer
+
 from netconf import Configuration, formats
 from netconf_cli.console import report
 from netconf_cli.loading import load_checked
 from netconf_cli.models import load_model
 
 if TYPE_CHECKING:
-    from netconf_runtime import Network
+    from netconf_runtime import Model, Network
 
 
 class Transfer(NamedTuple):
@@ -19,7 +21,28 @@ class Transfer(NamedTuple):
     outputs: int | None
 
 
-def starting_network(
+def starting_model(
+    file: Path | None,
+    overrides: list[str] | None,
+    backend: str,
+    release: str | None,
+    transfer: Transfer,
+    needs_loss: bool,
+) -> "Model":
+    from netconf_runtime import Model
+
+    if file:
+        return Model(
+            _starting_network(file, overrides, backend, release, transfer, needs_loss), cast(Any, backend), tell=report
+        )
+    if given := [name for name, value in transfer._asdict().items() if value]:
+        raise typer.BadParameter("it needs a configuration or a model to start from", param_hint=f"--{given[0]}")
+    if release:
+        formats.target_release(release)
+    return Model(None, cast(Any, backend), overrides=overrides or (), tell=report)
+
+
+def _starting_network(
     file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
 ) -> "Network":
     """The network to train. Raises now for whatever would stop its training or its saving later."""

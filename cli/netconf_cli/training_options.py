@@ -3,29 +3,35 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from netconf_cli.data_options import DataRequest
+from netconf.files import StrPath
 from netconf_cli.options import section
-
-if TYPE_CHECKING:
-    from netconf_runtime import Network
-    from netconf_runtime.data import DataSet
 
 run_option = section("Validation and checkpoints")
 transfer_option = section("Transfer learning")
 Scaling = StrEnum("Scaling", ["standardize", "minmax", "image", "none"])
 
-BatchSize = Annotated[int, typer.Option(min=1, help="Examples in one update.")]
+BatchSize = Annotated[int | None, typer.Option(min=1, help="Examples in one update. By default, 32.")]
 Normalize = Annotated[
     Scaling | None,
     typer.Option(
         metavar="HOW", help="Scale the data: standardize, minmax, image or none. The model keeps the scaling."
     ),
 ]
-Shuffle = Annotated[bool, typer.Option(help="Take the examples in a new order in each epoch.")]
+Shuffle = Annotated[
+    bool | None, typer.Option("--shuffle/--no-shuffle", help="Take the examples in a new order in each epoch, or not.")
+]
+SampleWeight = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that says how much a row counts.")]
+ClassWeight = Annotated[
+    str | None, typer.Option(metavar="HOW", help="How much each class counts: balanced, or weights such as no=1,yes=5.")
+]
+Start = Annotated[
+    Path | None,
+    typer.Argument(metavar="[FILE]", help="A configuration or a model zip. By default, what `init` would write."),
+]
 Validation = Annotated[
     str | None, run_option("--validation", "A share to hold out, such as 0.2, or other data.", metavar="SHARE|PATH")
 ]
@@ -45,19 +51,17 @@ Freeze = Annotated[
 Outputs = Annotated[int | None, transfer_option("--outputs", "Give the network a new head with N outputs.", min=1)]
 
 
-def read_validation(
-    net: "Network", examples: "DataSet", data: DataRequest, source: str | None, labels: str | None, labelled: bool
-) -> "DataSet | float | None":
-    is_share = source is not None and re.fullmatch(r"[\d.,]+%?", source) and not Path(source).exists()
-    if labels and (source is None or is_share):
-        raise typer.BadParameter("it needs --validation to name data", param_hint="--validation-labels")
-    if source is None:
-        return None
-    if is_share:
-        try:
-            return float(source)
-        except ValueError:
-            raise typer.BadParameter("write a share such as 0.2", param_hint="--validation") from None
-    if data.labels and not labels:
-        raise typer.BadParameter("the validation data needs its labels too", param_hint="--validation-labels")
-    return data._replace(source=[source], labels=labels).read(net, labelled=labelled, like=examples)
+def validation_source(given: str | None) -> StrPath | float | None:
+    """A share, or the name of other data."""
+    if given is None or Path(given).exists() or not re.fullmatch(r"[\d.,]+%?", given):
+        return given
+    try:
+        return float(given)
+    except ValueError:
+        raise typer.BadParameter("write a share such as 0.2", param_hint="--validation") from None
+
+
+def class_weights(given: str | None) -> str | dict[str, str] | None:
+    if given is None or "=" not in given:
+        return given
+    return {name: weight for name, _, weight in (part.rpartition("=") for part in given.split(","))}

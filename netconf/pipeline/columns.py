@@ -4,11 +4,23 @@ A recipe leaves fields at None, and fitting fills them in from the training rows
 three things, which the runtime and the exporters know: `Slot`s, a one-hot vector, and a bag of words.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, FiniteFloat, NonNegativeInt, PositiveInt, model_validator, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from netconf.schema import plain, setting
 from netconf.schema.tagged import Tagged, problem
@@ -22,7 +34,7 @@ PERIODS: dict[Cycle, float] = {"day": DAY, "week": 7 * DAY, "year": 365.2425 * D
 
 def as_name(value: object) -> object:
     """YAML reads the names `3` and `true` as a number and a truth value."""
-    return str(value).lower() if isinstance(value, bool) else str(value) if isinstance(value, int | float) else value
+    return str(value).lower() if isinstance(value, bool) else str(value) if isinstance(value, Real) else value
 
 
 def one_of(choices: str) -> WrapValidator:
@@ -99,7 +111,9 @@ class Ignore(Column, java_class="ignore"):
 class Measured(Column, abstract=True):
     """A column whose cells are points on a line."""
 
-    flag: bool | None = setting(None, "Add an input that is 1 where the cell is missing. By default, if training has any.")
+    flag: bool | None = setting(
+        None, "Add an input that is 1 where the cell is missing. By default, if training has any."
+    )
     fill: FiniteFloat | None = setting(None, "Fitted: what stands for a missing value.")
     center: FiniteFloat | None = setting(None, "Fitted: what scaling subtracts.")
     spread: Annotated[FiniteFloat, Field(gt=0)] | None = setting(None, "Fitted: what scaling divides by.")
@@ -132,7 +146,7 @@ class Number(Measured, java_class="number"):
         edges = self.edges or (0.0,) * (self.bins + 1)
         ramps = (
             Slot("line", self.fill, start, stop - start or 1.0, 0.0, float(stop > start))
-            for start, stop in zip(edges, edges[1:], strict=False)
+            for start, stop in itertools.pairwise(edges)
         )
         return self._scaled("soft" if self.scale == "robust" else "line"), *ramps, *(FLAG,) * bool(self.flag)
 
@@ -142,7 +156,9 @@ class Date(Measured, java_class="date"):
 
     main_field = "cycles"
 
-    cycles: tuple[Cycle, ...] | None = setting(None, "Those of day, week and year that count. By default, as the data varies.")
+    cycles: tuple[Cycle, ...] | None = setting(
+        None, "Those of day, week and year that count. By default, as the data varies."
+    )
     harmonics: Annotated[PositiveInt, Field(le=64)] = setting(3, "Pairs of sine and cosine for each cycle.")
     day_first: bool | None = setting(None, "Whether 01/02/2024 is in February. By default, as other dates show.")
 
@@ -170,12 +186,12 @@ class Category(Column, java_class="category"):
     def _has_sound_names(self) -> Self:
         if self.ordered and not self.categories:
             raise problem("missing_order", "give the order, as in {categories: [low, medium, high], ordered: true}")
-        if len(set(self.names)) < len(self.names):
+        if len(set(self.values)) < len(self.values):
             raise problem("repeated_name", "a category is listed twice")
         return self
 
     @property
-    def names(self) -> tuple[str, ...]:
+    def values(self) -> tuple[str, ...]:
         return self.categories or ()
 
     @property
@@ -186,12 +202,12 @@ class Category(Column, java_class="category"):
     def slots(self) -> tuple[Slot, ...]:
         if self.as_index:
             return (Slot(fill=self.fill),)
-        middle = (len(self.names) - 1) / 2
+        middle = (len(self.values) - 1) / 2
         return (Slot(fill=middle, center=middle, spread=middle or 1.0),) * self.ordered
 
     @property
     def width(self) -> int:
-        return len(self.names) + self.other if self.is_one_hot else 1
+        return len(self.values) + self.other if self.is_one_hot else 1
 
 
 class Words(Column, java_class="words"):
@@ -217,4 +233,4 @@ class Words(Column, java_class="words"):
 
 def names_of(column: Column) -> tuple[str, ...]:
     """A column's categories, if it has any."""
-    return column.names if isinstance(column, Category) else ()
+    return column.values if isinstance(column, Category) else ()

@@ -5,21 +5,19 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, FiniteFloat, NonNegativeInt, PositiveInt
 
 from netconf.pipeline.columns import Column, Name, one_of
+from netconf.pipeline.pictures import ChannelOrder, PixelScale, Resizing
 from netconf.schema import Schema, setting
 from netconf.schema.field_names import read_fields
 
 Columns = Annotated[str | int | tuple[str | int, ...], one_of("a column's name or number, or a list of them")]
 TaskName = Literal["classification", "multilabel", "regression"]
 Weight = Annotated[FiniteFloat, Field(ge=0)]
-ClassWeight = Annotated[Literal["balanced"] | dict[Name, Weight], one_of("balanced, or a weight for each class by name")]
+ClassWeight = Annotated[
+    Literal["balanced"] | dict[Name, Weight], one_of("balanced, or a weight for each class by name")
+]
 
 
 class Section(Schema):
-    @classmethod
-    def of(cls, options: dict[str, object]) -> Self:
-        """From keywords, of which any may be None to say nothing. Raises ValidationError."""
-        return read_fields(cls, {name: value for name, value in options.items() if value is not None})
-
     def over(self, other: Schema | None) -> Self:
         """These settings, and the other's wherever these have their defaults."""
         fields = self.__pydantic_fields__
@@ -43,13 +41,18 @@ class DataSection(Section):
     sample_weight: Name | None = setting(None, "The column that says how much each row counts in training.")
     header: bool | None = setting(None, "Whether the first row holds names.")
     decimal_comma: bool = setting(False, "Read 1,234 as 1.234.")
+    encoding: str | None = setting(None, "Of text files that are not UTF-8, such as cp1252 or utf-16.")
     day_first: bool | None = setting(None, "Whether 01/02/2024 is in February. By default, as other dates show.")
     sequence_id: Name | None = setting(None, "The column that says which sequence a row belongs to.")
     order_by: Name | None = setting(None, "The column of numbers or dates by which steps are sorted.")
     window: int | None = setting(None, "The steps in an example of a series or a text.")
     per_sequence: bool | None = setting(None, "Only the last step's label counts. By default, if labels are constant.")
     align: Literal["start", "end"] | None = setting(None, "Where features and labels of unequal length meet.")
-    channels_last: bool = setting(False, "Arrays have their features last.")
+    channels_last: bool = setting(False, "Arrays, and pictures in one row, have their features last.")
+    picture_size: str | int | tuple[int, ...] | None = setting(None, "The height and width: 48x64, or 48 for a square.")
+    channel_order: ChannelOrder | None = setting(None, "The channels of pictures.")
+    resizing: Resizing | None = setting(None, "How pictures are resized.")
+    pixel_scale: PixelScale | None = setting(None, "The range of pixels, for a model that has no normalizer.")
     text: bool = setting(False, "The files are plain text, to be read character by character.")
     characters: str | None = setting(None, "The vocabulary of a text, in the order of the inputs.")
     columns: dict[Name, Column] = setting({}, "What is done with each column. Others are treated as `init` would.")

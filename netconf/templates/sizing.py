@@ -1,9 +1,12 @@
 """A first network for a data set, sized by its inputs, outputs and number of examples."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
+from netconf.diagnostics import JsonPath
 from netconf.formats.short_form.condensing import condensed
 from netconf.formats.short_form.text import short_yaml
+from netconf.pipeline.recipe import DataSection, Recipe, TrainingSection
 from netconf.shapes import InputType, Recurrent
 
 Task = Literal["classes", "multilabel", "values"]
@@ -13,9 +16,17 @@ _MANY = 5000
 
 
 def for_data(
-    input: InputType, outputs: int, task: Task, examples: int, *, label_per_step: bool = False, is_text: bool = False
+    input: InputType,
+    outputs: int,
+    task: Task,
+    examples: int,
+    *,
+    label_per_step: bool = False,
+    data: DataSection | None = None,
+    comments: Mapping[JsonPath, str] | None = None,
 ) -> str:
-    """A network that fits such data. The task is one class of several, a yes or no for each output, or numbers."""
+    """A recipe and a network for such data, in the short form."""
+    is_text = bool(data and data.text)
     activation, loss = _HEADS[task]
     head = {"rnn_output" if label_per_step else "output": {"n_out": outputs, "activation": activation, "loss": loss}}
     is_large = examples >= _MANY
@@ -27,7 +38,11 @@ def for_data(
         body = (
             _convolutional(input) if input.extent else [{"dense": 128}, {"dense": 64}] if is_large else [{"dense": 32}]
         )
-    return short_yaml({"input": condensed(input), "seed": 123, **settings, "layers": [*body, head]})
+    scales = not is_text and len(input.extent) < 2
+    recipe = Recipe(data=data, training=TrainingSection(batch_size=32, normalize="standardize" if scales else None))
+    network = {"input": condensed(input), "seed": 123, **settings, "layers": [*body, head]}
+    size: dict[JsonPath, str] = {("input",): "`fit` sets the size from the columns"} if data and data.columns else {}
+    return short_yaml(condensed(recipe) | network, {**size, **(comments or {})})
 
 
 def _recurrent(size: int, label_per_step: bool, is_text: bool) -> tuple[dict[str, Any], list[Any]]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.models import Backend, ModelFile, Threshold, load_model, read_for_model
+from netconf_cli.models import Backend, ModelFile, Threshold, open_model
 from netconf_cli.options import AsJson
 
 
@@ -22,19 +22,13 @@ def evaluate(
     backend: Backend = "auto",
 ) -> None:
     """Measure a model on labelled data. Gives accuracy, precision, recall and F1, or the errors of a regression."""
-    from netconf_runtime import evaluation
-    from netconf_runtime.inference.options import refuse_idle
-    from netconf_runtime.inference.outputs import meanings
-
-    net = load_model(model, backend)
-    examples = read_for_model(net, data, labelled=True)
-    refuse_idle(meanings(net, examples), top_n=top_n, threshold=threshold, roc=roc)
-    found = evaluation.evaluate(net, examples, top_n=top_n, threshold=threshold, roc=roc)
+    options = {"top_n": top_n, "threshold": threshold, "roc": roc, **data.options}
+    found = open_model(model, backend).evaluate(data.required(), data.labels, **options)
     if not as_json:
-        typer.echo(as_text(found))
-        return
-    reports = {name: each.report() for name, each in found.items()}
-    typer.echo(json.dumps(reports if len(reports) > 1 else reports.popitem()[1], indent=2))
+        typer.echo(as_text(found) if isinstance(found, dict) else found)
+    else:
+        report = {name: each.report() for name, each in found.items()} if isinstance(found, dict) else found.report()
+        typer.echo(json.dumps(report, indent=2))
 
 
 def as_text(evaluations: Mapping[str, object]) -> str:

@@ -3,20 +3,20 @@
 import functools
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from netconf.files import refuse_overwriting
 from netconf_cli import training_options as shared
 from netconf_cli.commands.evaluate import as_text
-from netconf_cli.console import remark, report
+from netconf_cli.console import remark
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, save_trained
-from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
+from netconf_cli.options import Force, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.ranks import Mpi, ranks_for
-from netconf_cli.starting import Transfer, starting_network
+from netconf_cli.starting import Transfer, starting_model
 from netconf_cli.streams import pipe_signal
 from netconf_cli.training_options import run_option
 from netconf_cli.watching import Port, TensorBoard, Ui, watching
@@ -32,13 +32,15 @@ _pretraining_option = section("Pretraining")
 
 @takes_data
 def fit(
-    file: ConfigurationFile,
     data: DataRequest,
     output: ModelOutput,
-    epochs: Annotated[int, typer.Option(min=0, help="Passes over the data.")] = 1,
-    batch_size: shared.BatchSize = 32,
+    file: shared.Start = None,
+    epochs: Annotated[int | None, typer.Option(min=0, help="Passes over the data. By default, 1.")] = None,
+    batch_size: shared.BatchSize = None,
     normalize: shared.Normalize = None,
-    shuffle: shared.Shuffle = True,
+    shuffle: shared.Shuffle = None,
+    sample_weight: shared.SampleWeight = None,
+    class_weight: shared.ClassWeight = None,
     seed: Annotated[int | None, typer.Option(help="For the order and the split. By default, the network's.")] = None,
     overrides: Overrides = None,
     release: Release = None,
@@ -69,60 +71,54 @@ def fit(
         _pretraining_option("--pretrain-epochs", "Passes for each such layer. By default, as many as --epochs.", min=1),
     ] = None,
 ) -> None:
-    """Train a configuration from its seed, or train a model further."""
+    """Train a network on data, or train a model further. Options override the recipe."""
     from netconf_cli.progress import Display
-    from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
-    from netconf_runtime.training.placement import on_fastest_backend
     from netconf_runtime.training.run import Run
     from netconf_runtime.training.saving import require_room
-    from netconf_runtime.training.session import Training
 
-    if not (epochs or pretrain_epochs):
+    if epochs == 0 and not pretrain_epochs:
         raise typer.BadParameter("give at least 1, or 0 together with --pretrain-epochs", param_hint="--epochs")
-    data = data._replace(ranks=ranks_for(mpi))
+    ranks = ranks_for(mpi)
     refuse_overwriting(output, [file, weights])
-    net = starting_network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs > 0)
-    only_pretrains = not epochs or has_only_autoencoders(net.plan)
-    if pretrain := pretrain or only_pretrains or pretrain_epochs is not None:
-        pretrained_names(net.plan)
-    watchers = {"patience": patience, "keep": keep, "run": run, "resume": resume, "ui": ui, "tensorboard": tensorboard}
-    if only_pretrains and (idle := next(filter(watchers.get, watchers), None)):
-        raise typer.BadParameter("it has no effect on a run that only pretrains", param_hint=f"--{idle}")
-    labelled = needs_labels(net.plan) and not only_pretrains
-    examples = data.read(net, labelled=labelled)
-    held_out = shared.read_validation(net, examples, data, validation, validation_labels, labelled)
+    model = starting_model(
+        file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs != 0
+    )
     folder = Run(run) if run else Run.beside(output, resume)
-    inputs = [file, *examples.files, *getattr(held_out, "files", ())]
-    refuse_overwriting(output, inputs)
     if output.resolve() in (path.resolve() for path in (folder.folder, *folder.files)):
         raise typer.BadParameter(f"the run uses the name {output} itself", param_hint="--output")
-    require_room(net, output, force=force)
-    if resume:
-        for path in filter(Path.exists, folder.files):
-            refuse_overwriting(path, inputs)
-    if backend == "auto" and not data.ranks:
-        net = on_fastest_backend(net, examples, batch_size)
-    training = Training(
-        net=folder.latest(net) if resume else net,
-        data=examples,
-        validation=held_out,
+    training = model.training(
+        data.required(),
+        data.labels,
+        validation=shared.validation_source(validation),
+        validation_labels=validation_labels,
         epochs=epochs,
         batch_size=batch_size,
         shuffle=shuffle,
         seed=seed,
-        normalize=cast(Any, normalize and normalize.value),
+        normalize=normalize and normalize.value,
+        sample_weight=sample_weight,
+        class_weight=shared.class_weights(class_weight),
         patience=patience,
-        keep=cast(Any, keep and keep.value),
+        keep=keep and keep.value,
         run=folder,
         resume=resume,
         checkpoint_seconds=checkpoint_every,
-        ranks=data.ranks,
+        ranks=ranks,
         stop_signal=pipe_signal,
-        pretrain_epochs=(pretrain_epochs or epochs) if pretrain else 0,
+        pretrain=pretrain,
+        pretrain_epochs=pretrain_epochs,
+        **data.options,
     )
-    report(training.notes)
-    device, ranks = "GPU" if net.backend.name == "cupy" else "CPU", data.ranks.size if data.ranks else 1
-    remark(f"training on the {device}, with the back end {net.backend.name}" + f" and {ranks} ranks" * (ranks > 1))
+    net, only_pretrains = training.net, not training.epochs
+    watchers = {"patience": patience, "keep": keep, "run": run, "resume": resume, "ui": ui, "tensorboard": tensorboard}
+    if only_pretrains and (idle := next(filter(watchers.get, watchers), None)):
+        raise typer.BadParameter("it has no effect on a run that only pretrains", param_hint=f"--{idle}")
+    inputs = [file, *training.data.files, *getattr(training.held_out, "files", ())]
+    for path in (output, *filter(Path.exists, folder.files if resume else ())):
+        refuse_overwriting(path, inputs)
+    require_room(net, output, force=force)
+    device, count = "GPU" if net.backend.name == "cupy" else "CPU", ranks.size if ranks else 1
+    remark(f"training on the {device}, with the back end {net.backend.name}" + f" and {count} ranks" * (count > 1))
     display = Display(training.pretrain_epochs, training.batches_per_epoch)
     training.pretrain([display], tell=functools.partial(_tell_pretrained, net.plan), stopped_beside=output)
     if only_pretrains:

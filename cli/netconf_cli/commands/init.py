@@ -50,16 +50,8 @@ def init(
 
 
 def _for_data(data: DataRequest) -> str:
-    from netconf.templates.sizing import for_data
     from netconf_runtime.data import describe_data
 
     found = describe_data(data.source, data.labels, **data.options)
     report(found.notes)
-    return for_data(
-        found.input_type,
-        found.outputs,
-        found.task,
-        found.examples,
-        label_per_step=found.label_per_step,
-        is_text=data.options["text"],
-    )
+    return found.recipe

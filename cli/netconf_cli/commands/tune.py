@@ -3,7 +3,7 @@
 import functools
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,9 +16,9 @@ from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, save_trained
-from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
+from netconf_cli.options import Force, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
-from netconf_cli.starting import Transfer, starting_network
+from netconf_cli.starting import Transfer, starting_model
 from netconf_cli.streams import guard_streams, pipe_signal
 
 if TYPE_CHECKING:
@@ -32,10 +32,10 @@ _option = section("The search")
 
 @takes_data
 def tune(
-    file: ConfigurationFile,
     data: DataRequest,
     output: ModelOutput,
     space: Annotated[list[str], _option("--try", f"{_SPACE} May be repeated.", metavar="PATH=VALUES")],
+    file: shared.Start = None,
     trials: Annotated[int, _option("--trials", "How many the study has in the end. Raise it to go on.", min=1)] = 20,
     metric: Annotated[str, _option("--metric", _METRICS, metavar="NAME")] = "loss",
     prune: Annotated[bool, _option("--prune/--no-prune", "End trials early that fall behind.")] = True,
@@ -46,10 +46,14 @@ def tune(
     storage: Annotated[
         str | None, _option("--storage", "A database that machines share.", metavar="URL", envvar="NETCONF_STORAGE")
     ] = None,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes over the data in each trial.")] = 10,
-    batch_size: shared.BatchSize = 32,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, help="Passes over the data in each trial. By default, 10.")
+    ] = None,
+    batch_size: shared.BatchSize = None,
     normalize: shared.Normalize = None,
-    shuffle: shared.Shuffle = True,
+    shuffle: shared.Shuffle = None,
+    sample_weight: shared.SampleWeight = None,
+    class_weight: shared.ClassWeight = None,
     seed: Annotated[
         int | None, typer.Option(help="For the search, the order and the split. By default, the network's.")
     ] = None,
@@ -57,7 +61,7 @@ def tune(
     release: Release = None,
     force: Force = False,
     backend: Backend = "auto",
-    validation: shared.Validation = "0.2",
+    validation: shared.Validation = None,
     validation_labels: shared.ValidationLabels = None,
     patience: shared.Patience = None,
     checkpoint_every: shared.CheckpointEvery = 60,
@@ -68,39 +72,39 @@ def tune(
     """Search for the settings with which a network trains best. Repeat the command to resume."""
     from netconf_runtime.backend.cores import share_cores
     from netconf_runtime.training.saving import require_room
-    from netconf_runtime.tuning import Tuning
 
     if workers > 1:
         share_cores(workers)
     folder = study or output.parent / f"{output.stem}.study"
     _require_free(output, folder, [file, weights])
-    net = starting_network(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=True)
-    examples = data.read(net)
-    held_out = shared.read_validation(net, examples, data, validation, validation_labels, labelled=True)
-    tuning = Tuning(
-        net=net,
-        data=examples,
-        validation=cast(Any, held_out),
+    model = starting_model(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=True)
+    tuning = model.tuning(
+        data.required(),
+        data.labels,
+        validation=shared.validation_source(validation),
+        validation_labels=validation_labels,
         space=space,
         folder=folder,
         storage=storage,
         trials=trials,
         metric=metric,
         prune=prune,
-        keep_weights=bool(weights) or formats.is_model(file),
+        keep_weights=bool(weights) or bool(file and formats.is_model(file)),
         workers=workers,
         initializer=functools.partial(_prepare_worker, plugins.loaded),
         epochs=epochs,
         batch_size=batch_size,
         shuffle=shuffle,
         seed=seed,
-        normalize=cast(Any, normalize and normalize.value),
+        normalize=normalize and normalize.value,
+        sample_weight=sample_weight,
+        class_weight=shared.class_weights(class_weight),
         patience=patience,
         checkpoint_seconds=checkpoint_every,
+        **data.options,
     )
-    report(tuning.notes)
     refuse_overwriting(output, [file, weights, *tuning.data.files, *tuning.held_out.files])
-    require_room(net, output, force=force)
+    require_room(tuning.net, output, force=force)
     tuning.search(functools.partial(_tell, metric))
     _conclude(tuning, output, release)
 

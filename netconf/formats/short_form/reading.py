@@ -16,10 +16,10 @@ from netconf.formats.binding import MAX_REPORTED, UNREADABLE, explain
 from netconf.layers.base import Layer
 from netconf.layers.configuration import NeuralNetConfiguration
 from netconf.network import Configuration
+from netconf.network.soundness import has_shapes
+from netconf.pipeline.columns import Ignore
 from netconf.pipeline.recipe import DataSection, Recipe
 from netconf.plan.inference import infer
-from netconf.pipeline.columns import Ignore
-from netconf.network.soundness import has_shapes
 from netconf.preprocessors import Preprocessor
 from netconf.schema import Schema, setting
 from netconf.schema.field_names import read_fields

@@ -7,27 +7,11 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from netconf.pipeline.columns import Column, names_of
 from netconf.pipeline.pictures import Picture
 from netconf_runtime.archive.nd4j import FormatError, LaterVersion
 
-VERSION = 2  # a zip states it only if it has a form for padded batches, which 0.1.0 would take for the model
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of the training data. The network sees a category as a one-hot vector or, `as_index`, as its number."""
-
-    name: str
-    categories: tuple[str, ...] | None = None
-    as_index: bool = False
-
-    @property
-    def is_one_hot(self) -> bool:
-        return self.categories is not None and not self.as_index
-
-    @property
-    def width(self) -> int:
-        return len(self.categories or ()) if self.is_one_hot else 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -83,7 +67,7 @@ class Metadata:
 
     @property
     def class_names(self) -> tuple[str, ...] | None:
-        return self.vocabulary or (self.labels[0].categories if len(self.labels) == 1 else None)
+        return self.vocabulary or (names_of(self.labels[0]) if len(self.labels) == 1 else None) or None
 
 
 @dataclass(frozen=True)
@@ -94,6 +78,7 @@ class MetadataFile:
     metadata: Metadata
     normalizer_axes: tuple[int, ...] = ()
     input_types: tuple[dict[str, Any], ...] = ()  # which `netconf.load` gives back to the configuration
+    recipe: dict[str, Any] | None = None  # likewise
 
 
 @functools.cache
@@ -107,12 +92,20 @@ def pack_entry(entry: MetadataFile) -> bytes:
 
 def unpack_entry(data: bytes) -> MetadataFile:
     try:
-        version = json.loads(data)["version"]
-        if version > VERSION:
+        stored = json.loads(data)
+        if (version := stored["version"]) > VERSION:
             raise LaterVersion(f"it has version {version}, from a later netconf; this one reads up to {VERSION}")
-        return _adapter().validate_json(data)
+        return _adapter().validate_python(_with_kinds(stored))
     except ValidationError as problem:
         first = problem.errors()[0]
         raise FormatError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise FormatError("it is not a JSON object with a version number") from None
+
+
+def _with_kinds(stored: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had only numbers and categories, and did not name the kind."""
+    metadata = stored["metadata"]
+    for column in (*metadata.get("features", ()), *metadata.get("labels", ())):
+        column.setdefault("kind", "category" if "categories" in column else "number")
+    return stored

@@ -12,6 +12,7 @@ from netconf.diagnostics import Diagnostic, Location, NetconfError, error, wordi
 from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
 from netconf.formats.file_kinds import DL4J_MODEL, naming_the_kind
+from netconf.formats.short_form.condensing import condensed
 from netconf.formats.upgrade.local import order_bound, with_images_transposed
 from netconf.layers import Bidirectional, LastTimeStep
 from netconf.network import Configuration
@@ -121,17 +122,17 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
 def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> None:
     """Writes for 1.0.0-M2.1 unless a release is named. Only a named release refuses netconf's own layers."""
     header = releases.header_for(target_release(release or NATIVE))
-    written, version = _network_entries(path, archive, release), 1
+    written = _network_entries(path, archive, release)
     if archive.metadata.padded and (form := for_padded_batches(archive.config).config) is not archive.config:
         params = moved_into(_plan(form), _plan(archive.config), archive.params)
         written = entries.with_trained(_network_entries(path, Archive(form, params), release), written)
-        version = VERSION
     if archive.normalizer:
         with entries.parsing(path, entries.NORMALIZER):
             written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
     axes = archive.normalizer.axes if archive.normalizer else ()
     input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
-    written[entries.METADATA] = pack_entry(MetadataFile(version, archive.metadata, axes, input_types))
+    recipe = condensed(archive.config.recipe)
+    written[entries.METADATA] = pack_entry(MetadataFile(VERSION, archive.metadata, axes, input_types, recipe))
     others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
     entries.write_entries(path, written | others)
 

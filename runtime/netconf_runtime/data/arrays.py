@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from netconf.diagnostics import Location, error, option
-from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
+from netconf.pipeline.columns import Category
+from netconf_runtime.archive.metadata import DataLayout, Metadata
 from netconf_runtime.data.dataset import DataSet, Rows
-from netconf_runtime.data.encoding import numbered
+from netconf_runtime.data.labels import class_names, numbered
 from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.pipeline.parsing import Cells
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.sources import Arrays, AtLastStep, DataSource, Records
@@ -35,9 +37,9 @@ def from_arrays(
         message = f"the arrays hold different numbers of examples: {each}"
         raise error("N508", message, help="put the examples on the first axis of each", location=location)
     pairs = zip(outputs, ports.outputs, strict=False)
-    per_sequence = options.per_sequence or any(_has_one_label(source, port) for source, port in pairs)
+    per_sequence = bool(options.per_sequence) or any(_has_one_label(source, port) for source, port in pairs)
     layout = DataLayout("arrays", per_sequence=per_sequence, channels_last=options.channels_last)
-    labels = (Column("class", tuple(options.classes)),) if options.classes else ()
+    labels = (Category(name="class", categories=class_names(options.classes)),) if options.classes else ()
     on_disk = any(isinstance(values, DiskArray) for values in found.values())
     return DataSet(
         inputs, outputs, Rows.all(max(counts.values())), Metadata(labels=labels, layout=layout), on_disk=on_disk
@@ -146,4 +148,5 @@ def class_numbers(values: Store, port: Port, dtype: Any, location: Location) -> 
         example = int(wrong.argmax())
         message = f"the label {numbers[example, 0]:g} of example {example} is not a class number from 0 to {count - 1}"
         raise error("N505", message, help="number the classes from 0, with an output for each", location=location)
-    return Records(numbers, [0], [Column("class", numbered(count), port.width == 1)], dtype)
+    column = Category(name="class", categories=numbered(count), as_index=port.width == 1)
+    return Records(Cells.of_numbers(numbers), [0], [column], dtype)

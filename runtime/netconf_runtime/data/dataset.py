@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, error
+from netconf.pipeline.columns import Column
 from netconf_runtime.archive.metadata import Metadata
-from netconf_runtime.data.readers.files import reading
-from netconf_runtime.data.sources import Arrays, DataSource, ExampleBlock, Held, Sequences, rows_read, with_columns
-from netconf_runtime.data.weights import Weights
 from netconf_runtime.data.pipeline.features import Features
 from netconf_runtime.data.pipeline.fitting import Fitting
-from netconf.pipeline.columns import Column
+from netconf_runtime.data.readers.files import reading
+from netconf_runtime.data.sources import Arrays, DataSource, ExampleBlock, Held, Sequences, spans_read, with_columns
 from netconf_runtime.data.storage import PIECE_BYTES, Array
+from netconf_runtime.data.weights import Weights
 from netconf_runtime.normalizers import Normalizer
 
 MOST_PER_PIECE = 16384
@@ -129,7 +129,9 @@ class DataSet:
         assert self.features
         used, size = np.zeros(len(self.features.cells), bool), self._piece_size(1)
         for start, source in itertools.product(range(0, len(self), size), self.inputs):
-            used[rows_read(source, self.rows.between(start, start + size))] = True
+            firsts, ends = spans_read(source, self.rows.between(start, start + size))
+            for step in range(int((ends - firsts).max())):
+                used[np.minimum(firsts + step, ends - 1)] = True
         return Fitting(self.features.cells, used)
 
     def for_scoring(self) -> "DataSet":
@@ -155,7 +157,7 @@ class DataSet:
         return (self.blocks(self.rows.between(start, start + size)) for start in range(0, len(self), size))
 
     def scaled_if_small(self, normalizer: Normalizer | None) -> "DataSet | None":
-        """A copy that is encoded and scaled once and for all, if that takes little memory. It gives the same batches."""
+        """A copy that is encoded and scaled once, if that takes little memory. It gives the same batches."""
         if self.rows.run > 1 or self.on_disk or len(self) * self._example_bytes > MOST_HELD_BYTES:
             return None
         inputs, outputs = self._scaled(self.rows.between(0, len(self)), normalizer)
@@ -204,9 +206,8 @@ class DataSet:
             with reading(path), path.open("rb") as file:
                 while block := file.read(2**20):
                     checksum = zlib.crc32(block, checksum)
-        inputs, outputs = self._scaled(self.rows.between(0, 16), None)
-        for example in (*inputs, *outputs):
-            checksum = zlib.crc32(example.values.tobytes(), checksum)
+        for source in (*self.inputs, *self.outputs):
+            checksum = zlib.crc32(source.take(self.rows.between(0, 16)).rounded(self.dtype).values.tobytes(), checksum)
         if self.weights and self.weights.examples is not None:
             checksum = zlib.crc32(self.weights.examples.tobytes(), checksum)
         return f"{len(self)} examples, checksum {checksum:08x}"

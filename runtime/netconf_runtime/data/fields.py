@@ -60,8 +60,8 @@ def checked(table: Table, cells: Cells, places: Sequence[int], fields: Sequence[
     suspects |= {at for at, each in enumerate(fields) if each.is_class_number or each.is_probability}
     first_row = 0
     for piece in cells.pieces():
-        odd = () if np.abs(piece).max() <= LARGEST else np.flatnonzero(~(np.abs(piece).max(0)[places] <= LARGEST))
-        for at in suspects.union(odd):
+        peaks = np.abs(piece).max(0)[list(places)]
+        for at in suspects.union(np.flatnonzero(np.isnan(peaks) | (peaks > LARGEST)).tolist()):
             values = piece[:, places[at]]
             found = names[at][:, values.astype(np.intp)] if at in names else _judged(values, fields[at])
             tallies[at] = [tally.added(marks, first_row) for tally, marks in zip(tallies[at], found, strict=False)]
@@ -103,7 +103,9 @@ def gaps_note(table: Table, gaps: Sequence[Gaps]) -> Iterator[Diagnostic]:
         return [f"{what} ({shown})"] * bool(own)
 
     parts = counted([(each.field, each.missing) for each in gaps], "missing values are filled in")
-    parts += counted([(each.field, each.unseen) for each in gaps], "rare or unseen categories count as no particular one")
+    parts += counted(
+        [(each.field, each.unseen) for each in gaps], "rare or unseen categories count as no particular one"
+    )
     if parts:
         yield Diagnostic("N510", "note", "; ".join(parts), location=table.location)
 

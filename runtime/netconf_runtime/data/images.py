@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from netconf.diagnostics import Location, NetconfError, error, option
+from netconf.pipeline.columns import Category
 from netconf.pipeline.pictures import Picture
-from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
+from netconf_runtime.archive.metadata import DataLayout, Metadata
 from netconf_runtime.data.arrays import class_numbers
 from netconf_runtime.data.columns import share_out
 from netconf_runtime.data.dataset import DataSet, Rows
@@ -54,7 +55,7 @@ def read_images(files: Sequence[Path], ports: Ports, options: DataOptions, known
             message = f"the folder {listed(sorted(unknown))} is none of the model's classes"
             raise error("N505", message, help=f"name the folders {listed(classes)}", location=location)
         if len(classes) != 2 or ports.outputs[0].size != 1:
-            share_out([Column("folder", classes)], ports.outputs[:1], "label", location)
+            share_out([Category(name="folder", categories=classes)], ports.outputs[:1], "label", location)
         numbers = np.fromiter(map({name: code for code, name in enumerate(classes)}.__getitem__, folders), np.intp)
     picture, decoding, notes = choose_picture(files, ports, options, known, labelled)
     shape, dtype = (picture.channels or 1, *(picture.size or ())), pixel_type(files, picture)
@@ -93,7 +94,7 @@ def _data_set(
     outputs: list[DataSource] = [] if numbers is None else [class_numbers(numbers, target, ports.dtype, location)]
     if target.is_sequence and isinstance(features, Arrays):
         outputs = [AtLastStep(labels, features, source, target) for labels in outputs]
-    labels = (Column("class", classes, target.width == 1),) if classes else ()
+    labels = (Category(name="class", categories=classes, as_index=target.width == 1),) if classes else ()
     metadata = Metadata(labels=labels, layout=DataLayout("images", per_sequence=target.is_sequence), picture=picture)
     return DataSet([features], outputs, Rows.all(len(pixels)), metadata, on_disk=isinstance(pixels, DiskArray))
 

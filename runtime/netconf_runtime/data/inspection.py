@@ -1,24 +1,32 @@
 """Data without a model: whether it suits a configuration, and what network would suit it."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, option
 from netconf.network import Configuration
 from netconf.padding import for_padded_batches
+from netconf.pipeline.columns import Ignore
+from netconf.pipeline.recipe import DataSection, TaskName
 from netconf.plan import Plan
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
+from netconf.templates.sizing import for_data
 from netconf_runtime.archive.metadata import Metadata
+from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.labels import TASKS
 from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.pipeline.guessing import task_of
 from netconf_runtime.data.ports import Port, Ports, Task
 from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.readers.ts_files import with_implied_options
-from netconf_runtime.data.reading import find_data, is_path, read_for
-from netconf_runtime.normalizers import Statistics
+from netconf_runtime.data.reading import Request, find_data, is_path, read_for
+from netconf_runtime.data.sources import ExampleBlock
+from netconf_runtime.data.storage import Array
 
-MOST_NUMBERED_CLASSES = 100
+MOST_PIECES = 16  # of labels with several columns, whose kind the first show
 
 
 @dataclass(frozen=True)
@@ -28,43 +36,83 @@ class DataDescription:
     outputs: int
     task: Task
     label_per_step: bool
-    class_names: tuple[str, ...] = ()
-    notes: tuple[Diagnostic, ...] = ()
+    class_names: tuple[str, ...]
+    notes: tuple[Diagnostic, ...]
+    recipe: str  # the short form that `init` writes
 
 
 def check_data(config: Configuration, data: Any, labels: Any = None, **options: Any) -> list[Diagnostic]:
     """Everything that `fit` would say about this data. The configuration must have a plan."""
     try:
-        ports = Ports.of(Plan.of(config))
-        found = read_for(ports, data, labels, DataOptions(**options), Metadata(), labelled=True)
+        recipe = config.recipe.data if config.recipe else None
+        given = DataOptions.given(options | {"resizes": recipe is not None})
+        found = read_for(Request(Ports.of(Plan.of(config)), given, Metadata(), recipe), data, labels, labelled=True)
         return [*found.notes, *(for_padded_batches(config).leaks if found.is_padded else ())]
     except NetconfError as problem:
         return list(problem.diagnostics)
 
 
 def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = None, **options: Any) -> DataDescription:
-    """The sizes and the task of a network for this data. Several files, IDs or windows mean `sequences`."""
-    settings = DataOptions(**options)
-    dataset = read_for(_open_ports(data, settings, sequences), data, labels, settings, Metadata(), labelled=True)
-    statistics, is_whole = Statistics(), True
-    for _, (block,) in dataset.pieces():
-        statistics.add(block.values, block.mask)
-        is_whole &= bool((block.values == np.floor(block.values)).all())
-    (features,), (targets,) = next(dataset.pieces())
-    layout, names = dataset.metadata.layout, dataset.metadata.class_names or ()
-    width, least, greatest = targets.values.shape[1], statistics.least.min(), statistics.greatest.max()
-    is_count = is_whole and least >= 0 and not (layout and layout.kind == "windows")
-    task: Task = "values"
-    if names or (is_count and greatest == 1 and np.isclose(statistics.mean.sum(), 1) and width > 1):
-        task = "classes"
-    elif is_count and width == 1 and 0 < greatest < min(MOST_NUMBERED_CLASSES, max(statistics.count / 2, 3)):
-        task, width = "classes", int(greatest) + 1
-    elif is_count and greatest == 1:
-        task = "multilabel"
+    """What the data is, and a network and a recipe for it. Several files, IDs or windows mean `sequences`."""
+    given = DataOptions.given(options | {"resizes": True})
+    found = read_for(Request(_open_ports(data, given, sequences), given, Metadata()), data, labels, labelled=True)
+    found = replace(found, features=found.features and replace(found.features, unfilled={}))
+    (features,), (targets,) = found.blocks(found.rows.between(0, 1))
+    layout, names = found.metadata.layout, found.metadata.class_names or ()
+    task, outputs, why = _task(found, given)
     per_step = targets.values.ndim == 3 and not (layout and layout.per_sequence)
-    return DataDescription(
-        len(dataset), _input_type(features.values.shape[1:]), width, task, per_step, names, dataset.notes
+    input_type, notes = _input_type(features.values.shape[1:]), list(found.notes)
+    if why and not (names and not names[0].lstrip("-").isdigit()) and "not all whole" not in why:
+        other = option("task", "classification" if task == "regression" else "regression")
+        notes.append(Diagnostic("N510", "note", f"the task is {task}: {why}", help=f"otherwise, pass {other}"))
+    section, comments = _data_section(found, given.replace(task=task), why)
+    recipe = for_data(
+        input_type, outputs, TASKS[task], len(found), label_per_step=per_step, data=section, comments=comments
     )
+    return DataDescription(len(found), input_type, outputs, TASKS[task], per_step, names, tuple(notes), recipe)
+
+
+def _task(data: DataSet, options: DataOptions) -> tuple[TaskName, int, str]:
+    """The task, the number of outputs, and the reason if it was guessed."""
+    width = data.blocks(data.rows.between(0, 1))[1][0].values.shape[1]
+    if names := data.metadata.class_names:
+        return "classification", len(names), data.features.task[1] if data.features and data.features.task else ""
+    if data.features:
+        task, why = data.features.task or (options.task or "regression", "")
+        return task, width, why
+    blocks = itertools.islice((block for _, (block,) in data.pieces()), MOST_PIECES if width > 1 else None)
+    labels = np.concatenate([_label_rows(block) for block in blocks])
+    task, why = (options.task, "") if options.task else task_of(labels)
+    if task == "classification" and width == 1:  # arrays hold DL4J's class numbers
+        return (
+            (task, max(int(labels.max()) + 1, 2), why) if labels.min() >= 0 else ("regression", 1, "some are negative")
+        )
+    return task, width, why
+
+
+def _label_rows(block: ExampleBlock) -> Array:
+    rows = np.moveaxis(block.values, 1, -1).reshape(-1, block.values.shape[1])
+    return rows[block.mask.ravel() != 0] if block.mask is not None and block.mask.size == len(rows) else rows
+
+
+def _data_section(data: DataSet, options: DataOptions, why: str) -> tuple[DataSection, dict[JsonPath, str]]:
+    """The options and the guesses, and the reason for each guess."""
+    section = DataSection().over(options)
+    comments: dict[JsonPath, str] = {("data", "task"): why}
+    if not data.features or not data.metadata.layout or data.metadata.layout.kind == "rows":
+        return section, comments
+    guesses, layout = data.features.guesses, data.metadata.layout
+    used = {column.name: column.model_copy(update={"name": ""}) for column in data.features.stated}
+    used |= {name: guess.column for name, guess in guesses.items()}
+    label = tuple(column.name for column in data.metadata.labels) if options.label != () else ()
+    taken = {*label, options.sequence_id, options.order_by, options.sample_weight, ""}
+    columns = {name: used.get(name, Ignore()) for name in layout.columns if name in used or name not in taken}
+    is_in_order = options.features == () and len(set(layout.columns)) == len(layout.columns)
+    changes = {"ignore": (), "columns": columns} if is_in_order or options.features != () else {}
+    section = section.replace(
+        label=label[0] if len(label) == 1 else label, per_sequence=layout.per_sequence or None, **changes
+    )
+    return section, {**comments, **{("data", "columns", name): guess.reason for name, guess in guesses.items()}}
 
 
 def _input_type(shape: tuple[int, ...]) -> InputType:

@@ -1,51 +1,55 @@
 """What a user may say about how data is to be read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
 
-from netconf.pipeline.pictures import ChannelOrder, PixelScale, Resizing
+from pydantic import ValidationError
+
+from netconf.diagnostics import Diagnostic, NetconfError, option
+from netconf.formats.binding import explain
+from netconf.pipeline.recipe import Columns as Columns
+from netconf.pipeline.recipe import DataSection, Section
+from netconf.schema import setting
+from netconf.schema.field_names import read_fields
 from netconf_runtime.archive.metadata import DataLayout
 
-Columns = str | int | Sequence[str | int]
+Settings = TypeVar("Settings", bound=Section)
 
 
-@dataclass(frozen=True, kw_only=True)
-class DataOptions:
-    """A column is a name, a number from 0, a negative number from the end, a range `a..b`, or a list with commas."""
+class DataOptions(DataSection):
+    """A recipe's `data`, and what belongs to one reading alone."""
 
-    label: Columns = ()
-    features: Columns = ()  # by default, all that have no other use
-    ignore: Columns = ()
-    categorical: Columns = ()  # columns whose values are names, though they look like numbers
-    classes: Sequence[str] = ()  # the class names, in the order of the outputs
-    header: bool | None = None
-    decimal_comma: bool = False
-    encoding: str | None = None  # of text files, by default UTF-8
-    sequence_id: str | None = None
-    order_by: str | None = None
-    window: int | None = None  # steps in an example of a series or a text
-    per_sequence: bool = False
-    align: Literal["start", "end"] | None = None  # of features and labels with different numbers of steps
-    channels_last: bool = False  # of arrays, and of pictures in one row
-    picture_size: str | int | Sequence[int] | None = None  # the height and width: "48x64", (48, 64), or 48 for a square
-    channel_order: ChannelOrder | None = None
-    resizing: Resizing | None = None
-    pixel_scale: PixelScale | None = None  # for a model that has no normalizer
-    text: bool = False  # the files are plain text, to be read character by character
-    characters: str | None = None  # the vocabulary of a text, in the order of the inputs
-    stream: bool | None = None
-    deferred: bool = False  # another process checks the data, so arrays and images are read only when they are used
+    model_config = DataSection.model_config | {"title": "reading data"}
+
+    stream: bool | None = setting(None, "Keep the data on disk. By default, above 256 MiB.")
+    carry: Columns = setting((), "Columns to copy to the predictions.")
+    weights: Any = setting(None, "A `sample_weight` that is an array, and no column.")
+    resizes: bool = setting(False, "The network's input will be given the size that the columns need.")
+    deferred: bool = setting(False, "Another process checks the data, so it is read only where it is used.")
+
+    @classmethod
+    def given(cls, options: Mapping[str, Any]) -> Self:
+        if not isinstance(weights := options.get("sample_weight"), str | int | None):
+            options = {**options, "sample_weight": None, "weights": weights}
+        return checked_options(cls, options)
 
     def completed_by(self, layout: DataLayout | None) -> Self:
         """With what a model remembers of its training data, where these options say nothing."""
         if layout is None:
             return self
-        return replace(
-            self,
-            sequence_id=self.sequence_id or layout.sequence_id,
-            order_by=self.order_by or layout.order_by,
-            window=self.window or layout.window,
-            per_sequence=self.per_sequence or layout.per_sequence,
-            channels_last=self.channels_last or layout.channels_last,
-        )
+        names = ("sequence_id", "order_by", "window", "per_sequence", "channels_last")
+        return self.over(DataSection.model_construct(**{name: getattr(layout, name) for name in names}))
+
+
+def checked_options(section: type[Settings], options: Mapping[str, Any]) -> Settings:
+    """From keywords, of which any may be None to say nothing."""
+    try:
+        return read_fields(section, {name: value for name, value in options.items() if value is not None})
+    except ValidationError as failure:
+        faults = map(explain, failure.errors())
+        raise NetconfError(
+            *(
+                Diagnostic("N512", "error", f"{option(str(each.path[0]))} is wrong: {each.message}", help=each.help)
+                for each in faults
+            )
+        ) from None

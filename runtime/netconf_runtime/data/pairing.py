@@ -1,25 +1,26 @@
 """Checks that labels are no features, and that a table of labels is in step with its features."""
 
 import itertools
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 
 import numpy as np
 
-from netconf.diagnostics import error, option
+from netconf.diagnostics import Diagnostic, error, option
 from netconf_runtime.data.columns import Side
+from netconf_runtime.data.pipeline.guessing import Survey
 from netconf_runtime.data.readers.cells import category, fold, listed
 from netconf_runtime.data.readers.table import TEXT, Table
-from netconf_runtime.data.storage import spans
 
 
 def refuse_leaks(features: Side, labels: Side) -> None:
     """Refuses labels that are also features, unless all the features are labels, as for an autoencoder."""
-    names = {fold(column.name): features.first_place + place for place, column in enumerate(features.columns)}
+    names = {fold(column.name): place for place, column in zip(features.places, features.columns, strict=True)}
     leaked = [
         column.name
-        for place, column in enumerate(labels.columns, labels.first_place)
-        if fold(column.name) in names and _same_values(features, names[fold(column.name)], labels, place)
+        for place, column in zip(labels.places, labels.columns, strict=True)
+        if fold(column.name) in names
+        and np.array_equal(features.cells.column(names[fold(column.name)]), labels.cells.column(place), equal_nan=True)
     ]
     if 0 < len(leaked) < len(features.columns):
         message = f"the label {listed(leaked)} is among the features, so the network would be told the answer"
@@ -27,10 +28,12 @@ def refuse_leaks(features: Side, labels: Side) -> None:
         raise error("N507", message, help=remedy, location=features.location)
 
 
-def _same_values(one: Side, place: int, other: Side, other_place: int) -> bool:
-    return len(one.matrix) == len(other.matrix) and all(
-        np.array_equal(one.matrix[span][:, place], other.matrix[span][:, other_place]) for span in spans(one.matrix)
-    )
+def giveaways(survey: Survey, label: int, features: Sequence[int]) -> Iterator[Diagnostic]:
+    table = survey.table
+    for index in survey.giveaways(label, features):
+        message = f"{table.describe(index)} alone gives the label away"
+        remedy = f"unless it is known before the label is, leave it out with {option('ignore', table.names[index])}"
+        yield Diagnostic("N511", "warning", message, help=remedy, location=table.location)
 
 
 def shared_keys(table: Table, label_table: Table | None, features: Sequence[int]) -> dict[int, int]:

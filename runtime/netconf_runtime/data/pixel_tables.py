@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from netconf.diagnostics import error
-from netconf_runtime.archive.metadata import Column
+from netconf.pipeline.columns import Column
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pictures import how_to_state_size, stated_picture
 from netconf_runtime.data.sources import DataSource, ExampleBlock

@@ -1,28 +1,32 @@
 """From what a user names as data to a data set: chooses the reader by the kind of file and by the network."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, Self, TypeGuard
 
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.files import StrPath
 from netconf.formats.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
+from netconf.pipeline.columns import Category, names_of
 from netconf.pipeline.pictures import Picture
-from netconf_runtime.archive.metadata import Column, Metadata
+from netconf.pipeline.recipe import DataSection
+from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data import arrays, images
-from netconf_runtime.data.columns import adopt_names, port_width, share_out
+from netconf_runtime.data.choosing import adopt_names
+from netconf_runtime.data.columns import port_width, share_out
 from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.idle import refuse_idle
+from netconf_runtime.data.labels import class_names
 from netconf_runtime.data.options import DataOptions
-from netconf_runtime.data.pictures import PICTURE_OPTIONS
 from netconf_runtime.data.pixel_tables import holds_pixels, read_pixel_table
 from netconf_runtime.data.ports import Ports
-from netconf_runtime.data.readers.array_files import is_idx, load_idx, load_npy, load_npz
-from netconf_runtime.data.readers.cells import category, is_numeric, listed
+from netconf_runtime.data.readers.array_files import ROLES, is_idx, load_idx, load_npy, load_npz
+from netconf_runtime.data.readers.cells import is_numeric, listed
 from netconf_runtime.data.readers.files import TABLE_SUFFIXES, find_files, pair_by_name
 from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.readers.table import Table
@@ -33,27 +37,59 @@ from netconf_runtime.data.steps import read_single_steps, takes_single_steps, wi
 from netconf_runtime.data.storage import STREAM_ABOVE, Store
 from netconf_runtime.data.tabular import TableReader, read_table
 from netconf_runtime.data.text import read_text
+from netconf_runtime.data.weights import Weights
 from netconf_runtime.data.windows import read_windows
 from netconf_runtime.network import Network
 
 
-def read_data(
-    net: Network, data: Any, labels: Any = None, *, labelled: bool = True, like: DataSet | None = None, **options: Any
-) -> DataSet:
-    """Data for a network: a file, folder or glob, a data frame, an array, or a dict of arrays as in an .npz.
+class Request(NamedTuple):
+    """All that reading needs to know of a network and of the user's wishes."""
 
-    `options` are the fields of DataOptions. What the model remembers of its training data,
-    such as columns and class names, holds for this data too. Before training, read validation data `like` the
-    training data for the same effect.
+    ports: Ports
+    options: DataOptions
+    known: Metadata
+    recipe: DataSection | None = None
+
+    @classmethod
+    def of(cls, net: Network, like: DataSet | None, options: Mapping[str, Any]) -> Self:
+        known = net.metadata if like is None else net.metadata.remembering(like.metadata)
+        if not (known.picture or known.layout) and (net.iteration or net.normalizer):  # trained in DL4J
+            known = replace(known, picture=Picture())
+        recipe = net.config.recipe.data if net.config.recipe and not net.metadata.layout else None
+        given = DataOptions.given(options)
+        if like is not None:  # it is validation data, in which every row counts alike
+            given, recipe = (
+                given.replace(sample_weight=None, weights=None),
+                recipe and recipe.replace(sample_weight=None),
+            )
+        # A trained model has settled its columns, and with them the size of its input.
+        given = given.replace(resizes=False) if net.metadata.features else given
+        return cls(Ports.of(net.plan), given, replace(known, other_entries={}), recipe)
+
+
+def read_data(
+    net: Network,
+    data: Any,
+    labels: Any = None,
+    *,
+    labelled: bool = True,
+    like: DataSet | None = None,
+    **options: Any,
+) -> DataSet:
+    """Data for a network: a file, folder or glob, a data frame, rows, an array, or a dict of arrays as in an .npz.
+
+    `options` are the fields of DataOptions, and override the network's recipe. What the model remembers of its
+    training data, such as columns and class names, holds for this data too. Before training, read validation data
+    `like` the training data for the same effect.
     """
-    settings, known = DataOptions(**options), known_to(net, like)
-    dataset = read_for(Ports.of(net.plan), data, labels, settings, known, labelled=labelled)
+    request = Request.of(net, like, options)
+    dataset, (ports, settings, known, _) = read_for(request, data, labels, labelled=labelled), request
     if settings.classes and not (labelled or known.labels or dataset.metadata.labels):
-        dataset = _with_class_names(dataset, Ports.of(net.plan), settings.classes)
+        dataset = _with_class_names(dataset, ports, settings.classes)
     found = dataset.metadata
-    guessed = [column.name for column in found.features if column.categories and not known.features]
+    guessed = [column.name for column in found.features if names_of(column) and not known.features]
     if not (known.labels or settings.classes):
-        guessed += [each.name for each in found.labels if each.categories and not each.categories[0].isdigit()]
+        guessed += [each.name for each in found.labels if not (*names_of(each), "0")[0].isdigit()]
     if found.vocabulary and not (known.vocabulary or settings.characters):
         guessed.append("the text")
     if not (net.iteration and guessed):
@@ -63,46 +99,26 @@ def read_data(
     return replace(dataset, notes=(*dataset.notes, Diagnostic("N511", "warning", message, help=remedy)))
 
 
-def known_to(net: Network, training: DataSet | None) -> Metadata:
-    """What the network knows of its data, or will once it has been trained on this."""
-    known = net.metadata if training is None else net.metadata.remembering(training.metadata)
-    if not (known.picture or known.layout) and (net.iteration or net.normalizer):  # trained in DL4J
-        return replace(known, picture=Picture())
-    return known
-
-
 def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> DataSet:
     """Names the classes of unlabelled data, for a model that does not know them, such as one from DL4J."""
-    labels = (Column("class", tuple(map(category, names)), as_index=ports.outputs[0].width == 1),)
+    labels = (Category(name="class", categories=class_names(names), as_index=ports.outputs[0].width == 1),)
     share_out(labels, ports.outputs, "label", Location(option("classes")))
     return replace(dataset, metadata=replace(dataset.metadata, labels=labels))
 
 
-def read_for(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, *, labelled: bool) -> DataSet:
-    completed, labels = options.completed_by(known.layout), labels if labelled else None
-    dataset = _read(ports, data, labels, completed, known, labelled)
-    again = partial(read_for, ports, data, labels, options, known, labelled=labelled) if dataset.on_disk else None
-    return replace(dataset, notes=(*dataset.notes, *_idle_options(dataset, options, labels)), read_again=again)
-
-
-def _idle_options(dataset: DataSet, options: DataOptions, labels: Any) -> Iterator[Diagnostic]:
-    kind = dataset.metadata.layout.kind if dataset.metadata.layout else None
-    if kind != "images" or dataset.names is None:
-        used = ("picture_size", "pixel_scale") if dataset.metadata.picture else ()
-        for name in (option(name) for name in PICTURE_OPTIONS if name not in used and getattr(options, name)):
-            yield Diagnostic("N511", "warning", f"{name} has no effect on this data", help="leave it out")
-    if kind not in ("arrays", "images", "text"):
-        return
-    tabular = ["label", "features", "ignore", "categorical", "sequence_id", "order_by"] + ["window"] * (kind != "text")
-    idle = [name for name in tabular if getattr(options, name) not in (None, (), [])]
-    if labels is not None and (kind == "text" or (kind == "images" and dataset.names is not None)):
-        idle.append("labels")
-    for name in map(option, idle):
-        yield Diagnostic("N511", "warning", f"{name} has no effect on {kind}", help="leave it out, or give a table")
+def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> DataSet:
+    ports, given, known, recipe = request
+    options, labels = given.over(recipe).completed_by(known.layout), labels if labelled else None
+    dataset = _read(ports, data, labels, options, known, labelled)
+    if options.weights is not None and not dataset.weights:
+        dataset = replace(dataset, weights=Weights.of_examples(options.weights, len(dataset)))
+    refuse_idle(dataset, given, has_labels=labels is not None)
+    again = partial(read_for, request, data, labels, labelled=labelled) if dataset.on_disk else None
+    return replace(dataset, read_again=again, dtype=ports.dtype)
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
-    if isinstance(data, np.ndarray) or (isinstance(data, Mapping) and any(str(k).startswith("features") for k in data)):
+    if isinstance(data, np.ndarray) or (_holds_arrays(data)):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
         given = _label_arrays(labels, options)
         return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
@@ -110,7 +126,7 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     label_files = find_data(labels) if is_path(labels) else []
     suffix, in_idx = (files[0].suffix.lower(), is_idx(files[0])) if files else ("", False)
     if options.stream is None and not (in_idx or suffix in (".npz", *PICTURE_SUFFIXES)):
-        options = replace(options, stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
+        options = options.replace(stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
     # Among many files, an error need not be that of an odd one. As text, even a web page will do.
     suspects = [each[0] for each in (files, label_files) if len(each) == 1 and not (options.text or known.vocabulary)]
     with naming_the_kind(suspects, wanted=[NUMPY, EMPTY, HDF5]):
@@ -128,12 +144,20 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     return replace(dataset, files=[*files, *label_files])
 
 
+def _holds_arrays(data: Any) -> bool:
+    """Whether a dict is like an .npz, and not a row or the columns of a table."""
+    if not isinstance(data, Mapping):
+        return False
+    names = list(map(str, data))
+    return any(name.startswith("features") for name in names) and all(name.startswith(ROLES) for name in names)
+
+
 def is_path(source: Any) -> TypeGuard[StrPath]:
     first = source[0] if isinstance(source, list | tuple) and source else source
     return isinstance(first, str | os.PathLike)
 
 
-def find_data(source: StrPath) -> list[Path]:
+def find_data(source: StrPath | Sequence[StrPath]) -> list[Path]:
     """The data files at a path. In a folder they are the images or the tables, whichever are more."""
     files = find_files(source, TABLE_SUFFIXES + PICTURE_SUFFIXES)
     is_picture = [path.name.lower().endswith(PICTURE_SUFFIXES) for path in files]
@@ -178,7 +202,7 @@ def _label_table(table: Table, labels: Any, files: Sequence[Path], options: Data
         return Table.of({"label": labels} if np.ndim(labels) == 1 else labels)
     paired = pair_by_name(table.files, files) if len(files) > 1 else files
     expected = () if table.header or len(paired) < len(table.files) else None
-    return Table.open(paired, replace(options, header=None), expected=expected)
+    return Table.open(paired, options.replace(header=None), expected=expected)
 
 
 def _read_tables(reader: TableReader) -> DataSet:
@@ -186,6 +210,7 @@ def _read_tables(reader: TableReader) -> DataSet:
     if _has_a_sequence_a_row(reader):
         return with_steps_checked(read_rows(reader), reader)
     adopt_names(reader.table, reader.known)
+    reader = _opened(reader)
     if takes_single_steps(reader):
         return read_single_steps(reader)
     if options.window is not None:
@@ -196,6 +221,14 @@ def _read_tables(reader: TableReader) -> DataSet:
         remedy = f"start the network with a recurrent layer, or drop {option('sequence_id')} and {option('order_by')}"
         raise error("N512", "the network takes no sequences", help=remedy, location=reader.table.location)
     return read_pixel_table(reader) if holds_pixels(reader) else read_table(reader)
+
+
+def _opened(reader: TableReader) -> TableReader:
+    """With an input of any size, if the network may be resized to suit the columns."""
+    port, *others = reader.ports.inputs
+    if not reader.options.resizes or others or port.indices or holds_pixels(reader):
+        return replace(reader, options=reader.options.replace(resizes=False))
+    return replace(reader, ports=replace(reader.ports, inputs=(replace(port, size=None),)))
 
 
 def _header_names(known: Metadata) -> list[str] | None:
@@ -211,7 +244,7 @@ def _has_a_sequence_a_row(reader: TableReader) -> bool:
     table, options, (port, *others) = reader.table, reader.options, reader.ports.inputs
     if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:
         return False
-    if takes_single_steps(reader):
+    if takes_single_steps(reader) or (options.columns and not reader.known.layout):
         return False
     if reader.known.layout and reader.known.features:
         return reader.known.layout.kind == "rows" and len(table.names) > len(reader.known.features)

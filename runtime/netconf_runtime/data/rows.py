@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
-from netconf_runtime.archive.metadata import Column
+from netconf.pipeline.columns import Number
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pairing import require_in_step
+from netconf_runtime.data.pipeline.parsing import Cells
 from netconf_runtime.data.readers.cells import as_numbers, holds_names, is_missing, listed
 from netconf_runtime.data.readers.parts import SAMPLE_ROWS, Part, TableRow
 from netconf_runtime.data.readers.table import TEXT, Chunk, Table
@@ -74,7 +75,7 @@ def read_rows(reader: TableReader) -> DataSet:
 
     width, counts = reader.ports.inputs[0].width or 1, list[int]()
     pieces = _steps(table, [*own_labels, *ignored], width, counts)
-    matrix = collect((piece.astype(reader.ports.dtype) for piece in pieces), on_disk=table.on_disk)
+    matrix = collect(pieces, on_disk=table.on_disk)
     lengths = np.array(counts)
     if labels:
         require_equal_rows(len(lengths), labels)
@@ -82,7 +83,9 @@ def read_rows(reader: TableReader) -> DataSet:
     if not reader.known.layout:
         message = f"each row is taken as a sequence, of up to {lengths.max()} steps"
         reader.notes.append(Diagnostic("N510", "note", message, help=_if_rows_are_steps(), location=table.location))
-    features = Side(matrix, 0, [Column(f"value {index}") for index in range(width)], lengths, table.location)
+    features = Side(
+        Cells.of_numbers(matrix), range(width), [Number(name=f"value {i}") for i in range(width)], table.location
+    )
     label_segments = Segments.single(np.arange(len(lengths)))
     data = assemble(reader, "rows", features, Segments.back_to_back(lengths), labels, label_segments, ())
     columns = table.names if table.header or lengths.min() == lengths.max() else ()

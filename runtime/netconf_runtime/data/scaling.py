@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, error, option
+from netconf.pipeline.columns import Column, Number
 from netconf.pipeline.pictures import Picture
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port, Ports
@@ -18,7 +19,7 @@ FAR_FROM_ONE = 50
 
 
 def fit_normalizer(data: DataSet, ports: Ports, kind: Kind) -> tuple[Normalizer | None, list[Diagnostic]]:
-    """Scales numeric features, and labels that are numbers to be predicted. Categories stay as they are.
+    """Scales the features and labels that are numbers as they stood in the data. All else stays as it is.
 
     Give it the training part alone.
     """
@@ -55,13 +56,19 @@ def fit_normalizer(data: DataSet, ports: Ports, kind: Kind) -> tuple[Normalizer 
 
 
 def _holds_numbers(source: DataSource, port: Port) -> bool:
-    has_numbers = not source.columns or any(column.categories is None for column in source.columns)
+    has_numbers = not source.columns or any(map(_is_raw, source.columns))
     return has_numbers and not port.indices and (port.task is None or port.is_unbounded)
 
 
+def _is_raw(column: Column) -> bool:
+    return isinstance(column, Number) and column.is_raw
+
+
 def _names(source: DataSource, width: int) -> Sequence[str | None]:
-    """The name of each value along the feature axis, or None for part of a category."""
-    named = [None if column.categories else column.name for column in source.columns for _ in range(column.width)]
+    """The name of each value along the feature axis, or None where the pipeline has scaled it."""
+    named = [
+        column.name if _is_raw(column) and not at else None for column in source.columns for at in range(column.width)
+    ]
     return named or [f"feature {index}" for index in range(width)]
 
 

@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netconf.diagnostics import Location, error, option
-from netconf_runtime.archive.metadata import Column
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
+from netconf.pipeline.columns import Date, Number
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
-from netconf_runtime.data.encoding import Field, encode
+from netconf_runtime.data.fields import Field, checked
+from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.pairing import require_in_step
+from netconf_runtime.data.pipeline.parsing import Request, parse
 from netconf_runtime.data.ports import Port
-from netconf_runtime.data.readers.cells import category, listed
+from netconf_runtime.data.readers.cells import category, holds_names
 from netconf_runtime.data.readers.files import short_names, stem
-from netconf_runtime.data.readers.table import MOMENT, Table
+from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.sources import DataSource, Records, Sequences
-from netconf_runtime.data.storage import Array, collect, spans
+from netconf_runtime.data.storage import Array
 from netconf_runtime.data.tabular import LayoutKind, TableReader, require_equal_rows
 
 
@@ -50,29 +52,34 @@ def read_sequences(reader: TableReader) -> DataSet:
     key = _key_column(label_table, names) if label_table and not paired else None
     named = reader.named_labels(() if key is None else [key])
     features, labels = reader.read(feature_fields, reader.label_fields(named))
-    lengths = features.rows_per_file if owners is None else np.bincount(owners)
+    lengths = features.cells.rows_per_file if owners is None else np.bincount(owners)
     _require_steps(lengths, table)
     segments = label_segments = Segments.back_to_back(lengths)
 
     order = None
     if owners is not None or options.order_by:
         owners = np.repeat(np.arange(len(lengths)), lengths) if owners is None else owners
-        order = row_order(table, options.order_by, owners)
-    moved = reordered(features, order)
+        order = row_order(table, options, owners)
+    moved = features.reordered(order)
     if labels and label_table and paired:
-        _require_steps(labels.rows_per_file, label_table)
-        label_segments = Segments.back_to_back(labels.rows_per_file)
-        labels = reordered(labels, order if np.array_equal(labels.rows_per_file, lengths) else None)
-    elif labels and label_table and key is not None and (len(labels.matrix) != lengths.sum() or not ids):
+        label_lengths = labels.cells.rows_per_file
+        _require_steps(label_lengths, label_table)
+        label_segments = Segments.back_to_back(label_lengths)
+        labels = labels.reordered(order if np.array_equal(label_lengths, lengths) else None)
+    elif labels and label_table and key is not None and (len(labels) != lengths.sum() or not ids):
         label_segments = Segments.single(_rows_by_name(label_table, key, names))
     elif labels and label_table:
         require_equal_rows(
             int(lengths.sum()), labels, f"steps in {len(names):,} sequences, none of which a column names"
         )
         require_in_step(table, label_table, [each.index for each in feature_fields], named)
-        labels = reordered(labels, order)
+        labels = labels.reordered(order)
     elif labels:
-        labels = replace(labels, matrix=moved.matrix)
+        labels = replace(labels, cells=moved.cells)
+        if options.per_sequence is None and _has_one_label_each(labels, segments):
+            reader.options = options.replace(per_sequence=True)
+            message, remedy = "each sequence has one label, which counts once", option("per_sequence", False)
+            reader.notes.append(Diagnostic("N510", "note", message, help=f"{remedy} counts it at each step"))
     data = assemble(reader, "groups" if ids else "files", moved, segments, labels, label_segments, names)
     return replace(data, names=names)
 
@@ -114,39 +121,43 @@ def assemble(
     inputs = sources(features, segments, ports.inputs, "feature")
     label_ports = ports.outputs
     if labels and (label_lengths == 1).all() and options.align != "start":
-        reader.options = replace(options, per_sequence=True)
+        reader.options = options.replace(per_sequence=True)
         label_ports = tuple(port.for_one_label for port in ports.outputs)
     outputs = sources(labels, label_segments, label_ports, "label") if labels else []
     return reader.data_set(kind, features, labels, (inputs, outputs), len(steps))
 
 
+def _has_one_label_each(labels: Side, segments: Segments) -> bool:
+    """Whether several sequences, of more than one step, each keep their label from start to end."""
+    if not 1 < len(segments.starts) < len(labels):
+        return False
+    columns = map(labels.cells.column, labels.places)
+    return all((each == np.repeat(each[segments.starts], segments.lengths)).all() for each in columns)
+
+
 def _sequence_ids(table: Table, index: int) -> tuple[list[str], Array]:
     """The IDs in the order of their first rows, and each row's place in that list."""
-    matrix, (column,), _ = encode(table, [Field(index, Column(table.names[index]), learn=True)], np.float64)
-    codes = matrix[:].ravel().astype(np.intp)
-    by_first_row = np.argsort(np.unique(codes, return_index=True)[1])
-    return [(column.categories or ())[code] for code in by_first_row], np.argsort(by_first_row)[codes]
+    cells = parse(table, [Request(index, "name")])
+    spelt = list(map(category, cells.spellings[0]))
+    places = {name: place for place, name in enumerate(dict.fromkeys(spelt))}
+    owners = np.array([places[name] for name in spelt])[cells.column(0).astype(np.intp)]
+    if (gap := places.get("", places.get("?"))) is not None:
+        location, _ = table.locate(int((owners == gap).argmax()), index)
+        raise error("N503", f"{table.describe(index)} has no value here", help="name the sequence", location=location)
+    return list(places), owners
 
 
-def row_order(table: Table, order_by: str | None, owners: Array | None = None) -> Array | None:
+def row_order(table: Table, options: DataOptions, owners: Array | None = None) -> Array | None:
     """The rows by owner and then by time, or None if they are in that order already."""
     keys = [] if owners is None else [owners]
-    for index in table.find(order_by or ())[:1]:
-        with table.parsed([(index, MOMENT)]) as chunks:
-            keys.insert(0, np.concatenate([chunk.columns[0] for chunk in chunks()]))
-        if np.isnan(keys[0]).any():
-            location, cell = table.locate(int(np.isnan(keys[0]).argmax()), index)
-            message = f"{listed([cell])} in {table.describe(index)} is neither a number nor a date"
-            raise error("N503", message, help="write it as 2024-01-31 or 2024-01-31 13:45:00", location=location)
+    for index in table.find(options.order_by or ())[:1]:
+        field = Field(index, Date() if holds_names(table.sample(index)) else Number())
+        cells = parse(table, [field.request(options.day_first)])
+        for gaps in checked(table, cells, [0], [field]):
+            raise NetconfError(replace(gaps.error(), help="give each step its time, or delete the row"))
+        keys.insert(0, cells.column(0))
     order = np.lexsort(keys) if keys else None
-    return None if order is None or (np.diff(order) == 1).all() else order
-
-
-def reordered(side: Side, order: Array | None) -> Side:
-    if order is None:
-        return side
-    pieces = (side.matrix[order[span]] for span in spans(side.matrix))
-    return replace(side, matrix=collect(pieces, on_disk=not isinstance(side.matrix, np.ndarray)))
+    return None if order is None or (order == np.arange(len(order))).all() else order
 
 
 def _require_steps(lengths: Array, table: Table) -> None:

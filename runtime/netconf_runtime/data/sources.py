@@ -247,26 +247,28 @@ class AtLastStep:
 
 
 def with_columns(source: DataSource, columns: Mapping[int, Column]) -> DataSource:
-    """The source with these columns at their places. Those at other places are dropped."""
+    """A table's source with these columns at their places. Those at other places are dropped."""
     if isinstance(source, Records):
         kept = [(place, old) for place, old in zip(source.places, source.columns, strict=True) if place in columns]
         own = [as_index(columns[place]) if getattr(old, "as_index", False) else columns[place] for place, old in kept]
         return replace(source, places=[place for place, _ in kept], columns=own)
     if isinstance(source, Sequences):
         return replace(source, records=cast(Records, with_columns(source.records, columns)))
-    return replace(source, source=with_columns(source.source, columns)) if isinstance(source, Reshaped) else source
+    wrapper = cast(Reshaped, source)
+    return replace(wrapper, source=with_columns(wrapper.source, columns))
 
 
 def as_index(column: Column) -> Column:
     return column.model_copy(update={"as_index": True}) if isinstance(column, Category) else column
 
 
-def rows_read(source: DataSource, examples: Array) -> Array:
-    """The rows of the table from which those examples are made."""
+def spans_read(source: DataSource, examples: Array) -> tuple[Array, Array]:
+    """The first row of the table from which each of those examples is made, and the row after its last."""
     if isinstance(source, Sequences):
-        steps = np.arange(source.lengths[examples].max())
-        return np.asarray((source.starts[examples][:, None] + steps)[steps < source.lengths[examples][:, None]])
-    return rows_read(source.source, examples) if isinstance(source, Reshaped) else cast(Records, source).positions[examples]
+        return source.starts[examples], source.starts[examples] + source.lengths[examples]
+    if isinstance(source, Records):
+        return source.positions[examples], source.positions[examples] + 1
+    return spans_read(cast(Reshaped, source).source, examples)
 
 
 def at_last_step(labels: Array, counted: Array | None, present: Array, port: Port) -> ExampleBlock:

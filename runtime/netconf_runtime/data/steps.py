@@ -34,7 +34,7 @@ def _one_step(port: Port) -> Port:
 
 
 def _as_sequence(source: DataSource, port: Port) -> DataSource:
-    return Reshaped(source, tuple(length or 1 for length in port.shape), source.columns) if port.is_sequence else source
+    return Reshaped(source, tuple(length or 1 for length in port.shape), repeats=1) if port.is_sequence else source
 
 
 def with_steps_checked(data: DataSet, reader: TableReader) -> DataSet:

@@ -1,26 +1,44 @@
-"""The features and labels of tables, as matrices whose columns are shared out among a network's ports."""
+"""The features and labels of tables, as parsed cells whose columns are shared out among a network's ports."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from netconf.diagnostics import Diagnostic, Location, error, option
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
+from netconf.pipeline.columns import Category, Column, Ignore, Number
+from netconf.pipeline.recipe import TaskName
 from netconf_runtime.archive.metadata import DataLayout, Metadata
-from netconf_runtime.data import columns, pairing
-from netconf_runtime.data.columns import Side
+from netconf_runtime.data import choosing, pairing
+from netconf_runtime.data import labels as labelling
+from netconf_runtime.data.columns import Side, share_out
 from netconf_runtime.data.dataset import DataSet, Rows
-from netconf_runtime.data.encoding import Field, encode
+from netconf_runtime.data.fields import Field, Gaps, checked, gaps_note
 from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.pipeline.encoder import has_fill
+from netconf_runtime.data.pipeline.features import Features
+from netconf_runtime.data.pipeline.fitting import Fitting
+from netconf_runtime.data.pipeline.guessing import Guess, Survey
+from netconf_runtime.data.pipeline.parsing import Cells, parse
 from netconf_runtime.data.ports import Port, Ports
-from netconf_runtime.data.readers.table import Table
-from netconf_runtime.data.sources import DataSource, Records, Reshaped
+from netconf_runtime.data.readers.cells import holds_names
+from netconf_runtime.data.readers.table import TEXT, Table
+from netconf_runtime.data.sources import DataSource, Records, Reshaped, spans_read
+from netconf_runtime.data.storage import Array
+from netconf_runtime.data.weights import Weights
 
 LayoutKind = Literal["table", "files", "rows", "groups", "windows"]
 
 
 @dataclass
 class TableReader:
-    """The tables to read and the network to suit, with the steps that every layout of a table takes."""
+    """The tables to read and the network to suit, with the steps that every layout of a table takes.
+
+    They are `feature_fields`, `label_fields`, `read` and `data_set`, in this order.
+    """
 
     table: Table
     label_table: Table | None  # None where the labels are columns of `table`, or are not wanted
@@ -30,23 +48,101 @@ class TableReader:
     labelled: bool
     notes: list[Diagnostic] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._survey: Survey | None = None
+        self._guesses: dict[str, Guess] = {}
+        self._task: tuple[TaskName, str] | None = None
+        self._stated: list[Column] = []
+        self._gaps: list[Gaps] = []
+
     def own_labels(self) -> list[int]:
         """The label columns of the feature table. They are no features, even where no labels are read."""
         return [] if self.label_table else self.table.find(self.options.label)
 
-    def feature_fields(self, taken: Sequence[int]) -> list[Field]:
-        width = columns.port_width(self.ports.inputs[0])
-        fields, notes = columns.feature_fields(self.table, self.options, self.known, taken, width)
-        self.notes += notes
-        return fields
+    def feature_fields(self, taken: Sequence[int], repeats: int = 1) -> list[Field]:
+        """By default, every named column that is not `taken`. `repeats` rows make one example."""
+        table = self.table
+        if self.known.features:
+            fields, warnings = choosing.known_features(table, self.options, self.known)
+            self.notes += warnings
+            return fields
+        stated = choosing.stated_features(table, self.options, [*taken, *self._weight_index])
+        if None in stated.values():
+            stated |= self._guessed(stated, repeats)
+        if fields := self._fields(stated):
+            return fields
+        remedy = f"name some with {option('features')}"
+        notes = [note.message for note in self.notes]
+        raise error("N506", "no column is left to be a feature", notes=notes, help=remedy, location=table.location)
+
+    def _fields(self, chosen: Mapping[int, Column | None]) -> list[Field]:
+        return [
+            Field(index, column.model_copy(update={"name": self.table.names[index]}), is_optional=True)
+            for index, column in chosen.items()
+            if column and not isinstance(column, Ignore)
+        ]
+
+    def _guessed(self, stated: Mapping[int, Column | None], repeats: int) -> dict[int, Column]:
+        table, options = self.table, self.options
+        # The other columns are parsed in the same pass, so that most tables need no second.
+        wanted = [index for index, column in stated.items() if column is None or isinstance(column, Number | Category)]
+        labels = self.own_labels() if self.labelled else []
+        names = {index for index, column in stated.items() if isinstance(column, Category)}
+        names |= self._named_classes(table).intersection(labels)
+        survey = self._survey = Survey(table, list(dict.fromkeys([*wanted, *labels, *self._weight_index])), names)
+        guesses = {index: survey.feature(index) for index, column in stated.items() if column is None}
+        is_named = bool(options.features != ())
+        chosen = choosing.as_guessed(guesses, is_named)
+        if not (options.resizes or options.columns):
+            choices = list(choosing.for_a_fixed_size(guesses, is_named))
+            chosen = next((each for each in choices if self._fits({**stated, **each}, repeats)), choices[0])
+        self._guesses = {table.names[index]: guesses[index]._replace(column=chosen[index]) for index in guesses}
+        self.notes += choosing.remarks(table, guesses, chosen)
+        if len(labels) == 1 and options.window is None:
+            used = [each.index for each in self._fields({**stated, **chosen}) if each.index in wanted]
+            self.notes += pairing.giveaways(survey, labels[0], [index for index in used if index not in labels])
+        return chosen
+
+    def _fits(self, chosen: Mapping[int, Column | None], repeats: int) -> bool:
+        with suppress(NetconfError):
+            fields = self._fields(chosen)
+            cells, places = self._parsed(self.table, fields)
+            shaped = list(map(Fitting(cells).shaped, places, (each.column for each in fields)))
+            return bool(share_out(shaped, self.ports.inputs, "feature", self.table.location, repeats))
+        return False
+
+    def _named_classes(self, table: Table) -> set[int]:
+        """The columns of numbers that the options call classes."""
+        named = choosing.found_among(table, self.options.categorical)
+        labels = table.find(self.options.label) if self.options.task == "classification" else ()
+        return named.union(labels if len(labels) == 1 else ())
+
+    @property
+    def _weight_index(self) -> list[int]:
+        return [] if self.options.sample_weight is None else self.table.find(self.options.sample_weight)[:1]
 
     def label_fields(self, named: Sequence[int]) -> list[Field]:
+        table, known = self.label_table or self.table, self.known
         if not self.labelled:
             return []
-        if not (named or self.label_table) and self.known.layout and self.known.layout.labels_apart:
+        if not (named or self.label_table) and known.layout and known.layout.labels_apart:
             remedy = f"pass {option('labels', 'PATH')}, as in training, or name their column with {option('label')}"
-            raise error("N507", "the data has no labels", help=remedy, location=self.table.location)
-        return columns.label_fields(self.label_table or self.table, named, self.options, self.known, self.ports.outputs)
+            raise error("N507", "the data has no labels", help=remedy, location=table.location)
+        if known.labels and len(named) in (0, len(known.labels)):
+            indices = choosing.known_indices(table, named, known.labels, "label")
+            return list(map(functools.partial(labelling.known_label, table), indices, known.labels))
+        if not named:
+            example = option("label", table.names[-1] or -1)
+            remedy = f"pass {option('label', 'COLUMN')}, such as {example}, or {option('labels', 'FILE')}"
+            raise error("N504", "no column is named as the label", help=remedy, location=table.location)
+        options, as_names = self.options, self._named_classes(table)
+        survey = self._survey if self._survey and self._survey.table is table and self._survey.covers(named) else None
+        if self.ports.outputs[0].size is None and not (options.task or options.classes or options.window):
+            survey = survey or Survey(table, named, as_names)
+            self._task = survey.task(named)
+            options = options.replace(task=self._task[0])
+        as_names |= {i for i in named if (survey.holds_names(i) if survey else holds_names(table.sample(i)))}
+        return labelling.new_labels(table, named, as_names, options, self.ports.outputs)
 
     def named_labels(self, keys: Sequence[int] = ()) -> list[int]:
         """The label columns. In a table of labels they are by default all but the `keys`."""
@@ -59,57 +155,121 @@ class TableReader:
         return [index for index, name in enumerate(table.names) if name and index not in keys]
 
     def read(self, features: Sequence[Field], labels: Sequence[Field]) -> tuple[Side, Side | None]:
-        apart = self.label_table is not None
-        matrix, found, counts = encode(self.table, [*features, *(() if apart else labels)], self.ports.dtype)
-        side = Side(matrix, 0, found[: len(features)], counts, self.table.location)
-        if not self.known.features:
-            self.notes += columns.doubtful_categories(side.columns, side.location)
-        if apart or not labels:
-            label_side = self.read_labels(self.label_table or self.table, labels)
-        else:
-            label_side = self._completed(Side(matrix, len(features), found[len(features) :], counts, side.location))
-        names_agree = not self.label_table or (self.table.header and self.label_table.header)
+        table, own = self.table, () if self.label_table else labels
+        weights = [Field(index, Number(name=table.names[index]), is_label=True) for index in self._weight_index]
+        cells, places = self._parsed(table, [*features, *own, *weights])
+        self._stated, self._weight_place = [each.column for each in features], places[-1]
+        shaped = self._stated if self.known.features else list(map(Fitting(cells).shaped, places, self._stated))
+        side = Side(cells, places[: len(features)], shaped, table.location)
+        features = [replace(each, column=column) for each, column in zip(features, shaped, strict=True)]
+        label_side = self._labels(table, cells, places[len(features) :], [*own, *weights], len(own), side, features)
+        self.notes += gaps_note(table, self._gaps)
+        if self.label_table:
+            label_side = self.read_labels(self.label_table, labels)
+        names_agree = not self.label_table or (table.header and self.label_table.header)
         if label_side and names_agree and self.options.window is None and not self.known.features:
             pairing.refuse_leaks(side, label_side)
         return side, label_side
 
     def read_labels(self, table: Table, labels: Sequence[Field]) -> Side | None:
-        if not labels:
-            return None
-        matrix, found, counts = encode(table, labels, self.ports.dtype)
-        return self._completed(Side(matrix, 0, found, counts, table.location))
+        return self._labels(table, *self._parsed(table, labels), labels, len(labels)) if labels else None
 
-    def _completed(self, labels: Side) -> Side:
-        if self.known.labels:
-            return labels
-        self.notes += columns.doubtful_categories(labels.columns, labels.location)
-        completed, notes = columns.with_unused_classes(labels.columns, self.ports.outputs)
-        self.notes += notes
-        return replace(labels, columns=completed)
+    def _parsed(self, table: Table, fields: Sequence[Field]) -> tuple[Cells, list[int]]:
+        requests, survey = [each.request(self.options.day_first) for each in fields], self._survey
+        is_parsed = survey and survey.table is table and all(map(survey.has, requests))
+        cells = survey.cells if survey and is_parsed else parse(table, list(dict.fromkeys(requests)))
+        places = {request: place for place, request in enumerate(cells.requests)}
+        return cells, [places[request] for request in requests]
+
+    def _labels(
+        self,
+        table: Table,
+        cells: Cells,
+        places: Sequence[int],
+        fields: Sequence[Field],
+        count: int,
+        side: Side | None = None,
+        features: Sequence[Field] = (),
+    ) -> Side | None:
+        """The first `count` of the fields. The others and the features are checked with them, for one report."""
+        outputs = self.ports.outputs
+        fields = [
+            replace(each, column=labelling.with_classes(each.column, cells, place, outputs, table.location))
+            for each, place in zip(fields, places, strict=True)
+        ]
+        gaps = checked(table, cells, [*(side.places if side else ()), *places], [*features, *fields])
+        self._gaps += [each for each in gaps if not each.field.is_label]
+        if not count:
+            return None
+        columns = [each.column for each in fields[:count]]
+        if not self.known.labels:
+            columns, notes = labelling.with_unused_classes(columns, outputs)
+            self.notes += notes
+        return Side(cells, places[:count], columns, table.location, any(each.field in fields[:count] for each in gaps))
 
     def data_set(
         self, kind: LayoutKind, features: Side, labels: Side | None, sources: Sequence[Sequence[DataSource]], count: int
     ) -> DataSet:
-        table, options = self.table, self.options
-        cutting = options.sequence_id, options.order_by, options.window, options.per_sequence
+        table, options, (inputs, outputs) = self.table, self.options, sources
+        cutting = options.sequence_id, options.order_by, options.window, bool(options.per_sequence)
         layout = DataLayout(kind, table.names, table.header, *cutting, labels_apart=self.label_table is not None)
-        label_columns = tuple(labels.columns) if labels else self.known.labels
-        inputs, outputs = sources
+        indices = {
+            column.name: column for source in inputs for column in source.columns if getattr(column, "as_index", 0)
+        }
+        columns = tuple(indices.get(column.name, column) for column in features.columns)
+        unfilled = {each.field.column.name: each.error for each in self._gaps}
+        unfilled = {
+            column.name: unfilled[column.name] for column in columns if column.name in unfilled and not has_fill(column)
+        }
+        weights = None
+        if self._stated and self._weight_index:
+            given = features.cells.column(self._weight_place)[spans_read(inputs[0], np.arange(count))[1] - 1]
+            weights = Weights.of_examples(given, count, table.location)
+        elif options.weights is not None:
+            weights = Weights.of_examples(options.weights, count)
         return DataSet(
             inputs,
             outputs,
             Rows.all(count),
-            Metadata(features=tuple(features.columns), labels=label_columns, layout=layout),
+            Metadata(features=columns, labels=tuple(labels.columns) if labels else self.known.labels, layout=layout),
             notes=(*table.notes, *self.notes),
             on_disk=table.on_disk,
+            features=Features(
+                features.cells,
+                features.places,
+                self._stated or columns,
+                unfilled,
+                self._guesses,
+                options.columns,
+                options.resizes,
+                self._task,
+            ),
+            weights=weights,
+            carried=self._carried(kind),
         )
+
+    def _carried(self, kind: LayoutKind) -> "functools.partial[Iterator[dict[str, Array]]] | None":
+        if not (indices := self.table.find(self.options.carry)):
+            return None
+        if kind not in ("table", "rows"):
+            message = f"{option('carry')} needs a table with an example in each row"
+            raise error(
+                "N512", message, help="leave it out; predictions name their sequences", location=self.table.location
+            )
+        return functools.partial(_texts, self.table, indices)
+
+
+def _texts(table: Table, indices: Sequence[int]) -> Iterator[dict[str, Array]]:
+    with table.parsed([(index, TEXT) for index in indices]) as chunks:
+        for chunk in chunks():
+            yield {table.names[index]: cells for index, cells in zip(indices, chunk.columns, strict=True)}
 
 
 def require_equal_rows(features: int, labels: Side, what: str = "rows") -> None:
-    if features != len(labels.matrix):
+    if features != len(labels):
         raise error(
             "N507",
-            f"there are {len(labels.matrix):,} rows of labels for {features:,} {what}",
+            f"there are {len(labels):,} rows of labels for {features:,} {what}",
             help="give one for each, and a header in both files or in neither",
             location=labels.location,
         )
@@ -117,10 +277,9 @@ def require_equal_rows(features: int, labels: Side, what: str = "rows") -> None:
 
 def _require_equal_files(table: Table, features: Side, labels: Side) -> None:
     """Where each file has its own file of labels, checks that the two have equally many rows."""
-    if len(labels.rows_per_file) != len(features.rows_per_file):
-        return
-    for path, rows, label_rows in zip(table.files, features.rows_per_file, labels.rows_per_file, strict=False):
-        if rows != label_rows:
+    own, others = features.cells.rows_per_file, labels.cells.rows_per_file
+    for path, rows, label_rows in zip(table.files, own, others, strict=False):
+        if rows != label_rows and len(own) == len(others):
             message = f"this file has {rows:,} rows, but its file of labels has {label_rows:,}"
             raise error("N507", message, help="give a label for each row", location=Location(str(path)))
 
@@ -133,12 +292,35 @@ def read_table(reader: TableReader) -> DataSet:
     named = reader.named_labels(list(pairing.shared_keys(table, label_table, used))) or reader.named_labels()
     features, labels = reader.read(fields, reader.label_fields(named))
     if labels:
-        require_equal_rows(len(features.matrix), labels)
+        require_equal_rows(len(features), labels)
         _require_equal_files(table, features, labels)
     pairing.require_in_step(table, label_table, used, named)
-    inputs = map(_shaped, features.records(ports.inputs, "feature", ports.dtype), ports.inputs)
-    outputs = map(_shaped, labels.records(ports.outputs, "label", ports.dtype), ports.outputs) if labels else ()
-    return reader.data_set("table", features, labels, (list(inputs), list(outputs)), len(features.matrix))
+    if labels and labels.masks_gaps:
+        features, labels = _labelled_rows(reader, features, labels)
+    sources, problems = [], list[Diagnostic]()
+    for side, own, role in (features, ports.inputs, "feature"), (labels, ports.outputs, "label"):
+        try:
+            sources.append(list(map(_shaped, side.records(own, role, ports.dtype), own)) if side else [])
+        except NetconfError as problem:
+            problems += problem.diagnostics
+    if problems:
+        raise NetconfError(*problems)
+    return reader.data_set("table", features, labels, sources, len(features))
+
+
+def _labelled_rows(reader: TableReader, features: Side, labels: Side) -> tuple[Side, Side]:
+    source = Records(labels.cells, labels.places, labels.columns, masks_gaps=True)
+    pieces = np.array_split(np.arange(len(labels)), len(labels) // 4096 + 1)
+    kept = np.flatnonzero(np.concatenate([source.take(rows).mask for rows in pieces]))
+    if not len(kept):
+        raise error("N507", "no row has a label", help=f"name another {option('label')}", location=labels.location)
+    message = f"{len(labels) - len(kept):,} of {len(labels):,} rows have no label, and are left out"
+    reader.notes.append(Diagnostic("N510", "note", message, location=labels.location))
+    if np.shape(reader.options.weights) == (len(labels),):
+        reader.options = reader.options.replace(weights=np.asarray(reader.options.weights)[kept])
+    moved = features.reordered(kept)
+    cells = moved.cells if labels.cells is features.cells else labels.cells.reordered(kept)
+    return moved, replace(labels, cells=cells, masks_gaps=False)
 
 
 def _shaped(records: Records, port: Port) -> DataSource:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, error
-from netconf_runtime.archive.metadata import Column, DataLayout, Metadata
+from netconf.pipeline.columns import Category
+from netconf_runtime.archive.metadata import DataLayout, Metadata
 from netconf_runtime.data.columns import input_remedy
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.options import DataOptions
+from netconf_runtime.data.pipeline.parsing import Cells
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.readers.files import open_text
@@ -64,7 +66,8 @@ def character_input(codes: Array, port: Port, dtype: Any) -> Array:
 
 def _characters(matrix: Store, port: Port, vocabulary: Sequence[str], dtype: Any) -> Records:
     spare = [f"unused_{index}" for index in range(len(vocabulary), port.size or 0)]
-    return Records(matrix, [0], [Column("character", (*vocabulary, *spare), port.indices)], dtype)
+    column = Category(name="character", categories=(*vocabulary, *spare), as_index=port.indices)
+    return Records(Cells.of_numbers(matrix), [0], [column], dtype)
 
 
 def _pieces(files: Sequence[Path], encoding: str | None) -> Iterator[str]:

@@ -1,15 +1,15 @@
 """How much each example counts in the loss. DL4J takes such weights as a mask of the labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
 from netconf.diagnostics import Location, error, option
 from netconf.pipeline.columns import Category
+from netconf.pipeline.recipe import ClassWeight
 from netconf_runtime.data.pipeline.encoder import coder
-from netconf_runtime.data.ports import Port
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.sources import ExampleBlock
 from netconf_runtime.data.storage import Array
@@ -51,20 +51,19 @@ class Weights:
     def fitted(
         self,
         labels: Iterable[ExampleBlock],
-        port: Port,
         names: Sequence[str],
-        class_weight: Literal["balanced"] | Mapping[str, float] | None,
+        class_weight: ClassWeight | None,
     ) -> Self:
         """With the classes' weights, and scaled so that the training labels weigh 1 on average.
 
         `labels` are all those of training, with the weights of their examples as their masks.
         """
-        weights, count = replace(self, axis=port.axis), max(port.size or 0, 2) if class_weight else 1
+        count = len(names) if class_weight else 1
         totals, present = np.zeros(count), 0
         for block in labels:
-            numbers = weights.class_numbers(block) if class_weight else np.zeros(np.shape(block.mask), np.intp)
-            mask = np.ones(numbers.size) if block.mask is None else block.mask.ravel()
-            totals, present = totals + np.bincount(numbers.ravel(), mask, count), present + np.count_nonzero(mask)
+            mask = np.asarray(block.mask).ravel()
+            numbers = self.class_numbers(block).ravel() if class_weight else np.zeros(len(mask), np.intp)
+            totals, present = totals + np.bincount(numbers, mask, count), present + int(np.count_nonzero(mask))
         classes = np.ones(count)
         if class_weight == "balanced":
             classes = totals.mean() / np.where(totals, totals, totals.mean())
@@ -72,7 +71,7 @@ class Weights:
             classes[_places(list(class_weight), names)] = list(class_weight.values())
         if not totals @ classes:
             raise error("N507", "no training example has a weight above 0", help="give some class or row a weight")
-        return replace(weights, classes=classes if class_weight else None, scale=present / (totals @ classes))
+        return replace(self, classes=classes if class_weight else None, scale=present / float(totals @ classes))
 
 
 def _places(given: Sequence[str], names: Sequence[str]) -> list[int]:

@@ -9,7 +9,7 @@ from netconf.diagnostics import error, option
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.readers.table import Table
-from netconf_runtime.data.sequences import reordered, row_order
+from netconf_runtime.data.sequences import row_order
 from netconf_runtime.data.sources import Counting, DataSource, Records, Reshaped, Sequences
 from netconf_runtime.data.tabular import TableReader
 
@@ -23,13 +23,14 @@ def read_windows(reader: TableReader, window: int) -> DataSet:
         raise error("N512", message, help=remedy, location=table.location)
     if not options.order_by:
         _refuse_newest_first(table)
-    feature_fields = reader.feature_fields(table.find(options.order_by or ()))
+    repeats = 1 if ports.inputs[0].is_sequence else window
+    feature_fields = reader.feature_fields(table.find(options.order_by or ()), repeats)
     named = reader.own_labels() or ([] if reader.known.labels else [field.index for field in feature_fields])
     features, labels = reader.read(feature_fields, reader.label_fields(named))
-    features = reordered(features, row_order(table, options.order_by))
-    count = len(features.matrix) - window + (labels is None)
+    features = features.reordered(row_order(table, options))
+    count = len(features) - window + (labels is None)
     if count < 1 or window < 1:
-        message = f"the series has {len(features.matrix):,} rows, which give no window of {window} steps"
+        message = f"the series has {len(features):,} rows, which give no window of {window} steps"
         raise error("N506", message, help=f"give more rows, or a shorter {option('window')}", location=table.location)
     steps, one = np.broadcast_to(window, count), np.broadcast_to(1, count)
 
@@ -37,16 +38,15 @@ def read_windows(reader: TableReader, window: int) -> DataSet:
         if port.is_sequence:
             return Sequences(records, Counting(), steps, steps, port)
         time_first = Sequences(records, Counting(), steps, steps, Port(port.name, channels_last=True))
-        return Reshaped(time_first, (window * records.width,), list(records.columns) * window)
+        return Reshaped(time_first, (-1,), window)
 
     def future(records: Records, port: Port, *, every_step: bool) -> DataSource:
         if not port.for_one_label.is_sequence:
             return replace(records, positions=Counting(window))
         return Sequences(records, Counting(1 if every_step else window), steps if every_step else one, steps, port)
 
-    repeats = 1 if ports.inputs[0].is_sequence else window
     inputs = list(map(past, features.records(ports.inputs, "feature", ports.dtype, repeats), ports.inputs))
-    targets = replace(labels, matrix=features.matrix).records(ports.outputs, "label", ports.dtype) if labels else []
+    targets = replace(labels, cells=features.cells).records(ports.outputs, "label", ports.dtype) if labels else []
     # Windows overlap. Scoring only last steps counts each row once, and keeps training rows out of validation.
     trained, scored = (
         [future(records, port, every_step=every_step) for records, port in zip(targets, ports.outputs, strict=False)]

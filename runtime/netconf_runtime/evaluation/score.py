@@ -8,6 +8,6 @@ from netconf_runtime.network import Network
 
 def mean_score(net: Network, data: DataSet, part: int = 0, parts: int = 1) -> float:
     """The score of the whole data set, as if it were one batch; or one of several parts that add up to it."""
-    data = data.for_scoring()
+    data = data.encoded_by(net.metadata.features).for_scoring()
     batches = itertools.islice(data.numbers(data.comfortable_batch_size()), part, None, parts)
     return sum(net.score(*data.batch(rows, net.normalizer)) * len(rows) for rows in batches) / len(data)

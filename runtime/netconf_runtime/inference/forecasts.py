@@ -7,6 +7,7 @@ from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.storage import Array
+from netconf_runtime.inference.predictions import Columns, beside
 from netconf_runtime.network import Network
 
 
@@ -21,19 +22,24 @@ def forecast(net: Network, data: DataSet, ahead: int) -> tuple[list[str], Array]
         raise error("N703", "the model was not trained on windows of a series", help=remedy)
     (source,), (target, *_) = ports.inputs, ports.outputs
     names = [column.name for column in known.labels or known.features]
-    unknown = [column.name for column in known.features if column.categories or column.name not in names]
+    unknown = [column.name for column in known.features if column.width > 1 or column.name not in names]
     if len(names) != target.size or (unknown and ahead > 1):
         message = f"the model needs future values of {listed(unknown or names)}, which it does not predict as numbers"
         remedy = f"train it without {option('label')}, so that it predicts all its columns"
         raise error("N703", message, help=f"{remedy}; or predict one step with {option('ahead', 1)}")
-    (last,), _ = data.blocks(data.rows.between(len(data) - 1, len(data)))
+    (last,), _ = data.encoded_by(net.metadata.features).blocks(data.rows.between(len(data) - 1, len(data)))
     x = last.values.copy()
     is_time_last = source.is_sequence and not source.channels_last
     rows = x[0].T if is_time_last else x.reshape(known.layout.window, -1)
-    found = np.empty((ahead, len(names)), x.dtype)
+    found = np.empty((ahead, len(names)), net.dtype)
     for step in range(ahead):
         y = net.predict(x)
         found[step] = y.take(-1, target.time_axis)[0] if target.is_sequence else y[0]
         if not unknown:
             rows[:] = np.vstack([rows[1:], found[step, [names.index(column.name) for column in known.features]]])
     return names, found
+
+
+def forecast_columns(net: Network, data: DataSet, ahead: int) -> Columns:
+    names, values = forecast(net, data, ahead)
+    return beside({"ahead": np.arange(1, ahead + 1)}, dict(zip(names, values.T, strict=True)))

@@ -4,16 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from netconf.diagnostics import error, option
-from netconf_runtime.archive import Column
+from netconf.pipeline.columns import Category, Number
 from netconf_runtime.data import DataSet
-from netconf_runtime.data.readers.cells import category, listed
+from netconf_runtime.data.labels import class_names
+from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.inference.outputs import Meaning, meanings
 from netconf_runtime.network import Network
 
 
 def with_class_names(net: Network, data: DataSet, classes: Sequence[str]) -> DataSet:
     """Names the outputs where reading has not: one-hot columns, and classes that the model knows by number."""
-    names = tuple(map(category, classes))
+    names = class_names(classes)
     if not names or _are_called(names, found := meanings(net, data)):
         return data
     (task, own), *others = found
@@ -21,7 +22,11 @@ def with_class_names(net: Network, data: DataSet, classes: Sequence[str]) -> Dat
         message = f"the model has its own names for its outputs: {listed(own)}"
         raise error("N704", message, help=f"leave out {option('classes')}")
     if not others and len(own) == len(names):
-        labels = tuple(map(Column, names)) if task == "multilabel" else (Column("class", names),)
+        labels = (
+            tuple(Number(name=name) for name in names)
+            if task == "multilabel"
+            else (Category(name="class", categories=names),)
+        )
         data = replace(data, metadata=replace(data.metadata, labels=labels))
     if not _are_called(names, meanings(net, data)):
         message = f"{option('classes')} gives {len(names)} names, but the model gives {_described(found)}"

@@ -1,15 +1,17 @@
 """A network's outputs for a whole data set, and what they mean."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netconf.diagnostics import Location
-from netconf_runtime.archive import Column
+from netconf.pipeline.columns import Column, names_of
+from netconf_runtime.archive import Metadata
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.columns import share_out
-from netconf_runtime.data.encoding import numbered
+from netconf_runtime.data.labels import numbered
 from netconf_runtime.data.ports import Port, Ports, Task
 from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.data.sources import at_last_step
@@ -34,6 +36,8 @@ class Meaning(NamedTuple):
 def run_network(net: Network, data: DataSet) -> Iterator[list[BatchOutput]]:
     ports, (normalizer, _) = Ports.of(net.plan), normalizer_for(net, data)
     count = len(ports.outputs)
+    # The batches keep float64 for the normalizer, since an offset may be large beside the differences that matter.
+    data = replace(data.encoded_by(net.metadata.features), dtype=None, weights=None)
     for x, y, feature_mask, label_mask in data.batches(data.comfortable_batch_size()):
         raw = normalizer.transform(x) if normalizer and not net.normalizer else x
         outputs = listed(net.predict(raw, feature_mask), count)
@@ -57,7 +61,11 @@ def _result(
 
 
 def meanings(net: Network, data: DataSet) -> list[Meaning]:
-    ports, known = Ports.of(net.plan).outputs, net.metadata.remembering(data.metadata)
+    return meanings_of(net, net.metadata.remembering(data.metadata))
+
+
+def meanings_of(net: Network, known: Metadata) -> list[Meaning]:
+    ports = Ports.of(net.plan).outputs
     if known.vocabulary:
         spare = numbered(ports[0].size or 0)[len(known.vocabulary) :]
         return [Meaning("classes", (*known.vocabulary, *(f"unused_{number}" for number in spare)))]
@@ -71,8 +79,8 @@ def meanings(net: Network, data: DataSet) -> list[Meaning]:
 
 
 def _meaning(columns: Sequence[Column], port: Port) -> Meaning:
-    if len(columns) == 1 and columns[0].categories:
-        return Meaning("classes", columns[0].categories)
+    if len(columns) == 1 and names_of(columns[0]):
+        return Meaning("classes", names_of(columns[0]))
     if port.task == "multilabel" and port.size == 1:
         return Meaning("classes", numbered(2))
     names = [column.name for column in columns] or numbered(port.size or 0)

@@ -2,15 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from netconf.diagnostics import Location, error, option, wording
 from netconf.layers import CenterLossOutputLayer, OCNNOutputLayer
 from netconf.losses import FMeasure
-from netconf_runtime.data import DataOptions, DataSet, read_data
-from netconf_runtime.data.ports import Ports
-from netconf_runtime.data.reading import known_to
+from netconf_runtime.data import DataSet, read_data
+from netconf_runtime.data.reading import Request
 from netconf_runtime.data.storage import Array
 from netconf_runtime.engine.loop import Step
 from netconf_runtime.mpi.worker import Worker, outline
@@ -47,9 +45,9 @@ class Ranks:
         **options: Any,
     ) -> DataSet:
         """Rank 0 reads and checks it all. The others put off what reading they can, until examples fall to them."""
-        key, deferring = len(self._worker.data), DataOptions(**options, deferred=options.get("stream") is not False)
-        request = Ports.of(net.plan), data, labels, deferring, replace(known_to(net, like), other_entries={})
-        with self._world.meanwhile(Worker.read, key, *request, labelled=labelled) as outlines:
+        key = len(self._worker.data)
+        request = Request.of(net, like, options | {"deferred": options.get("stream") is not False})
+        with self._world.meanwhile(Worker.read, key, request, data, labels, labelled=labelled) as outlines:
             found = self._worker.data[key] = read_data(net, data, labels, labelled=labelled, like=like, **options)
         own = outline(found)
         if others := [rank for rank, each in enumerate(outlines, 1) if each != own]:
@@ -76,22 +74,22 @@ class Ranks:
         """Gives all ranks the network. The result trains it, or pretrains `layer`, on the examples of given numbers."""
         with self._world.meanwhile(Worker.adopt, net.to_archive(), net.backend.name):
             self._worker.net = net
-        self._world.everywhere(Worker.prepare, layer)
         key, learner = self._key(data), net if layer is None else net.autoencoder(layer)
+        self._world.everywhere(Worker.prepare, layer, key, data.weights)
 
         def step(rows: Array) -> list[float]:
-            scores: list[float] = self._world.everywhere(Worker.step, key, rows, learner.epoch, net.engine.random)[0]
+            scores: list[float] = self._world.everywhere(Worker.step, rows, learner.epoch, net.engine.random)[0]
             return scores
 
         return step
 
     def mean_score(self, net: Network, data: DataSet) -> float:
         """The score of the network in training, to which each rank adds its share of the batches."""
-        return float(sum(self._world.everywhere(Worker.score, self._key(data), data.rows, net.epoch)))
+        return float(sum(self._world.everywhere(Worker.score, self._key(data), data.rows, data.weights, net.epoch)))
 
     def _key(self, data: DataSet) -> int:
         """The number under which the ranks hold this data, or the data that it was split from."""
         for key, whole in self._worker.data.items():
-            if whole.inputs is data.inputs:
+            if whole.outputs is data.outputs:
                 return key
         raise error("N743", "only rank 0 has this data", help="read it with `ranks.read_data`")

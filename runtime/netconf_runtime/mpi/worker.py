@@ -13,6 +13,7 @@ from netconf_runtime.data import DataSet
 from netconf_runtime.data.dataset import Rows
 from netconf_runtime.data.reading import read_for
 from netconf_runtime.data.storage import Array
+from netconf_runtime.data.weights import Weights
 from netconf_runtime.evaluation.score import mean_score
 from netconf_runtime.layers.random import Generator
 from netconf_runtime.mpi.exchange import Exchange
@@ -49,12 +50,13 @@ class Worker:
             cuda.runtime.setDevice(self._rank_on_machine % cuda.runtime.getDeviceCount())
         self.net = Network.from_archive(archive, backend)
 
-    def prepare(self, layer: str | None) -> None:
+    def prepare(self, layer: str | None, key: int, weights: Weights | None) -> None:
         """Get ready to train the network, or to pretrain one layer."""
         self._learner = self.net if layer is None else self.net.autoencoder(layer)
         self._exchange = Exchange(self._ranks, self._learner.engine)
+        self._training = replace(self.data[key].encoded_by(self.net.metadata.features), weights=weights)
 
-    def step(self, key: int, rows: Array, epoch: int, random: Generator) -> list[float]:
+    def step(self, rows: Array, epoch: int, random: Generator) -> list[float]:
         rank, engine = self._ranks.rank, self._learner.engine
         own = np.array_split(rows, self._ranks.size)[rank]
         self._exchange.begin(len(own), len(rows))
@@ -63,7 +65,7 @@ class Worker:
             seeds = np.random.SeedSequence([*random.state, rank]).generate_state(3)
             self.net.engine.random = Generator(*seeds.tolist())
         try:
-            share = self.data[key].batch(own if len(own) else rows[:1], self.net.normalizer, among=rows)
+            share = self._training.batch(own if len(own) else rows[:1], self.net.normalizer, among=rows)
             return self._learner.step(*share)
         except Exception:
             self._exchange.give_up()
@@ -71,6 +73,8 @@ class Worker:
         finally:
             engine.peers = None
 
-    def score(self, key: int, rows: Rows, epoch: int) -> float:
+    def score(self, key: int, rows: Rows, weights: Weights | None, epoch: int) -> float:
         self.net.epoch = epoch
-        return mean_score(self.net, replace(self.data[key], rows=rows), self._ranks.rank, self._ranks.size)
+        return mean_score(
+            self.net, replace(self.data[key], rows=rows, weights=weights), self._ranks.rank, self._ranks.size
+        )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from netconf.diagnostics import Diagnostic, error, option
 from netconf.files import WriteError
 from netconf.padding import for_padded_batches
+from netconf.pipeline.recipe import ClassWeight
 from netconf_runtime.archive import RunProgress
 from netconf_runtime.data import DataSet, Minibatch
 from netconf_runtime.data.ports import Ports
@@ -24,6 +25,7 @@ from netconf_runtime.evaluation.score import mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
+from netconf_runtime.training.preparation import repeats, split, weights_for, with_statistics
 from netconf_runtime.training.run import Run, RunOrigin, origin_of
 from netconf_runtime.training.saving import rescue, save_stopped, with_note
 from netconf_runtime.training.signals import Interrupted, StopRequest
@@ -37,7 +39,7 @@ RESCORE_EVERY = 10  # epochs, where the best network is chosen on the training d
 
 @dataclass(kw_only=True)
 class Training:
-    """What to train on, and how. Creating one splits the data and gives the network its normalizer; `fit` trains."""
+    """What to train on, and how. Creating one splits the data, and fits its preparation; `fit` trains."""
 
     net: Network
     data: DataSet
@@ -47,6 +49,7 @@ class Training:
     shuffle: bool = True
     seed: int | None = None  # of the split and the order; by default the configuration's
     normalize: Kind | Literal["none"] | None = None  # a model that has a normalizer keeps it
+    class_weight: ClassWeight | None = None
     patience: int | None = None  # epochs without a better validation score, after which training stops
     keep: Literal["last", "best"] | None = None  # the network that `fit` leaves; with `patience`, by default the best
     cost: Cost | None = None  # on the validation data, for `patience` and `keep`
@@ -69,10 +72,7 @@ class Training:
         if self.ranks:
             self.ranks.require_divisible(self.net, self.batch_size)
         self._seed = self.net.plan.seed if self.seed is None else self.seed
-        if isinstance(self.validation, float):
-            self.data, self.held_out = self.data.split(self.validation, self._seed)
-        else:
-            self.held_out = self.validation
+        self._prepare_data()
         self._prepare_network()
         self._choose_what_to_keep()
         self._is_pretrained = not self.pretrain_epochs or self._progress is not None
@@ -104,6 +104,17 @@ class Training:
             best = option("keep", "best")
             self.notes.append(warn(f"the run began without {best}, so no epoch before {done.epoch} can be kept"))
 
+    def _prepare_data(self) -> None:
+        data, held_out = split(self.data.encoded_by(self.net.metadata.features), self.validation, self._seed)
+        data = with_statistics(data)
+        self.data = replace(data, weights=weights_for(self.net, data, self.class_weight))
+        if held_out is not None:
+            held_out = held_out.encoded_by(data.metadata.features)
+            weights, is_apart = self.data.weights, isinstance(self.validation, DataSet)
+            self.notes += repeats(data, held_out) if is_apart else ()
+            held_out = replace(held_out, weights=replace(weights, examples=None) if weights and is_apart else weights)
+        self.held_out = held_out
+
     def _prepare_network(self) -> None:
         net, ports = self.net, Ports.of(self.net.plan)
         self._progress = net.metadata.progress if self.resume and self.run and self.run.checkpoint.exists() else None
@@ -112,7 +123,8 @@ class Training:
                 net.normalizer, _ = normalizer_for(net, self.data)
                 self.notes += [] if net.normalizer else unscaled_features(self.data, ports)
             elif self.normalize != "none":
-                net.normalizer, self.notes = fit_normalizer(self.data, ports, self.normalize)
+                net.normalizer, notes = fit_normalizer(self.data, ports, self.normalize)
+                self.notes += notes
         elif self.normalize and self._progress is None:
             self.notes.append(Diagnostic("N510", "note", "the model keeps the normalizer that it has"))
         net.metadata = replace(net.metadata.remembering(self.data.metadata), progress=None)
@@ -237,7 +249,7 @@ class Training:
 
     def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""
-        settings = {name: getattr(self, name) for name in ("batch_size", "shuffle", "normalize")}
+        settings = {name: getattr(self, name) for name in ("batch_size", "shuffle", "normalize", "class_weight")}
         validation = self.held_out and self.held_out.digest(with_files=not isinstance(self.validation, float))
         return settings | {"seed": self._seed, "data": self.data.digest(), "validation_data": validation}
 

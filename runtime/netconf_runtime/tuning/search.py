@@ -20,6 +20,8 @@ from netconf.checks import require_runnable
 from netconf.diagnostics import Diagnostic, NetconfError, error, option, wording
 from netconf.files import StrPath
 from netconf.formats import NATIVE
+from netconf.formats.short_form.condensing import condensed
+from netconf.pipeline.recipe import ClassWeight
 from netconf.plan import Plan
 from netconf_runtime.data import DataSet
 from netconf_runtime.engine.divergence import DivergenceError
@@ -27,6 +29,7 @@ from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.stats import StatsListener
 from netconf_runtime.training import History, Listener, StopTraining
+from netconf_runtime.training.preparation import fitted_to
 from netconf_runtime.training.run import Run
 from netconf_runtime.training.session import Training
 from netconf_runtime.training.signals import Interrupted
@@ -69,6 +72,7 @@ class Tuning:
     shuffle: bool = True
     seed: int | None = None
     normalize: Kind | Literal["none"] | None = None
+    class_weight: ClassWeight | None = None
     patience: int | None = None
     checkpoint_seconds: float = 60
 
@@ -129,23 +133,25 @@ class Tuning:
         with self._study.holding(results[0].number):
             training = self._training(results[0].settings, self.run_of(results[0].number))
             self._fit(training)
-        return Best(results[0], configured(self._space.start, results[0].settings).config, training.net)
+        return Best(
+            results[0], self._start(configured(self._space.start, results[0].settings).config)[0].config, training.net
+        )
 
     def run_of(self, number: int) -> Run:
         return Run(Path(self.folder, f"trial-{number:03}"))
 
-    def _network(self, config: Configuration) -> Network:
+    def _start(self, config: Configuration) -> tuple[Network, DataSet]:
         require_runnable(config, training=True)
-        if self.keep_weights:
-            return self.net.transfer(config)
-        return Network(config, self.net.backend.name)
+        net = self.net.transfer(config) if self.keep_weights else Network(config, self.net.backend.name)
+        return fitted_to(net, self.data, self.validation, self._seed)
 
     def _training(self, settings: Sequence[str], run: Run | None = None) -> Training:
         config, batch_size = configured(self._space.start, settings)
-        net = self._network(config)
-        shared = ("data", "validation", "epochs", "shuffle", "normalize", "patience", "checkpoint_seconds")
+        net, data = self._start(config)
+        shared = ("validation", "epochs", "shuffle", "normalize", "class_weight", "patience", "checkpoint_seconds")
         return Training(
             net=run.latest(net) if run else net,
+            data=data,
             batch_size=batch_size,
             seed=self._seed,
             keep="best",
@@ -159,8 +165,10 @@ class Tuning:
     def _fingerprint(self, settings: Sequence[str]) -> str:
         """A checksum of the candidate. Raises if it is unsound in itself, or does not fit the data."""
         config, batch_size = configured(self._space.start, settings)
-        self._network(config).score(*self.data.batch(self.data.rows.between(0, 2)))
-        return _checksum(f"{config.to_json(NATIVE)} {batch_size}".encode())
+        net, data = self._start(config)
+        net.score(*data.batch(data.rows.between(0, 2)))
+        columns = f" {condensed(config.recipe.data)}" if config.recipe else ""
+        return _checksum(f"{config.to_json(NATIVE)} {batch_size}{columns}".encode())
 
     def _require_one_loss(self) -> None:
         units = []

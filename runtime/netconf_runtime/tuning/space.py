@@ -15,12 +15,15 @@ from netconf import Configuration, overrides
 from netconf.diagnostics import NetconfError, error, option, override
 from netconf.diagnostics.spelling import loose
 from netconf.diff import differences
+from netconf.pipeline.recipe import TrainingSection
+from netconf.schema.field_names import spellings
 
 _NUMBER = r"[-+]?\d*\.?\d+(?:[eE][-+]?\d{1,2})?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::(log|linear|{_NUMBER}))?")
 _LOG_FROM = 100  # the ratio of a range's ends from which its scale is logarithmic
 _MOST_GUESSES = 200
-_OPTIONS = ("epochs", "patience", "normalize")  # a trial keeps its best epoch, so fewer need no search
+# All trials read and split the data alike. Each keeps its best epoch, so fewer epochs need no search.
+_OPTIONS = {name for name in TrainingSection.__pydantic_fields__ if name not in ("batch_size", "seed")}
 _FORMS = "write a range such as learning_rate=1e-4..0.1 or n_out=8..64:8, or choices such as activation=tanh,relu"
 
 
@@ -37,8 +40,11 @@ class Dimension:
     @classmethod
     def parse(cls, text: str) -> "Dimension":
         path, _, values = (part.strip() for part in text.partition("="))
-        if loose(path) in _OPTIONS:
-            raise _refusal(text, "it is the same for all trials", f"give it as {option(loose(path))}")
+        section, _, name = path.rpartition(".") if path.startswith(("training.", "data.")) else ("", "", path)
+        name = spellings(TrainingSection).get(loose(name), name)
+        if name in _OPTIONS or section == "data" or (section and name == "seed"):
+            raise _refusal(text, "it is the same for all trials", f"give it as {option(name)}")
+        path = name if section == "training" else path
         if found := _RANGE.fullmatch(values.replace(" ", "")):
             return cls(path, _range(text, *found.groups()))
         choices = list(dict.fromkeys(_split(values)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from netconf.pipeline.columns import MISSING, SOFT_LIMIT, Category, Column, Slot, Words
+from netconf.pipeline.columns import MISSING, SOFT_LIMIT, Category, Column, Measured, Slot, Words
 from netconf_runtime.data.pipeline.parsing import Cells
 from netconf_runtime.data.readers.cells import category, fold, is_missing
 from netconf_runtime.data.storage import Array
@@ -25,8 +25,8 @@ def look_alikes(names: Iterable[str]) -> dict[str, list[str]]:
 
 def coder(column: Category) -> Callable[[str], float]:
     """Gives a spelling's place among the categories, or NaN. Letter case counts only where it tells two apart."""
-    exact = {name: place for place, name in enumerate(column.names)}
-    alike = look_alikes(column.names)
+    exact = {name: place for place, name in enumerate(column.values)}
+    alike = look_alikes(column.values)
 
     def code(spelling: str) -> float:
         if spelling in exact:
@@ -36,6 +36,12 @@ def coder(column: Category) -> Callable[[str], float]:
         return exact.get(close[0], math.nan) if len(close) == 1 else math.nan
 
     return code
+
+
+def has_fill(column: Column) -> bool:
+    """Whether the column can encode a cell whose value it does not know."""
+    needs_one = isinstance(column, Measured) or (isinstance(column, Category) and column.as_index)
+    return not needs_one or column.slots[0].fill is not None
 
 
 def translation(cells: Cells, place: int, column: Column) -> Array | None:
@@ -66,7 +72,7 @@ class Encoder:
         hot = {at: each for at, each in enumerate(columns) if isinstance(each, Category) and each.is_one_hot}
         self._hot = np.array(list(hot), np.intp)
         self._hot_starts = np.array([starts[place] for place in hot], np.float64)
-        self._hot_others = np.array([len(each.names) if each.other else np.nan for each in hot.values()])
+        self._hot_others = np.array([len(each.values) if each.other else np.nan for each in hot.values()])
 
         self._bags = [
             (start, np.array(column.weights or (1.0,) * column.width))

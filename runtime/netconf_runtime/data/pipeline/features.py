@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.pipeline.columns import Category, Column, Date, Measured, Words
+from netconf.pipeline.columns import Category, Column, Date, Words
 from netconf.pipeline.recipe import TaskName
+from netconf_runtime.data.pipeline.encoder import has_fill
 from netconf_runtime.data.pipeline.guessing import Guess
 from netconf_runtime.data.pipeline.parsing import Cells, Kind
 
@@ -24,6 +25,8 @@ class Features:
     # For each column with unknown values that nothing stands for yet, the error for the first.
     unfilled: Mapping[str, Callable[[], Diagnostic]] = field(default_factory=dict)
     guesses: Mapping[str, Guess] = field(default_factory=dict)  # by name, the ignored columns too
+    recipe: Mapping[str, Column] = field(default_factory=dict)  # as it was when they were read
+    resizes: bool = False  # the network is given the size that the fitted columns need
     task: tuple[TaskName, str] | None = None  # if it was guessed, and why
 
     def places_of(self, columns: Sequence[Column]) -> list[int] | None:
@@ -36,12 +39,10 @@ class Features:
         return None if -1 in found else found
 
     def require_filled(self, columns: Sequence[Column]) -> None:
-        lacking = [each.name for each in columns if each.name in self.unfilled and not has_fill(each)] if self.unfilled else ()
+        lacking = (
+            [each.name for each in columns if each.name in self.unfilled and not has_fill(each)]
+            if self.unfilled
+            else ()
+        )
         if lacking:
             raise NetconfError(*(self.unfilled[name]() for name in lacking))
-
-
-def has_fill(column: Column) -> bool:
-    """Whether the column can encode a cell whose value it does not know."""
-    needs_one = isinstance(column, Measured) or (isinstance(column, Category) and column.as_index)
-    return not needs_one or column.slots[0].fill is not None

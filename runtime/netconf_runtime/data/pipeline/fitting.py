@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netconf.pipeline.columns import DAY, MISSING, PERIODS, Category, Column, Cycle, Date, Measured, Number, Words
-from netconf_runtime.data.pipeline.encoder import coder, look_alikes, word_places
+from netconf_runtime.data.pipeline.encoder import coder, has_fill, look_alikes, word_places
 from netconf_runtime.data.pipeline.parsing import Cells
 from netconf_runtime.data.readers.cells import category, is_missing, natural
 from netconf_runtime.data.storage import Array, spans
@@ -46,17 +46,15 @@ class Fitting:
         return column.model_copy(update=found) if found else column
 
     def measured(self, place: int, column: Column) -> Column:
-        if isinstance(column, Words) and column.weights is None:
+        if is_fitted(column):
+            return column
+        if isinstance(column, Words):
             counts, rows = self._word_counts(place), len(self._cells) if self._rows is None else self._rows.sum()
             frequencies = np.array([counts[word] for word in word_places(column)])
             return column.replace(weights=(1 + np.log((1 + rows) / (1 + frequencies))).round(4).tolist())
-        if isinstance(column, Category) and column.as_index and column.fill is None:
-            code, counts = coder(column), Counter[float]()
-            for name, count in self._name_counts(place).items():
-                counts[code(name)] += count
-            return column.replace(fill=max(range(len(column.names)), key=counts.__getitem__))
-        if not isinstance(column, Measured) or column.fill is not None:
-            return column
+        if isinstance(column, Category):
+            codes = map(coder(column), (name for name, _ in self._name_counts(place).most_common()))
+            return column.replace(fill=next((code for code in codes if code >= 0), 0))
         values, found = self._values(place), dict[str, object]()
         method = column.missing if isinstance(column, Number) else "median"
         fill = np.median(values) if method == "median" else values.mean() if method == "mean" else method
@@ -111,6 +109,10 @@ class Fitting:
             finer = np.unique(self._quantiles(place, 16 * bins))
             found = finer[np.linspace(0, len(finer) - 1, bins + 1).round().astype(np.intp)]
         return tuple(found.tolist())
+
+
+def is_fitted(column: Column) -> bool:
+    return column.weights is not None if isinstance(column, Words) else has_fill(column)
 
 
 def sample_rows(cells: Cells, rows: Array | None = None) -> Array:

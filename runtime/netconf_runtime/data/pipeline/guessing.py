@@ -66,6 +66,9 @@ class Survey:
             return False
         return len(self.cells.spellings.get(place, ())) <= MOST_SPELLINGS
 
+    def covers(self, indices: Collection[int]) -> bool:
+        return self._places.keys() >= set(indices)
+
     def holds_names(self, index: int) -> bool:
         return self._places[index] in self.cells.spellings
 

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -20,7 +20,8 @@ Kind = Literal["number", "date", "name", "words"]
 _WORD = re.compile(r"\w+")
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True)
+class Request:
     """A column of the table, and how to parse it."""
 
     index: int
@@ -169,9 +170,10 @@ class _DateReader:
         if votes:
             self.day_first = votes > 0
         elif doubtful:
+            column = self._table.describe(self._index)
             raise error(
                 "N503",
-                f"day and month cannot be told apart in {self._table.describe(self._index)}, as in {listed([doubtful])}",
+                f"day and month cannot be told apart in {column}, as in {listed([doubtful])}",
                 help=f"pass {option('day_first', True)} or {option('day_first', False)}",
                 location=self._table.location,
             )

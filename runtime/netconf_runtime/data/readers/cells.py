@@ -14,7 +14,10 @@ from numpy.typing import NDArray
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"})
 
 # Also numbers that cannot be read as they stand, such as `$1,200` or `12 kg`: they are errors, and not categories.
-_NUMBER = re.compile(r"[^\w\s]{0,2} ?\d[\d.,'\s]*([eE][-+]?\d+)?( ?[^\w\s]{1,2}| [^\W\d]{1,3})?|[-+]?inf(inity)?", re.I)
+# `1. Yes` is an answer of a questionnaire.
+_NUMBER = re.compile(
+    r"(?!\d+\. \w)[^\w\s]{0,2} ?\d[\d.,'\s]*([eE][-+]?\d+)?( ?[^\w\s]{1,2}| [^\W\d]{1,3})?|[-+]?inf(inity)?", re.I
+)
 _QUOTED_WHOLE = re.compile(r"'(-?\d+)'")  # how Weka marks a number as the name of a class
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 

@@ -28,7 +28,6 @@ from netconf_runtime.data.storage import Array
 TEXT = "coalesce({cell}::varchar, '')"
 NUMBER = f"""coalesce(try_cast({{number}} as double), case
     when lower(trim({TEXT}, ' \t\r\n\xa0')) in {tuple(sorted(MISSING))} then 'nan'::double else 'inf' end)"""
-MOMENT = "coalesce(try_cast({number} as double), epoch(try_cast({cell}::varchar as timestamp)), 'nan')"
 
 _UNNAMED = re.compile(r"__index_level_\d+__|Unnamed: \d+(\.\d+)?")  # what pandas calls a column without a name
 
@@ -71,7 +70,7 @@ class Table:
     def lookup(self, name: str) -> int | None:
         return _position(self.parts[0].names if _UNNAMED.fullmatch(name) else self.names, name, self.location)
 
-    def find(self, columns: Columns) -> list[int]:
+    def find(self, columns: Columns | list[str]) -> list[int]:
         if not isinstance(columns, str | int):
             return [index for each in columns for index in self.find(each)]
         name = str(columns).strip()

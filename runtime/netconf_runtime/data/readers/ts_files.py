@@ -4,7 +4,6 @@ Below some lines of `@settings`, each line is a case: its dimensions, then its l
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -32,8 +31,8 @@ def with_implied_options(options: DataOptions, files: Sequence[Path]) -> DataOpt
     with open_text(files[0], options.encoding) as file:
         label = _label(_lines(file), files[0])
     if label and not options.label:
-        options = replace(options, label=label, per_sequence=True)
-    return replace(options, sequence_id=CASE, categorical=options.categorical or (CLASS,) * (label == CLASS))
+        options = options.replace(label=label, per_sequence=True)
+    return options.replace(sequence_id=CASE, categorical=options.categorical or (CLASS,) * (label == CLASS))
 
 
 def open_ts(paths: Sequence[Path], options: DataOptions, *_: object) -> list[InMemory]:

@@ -23,6 +23,9 @@ def unlisted(arrays: Sequence[Any]) -> Any:
 
 
 def as_array(backend: Backend, values: Any, what: str, code: str = "N403") -> Array:
+    if what == "features" and hasattr(values, "columns"):
+        message = "a network takes arrays, and would go by the order of a frame's columns and not by their names"
+        raise error(code, message, help="give the frame to `Model`; or pass `frame.to_numpy()`, in the right order")
     try:
         array = backend.asarray(values)
     except (TypeError, ValueError, OverflowError) as failure:

@@ -1,0 +1,296 @@
+"""A fitted pipeline and a network: it takes what the user has, and gives named columns."""
+
+import functools
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, Self
+
+import netconf
+from netconf import overrides as overriding
+from netconf.diagnostics import Diagnostic, error, option
+from netconf.files import StrPath
+from netconf.formats import is_model
+from netconf.network import Configuration
+from netconf.pipeline.recipe import DataSection, Recipe, TrainingSection
+from netconf_runtime.backend import BackendName
+from netconf_runtime.data import DataOptions, DataSet, describe_data, read_data
+from netconf_runtime.data.options import checked_options
+from netconf_runtime.data.scaling import normalizer_for
+from netconf_runtime.engine.listeners import BaseListener, History
+from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
+from netconf_runtime.evaluation import Evaluation, evaluate
+from netconf_runtime.inference.forecasts import forecast_columns
+from netconf_runtime.inference.options import refuse_idle, with_class_names
+from netconf_runtime.inference.outputs import meanings
+from netconf_runtime.inference.predictions import Columns, anomalies, joined, predictions
+from netconf_runtime.inference.rows import RowPredictor
+from netconf_runtime.network import Network
+
+if TYPE_CHECKING:
+    from netconf_runtime.export import Report
+    from netconf_runtime.training.session import Training
+    from netconf_runtime.tuning import Tuning
+
+Tell = Callable[[Iterable[Diagnostic]], None]
+MOST_ROWS_ONE_BY_ONE = 256
+
+
+def warn(notes: Iterable[Diagnostic]) -> None:
+    for note in notes:
+        if note.severity == "warning":
+            warnings.warn(str(note), stacklevel=2)
+
+
+class Model:
+    """A network with the preparation of its data. The keywords of its methods are the options of the commands."""
+
+    def __init__(
+        self,
+        source: StrPath | Configuration | Network | None = None,
+        backend: BackendName = "auto",
+        *,
+        overrides: Sequence[str] = (),
+        tell: Tell = warn,
+    ) -> None:
+        """`source` is a configuration or a model. Without one, `fit` takes what `netconf init` would write.
+
+        `overrides` are changes such as "learning_rate=0.01". `tell` gets notes and warnings as they arise.
+        """
+        self.notes: list[Diagnostic] = []  # of the latest call that read data
+        self.history: History | None = None  # of the latest `fit`
+        self._backend, self._overrides, self._tell = backend, overrides, tell
+        self._network: Network | None = None
+        self._rows: RowPredictor | None = None
+        if isinstance(source, str | os.PathLike):
+            source = Network.load(source, backend) if is_model(source) else netconf.load(source)
+            self._note(getattr(source, "notes", ()))
+        if isinstance(source, Network):
+            self._network = source.with_config(overriding.apply(source.config, overrides)) if overrides else source
+        elif source is not None:
+            self._network = Network(overriding.apply(source, overrides), backend)
+
+    @classmethod
+    def load(cls, path: StrPath, backend: BackendName = "auto", **options: Any) -> Self:
+        """Open a model zip of netconf or DL4J. `options` are those of `Network.load`."""
+        model = cls(Network.load(path, backend, **options), backend)
+        model._note(model.network.notes)
+        return model
+
+    @property
+    def network(self) -> Network:
+        if self._network is None:
+            raise error("N411", "the model has no network yet", help="call `fit`, or give `Model` a configuration")
+        return self._network
+
+    def fit(
+        self, data: Any, labels: Any = None, *, listeners: Sequence[BaseListener[Network]] = (), **options: Any
+    ) -> Self:
+        """Fit the pipeline, unless the model has one, and train. `options` override the recipe."""
+        training = self.training(data, labels, **options)
+        if training.epochs:
+            self.history = training.fit(listeners)
+        else:
+            training.pretrain()
+        return self
+
+    def training(self, data: Any, labels: Any = None, *, pretrain: bool = False, **options: Any) -> "Training":
+        """All of `fit` up to the first step. Its network is this model's from now on."""
+        from netconf_runtime.training.placement import on_fastest_backend
+        from netconf_runtime.training.preparation import fitted_to
+        from netconf_runtime.training.run import Run
+        from netconf_runtime.training.session import Training
+
+        reading, settings = self._begun(data, labels, options, Training)
+        net, epochs = self.network, settings.get("epochs", Training.epochs)
+        if has_only_autoencoders(net.plan):
+            pretrain, settings["epochs"] = True, 0
+        if pretrain or "pretrain_epochs" in settings:
+            pretrained_names(net.plan)
+            settings.setdefault("pretrain_epochs", epochs)
+        if isinstance(folder := settings.get("run"), str | os.PathLike):
+            settings["run"] = Run(folder)
+        run: Run | None = settings.get("run") if settings.get("resume") else None
+        # A checkpoint knows how its data was read. A recipe must first find the size with which its run began.
+        if run and not _recipe_of(net).data:
+            net, run = run.latest(net), None
+        examples = self._read_for_training(net, data, labels, reading, settings)
+        net, examples = fitted_to(net, examples, settings.get("validation"), settings.get("seed", net.plan.seed))
+        net = run.latest(net) if run else net
+        if self._backend == "auto" and not settings.get("ranks"):
+            net = on_fastest_backend(net, examples, settings.get("batch_size", Training.batch_size))
+        training = Training(net=_remembering(net, reading, settings), data=examples, **settings)
+        self._network = training.net
+        self._note(training.notes)
+        return training
+
+    def tuning(self, data: Any, labels: Any = None, **options: Any) -> "Tuning":
+        """A search that starts from this model. `options` are those of `fit` and the fields of `Tuning`."""
+        from netconf_runtime.tuning import Tuning
+
+        reading, settings = self._begun(data, labels, options, Tuning)
+        examples = self._read_for_training(self.network, data, labels, reading, settings)
+        tuning = Tuning(net=_remembering(self.network, reading, settings), data=examples, **settings)
+        self._note(tuning.notes)
+        return tuning
+
+    def predict(self, data: Any, **options: Any) -> Any:
+        """The columns of `netconf predict`: a frame for a frame, rows for rows, and otherwise a dict of arrays."""
+        is_row = type(data) is dict and not any(
+            hasattr(cell, "__len__") and type(cell) is not str for cell in data.values()
+        )
+        rows = [data] if is_row else data if type(data) is list and data and isinstance(data[0], Mapping) else None
+        found = self._predict_rows(rows) if rows and len(rows) <= MOST_ROWS_ONE_BY_ONE and not options else None
+        if found is None:
+            columns = joined(self.predictions(rows or data, **options))
+            if not rows:
+                return _like(data, columns, keeps_rows=not options.get("ahead"))
+            cells = zip(*(column.tolist() for column in columns.values()), strict=True)
+            found = [dict(zip(columns, row, strict=True)) for row in cells]
+        return found[0] if is_row and len(found) == 1 else found
+
+    def predictions(
+        self,
+        data: Any,
+        *,
+        threshold: float | None = None,
+        ahead: int | None = None,
+        anomaly: bool = False,
+        **options: Any,
+    ) -> Iterator[Columns]:
+        """`predict` piece by piece, for data of any size."""
+        if anomaly and ahead:
+            raise error("N704", f"{option('anomaly', True)} and {option('ahead')} exclude each other", help="give one")
+        if (anomaly or ahead) and (threshold is not None or options.get("classes")):
+            idle = option("classes" if threshold is None else "threshold")
+            raise error("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
+        examples = self._read(data, None, options, labelled=False)
+        if ahead:
+            return iter([forecast_columns(self.network, examples, ahead)])
+        return anomalies(self.network, examples) if anomaly else predictions(self.network, examples, threshold)
+
+    def evaluate(
+        self,
+        data: Any,
+        labels: Any = None,
+        *,
+        top_n: int = 1,
+        threshold: float | None = None,
+        roc: bool = False,
+        **options: Any,
+    ) -> Evaluation | dict[str, Evaluation]:
+        """The evaluation, to print or to `report()`. A graph with several outputs gives one for each, by name."""
+        examples = self._read(data, labels, options, labelled=True)
+        refuse_idle(meanings(self.network, examples), top_n=top_n, threshold=threshold, roc=roc)
+        found = evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc)
+        return found if len(found) > 1 else found.popitem()[1]
+
+    def save(self, path: StrPath, release: str | None = None) -> None:
+        """Write a model zip that DL4J loads, with the pipeline and the recipe inside."""
+        self.network.save(path, release)
+
+    def export(self, path: StrPath, **options: Any) -> "Report":
+        """Write the format of the path's suffix. `options` are those of `netconf_runtime.export.export`."""
+        from netconf_runtime.export import export
+
+        return export(self.network, path, **options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rows": None}
+
+    def _note(self, notes: Iterable[Diagnostic]) -> None:
+        self.notes += (fresh := [note for note in notes if note not in self.notes])
+        self._tell(fresh)
+
+    def _predict_rows(self, rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]] | None:
+        net = self.network
+        if not self._rows or self._rows.net is not net or self._rows.columns is not net.metadata.features:
+            self._rows = RowPredictor.of(net)
+        return self._rows(rows) if self._rows else None
+
+    def _read(self, data: Any, labels: Any, options: Mapping[str, Any], *, labelled: bool) -> DataSet:
+        if options.get("sample_weight") is not None:
+            raise error("N512", f"{option('sample_weight')} counts only in training", help="leave it out")
+        examples, self.notes = read_data(self.network, data, labels, labelled=labelled, **options), []
+        examples = with_class_names(self.network, examples, DataOptions.given(options).classes)
+        self._note([*examples.notes, *normalizer_for(self.network, examples)[1]])
+        return examples
+
+    def _begun(
+        self, data: Any, labels: Any, options: Mapping[str, Any], job: Any
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Makes the network if there is none. Gives the options of reading, and those of the job under the recipe's."""
+        own = {each.name for each in fields(job) if each.init} | {"validation_labels"}
+        given = {name: value for name, value in options.items() if value is not None}
+        reading = {name: value for name, value in given.items() if name not in own}
+        self.notes = []
+        if self._network is None:
+            found = describe_data(data, labels, **reading)
+            self._note(found.notes)
+            self._network = Network(overriding.apply(netconf.loads(found.recipe), self._overrides), self._backend)
+        recipe = _recipe_of(self._network)
+        if recipe.data and recipe.data.sample_weight:
+            reading.setdefault("sample_weight", recipe.data.sample_weight)
+        stated = {name: value for name, value in _training_section(given).over(recipe.training) if value is not None}
+        others = {name: value for name, value in given.items() if name not in stated or name == "validation"}
+        return reading, {name: value for name, value in (stated | others).items() if name in own}
+
+    def _read_for_training(
+        self, net: Network, data: Any, labels: Any, options: Mapping[str, Any], settings: dict[str, Any]
+    ) -> DataSet:
+        """It also reads the validation data in `settings`, unless that is a share."""
+        reader = settings["ranks"].read_data if "ranks" in settings else read_data
+        labelled = needs_labels(net.plan) and settings.get("epochs") != 0
+        read = functools.partial(reader, net, labelled=labelled, resizes=bool(_recipe_of(net).data), **options)
+        examples: DataSet = read(data, labels)
+        self._note(examples.notes)
+        source, own_labels = settings.get("validation"), settings.pop("validation_labels", None)
+        if isinstance(source, int | float | DataSet | None):
+            if own_labels is not None:
+                raise error(
+                    "N512",
+                    f"{option('validation_labels')} needs validation data",
+                    help=f"name it with {option('validation')}",
+                )
+        elif labels is not None and own_labels is None:
+            raise error("N512", "the validation data needs its labels too", help=f"pass {option('validation_labels')}")
+        else:
+            settings["validation"] = read(source, own_labels, like=examples)
+            self._note(settings["validation"].notes)
+        return examples
+
+
+def _recipe_of(net: Network) -> Recipe:
+    return net.config.recipe or Recipe()
+
+
+def _training_section(options: Mapping[str, Any]) -> TrainingSection:
+    stated = {name: options.get(name) for name in TrainingSection.__pydantic_fields__}
+    is_share = isinstance(stated["validation"], int | float)
+    return checked_options(TrainingSection, stated if is_share else stated | {"validation": None})
+
+
+def _remembering(net: Network, reading: Mapping[str, Any], settings: Mapping[str, Any]) -> Network:
+    """If the network has a recipe, with the options written into it, so that the model says how it was made."""
+    if not (recipe := net.config.recipe):
+        return net
+    data = recipe.data if net.metadata.layout else DataSection().over(DataOptions.given(reading)).over(recipe.data)
+    whole = Recipe(data=data if recipe.data else None, training=_training_section(settings))
+    return net if whole == recipe else net.with_config(net.config.with_recipe(whole))
+
+
+def _like(data: Any, columns: Columns, keeps_rows: bool) -> Any:
+    """A frame of the same library as the data, if that is one."""
+    library = type(data).__module__.partition(".")[0]
+    if library == "polars":
+        return sys.modules[library].DataFrame(
+            {name: cells.tolist() if cells.dtype == object else cells for name, cells in columns.items()}
+        )
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+        is_row_for_row = (
+            keeps_rows and not columns.keys() & {"sequence", "row"} and len(data) == len(next(iter(columns.values())))
+        )
+        return pandas.DataFrame(columns, index=data.index if is_row_for_row else None)
+    return columns
