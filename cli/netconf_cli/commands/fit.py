@@ -89,9 +89,9 @@ def fit(
     if only_pretrains and (idle := next(filter(watchers.get, watchers), None)):
         raise typer.BadParameter("it has no effect on a run that only pretrains", param_hint=f"--{idle}")
     labelled = needs_labels(net.plan) and not only_pretrains
-    examples = data.read(net, labelled=labelled)
-    held_out = shared.read_validation(net, examples, data, validation, validation_labels, labelled)
     folder = Run(run) if run else Run.beside(output, resume)
+    examples = data.read(folder.for_reading(net) if resume else net, labelled=labelled)
+    held_out = shared.read_validation(net, examples, data, validation, validation_labels, labelled)
     inputs = [file, *examples.files, *getattr(held_out, "files", ())]
     refuse_overwriting(output, inputs)
     if output.resolve() in (path.resolve() for path in (folder.folder, *folder.files)):

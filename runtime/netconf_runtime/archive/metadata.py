@@ -82,6 +82,11 @@ class Metadata:
         return replace(kept, vocabulary=data.vocabulary, features=data.features, labels=labels, layout=data.layout)
 
     @property
+    def has_unrecorded_pictures(self) -> bool:
+        """Whether netconf 0.1.0 trained the model on pictures, which it read with Pillow."""
+        return self.picture is None and self.layout is not None and self.layout.kind == "images"
+
+    @property
     def class_names(self) -> tuple[str, ...] | None:
         return self.vocabulary or (self.labels[0].categories if len(self.labels) == 1 else None)
 

@@ -54,9 +54,9 @@ def choose_picture(
     first = next(read_pictures(files, Picture()))
     is_untrained = not (known.picture or known.layout)
     is_new = is_untrained and labelled
-    is_old = known.picture is None and known.layout is not None and known.layout.kind == "images"
+    is_old = known.has_unrecorded_pictures
     notes: tuple[Diagnostic, ...] = ()
-    if is_old:  # stored before models recorded their pictures, when they were read like this
+    if is_old:
         picture = picture.replace(resizing=options.resizing or "antialiased", bits=8)
         if not options.picture_size and picture.size != first.shape[1:] and ports.take_pictures(first.shape[1:]):
             picture, notes = picture.replace(size=first.shape[1:]), (_sized_by_first(first.shape[1:], location),)

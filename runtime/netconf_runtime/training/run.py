@@ -82,6 +82,11 @@ class Run:
         models = self.checkpoint, self.best, self.former_best, self.last_good
         return [self.record, self.configuration, self.history, *models, self.stats]
 
+    def for_reading(self, net: Network) -> Network:
+        """The network for which to read a resumed run's data: the checkpoint, if only it knows how that was read."""
+        latest = self.latest(net)
+        return latest if latest.metadata.has_unrecorded_pictures else net
+
     def latest(self, net: Network) -> Network:
         """The checkpoint of the run that began with `net`, or `net` itself if there is none yet."""
         if not self.checkpoint.exists():

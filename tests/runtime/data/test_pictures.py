@@ -112,6 +112,17 @@ def test_models_that_record_no_picture_are_read_as_they_were_trained():
     assert [note.code for note in data.notes] == ["N517"]
 
 
+def test_a_run_that_records_no_picture_is_resumed():
+    two_classes(noise(6, 6), noise(20, 30)), pooled(6, 6, 1).save("new.zip")
+    fit = "fit new.zip --data pictures --run m.run"
+    run(f"{fit} --resizing antialiased --epochs 1 -o m.zip")
+    checkpoint = Network.load("m.run/checkpoint.zip")
+    checkpoint.metadata = replace(checkpoint.metadata, picture=None)
+    checkpoint.save("m.run/checkpoint.zip")
+    run(f"{fit} --resume --epochs 2 -o later.zip")
+    assert Network.load("later.zip").metadata.picture.resizing == "antialiased"
+
+
 def test_one_error_names_all_unreadable_pictures():
     folder = two_classes(noise(40, 40), noise(40, 40))
     for name in ("cut.png", "cut.jpg"):
