@@ -128,10 +128,12 @@ class Model:
 
     def tuning(self, data: Any, labels: Any = None, **options: Any) -> "Tuning":
         """A search that starts from this model. `options` are those of `fit` and the fields of `Tuning`."""
-        from netconf_runtime.tuning import Tuning
+        from netconf_runtime.tuning.search import Tuning, earlier_trial
 
         reading, settings = self._begun(data, labels, options, Tuning)
-        examples = self._read_for_training(self.network, data, labels, reading, settings)
+        # As in `training`, the trials of a study that goes on know how its data was read.
+        earlier = None if _recipe_of(self.network).data else earlier_trial(settings.get("folder", ""))
+        examples = self._read_for_training(earlier or self.network, data, labels, reading, settings)
         tuning = Tuning(net=_remembering(self.network, reading, settings), data=examples, **settings)
         self._note(tuning.notes)
         return tuning

@@ -211,6 +211,12 @@ class Tuning:
         return Interrupted.by(signal_number, message, remedy, self.folder)
 
 
+def earlier_trial(folder: StrPath) -> Network | None:
+    """The network of a trial in the study's folder, if there is one."""
+    checkpoints = (Run(trial).checkpoint for trial in sorted(Path(folder).glob("trial-*")))
+    return next((Network.load(path, "numpy") for path in checkpoints if path.exists()), None)
+
+
 def _search_alone(options: dict[str, Any], tell: Tell) -> None:
     Tuning(**options).search(tell)
 
