@@ -272,8 +272,10 @@ def test_standard_input_is_read_and_named(tmp_path):
 
 @pytest.mark.slow
 def test_a_wide_table_streams():
+    """More values than DuckDB has memory for, in more than ten pieces."""
     values = np.random.default_rng(0).integers(0, 256, (500, 784))
     np.savetxt("rows.csv", values, "%d", ",")
     found = table(write("t.csv", Path("rows.csv").read_text() * 100), stream=True)
     with found.parsed([(index, NUMBER) for index in range(784)]) as chunks:
-        assert sum(np.sum(chunk.columns) for chunk in chunks()) == values.sum() * 100
+        sums = np.concatenate([np.sum(chunk.columns, 0) for chunk in chunks()])
+    np.testing.assert_array_equal(sums, np.tile(values.sum(1), 100))

@@ -1,4 +1,4 @@
-"""Parts of a table that DuckDB parses, into memory or into a temporary file."""
+"""Parts of a table that DuckDB parses, into memory or into temporary files."""
 
 import glob
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from netconf.diagnostics import error
+from netconf_runtime.data.readers.cells import natural
 from netconf_runtime.data.readers.parts import Part
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 
@@ -17,28 +18,26 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 VECTOR_ROWS = 2048  # the rows that DuckDB works on at once
+MOST_VECTORS = 16  # in a piece on disk, which keeps it small even where the cells are long texts
 
 
 @contextmanager
 def database(*, on_disk: bool = False, width: int = 1) -> Iterator["DuckDBPyConnection"]:
-    """A connection that fetches no extensions and, `on_disk`, keeps tables of that `width` in a temporary folder."""
+    """A connection that fetches no extensions. `on_disk`, it has just the memory for some rows of that `width`."""
     import duckdb
 
     settings: dict[str, Any] = {"autoinstall_known_extensions": False}
     with tempfile.TemporaryDirectory(prefix="netconf-") as folder:
         settings["temp_directory"] = folder
-        if on_disk:
-            settings |= {"memory_limit": f"{max(256, width // 3)}MB", "threads": 2}
+        if on_disk:  # one thread writes the pieces in the order of the rows
+            settings |= {"memory_limit": f"{max(256, width // 3)}MB", "threads": 1}
         with duckdb.connect(config=settings) as connection:
             connection.execute("set enable_progress_bar = false")
-            if on_disk:  # DuckDB holds whole row groups in memory, and a block for each of their columns
-                sizes = f"row_group_size {_rows_at_once(width)}, block_size 16384"
-                connection.execute(f"attach {_literal(f'{folder}/rows.duckdb')} as disk ({sizes}); use disk")
             yield connection
 
 
-def _rows_at_once(width: int) -> int:
-    return max(PIECE_BYTES // (8 * width + 32) // VECTOR_ROWS, 1) * VECTOR_ROWS
+def temporary_folder(connection: "DuckDBPyConnection") -> Path:
+    return Path(connection.execute("select current_setting('temp_directory')").fetchall()[0][0])
 
 
 def _literal(text: str) -> str:
@@ -48,6 +47,10 @@ def _literal(text: str) -> str:
 def path_list(paths: Sequence[Path]) -> str:
     here = str(Path.cwd())
     return f"[{', '.join(_literal(glob.escape(os.path.join(here, path))) for path in paths)}]"  # noqa: PTH118 (faster)
+
+
+def parquet_scan(paths: Sequence[Path]) -> str:
+    return f"read_parquet({path_list(paths)}, hive_partitioning=false)"
 
 
 class Scanned(Part):
@@ -69,39 +72,37 @@ class Scanned(Part):
         return values
 
     def select(
-        self, connection: "DuckDBPyConnection", values: Sequence[str], table: str | None
+        self, connection: "DuckDBPyConnection", values: Sequence[str], *, on_disk: bool
     ) -> Callable[[], Iterator[list[Array]]]:
-        """Computes the SQL `values` once, into a `table` if one is named. The function gives them piece by piece."""
+        """Computes the SQL `values` for all rows, once. The function gives the columns piece by piece."""
         select = f"select {', '.join(f'{value} as v{n}' for n, value in enumerate(values))}, suspect from "
-        if table is None:
+        if not on_disk:
             *columns, suspect = self._run(connection, select).values()
             if suspect.any():
                 self.check_rows()
             return lambda: iter([columns])
-        self._run(connection, f"create table {table} as {select}")
-        ((count, suspect),) = connection.execute(f"select count(*), bool_or(suspect) from {table}").fetchall()
-        if suspect:
+        # A file for each piece, since the memory for one of DuckDB's own tables grows with its rows times its columns.
+        folder = tempfile.mkdtemp(dir=temporary_folder(connection))
+        rows = VECTOR_ROWS * min(max(PIECE_BYTES // (8 * len(values) * VECTOR_ROWS), 1), MOST_VECTORS)
+        target = f""") to {_literal(folder)} (format parquet, row_group_size {rows}, row_groups_per_file 1,
+            compression uncompressed, dictionary_size_limit 0, write_bloom_filter false, overwrite)"""
+        self._run(connection, f"copy ({select}", target)
+        pieces = [parquet_scan([path]) for path in sorted(Path(folder).iterdir(), key=lambda path: natural(path.name))]
+        if any(fetch(connection, f"select suspect from {piece}")["suspect"].any() for piece in pieces):
             self.check_rows()
+        return lambda: (list(fetch(connection, f"from {piece}").values())[:-1] for piece in pieces)
 
-        def pieces() -> Iterator[list[Array]]:
-            step = _rows_at_once(len(values))
-            for start in range(0, count, step):
-                piece = f"select * exclude (suspect) from {table} where rowid between {start} and {start + step - 1}"
-                yield list(fetch(connection, piece).values())
-
-        return pieces
-
-    def _run(self, connection: "DuckDBPyConnection", select: str) -> dict[str, Array]:
-        """Completes a statement that ends in `from`, and gives its result."""
+    def _run(self, connection: "DuckDBPyConnection", before: str, after: str = "") -> dict[str, Array]:
+        """The result of the statement that has the rows between its two halves."""
         import duckdb
 
         with self.failing_clearly():
             try:
-                return fetch(connection, select + self.relation(connection))
+                return fetch(connection, before + self.relation(connection) + after)
             except duckdb.Error as problem:
                 if "parallel" not in str(problem):  # which cannot pad rows where a cell holds a line break
                     raise
-                return fetch(connection, select + self.relation(connection, parallel=False))
+                return fetch(connection, before + self.relation(connection, parallel=False) + after)
 
     @contextmanager
     def failing_clearly(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from netconf.diagnostics import Location, error
 from netconf_runtime.data.readers.cells import clean
-from netconf_runtime.data.readers.database import Scanned, database, fetch, path_list
+from netconf_runtime.data.readers.database import Scanned, database, fetch, parquet_scan, path_list
 from netconf_runtime.data.readers.memory import texts
 from netconf_runtime.data.readers.parts import SAMPLE_ROWS, TableRow
 from netconf_runtime.data.storage import Array
@@ -42,7 +42,7 @@ class ParquetFiles(Scanned):
     def __init__(self, path: Path, connection: "DuckDBPyConnection") -> None:
         self.paths = [path]
         with self.failing_clearly():
-            columns = connection.execute(f"from {_scan([path])} limit 0").description
+            columns = connection.execute(f"from {parquet_scan([path])} limit 0").description
             self.names, self.types = tuple(clean(each[0]) for each in columns), [str(each[1]) for each in columns]
             zoned = [index for index, kind in enumerate(self.types) if kind == "TIMESTAMP WITH TIME ZONE"]
             self.zones = {index: _zone(connection, path, columns[index][0]) for index in zoned}
@@ -82,17 +82,13 @@ class ParquetFiles(Scanned):
                         break
 
     def _numbered(self, paths: Sequence[Path]) -> str:
-        return f"{_scan(paths)} as numbered({', '.join(f'c{index}' for index in range(len(self.names)))})"
+        return f"{parquet_scan(paths)} as numbered({', '.join(f'c{index}' for index in range(len(self.names)))})"
 
     def _texts(self, connection: "DuckDBPyConnection", paths: Sequence[Path], start: int, count: int) -> list[Array]:
         cells = ", ".join(f"c{index}" + "::varchar" * (not self.is_typed(index)) for index in range(len(self.names)))
         with self.failing_clearly():
             columns = fetch(connection, f"select {cells} from {self._numbered(paths)} limit {count} offset {start}")
         return [texts(self.plain(index, values)) for index, values in enumerate(columns.values())]
-
-
-def _scan(paths: Sequence[Path]) -> str:
-    return f"read_parquet({path_list(paths)}, hive_partitioning=false)"
 
 
 def _zone(connection: "DuckDBPyConnection", path: Path, name: str) -> tzinfo:

@@ -138,13 +138,14 @@ class Table:
         with ExitStack() as stack:
             sources: list[Callable[[], Iterator[Chunk]]] = []
             connection, first_file = None, 0
-            for number, part in enumerate(self.parts):
+            for part in self.parts:
                 own = [(self.index_in(part, index), how) for index, how in columns]
                 if isinstance(part, Scanned):
-                    width = max(len(each.names) for each in self.parts) if connection is None else 0
-                    connection = connection or stack.enter_context(database(on_disk=self.on_disk, width=width))
+                    connection = connection or stack.enter_context(
+                        database(on_disk=self.on_disk, width=len(part.names))
+                    )
                     values = [f"file + {first_file}", *(_sql(part, index, how) for index, how in own)]
-                    pieces = part.select(connection, values, f"part{number}" if self.on_disk else None)
+                    pieces = part.select(connection, values, on_disk=self.on_disk)
                     chunks = functools.partial(_scanned_chunks, part, own, pieces)
                     sources.append(chunks if self.on_disk else list(chunks()).__iter__)
                 elif isinstance(part, InMemory):

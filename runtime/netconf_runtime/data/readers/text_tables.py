@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from netconf.diagnostics import Location
 from netconf.files import writing
 from netconf_runtime.data.options import DataOptions
-from netconf_runtime.data.readers.database import Scanned, path_list
+from netconf_runtime.data.readers.database import Scanned, path_list, temporary_folder
 from netconf_runtime.data.readers.dialect import (
     BLANKS,
     LONGEST_LINE,
@@ -92,7 +92,7 @@ class TextFiles(Scanned):
 
     def _copy(self, connection: "DuckDBPyConnection") -> Path:
         """The rows of all the files in UTF-8, with a mark between the files."""
-        copy = Path(connection.execute("select current_setting('temp_directory')").fetchall()[0][0], "rows.csv")
+        copy = temporary_folder(connection) / "rows.csv"
         with writing(copy), copy.open("w", encoding="utf-8", newline="") as target:
             target.writelines(self._text())
         return copy
