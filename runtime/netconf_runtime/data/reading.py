@@ -109,7 +109,8 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
         elif in_idx or suffix in (".npz", ".npy"):
             dataset = _read_array_file(files, labels, ports, options, labelled)
         else:
-            options = with_implied_options(options, files)
+            by_step = ports.inputs[0].is_sequence and not (known.layout and known.layout.kind == "rows")
+            options = with_implied_options(options, files, by_step=by_step)
             table = Table.open(files, options, expected=_header_names(known)) if files else Table.of(data)
             label_table = _label_table(table, labels, label_files, options)
             dataset = _read_tables(TableReader(table, label_table, ports, options, known, labelled))

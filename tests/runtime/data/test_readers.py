@@ -16,10 +16,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from netconf.diagnostics import NetconfError
-from netconf_runtime.data import DataOptions, describe_data
+from netconf_runtime.data import DataOptions, describe_data, read_data
 from netconf_runtime.data.readers.cells import as_number, as_text, category, holds_names
 from netconf_runtime.data.readers.table import NUMBER, TEXT, Table
-from support.datafiles import refusal, write
+from support.datafiles import network, refusal, whole, write
 
 NAN, INF = np.nan, np.inf
 
@@ -136,6 +136,11 @@ def test_a_sheet_as_people_fill_it_in():
     assert str(found.locate(1, 0)[0]) == "t.xlsx:6:2"
 
 
+def test_a_sheet_of_prose_is_skipped_and_text_may_have_decimal_commas():
+    found = table(workbook([["Read me"], ["Measured in May"]], [["a", "b"], ["1,5", 2.5], ["2", 3]]))
+    assert (cells(found, NUMBER), len(found.notes)) == ([[1.5, 2], [2.5, 3]], 1)
+
+
 def test_a_workbook_that_is_no_one_table_is_refused(monkeypatch):
     rows = [["name", "size"], ["a", 1], ["b", 2]]
     assert "2 sheets hold data" in refusal(table, workbook(rows, rows))
@@ -156,6 +161,11 @@ def test_an_encoding_can_be_named(encoding):
     assert (found.names, cells(found)[1], cells(found, NUMBER)[0]) == (("größe", "art"), ["rosé", "€"], [1.5, 2])
     assert "encoding=" in refusal(table, path)
     assert "no encoding `hex`" in refusal(table, path, encoding="hex")
+
+
+def test_a_text_may_be_in_another_encoding():
+    found = describe_data(write("t.txt", "aéa".encode("utf-16")), text=True, encoding="utf-16")
+    assert found.outputs == 2
 
 
 def test_quotes_between_tabs_may_be_text():
@@ -227,7 +237,7 @@ TS = "# Two sensors\n@problemName Walk\n@classLabel true 1 2\n@data\n1,?,3:4,5,6
 
 
 def test_a_ts_file_is_a_long_table():
-    found = table(write("1.ts", TS), write("2.ts", TS))
+    found = table(write("1.ts", TS), write("2.ts", TS), sequence_id="case")
     assert found.names == ("case", "value 0", "value 1", "class")
     assert list(map(",".join, cells(found))) == [
         "0,0,0,1,1,2,2,2,3,3",
@@ -236,6 +246,11 @@ def test_a_ts_file_is_a_long_table():
         "2,2,2,1,1,2,2,2,1,1",
     ]
     assert found.locate(3, 1)[0].line == 7
+
+
+def test_a_ts_file_suits_a_network_without_sequences():
+    data = read_data(network(4, 2), write("t.ts", "@classLabel true 1 2\n@data\n1,2:4,5:2\n7,8:9,0:1\n"))
+    assert (whole(data).x.tolist(), whole(data).y.tolist()) == ([[1, 4, 2, 5], [7, 9, 8, 0]], [[0, 1], [1, 0]])
 
 
 def test_a_ts_file_carries_its_labels():

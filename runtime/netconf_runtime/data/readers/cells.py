@@ -16,6 +16,7 @@ MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#v
 # Also numbers that cannot be read as they stand, such as `$1,200` or `12 kg`: they are errors, and not categories.
 _NUMBER = re.compile(r"[^\w\s]{0,2} ?\d[\d.,'\s]*([eE][-+]?\d+)?( ?[^\w\s]{1,2}| [^\W\d]{1,3})?|[-+]?inf(inity)?", re.I)
 _QUOTED_WHOLE = re.compile(r"'(-?\d+)'")  # how Weka marks a number as the name of a class
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+|\d{4,},\d+)([eE][-+]?\d+)?")  # cannot be thousands
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
 
 
@@ -49,6 +50,10 @@ def is_numeric(cells: Iterable[str]) -> bool:
 
 def holds_names(cells: Sequence[str]) -> bool:
     return not is_numeric(cells) and not all(map(is_missing, cells))
+
+
+def has_decimal_commas(rows: Iterable[Sequence[str]]) -> bool:
+    return any(_DECIMAL_COMMA.fullmatch(cell.strip()) for cells in rows for cell in cells)
 
 
 def to_number(cell: str, decimal_comma: bool = False) -> float:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from netconf.diagnostics import Location, error
 from netconf_runtime.data.options import DataOptions
-from netconf_runtime.data.readers.cells import looks_numeric
+from netconf_runtime.data.readers.cells import has_decimal_commas, looks_numeric
 from netconf_runtime.data.readers.files import open_text, reading
 from netconf_runtime.data.readers.layout import Layout, Line, find_layout
 from netconf_runtime.data.readers.parts import SAMPLE_ROWS
@@ -24,7 +24,6 @@ BLANKS = " "  # as a separator, any run of spaces and tabs
 SEPARATORS = ("\t", ";", "|", ",")  # where two fit, the rarer in ordinary text wins
 LONGEST_LINE = 2_000_000
 QUOTE_SAMPLE = 2**20  # characters
-_DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+|\d{4,},\d+)([eE][-+]?\d+)?")  # cannot be thousands
 _OPENING_QUOTE = re.compile(r'(?<![^\t\n])"')
 _QUOTED = re.compile(r'(?<![^\t\n])"[^"\t\n]*"(?![^\t\n])')
 
@@ -62,9 +61,7 @@ def sniff(path: Path, options: DataOptions, expected: Sequence[str] | None) -> D
         quoted = tabs_quoted or separator != "\t"
         rows = list(split_lines(lines, separator, quoted))
     layout = find_layout(rows, options.header, expected, Location(str(path)))
-    decimal_comma = options.decimal_comma or (
-        separator != "," and any(_DECIMAL_COMMA.fullmatch(cell.strip()) for cells in layout.sample for cell in cells)
-    )
+    decimal_comma = options.decimal_comma or (separator != "," and has_decimal_commas(layout.sample))
     wraps = any(line.count('"') % 2 for line in lines[: layout.skip])
     return Dialect(separator, quoted, decimal_comma, options.encoding, layout, wraps)
 

@@ -189,4 +189,6 @@ def _position(names: Sequence[str], name: str, location: Location) -> int | None
 def _opener(path: Path) -> Callable[[Sequence[Path], DataOptions, Sequence[str] | None], Sequence[Part]]:
     if is_ts(path):
         return open_ts
-    return {".parquet": open_parquet, ".xlsx": open_sheets, ".xlsm": open_sheets}.get(path.suffix.lower(), open_texts)
+    if path.suffix.lower() == ".parquet":
+        return open_parquet
+    return open_sheets if path.suffix.lower() in (".xlsx", ".xlsm") else open_texts

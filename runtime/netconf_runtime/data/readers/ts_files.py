@@ -1,6 +1,7 @@
-"""The `.ts` files of the UCR and UEA archives, as a long table: a row for each step of each case.
+"""The `.ts` files of the UCR and UEA archives, as tables.
 
 Below some lines of `@settings`, each line is a case: its dimensions, then its label, with colons between them.
+The table has either a row for each step or, like the archive's `.tsv` files, one for each case with its label first.
 """
 
 from collections.abc import Iterator, Sequence
@@ -25,33 +26,48 @@ def is_ts(path: Path) -> bool:
     return path.name.lower().endswith((".ts", ".ts.gz"))
 
 
-def with_implied_options(options: DataOptions, files: Sequence[Path]) -> DataOptions:
-    """The options with what `.ts` files say themselves: where each sequence ends, and what its label is."""
+def with_implied_options(options: DataOptions, files: Sequence[Path], *, by_step: bool = True) -> DataOptions:
+    """The options with what `.ts` files say themselves: what the label is and, `by_step`, where each case ends."""
     if not (files and is_ts(files[0])) or options.text:
         return options
     with open_text(files[0], options.encoding) as file:
         label = _label(_lines(file), files[0])
     if label and not options.label:
-        options = replace(options, label=label, per_sequence=True)
-    return replace(options, sequence_id=CASE, categorical=options.categorical or (CLASS,) * (label == CLASS))
+        column = label if by_step else "0"
+        categorical = options.categorical or (column,) * (label == CLASS)
+        options = replace(options, label=column, categorical=categorical, per_sequence=by_step)
+    return replace(options, sequence_id=CASE) if by_step else options
 
 
 def open_ts(paths: Sequence[Path], options: DataOptions, *_: object) -> list[InMemory]:
-    """A part for each file. The cases are numbered through all the files."""
+    """A part for each file: with a `sequence_id`, a row for each step, and else a row for each case."""
     parts, first_case = [], 0
     for path in paths:
         with open_text(path, options.encoding) as file:
             lines = _lines(file)
             label = _label(lines, path)
             places, cases, labels = zip(*_cases(lines, path, labelled=bool(label)), strict=True)
-        lengths = [case.shape[1] for case in cases]
-        columns = {CASE: np.repeat(np.arange(len(cases)) + first_case, lengths)}
-        columns |= {f"value {index}": values for index, values in enumerate(np.concatenate(cases, axis=1))}
-        if label:
-            columns[label] = np.repeat(np.array(labels, object), lengths)
-        parts.append(InMemory(tuple(columns), list(columns.values()), paths=[path], lines=np.repeat(places, lengths)))
+        named = {label: np.array(labels, object)} if label else {}
+        if options.sequence_id:
+            lengths = [case.shape[1] for case in cases]
+            columns = {CASE: np.repeat(np.arange(len(cases)) + first_case, lengths)}
+            columns |= {f"value {index}": values for index, values in enumerate(np.concatenate(cases, axis=1))}
+            columns |= {name: np.repeat(values, lengths) for name, values in named.items()}
+        else:
+            lengths = [1] * len(cases)
+            columns = {str(index): values for index, values in enumerate([*named.values(), *_side_by_side(cases).T])}
+        header, rows = bool(options.sequence_id), np.repeat(places, lengths)
+        parts.append(InMemory(tuple(columns), list(columns.values()), header, paths=[path], lines=rows))
         first_case += len(cases)
     return parts
+
+
+def _side_by_side(cases: Sequence[Array]) -> Array:
+    """A row for each case, step after step. Shorter ones end in missing values."""
+    rows = np.full((len(cases), max(case.size for case in cases)), np.nan)
+    for row, case in zip(rows, cases, strict=True):
+        row[: case.size] = case.T.ravel()
+    return rows
 
 
 def _lines(file: TextIO) -> Iterator[tuple[int, str]]:
