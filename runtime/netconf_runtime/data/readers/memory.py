@@ -86,8 +86,8 @@ def _named_columns(data: Any) -> tuple[bool, Iterable[tuple[object, Any]]]:
         return True, data.items() if is_row else [("0" if data.name is None else data.name, data)]
     if hasattr(data, "get_columns"):  # polars
         return True, ((column.name, column) for column in data.get_columns())
-    if hasattr(data, "to_pydict"):  # Arrow
-        return True, data.to_pydict().items()
+    if hasattr(data, "column_names") and hasattr(data, "columns"):  # Arrow
+        return True, zip(data.column_names, data.columns, strict=True)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return True, ((name, data[name]) for name in data.dtype.names)
     if isinstance(data, np.ndarray) and data.ndim == 2:
@@ -117,6 +117,8 @@ def _array(values: Any, name: object) -> Array:
     if hasattr(values, "null_count") and hasattr(kind, "is_float"):  # polars
         is_plain = kind.is_float() or (kind.is_integer() and not values.null_count())
         return np.asarray(values.to_numpy()) if is_plain else _array(values.to_list(), name)
+    if hasattr(values, "to_pylist"):  # Arrow
+        return np.asarray(values) if str(values.type) in ("float", "double") else _array(values.to_pylist(), name)
     if hasattr(values, "isna"):  # the types that pandas adds
         is_float = getattr(kind, "kind", "") == "f" and hasattr(kind, "numpy_dtype")
         return np.asarray(values.to_numpy(kind.numpy_dtype, na_value=np.nan) if is_float else values.astype(object))
