@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from netconf.builder.editing import with_layer
-from netconf.diagnostics import NetconfError, error, hints, wording
+from netconf.diagnostics import NetconfError, error, wording
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.formats.binding import explain
 from netconf.formats.short_form.condensing import condensed
@@ -118,7 +118,6 @@ class _Override:
             )
             guess = nearest(unknown or words[-1], sorted(self.names)) if unknown else None
             remedy = f"did you mean `{guess}`?" if guess else "`netconf export FILE --short -o -` shows the names"
-            remedy = hints.for_override(words[-1]) or remedy
             raise NoSuchPath(*_refusal(self.setting, f"nothing there has `{unknown or words[-1]}`", remedy).diagnostics)
         if len(owners := sorted({*self.changed} - {"layer", "vertex", "network"})) > 1:
             raise _refusal(

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from netconf.diagnostics import NetconfError
+from netconf.diagnostics import NetconfError, UsageError
 from netconf.diagnostics.options import use_flags
 from netconf_cli.console import report
 from netconf_cli.help_pages import Command
@@ -82,7 +82,7 @@ def _reporting() -> Iterator[None]:
     except NetconfError as problem:
         report(problem.diagnostics)
         signal_number = getattr(problem, "signal_number", 0)  # of `Interrupted`, whose module is slow to import
-        sys.exit(128 + signal_number if signal_number else 1)
+        sys.exit(128 + signal_number if signal_number else 2 if isinstance(problem, UsageError) else 1)
     finally:
         use_flags(previous)
 

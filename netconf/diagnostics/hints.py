@@ -1,6 +1,5 @@
 """Remedies for names that people bring from other libraries, where the nearest of netconf's names would mislead."""
 
-from netconf.diagnostics.options import option
 from netconf.diagnostics.spelling import loose
 
 _RATE = "the rate belongs to the updater, as in `updater: {adam: 0.01}`"
@@ -53,11 +52,6 @@ def for_class(family: str, name: str) -> str | None:
 def for_field(name: str, fields: list[str]) -> str | None:
     fitting = (hint for names, (field, hint) in _FIELDS.items() if loose(name) in names.split() and field in fields)
     return next(fitting, None)
-
-
-def for_override(name: str) -> str | None:
-    remedy = f"it is an option of training: {option('epochs')} or {option('batch_size')}"
-    return remedy if loose(name) in _FIT_OPTIONS.split() else None
 
 
 def for_value(field: str, value: object) -> str | None:

@@ -74,6 +74,14 @@ class NetconfError(ValueError):
         return "\n\n".join(map(str, self.diagnostics))
 
 
+class UsageError(NetconfError):
+    """Options that do not go together, whatever the files hold. The command exits with 2."""
+
+    @classmethod
+    def of(cls, code: str, message: str, *, help: str) -> "UsageError":
+        return cls(Diagnostic(code, "error", message, help=help))
+
+
 def error(
     code: str,
     message: str,

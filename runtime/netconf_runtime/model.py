@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import netconf
 from netconf import overrides as overriding
-from netconf.diagnostics import Diagnostic, error, option
+from netconf.diagnostics import Diagnostic, UsageError, error, option
 from netconf.files import StrPath
 from netconf.formats import is_model
 from netconf.network import Configuration
@@ -164,10 +164,12 @@ class Model:
     ) -> Iterator[Columns]:
         """`predict` piece by piece, for data of any size."""
         if anomaly and ahead:
-            raise error("N704", f"{option('anomaly', True)} and {option('ahead')} exclude each other", help="give one")
+            raise UsageError.of(
+                "N704", f"{option('anomaly', True)} and {option('ahead')} exclude each other", help="give one"
+            )
         if (anomaly or ahead) and (threshold is not None or options.get("classes")):
             idle = option("classes" if threshold is None else "threshold")
-            raise error("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
+            raise UsageError.of("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
         examples = self._read(data, None, options, labelled=False)
         if ahead:
             return iter([forecast_columns(self.network, examples, ahead)])
@@ -214,7 +216,7 @@ class Model:
 
     def _read(self, data: Any, labels: Any, options: Mapping[str, Any], *, labelled: bool) -> DataSet:
         if options.get("sample_weight") is not None:
-            raise error("N512", f"{option('sample_weight')} counts only in training", help="leave it out")
+            raise UsageError.of("N512", f"{option('sample_weight')} counts only in training", help="leave it out")
         examples, self.notes = read_data(self.network, data, labels, labelled=labelled, **options), []
         examples = with_class_names(self.network, examples, DataOptions.given(options).classes)
         self._note([*examples.notes, *normalizer_for(self.network, examples)[1]])
@@ -243,7 +245,7 @@ class Model:
         self, net: Network, data: Any, labels: Any, options: Mapping[str, Any], settings: dict[str, Any]
     ) -> DataSet:
         """It also reads the validation data in `settings`, unless that is a share."""
-        reader = settings["ranks"].read_data if "ranks" in settings else read_data
+        reader: Any = settings["ranks"].read_data if "ranks" in settings else read_data
         labelled = needs_labels(net.plan) and settings.get("epochs") != 0
         read = functools.partial(reader, net, labelled=labelled, resizes=bool(_recipe_of(net).data), **options)
         examples: DataSet = read(data, labels)
@@ -251,13 +253,15 @@ class Model:
         source, own_labels = settings.get("validation"), settings.pop("validation_labels", None)
         if isinstance(source, int | float | DataSet | None):
             if own_labels is not None:
-                raise error(
+                raise UsageError.of(
                     "N512",
                     f"{option('validation_labels')} needs validation data",
                     help=f"name it with {option('validation')}",
                 )
         elif labels is not None and own_labels is None:
-            raise error("N512", "the validation data needs its labels too", help=f"pass {option('validation_labels')}")
+            raise UsageError.of(
+                "N512", "the validation data needs its labels too", help=f"pass {option('validation_labels')}"
+            )
         else:
             settings["validation"] = read(source, own_labels, like=examples)
             self._note(settings["validation"].notes)

@@ -49,7 +49,6 @@ def test_the_help_fits_a_terminal_and_names_every_option(name):
         ("fit net.json --data blobs.csv --labels tree -o out.zip", "a column of labels goes in --label"),
         ("fit net.json --data blobs.csv --label y.csv -o out.zip", "one of labels in --labels"),
         ("fit net.json --data words.txt -o out.zip", "plain text goes in --text"),
-        ("fit net.json --data blobs.csv --set epochs=5 -o out.zip", "--epochs or --batch-size"),
         ("validate net.json --label tree", "name the data with --data"),
         ("init --label tree", "name the data with --data"),
         ("predict m.zip blobs.csv", "Data goes in --data"),
@@ -84,9 +83,9 @@ def test_a_table_with_other_names_is_told_the_models():
 @pytest.mark.usefixtures("folder", "plain_numpy")
 def test_ignoring_is_offered_only_where_it_helps():
     run("fit net.json --data blobs.csv --label tree --normalize standardize -o m.zip")
-    write("gaps.csv", "height,width,tree\n1,,ash\n3,4,birch\n5,6,cedar\n")
+    write("gaps.csv", "height,width,tree\n1,wide,ash\n3,4,birch\n5,6,cedar\n")
     assert "--ignore width" in run("validate net.json --data gaps.csv --label tree").stderr
-    assert "help: fill it in, or delete the row\n" in run("predict m.zip --data gaps.csv").stderr
+    assert "help: correct it\n" in run("predict m.zip --data gaps.csv").stderr
     assert "`width` is read despite --ignore" in run("predict m.zip --data blobs.csv --ignore width").stderr
     assert not run("predict m.zip --data blobs.csv --ignore tree,absent").stderr
 

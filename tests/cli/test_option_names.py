@@ -10,7 +10,7 @@ import typer.main
 from netconf.diagnostics import option, override
 from netconf.diagnostics.options import use_flags
 from netconf_cli.main import app
-from netconf_runtime import inference
+from netconf_runtime import Model, inference
 from netconf_runtime.data import DataOptions, read_data
 from netconf_runtime.evaluation import evaluate
 from netconf_runtime.export import export
@@ -64,8 +64,20 @@ def test_the_library_names_a_flag_only_within_a_whole_command(library):
 
 @pytest.mark.usefixtures("in_the_command")
 def test_each_option_named_is_both_a_keyword_and_a_flag(library):
-    takers = DataOptions, read_data, Training, Tuning, Server, evaluate, export, import_keras, inference.forecast
+    takers = (
+        Model.predictions,
+        Model.training,
+        read_data,
+        Training,
+        Tuning,
+        Server,
+        evaluate,
+        export,
+        import_keras,
+        inference.forecast,
+    )
     keywords = {name for taker in takers for name in inspect.signature(taker).parameters}
+    keywords |= {*DataOptions.model_fields, "validation_labels"}
     commands = typer.main.get_command(app).commands.values()
     flags = {flag for command in commands for each in command.params for flag in (*each.opts, *each.secondary_opts)}
     named = [
@@ -81,9 +93,9 @@ def test_each_option_named_is_both_a_keyword_and_a_flag(library):
 
 def test_one_fault_is_worded_for_each_kind_of_user(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write("t.csv", "a,b c,y\n1,,0\n2,3,1\n")
-    assert "--ignore 'b c' leaves" in run("validate --data t.csv --label y", write_config(2, 2), status=1).stderr
-    assert '`ignore="b c"` leaves' in refusal(read_data, network(2, 2), "t.csv", label="y")
+    write("t.csv", "a,b c,y\n1,x,0\n2,3,1\n")
+    assert "--ignore 'b c'" in run("validate --data t.csv --label y", write_config(2, 2), status=1).stderr
+    assert '`ignore="b c"`' in refusal(read_data, network(2, 2), "t.csv", label="y")
 
 
 def test_spellings():

@@ -47,7 +47,7 @@ def known_indices(table: Table, named: Sequence[int], columns: Sequence[Column],
     if named and len(named) != len(columns):
         problem = f"{len(named)} columns are named in place of the model's {wanted}"
         raise error("N506", problem, help="name one for each, in that order", location=table.location)
-    found = [*named] or [table.lookup(column.name) for column in columns]
+    found: Sequence[int | None] = named or [table.lookup(column.name) for column in columns]
     if lacking := [column.name for column, index in zip(columns, found, strict=True) if index is None]:
         has = f"the columns are {listed(table.names)}" if table.header else "the first row is read as data"
         remedy = f"the model was trained with {wanted}: use the same header, or name its columns with {option(keyword)}"

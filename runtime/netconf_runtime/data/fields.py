@@ -64,7 +64,7 @@ def checked(table: Table, cells: Cells, places: Sequence[int], fields: Sequence[
         for at in suspects.union(np.flatnonzero(np.isnan(peaks) | (peaks > LARGEST)).tolist()):
             values = piece[:, places[at]]
             found = names[at][:, values.astype(np.intp)] if at in names else _judged(values, fields[at])
-            tallies[at] = [tally.added(marks, first_row) for tally, marks in zip(tallies[at], found, strict=False)]
+            tallies[at] = [tally.added(marks, first_row) for tally, marks in zip(tallies[at], found, strict=True)]
         first_row += len(piece)
     faults = [(field, bad) for field, (bad, *_) in zip(fields, tallies, strict=True) if bad.cells]
     if faults:
@@ -76,14 +76,14 @@ def checked(table: Table, cells: Cells, places: Sequence[int], fields: Sequence[
     ]
 
 
-def _judged(values: Array, field: Field) -> tuple[Array, Array, Array]:
+def _judged(values: Array, field: Field) -> Array:
     """Which values are bad, which missing, and which unseen."""
     bad = np.abs(values) > LARGEST
     if field.is_class_number:
         bad |= (values > np.floor(values)) | (values < 0) | (values >= len(names_of(field.column)))
     elif field.is_probability:
         bad |= (values < 0) | (values > 1)
-    return bad, np.isnan(values), np.zeros(0, bool)
+    return np.array([bad, np.isnan(values), np.zeros_like(bad)])
 
 
 def _verdicts(cells: Cells, place: int, field: Field) -> Array:
@@ -103,9 +103,9 @@ def gaps_note(table: Table, gaps: Sequence[Gaps]) -> Iterator[Diagnostic]:
         return [f"{what} ({shown})"] * bool(own)
 
     parts = counted([(each.field, each.missing) for each in gaps], "missing values are filled in")
-    parts += counted(
-        [(each.field, each.unseen) for each in gaps], "rare or unseen categories count as no particular one"
-    )
+    # While a column is being fitted, the names that it does not list are only those that it pools.
+    unseen = [(each.field, each.unseen) for each in gaps if not each.field.is_optional]
+    parts += counted(unseen, "rare or unseen categories count as no particular one")
     if parts:
         yield Diagnostic("N510", "note", "; ".join(parts), location=table.location)
 

@@ -10,7 +10,7 @@ from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, option
 from netconf.network import Configuration
 from netconf.padding import for_padded_batches
 from netconf.pipeline.columns import Ignore
-from netconf.pipeline.recipe import DataSection, TaskName
+from netconf.pipeline.recipe import DataSection
 from netconf.plan import Plan
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
 from netconf.templates.sizing import for_data
@@ -18,7 +18,7 @@ from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.labels import TASKS
 from netconf_runtime.data.options import DataOptions
-from netconf_runtime.data.pipeline.guessing import task_of
+from netconf_runtime.data.pipeline.guessing import TaskGuess, task_of
 from netconf_runtime.data.ports import Port, Ports, Task
 from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.readers.ts_files import with_implied_options
@@ -59,10 +59,10 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
     found = replace(found, features=found.features and replace(found.features, unfilled={}))
     (features,), (targets,) = found.blocks(found.rows.between(0, 1))
     layout, names = found.metadata.layout, found.metadata.class_names or ()
-    task, outputs, why = _task(found, given)
+    (task, why, is_doubtful), outputs = _task(found, given, targets.values.shape[1])
     per_step = targets.values.ndim == 3 and not (layout and layout.per_sequence)
     input_type, notes = _input_type(features.values.shape[1:]), list(found.notes)
-    if why and not (names and not names[0].lstrip("-").isdigit()) and "not all whole" not in why:
+    if is_doubtful:
         other = option("task", "classification" if task == "regression" else "regression")
         notes.append(Diagnostic("N510", "note", f"the task is {task}: {why}", help=f"otherwise, pass {other}"))
     section, comments = _data_section(found, given.replace(task=task), why)
@@ -72,22 +72,20 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
     return DataDescription(len(found), input_type, outputs, TASKS[task], per_step, names, tuple(notes), recipe)
 
 
-def _task(data: DataSet, options: DataOptions) -> tuple[TaskName, int, str]:
-    """The task, the number of outputs, and the reason if it was guessed."""
-    width = data.blocks(data.rows.between(0, 1))[1][0].values.shape[1]
-    if names := data.metadata.class_names:
-        return "classification", len(names), data.features.task[1] if data.features and data.features.task else ""
-    if data.features:
-        task, why = data.features.task or (options.task or "regression", "")
-        return task, width, why
+def _task(data: DataSet, options: DataOptions, width: int) -> tuple[TaskGuess, int]:
+    """The task, and the number of outputs for labels of this width."""
+    names, guess = data.metadata.class_names, data.features and data.features.task
+    if names or data.features:
+        return guess or TaskGuess("classification" if names else options.task or "regression"), len(
+            names or ()
+        ) or width
     blocks = itertools.islice((block for _, (block,) in data.pieces()), MOST_PIECES if width > 1 else None)
-    labels = np.concatenate([_label_rows(block) for block in blocks])
-    task, why = (options.task, "") if options.task else task_of(labels)
-    if task == "classification" and width == 1:  # arrays hold DL4J's class numbers
-        return (
-            (task, max(int(labels.max()) + 1, 2), why) if labels.min() >= 0 else ("regression", 1, "some are negative")
-        )
-    return task, width, why
+    labels = np.concatenate(list(map(_label_rows, blocks)))
+    guess = TaskGuess(options.task) if options.task else task_of(labels)
+    if guess.task != "classification" or width > 1:
+        return guess, width
+    # Arrays hold DL4J's class numbers.
+    return (guess, max(int(labels.max()) + 1, 2)) if labels.min() >= 0 else (TaskGuess("regression"), 1)
 
 
 def _label_rows(block: ExampleBlock) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from netconf.diagnostics import Diagnostic, NetconfError, option
+from netconf.diagnostics import Diagnostic, UsageError, option
 from netconf.formats.binding import explain
 from netconf.pipeline.recipe import Columns as Columns
 from netconf.pipeline.recipe import DataSection, Section
@@ -47,7 +47,7 @@ def checked_options(section: type[Settings], options: Mapping[str, Any]) -> Sett
         return read_fields(section, {name: value for name, value in options.items() if value is not None})
     except ValidationError as failure:
         faults = map(explain, failure.errors())
-        raise NetconfError(
+        raise UsageError(
             *(
                 Diagnostic("N512", "error", f"{option(str(each.path[0]))} is wrong: {each.message}", help=each.help)
                 for each in faults

@@ -10,7 +10,6 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
 from netconf.pipeline.columns import Category, Column, Ignore, Number
-from netconf.pipeline.recipe import TaskName
 from netconf_runtime.archive.metadata import DataLayout, Metadata
 from netconf_runtime.data import choosing, pairing
 from netconf_runtime.data import labels as labelling
@@ -21,7 +20,7 @@ from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.pipeline.encoder import has_fill
 from netconf_runtime.data.pipeline.features import Features
 from netconf_runtime.data.pipeline.fitting import Fitting
-from netconf_runtime.data.pipeline.guessing import Guess, Survey
+from netconf_runtime.data.pipeline.guessing import Guess, Survey, TaskGuess
 from netconf_runtime.data.pipeline.parsing import Cells, parse
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import holds_names
@@ -51,7 +50,7 @@ class TableReader:
     def __post_init__(self) -> None:
         self._survey: Survey | None = None
         self._guesses: dict[str, Guess] = {}
-        self._task: tuple[TaskName, str] | None = None
+        self._task: TaskGuess | None = None
         self._stated: list[Column] = []
         self._gaps: list[Gaps] = []
 
@@ -140,7 +139,7 @@ class TableReader:
         if self.ports.outputs[0].size is None and not (options.task or options.classes or options.window):
             survey = survey or Survey(table, named, as_names)
             self._task = survey.task(named)
-            options = options.replace(task=self._task[0])
+            options = options.replace(task=self._task.task)
         as_names |= {i for i in named if (survey.holds_names(i) if survey else holds_names(table.sample(i)))}
         return labelling.new_labels(table, named, as_names, options, self.ports.outputs)
 

@@ -30,6 +30,7 @@ def picture_of(model: KerasModel, net: Network) -> Picture | None:
     return Picture(
         size=(height, width) if height and width else None,
         channel_order=_ORDERS[channels],
+        resizing="antialiased",
         bits=8,
         scale="none" if _first_factor(net) < _LARGEST_FACTOR_FOR_BYTES else None,
         channels_last=channels_last,

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from netconf import overrides
+from netconf.pipeline.columns import Category, Number
 from netconf.plan import Plan
-from netconf_runtime.archive import Archive, Column, DataLayout, entries, read_archive, write_archive
+from netconf_runtime.archive import Archive, DataLayout, entries, read_archive, write_archive
 from netconf_runtime.archive.nd4j import DataInput, FormatError, pack, pack_text, pack_vector
 from netconf_runtime.archive.releases import state_in_blocks
 from support import golden
@@ -129,10 +130,14 @@ def test_java_objects_are_skipped_and_the_user_s_entries_kept(trained):
 
 def test_metadata_of_version_1_stays_readable(trained):
     archive = read_archive(changed(trained, netconf_json=VERSION_1.encode()))
-    assert archive.metadata.features == (Column("size"), Column("colour", ("blue", "red")))
+    assert archive.metadata.features == (Number(name="size"), Category(name="colour", categories=("blue", "red")))
     assert archive.metadata.layout == DataLayout("groups", ("size", "colour", "kind"), True, "id", "t", 3, True, True)
     write_archive("m.zip", archive)
-    assert json.loads(contents("m.zip")["netconf.json"]) == json.loads(VERSION_1)
+    assert read_archive("m.zip").metadata == archive.metadata
+    old, new = (json.loads(text)["metadata"] for text in (VERSION_1, contents("m.zip")["netconf.json"]))
+    for column in (*new["features"], *new["labels"]):
+        del column["kind"]
+    assert new == old  # a program that reads the fields of version 1 still finds them
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Models that were trained on sequences of unequal length. `tests/dl4j` runs the same ones in DL4J."""
 
-import json
 import zipfile
 from pathlib import Path
 
@@ -59,12 +58,6 @@ def test_a_model_that_saw_no_padding_is_saved_as_it_is(tmp_path):
     net.step(X, Y)
     net.save(tmp_path / "model.zip")
     assert b"Graves" not in zipfile.ZipFile(tmp_path / "model.zip").read("configuration.json")
-
-
-@pytest.mark.parametrize(("layers", "version"), [(padded.REWRITTEN["bidirectional"], 2), (padded.SOUND["forward"], 1)])
-def test_only_a_zip_with_two_forms_keeps_older_readers_out(layers, version, tmp_path):
-    padded.trained(layers).save(tmp_path / "model.zip")
-    assert json.loads(zipfile.ZipFile(tmp_path / "model.zip").read("netconf.json"))["version"] == version
 
 
 def test_templates_and_init_need_no_other_form():

@@ -167,5 +167,5 @@ def test_a_table_with_a_picture_in_each_row():
 
 
 def test_options_for_pictures_do_nothing_to_a_table():
-    data = read_data(network(2, 2), write("a.csv", "1,2\n3,4\n"), labelled=False, resizing="nearest")
-    assert "no effect" in data.notes[-1].message
+    table = write("a.csv", "1,2\n3,4\n")
+    assert "no effect" in refusal(read_data, network(2, 2), table, labelled=False, resizing="nearest")

@@ -53,7 +53,7 @@ def test_tables(name):
     task = "values" if "label_from" in given else "classes" if outputs > 1 else "multilabel"
     arguments = network(max(width - labels, 1), outputs, task), write("t.csv", given["csv"])
     if name in REFUSED:
-        assert REFUSED[name] in refusal(read_data, *arguments, label=label)
+        assert REFUSED[name] in refusal(lambda: next(read_data(*arguments, label=label).batches(9)))
     elif name in READ_HERE:
         assert next(read_data(*arguments, label=label).batches(9)).y.tolist() == READ_HERE[name]
     else:

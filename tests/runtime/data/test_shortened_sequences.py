@@ -12,7 +12,8 @@ from netconf.checks import validate
 from netconf_runtime import Network
 from netconf_runtime.data import read_data
 from netconf_runtime.evaluation import evaluate
-from netconf_runtime.inference import predictions_csv
+from netconf_runtime.inference.csv_text import as_csv
+from netconf_runtime.inference.predictions import predictions
 from netconf_runtime.training.session import Training
 from support.exports import codes
 
@@ -66,7 +67,7 @@ def test_data_with_one_label_is_trained_on_evaluated_and_predicted(is_table, tmp
     assert alone(net).argmax(1).tolist() == CLASSES.tolist()
     (evaluation,) = evaluate(net, data).values()
     assert evaluation.report()["accuracy"] == 1
-    rows = csv.DictReader("".join(predictions_csv(net, data)).splitlines())
+    rows = csv.DictReader("".join(as_csv(predictions(net, data))).splitlines())
     np.testing.assert_allclose([[float(row[f"p_{kind}"]) for kind in range(3)] for row in rows], alone(net))
 
 

@@ -77,7 +77,7 @@ def test_a_data_frame():
     assert_animals(animals(frame))
     assert_animals(read_data(network(3, 2), frame[["size", "colour"]], frame["kind"]))
     frame.loc[1, "size"] = None
-    assert "the data frame:2:2" in refusal(animals, frame)
+    assert "the data frame:2:2" in refusal(whole, animals(frame))
 
 
 def test_columns_apart_by_blanks():
@@ -95,7 +95,6 @@ def test_columns_apart_by_blanks():
         ("-2.25", "1e60", "t.csv:3:2|too large"),
         ("-2.25", "2 kg", "t.csv:3:2|plain"),
         ("-2.25", '"1,234"', "t.csv:3:2|decimal_comma=True"),
-        ("blue", "", "t.csv:3:3|has no value"),
         ("blue,", "", "t.csv:3|3 cells"),
         ("blue", "light,blue", "t.csv:3|5 cells"),
         ("cat", '"cat', "t.csv:2|quote"),
@@ -108,7 +107,7 @@ def test_columns_apart_by_blanks():
     ],
 )
 def test_a_fault_is_told_with_its_place(old, new, told):
-    message = refusal(animals, write("t.csv", CLEAN.replace(old, new)))
+    message = refusal(lambda: whole(animals(write("t.csv", CLEAN.replace(old, new)))))
     assert all(part in message for part in told.split("|")), message
 
 
@@ -119,7 +118,7 @@ def test_a_bad_first_row_is_not_taken_for_a_header():
 @pytest.mark.parametrize("cell", ['""', "#DIV/0!", "about 1.5", "NaN"])
 def test_a_bad_first_value_of_a_single_column_is_not_skipped(cell):
     path = write("t.csv", f"{cell}\n\n2\n3\n")
-    assert "t.csv:1:1" in refusal(read_data, network(1, 2), path, labelled=False)
+    assert "t.csv:1:1" in refusal(lambda: whole(read_data(network(1, 2), path, labelled=False)))
 
 
 def test_a_file_that_is_no_utf8_says_so():

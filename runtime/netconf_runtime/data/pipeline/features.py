@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.pipeline.columns import Category, Column, Date, Words
-from netconf.pipeline.recipe import TaskName
 from netconf_runtime.data.pipeline.encoder import has_fill
-from netconf_runtime.data.pipeline.guessing import Guess
+from netconf_runtime.data.pipeline.guessing import Guess, TaskGuess
 from netconf_runtime.data.pipeline.parsing import Cells, Kind
 
 
@@ -27,7 +26,7 @@ class Features:
     guesses: Mapping[str, Guess] = field(default_factory=dict)  # by name, the ignored columns too
     recipe: Mapping[str, Column] = field(default_factory=dict)  # as it was when they were read
     resizes: bool = False  # the network is given the size that the fitted columns need
-    task: tuple[TaskName, str] | None = None  # if it was guessed, and why
+    task: TaskGuess | None = None
 
     def places_of(self, columns: Sequence[Column]) -> list[int] | None:
         """None unless each column is there, in the same order, and parsed as it needs."""

@@ -38,6 +38,12 @@ class Guess(NamedTuple):
     is_doubtful: bool = False  # a network that the user wrote gets it only if its size asks for it
 
 
+class TaskGuess(NamedTuple):
+    task: TaskName
+    reason: str = ""
+    is_doubtful: bool = False  # whole numbers may be classes or amounts
+
+
 class Survey:
     """Some columns of a table, each parsed as numbers or as names."""
 
@@ -86,12 +92,15 @@ class Survey:
             return Guess(_category(distinct), f"{distinct:,} IDs, by its name, which recur", _PLAIN_NUMBER)
         if rows >= FEW and not (gaps or np.ptp(values) or np.ptp(self.cells.column(self._places[index]))):
             return Guess(Ignore(), f"it is {values[0]:g} in every row", _PLAIN_NUMBER)
-        return Guess(_NUMBER, f"{gaps:,} missing" if gaps else "", _PLAIN_NUMBER)
+        about = "about " * (len(self._sample) < rows)
+        return Guess(
+            _NUMBER, f"{about}{values.min():g} to {values.max():g}" + f", {gaps:,} missing" * bool(gaps), _PLAIN_NUMBER
+        )
 
-    def task(self, indices: Sequence[int]) -> tuple[TaskName, str]:
+    def task(self, indices: Sequence[int]) -> TaskGuess:
         """What these label columns ask for, and why."""
         if any(map(self.holds_names, indices)):
-            return "classification" if len(indices) == 1 else "multilabel", "the labels are names"
+            return TaskGuess("classification" if len(indices) == 1 else "multilabel", "the labels are names")
         return task_of(self._sample[:, [self._places[index] for index in indices]], self.table.names[indices[0]])
 
     def giveaways(self, label: int, features: Sequence[int]) -> Iterator[int]:
@@ -140,7 +149,7 @@ class Survey:
         first = [spelling for spelling in spellings[:1000] if not is_missing(spelling)]
         plain = Category() if len(spellings) <= MOST_SPELLINGS else None
         if sum(map(is_date, first)) >= 0.9 * len(first) > 0:
-            return Guess(Date(), "", plain, is_doubtful=True)
+            return Guess(Date(), f"dates such as {listed(first[:1])}", plain, is_doubtful=True)
         counts = count_names(spellings, self.cells.counts(place)) if plain else Counter()
         distinct = len(counts) or rows
         is_wordy = sum(len(words_in(spelling)) for spelling in first) >= 3 * len(first) > 0
@@ -155,26 +164,27 @@ class Survey:
         return Guess(_category(distinct), shown if distinct <= FEW else f"{distinct:,} values", plain)
 
 
-def task_of(labels: Array, name: str = "") -> tuple[TaskName, str]:
+def task_of(labels: Array, name: str = "") -> TaskGuess:
     """What labels that are numbers ask for, and why. They have a row for each example."""
     labels = labels[np.isfinite(labels).all(1)]
     if not len(labels) or not _are_whole(labels):
-        return "regression", "the labels are not all whole numbers"
+        return TaskGuess("regression", "the labels are not all whole numbers")
     found, counts = np.unique(labels, return_counts=True)
     if labels.shape[1] > 1:
         if not np.isin(found, (0, 1)).all():
-            return "regression", "the labels are several numbers"
-        is_one_hot = (labels.sum(1) == 1).all()
-        return ("classification", "each row marks one label") if is_one_hot else ("multilabel", "each label is 0 or 1")
+            return TaskGuess("regression", "the labels are several numbers")
+        if (labels.sum(1) == 1).all():
+            return TaskGuess("classification", "each row marks one label")
+        return TaskGuess("multilabel", "each label is 0 or 1")
     recur, reason = len(found) <= len(labels) / 2, f"the labels are {len(found):,} different whole numbers"
     if len(found) == 2 or (recur and _CLASS.search(_words(name))):
-        return "classification", reason
+        return TaskGuess("classification", reason, is_doubtful=True)
     if _AMOUNT.search(_words(name)):
-        return "regression", "the label is an amount, by its name"
+        return TaskGuess("regression", "the label is an amount, by its name", is_doubtful=True)
     is_numbering = found[0] in (0, 1) and np.ptp(found) + 1 == len(found)
     is_even = is_numbering and counts.min() >= max(RARE_BELOW, counts.max() / 3)
     is_few = len(found) <= MOST_NUMBERED_CLASSES and (recur or (is_numbering and len(found) <= 3))
-    return "classification" if is_few or is_even else "regression", reason
+    return TaskGuess("classification" if is_few or is_even else "regression", reason, is_doubtful=True)
 
 
 def _are_names(cells: Cells, place: int) -> bool:
