@@ -78,6 +78,18 @@ def _request(
         str | None, _option("--sequence-id", "COLUMN", "The column that says which sequence a row belongs to.")
     ] = None,
     order_by: Annotated[str | None, _option("--order-by", "COLUMN", "Sort the steps by this number or date.")] = None,
+    ahead: Annotated[
+        int | None, _option("--ahead", "STEPS", "Forecast this many steps past a series' end.", min=1, max=10**6)
+    ] = None,
+    known_ahead: Annotated[
+        Names, _option("--known-ahead", "COLUMN", "Columns whose future values a forecast is given.")
+    ] = None,
+    every: Annotated[
+        str | None, _option("--every", "INTERVAL", "The time between a series' rows, such as month or '15 minutes'.")
+    ] = None,
+    seasons: Annotated[
+        list[int] | None, _option("--seasons", "STEPS", "The length of a series' season. Repeat it for several.", min=2)
+    ] = None,
     window: Annotated[
         int | None, _option("--window", "STEPS", "Cut a series, or a text, into examples of this length.", min=1)
     ] = None,

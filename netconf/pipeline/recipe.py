@@ -11,6 +11,11 @@ from netconf.schema.field_names import read_fields
 
 Columns = Annotated[str | int | tuple[str | int, ...], one_of("a column's name or number, or a list of them")]
 TaskName = Literal["classification", "multilabel", "regression"]
+Seasons = Annotated[
+    tuple[Annotated[int, Field(ge=2, le=10**6)], ...],
+    BeforeValidator(lambda value: (value,) if isinstance(value, int) else value),
+    Field(max_length=4),
+]
 Weight = Annotated[FiniteFloat, Field(ge=0)]
 ClassWeight = Annotated[
     Literal["balanced"] | dict[Name, Weight], one_of("balanced, or a weight for each class by name")
@@ -45,6 +50,10 @@ class DataSection(Section):
     day_first: bool | None = setting(None, "Whether 01/02/2024 is in February. By default, as other dates show.")
     sequence_id: Name | None = setting(None, "The column that says which sequence a row belongs to.")
     order_by: Name | None = setting(None, "The column of numbers or dates by which steps are sorted.")
+    every: Name | None = setting(None, "The time between two rows of a series, such as month or 15 minutes.")
+    ahead: Annotated[PositiveInt, Field(le=10**6)] | None = setting(None, "The steps to forecast.")
+    seasons: Seasons | None = setting(None, "The steps in each season of a series. By default, from the calendar.")
+    known_ahead: Columns = setting((), "The columns whose future values a forecast is given.")
     window: int | None = setting(None, "The steps in an example of a series or a text.")
     per_sequence: bool | None = setting(None, "Only the last step's label counts. By default, if labels are constant.")
     align: Literal["start", "end"] | None = setting(None, "Where features and labels of unequal length meet.")

@@ -148,7 +148,7 @@ class Model:
         if found is None:
             columns = joined(self.predictions(rows or data, **options))
             if not rows:
-                return _like(data, columns, keeps_rows=not options.get("ahead"))
+                return _like(data, columns, keeps_rows="ahead" not in columns)
             cells = zip(*(column.tolist() for column in columns.values()), strict=True)
             found = [dict(zip(columns, row, strict=True)) for row in cells]
         return found[0] if is_row and len(found) == 1 else found
@@ -170,8 +170,10 @@ class Model:
         if (anomaly or ahead) and (threshold is not None or options.get("classes")):
             idle = option("classes" if threshold is None else "threshold")
             raise UsageError.of("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
+        DataOptions.given({"ahead": ahead})
         examples = self._read(data, None, options, labelled=False)
-        if ahead:
+        if not anomaly and (ahead := ahead or (examples.metadata.layout and examples.metadata.layout.ahead)):
+            refuse_idle(meanings(self.network, examples), threshold=threshold)
             return iter([forecast_columns(self.network, examples, ahead)])
         return anomalies(self.network, examples) if anomaly else predictions(self.network, examples, threshold)
 

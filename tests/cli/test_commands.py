@@ -271,7 +271,7 @@ def test_each_table_needs_as_many_labels_as_it_has_rows():
 
 def test_a_series_with_its_newest_row_first_is_not_learnt_backwards():
     net, series = network(1, 1, "values"), write("t.csv", "date,v\n2024-01-03,3\n2024-01-02,2\n2024-01-01,1\n")
-    assert 'order_by="date"' in refusal(read_data, net, series, window=1)
+    assert whole(read_data(net, series, window=1)).y.ravel().tolist() == [2, 3]
     assert whole(read_data(net, series, window=1, order_by="date")).y.ravel().tolist() == [2, 3]
 
 

@@ -17,9 +17,6 @@ def predict(
     model: ModelFile,
     data: DataRequest,
     output: TableOutput = STANDARD_OUTPUT,
-    ahead: Annotated[
-        int | None, typer.Option(min=1, max=10**6, metavar="STEPS", help="Forecast this many steps past a series' end.")
-    ] = None,
     anomaly: Annotated[
         bool, typer.Option("--anomaly", help="Score how unusual each example is, by an autoencoder or one-class layer.")
     ] = False,
@@ -33,7 +30,7 @@ def predict(
     from netconf_runtime.data.reading import find_data
     from netconf_runtime.inference.csv_text import as_csv
 
-    options = {"threshold": threshold, "ahead": ahead, "anomaly": anomaly, "carry": carry, **data.options}
+    options = {"threshold": threshold, "anomaly": anomaly, "carry": carry, **data.options}
     pieces = open_model(model, backend).predictions(data.required(), **options)
     if not (printing := output == STANDARD_OUTPUT):
         refuse_overwriting(output, [model, *find_data(data.source), *(find_data(data.labels) if data.labels else ())])

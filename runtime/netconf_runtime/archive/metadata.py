@@ -18,7 +18,7 @@ VERSION = 2
 class DataLayout:
     """How the training files became examples, so that later files are read in the same way."""
 
-    kind: Literal["table", "files", "rows", "groups", "windows", "text", "images", "arrays"]
+    kind: Literal["table", "files", "rows", "groups", "windows", "horizons", "text", "images", "arrays"]
     columns: tuple[str, ...] = ()  # all that the table had, by which a file without a header is matched
     header: bool = False
     sequence_id: str | None = None
@@ -27,7 +27,13 @@ class DataLayout:
     per_sequence: bool = False  # one label for a sequence, and not one for each step
     channels_last: bool = False
     labels_apart: bool = False  # in files of their own
-    ignored: tuple[str, ...] = ()  # the cells that are no steps, where each row is a sequence
+    ignored: tuple[str, ...] = ()  # columns that give no order; or, where each row is a sequence, that are no steps
+    day_first: bool | None = None
+    every: str | None = None
+    ahead: int | None = None
+    seasons: tuple[int, ...] | None = None
+    known_ahead: tuple[str, ...] = ()
+    last_times: dict[str, float] = field(default_factory=dict)  # by series: later rows were not trained on
 
 
 @dataclass(frozen=True)

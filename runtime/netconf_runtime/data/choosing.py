@@ -103,6 +103,12 @@ def as_guessed(guesses: Mapping[int, Guess], is_named: bool) -> dict[int, Column
     }
 
 
+def for_series(chosen: Mapping[int, Column], options: DataOptions) -> dict[int, Column]:
+    """A series fills its gaps from the past, and flags none. A forecast has no normalizer to scale its numbers."""
+    number = Number(flag=False, scale="none" if options.window is not None else "robust")
+    return {index: number if isinstance(column, Number) else column for index, column in chosen.items()}
+
+
 def for_a_fixed_size(guesses: Mapping[int, Guess], is_named: bool) -> Iterator[dict[int, Column]]:
     """Choices for a network that has no recipe, the likeliest first.
 

@@ -16,6 +16,8 @@ from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.pipeline.features import Features
 from netconf_runtime.data.pipeline.fitting import Fitting
 from netconf_runtime.data.readers.files import reading
+from netconf_runtime.data.series.origins import Origins
+from netconf_runtime.data.series.sources import Corrections
 from netconf_runtime.data.sources import Arrays, DataSource, ExampleBlock, Held, Sequences, spans_read, with_columns
 from netconf_runtime.data.storage import PIECE_BYTES, Array
 from netconf_runtime.data.weights import Weights
@@ -50,6 +52,10 @@ class Rows:
         run = min(max(count >> 17, 1), 64)
         return cls(np.arange(0, count, run), run, count)
 
+    @classmethod
+    def of(cls, numbers: Array) -> "Rows":
+        return cls(numbers, 1, len(numbers))
+
     def between(self, start: int, stop: int) -> Array:
         runs, within = np.divmod(np.arange(start, min(stop, self.count)), self.run)
         return np.asarray(self.starts[runs] + within)
@@ -78,6 +84,7 @@ class DataSet:
     notes: tuple[Diagnostic, ...] = ()
     on_disk: bool = False
     is_series: bool = False  # the examples follow each other in time
+    origins: Origins | None = None  # of the examples, in a table of series
     scored_outputs: Sequence[DataSource] | None = None  # for evaluation, where `outputs` repeat labels across examples
     read_again: "Callable[[], DataSet] | None" = None
     dtype: Any = None  # into which batches are rounded once they are scaled; None leaves them as they were read
@@ -105,16 +112,23 @@ class DataSet:
         )
 
     def split(self, validation: float, seed: int = 0) -> tuple["DataSet", "DataSet"]:
-        """A training part and a validation part with that share: the end of a series, otherwise a random draw."""
+        """A training part and a validation part with that share: the end of each series, otherwise a random draw."""
         if len(self) < 2 or not 0 < validation < 1:
             raise error(
                 "N512",
                 f"cannot hold out a share of {validation} from {len(self)} examples",
                 help="give a share between 0 and 1, and at least two examples",
             )
-        rows = self.rows if self.is_series else self.rows.shuffled(_generator(seed))
-        training, held_out = rows.cut(1 - validation)
-        return replace(self, rows=training), replace(self, rows=held_out)
+        if self.origins and len(self.origins.timeline.lengths) > 1:
+            training, held_out = map(Rows.of, self.origins.split(self.rows.between(0, len(self)), validation))
+            if not held_out.count:
+                raise error("N512", "no series is long enough to hold out its end", help="give more rows of each")
+        else:
+            rows = self.rows if self.is_series else self.rows.shuffled(_generator(seed))
+            training, held_out = rows.cut(1 - validation)
+        # The last training examples of a forecast look ahead into the part that is held out.
+        outputs = [each.before(held_out.starts) if isinstance(each, Corrections) else each for each in self.outputs]
+        return replace(self, rows=training, outputs=outputs), replace(self, rows=held_out)
 
     def encoded_by(self, columns: Sequence[Column]) -> "DataSet":
         """With these columns, such as a model's fitted ones, if they are those of the table or some of them."""

@@ -5,12 +5,15 @@ from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.options import DataOptions
 
 _SEQUENCES = {"files", "rows", "groups"}
-_TABLES = {"table", "windows", "pixels", *_SEQUENCES}
+_SERIES = {"windows", "horizons"}
+_TABLES = {"table", "pixels", *_SEQUENCES, *_SERIES}
 # The kinds of data on which each option works. Those that are not listed work on all.
 _USES = {
     **dict.fromkeys(("label", "features", "ignore", "categorical", "sequence_id", "order_by"), _TABLES),
     **dict.fromkeys(("header", "decimal_comma", "day_first", "carry", "columns"), _TABLES),
-    "sample_weight": _TABLES - {"rows"},
+    "sample_weight": _TABLES - {"rows", "horizons"},
+    **dict.fromkeys(("ahead", "every", "seasons"), _SERIES),
+    "known_ahead": {"horizons"},
     "encoding": {*_TABLES, "text"},
     "window": {"windows", "text"},
     "per_sequence": {*_SEQUENCES, "windows", "arrays", "images", "idx"},
@@ -26,6 +29,7 @@ _DESCRIBED = {
     "table": "a table of examples",
     "pixels": "a table of pictures",
     "windows": "a series",
+    "horizons": "a forecast",
     "idx": "IDX files",
 }
 

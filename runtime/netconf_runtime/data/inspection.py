@@ -13,6 +13,7 @@ from netconf.pipeline.columns import Ignore
 from netconf.pipeline.recipe import DataSection
 from netconf.plan import Plan
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
+from netconf.templates.forecasting import for_forecast
 from netconf.templates.sizing import for_data
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.dataset import DataSet
@@ -66,9 +67,12 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
         other = option("task", "classification" if task == "regression" else "regression")
         notes.append(Diagnostic("N510", "note", f"the task is {task}: {why}", help=f"otherwise, pass {other}"))
     section, comments = _data_section(found, given.replace(task=task), why)
-    recipe = for_data(
-        input_type, outputs, TASKS[task], len(found), label_per_step=per_step, data=section, comments=comments
-    )
+    if layout and layout.kind == "horizons":
+        recipe = for_forecast(features.values.shape[1], outputs, len(found), section, comments)
+    else:
+        recipe = for_data(
+            input_type, outputs, TASKS[task], len(found), label_per_step=per_step, data=section, comments=comments
+        )
     return DataDescription(len(found), input_type, outputs, TASKS[task], per_step, names, tuple(notes), recipe)
 
 
@@ -103,7 +107,11 @@ def _data_section(data: DataSet, options: DataOptions, why: str) -> tuple[DataSe
     used = {column.name: column.model_copy(update={"name": ""}) for column in data.features.stated}
     used |= {name: guess.column for name, guess in guesses.items()}
     label = tuple(column.name for column in data.metadata.labels) if options.label != () else ()
-    taken = {*label, options.sequence_id, options.order_by, options.sample_weight, ""}
+    used = {name: column for name, column in used.items() if layout.kind != "horizons" or name not in label}
+    ordering = [part for name in (layout.sequence_id, layout.order_by) if name for part in (name, *name.split(","))]
+    taken = {*label, *ordering, options.sample_weight, ""}
+    section = section.replace(**{name: value for name, (value, _) in data.features.settled.items()})
+    comments |= {("data", name): reason for name, (_, reason) in data.features.settled.items()}
     columns = {name: used.get(name, Ignore()) for name in layout.columns if name in used or name not in taken}
     is_in_order = options.features == () and len(set(layout.columns)) == len(layout.columns)
     changes = {"ignore": (), "columns": columns} if is_in_order or options.features != () else {}
@@ -124,6 +132,6 @@ def _open_ports(data: Any, options: DataOptions, sequences: bool | None) -> Port
         files = find_data(data) if is_path(data) else []
         several = len(files) > 1 and files[0].suffix.lower() not in (*PICTURE_SUFFIXES, ".parquet")
         options = with_implied_options(options, files)
-        sequences = several or options.text or bool(options.sequence_id or options.window)
+        sequences = several or options.text or bool(options.sequence_id or options.window or options.ahead)
     port = Port("the data", extent=(None,) if sequences else ())
     return Ports((port,), (port,))

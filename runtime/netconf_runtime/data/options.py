@@ -37,7 +37,8 @@ class DataOptions(DataSection):
         """With what a model remembers of its training data, where these options say nothing."""
         if layout is None:
             return self
-        names = ("sequence_id", "order_by", "window", "per_sequence", "channels_last")
+        names: tuple[str, ...] = ("sequence_id", "order_by", "window", "per_sequence", "channels_last")
+        names += ("day_first", "every", "ahead", "seasons", "known_ahead")
         return self.over(DataSection.model_construct(**{name: getattr(layout, name) for name in names}))
 
 

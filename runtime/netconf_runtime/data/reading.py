@@ -20,6 +20,7 @@ from netconf_runtime.data import arrays, images
 from netconf_runtime.data.choosing import adopt_names
 from netconf_runtime.data.columns import port_width, share_out
 from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.horizons import read_horizons
 from netconf_runtime.data.idle import refuse_idle
 from netconf_runtime.data.labels import class_names
 from netconf_runtime.data.options import DataOptions
@@ -28,6 +29,7 @@ from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.readers.array_files import ROLES, is_idx, load_idx, load_npy, load_npz
 from netconf_runtime.data.readers.cells import is_numeric, listed
 from netconf_runtime.data.readers.files import TABLE_SUFFIXES, find_files, pair_by_name
+from netconf_runtime.data.readers.memory import with_index
 from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.readers.ts_files import with_implied_options
@@ -139,6 +141,8 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
         else:
             by_step = ports.inputs[0].is_sequence and not (known.layout and known.layout.kind == "rows")
             options = with_implied_options(options, files, by_step=by_step)
+            if options.ahead or options.window or options.sequence_id:
+                data = with_index(data)
             table = Table.open(files, options, expected=_header_names(known)) if files else Table.of(data)
             label_table = _label_table(table, labels, label_files, options)
             dataset = _read_tables(TableReader(table, label_table, ports, options, known, labelled))
@@ -216,6 +220,8 @@ def _read_tables(reader: TableReader) -> DataSet:
         return read_single_steps(reader)
     if options.window is not None:
         return with_steps_checked(read_windows(reader, options.window), reader)
+    if options.ahead:
+        return read_horizons(reader, options.ahead)
     if any(port.is_sequence for port in reader.ports.inputs):
         return with_steps_checked(read_sequences(reader), reader)
     if options.sequence_id or options.order_by:
@@ -245,7 +251,7 @@ def _has_a_sequence_a_row(reader: TableReader) -> bool:
     table, options, (port, *others) = reader.table, reader.options, reader.ports.inputs
     if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:
         return False
-    if takes_single_steps(reader) or (options.columns and not reader.known.layout):
+    if options.ahead or takes_single_steps(reader) or (options.columns and not reader.known.layout):
         return False
     if reader.known.layout and reader.known.features:
         return reader.known.layout.kind == "rows" and len(table.names) > len(reader.known.features)

@@ -6,18 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
-from netconf.pipeline.columns import Date, Number
+from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
-from netconf_runtime.data.fields import Field, checked
-from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.pairing import require_in_step
-from netconf_runtime.data.pipeline.parsing import Request, parse
 from netconf_runtime.data.ports import Port
-from netconf_runtime.data.readers.cells import category, holds_names
+from netconf_runtime.data.readers.cells import category
 from netconf_runtime.data.readers.files import short_names, stem
 from netconf_runtime.data.readers.table import Table
+from netconf_runtime.data.series.arranging import Arrangement, sequence_ids
 from netconf_runtime.data.sources import DataSource, Records, Sequences
 from netconf_runtime.data.storage import Array
 from netconf_runtime.data.tabular import LayoutKind, TableReader, require_equal_rows
@@ -45,9 +42,11 @@ class Segments(NamedTuple):
 def read_sequences(reader: TableReader) -> DataSet:
     table, label_table, options = reader.table, reader.label_table, reader.options
     ids = table.find(options.sequence_id or ())[:1]
-    taken = [*reader.own_labels(), *ids, *table.find(options.order_by or ())]
-    feature_fields = reader.feature_fields(taken)
-    names, owners = _sequence_ids(table, ids[0]) if ids else (short_names(table.files) or ["0"], None)
+    names, owners = sequence_ids(table, ids[0]) if ids else (short_names(table.files) or ["0"], None)
+    arrangement = Arrangement(table, options, reader.known.layout, list(ids))
+    times = arrangement.times_of_sequences(finds_dates=bool(ids))
+    reader.adopt(arrangement)
+    feature_fields = reader.feature_fields([*reader.own_labels(), *arrangement.taken])
     paired = label_table is not None and not ids and len(label_table.files) == len(table.files)
     key = _key_column(label_table, names) if label_table and not paired else None
     named = reader.named_labels(() if key is None else [key])
@@ -57,9 +56,10 @@ def read_sequences(reader: TableReader) -> DataSet:
     segments = label_segments = Segments.back_to_back(lengths)
 
     order = None
-    if owners is not None or options.order_by:
-        owners = np.repeat(np.arange(len(lengths)), lengths) if owners is None else owners
-        order = row_order(table, options, owners)
+    if owners is not None or times:
+        timeline = arrangement.sorted(times, np.repeat(np.arange(len(lengths)), lengths) if owners is None else owners)
+        order, options = timeline.order, reader.options
+        reader.adopt(arrangement)
     moved = features.reordered(order)
     if labels and label_table and paired:
         label_lengths = labels.cells.rows_per_file
@@ -135,31 +135,6 @@ def _has_one_label_each(labels: Side, segments: Segments) -> bool:
     return all((each == np.repeat(each[segments.starts], segments.lengths)).all() for each in columns)
 
 
-def _sequence_ids(table: Table, index: int) -> tuple[list[str], Array]:
-    """The IDs in the order of their first rows, and each row's place in that list."""
-    cells = parse(table, [Request(index, "name")])
-    spelt = list(map(category, cells.spellings[0]))
-    places = {name: place for place, name in enumerate(dict.fromkeys(spelt))}
-    owners = np.array([places[name] for name in spelt])[cells.column(0).astype(np.intp)]
-    if (gap := places.get("", places.get("?"))) is not None:
-        location, _ = table.locate(int((owners == gap).argmax()), index)
-        raise error("N503", f"{table.describe(index)} has no value here", help="name the sequence", location=location)
-    return list(places), owners
-
-
-def row_order(table: Table, options: DataOptions, owners: Array | None = None) -> Array | None:
-    """The rows by owner and then by time, or None if they are in that order already."""
-    keys = [] if owners is None else [owners]
-    for index in table.find(options.order_by or ())[:1]:
-        field = Field(index, Date() if holds_names(table.sample(index)) else Number())
-        cells = parse(table, [field.request(options.day_first)])
-        for gaps in checked(table, cells, [0], [field]):
-            raise NetconfError(replace(gaps.error(), help="give each step its time, or delete the row"))
-        keys.insert(0, cells.column(0))
-    order = np.lexsort(keys) if keys else None
-    return None if order is None or (order == np.arange(len(order))).all() else order
-
-
 def _require_steps(lengths: Array, table: Table) -> None:
     if not lengths.all():
         location = Location(str(table.files[int(lengths.argmin())]))
@@ -179,7 +154,7 @@ def _key_column(labels: Table, names: Sequence[str]) -> int | None:
 
 
 def _rows_by_name(labels: Table, key: int, names: Sequence[str]) -> Array:
-    found, codes = _sequence_ids(labels, key)
+    found, codes = sequence_ids(labels, key)
     keys = _name_keys(names)
     owners = np.array([keys.get(name, -1) for name in found])[codes]
     counts = np.bincount(owners[owners >= 0], minlength=len(names))

@@ -138,16 +138,21 @@ class Records:
     def example_bytes(self) -> int:
         return self.width * 4
 
-    def take(self, rows: Array) -> ExampleBlock:
+    def values(self, rows: Array) -> Array:
+        """Before they are encoded: numbers, and the places of names among their categories."""
         values = self.cells.matrix[self.positions[rows]].take(self.places, 1)
-        words = []
+        for at, codes in self._codes.items():
+            if self.places[at] not in self.cells.texts:
+                values[:, at] = codes[values[:, at].astype(np.intp)]
+        return values
+
+    def take(self, rows: Array) -> ExampleBlock:
+        values, words = self.values(rows), []
         for at, codes in self._codes.items():
             if texts := self.cells.texts.get(self.places[at]):
                 owners, found = texts.of(values[:, at].astype(np.intp))
                 known = (found := codes[found]) >= 0
                 words.append((owners[known], found[known]))
-            else:
-                values[:, at] = codes[values[:, at].astype(np.intp)]
         if not self.masks_gaps:
             return ExampleBlock(self._encoder(values, words))
         present = ~np.isnan(values).any(1, keepdims=True)

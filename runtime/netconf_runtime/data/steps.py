@@ -12,7 +12,8 @@ from netconf_runtime.data.tabular import TableReader, read_table
 def takes_single_steps(reader: TableReader) -> bool:
     """Whether the model takes sequences of one step, and nothing says that rows belong together."""
     options, layout = reader.options, reader.known.layout
-    if options.sequence_id or options.order_by or options.window is not None or (layout and layout.kind != "table"):
+    is_ordered = options.sequence_id or options.order_by or options.ahead or options.window is not None
+    if is_ordered or (layout and layout.kind != "table"):
         return False
     return all(port.stated_steps == 1 for port in reader.ports.inputs)
 

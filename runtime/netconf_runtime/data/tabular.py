@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -25,11 +25,12 @@ from netconf_runtime.data.pipeline.parsing import Cells, parse
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import holds_names
 from netconf_runtime.data.readers.table import TEXT, Table
+from netconf_runtime.data.series.arranging import Arrangement
 from netconf_runtime.data.sources import DataSource, Records, Reshaped, spans_read
 from netconf_runtime.data.storage import Array
 from netconf_runtime.data.weights import Weights
 
-LayoutKind = Literal["table", "files", "rows", "groups", "windows"]
+LayoutKind = Literal["table", "files", "rows", "groups", "windows", "horizons"]
 
 
 @dataclass
@@ -53,12 +54,30 @@ class TableReader:
         self._task: TaskGuess | None = None
         self._stated: list[Column] = []
         self._gaps: list[Gaps] = []
+        self._settled: dict[str, tuple[Any, str]] = {}
+        self._ignored: tuple[str, ...] = ()
+        self._spare: Sequence[int] = ()
+        self.filled: set[str] = set()  # the columns of a series whose gaps are filled from the past
+
+    @property
+    def _is_series(self) -> bool:
+        return self.options.window is not None or self.options.ahead is not None
+
+    def settle(self, name: str, value: Any, reason: str) -> None:
+        """Gives an option the value that was guessed for it. The model remembers it, and `init` writes it."""
+        self.options, self._settled[name] = self.options.replace(**{name: value}), (value, reason)
+
+    def adopt(self, arrangement: Arrangement) -> None:
+        self.options, self._ignored, self._spare = arrangement.options, arrangement.ignored, arrangement.spare
+        self.notes += [note for note in arrangement.notes if note not in self.notes]
+        for name, (value, reason) in arrangement.guesses.items():
+            self.settle(name, value, reason)
 
     def own_labels(self) -> list[int]:
         """The label columns of the feature table. They are no features, even where no labels are read."""
         return [] if self.label_table else self.table.find(self.options.label)
 
-    def feature_fields(self, taken: Sequence[int], repeats: int = 1) -> list[Field]:
+    def feature_fields(self, taken: Sequence[int], repeats: int = 1, *, may_be_none: bool = False) -> list[Field]:
         """By default, every named column that is not `taken`. `repeats` rows make one example."""
         table = self.table
         if self.known.features:
@@ -68,7 +87,7 @@ class TableReader:
         stated = choosing.stated_features(table, self.options, [*taken, *self._weight_index])
         if None in stated.values():
             stated |= self._guessed(stated, repeats)
-        if fields := self._fields(stated):
+        if (fields := self._fields(stated)) or may_be_none:
             return fields
         remedy = f"name some with {option('features')}"
         notes = [note.message for note in self.notes]
@@ -92,12 +111,17 @@ class TableReader:
         guesses = {index: survey.feature(index) for index, column in stated.items() if column is None}
         is_named = bool(options.features != ())
         chosen = choosing.as_guessed(guesses, is_named)
-        if not (options.resizes or options.columns):
+        if self._is_series:
+            chosen = choosing.for_series(chosen, options)
+        if not (options.resizes or options.columns or (options.ahead and options.window is None)):
             choices = list(choosing.for_a_fixed_size(guesses, is_named))
-            chosen = next((each for each in choices if self._fits({**stated, **each}, repeats)), choices[0])
+            spare = {index: Ignore() for index in self._spare if index in guesses and not is_named}
+            choices += [each | spare for each in choices] if spare else []
+            chosen = next((each for each in choices if self._fits({**stated, **each}, repeats)), choices[0] | spare)
         self._guesses = {table.names[index]: guesses[index]._replace(column=chosen[index]) for index in guesses}
-        self.notes += choosing.remarks(table, guesses, chosen)
-        if len(labels) == 1 and options.window is None:
+        remarked = {index: column for index, column in chosen.items() if index not in self._spare}
+        self.notes += choosing.remarks(table, guesses, remarked)
+        if len(labels) == 1 and not self._is_series:
             used = [each.index for each in self._fields({**stated, **chosen}) if each.index in wanted]
             self.notes += pairing.giveaways(survey, labels[0], [index for index in used if index not in labels])
         return chosen
@@ -166,7 +190,7 @@ class TableReader:
         if self.label_table:
             label_side = self.read_labels(self.label_table, labels)
         names_agree = not self.label_table or (table.header and self.label_table.header)
-        if label_side and names_agree and self.options.window is None and not self.known.features:
+        if label_side and names_agree and not self._is_series and not self.known.features:
             pairing.refuse_leaks(side, label_side)
         return side, label_side
 
@@ -212,11 +236,15 @@ class TableReader:
         table, options, (inputs, outputs) = self.table, self.options, sources
         cutting = options.sequence_id, options.order_by, options.window, bool(options.per_sequence)
         layout = DataLayout(kind, table.names, table.header, *cutting, labels_apart=self.label_table is not None)
+        series = {name: getattr(options, name) for name in ("every", "ahead", "seasons", "known_ahead")}
+        layout = replace(layout, ignored=self._ignored, day_first=options.day_first, **series)
         indices = {
             column.name: column for source in inputs for column in source.columns if getattr(column, "as_index", 0)
         }
         columns = tuple(indices.get(column.name, column) for column in features.columns)
-        unfilled = {each.field.column.name: each.error for each in self._gaps}
+        unfilled = {
+            each.field.column.name: each.error for each in self._gaps if each.field.column.name not in self.filled
+        }
         unfilled = {
             column.name: unfilled[column.name] for column in columns if column.name in unfilled and not has_fill(column)
         }
@@ -242,6 +270,7 @@ class TableReader:
                 options.columns,
                 options.resizes,
                 self._task,
+                self._settled,
             ),
             weights=weights,
             carried=self._carried(kind),

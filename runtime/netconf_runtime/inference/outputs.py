@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netconf.diagnostics import Location
+from netconf.diagnostics import Location, error
 from netconf.pipeline.columns import Column, names_of
 from netconf_runtime.archive import Metadata
 from netconf_runtime.data import DataSet
@@ -14,6 +14,7 @@ from netconf_runtime.data.columns import share_out
 from netconf_runtime.data.labels import numbered
 from netconf_runtime.data.ports import Port, Ports, Task
 from netconf_runtime.data.scaling import normalizer_for
+from netconf_runtime.data.series.sources import Horizons
 from netconf_runtime.data.sources import at_last_step
 from netconf_runtime.data.storage import Array
 from netconf_runtime.engine.batch import listed
@@ -34,6 +35,8 @@ class Meaning(NamedTuple):
 
 
 def run_network(net: Network, data: DataSet) -> Iterator[list[BatchOutput]]:
+    if isinstance(data.inputs[0], Horizons):
+        raise error("N703", "the network's outputs only correct a first forecast", help="use `forecast`, or `Model`")
     ports, (normalizer, _) = Ports.of(net.plan), normalizer_for(net, data)
     count = len(ports.outputs)
     # The batches keep float64 for the normalizer, since an offset may be large beside the differences that matter.

@@ -9,6 +9,7 @@ from netconf.diagnostics import error, option
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.scaling import normalizer_for
+from netconf_runtime.data.series.origins import Origins
 from netconf_runtime.data.sources import last_steps
 from netconf_runtime.data.storage import Array
 from netconf_runtime.inference.options import refuse_idle
@@ -61,15 +62,14 @@ def predictions(net: Network, data: DataSet, threshold: float | None = None) -> 
     decoders = [
         Decoder(kind, threshold, f"{port.name}." * (len(ports) > 1)) for kind, port in zip(kinds, ports, strict=True)
     ]
-    window = layout.window if layout and layout.kind == "windows" else None
-    last_only = window is not None or bool(layout and layout.per_sequence)
+    last_only = data.origins is not None or bool(layout and layout.per_sequence)
     names, carried, done = None if data.names is None else np.array(data.names, object), _Carried(data), 0
     for results in run_network(net, data):
         numbers = data.rows.between(done, done + len(results[0].values))
         example, step = _rows(results, ports, last_only)
         columns: Columns = {}
-        if window is not None:
-            columns["row"] = numbers + window + 1
+        if data.origins:
+            columns["row"] = data.origins.timeline.past.ages[data.origins.steps[numbers]] + 2
         elif names is not None or step is not None:
             title = "sequence" if step is not None or (layout and layout.kind == "groups") else "file"
             columns[title] = (numbers if names is None else names[numbers])[example]
@@ -77,8 +77,19 @@ def predictions(net: Network, data: DataSet, threshold: float | None = None) -> 
             columns["step"] = step
         for port, decoder, result in zip(ports, decoders, results, strict=True):
             columns = beside(columns, decoder(_values(result, port, example, step, last_only)))
+        if data.origins:
+            columns |= beside(series_columns(data.origins, numbers, 1), columns)
         yield beside({name: cells[example] for name, cells in carried.next(len(numbers)).items()}, columns)
         done += len(numbers)
+
+
+def series_columns(origins: Origins, examples: Array, ahead: int) -> Columns:
+    """The series and the time of each of the `ahead` steps after each example, as far as the table has them."""
+    timeline, owners = origins.timeline, np.repeat(origins.owners(examples), ahead)
+    columns = {name: _as_values(cells.tolist())[owners] for name, cells in timeline.keys.items()}
+    if timeline.times and timeline.interval:
+        columns[timeline.times.name] = timeline.spelt(timeline.times_after(origins.steps[examples], ahead).ravel())
+    return columns
 
 
 def anomalies(net: Network, data: DataSet) -> Iterator[Columns]:

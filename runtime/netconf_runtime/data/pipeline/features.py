@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.pipeline.columns import Category, Column, Date, Words
@@ -27,6 +28,7 @@ class Features:
     recipe: Mapping[str, Column] = field(default_factory=dict)  # as it was when they were read
     resizes: bool = False  # the network is given the size that the fitted columns need
     task: TaskGuess | None = None
+    settled: Mapping[str, tuple[Any, str]] = field(default_factory=dict)  # guessed options, each with its reason
 
     def places_of(self, columns: Sequence[Column]) -> list[int] | None:
         """None unless each column is there, in the same order, and parsed as it needs."""

@@ -77,6 +77,15 @@ def in_memory(data: Any) -> InMemory:
     return InMemory(tuple(names), columns, header)
 
 
+def with_index(data: Any) -> Any:
+    """A frame or series of pandas with its index as columns, if that has dates or a name."""
+    if not hasattr(data, "reset_index") or not (any(data.index.names) or hasattr(data.index, "year")):
+        return data
+    frame = data.to_frame() if data.ndim == 1 else data
+    names = [name or "date" for name in frame.index.names]
+    return frame if set(names) & set(frame.columns) else frame.reset_index(names=names)
+
+
 def _named_columns(data: Any) -> tuple[bool, Iterable[tuple[object, Any]]]:
     """Whether the columns have names of their own, and the columns with their names or numbers."""
     if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:

@@ -1,0 +1,1 @@
+"""Series in time: their order, their spacing, and what their past says of their future."""
