@@ -3,7 +3,6 @@
 from netconf.diagnostics.spelling import loose
 
 _RATE = "the rate belongs to the updater, as in `updater: {adam: 0.01}`"
-_FIT_OPTIONS = "epochs batchsize"
 # By what was looked for: a family of classes, or a field. Several spellings may share a remedy.
 _HINTS = {
     "layer": {
@@ -41,7 +40,7 @@ _FIELDS = {
     "loss": ("layers", "the loss belongs to the output layer, as in `output: {n_out: 3, loss: mcxent}`"),
     "learningrate": ("rho", "remove it: AdaDelta has no rate"),
     "lstm gru graveslstm simplernn": ("fwd", "with more fields, write `{fwd: {lstm: 20}, mode: add}`"),
-    _FIT_OPTIONS: ("seed", "remove it: it is an option of `netconf fit`"),
+    "epochs batchsize": ("training", "it belongs in `training`, as in `training: {epochs: 20, batch_size: 64}`"),
 }
 
 

@@ -21,7 +21,7 @@ class Section(Schema):
     def over(self, other: Schema | None) -> Self:
         """These settings, and the other's wherever these have their defaults."""
         fields = self.__pydantic_fields__
-        taken = {name: value for name, value in vars(other or self).items() if name in fields}
+        taken = {name: value for name, value in (vars(other) if other else {}).items() if name in fields}
         return self.model_copy(
             update={name: value for name, value in taken.items() if getattr(self, name) == fields[name].default}
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, repeat
 from typing import Any, Literal
 
@@ -32,7 +33,7 @@ class Scaling:
     def of_pixels(cls, brightest: float = 255, target: tuple[float, float] = (0.0, 1.0)) -> "Scaling":
         return cls("image", np.zeros(1), np.full(1, brightest, np.float64), target)
 
-    @property
+    @cached_property
     def spread(self) -> NDArray[Any]:
         """What each value is divided by."""
         if self.kind == "standardize":

@@ -21,6 +21,11 @@ _AMBIGUOUS = re.compile(
     r"(?:[-+]?[0-9.]+(?:e[-+]?[0-9]+)?|true|false|yes|no|on|off|null|-?\.inf|\.nan)$", re.IGNORECASE
 )
 _Dumper.add_implicit_resolver("tag:netconf,ambiguous", _AMBIGUOUS, None)
+# In double quotes, a line break is an escape, and the text stays on one line.
+_Dumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, None if text.isprintable() else '"'),
+)
 
 
 def short_yaml(data: dict[str, Any], comments: Mapping[JsonPath, str] | None = None) -> str:
@@ -38,7 +43,7 @@ def _lines(fields: dict[str, Any], path: JsonPath, comments: Mapping[JsonPath, s
             yield f"{indent}{key}:"
             yield from _lines(value, place, comments)
         else:
-            line = indent + _inside({key: value})
+            line = f"{indent}{_inside([key])}: {_inside([value])}"
             # A comment may quote users' text, in which a line break would end it.
             comment = "".join(each if each.isprintable() else " " for each in comments.get(place, ""))
             yield f"{line:<{_COMMENT_COLUMN}}  # {comment}" if comment else line

@@ -95,8 +95,13 @@ def stated_features(table: Table, options: DataOptions, taken: Sequence[int]) ->
     return {index: stated.get(index) for index in chosen if not isinstance(stated.get(index), Ignore)}
 
 
-def as_guessed(guesses: Mapping[int, Guess], is_named: bool) -> dict[int, Column]:
-    """What `init` writes. Features that the user has named are never ignored."""
+def as_guessed(guesses: Mapping[int, Guess], is_named: bool, is_alone: bool) -> dict[int, Column]:
+    """What `init` writes. Features that the user has named are never ignored, nor the numbers that are all there is.
+
+    `is_alone` says that the table has no features but these.
+    """
+    if not is_named and all(isinstance(guess.column, Ignore) for guess in guesses.values()) and is_alone:
+        return {i: guess.plain if isinstance(guess.plain, Number) else guess.column for i, guess in guesses.items()}
     return {
         index: (guess.plain or Category()) if is_named and isinstance(guess.column, Ignore) else guess.column
         for index, guess in guesses.items()

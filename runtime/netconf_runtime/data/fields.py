@@ -60,8 +60,9 @@ def checked(table: Table, cells: Cells, places: Sequence[int], fields: Sequence[
     suspects |= {at for at, each in enumerate(fields) if each.is_class_number or each.is_probability}
     first_row = 0
     for piece in cells.pieces():
-        peaks = np.abs(piece).max(0)[list(places)]
-        for at in suspects.union(np.flatnonzero(np.isnan(peaks) | (peaks > LARGEST)).tolist()):
+        is_sound = -LARGEST <= piece.min() <= piece.max() <= LARGEST  # which is quick to see, and usual
+        odd = [] if is_sound else np.flatnonzero(~(np.abs(piece).max(0)[list(places)] <= LARGEST)).tolist()
+        for at in suspects.union(odd):
             values = piece[:, places[at]]
             found = names[at][:, values.astype(np.intp)] if at in names else _judged(values, fields[at])
             tallies[at] = [tally.added(marks, first_row) for tally, marks in zip(tallies[at], found, strict=True)]
@@ -115,7 +116,7 @@ def _fault(table: Table, field: Field, tally: Tally) -> Diagnostic:
     column, shown, name = table.describe(field.index), listed([cell]), table.names[field.index]
     categories = [each for each in names_of(field.column) if each != MISSING]
     is_number = np.isfinite(to_number(cell, table.parts[0].decimal_comma))
-    as_names = f"if the values are names of classes, pass {option('categorical', name)}"
+    as_names = f"if the values are names of classes, pass {option('task', 'classification')}"
     if is_missing(cell):
         code, message = "N503", f"{column} has no value here" + f", only {shown}" * bool(cell)
         remedy = "fill it in, or delete the row; a model fills in missing values once netconf has trained it"

@@ -91,7 +91,7 @@ class TableReader:
         survey = self._survey = Survey(table, list(dict.fromkeys([*wanted, *labels, *self._weight_index])), names)
         guesses = {index: survey.feature(index) for index, column in stated.items() if column is None}
         is_named = bool(options.features != ())
-        chosen = choosing.as_guessed(guesses, is_named)
+        chosen = choosing.as_guessed(guesses, is_named, is_alone=len(guesses) == len(stated))
         if not (options.resizes or options.columns):
             choices = list(choosing.for_a_fixed_size(guesses, is_named))
             chosen = next((each for each in choices if self._fits({**stated, **each}, repeats)), choices[0])

@@ -96,8 +96,12 @@ class Tuning:
         job = start.job() | {name: getattr(self, name) for name in ("metric", "epochs", "patience")}
         job["search_space"] = " ".join(sorted(text.replace(" ", "") for text in self.space))
         job["weights"] = _checksum(self.net.params.tobytes()) if self.keep_weights else None
+        job["columns"] = (
+            str(condensed(recipe.data.columns)) if (recipe := self.net.config.recipe) and recipe.data else None
+        )
         pruner = optuna.pruners.MedianPruner(n_warmup_steps=round(SPARED * self.epochs))
-        self._study = Study(Path(self.folder), self.storage, self.net.config, job, direction=direction, pruner=pruner)
+        config = self.net.config.with_recipe(None)  # the study keeps DL4J's JSON
+        self._study = Study(Path(self.folder), self.storage, config, job, direction=direction, pruner=pruner)
 
     def search(self, tell: Tell = lambda _: None) -> None:
         """Runs trials until there are enough, or no new candidate. `tell` hears as each begins and ends."""

@@ -139,7 +139,7 @@ def test_unused_columns_are_not_parsed():
 
 def test_class_numbers_from_one_are_names():
     path = write("t.csv", "1,10\n2,1.0\n3,2\n4,1\n")
-    assert 'categorical="1"' in refusal(read_data, network(1, 3), path, label=1)
+    assert 'task="classification"' in refusal(read_data, network(1, 3), path, label=1)
     data = read_data(network(1, 3), path, label=1, categorical=1)
     assert data.metadata.class_names == ("1", "2", "10")
     assert whole(data).y.argmax(1).tolist() == [2, 0, 1, 0]

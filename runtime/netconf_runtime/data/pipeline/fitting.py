@@ -87,8 +87,10 @@ class Fitting:
     def _any_missing(self, place: int) -> bool:
         if self._has_gaps is None:
             matrix, rows = self._cells.matrix, self._rows
-            gaps = (np.isnan(matrix[span]) & (rows is None or rows[span, None]) for span in spans(matrix))
-            self._has_gaps = np.any([each.any(0) for each in gaps], 0)
+            self._has_gaps = np.zeros(matrix.shape[1], bool)
+            for span in spans(matrix):
+                if (gaps := np.isnan(matrix[span])).any():
+                    self._has_gaps |= gaps[slice(None) if rows is None else rows[span]].any(0)
         return bool(self._has_gaps[place])
 
     def _values(self, place: int) -> Array:
@@ -119,7 +121,7 @@ def sample_rows(cells: Cells, rows: Array | None = None) -> Array:
     """All the rows that `rows` marks or, of large data, a seeded draw of them."""
     count = len(cells) if rows is None else int(rows.sum())
     most = max(min(MOST_SAMPLED_ROWS, MOST_SAMPLED_CELLS // cells.matrix.shape[1]), 1024)
-    chosen = np.arange(count) if count <= most else np.unique(np.random.default_rng(0).integers(count, size=most))
+    chosen = np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
     return cells.matrix[chosen if rows is None else np.flatnonzero(rows)[chosen]]
 
 
