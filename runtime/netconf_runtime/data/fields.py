@@ -115,7 +115,7 @@ def _fault(table: Table, field: Field, tally: Tally) -> Diagnostic:
     location, cell = table.locate(tally.first_row, field.index)
     column, shown, name = table.describe(field.index), listed([cell]), table.names[field.index]
     categories = [each for each in names_of(field.column) if each != MISSING]
-    is_number = np.isfinite(to_number(cell, table.parts[0].decimal_comma))
+    is_number = cell.isascii() and np.isfinite(to_number(cell, table.parts[0].decimal_comma))
     as_names = f"if the values are names of classes, pass {option('task', 'classification')}"
     if is_missing(cell):
         code, message = "N503", f"{column} has no value here" + f", only {shown}" * bool(cell)
@@ -142,7 +142,7 @@ def _fault(table: Table, field: Field, tally: Tally) -> Diagnostic:
 
 
 def _number_remedy(cell: str, column: str, is_optional: bool) -> str:
-    if not looks_numeric(cell):
+    if not (looks_numeric(cell) or cell[:1].isdigit()):
         options = f"; or pass {option('categorical', column)} if the column holds names, or {option('ignore', column)}"
         return "correct it" + options * is_optional
     comma = f"; {option('decimal_comma', True)} reads 12,5 as 12.5"

@@ -92,6 +92,10 @@ def test_days_and_months_that_cannot_be_told_apart():
     assert "day_first: true" in describe_data({"day": days, "y": KINDS}, label="y", day_first=True).recipe
 
 
+def test_numbers_with_a_unit_are_not_taken_for_names():
+    assert "is not a number" in refusal(described, rain=[f"{row % 70}.5mm" for row in ROWS])
+
+
 def test_all_bad_columns_are_reported_at_once():
     prices, weights = NOISE.astype(str).astype(object), NOISE.astype(str).astype(object)
     prices[[4, 9]], weights[7] = "$1,200", "12 kg"

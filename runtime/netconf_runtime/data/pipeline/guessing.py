@@ -25,6 +25,7 @@ MOST_CATEGORIES = 1000
 MOST_NUMBERED_CLASSES = 10  # unless their name or their even counts show that they are classes
 _NUMBER, _PLAIN_NUMBER = Number(), Number(flag=False)
 _ID = re.compile(r"(^|_)(id|uid|uuid|guid|no|nr|key)$|^id_|^(index|idx|pid|row_?(names?|num(ber)?)?)$|[^_]_number$")
+_MEASURE = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s][^\d]{0,11})")
 _CLASS = re.compile(r"(^|_)(class|label|category|digit|type|species|cluster)(_|$)")
 _AMOUNT = re.compile(r"(^|_)(count|cnt|num|n|number|age|qty|quantity|amount|total|price|days|years)(_|$)")
 
@@ -150,6 +151,9 @@ class Survey:
         plain = Category() if len(spellings) <= MOST_SPELLINGS else None
         if sum(map(is_date, first)) >= 0.9 * len(first) > 0:
             return Guess(Date(), f"dates such as {listed(first[:1])}", plain, is_doubtful=True)
+        units = Counter(found[1] for spelling in first if (found := _MEASURE.fullmatch(spelling.strip())))
+        if len(first) > FEW and max(units.values(), default=0) >= 0.9 * len(first):  # reading it will say so
+            return Guess(_NUMBER, "numbers with a unit", _PLAIN_NUMBER)
         counts = count_names(spellings, self.cells.counts(place)) if plain else Counter()
         distinct = len(counts) or rows
         is_wordy = sum(len(words_in(spelling)) for spelling in first) >= 3 * len(first) > 0
