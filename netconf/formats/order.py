@@ -13,6 +13,8 @@ def order_of(release: Release) -> OrderOfUpdate:
 
 
 def order_warning(config: Configuration, target: Release) -> Diagnostic | None:
+    if target is Release.BETA3 and config.update_order == "1.0.0-beta2":  # it keeps that order for older files
+        return None
     ours, theirs = (departures(order, config, with_state=False) for order in (config.update_order, order_of(target)))
     if ours == theirs:
         return None

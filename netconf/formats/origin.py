@@ -8,9 +8,11 @@ from types import ModuleType
 from netconf.diagnostics import Diagnostic, JsonPath, Location
 from netconf.diagnostics.spelling import loose
 from netconf.formats import json_text
+from netconf.formats.history import first_to_write
 from netconf.formats.releases import Release, follows_beta7
 from netconf.formats.source import Source, Spot
 from netconf.formats.tree import JsonObject
+from netconf.keras_preprocessors import PACKAGE
 from netconf.layers.base import Layer
 from netconf.network import Configuration
 
@@ -57,6 +59,16 @@ class Origin:
         written = JsonObject(parser_of(self.source).parse(self.source).data)
         is_later = follows_beta7([node.fields for node in written.outermost_first()])
         return None if is_later is None else not is_later
+
+    @functools.cached_property
+    def earliest(self) -> Release:
+        """The oldest release that can have written the file."""
+        if self.release.first_alike is self.release < Release.BETA7:
+            return self.release
+        nodes = list(JsonObject(parser_of(self.source).parse(self.source).data).outermost_first())
+        has_moved_class = any(str(node.fields.get("@class")).startswith(PACKAGE) for node in nodes)
+        shown = Release.M2 if has_moved_class else Release.M1 if self.precedes_m1 is False else self.release.first_alike
+        return max((shown, *(first_to_write(node) for node in nodes if node.schema)))
 
     def locate(self, diagnostic: Diagnostic, at_key: bool = False) -> Diagnostic:
         """The diagnostic with the place of the value that its path leads to, or of the nearest that encloses it."""

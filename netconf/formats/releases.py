@@ -12,7 +12,7 @@ NATIVE = "netconf"
 
 
 class Release(IntEnum):
-    """Each member is the last of the releases that write the same format."""
+    """0.8 also stands for 0.7.2, 0.7 for 0.6, and 0.5 for 0.4."""
 
     V0_5 = 1
     V0_7 = 2
@@ -22,44 +22,46 @@ class Release(IntEnum):
     BETA = 6
     BETA2 = 7
     BETA3 = 8
-    BETA6 = 9
-    BETA7 = 10
-    M2_1 = 11
+    BETA4 = 9
+    BETA5 = 10
+    BETA6 = 11
+    BETA7 = 12
+    M1 = 13
+    M1_1 = 14
+    M2 = 15
+    M2_1 = 16
 
     @property
     def label(self) -> str:
-        return _LABELS.get(self, f"1.0.0-{self.name.lower()}")
+        name = self.name.replace("_", ".")
+        return _OLD_LABELS.get(self) or f"1.0.0-{name if self >= Release.M1 else name.lower()}"
+
+    @property
+    def first_alike(self) -> "Release":
+        """The oldest release whose configurations `recognise` may take for this one's."""
+        return Release.BETA4 if self is Release.BETA6 else min(self, Release.BETA7)
 
 
-_LABELS = {
-    Release.V0_5: "0.4 to 0.5",
-    Release.V0_7: "0.6 to 0.7.1",
-    Release.V0_8: "0.7.2 to 0.8",
-    Release.V0_9: "0.9",
-    Release.BETA6: "1.0.0-beta4 to beta6",
-    Release.M2_1: "1.0.0-M2.1",
-}
+_OLD_LABELS = {Release.V0_5: "0.5.0", Release.V0_7: "0.7.1", Release.V0_8: "0.8.0", Release.V0_9: "0.9.1"}
+_NAMES = {release.label: release for release in Release} | {NATIVE: Release.M2_1}
 _BEFORE_THE_MOVE = tuple(
     f".keras.preprocessors.{name}Preprocessor" for name in ("Reshape", "Permute", "KerasFlattenRnn")
 )
-WRITABLE = (Release.M2_1, Release.BETA7, Release.BETA2)
 
 
 def target_release(name: str) -> Release:
     """The release to write for, from its name with or without `1.0.0-`."""
-    for release in WRITABLE:
-        if loose(name) in (loose(release.label), loose(release.label.removeprefix("1.0.0-"))):
+    for label, release in _NAMES.items():
+        if loose(name) in (loose(label), loose(label.removeprefix("1.0.0-"))):
             return release
-    if name == NATIVE:
-        return Release.M2_1
-    choices = ", ".join(release.label for release in WRITABLE)
+    choices = ", ".join(release.label.removeprefix("1.0.0-") for release in Release)
     raise error("N301", f"netconf does not write for the release `{name}`", help=f"name one of {choices}")
 
 
 def recognise(objects: list[dict[str, Any]]) -> Release:
     """The release that wrote a configuration, given the objects in it, outermost first.
 
-    Most files of beta7 are the same as M2.1's, and count as such.
+    The files of beta4 and beta5 count as beta6's. Most files of beta7, M1 and M2 are the same as M2.1's.
     """
 
     def has(*keys: str, but_no: str = "") -> bool:
@@ -79,7 +81,8 @@ def recognise(objects: list[dict[str, Any]]) -> Release:
         if "backprop" in network:
             if not has("@class", "layerName") and has("layerName"):
                 return Release.ALPHA
-            return Release.BETA if has("configProperties", but_no="numOutputs") else Release.BETA2
+            is_beta = has("l1ByParam") or has("configProperties", but_no="numOutputs")
+            return Release.BETA if is_beta else Release.BETA2
     if has("gainInit", "nin") and not has("timeDistributedFormat"):
         return Release.BETA6
     if any(str(fields.get("@class")).endswith(_BEFORE_THE_MOVE) for fields in objects):

@@ -86,7 +86,7 @@ def from_file(path: StrPath) -> Source:
     try:
         with Path(path).open("rb") as file:
             if _opens_like_zip(file.peek(4)):
-                return _from_zip(file, name)
+                return from_zip(file, name)
             return from_text(file.read(MAX_BYTES + 1), name)
     except OSError as problem:
         raise error(
@@ -112,7 +112,7 @@ def _opens_like_zip(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def _from_zip(file: BinaryIO, name: str) -> Source:
+def from_zip(file: BinaryIO, name: str) -> Source:
     try:
         with zipfile.ZipFile(file) as archive:
             if ENTRY not in archive.namelist():

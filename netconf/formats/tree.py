@@ -8,7 +8,7 @@ from typing import Any
 
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, Severity, error
 from netconf.formats.limits import check_size
-from netconf.formats.releases import Release
+from netconf.formats.releases import NATIVE, Release
 from netconf.schema.tagged import Tagged
 
 # Maps whose keys are the user's, by the role of their values.
@@ -128,7 +128,7 @@ class JsonObject:
         self.report("N304", "warning", key, message, help)
 
     def refuse(self, key: str, what: str, release: Release, change: str) -> None:
-        other = "name no release" if release is Release.M2_1 or self.is_own else "name a later release"
+        other = f"name the release `{NATIVE}`" if release is Release.M2_1 or self.is_own else "name a later release"
         self.report("N302", "error", key, f"DL4J {release.label} has no {what}", f"{change}, or {other}")
 
     def report(self, code: str, severity: Severity, key: str, message: str, help: str | None = None) -> None:

@@ -7,10 +7,13 @@ from netconf.files import StrPath, write_text
 from netconf.formats import json_text, order
 from netconf.formats.downgrade import downgrade
 from netconf.formats.origin import locate, origin_of, source_release
-from netconf.formats.releases import NATIVE, WRITABLE, Release, target_release
+from netconf.formats.releases import NATIVE, Release, target_release
 from netconf.formats.source import syntax_of
 from netconf.network import Configuration
 from netconf.network.base import ORDER_KEY
+
+# The releases whose text comes back as it was.
+_EXACT = (Release.M2_1, Release.BETA7, Release.BETA2)
 
 
 class Converted(NamedTuple):
@@ -20,9 +23,9 @@ class Converted(NamedTuple):
     changes: list[Diagnostic]
 
 
-def dumps(config: Configuration, syntax: str = "json", release: str | None = None) -> str:
+def dumps(config: Configuration, syntax: str = "json", release: str | None = None, *, is_home: bool = False) -> str:
     """DL4J's "json" or "yaml", for `release` or else the release that the configuration was read from."""
-    data = convert(config, release).data
+    data = convert(config, release, is_home=is_home).data
     if syntax == "json":
         return _in_own_style(json_text.dump(data), config)
     if syntax != "yaml":
@@ -37,16 +40,18 @@ def save(config: Configuration, path: StrPath, release: str | None = None) -> No
     write_text(path, dumps(config, syntax_of(path) or "json", release))
 
 
-def convert(config: Configuration, release: str | None = None) -> Converted:
-    """The JSON data for a release. Unless one of DL4J's is named, it keeps what only netconf can read."""
-    if release is not None:
-        target = target_release(release)
-    else:
-        target = source_release(config) if source_release(config) in WRITABLE else Release.M2_1
+def convert(config: Configuration, release: str | None = None, *, is_home: bool = False) -> Converted:
+    """The JSON data for a release. Unless one of DL4J's is named, it keeps what only netconf can read.
+
+    What a release computes wrongly is refused, unless the file came from it or `is_home` says that the network did.
+    """
+    source, origin = source_release(config), origin_of(config)
+    target = target_release(release) if release else source if source in _EXACT else Release.M2_1
     keeps_own = release in (None, NATIVE)
-    origin = origin_of(config)
     goes_back = release is None and origin is not None and origin.release is target and origin.layers == config.layers
-    data, changes = downgrade(config, target, allow_own=keeps_own, verbatim=goes_back)
+    data, changes = downgrade(
+        config, target, allow_own=keeps_own, allow_faults=is_home or target is source, verbatim=goes_back
+    )
     if any(change.severity == "error" for change in changes):
         raise_errors(locate(config, once_each(change for change in changes if change.severity == "error")))
     data.pop(ORDER_KEY, None)

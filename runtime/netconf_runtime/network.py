@@ -61,7 +61,7 @@ class Network(Learner):
         return cls.from_archive(read_archive(path, written_by=written_by), backend)
 
     def save(self, path: str | PathLike[str], release: str | None = None) -> None:
-        """Write a DL4J model zip, for 1.0.0-M2.1 unless `release` names another. Training can go on from it exactly."""
+        """Write a DL4J model zip: for `release`, or else the release that saved this model, or else 1.0.0-M2.1."""
         write_archive(path, self.to_archive(), release)
 
     @classmethod

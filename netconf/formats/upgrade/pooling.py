@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from netconf import activations, layers, preprocessors, vertices
 from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.formats.releases import Release
 from netconf.layers.base import Layer
 from netconf.layers.configuration import LayerConfiguration
 from netconf.layers.pooling import PlanarSubsampling
@@ -49,6 +50,59 @@ def pad_with_zeros(config: Configuration) -> Padded:
         return Padded(_in_chain(config, groups), notes, indices)
     assert isinstance(config, ComputationGraphConfiguration)
     return Padded(_in_graph(config, groups, links), notes)
+
+
+def without_zeros(config: Configuration, release: Release) -> tuple[Configuration, list[Diagnostic]]:
+    """The reverse of `pad_with_zeros`, with a refusal for each max pooling that must leave its padding out."""
+    links = {link.name: link for link in config.links()}
+    groups: list[tuple[list[Link], Layer]] = []  # each with the pooling that it stands for
+    for last in links.values():
+        group = [last]
+        while len(group) < 3 and not _is_zeros(group[0]) and group[0].inputs[0] in links:
+            group.insert(0, links[group[0].inputs[0]])
+        if len(group) > 1 and _is_zeros(group[0]) and (pooling := _original(group)):
+            groups.append((group, pooling))
+    merged = _merged(config, groups) if groups else config
+    message = f"DL4J {release.label} has no max pooling that leaves its padding out: it pads with zeros"
+    remedy = "put a ReLU before it, or name a later release"
+    affected = (link for link in _affected(merged.links()) if link.node not in [pooling for _, pooling in groups])
+    return merged, [Diagnostic("N302", "error", message, link.path, help=remedy) for link in affected]
+
+
+def _is_zeros(link: Link) -> bool:
+    return isinstance(link.node, layers.ZeroPaddingLayer | layers.ZeroPadding1DLayer) and "-zeros" in link.name
+
+
+def _original(group: Sequence[Link]) -> Layer | None:
+    """The pooling whose `_replacement` these layers are, if there is one."""
+    zeros, pooling, *_ = found = [_inner(link.node) for link in group]
+    if not isinstance(pooling, PlanarSubsampling) or pooling.pooling_type != "MAX":
+        return None
+    original = pooling if pooling.window.pads_itself else pooling.replace(padding=vars(zeros)["padding"][::2])
+    same = [each.replace(name=None) for each in found] == [each.replace(name=None) for each in _replacement(original)]
+    return original.replace(name=group[-1].name) if same else None
+
+
+def _merged(config: Configuration, groups: Sequence[tuple[list[Link], Layer]]) -> Configuration:
+    """With each group's pooling in the place of its first layer, and without the others."""
+    poolings = {group[0].position: pooling for group, pooling in groups}
+    dropped = {link.position for group, _ in groups for link in group[1:]}
+    if isinstance(config, MultiLayerConfiguration):
+        kept = [index for index in range(len(config.confs)) if index not in dropped]
+        confs = [config.confs[index].replace(layer=poolings.get(index, config.layers[index])) for index in kept]
+        moved = {place: config.preprocessors[old] for place, old in enumerate(kept) if old in config.preprocessors}
+        return config.replace(confs=confs, preprocessors=moved)
+    assert isinstance(config, ComputationGraphConfiguration)
+    shrunk, sources = {}, {}
+    for position, (name, vertex) in enumerate(config.vertices.items()):
+        if position in poolings and isinstance(vertex, vertices.LayerVertex):
+            new_name = str(vars(poolings[position])["name"])
+            shrunk[new_name] = vertex.replace(layer_conf=vertex.layer_conf.replace(layer=poolings[position]))
+            sources[new_name] = config.vertex_inputs[name]
+        elif position not in dropped:
+            shrunk[name], sources[name] = vertex, config.vertex_inputs[name]
+    order = [link.name for link in config.links() if link.name in shrunk]
+    return config.replace(vertices=shrunk, vertex_inputs=sources).in_order(order)
 
 
 def _inner(node: Node) -> Node:

@@ -12,7 +12,7 @@ _UPDATERS = "org.nd4j.linalg.learning.config."
 _SCHEDULES = "org.nd4j.linalg.schedule."
 _ADAM = {"beta1": "adamMeanDecay", "beta2": "adamVarDecay", "epsilon": "epsilon"}
 # By the old word: the class, and the old key for each of its settings.
-_BY_NAME = {
+BY_NAME = {
     "SGD": ("Sgd", {}),
     "NONE": ("NoOp", {}),
     "NESTEROVS": ("Nesterovs", {"momentum": "momentum"}),
@@ -83,9 +83,9 @@ def _convert(node: JsonObject) -> None:
 
 def _from_word(node: JsonObject) -> dict[str, Any]:
     word = str(node.fields["updater"] or "SGD").upper()
-    if word not in _BY_NAME:
-        raise node.wrong("updater", f"one of {', '.join(_BY_NAME)}")
-    kind, keys = _BY_NAME[word]
+    if word not in BY_NAME:
+        raise node.wrong("updater", f"one of {', '.join(BY_NAME)}")
+    kind, keys = BY_NAME[word]
     node.note("iupdater", f"`updater` {word} and its settings became {_UPDATERS}{kind}")
     values = {key: node.number(old) for key, old in keys.items()}
     if kind == "AdaDelta" and "epsilon" not in node.fields:

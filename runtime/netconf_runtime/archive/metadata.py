@@ -66,6 +66,7 @@ class Metadata:
     random_state: tuple[int, int, int] | None = None
     progress: RunProgress | None = None
     padded: bool = False  # trained on padded sequences, so DL4J must be given a form that skips the padding
+    release: str | None = field(default=None, compare=False)  # what it is saved for by default, if older than M2.1
     other_entries: dict[str, bytes] = field(default_factory=dict, repr=False)  # of the zip; written back as they are
 
     def remembering(self, data: "Metadata") -> "Metadata":

@@ -1,4 +1,4 @@
-"""A model zip as a whole: its entries checked against the plan of its configuration."""
+"""A model zip as a whole, and reading one: its entries are checked against the plan of its configuration."""
 
 import os
 from collections.abc import Iterator
@@ -10,21 +10,17 @@ from numpy.typing import NDArray
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, wording
 from netconf.files import StrPath
-from netconf.formats import NATIVE, Release, load, locate, source_release, target_release
+from netconf.formats import Release, load, locate, source_release, target_release
 from netconf.formats.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.formats.upgrade.local import order_bound, with_images_transposed
-from netconf.layers import Bidirectional, LastTimeStep
 from netconf.network import Configuration
-from netconf.padding import for_padded_batches
 from netconf.plan import Plan
-from netconf.updaters import AdaBelief
 from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.faults import fault_warnings
-from netconf_runtime.archive.metadata import VERSION, Metadata, MetadataFile, pack_entry, unpack_entry
-from netconf_runtime.archive.nd4j import DataInput, pack_vector
-from netconf_runtime.archive.normalizer import JAVA_OBJECT, pack_normalizer, unpack_normalizer
-from netconf_runtime.archive.padded import moved_into
-from netconf_runtime.archive.variances import convert_variances, store_variances, take_out_eps
+from netconf_runtime.archive.metadata import VERSION, Metadata, MetadataFile, unpack_entry
+from netconf_runtime.archive.nd4j import DataInput
+from netconf_runtime.archive.normalizer import JAVA_OBJECT, unpack_normalizer
+from netconf_runtime.archive.variances import convert_variances, shift_by_eps
 from netconf_runtime.normalizers import Normalizer
 
 Vector = NDArray[Any]
@@ -49,7 +45,7 @@ class Archive:
         if not same_shapes(self.config, config):
             remedy = f"resize layers with {wording(python='`Network.transfer`', command='`netconf fit`')}"
             raise error("N603", "the changed configuration needs weights of other shapes", help=remedy)
-        before, after = _plan(self.config), _plan(config)
+        before, after = plan_of(self.config), plan_of(config)
         params, state, notes = self.params.copy(), self.updater_state, list[Diagnostic]()
         convert_variances(before, after, params)
         if state is not None and after.state_layout != before.state_layout:
@@ -67,34 +63,44 @@ def same_shapes(one: Configuration, other: Configuration) -> bool:
 
 def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
     """`written_by` names the release that saved the zip, where its weights depend on that and it does not show it."""
-    is_beta7 = None if written_by is None else releases.names_beta7(written_by)
-    location = Location(os.fspath(path))
     with naming_the_kind([path], wanted=[DL4J_MODEL]), entries.open_zip(path) as file:
         found = entries.read_entries(file)
-    config = load(path)
-    plan, origin, release = _plan(config), config.origin, source_release(config)
+    return from_entries(path, load(path), found, written_by)
+
+
+def from_entries(path: StrPath, config: Configuration, found: dict[str, bytes], written_by: str | None) -> Archive:
+    """The model in the entries of a zip, whose configuration has been read."""
+    is_beta7 = None if written_by is None else releases.names_beta7(written_by)
+    location = Location(os.fspath(path))
+    plan, origin, release = plan_of(config), config.origin, source_release(config)
     state_name = entries.UPDATER_STATE if entries.UPDATER_STATE in found else entries.OWN_UPDATER_STATE
     stored, state = (_vector(path, name, found) for name in (entries.COEFFICIENTS, state_name))
     params = np.zeros(0, np.float32) if stored is None else stored.ravel()
     state = None if state is None else state.ravel()
     notes = list(_skipped(found, location))
+    places = releases.state_with_frozen(config, plan, release)
+    if state is not None and places is not None and places.size == state.size:
+        state = state[np.argsort(places)[np.count_nonzero(places < 0) :]]
     if state is not None and state.size != plan.state_size and release < Release.M2_1:
         message = f"the updater state has {state.size:,} values where today's updaters take {plan.state_size:,}"
         notes.append(Diagnostic("N604", "warning", message, help="training starts it afresh", location=location))
         state = None
     if release <= Release.V0_7:
         params = releases.with_visible_biases(plan, params)
-    _check_sizes(plan, params, state, location)
-    if state is not None and release <= Release.V0_8:
-        state = releases.state_in_blocks(plan, state)
+    check_sizes(plan, params, state, location)
+    if state is not None and state.size and release <= Release.V0_8:
+        state = releases.regroup_state(plan, state, to_old=False)
     if release <= Release.BETA:
-        take_out_eps(plan, params)
+        shift_by_eps(plan, params, to_old=False)
     if release <= Release.BETA2:
         releases.reorder_depthwise(plan, params, state, to_old=False)
-    # Vectors are rows up to M2, and where netconf wrote them for beta7 or before.
+    with entries.parsing(path, entries.METADATA):
+        own = unpack_entry(found[entries.METADATA]) if entries.METADATA in found else MetadataFile(VERSION, Metadata())
+    # Vectors are rows up to M2.
     may_be_old, by_dl4j = stored is not None and stored.ndim == 2, origin.source.saved_by_dl4j
     has_conv1d = may_be_old and releases.conv1d_weights(plan)
-    if has_conv1d and (not by_dl4j or releases.precedes_m1(origin, is_beta7, "Conv1D", location)):
+    is_own_old = target_release(own.metadata.release or "beta7") <= Release.BETA7  # netconf 0.1 wrote no later rows
+    if has_conv1d and (releases.precedes_m1(origin, is_beta7, "Conv1D", location) if by_dl4j else is_own_old):
         releases.reorder_conv1d(plan, params, state, to_old=False)
     has_local = may_be_old and by_dl4j and any(order_bound(config))
     if has_local and releases.precedes_m1(origin, is_beta7, "LocallyConnected2D", location):
@@ -103,8 +109,6 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
     if by_dl4j:
         notes += fault_warnings(config, plan)
 
-    with entries.parsing(path, entries.METADATA):
-        own = unpack_entry(found[entries.METADATA]) if entries.METADATA in found else MetadataFile(VERSION, Metadata())
     with entries.parsing(path, entries.NORMALIZER):
         normalizer = unpack_normalizer(found[entries.NORMALIZER]) if entries.NORMALIZER in found else None
     if normalizer:
@@ -115,62 +119,13 @@ def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
         remedy = "scale the inputs yourself, or save it again with DL4J's NormalizerSerializer"
         notes.append(Diagnostic("N604", "warning", message, help=remedy, location=location))
     others = {name: data for name, data in found.items() if name not in entries.REWRITTEN}
-    return Archive(config, params, state, normalizer, replace(own.metadata, other_entries=others), tuple(notes))
+    saved_by = releases.saving_release(origin, may_be_old, written_by)
+    home = own.metadata.release or (saved_by.label if saved_by < Release.M2_1 else None)
+    metadata = replace(own.metadata, release=home, other_entries=others)
+    return Archive(config, params, state, normalizer, metadata, tuple(notes))
 
 
-def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> None:
-    """Writes for 1.0.0-M2.1 unless a release is named. Only a named release refuses netconf's own layers."""
-    header = releases.header_for(target_release(release or NATIVE))
-    written, version = _network_entries(path, archive, release), 1
-    if archive.metadata.padded and (form := for_padded_batches(archive.config).config) is not archive.config:
-        params = moved_into(_plan(form), _plan(archive.config), archive.params)
-        written = entries.with_trained(_network_entries(path, Archive(form, params), release), written)
-        version = VERSION
-    if archive.normalizer:
-        with entries.parsing(path, entries.NORMALIZER):
-            written[entries.NORMALIZER] = pack_normalizer(archive.normalizer, header)
-    axes = archive.normalizer.axes if archive.normalizer else ()
-    input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
-    written[entries.METADATA] = pack_entry(MetadataFile(version, archive.metadata, axes, input_types))
-    others = {name: data for name, data in archive.metadata.other_entries.items() if name not in written}
-    entries.write_entries(path, written | others)
-
-
-def _network_entries(path: StrPath, archive: Archive, release: str | None) -> dict[str, bytes]:
-    """The configuration and the vectors."""
-    target, plan = target_release(release or NATIVE), _plan(archive.config)
-    params, state = archive.params, archive.updater_state
-    state = None if state is None or not state.size else state
-    _check_sizes(plan, params, state, Location(os.fspath(path)))
-    header, is_old = releases.header_for(target), target < Release.M2_1
-    releases.refuse_local_order(archive.config, target)
-    if is_old:
-        params, state = params.copy(), None if state is None else state.copy()
-        releases.reorder_conv1d(plan, params, state, to_old=True)
-    if target <= Release.BETA2:
-        releases.reorder_depthwise(plan, params, state, to_old=True)
-        store_variances(plan, params)
-
-    written = {entries.CONFIGURATION: archive.config.to_json(release or NATIVE).encode()}
-    if params.size:
-        written[entries.COEFFICIENTS] = pack_vector(params, header, as_row=is_old)
-    else:
-        written |= {entries.COEFFICIENTS: b"", entries.NO_PARAMS: b""}
-    if state is not None:
-        state_name = entries.UPDATER_STATE if _dl4j_loads_state(archive.config, plan) else entries.OWN_UPDATER_STATE
-        written[state_name] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
-    return written
-
-
-def _dl4j_loads_state(config: Configuration, plan: Plan) -> bool:
-    """Whether DL4J can load this model's updater state. If not, a zip that holds the state fails to load."""
-    return not (
-        any(isinstance(block.updater, AdaBelief) for block in plan.blocks)
-        or any(isinstance(part, Bidirectional) and isinstance(part.fwd, LastTimeStep) for _, part in config.walk())
-    )
-
-
-def _plan(config: Configuration) -> Plan:
+def plan_of(config: Configuration) -> Plan:
     try:
         return Plan.of(config)
     except NetconfError as problem:
@@ -182,7 +137,7 @@ def _vector(path: StrPath, name: str, found: dict[str, bytes]) -> Vector | None:
         return DataInput(found[name]).array() if found.get(name) else None
 
 
-def _check_sizes(plan: Plan, params: Vector, state: Vector | None, location: Location) -> None:
+def check_sizes(plan: Plan, params: Vector, state: Vector | None, location: Location) -> None:
     for name, vector, wanted in (
         (entries.COEFFICIENTS, params, plan.size),
         (entries.UPDATER_STATE, state, plan.state_size),

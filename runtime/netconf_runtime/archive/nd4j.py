@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 Header = Literal["JAVACPP", "LONG_SHAPE", "MIXED_DATA_TYPES"]
 
-SHORT_HEADERS = ("DIRECT", "HEAP", "JAVACPP")  # up to 1.0.0-alpha, with 32-bit lengths
+SHORT_HEADERS = ("DIRECT", "HEAP", "JAVACPP")  # up to 1.0.0-beta, with 32-bit lengths
 LONG_HEADERS = ("LONG_SHAPE", "MIXED_DATA_TYPES")
 TYPES = {"INT": ">i4", "LONG": ">i8", "HALF": ">f2", "BFLOAT16": ">u2", "FLOAT": ">f4", "DOUBLE": ">f8"}
 TYPE_FLAGS = {"FLOAT": 8192, "DOUBLE": 16384}

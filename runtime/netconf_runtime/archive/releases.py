@@ -1,6 +1,7 @@
 """How the flat vectors of older DL4J releases differ from today's."""
 
 from dataclasses import replace
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,23 @@ from numpy.typing import NDArray
 from netconf.diagnostics import Location, error, wording
 from netconf.diagnostics.spelling import loose
 from netconf.formats.origin import Origin
-from netconf.formats.releases import Release
+from netconf.formats.releases import Release, target_release
 from netconf.formats.upgrade.local import order_bound
+from netconf.layers import FrozenLayer
 from netconf.layers.convolution import Convolution1DLayer, DepthwiseConvolution2D
 from netconf.layers.local import LocallyConnected2D
 from netconf.network import Configuration
 from netconf.plan import Param, Plan
 from netconf_runtime.archive.nd4j import Header
+from netconf_runtime.normalizers import Normalizer, Scaling
 
 # The releases whose zips may look alike.
 _ALIKE = ("beta7", "M1", "M1.1", "M2", "M2.1")
 
 
 def header_for(release: Release) -> Header:
+    if release <= Release.BETA:
+        return "JAVACPP"
     return "LONG_SHAPE" if release <= Release.BETA3 else "MIXED_DATA_TYPES"
 
 
@@ -37,6 +42,17 @@ def names_beta7(written_by: str) -> bool:
             return name == "beta7"
     message = f"`{written_by[:60]}` is none of the releases whose zips look alike"
     raise error("N607", message, help=f"name one of {', '.join(_ALIKE)}; the zips of the others show their release")
+
+
+def saving_release(origin: Origin, has_rows: bool, written_by: str | None) -> Release:
+    """The release that saved a zip or, of several that may have, the oldest: later ones load its form too."""
+    if origin.release < Release.BETA7:
+        return origin.earliest
+    if not has_rows:
+        return Release.M2_1
+    return (
+        max(origin.earliest, target_release(written_by)) if written_by and not origin.precedes_m1 else origin.earliest
+    )
 
 
 def precedes_m1(origin: Origin, is_beta7: bool | None, layer: str, location: Location) -> bool:
@@ -92,7 +108,7 @@ def transpose_local_kernels(
 
 def refuse_local_order(config: Configuration, release: Release) -> None:
     """Refuses a LocallyConnected2D with several rows of output, which an old release would misread."""
-    if release >= Release.M2_1:
+    if release >= Release.M1:
         return
     for path, part in config.walk():
         if isinstance(part, LocallyConnected2D) and part.output_size[0] > 1:
@@ -131,15 +147,48 @@ def _slots(plan: Plan, param: Param, state: NDArray[Any]) -> list[NDArray[Any]]:
     return list(slots[:, start : start + param.size])
 
 
-def state_in_blocks(plan: Plan, state: NDArray[Any]) -> NDArray[Any]:
+def regroup_state(plan: Plan, state: NDArray[Any], *, to_old: bool) -> NDArray[Any]:
     """Before 0.9, each parameter kept its slots together. Now a block's first slots all come before its second.
 
     A graph's state then followed the order in which its file lists the layers, and not that of its parameters.
     """
-    arranged, offset = np.empty_like(state), 0
     as_listed = sorted(plan.steps, key=lambda step: step.position)
-    for param in (param for step in as_listed for param in step.params if param.size):
-        for slot in _slots(plan, param, arranged):
-            slot[:] = state[offset : offset + param.size]
-            offset += param.size
+    places = np.arange(state.size)
+    old_order = np.concatenate(
+        [slot for step in as_listed for param in step.params if param.size for slot in _slots(plan, param, places)]
+    )
+    arranged: NDArray[Any] = state[old_order if to_old else np.argsort(old_order)]
     return arranged
+
+
+def state_with_frozen(config: Configuration, plan: Plan, release: Release) -> NDArray[np.intp] | None:
+    """Up to 1.0.0-beta, a FrozenLayer keeps its updater state. None for a network in which that changes nothing.
+
+    Gives the place in today's state of each value of the old one, and -1 for those of frozen parameters.
+    """
+    frozen = [(path, part) for path, part in config.walk() if isinstance(part, FrozenLayer)]
+    if release > Release.BETA or not frozen:
+        return None
+    from netconf.builder.editing import replace_at  # it imports the builder and the checks
+
+    for path, part in reversed(frozen):
+        config = replace_at(config, path, part.layer)
+    today, places = np.arange(plan.state_size), [np.zeros(0, np.intp)]
+    for block in Plan.of(config).blocks:
+        inside = [
+            param for param in plan.params if param.size and block.slice.start <= param.slice.start < block.slice.stop
+        ]
+        # 0.9 gives frozen parameters the rate 0, which parts them from their neighbours.
+        for _, run in groupby(inside, lambda param: param.frozen and release <= Release.V0_9):
+            slots = [_slots(plan, param, today) or [np.full(param.size, -1)] * block.updater.slots for param in run]
+            places += chain.from_iterable(zip(*slots, strict=True))
+    return np.concatenate(places)
+
+
+def without_pixel_scaling(normalizer: Normalizer, plan: Plan) -> Normalizer:
+    """Before beta2, DL4J cannot store its ImagePreProcessingScaler. A min-max scaler for each channel does the same."""
+    (scaling, *others), channels = normalizer.features, plan.inputs[0].type.features
+    if others or not (scaling and scaling.kind == "image" and channels):
+        return normalizer
+    least, greatest = (np.full(channels, each[0], np.float32) for each in (scaling.first, scaling.second))
+    return replace(normalizer, features=(Scaling("minmax", least, greatest, scaling.target),))

@@ -44,7 +44,7 @@ def transfer(
     fresh = _copy_parameters(source, old, new, params, renewed)
     normalizer, metadata = source.normalizer, source.metadata
     if [each.type.features for each in new.inputs] != [each.type.features for each in old.inputs]:
-        normalizer, metadata = None, Metadata()
+        normalizer, metadata = None, Metadata(release=metadata.release)
     if renewed or _output_types(old) != _output_types(new):
         normalizer, metadata = normalizer and replace(normalizer, labels=()), replace(metadata, labels=())
     message = f"new weights were drawn for {', '.join(step.label for step in fresh)}"

@@ -10,18 +10,18 @@ from netconf.plan import Plan
 
 
 def store_variances(plan: Plan, params: NDArray[Any]) -> None:
-    """In place. Up to beta2, DL4J knows only the variance."""
+    """In place. Up to beta3, DL4J knows only the variance."""
     for param in plan.params:
         if param.name == "log10stdev":
             params[param.slice] = 100 ** params[param.slice]
 
 
-def take_out_eps(plan: Plan, params: NDArray[Any]) -> None:
+def shift_by_eps(plan: Plan, params: NDArray[Any], *, to_old: bool) -> None:
     """In place. Up to 1.0.0-beta, `eps` went into the stored variance in training, and was not added in prediction."""
     for param in plan.params:
-        if param.name == "var":
+        if param.name in ("var", "log10stdev"):  # by now a variance either way
             (eps,) = (part.eps for _, part in plan.step(param.step).node.walk() if isinstance(part, BatchNormalization))
-            params[param.slice] = np.maximum(params[param.slice] - eps, 0)
+            params[param.slice] = np.maximum(params[param.slice] + (eps if to_old else -eps), 0)
 
 
 def convert_variances(before: Plan, after: Plan, params: NDArray[Any]) -> None:

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from netconf.diagnostics import NetconfError, error
-from netconf.layers import Layer, MaskZeroLayer
-from netconf.layers.embedding import BaseEmbedding
-from netconf.layers.wrappers import innermost
+from netconf.layers import MaskZeroLayer
 from netconf.plan import Input, Plan
+from netconf.plan.probing import BATCHES, vocabulary_size, with_lengths_near
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.engine.batch import Intake
 from netconf_runtime.engine.executor import Executor
 from netconf_runtime.engine.unscaling import raw_outputs
-from netconf_runtime.export.extents import with_lengths_near
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.streams import time_axis
 from netconf_runtime.layers.base import Run
@@ -22,8 +20,6 @@ from netconf_runtime.layers.layout import to_outer
 from netconf_runtime.layers.random import Generator
 
 _LENGTHS = 7, 10
-# Some vertices take only batches of certain sizes.
-_BATCHES = 3, 2, 4, 1, *range(5, 17), 32, 64
 
 
 class Unchecked(Exception):
@@ -42,7 +38,7 @@ def probes_for(job: Job) -> list[Probe]:
     for turn, length in enumerate(_LENGTHS):
         if (types := with_lengths_near(job.plan, job.input_types, length)) is None:
             continue
-        for examples in _BATCHES[turn:] + _BATCHES[:turn]:
+        for examples in BATCHES[turn:] + BATCHES[:turn]:
             probe = _probe(job, types, examples, random)
             try:
                 reference(job, probe)
@@ -70,7 +66,7 @@ def _probe(job: Job, types: Sequence[InputType], examples: int, random: np.rando
     probe = Probe([], [])
     for source, kind in zip(job.plan.inputs, types, strict=True):
         shape = (examples, *(length or 1 for length in kind.shape))
-        if vocabulary := _vocabulary(job.plan, source):
+        if vocabulary := vocabulary_size(job.plan, source):
             x = random.integers(0, vocabulary, shape).astype(np.float64)
         else:
             x = random.standard_normal(shape)
@@ -102,16 +98,3 @@ def _marker(plan: Plan, source: Input, is_index: bool) -> float | None:
             if isinstance(part, MaskZeroLayer):
                 return 0 if is_index else part.masking_value
     return None
-
-
-def _vocabulary(plan: Plan, source: Input) -> int | None:
-    """The size of the smallest embedding that the input's values reach unchanged by any weights."""
-    reached, sizes = {source.name}, []
-    for step in plan.steps:
-        if reached.isdisjoint(step.inputs):
-            continue
-        if isinstance(step.node, Layer) and isinstance(layer := innermost(step.node), BaseEmbedding):
-            sizes.append(layer.n_in)
-        elif not step.params:
-            reached.add(step.name)
-    return min(sizes, default=None)

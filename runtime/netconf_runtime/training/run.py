@@ -170,7 +170,7 @@ class Run:
 
     def save(self, net: Network, progress: RunProgress) -> None:
         archive = net.to_archive()
-        write_archive(self.checkpoint, replace(archive, metadata=replace(archive.metadata, progress=progress)))
+        write_archive(self.checkpoint, replace(archive, metadata=replace(archive.metadata, progress=progress)), NATIVE)
 
     def set_best_aside(self) -> None:
         """Rename the best model, to make room for a better one that was scored only because its epoch was the last."""

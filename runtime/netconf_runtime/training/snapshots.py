@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from netconf.formats import NATIVE
 from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.storage import Array
@@ -35,7 +36,7 @@ class Snapshot:
     def save(self, net: Network, path: Path) -> None:
         config = net.config.replace(iteration_count=self.iteration, epoch_count=self.epoch)
         metadata = replace(net.metadata, progress=None, random_state=None)
-        write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata))
+        write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata), NATIVE)
 
 
 @dataclass

@@ -1,0 +1,149 @@
+"""Writing a model zip for a release of DL4J."""
+
+import io
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from netconf.diagnostics import Diagnostic, Location, NetconfError
+from netconf.files import StrPath, atomic_write
+from netconf.formats import NATIVE, Release, convert, dumps, target_release
+from netconf.formats.reading import read
+from netconf.formats.source import TRAINED, from_zip
+from netconf.layers import Bidirectional, LastTimeStep
+from netconf.network import Configuration
+from netconf.padding import for_padded_batches, release_warnings
+from netconf.plan import Plan
+from netconf.updaters import AdaBelief
+from netconf_runtime.archive import entries, releases
+from netconf_runtime.archive.metadata import VERSION, MetadataFile, pack_entry
+from netconf_runtime.archive.model import Archive, check_sizes, from_entries, plan_of
+from netconf_runtime.archive.nd4j import pack_vector
+from netconf_runtime.archive.normalizer import pack_normalizer
+from netconf_runtime.archive.padded import moved_into
+from netconf_runtime.archive.variances import shift_by_eps, store_variances
+
+
+class Written(NamedTuple):
+    release: str
+    # Between the predictions of the model and of its zip. None where nothing was converted, or nothing could be run.
+    difference: float | None
+
+
+def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> Written:
+    """Writes for `release`, or else for the one that the model came from, or else for 1.0.0-M2.1.
+
+    A zip for a release of DL4J is read back and compared with the model before it is put in place. The release
+    `NATIVE` is M2.1's format with netconf's own layers, which needs no conversion and no check.
+    """
+    release = release_for(archive, release)
+    written, difference = _checked_entries(path, archive, release)
+    with atomic_write(path) as file:
+        entries.write_entries(file, written)
+    return Written(release, difference)
+
+
+def release_for(archive: Archive, release: str | None) -> str:
+    return release or archive.metadata.release or NATIVE
+
+
+def require_savable(archive: Archive, release: str | None = None) -> None:
+    """Raises now, before any training, what `write_archive` would raise for this release."""
+    if (release := release_for(archive, release)) != NATIVE:
+        _checked_entries("the model", archive, release)
+
+
+def saving_warnings(archive: Archive, release: str | None = None) -> list[Diagnostic]:
+    """Where the release that the model is saved for will train it otherwise, or run it wrongly on padded batches."""
+    release = release_for(archive, release)
+    changes = convert(archive.config, release, is_home=_is_home(archive, release)).changes if release != NATIVE else []
+    warnings = [change for change in changes if change.severity == "warning"]
+    return warnings + (release_warnings(release) if archive.metadata.padded else [])
+
+
+def _is_home(archive: Archive, release: str) -> bool:
+    return target_release(release).label == archive.metadata.release
+
+
+def _checked_entries(path: StrPath, archive: Archive, release: str) -> tuple[Mapping[str, bytes], float | None]:
+    written = _entries(path, archive, release)
+    if release == NATIVE:
+        return written, None
+    from netconf_runtime.archive.checking import compare  # it brings the engine with it
+
+    # What DL4J will see, without the network as it was trained.
+    seen = {name: data for name, data in written.items() if not name.startswith(TRAINED)}
+    entries.write_entries(draft := io.BytesIO(), seen)
+    copy = from_entries(path, read(from_zip(draft, os.fspath(path))).sound(), seen, None)
+    return written, compare(archive, copy, target_release(release))
+
+
+def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
+    target, metadata, normalizer = target_release(release), archive.metadata, archive.normalizer
+    written, version = _network_entries(path, archive, release), 1
+    if metadata.padded and (form := for_padded_batches(archive.config).config) is not archive.config:
+        params = moved_into(plan_of(form), plan_of(archive.config), archive.params)
+        with suppress(NetconfError):  # an old release may lack the form's layers: see `saving_warnings`
+            written = entries.with_trained(
+                _network_entries(path, Archive(form, params, metadata=metadata), release), written
+            )
+            version = VERSION
+    if normalizer:
+        if target < Release.BETA2:
+            normalizer = releases.without_pixel_scaling(normalizer, plan_of(archive.config))
+        with entries.parsing(path, entries.NORMALIZER):
+            written[entries.NORMALIZER] = pack_normalizer(normalizer, releases.header_for(target))
+    if release != NATIVE:
+        metadata = replace(metadata, release=target.label if target < Release.M2_1 else None)
+    input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
+    own = MetadataFile(version, metadata, normalizer.axes if normalizer else (), input_types)
+    written[entries.METADATA] = pack_entry(own)
+    return written | {name: data for name, data in metadata.other_entries.items() if name not in written}
+
+
+def _network_entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
+    """The configuration and the vectors."""
+    target, plan = target_release(release), plan_of(archive.config)
+    params, state = archive.params, archive.updater_state
+    state = None if state is None or not state.size else state
+    check_sizes(plan, params, state, Location(os.fspath(path)))
+    releases.refuse_local_order(archive.config, target)
+    written = {
+        entries.CONFIGURATION: dumps(archive.config, "json", release, is_home=_is_home(archive, release)).encode()
+    }
+
+    header, is_old = releases.header_for(target), target < Release.M2_1
+    if target <= Release.BETA7:
+        params, state = params.copy(), None if state is None else state.copy()
+        releases.reorder_conv1d(plan, params, state, to_old=True)
+    if target <= Release.BETA3:
+        store_variances(plan, params)
+    if target <= Release.BETA2:
+        releases.reorder_depthwise(plan, params, state, to_old=True)
+    if target <= Release.BETA:
+        shift_by_eps(plan, params, to_old=True)
+    if state is not None and (places := releases.state_with_frozen(archive.config, plan, target)) is not None:
+        state = np.append(state, 0)[places]
+    if target <= Release.V0_8 and state is not None:
+        state = releases.regroup_state(plan, state, to_old=True)
+
+    if params.size:
+        written[entries.COEFFICIENTS] = pack_vector(params, header, as_row=is_old)
+    else:
+        written |= {entries.COEFFICIENTS: b"", entries.NO_PARAMS: b""}
+    if state is not None:
+        state_name = entries.UPDATER_STATE if _dl4j_loads_state(archive.config, plan) else entries.OWN_UPDATER_STATE
+        written[state_name] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
+    return written
+
+
+def _dl4j_loads_state(config: Configuration, plan: Plan) -> bool:
+    """Whether DL4J can load this model's updater state. If not, a zip that holds the state fails to load."""
+    return not (
+        any(isinstance(block.updater, AdaBelief) for block in plan.blocks)
+        or any(isinstance(part, Bidirectional) and isinstance(part.fwd, LastTimeStep) for _, part in config.walk())
+    )
