@@ -14,7 +14,9 @@ _INITIALIZERS_OF_0_9 = (
     *("ZERO", "UNIFORM", "SIGMOID_UNIFORM", "RELU", "RELU_UNIFORM"),
     *("XAVIER", "XAVIER_UNIFORM", "XAVIER_FAN_IN", "XAVIER_LEGACY"),
 )
-_NAMES_OF_0_6 = {"XAVIER_UNIFORM": "VI", "SIGMOID_UNIFORM": "SIZE"}
+_NAMES_OF_0_6 = {"XAVIER_UNIFORM": "VI", "SIGMOID_UNIFORM": "SIZE"} | dict.fromkeys(
+    ("RELU_UNIFORM", "XAVIER_FAN_IN", "XAVIER_LEGACY")
+)
 
 
 def rewrite(node: JsonObject, release: Release, divides_last: bool) -> None:
@@ -72,10 +74,8 @@ def _initializer(node: JsonObject, suffix: str, release: Release) -> None:
     name = next(
         (name for name in names if INITIALIZERS[name] in (initializer, (initializer or {}) | {"scale": None})), None
     )
-    if release <= Release.V0_7:
+    if release <= Release.V0_6:
         name = _NAMES_OF_0_6.get(str(name), name)
-    if release is Release.V0_5 and name in ("RELU_UNIFORM", "XAVIER_FAN_IN", "XAVIER_LEGACY"):
-        name = None
     distribution = None
     if isinstance(initializer, dict) and name is None:
         name, kind = "DISTRIBUTION", JsonObject(initializer).kind

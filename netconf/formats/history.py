@@ -9,8 +9,9 @@ from netconf.formats.tree import JsonObject
 Test = Callable[[JsonObject], bool]
 
 _NEW_CLASSES = {
-    Release.V0_7: "BatchNormalization LossLayer L2Vertex StackVertex UnstackVertex",
-    Release.V0_8: """AutoEncoder VariationalAutoencoder Convolution1DLayer Subsampling1DLayer DropoutLayer
+    Release.V0_6: "BatchNormalization",
+    Release.V0_7: "LossLayer L2Vertex StackVertex UnstackVertex",
+    Release.V0_8: """VariationalAutoencoder Convolution1DLayer Subsampling1DLayer DropoutLayer
         ZeroPaddingLayer GlobalPoolingLayer CenterLossOutputLayer L2NormalizeVertex ScaleVertex ActivationRationalTanh
         ActivationRReLU ActivationCube ActivationHardSigmoid TensorFlowCnnToFeedForwardPreProcessor""",
     Release.V0_9: """LSTM FrozenLayer ReshapeVertex ShiftVertex PoolHelperVertex AdaMax Nadam LossFMeasure

@@ -9,7 +9,7 @@ from netconf.diagnostics import Diagnostic, JsonPath, Location
 from netconf.diagnostics.spelling import loose
 from netconf.formats import json_text
 from netconf.formats.history import first_to_write
-from netconf.formats.releases import Release, follows_beta7
+from netconf.formats.releases import Release, follows_beta7, target_release
 from netconf.formats.source import Source, Spot
 from netconf.formats.tree import JsonObject
 from netconf.keras_preprocessors import PACKAGE
@@ -56,6 +56,8 @@ class Origin:
         """Whether 1.0.0-beta7 or an earlier release wrote the file. None where nothing shows it."""
         if self.release < Release.BETA7:
             return True
+        if written_for := self.source.own_entry.get("written_for"):
+            return target_release(str(written_for)) < Release.M1
         written = JsonObject(parser_of(self.source).parse(self.source).data)
         is_later = follows_beta7([node.fields for node in written.outermost_first()])
         return None if is_later is None else not is_later

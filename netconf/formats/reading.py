@@ -94,7 +94,7 @@ def _read_data(data: Any, source: Source) -> Reading:
     if config is None:
         return Reading(None, problems)
     file_indices: tuple[int, ...] = ()
-    if source.saved_by_dl4j and '.LocallyConnected2D"' in source.text and Origin(source, release).precedes_m1:
+    if source.data_type and '.LocallyConnected2D"' in source.text and Origin(source, release).precedes_m1:
         from netconf.formats.upgrade.local import transposition_notes, with_images_transposed
 
         config, notes = with_images_transposed(config), notes + transposition_notes(config)
@@ -109,7 +109,9 @@ def _read_data(data: Any, source: Source) -> Reading:
 
 def _with_stored_inputs(config: Configuration, source: Source) -> Configuration:
     try:
-        return with_inputs_that_fit(config, [InputType.parse(kind) for kind in source.input_types or ()])
+        return with_inputs_that_fit(
+            config, [InputType.parse(kind) for kind in source.own_entry.get("input_types") or ()]
+        )
     except (ValueError, TypeError):
         return config
 

@@ -12,29 +12,32 @@ NATIVE = "netconf"
 
 
 class Release(IntEnum):
-    """0.8 also stands for 0.7.2, 0.7 for 0.6, and 0.5 for 0.4."""
+    """0.8 also stands for 0.7.2, and 0.5 for 0.4."""
 
     V0_5 = 1
-    V0_7 = 2
-    V0_8 = 3
-    V0_9 = 4
-    ALPHA = 5
-    BETA = 6
-    BETA2 = 7
-    BETA3 = 8
-    BETA4 = 9
-    BETA5 = 10
-    BETA6 = 11
-    BETA7 = 12
-    M1 = 13
-    M1_1 = 14
-    M2 = 15
-    M2_1 = 16
+    V0_6 = 2
+    V0_7 = 3
+    V0_8 = 4
+    V0_9 = 5
+    ALPHA = 6
+    BETA = 7
+    BETA2 = 8
+    BETA3 = 9
+    BETA4 = 10
+    BETA5 = 11
+    BETA6 = 12
+    BETA7 = 13
+    M1 = 14
+    M1_1 = 15
+    M2 = 16
+    M2_1 = 17
 
     @property
     def label(self) -> str:
         name = self.name.replace("_", ".")
-        return _OLD_LABELS.get(self) or f"1.0.0-{name if self >= Release.M1 else name.lower()}"
+        if self <= Release.V0_9:
+            return f"{name[1:]}.{int(self in (Release.V0_7, Release.V0_9))}"
+        return f"1.0.0-{name if self >= Release.M1 else name.lower()}"
 
     @property
     def first_alike(self) -> "Release":
@@ -42,7 +45,6 @@ class Release(IntEnum):
         return Release.BETA4 if self is Release.BETA6 else min(self, Release.BETA7)
 
 
-_OLD_LABELS = {Release.V0_5: "0.5.0", Release.V0_7: "0.7.1", Release.V0_8: "0.8.0", Release.V0_9: "0.9.1"}
 _NAMES = {release.label: release for release in Release} | {NATIVE: Release.M2_1}
 _BEFORE_THE_MOVE = tuple(
     f".keras.preprocessors.{name}Preprocessor" for name in ("Reshape", "Permute", "KerasFlattenRnn")
@@ -73,7 +75,9 @@ def recognise(objects: list[dict[str, Any]]) -> Release:
     network = objects[0]
     if "dataType" not in network:
         if has("activationFunction", "updater", but_no="activationFn"):
-            return Release.V0_7 if has("epsilon") or has("lossFn") else Release.V0_5
+            if has("pretrain", "numIterations"):
+                return Release.V0_7
+            return Release.V0_6 if has("epsilon") or has("lossFn") else Release.V0_5
         if has("updater", "learningRate"):
             return Release.V0_9 if has("iupdater") else Release.V0_8
         if "legacyBatchScaledL2" in network:

@@ -44,8 +44,8 @@ class Source:
     text: str = field(repr=False)
     # The type of a zip's parameters, which old configurations do not state.
     data_type: str | None = None
-    # The types of the inputs, as JSON data, in a zip that netconf wrote.
-    input_types: Any = None
+    # The zip's netconf.json, which has the types of the inputs and the recipe.
+    own_entry: dict[str, Any] = field(default_factory=dict, repr=False)
     # Whether it is in a model zip that netconf did not write.
     saved_by_dl4j: bool = False
 
@@ -136,7 +136,7 @@ def from_zip(file: BinaryIO, name: str) -> Source:
     # DL4J writes in its machine's character set, which only a layer's name can reveal.
     decoded = text.decode("utf-8-sig", errors="replace")
     data_type = found[found.lastindex or 0].decode() if found else None
-    return Source(f"{name}/{entry}", decoded, data_type, _input_types(own), saved_by_dl4j=not own)
+    return Source(f"{name}/{entry}", decoded, data_type, _as_object(own), saved_by_dl4j=not own)
 
 
 def trained_folder(archive: zipfile.ZipFile) -> str:
@@ -153,11 +153,11 @@ def trained_folder_name(*checksums: int) -> str:
     return f"{TRAINED}{''.join(f'{checksum:08x}' for checksum in checksums)}/"
 
 
-def _input_types(own_entry: bytes) -> Any:
+def _as_object(own_entry: bytes) -> dict[str, Any]:
     try:
-        return json.loads(own_entry)["input_types"]
-    except (ValueError, LookupError, TypeError, RecursionError):  # damage is reported where the model is loaded
-        return None
+        return dict(json.loads(own_entry))
+    except (ValueError, TypeError, RecursionError):  # damage is reported where the model is loaded
+        return {}
 
 
 def _start_of(archive: zipfile.ZipFile, entry: str, length: int) -> bytes:

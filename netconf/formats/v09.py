@@ -124,6 +124,8 @@ def _activation(node: JsonObject, release: Release) -> None:
 def _loss(node: JsonObject, release: Release) -> None:
     loss = JsonObject(node.fields["lossFn"])
     name = loss.kind.removeprefix("Loss")
+    if release is Release.V0_6 and loss.fields.get("weights"):
+        node.refuse("lossFn", f"{loss.kind} with weights", release, "remove them")
     if release > Release.V0_5:
         node.fields["lossFunction"] = _LOSS_WORDS.get(name)
         return

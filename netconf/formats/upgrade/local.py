@@ -26,22 +26,29 @@ def order_bound(config: Configuration) -> Iterator[tuple[Link, JsonPath, Locally
                 yield link, path, part
 
 
-def with_images_transposed(config: Configuration) -> Configuration:
-    """A copy with each such layer's input and lengths transposed. Its kernels are transposed as they are read."""
+def with_images_transposed(config: Configuration, undo: bool = False) -> Configuration:
+    """A copy with each such layer's input and lengths transposed. Its kernels are transposed as they are read.
+
+    `undo` takes the transposing preprocessor away instead, from layers that are all `is_transposed`.
+    """
     from netconf.builder.editing import replace_at  # it imports the builder and the checks
 
     for link, path, layer in order_bound(config):
         swapped = {name: pair[::-1] for name in _PAIRS if (pair := getattr(layer, name))}
         config = replace_at(config, path, layer.replace(**swapped))
-        permute = PermutePreprocessor(permutation_indices=(2, 1, 3) if layer.data_format == "NHWC" else (1, 3, 2))
+        before = _preprocessors(config, link)
+        parts = before[:-1] if undo else (*before, _transposer(layer))
+        joined = ComposableInputPreProcessor(preprocessors=parts) if parts[1:] else parts[0] if parts else None
         if isinstance(config, MultiLayerConfiguration):
-            joined = _after(config.preprocessors.get(link.position), permute)
-            config = config.replace(preprocessors=config.preprocessors | {link.position: joined})
+            placed = config.preprocessors | {link.position: joined}
+            config = config.replace(preprocessors={index: each for index, each in placed.items() if each})
         else:
-            place = link.path[:-2]
-            joined = _after(vars(dict(config.walk())[place])["preprocessor"], permute)
-            config = replace_at(config, (*place, "preProcessor"), joined)
+            config = replace_at(config, (*link.path[:-2], "preProcessor"), joined)
     return config
+
+
+def is_transposed(config: Configuration, link: Link, layer: LocallyConnected2D) -> bool:
+    return _preprocessors(config, link)[-1:] == (_transposer(layer),)
 
 
 def transposition_notes(config: Configuration) -> list[Diagnostic]:
@@ -49,5 +56,13 @@ def transposition_notes(config: Configuration) -> list[Diagnostic]:
     return [Diagnostic("N303", "note", message, path) for _, path, _ in order_bound(config)]
 
 
-def _after(first: Preprocessor | None, second: Preprocessor) -> Preprocessor:
-    return ComposableInputPreProcessor(preprocessors=(first, second)) if first else second
+def _transposer(layer: LocallyConnected2D) -> Preprocessor:
+    return PermutePreprocessor(permutation_indices=(2, 1, 3) if layer.data_format == "NHWC" else (1, 3, 2))
+
+
+def _preprocessors(config: Configuration, link: Link) -> tuple[Preprocessor, ...]:
+    if isinstance(config, MultiLayerConfiguration):
+        found = config.preprocessors.get(link.position)
+    else:
+        found = vars(dict(config.walk())[link.path[:-2]])["preprocessor"]
+    return found.preprocessors if isinstance(found, ComposableInputPreProcessor) else (found,) if found else ()

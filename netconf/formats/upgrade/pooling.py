@@ -76,7 +76,7 @@ def _is_zeros(link: Link) -> bool:
 def _original(group: Sequence[Link]) -> Layer | None:
     """The pooling whose `_replacement` these layers are, if there is one."""
     zeros, pooling, *_ = found = [_inner(link.node) for link in group]
-    if not isinstance(pooling, PlanarSubsampling) or pooling.pooling_type != "MAX":
+    if not (isinstance(pooling, PlanarSubsampling) and pooling.pooling_type == "MAX" and isinstance(found[-1], Layer)):
         return None
     original = pooling if pooling.window.pads_itself else pooling.replace(padding=vars(zeros)["padding"][::2])
     same = [each.replace(name=None) for each in found] == [each.replace(name=None) for each in _replacement(original)]

@@ -89,6 +89,7 @@ class MetadataFile:
     metadata: Metadata
     normalizer_axes: tuple[int, ...] = ()
     input_types: tuple[dict[str, Any], ...] = ()  # which `netconf.load` gives back to the configuration
+    written_for: str | None = None  # the release before M2.1 whose form DL4J's entries have
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, wording
 from netconf.files import StrPath
-from netconf.formats import Release, load, locate, source_release, target_release
+from netconf.formats import Release, load, locate, source_release
 from netconf.formats.file_kinds import DL4J_MODEL, naming_the_kind
 from netconf.formats.upgrade.local import order_bound, with_images_transposed
 from netconf.network import Configuration
@@ -99,10 +99,9 @@ def from_entries(path: StrPath, config: Configuration, found: dict[str, bytes], 
     # Vectors are rows up to M2.
     may_be_old, by_dl4j = stored is not None and stored.ndim == 2, origin.source.saved_by_dl4j
     has_conv1d = may_be_old and releases.conv1d_weights(plan)
-    is_own_old = target_release(own.metadata.release or "beta7") <= Release.BETA7  # netconf 0.1 wrote no later rows
-    if has_conv1d and (releases.precedes_m1(origin, is_beta7, "Conv1D", location) if by_dl4j else is_own_old):
+    if has_conv1d and releases.precedes_m1(origin, is_beta7, "Conv1D", location):
         releases.reorder_conv1d(plan, params, state, to_old=False)
-    has_local = may_be_old and by_dl4j and any(order_bound(config))
+    has_local = may_be_old and any(order_bound(config))
     if has_local and releases.precedes_m1(origin, is_beta7, "LocallyConnected2D", location):
         config = config if origin.precedes_m1 else with_images_transposed(config)  # `load` does it where it can tell
         releases.transpose_local_kernels(config, plan, params, state)

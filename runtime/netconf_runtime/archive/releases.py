@@ -11,7 +11,7 @@ from netconf.diagnostics import Location, error, wording
 from netconf.diagnostics.spelling import loose
 from netconf.formats.origin import Origin
 from netconf.formats.releases import Release, target_release
-from netconf.formats.upgrade.local import order_bound
+from netconf.formats.upgrade.local import is_transposed, order_bound, with_images_transposed
 from netconf.layers import FrozenLayer
 from netconf.layers.convolution import Convolution1DLayer, DepthwiseConvolution2D
 from netconf.layers.local import LocallyConnected2D
@@ -57,6 +57,8 @@ def saving_release(origin: Origin, has_rows: bool, written_by: str | None) -> Re
 
 def precedes_m1(origin: Origin, is_beta7: bool | None, layer: str, location: Location) -> bool:
     """Whether a release before M1 saved the zip. The user's word counts only where the zip does not show it."""
+    if not origin.source.saved_by_dl4j and "written_for" not in origin.source.own_entry:
+        return True  # netconf 0.1 wrote rows only for beta7 and beta2
     if origin.precedes_m1 is not None:
         return origin.precedes_m1
     if is_beta7 is None:
@@ -106,14 +108,16 @@ def transpose_local_kernels(
         _reorder(plan, taps, (0, 1, 3, 2, 4), params, state, to_old=False)
 
 
-def refuse_local_order(config: Configuration, release: Release) -> None:
-    """Refuses a LocallyConnected2D with several rows of output, which an old release would misread."""
+def with_former_local_order(config: Configuration, release: Release) -> Configuration:
+    """Undoes what reading did to a LocallyConnected2D. Any other with several rows of output would be misread."""
     if release >= Release.M1:
-        return
+        return config
+    undone = {path for link, path, layer in order_bound(config) if is_transposed(config, link, layer)}
     for path, part in config.walk():
-        if isinstance(part, LocallyConnected2D) and part.output_size[0] > 1:
+        if isinstance(part, LocallyConnected2D) and part.output_size[0] > 1 and path not in undone:
             message = f"DL4J {release.label} takes the windows of LocallyConnected2D in another order"
             raise error("N302", message, help="replace the layer, or name a later release", path=path)
+    return with_images_transposed(config, undo=True)
 
 
 def with_visible_biases(plan: Plan, params: NDArray[Any]) -> NDArray[Any]:
@@ -122,6 +126,12 @@ def with_visible_biases(plan: Plan, params: NDArray[Any]) -> NDArray[Any]:
     if params.size + sum(param.size for param in missing) == plan.size:
         for param in missing:
             params = np.insert(params, param.slice.start, np.zeros(param.size))
+    return params
+
+
+def without_visible_biases(plan: Plan, params: NDArray[Any]) -> NDArray[Any]:
+    for param in reversed(plan.params):
+        params = np.delete(params, param.slice) if param.name == "vb" else params
     return params
 
 

@@ -60,7 +60,8 @@ def require_savable(archive: Archive, release: str | None = None) -> None:
 def saving_warnings(archive: Archive, release: str | None = None) -> list[Diagnostic]:
     """Where the release that the model is saved for will train it otherwise, or run it wrongly on padded batches."""
     release = release_for(archive, release)
-    changes = convert(archive.config, release, is_home=_is_home(archive, release)).changes if release != NATIVE else []
+    config = releases.with_former_local_order(archive.config, target_release(release))
+    changes = convert(config, release, is_home=_is_home(archive, release)).changes if release != NATIVE else []
     warnings = [change for change in changes if change.severity == "warning"]
     return warnings + (release_warnings(release) if archive.metadata.padded else [])
 
@@ -97,10 +98,11 @@ def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
             normalizer = releases.without_pixel_scaling(normalizer, plan_of(archive.config))
         with entries.parsing(path, entries.NORMALIZER):
             written[entries.NORMALIZER] = pack_normalizer(normalizer, releases.header_for(target))
-    if release != NATIVE:
-        metadata = replace(metadata, release=target.label if target < Release.M2_1 else None)
+    written_for = target.label if target < Release.M2_1 else None
+    if release != NATIVE:  # a checkpoint still remembers where the model is to go
+        metadata = replace(metadata, release=written_for)
     input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
-    own = MetadataFile(version, metadata, normalizer.axes if normalizer else (), input_types)
+    own = MetadataFile(version, metadata, normalizer.axes if normalizer else (), input_types, written_for)
     written[entries.METADATA] = pack_entry(own)
     return written | {name: data for name, data in metadata.other_entries.items() if name not in written}
 
@@ -111,15 +113,14 @@ def _network_entries(path: StrPath, archive: Archive, release: str) -> dict[str,
     params, state = archive.params, archive.updater_state
     state = None if state is None or not state.size else state
     check_sizes(plan, params, state, Location(os.fspath(path)))
-    releases.refuse_local_order(archive.config, target)
-    written = {
-        entries.CONFIGURATION: dumps(archive.config, "json", release, is_home=_is_home(archive, release)).encode()
-    }
+    config = releases.with_former_local_order(archive.config, target)
+    written = {entries.CONFIGURATION: dumps(config, "json", release, is_home=_is_home(archive, release)).encode()}
 
     header, is_old = releases.header_for(target), target < Release.M2_1
     if target <= Release.BETA7:
         params, state = params.copy(), None if state is None else state.copy()
         releases.reorder_conv1d(plan, params, state, to_old=True)
+        releases.transpose_local_kernels(config, plan, params, state)
     if target <= Release.BETA3:
         store_variances(plan, params)
     if target <= Release.BETA2:
@@ -130,6 +131,8 @@ def _network_entries(path: StrPath, archive: Archive, release: str) -> dict[str,
         state = np.append(state, 0)[places]
     if target <= Release.V0_8 and state is not None:
         state = releases.regroup_state(plan, state, to_old=True)
+    if target <= Release.V0_6 and (params := releases.without_visible_biases(plan, params)).size != plan.size:
+        state = None
 
     if params.size:
         written[entries.COEFFICIENTS] = pack_vector(params, header, as_row=is_old)
