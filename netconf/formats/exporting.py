@@ -21,13 +21,15 @@ def export_configuration(config: Configuration, path: Path, release: str | None,
     write_text(path, text)
 
 
-def changes_on_export(config: Configuration, release: str | None, short: bool = False) -> list[Diagnostic]:
+def changes_on_export(
+    config: Configuration, release: str | None, short: bool = False, *, is_home: bool = False
+) -> list[Diagnostic]:
     """Notes on what differs from the file that was read, and warnings where `release` will train otherwise."""
     upgrades = [change for change in changes(config) if change.severity == "note"]
     if short:
         return upgrades
-    converted = convert(config, release)
-    if converted.release is source_release(config):  # what reading changed, writing changes back
+    converted = convert(config, release, is_home=is_home)
+    if is_home or converted.release is source_release(config):  # what reading changed, writing changes back
         return [change for change in converted.changes if change.severity != "note"]
     return upgrades + converted.changes
 

@@ -18,7 +18,7 @@ _IMPORT = "convert it first: `netconf import FILE -o model.zip`"
 
 class Kind(NamedTuple):
     what: str
-    remedy: str  # with the places for a {model}, {data} and {labels} left open
+    remedy: str  # with the places for a {model}, {data} and {normalizer} left open
     head: bytes | None = None  # a pattern for its first bytes
     entry: str | None = None  # or, for a zip, one for the name of an entry
 
@@ -31,6 +31,12 @@ NUMPY = Kind("holds NumPy's arrays", "data goes in {data}", rb"\x93NUMPY", r".*\
 EMPTY = Kind(
     "is empty", "save or copy it again; `netconf init` prints a network to start from", rb"(\xef\xbb\xbf)?\s*\Z"
 )
+ND4J_NORMALIZER = Kind("is a normalizer of ND4J", "it goes in {normalizer}, beside its model", rb"\x00\x0aNORMALIZER")
+ND4J_ARRAY = Kind(
+    "is a binary array of ND4J", "data goes in {data}; for weights, save the whole model with ModelSerializer", _ND4J
+)
+# After a byte of flags, or a MultiDataSet's counts.
+ND4J_DATA_SET = Kind("is a binary DataSet of ND4J", "data goes in {data}", rb"(?s)(.|\x00.{15,63}?)" + _ND4J)
 _KINDS = (
     *KERAS,
     DL4J_MODEL,
@@ -51,21 +57,9 @@ _KINDS = (
         "write the text of `to_json()` to the file as it is, without `json.dump`",
         rb'\s*"\{(\\[nr]|\s)*\\"',
     ),
-    Kind(
-        "is a normalizer of ND4J",
-        "put it into its model with `ModelSerializer.addNormalizerToModel`, and name the model",
-        rb"\x00\x0aNORMALIZER",
-    ),
-    Kind(
-        "is a binary array of ND4J",
-        "as data, save it with `Nd4j.writeAsNumpy`; for weights, save the whole model with ModelSerializer",
-        _ND4J,
-    ),
-    Kind(
-        "is a binary DataSet of ND4J",
-        "save its features and its labels with `Nd4j.writeAsNumpy`, and give those as {data} and {labels}",
-        rb"(?s)(.|\x00.{15,63}?)" + _ND4J,  # after a byte of flags, or a MultiDataSet's counts
-    ),
+    ND4J_NORMALIZER,
+    ND4J_ARRAY,
+    ND4J_DATA_SET,
     Kind(
         "is a serialized Java object, which netconf never reads",
         "in Java, save a model with ModelSerializer, or data as CSV",
@@ -85,7 +79,7 @@ def naming_the_kind(paths: Iterable[StrPath], wanted: Iterable[Kind] = ()) -> It
             if (kind := kind_of(Path(path))) and kind not in wanted:
                 code, location = problem.diagnostics[0].code, Location(os.fspath(path))
                 model = wording(python="in `Network.load`", command="right after the command's name")
-                remedy = kind.remedy.format(model=model, data=option("data"), labels=option("labels"))
+                remedy = kind.remedy.format(model=model, data=option("data"), normalizer=option("normalizer"))
                 raise error(code, f"the file {kind.what}", help=remedy, location=location) from None
         raise
 

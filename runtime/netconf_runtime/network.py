@@ -15,6 +15,8 @@ from netconf.layers import Layer
 from netconf.network import Configuration
 from netconf.plan import Plan
 from netconf_runtime.archive import Archive, Metadata, read_archive, write_archive
+from netconf_runtime.archive.normalizer_files import NormalizerFiles
+from netconf_runtime.archive.word_vectors import WORDS
 from netconf_runtime.backend import Array, Backend, BackendName, open_device
 from netconf_runtime.engine import pretraining
 from netconf_runtime.engine.batch import Batch, Intake, as_array, listed, scored_layer, unlisted
@@ -56,9 +58,19 @@ class Network(Learner):
         self.params = initial_values(self.plan, self.dtype, self.engine.random) if params is None else params
 
     @classmethod
-    def load(cls, path: str | PathLike[str], backend: BackendName = "auto", *, written_by: str | None = None) -> Self:
-        """Open a DL4J model zip of any release. Some with Conv1D layers must be told which: see N607."""
-        return cls.from_archive(read_archive(path, written_by=written_by), backend)
+    def load(
+        cls,
+        path: str | PathLike[str],
+        backend: BackendName = "auto",
+        *,
+        written_by: str | None = None,
+        normalizer: NormalizerFiles | None = None,
+    ) -> Self:
+        """Open a DL4J model zip of any release. Some with Conv1D layers must be told which: see N607.
+
+        `normalizer` names the file, or the files, of a normalizer that was saved apart from the model.
+        """
+        return cls.from_archive(read_archive(path, written_by=written_by, normalizer=normalizer), backend)
 
     def save(self, path: str | PathLike[str], release: str | None = None) -> None:
         """Write a DL4J model zip: for `release`, or else the release that saved this model, or else 1.0.0-M2.1."""
@@ -93,6 +105,11 @@ class Network(Learner):
         if (self._config.iteration_count, self._config.epoch_count) != (self.iteration, self.epoch):
             self._config = self._config.replace(iteration_count=self.iteration, epoch_count=self.epoch)
         return self._config
+
+    @property
+    def words(self) -> list[str]:
+        """The word of each index, if the embedding layer began with word vectors."""
+        return self.metadata.other_entries.get(WORDS, b"").decode(errors="replace").split("\n")[:-1]
 
     @property
     def params(self) -> Array:
@@ -229,15 +246,17 @@ class Network(Learner):
         freeze: int | str | None = None,
         outputs: int | None = None,
         head: Layer | Sequence[Layer] | None = None,
+        vectors: str | PathLike[str] | None = None,
     ) -> Self:
         """A new network, of `config` if given, with these weights wherever they fit and a fresh updater state.
 
         `freeze` names the last layer to freeze, `head` replaces the output layer, and `outputs` resizes it.
+        `vectors` is a text file of word vectors, whose size and values the embedding layer takes: see `words`.
         """
         from netconf_runtime.archive.transfer import transfer  # brings the builder with it
 
         source = Archive(self.config, self.params, None, self.normalizer, self.metadata)
-        return self.from_archive(transfer(source, config, freeze, outputs, head), self.backend.name)
+        return self.from_archive(transfer(source, config, freeze, outputs, head, vectors), self.backend.name)
 
     def stream(self) -> Stream:
         """A new stream, which takes sequences a few steps at a time. One network can serve any number of them."""

@@ -20,6 +20,7 @@ from netconf_runtime.archive.faults import fault_warnings
 from netconf_runtime.archive.metadata import VERSION, Metadata, MetadataFile, unpack_entry
 from netconf_runtime.archive.nd4j import DataInput
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, unpack_normalizer
+from netconf_runtime.archive.normalizer_files import NormalizerFiles, read_normalizer
 from netconf_runtime.archive.variances import convert_variances, shift_by_eps
 from netconf_runtime.normalizers import Normalizer
 
@@ -61,11 +62,18 @@ def same_shapes(one: Configuration, other: Configuration) -> bool:
     return first == second
 
 
-def read_archive(path: StrPath, *, written_by: str | None = None) -> Archive:
-    """`written_by` names the release that saved the zip, where its weights depend on that and it does not show it."""
+def read_archive(path: StrPath, *, written_by: str | None = None, normalizer: NormalizerFiles | None = None) -> Archive:
+    """`written_by` names the release that saved the zip, where its weights depend on that and it does not show it.
+
+    `normalizer` names the files of one that was saved apart. It takes the place of any in the zip.
+    """
     with naming_the_kind([path], wanted=[DL4J_MODEL]), entries.open_zip(path) as file:
         found = entries.read_entries(file)
-    return from_entries(path, load(path), found, written_by)
+    if not normalizer:
+        return from_entries(path, load(path), found, written_by)
+    found.pop(entries.NORMALIZER, None)
+    archive = from_entries(path, load(path), found, written_by)
+    return replace(archive, normalizer=read_normalizer(normalizer, plan_of(archive.config)))
 
 
 def from_entries(path: StrPath, config: Configuration, found: dict[str, bytes], written_by: str | None) -> Archive:

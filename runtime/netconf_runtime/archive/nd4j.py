@@ -15,7 +15,10 @@ Header = Literal["JAVACPP", "LONG_SHAPE", "MIXED_DATA_TYPES"]
 
 SHORT_HEADERS = ("DIRECT", "HEAP", "JAVACPP")  # up to 1.0.0-beta, with 32-bit lengths
 LONG_HEADERS = ("LONG_SHAPE", "MIXED_DATA_TYPES")
-TYPES = {"INT": ">i4", "LONG": ">i8", "HALF": ">f2", "BFLOAT16": ">u2", "FLOAT": ">f4", "DOUBLE": ">f8"}
+TYPES = {
+    **{"BOOL": "u1", "BYTE": "i1", "UBYTE": "u1", "SHORT": ">i2", "INT": ">i4", "LONG": ">i8"},
+    **{"HALF": ">f2", "BFLOAT16": ">u2", "FLOAT": ">f4", "DOUBLE": ">f8"},
+}
 TYPE_FLAGS = {"FLOAT": 8192, "DOUBLE": 16384}
 
 
@@ -49,13 +52,13 @@ class DataInput:
     def text(self) -> str:
         return str(self._take(*self.values("H")), "ascii", "replace")
 
-    def array(self) -> NDArray[Any]:
-        """The next array. Half precision is widened to float32, which loses nothing."""
+    def array(self, kinds: str = "f") -> NDArray[Any]:
+        """The next array, of one of NumPy's `kinds`. Half precision is widened to float32, which loses nothing."""
         record, values = self._buffer(), self._buffer()
         if record.dtype.kind != "i" or len(record) < 4 or len(record) < 2 * int(record[0]) + 4:
             raise FormatError("its shape record is damaged")
         shape = record[1 : 1 + record[0]].tolist()
-        if math.prod(shape) != len(values) or min(shape, default=0) < 0 or values.dtype.kind != "f":
+        if math.prod(shape) != len(values) or min(shape, default=0) < 0 or values.dtype.kind not in kinds:
             raise FormatError(f"its {len(values):,} values of type {values.dtype} are no array of shape {shape}")
         return _strided(values, shape, record[1 + len(shape) : 1 + 2 * len(shape)].tolist())
 

@@ -6,13 +6,16 @@ from dataclasses import replace
 from netconf.builder.editing import find_layer
 from netconf.builder.transfer import frozen_through, head_of, with_head, with_outputs
 from netconf.checks import require_runnable
-from netconf.diagnostics import Diagnostic
+from netconf.diagnostics import Diagnostic, error
+from netconf.files import StrPath
 from netconf.layers import Layer
+from netconf.layers.embedding import BaseEmbedding
 from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Plan, Step
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.archive.model import Archive, Vector
-from netconf_runtime.layers.parameters import arithmetic_type, initial_values
+from netconf_runtime.archive.word_vectors import WORDS, read_word_vectors
+from netconf_runtime.layers.parameters import arithmetic_type, initial_values, view
 from netconf_runtime.layers.random import Generator
 
 
@@ -22,6 +25,7 @@ def transfer(
     freeze: int | str | None,
     outputs: int | None,
     head: Layer | Sequence[Layer] | None,
+    vectors: StrPath | None = None,
 ) -> Archive:
     """See `Network.transfer`."""
     config = (config or source.config).replace(iteration_count=0, epoch_count=0)
@@ -35,6 +39,8 @@ def transfer(
     if outputs is not None:
         config = with_outputs(config, outputs)
         renewed.add(head_of(config).name)
+    if pretrained := vectors and read_word_vectors(vectors):
+        config, embedding = _with_embedding(config, *pretrained.vectors.shape)
     if freeze is not None:
         config = frozen_through(config, freeze)
     require_runnable(config, training=False)
@@ -47,9 +53,27 @@ def transfer(
         normalizer, metadata = None, Metadata(release=metadata.release)
     if renewed or _output_types(old) != _output_types(new):
         normalizer, metadata = normalizer and replace(normalizer, labels=()), replace(metadata, labels=())
+    if pretrained:
+        view(params, new.step(embedding).params[0])[...] = pretrained.vectors
+        fresh = [step for step in fresh if step.name != embedding]
+        words = "".join(f"{word}\n" for word in pretrained.words).encode()
+        metadata = replace(metadata, other_entries=metadata.other_entries | {WORDS: words})
     message = f"new weights were drawn for {', '.join(step.label for step in fresh)}"
     notes = (Diagnostic("N444", "note", message),) if fresh else ()
     return Archive(config, params, None, normalizer, replace(metadata, progress=None, random_state=random.state), notes)
+
+
+def _with_embedding(config: Configuration, words: int, width: int) -> tuple[Configuration, str]:
+    """With its one embedding layer in this size, and that layer's name."""
+    found = [(link, part) for link in config.links() for _, part in link.node.walk() if isinstance(part, BaseEmbedding)]
+    if len(found) != 1:
+        message = f"word vectors go into a network's one embedding layer, and this has {len(found)}"
+        raise error("N612", message, help="start the network with an `embedding_sequence` layer")
+    ((link, layer),) = found
+    if (layer.n_in, layer.n_out) != (words, width):
+        which = link.position if isinstance(config, MultiLayerConfiguration) else link.name
+        config = config.with_layer(which, n_in=words, n_out=width)
+    return config, link.name
 
 
 def _output_types(plan: Plan) -> list[object]:

@@ -5,13 +5,13 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError
 from netconf.files import StrPath, atomic_write
-from netconf.formats import NATIVE, Release, convert, dumps, target_release
+from netconf.formats import NATIVE, Release, dumps, target_release
+from netconf.formats.exporting import changes_on_export
 from netconf.formats.reading import read
 from netconf.formats.source import TRAINED, from_zip
 from netconf.layers import Bidirectional, LastTimeStep
@@ -28,23 +28,18 @@ from netconf_runtime.archive.padded import moved_into
 from netconf_runtime.archive.variances import shift_by_eps, store_variances
 
 
-class Written(NamedTuple):
-    release: str
-    # Between the predictions of the model and of its zip. None where nothing was converted, or nothing could be run.
-    difference: float | None
-
-
-def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> Written:
+def write_archive(path: StrPath, archive: Archive, release: str | None = None) -> float | None:
     """Writes for `release`, or else for the one that the model came from, or else for 1.0.0-M2.1.
 
-    A zip for a release of DL4J is read back and compared with the model before it is put in place. The release
-    `NATIVE` is M2.1's format with netconf's own layers, which needs no conversion and no check.
+    Before a zip for a release of DL4J is put in place, it is read back and its predictions are compared with the
+    model's. This gives the largest difference, or None if there was no check. The release `NATIVE`, which is M2.1's
+    format with netconf's own layers, needs neither conversion nor check.
     """
     release = release_for(archive, release)
     written, difference = _checked_entries(path, archive, release)
     with atomic_write(path) as file:
         entries.write_entries(file, written)
-    return Written(release, difference)
+    return difference
 
 
 def release_for(archive: Archive, release: str | None) -> str:
@@ -57,13 +52,12 @@ def require_savable(archive: Archive, release: str | None = None) -> None:
         _checked_entries("the model", archive, release)
 
 
-def saving_warnings(archive: Archive, release: str | None = None) -> list[Diagnostic]:
-    """Where the release that the model is saved for will train it otherwise, or run it wrongly on padded batches."""
+def saving_changes(archive: Archive, release: str | None = None) -> list[Diagnostic]:
+    """Notes on what a save converts, and warnings where its release will train otherwise or mishandle padding."""
     release = release_for(archive, release)
     config = releases.with_former_local_order(archive.config, target_release(release))
-    changes = convert(config, release, is_home=_is_home(archive, release)).changes if release != NATIVE else []
-    warnings = [change for change in changes if change.severity == "warning"]
-    return warnings + (release_warnings(release) if archive.metadata.padded else [])
+    changes = changes_on_export(config, release, is_home=_is_home(archive, release))
+    return changes + (release_warnings(release) if archive.metadata.padded else [])
 
 
 def _is_home(archive: Archive, release: str) -> bool:

@@ -10,6 +10,7 @@ from netconf.formats import NATIVE
 from netconf.formats.exporting import changes_on_export, export_configuration
 from netconf.padding import release_warnings
 from netconf_runtime.archive import Archive, write_archive
+from netconf_runtime.archive.writing import saving_changes
 from netconf_runtime.export.checking import Verdict, verify
 from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
 from netconf_runtime.export.job import Job, Shape
@@ -82,12 +83,15 @@ def export(
 def _export_own(
     net: Network | Archive, output: Path, target: ExportTarget, release: str | None, short: bool, force: bool
 ) -> Report:
-    changes = changes_on_export(net.config, release or (NATIVE if target is MODEL_ZIP else None), short)
-    if target is MODEL_ZIP:
-        if not force:
-            refuse_replacing_model(output, by=net)
-        write_archive(output, net.to_archive() if isinstance(net, Network) else net, release)
-        changes += release_warnings(release) if net.metadata.padded else []
-    else:
+    verdict = Verdict(reason="DL4J's own formats need no translation")
+    if target is not MODEL_ZIP:
+        changes = changes_on_export(net.config, release, short)
         export_configuration(net.config, output, release, short, force)
-    return Report((output,), Verdict(reason="DL4J's own formats need no translation"), tuple(changes))
+        return Report((output,), verdict, tuple(changes))
+    archive = net.to_archive() if isinstance(net, Network) else net
+    changes = saving_changes(archive, release)
+    if not force:
+        refuse_replacing_model(output, by=net)
+    if (difference := write_archive(output, archive, release)) is not None:
+        verdict = Verdict(difference, "the model read back")
+    return Report((output,), verdict, tuple(changes))

@@ -14,7 +14,7 @@ import numpy as np
 
 from netconf.diagnostics import NetconfError
 from netconf.files import StrPath, WriteError, has_content, in_the_way, require_writable
-from netconf.formats import is_model
+from netconf.formats import NATIVE, is_model
 from netconf_runtime.archive import Archive, read_archive
 from netconf_runtime.archive.entries import METADATA
 from netconf_runtime.network import Network
@@ -67,9 +67,11 @@ def save_or_rescue(net: Network, path: StrPath, release: str | None = None) -> N
     """If the model cannot be written there, it is written elsewhere, and the error says where."""
     try:
         net.save(path, release)
-    except WriteError as failure:
+    except NetconfError as problem:
+        # If the conversion failed, the model is saved as it is.
+        form, failure = release if isinstance(problem, WriteError) else NATIVE, WriteError(*problem.diagnostics)
         name = Path(path).with_suffix(".zip").name
-        folder = rescue(failure, lambda folder: net.save(folder / name, release))
+        folder = rescue(failure, lambda folder: net.save(folder / name, form))
         raise with_note(failure, f"nothing is lost: the model was saved as {folder / name}") from None
 
 
