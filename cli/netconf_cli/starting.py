@@ -26,7 +26,6 @@ def starting_network(
     from netconf.checks import untrainable
     from netconf_runtime import Network
     from netconf_runtime.archive.model import same_shapes
-    from netconf_runtime.archive.releases import refuse_local_order
 
     config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     if release:

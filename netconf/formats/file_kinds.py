@@ -12,7 +12,7 @@ from netconf.diagnostics import Location, NetconfError, error, option, wording
 from netconf.files import StrPath
 
 _HEAD_BYTES = 256
-_ND4J = rb"\x00.(?:DIRECT|HEAP|JAVACPP|LONG_SHAPE|MIXED_DATA_TYPES)"
+_ND4J = rb"\x00[\x04-\x10](?:DIRECT|HEAP|JAVACPP|LONG_SHAPE|MIXED_DATA_TYPES)"
 _IMPORT = "convert it first: `netconf import FILE -o model.zip`"
 
 

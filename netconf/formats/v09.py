@@ -41,7 +41,7 @@ def rewrite_layer(node: JsonObject, release: Release) -> None:
         _activation(node, release)
         if "lossFn" in node.fields:
             _loss(node, release)
-        if any([node.fields.pop(key, 0) for key in ("l1Bias", "l2Bias")]):
+        if (node.fields.pop("l1Bias", 0), node.fields.pop("l2Bias", 0)) != (0, 0):
             node.refuse("regularizationBias", "penalty on biases", release, "remove it")
 
 

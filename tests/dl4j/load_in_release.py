@@ -5,12 +5,14 @@ import sys
 import zipfile
 from pathlib import Path
 
+import jpype
 import numpy as np
 
 import dl4j
 
 release, folder = sys.argv[1], Path(sys.argv[2])
 j = dl4j.start(release)
+is_single = release < "1.0.0" or release[6:] in ("alpha", "beta", "beta2", "beta3")
 
 
 def observe(model):
@@ -18,14 +20,14 @@ def observe(model):
     is_chain = "confs" in json.loads(text)
     kind = j.MultiLayerConfiguration if is_chain else j.ComputationGraphConfiguration
     restore = j.ModelSerializer.restoreMultiLayerNetwork if is_chain else j.ModelSerializer.restoreComputationGraph
-    net = restore(str(model))
-    found = {
-        "same_json": kind.fromJson(text).toJson() == text,
-        "same_yaml": kind.fromYaml(model.with_suffix(".yaml").read_text()).toJson() == text,
-    }
+    net = restore(jpype.JClass("java.io.File")(str(model)))
+    found = {}
+    if model.with_suffix(".yaml").exists():
+        found["same_json"] = kind.fromJson(text).toJson() == text
+        found["same_yaml"] = kind.fromYaml(model.with_suffix(".yaml").read_text()).toJson() == text
     if model.with_suffix(".npz").exists():
         arrays = np.load(model.with_suffix(".npz")).values()
-        inputs = [dl4j.to_nd(x.astype("f") if release.endswith("beta2") else x) for x in arrays]
+        inputs = [dl4j.to_nd(x.astype("f") if is_single else x) for x in arrays]
         found["output"] = dl4j.to_numpy(net.output(*inputs) if is_chain else net.output(*inputs)[0]).tolist()
     return found
 

@@ -4,20 +4,51 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import netconf
+from netconf.plan import Plan
+from netconf_runtime import Network
 from netconf_runtime.archive import read_archive, write_archive
+from netconf_runtime.data.readers.nd4j_files import load_nd4j
 from support import golden, records
 
 pytestmark = pytest.mark.java
 
-# These releases load them, but fail to run such layers even in a network of their own making.
-CANNOT_RUN = {"1.0.0-beta7": {"dense_layer_norm"}}
-FEWEST_WRITTEN = {"1.0.0-M2.1": 279, "1.0.0-beta7": 274, "1.0.0-beta2": 240}
+FEWEST_WRITTEN = {
+    "0.9.1": 150,
+    "1.0.0-alpha": 210,
+    "1.0.0-beta": 230,
+    "1.0.0-beta2": 240,
+    "1.0.0-beta3": 245,
+    "1.0.0-beta4": 255,
+    "1.0.0-beta5": 255,
+    "1.0.0-beta6": 265,
+    "1.0.0-beta7": 274,
+    "1.0.0-M1": 220,
+    "1.0.0-M1.1": 270,
+    "1.0.0-M2": 278,
+    "1.0.0-M2.1": 279,
+}
+SAME_TEXT = ("1.0.0-beta2", "1.0.0-beta7", "1.0.0-M2.1")
+# The updater's state is in another order with a frozen layer, and with Adam before 0.9.
+FINE_TUNED = """
+input: {feed_forward: 4}
+updater: {adam: 0.05}
+activation: tanh
+layers: [{dense: 5}, {dense: {n_out: 4, l1: 0.01}}, {output: 3}]
+"""
+
+
+def run_in(release, script, shared, folder):
+    environment = os.environ | {"PYTHONPATH": str(shared / "oracle")}
+    command = [sys.executable, "-B", Path(__file__).with_name(script), release, folder]
+    subprocess.run(command, env=environment, check=True)
+    return json.loads((folder / "seen.json").read_text())
 
 
 @pytest.mark.parametrize("release", FEWEST_WRITTEN)
@@ -25,25 +56,54 @@ def test_a_release_loads_what_is_written_for_it(shared, tmp_path, release):
     written = {}
     for model in golden.models("core", "layers", "graph"):
         archive = read_archive(model)
+        archive = replace(archive, updater_state=np.ones(Plan.of(archive.config).state_size))
         try:
-            (tmp_path / f"{model.stem}.yaml").write_text(archive.config.to_yaml(release))
             write_archive(tmp_path / model.name, archive, release)
-        except netconf.NetconfError:
+        except netconf.NetconfError as refusal:
+            assert {each.code for each in refusal.diagnostics} == {"N302"}  # noqa: PT017 (most raise nothing)
             continue
+        if release in SAME_TEXT:
+            (tmp_path / f"{model.stem}.yaml").write_text(archive.config.to_yaml(release))
         record = written[model.stem] = dict(np.load(model.with_suffix(".npz")))
-        if "feature_mask" not in record and model.stem not in CANNOT_RUN.get(release, ()):
+        if "feature_mask" not in record:
             np.savez(tmp_path / f"{model.stem}.npz", *(record[name] for name in sorted(record) if name[0] == "x"))
     assert len(written) >= FEWEST_WRITTEN[release]
 
-    loader = Path(__file__).with_name("load_in_release.py")
-    environment = os.environ | {"PYTHONPATH": str(shared / "oracle")}
-    subprocess.run([sys.executable, "-B", loader, release, tmp_path], env=environment, check=True)
-
-    seen = json.loads((tmp_path / "seen.json").read_text())
+    seen = run_in(release, "load_in_release.py", shared, tmp_path)
     assert seen.keys() == written.keys()
-    assert [name for name, found in seen.items() if not found["same_json"] or not found["same_yaml"]] == []
+    assert [name for name, found in seen.items() if False in (found.get("same_json"), found.get("same_yaml"))] == []
     outputs = {name: np.ravel(found["output"]) for name, found in seen.items() if "output" in found}
     assert [name for name, y in outputs.items() if not np.allclose(y, written[name]["y0"].ravel(), 1e-4, 1e-4)] == []
+
+
+@pytest.mark.parametrize("release", ["0.8.0", *FEWEST_WRITTEN])
+def test_a_service_gets_its_model_back_and_trains_on_as_netconf_does(shared, tmp_path, release):
+    random = np.random.default_rng(0)
+    x, y = random.normal(5, 2, (6, 4)).astype("f"), np.eye(3, dtype="f")[random.integers(0, 3, 6)]
+    np.savez(tmp_path / "batch.npz", x=x, y=y)
+    Network(netconf.loads(FINE_TUNED)).save(tmp_path / "start.zip", release)
+    run_in(release, "serve_in_release.py", shared, tmp_path)
+
+    apart = [tmp_path / "first.bin", tmp_path / "second.bin"]
+    net = Network.load(tmp_path / "saved.zip", "reference", normalizer=tmp_path / "normalizer.bin")
+    scaled = net.normalizer.transform(x)
+    assert np.allclose(scaled, (x - x.mean(0)) / x.std(0), atol=1e-3)
+    assert np.array_equal(Network.load(tmp_path / "saved.zip", normalizer=apart).normalizer.transform(x), scaled)
+    sequences, mask = np.stack([x, -x], 2), np.ones((6, 2))
+    for name, wanted in {
+        "array": {"features": x},
+        "data_set": {"features": sequences, "labels": y, "feature_mask": mask},
+        "multi": {"features_0": x, "features_1": sequences, "labels_0": y, "feature_mask_1": mask},
+    }.items():
+        np.testing.assert_equal(load_nd4j([tmp_path / f"{name}.bin"]), wanted)
+
+    net = net if release == "0.8.0" else net.transfer(freeze=0)
+    net.fit(scaled, y, epochs=3)
+    net.save(tmp_path / "tuned.zip")
+    seen = run_in(release, "serve_in_release.py", shared, tmp_path)
+    assert np.allclose(seen["output"], net.predict(x), atol=1e-5)
+    net.step(scaled, y)
+    assert np.allclose(seen["params"], net.params, atol=1e-5)
 
 
 def test_dl4j_predicts_with_an_upgraded_model_as_the_old_release_did(dl4j, tmp_path, subtests):

@@ -93,7 +93,7 @@ def _merged(config: Configuration, groups: Sequence[tuple[list[Link], Layer]]) -
         moved = {place: config.preprocessors[old] for place, old in enumerate(kept) if old in config.preprocessors}
         return config.replace(confs=confs, preprocessors=moved)
     assert isinstance(config, ComputationGraphConfiguration)
-    shrunk, sources = {}, {}
+    shrunk, sources = dict[str, vertices.Vertex](), {}
     for position, (name, vertex) in enumerate(config.vertices.items()):
         if position in poolings and isinstance(vertex, vertices.LayerVertex):
             new_name = str(vars(poolings[position])["name"])

@@ -16,8 +16,16 @@ Header = Literal["JAVACPP", "LONG_SHAPE", "MIXED_DATA_TYPES"]
 SHORT_HEADERS = ("DIRECT", "HEAP", "JAVACPP")  # up to 1.0.0-beta, with 32-bit lengths
 LONG_HEADERS = ("LONG_SHAPE", "MIXED_DATA_TYPES")
 TYPES = {
-    **{"BOOL": "u1", "BYTE": "i1", "UBYTE": "u1", "SHORT": ">i2", "INT": ">i4", "LONG": ">i8"},
-    **{"HALF": ">f2", "BFLOAT16": ">u2", "FLOAT": ">f4", "DOUBLE": ">f8"},
+    "BOOL": "u1",
+    "BYTE": "i1",
+    "UBYTE": "u1",
+    "SHORT": ">i2",
+    "INT": ">i4",
+    "LONG": ">i8",
+    "HALF": ">f2",
+    "BFLOAT16": ">u2",
+    "FLOAT": ">f4",
+    "DOUBLE": ">f8",
 }
 TYPE_FLAGS = {"FLOAT": 8192, "DOUBLE": 16384}
 

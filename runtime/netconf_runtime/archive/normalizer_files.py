@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from netconf.diagnostics import Location, NetconfError, error
 from netconf.files import StrPath
@@ -17,6 +18,7 @@ from netconf_runtime.backend import Array
 from netconf_runtime.normalizers import Kind, Normalizer, Scaling
 
 NormalizerFiles = StrPath | Sequence[StrPath]
+Found = TypeVar("Found")
 
 # What each file of `save` holds, in its order. The files themselves do not say.
 _STATISTICS: dict[Kind, tuple[str, str]] = {"standardize": ("mean", "std"), "minmax": ("min", "max")}
@@ -34,17 +36,21 @@ def read_normalizer(files: NormalizerFiles, plan: Plan) -> Normalizer:
         raise error("N610", f"a normalizer has 1, 2 or 4 files, not {len(names)}", help=_FORMS)
     paths = [Path(_STATED.sub("", name)) for name in names]
     with naming_the_kind(paths, wanted=[ND4J_NORMALIZER, ND4J_ARRAY]):
-        first, *others = (_read(path, is_whole=len(paths) == 1) for path in paths)
-    normalizer = first if isinstance(first, Normalizer) else _from_vectors(names, [first, *others])
+        if paths[1:]:
+            normalizer = _from_vectors(
+                names, [_read(path, lambda data: DataInput(data).array().ravel()) for path in paths]
+            )
+        else:
+            normalizer = _read(paths[0], unpack_normalizer)
     _require_fit(normalizer, plan, Location(str(paths[0])))
     return normalizer
 
 
-def _read(path: Path, is_whole: bool) -> Normalizer | Array:
+def _read(path: Path, unpack: Callable[[bytes], Found | None]) -> Found:
     try:
         with path.open("rb") as file:
             data = file.read(min(path.stat().st_size, LARGEST_REST))
-        found = unpack_normalizer(data) if is_whole else DataInput(data).array().ravel()
+        found = unpack(data)
     except OSError as problem:
         raise _unusable(path, str(problem.strerror), "check the file's name") from None
     except FormatError as problem:

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from netconf.diagnostics import Diagnostic, error, option, raise_errors
 from netconf.files import StrPath, writing
-from netconf.formats import NATIVE
 from netconf.formats.exporting import changes_on_export, export_configuration
-from netconf.padding import release_warnings
 from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.archive.writing import saving_changes
 from netconf_runtime.export.checking import Verdict, verify

@@ -13,7 +13,7 @@ from netconf import overrides
 from netconf.plan import Plan
 from netconf_runtime.archive import Archive, Column, DataLayout, entries, read_archive, write_archive
 from netconf_runtime.archive.nd4j import DataInput, FormatError, pack, pack_text, pack_vector
-from netconf_runtime.archive.releases import state_in_blocks
+from netconf_runtime.archive.releases import regroup_state
 from support import golden
 from support.datafiles import network, network_of, refusal, write
 
@@ -94,14 +94,14 @@ def test_updater_state_follows_its_conv1d_weights():
 def test_updater_state_before_0_9_was_kept_by_parameter():
     plan = network(1, 2).plan
     old = np.concatenate([np.repeat([1, 2], param.size) for param in plan.params])
-    assert state_in_blocks(plan, old).tolist() == [1] * plan.size + [2] * plan.size
+    assert regroup_state(plan, old, to_old=False).tolist() == [1] * plan.size + [2] * plan.size
 
 
 def test_a_graph_s_state_before_0_9_followed_its_file():
     vertices = {"out": {"output": {"n_out": 2}, "inputs": "first"}, "first": {"dense": {"n_out": 1}, "inputs": "x"}}
     inputs = {"x": {"feed_forward": {"size": 1}}}
     plan = network_of({"updater": {"nesterovs": 0.1}, "inputs": inputs, "vertices": vertices}).plan
-    assert state_in_blocks(plan, np.arange(6)).tolist() == [4, 5, 0, 1, 2, 3]
+    assert regroup_state(plan, np.arange(6), to_old=False).tolist() == [4, 5, 0, 1, 2, 3]
 
 
 def test_every_model_of_the_corpus_survives_a_save(shared):
