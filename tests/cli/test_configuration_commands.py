@@ -127,7 +127,7 @@ def test_a_custom_class_can_be_exported(folder):
         (["char.json", "-o", "./char.json"], 1, "N691"),
         (["char.json", "-o", "absent/out.json"], 1, "N690"),
         (["wrong.json", "-o", "out.zip"], 1, "N201"),
-        (["char.json", "-o", "out.json", "--release", "0.9.1"], 1, "N301"),
+        (["char.json", "-o", "out.json", "--release", "0.4"], 1, "N301"),
         (["char.json", "-o", "out.zip", "--release", "beta2", "--set", "activation=gelu"], 1, "ActivationGELU"),
         (["char.json", "-o", "out.txt"], 2, ".yaml"),
         (["char.json", "-o", "out.zip", "--short"], 2, "short"),

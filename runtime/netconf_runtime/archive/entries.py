@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from netconf.diagnostics import Location, error
-from netconf.files import StrPath
+from netconf.files import StrPath, atomic_write
 from netconf.formats.source import TRAINED, syntax_of, trained_folder, trained_folder_name
 from netconf_runtime.archive.nd4j import FormatError, LaterVersion
 
@@ -99,7 +99,12 @@ def parsing(path: StrPath, name: str) -> Iterator[None]:
         raise error("N602", f"cannot use {name}: {problem}", help=remedy, location=Location(os.fspath(path))) from None
 
 
-def write_entries(target: BinaryIO, entries: Mapping[str, bytes]) -> None:
+def write_entries(path: StrPath, entries: Mapping[str, bytes]) -> None:
+    with atomic_write(path) as target:
+        pack_entries(target, entries)
+
+
+def pack_entries(target: BinaryIO, entries: Mapping[str, bytes]) -> None:
     """Entries carry no date, so that equal models are equal files."""
     with zipfile.ZipFile(target, "w") as file:
         for name, data in entries.items():

@@ -37,9 +37,7 @@ def read_normalizer(files: NormalizerFiles, plan: Plan) -> Normalizer:
     paths = [Path(_STATED.sub("", name)) for name in names]
     with naming_the_kind(paths, wanted=[ND4J_NORMALIZER, ND4J_ARRAY]):
         if paths[1:]:
-            normalizer = _from_vectors(
-                names, [_read(path, lambda data: DataInput(data).array().ravel()) for path in paths]
-            )
+            normalizer = _from_vectors(names, [_read(path, _unpack_vector) for path in paths])
         else:
             normalizer = _read(paths[0], unpack_normalizer)
     _require_fit(normalizer, plan, Location(str(paths[0])))
@@ -58,6 +56,10 @@ def _read(path: Path, unpack: Callable[[bytes], Found | None]) -> Found:
     if found is None:
         raise _unusable(path, "only Java can run a normalizer of this class", "scale the inputs yourself")
     return found
+
+
+def _unpack_vector(data: bytes) -> Array:
+    return DataInput(data).array().ravel()
 
 
 def _unusable(path: StrPath, reason: str, remedy: str) -> NetconfError:

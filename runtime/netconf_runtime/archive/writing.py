@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError
-from netconf.files import StrPath, atomic_write
+from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, dumps, target_release
 from netconf.formats.exporting import changes_on_export
 from netconf.formats.reading import read
@@ -37,8 +37,7 @@ def write_archive(path: StrPath, archive: Archive, release: str | None = None) -
     """
     release = release_for(archive, release)
     written, difference = _checked_entries(path, archive, release)
-    with atomic_write(path) as file:
-        entries.write_entries(file, written)
+    entries.write_entries(path, written)
     return difference
 
 
@@ -72,7 +71,7 @@ def _checked_entries(path: StrPath, archive: Archive, release: str) -> tuple[Map
 
     # What DL4J will see, without the network as it was trained.
     seen = {name: data for name, data in written.items() if not name.startswith(TRAINED)}
-    entries.write_entries(draft := io.BytesIO(), seen)
+    entries.pack_entries(draft := io.BytesIO(), seen)
     copy = from_entries(path, read(from_zip(draft, os.fspath(path))).sound(), seen, None)
     return written, compare(archive, copy, target_release(release))
 

@@ -199,5 +199,5 @@ def test_netconfs_gru_is_written_only_when_no_release_is_named():
 
 
 def test_an_unknown_release_is_refused_with_the_choices():
-    with pytest.raises(netconf.NetconfError, match=r"(?s)N301.*1\.0\.0-beta7"):
-        netconf.loads(tutorial("uci")).to_json("0.9.1")
+    with pytest.raises(netconf.NetconfError, match=r"(?s)N301.*0\.9\.1, alpha.*beta7"):
+        netconf.loads(tutorial("uci")).to_json("0.4")
