@@ -50,7 +50,7 @@ def test_a_separate_normalizer_is_applied_and_then_kept():
 
 def test_fit_refuses_before_it_trains_what_the_model_s_release_lacks():
     run("export iris.zip --release beta3 -o old.zip")
-    result = run("fit old.zip --data iris_dataset.bin --set activation=gelu -o new.zip", 1)
+    result = run("fit old.zip --data iris_dataset.bin --set activation=gelu -o new.zip", status=1)
     assert "beta3 has no ActivationGELU" in result.stderr
     assert "training" not in result.stderr
 
