@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from netconf.layers import Layer
 from netconf.layers.embedding import BaseEmbedding
-from netconf.layers.shape_errors import ShapeError
 from netconf.layers.wrappers import innermost
 from netconf.plan.steps import Input, Plan
 from netconf.shapes import InputType, Length
@@ -45,18 +44,8 @@ def with_length(types: Types, axis: Axis, length: Length) -> Types:
     return [kind.with_shape(shape) if index == axis.input else kind for index, kind in enumerate(types)]
 
 
-def fits(plan: Plan, inputs: Types) -> bool:
-    types = {source.name: kind for source, kind in zip(plan.inputs, inputs, strict=True)}
-    try:
-        for step in plan.steps:
-            types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
-    except ShapeError:
-        return False
-    return True
-
-
 def fitting(plan: Plan, types: Types, axis: Axis, lengths: Iterable[int]) -> Iterator[int]:
-    return (length for length in lengths if fits(plan, with_length(types, axis, length)))
+    return (length for length in lengths if plan.takes(with_length(types, axis, length)))
 
 
 def with_lengths_near(plan: Plan, types: Types, preferred: int) -> Types | None:

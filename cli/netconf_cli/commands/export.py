@@ -16,7 +16,7 @@ from netconf.formats.exporting import changes_on_export, export_configuration
 from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked
-from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
+from netconf_cli.options import ConfigurationFile, Force, NormalizerFiles, Overrides, Release, section
 from netconf_cli.output_names import KERAS_SUFFIXES, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
@@ -50,8 +50,9 @@ def export(
         list[str] | None,
         _option("--shape", "The shape of one example, once for each input; ? stays open.", metavar="1,28,28"),
     ] = None,
+    normalizer_files: NormalizerFiles = None,
     normalizer: Annotated[
-        bool, _option("--normalizer/--no-normalizer", "Fold the model's normalizer into the export.")
+        bool, _option(" /--no-normalizer", "Leave the model's normalizer out of the export.", show_default=False)
     ] = True,
     check: Annotated[
         bool, _option("--check/--no-check", "Compare the export with the network on probe inputs.")
@@ -66,6 +67,8 @@ def export(
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
     if written_by and not (is_zip and formats.is_model(file)):
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
+    if normalizer_files and (is_text or not normalizer or not formats.is_model(file)):
+        raise typer.BadParameter("it goes from a model zip into an export that can hold it", param_hint="--normalizer")
     if release and not is_own:
         raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
     if is_own and (masks or streaming or shapes or not normalizer or not check):
@@ -86,7 +89,7 @@ def export(
         raise typer.BadParameter(f"the name must end in one of {suffixes}", param_hint="--output")
     input_shapes = [_shape(text) for text in shapes] if shapes else None
     config = load_checked(file, overrides, tolerated)
-    model, notes = _model(file, config, overrides, written_by)
+    model, notes = _model(file, config, overrides, written_by, normalizer_files)
     try:
         result = exporting.export(
             model,
@@ -108,7 +111,7 @@ def export(
         if not formats.is_model(file):
             remark(f"{file} holds no weights, so these are the untrained ones of its seed")
     remark(f"wrote {' and '.join(map(str, result.files))}")
-    if not is_zip:
+    if not is_zip or result.verdict.runtime:
         typer.echo(result.verdict)
 
 
@@ -124,7 +127,7 @@ def _export_text(config: Configuration, output: Path, release: str | None, short
 
 
 def _model(
-    file: Path, config: Configuration, overrides: list[str] | None, written_by: str | None
+    file: Path, config: Configuration, overrides: list[str] | None, written_by: str | None, normalizer: list[str] | None
 ) -> tuple["Network | Archive", Sequence[Diagnostic]]:
     """With the notes on reading it. A bare configuration gets the weights of its seed."""
     from netconf.overrides import apply
@@ -133,7 +136,7 @@ def _model(
 
     if not formats.is_model(file):
         return Network(config, "numpy"), ()
-    stored = read_archive(file, written_by=written_by)
+    stored = read_archive(file, written_by=written_by, normalizer=normalizer)
     if not overrides:
         return stored, stored.notes
     changed = stored.with_config(apply(stored.config, overrides))  # not `config`: `written_by` may change the layers

@@ -8,11 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from netconf.diagnostics import Diagnostic, Location, NetconfError
+from netconf.diagnostics import Diagnostic, Location, NetconfError, once_each
 from netconf.files import StrPath
 from netconf.formats import NATIVE, Release, dumps, target_release
 from netconf.formats.exporting import changes_on_export
 from netconf.formats.reading import read
+from netconf.formats.short_form.condensing import condensed
 from netconf.formats.source import TRAINED, from_zip
 from netconf.layers import Bidirectional, LastTimeStep
 from netconf.network import Configuration
@@ -45,10 +46,12 @@ def release_for(archive: Archive, release: str | None) -> str:
     return release or archive.metadata.release or NATIVE
 
 
-def require_savable(archive: Archive, release: str | None = None) -> None:
-    """Raises now, before any training, what `write_archive` would raise for this release."""
-    if (release := release_for(archive, release)) != NATIVE:
-        _checked_entries("the model", archive, release)
+def require_savable(archive: Archive, release: str | None = None) -> list[Diagnostic]:
+    """Raises now, before any training, what `write_archive` would. Warns where the release trains otherwise."""
+    if (release := release_for(archive, release)) == NATIVE:
+        return []
+    _checked_entries("the model", archive, release)
+    return once_each(change for change in saving_changes(archive, release) if change.code == "N304")
 
 
 def saving_changes(archive: Archive, release: str | None = None) -> list[Diagnostic]:
@@ -78,14 +81,13 @@ def _checked_entries(path: StrPath, archive: Archive, release: str) -> tuple[Map
 
 def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
     target, metadata, normalizer = target_release(release), archive.metadata, archive.normalizer
-    written, version = _network_entries(path, archive, release), 1
+    written = _network_entries(path, archive, release)
     if metadata.padded and (form := for_padded_batches(archive.config).config) is not archive.config:
         params = moved_into(plan_of(form), plan_of(archive.config), archive.params)
         with suppress(NetconfError):  # an old release may lack the form's layers: see `saving_warnings`
             written = entries.with_trained(
                 _network_entries(path, Archive(form, params, metadata=metadata), release), written
             )
-            version = VERSION
     if normalizer:
         if target < Release.BETA2:
             normalizer = releases.without_pixel_scaling(normalizer, plan_of(archive.config))
@@ -95,7 +97,14 @@ def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
     if release != NATIVE:  # a checkpoint still remembers where the model is to go
         metadata = replace(metadata, release=written_for)
     input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())
-    own = MetadataFile(version, metadata, normalizer.axes if normalizer else (), input_types, written_for)
+    own = MetadataFile(
+        VERSION,
+        metadata,
+        normalizer.axes if normalizer else (),
+        input_types,
+        condensed(archive.config.recipe),
+        written_for,
+    )
     written[entries.METADATA] = pack_entry(own)
     return written | {name: data for name, data in metadata.other_entries.items() if name not in written}
 

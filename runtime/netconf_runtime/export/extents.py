@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from netconf.diagnostics import Diagnostic, NetconfError
 from netconf.plan import Input, Plan
-from netconf.plan.probing import LENGTHS, Axis, Types, fits, fitting, open_axes, with_length
+from netconf.plan.probing import LENGTHS, Axis, Types, fitting, open_axes, with_length
 from netconf.shapes import InputType, as_array, show
 from netconf_runtime.export.job import Job
 from netconf_runtime.unsupported import state_shape
@@ -34,7 +34,7 @@ def with_stated_sizes(job: Job, fixes_images: bool) -> Job:
     whole = types
     for axis in open_axes(types):
         whole = with_length(whole, axis, stated[axis.input].shape[axis.place])
-    if not fits(job.plan, whole):
+    if not job.plan.takes(whole):
         return job
     for axis in open_axes(types):
         may_stay_open = _is_time(job, axis) or not (fixes_images or axis.is_features)

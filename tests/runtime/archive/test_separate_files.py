@@ -114,7 +114,9 @@ def test_word_vectors_are_read_with_any_header(header):
     assert (words, vectors.tolist()) == (("7", "new york", "été"), [[1, 2], [3, 4], [0.5, 6]])
 
 
-@pytest.mark.parametrize("text", [b"", b"a 1 2\nb 1\n", b"a 1 x\n", b"a 1 nan\n", b"3 1\na 1\n", b"1 1\n\xff \x80\x3f\n"])
+@pytest.mark.parametrize(
+    "text", [b"", b"a 1 2\nb 1\n", b"a 1 x\n", b"a 1 nan\n", b"3 1\na 1\n", b"1 1\n\xff \x80\x3f\n"]
+)
 def test_faulty_word_vectors_are_refused(text):
     Path("v.txt").write_bytes(text)
     with pytest.raises(NetconfError, match="N612"):

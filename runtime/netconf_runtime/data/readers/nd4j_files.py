@@ -11,7 +11,9 @@ from netconf_runtime.archive.nd4j import DataInput, FormatError
 from netconf_runtime.backend import Array
 from netconf_runtime.data.readers.array_files import ROLES
 from netconf_runtime.data.readers.files import read_bytes
+from netconf_runtime.data.storage import Store
 
+ND4J_DATA = (ND4J_ARRAY, ND4J_DATA_SET)
 # The bit by which a DataSet's first byte announces each array, and the one for labels that are the features.
 _BITS = dict(zip(ROLES, (1, 2, 8, 16), strict=True))
 _LABELS_ARE_FEATURES = 4
@@ -19,10 +21,10 @@ _LABELS_ARE_FEATURES = 4
 
 def is_nd4j(path: Path) -> bool:
     """By its content, since these files have no suffix of their own."""
-    return kind_of(path) in (ND4J_ARRAY, ND4J_DATA_SET)
+    return kind_of(path) in ND4J_DATA
 
 
-def load_nd4j(paths: Sequence[Path]) -> dict[str, Array]:
+def load_nd4j(paths: Sequence[Path]) -> dict[str, Store]:
     """The arrays under the names that an .npz gives them. Several files are the batches of one data set."""
     batches = [_load(path) for path in paths]
     lengths = {array.shape[-1] for batch in batches for array in batch.values() if array.ndim == 3}
