@@ -27,32 +27,26 @@ def starting_model(
     file: Path | None,
     overrides: list[str] | None,
     backend: str,
-    release: str | None,
     transfer: Transfer,
     needs_loss: bool,
 ) -> "Model":
     from netconf_runtime import Model
 
     if file:
-        return Model(
-            _starting_network(file, overrides, backend, release, transfer, needs_loss), cast(Any, backend), tell=report
-        )
+        return Model(_starting_network(file, overrides, backend, transfer, needs_loss), cast(Any, backend), tell=report)
     if given := [name for name, value in transfer._asdict().items() if value]:
         raise typer.BadParameter("it needs a configuration or a model to start from", param_hint=f"--{given[0]}")
-    if release:
-        formats.target_release(release)
     return Model(None, cast(Any, backend), overrides=overrides or (), tell=report)
 
 
 def _starting_network(
-    file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
+    file: Path, overrides: list[str] | None, backend: str, transfer: Transfer, needs_loss: bool
 ) -> "Network":
     """The network to train. Raises now for whatever would stop its training or its saving later."""
     from netconf.checks import untrainable
     from netconf_runtime import Network
     from netconf_runtime.archive.model import same_shapes
     from netconf_runtime.archive.normalizer_files import read_normalizer
-    from netconf_runtime.archive.writing import require_savable
 
     config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     is_trained = transfer.weights or formats.is_model(file)
@@ -66,7 +60,6 @@ def _starting_network(
         report(net.notes)
     if transfer.normalizer:
         net.normalizer = read_normalizer(transfer.normalizer, net.plan)
-    report(require_savable(net.to_archive(), release))
     return net
 
 

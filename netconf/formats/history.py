@@ -151,6 +151,10 @@ def _pools_volumes(node: JsonObject) -> bool:
     return any("3D" in part.kind for part in node.outermost_first())
 
 
+def _is_double_yolo(node: JsonObject) -> bool:
+    return node.kind == "Yolo2OutputLayer" and node.settings.fields.get("dataType") == "DOUBLE"
+
+
 def _is_same_deconvolution(node: JsonObject) -> bool:
     return node.kind == "Deconvolution2D" and node.fields["convolutionMode"] == "Same"
 
@@ -172,6 +176,7 @@ FAULTS = (
     *(Fault(kind, _of(kind), last) for last, kinds in _BROKEN_UNTIL.items() for kind in kinds.split()),
     Fault("DepthwiseConvolution2D", _of("DepthwiseConvolution2D"), Release.BETA3, Release.BETA3),
     Fault("layer normalization in a DenseLayer", _is_normalized_dense, Release.M2, Release.BETA5),
+    Fault("Yolo2OutputLayer in DOUBLE", _is_double_yolo, Release.BETA4, Release.BETA4),
     Fault("LSTM", _of("LSTM"), Release.M1, Release.M1),
     Fault("Convolution3D with the channels first", _is_channels_first_3d, Release.M1_1, Release.M1),
     Fault("global pooling of volumes", _pools_volumes, Release.BETA, Release.BETA),

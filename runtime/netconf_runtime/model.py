@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import netconf
@@ -15,6 +15,7 @@ from netconf.files import StrPath
 from netconf.formats import is_model
 from netconf.network import Configuration
 from netconf.pipeline.recipe import DataSection, Recipe, TrainingSection
+from netconf_runtime.archive.writing import require_savable, stored_name
 from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataOptions, DataSet, describe_data, read_data
 from netconf_runtime.data.options import checked_options
@@ -96,14 +97,20 @@ class Model:
             training.pretrain()
         return self
 
-    def training(self, data: Any, labels: Any = None, *, pretrain: bool = False, **options: Any) -> "Training":
-        """All of `fit` up to the first step. Its network is this model's from now on."""
+    def training(
+        self, data: Any, labels: Any = None, *, pretrain: bool = False, release: str | None = None, **options: Any
+    ) -> "Training":
+        """All of `fit` up to the first step. Its network is this model's from now on.
+
+        It refuses a network that `release`, or else the model's own release, cannot load. `save` then writes for that.
+        """
         from netconf_runtime.training.placement import on_fastest_backend
         from netconf_runtime.training.preparation import fitted_to
         from netconf_runtime.training.run import Run
         from netconf_runtime.training.session import Training
 
         reading, settings = self._begun(data, labels, options, Training)
+        self._note(require_savable(self.network.to_archive(), release))
         net, epochs = self.network, settings.get("epochs", Training.epochs)
         if has_only_autoencoders(net.plan):
             pretrain, settings["epochs"] = True, 0
@@ -121,6 +128,8 @@ class Model:
         net = run.latest(net) if run else net
         if self._backend == "auto" and not settings.get("ranks"):
             net = on_fastest_backend(net, examples, settings.get("batch_size", Training.batch_size))
+        if release:
+            net.metadata = replace(net.metadata, release=stored_name(release))
         training = Training(net=_remembering(net, reading, settings), data=examples, **settings)
         self._network = training.net
         self._note(training.notes)
@@ -131,6 +140,7 @@ class Model:
         from netconf_runtime.tuning.search import Tuning, earlier_trial
 
         reading, settings = self._begun(data, labels, options, Tuning)
+        self._note(require_savable(self.network.to_archive(), settings.get("release")))
         # As in `training`, the trials of a study that goes on know how its data was read.
         earlier = None if _recipe_of(self.network).data else earlier_trial(settings.get("folder", ""))
         examples = self._read_for_training(earlier or self.network, data, labels, reading, settings)

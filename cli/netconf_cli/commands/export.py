@@ -50,10 +50,8 @@ def export(
         list[str] | None,
         _option("--shape", "The shape of one example, once for each input; ? stays open.", metavar="1,28,28"),
     ] = None,
-    normalizer_files: NormalizerFiles = None,
-    normalizer: Annotated[
-        bool, _option(" /--no-normalizer", "Leave the model's normalizer out of the export.", show_default=False)
-    ] = True,
+    normalizer: NormalizerFiles = None,
+    no_normalizer: Annotated[bool, _option("--no-normalizer", "Leave the model's normalizer out.")] = False,
     check: Annotated[
         bool, _option("--check/--no-check", "Compare the export with the network on probe inputs.")
     ] = True,
@@ -67,11 +65,11 @@ def export(
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
     if written_by and not (is_zip and formats.is_model(file)):
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
-    if normalizer_files and (is_text or not normalizer or not formats.is_model(file)):
+    if normalizer and (is_text or no_normalizer or not formats.is_model(file)):
         raise typer.BadParameter("it goes from a model zip into an export that can hold it", param_hint="--normalizer")
     if release and not is_own:
         raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
-    if is_own and (masks or streaming or shapes or not normalizer or not check):
+    if is_own and (masks or streaming or shapes or no_normalizer or not check):
         flags = "--masks, --streaming, --shape, --no-normalizer and --no-check"
         raise typer.BadParameter(f"{flags} do not apply to DL4J's own formats", param_hint="--output")
     if output != STANDARD_OUTPUT and (is_own or not output.is_dir()):
@@ -89,14 +87,14 @@ def export(
         raise typer.BadParameter(f"the name must end in one of {suffixes}", param_hint="--output")
     input_shapes = [_shape(text) for text in shapes] if shapes else None
     config = load_checked(file, overrides, tolerated)
-    model, notes = _model(file, config, overrides, written_by, normalizer_files)
+    model, notes = _model(file, config, overrides, written_by, normalizer)
     try:
         result = exporting.export(
             model,
             output,
             masks=masks,
             streaming=streaming,
-            normalizer=normalizer,
+            normalizer=not no_normalizer,
             input_shapes=input_shapes,
             check=check,
             release=release,

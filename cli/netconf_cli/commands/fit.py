@@ -86,7 +86,6 @@ def fit(
         file,
         overrides,
         backend,
-        release,
         Transfer(weights, freeze, outputs, vectors, normalizer),
         needs_loss=epochs != 0,
     )
@@ -112,6 +111,7 @@ def fit(
         checkpoint_seconds=checkpoint_every,
         ranks=ranks,
         stop_signal=pipe_signal,
+        release=release,
         pretrain=pretrain,
         pretrain_epochs=pretrain_epochs,
         **data.options,

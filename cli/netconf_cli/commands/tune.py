@@ -80,7 +80,7 @@ def tune(
     folder = study or output.parent / f"{output.stem}.study"
     _require_free(output, folder, [file, weights])
     model = starting_model(
-        file, overrides, backend, release, Transfer(weights, freeze, outputs, vectors, normalizer), needs_loss=True
+        file, overrides, backend, Transfer(weights, freeze, outputs, vectors, normalizer), needs_loss=True
     )
     tuning = model.tuning(
         data.required(),

@@ -58,7 +58,7 @@ def _after_header(lines: Lines) -> tuple[int | None, int, Lines]:
     first, second = start[0][1], start[-1][1]
     # DL4J adds the number of documents to word2vec's two counts.
     is_counts = len(first) <= 3 and all(map(bytes.isdigit, first)) and len(start) == 2
-    if is_counts and 0 < int(first[1]) < len(second):
+    if is_counts and 0 < int(first[1]) == len(second) - 1:
         return int(first[0]), int(first[1]), itertools.chain(start[1:], lines)
     return None, len(first) - 1, itertools.chain(start, lines)
 

@@ -46,6 +46,12 @@ def release_for(archive: Archive, release: str | None) -> str:
     return release or archive.metadata.release or NATIVE
 
 
+def stored_name(release: str) -> str | None:
+    """How a model remembers a release. M2.1 needs no mention."""
+    target = target_release(release)
+    return target.label if target < Release.M2_1 else None
+
+
 def require_savable(archive: Archive, release: str | None = None) -> list[Diagnostic]:
     """Raises now, before any training, what `write_archive` would. Warns where the release trains otherwise."""
     if (release := release_for(archive, release)) == NATIVE:
@@ -93,7 +99,7 @@ def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
             normalizer = releases.without_pixel_scaling(normalizer, plan_of(archive.config))
         with entries.parsing(path, entries.NORMALIZER):
             written[entries.NORMALIZER] = pack_normalizer(normalizer, releases.header_for(target))
-    written_for = target.label if target < Release.M2_1 else None
+    written_for = stored_name(release)
     if release != NATIVE:  # a checkpoint still remembers where the model is to go
         metadata = replace(metadata, release=written_for)
     input_types = tuple(kind.to_data() for kind in archive.config.input_types or ())

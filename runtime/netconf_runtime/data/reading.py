@@ -133,8 +133,8 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     suspects = [each[0] for each in (files, label_files) if len(each) == 1 and not (options.text or known.vocabulary)]
     with naming_the_kind(suspects, wanted=[NUMPY, EMPTY, HDF5, *ND4J_DATA * in_nd4j]):
         if in_nd4j:
-            found = load_nd4j(files) | _label_arrays(labels, options)
-            dataset = arrays.from_arrays(found, ports, options, labelled, Location(str(files[0])))
+            saved = load_nd4j(files) | _label_arrays(labels, options)
+            dataset = arrays.from_arrays(saved, ports, options, labelled, Location(str(files[0])))
         elif files and (options.text or (known.vocabulary and suffix not in (".npz", ".npy"))):
             dataset = read_text(files, ports, options, known)
         elif suffix in PICTURE_SUFFIXES:
