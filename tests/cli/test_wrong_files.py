@@ -42,8 +42,9 @@ def assert_told(told, name, commands):
 
 @pytest.mark.parametrize("told", CONTENTS)
 @pytest.mark.parametrize("name", ["file.json", "file.zip", "file.bin"])
-def test_a_file_that_netconf_reads_nowhere(told, name):
-    assert_told(told, write(name, CONTENTS[told]), [*AS_NETWORK, AS_KERAS, *AS_DATA])
+def test_a_file_in_the_wrong_place_is_named_for_what_it_is(told, name):
+    is_data = "array of ND4J" in told or "DataSet" in told
+    assert_told(told, write(name, CONTENTS[told]), [*AS_NETWORK, AS_KERAS, *(() if is_data else AS_DATA)])
 
 
 @pytest.mark.parametrize("content", ["", " \n"])
