@@ -111,7 +111,7 @@ def test_dl4j_predicts_with_an_upgraded_model_as_the_old_release_did(dl4j, tmp_p
     for model in golden.models("random/0.6.0", "random/0.9.1", "random/1.0.0-beta", "random/1.0.0-beta7"):
         with subtests.test(f"{model.parent.name} {model.stem}"):
             net, record = records.load(model)
-            net.save(path := str(tmp_path / "new.zip"))
+            net.save(path := str(tmp_path / "new.zip"), "M2.1")
             x = dl4j.to_nd(record["x0"])
             if isinstance(net.config, netconf.MultiLayerConfiguration):
                 y = serializer.restoreMultiLayerNetwork(path).output(x)
