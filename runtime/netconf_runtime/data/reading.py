@@ -28,6 +28,7 @@ from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.readers.array_files import ROLES, is_idx, load_idx, load_npy, load_npz
 from netconf_runtime.data.readers.cells import is_numeric, listed
 from netconf_runtime.data.readers.files import TABLE_SUFFIXES, find_files, pair_by_name
+from netconf_runtime.data.readers.nd4j_files import ND4J_DATA, is_nd4j, load_nd4j
 from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.readers.ts_files import with_implied_options
@@ -125,12 +126,16 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     files = find_data(data) if is_path(data) else []
     label_files = find_data(labels) if is_path(labels) else []
     suffix, in_idx = (files[0].suffix.lower(), is_idx(files[0])) if files else ("", False)
+    in_nd4j = bool(files) and is_nd4j(files[0])
     if options.stream is None and not (in_idx or suffix in (".npz", *PICTURE_SUFFIXES)):
         options = options.replace(stream=sum(map(_unpacked_size, files)) > STREAM_ABOVE)
     # Among many files, an error need not be that of an odd one. As text, even a web page will do.
     suspects = [each[0] for each in (files, label_files) if len(each) == 1 and not (options.text or known.vocabulary)]
-    with naming_the_kind(suspects, wanted=[NUMPY, EMPTY, HDF5]):
-        if files and (options.text or (known.vocabulary and suffix not in (".npz", ".npy"))):
+    with naming_the_kind(suspects, wanted=[NUMPY, EMPTY, HDF5, *ND4J_DATA * in_nd4j]):
+        if in_nd4j:
+            saved = load_nd4j(files) | _label_arrays(labels, options)
+            dataset = arrays.from_arrays(saved, ports, options, labelled, Location(str(files[0])))
+        elif files and (options.text or (known.vocabulary and suffix not in (".npz", ".npy"))):
             dataset = read_text(files, ports, options, known)
         elif suffix in PICTURE_SUFFIXES:
             dataset = images.read_images(files, ports, options, known, labelled)
@@ -190,6 +195,9 @@ def _label_arrays(labels: Any, options: DataOptions) -> dict[str, Store]:
     if not is_path(labels):
         return {} if labels is None else {"labels": np.asarray(labels)}
     path, *others = find_files(labels)
+    if is_nd4j(path):
+        found = load_nd4j([path, *others])
+        return {"labels": found.get("labels", next(iter(found.values())))}
     if others:
         message = f"{len(others) + 1} files of labels are named for one file of arrays"
         raise error("N512", message, help="join them into one", location=Location(str(path)))

@@ -23,6 +23,7 @@ from netconf.formats import NATIVE
 from netconf.formats.short_form.condensing import condensed
 from netconf.pipeline.recipe import ClassWeight
 from netconf.plan import Plan
+from netconf_runtime.archive.writing import require_savable
 from netconf_runtime.data import DataSet
 from netconf_runtime.engine.divergence import DivergenceError
 from netconf_runtime.network import Network
@@ -63,6 +64,7 @@ class Tuning:
     metric: str = "loss"
     prune: bool = True
     keep_weights: bool = False  # candidates start from the network's weights wherever they fit, not from their seed
+    release: str | None = None  # that the best will be saved for; a candidate that it lacks is invalid
     workers: int = 1  # processes, this one included
     initializer: Callable[[], None] | None = None  # what each further process calls first, as to load custom layers
     # As in Training.
@@ -147,6 +149,7 @@ class Tuning:
     def _start(self, config: Configuration) -> tuple[Network, DataSet]:
         require_runnable(config, training=True)
         net = self.net.transfer(config) if self.keep_weights else Network(config, self.net.backend.name)
+        net.normalizer = net.normalizer if self.keep_weights else self.net.normalizer
         return fitted_to(net, self.data, self.validation, self._seed)
 
     def _training(self, settings: Sequence[str], run: Run | None = None) -> Training:
@@ -170,6 +173,7 @@ class Tuning:
         """A checksum of the candidate. Raises if it is unsound in itself, or does not fit the data."""
         config, batch_size = configured(self._space.start, settings)
         net, data = self._start(config)
+        require_savable(net.to_archive(), self.release)
         net.score(*data.batch(data.rows.between(0, 2)))
         columns = f" {condensed(config.recipe.data)}" if config.recipe else ""
         return _checksum(f"{config.to_json(NATIVE)} {batch_size}{columns}".encode())
