@@ -8,7 +8,7 @@ import typer
 
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, ModelFile, Threshold, open_model
-from netconf_cli.options import AsJson
+from netconf_cli.options import AsJson, NormalizerFiles
 
 
 @takes_data
@@ -19,11 +19,12 @@ def evaluate(
     top_n: Annotated[int, typer.Option(min=1, help="Also count a class among the N likeliest as right.")] = 1,
     roc: Annotated[bool, typer.Option("--roc", help="Give each class's ROC and precision-recall areas.")] = False,
     threshold: Threshold = None,
+    normalizer: NormalizerFiles = None,
     backend: Backend = "auto",
 ) -> None:
     """Measure a model on labelled data. Gives accuracy, precision, recall and F1, or the errors of a regression."""
     options = {"top_n": top_n, "threshold": threshold, "roc": roc, **data.options}
-    found = open_model(model, backend).evaluate(data.required(), data.labels, **options)
+    found = open_model(model, backend, normalizer).evaluate(data.required(), data.labels, **options)
     if not as_json:
         typer.echo(as_text(found) if isinstance(found, dict) else found)
     else:

@@ -110,7 +110,7 @@ class TableReader:
         survey = self._survey = Survey(table, list(dict.fromkeys([*wanted, *labels, *self._weight_index])), names)
         guesses = {index: survey.feature(index) for index, column in stated.items() if column is None}
         is_named = bool(options.features != ())
-        chosen = choosing.as_guessed(guesses, is_named)
+        chosen = choosing.as_guessed(guesses, is_named, is_alone=len(guesses) == len(stated) and not options.ahead)
         if self._is_series:
             chosen = choosing.for_series(chosen, options)
         if not (options.resizes or options.columns or (options.ahead and options.window is None)):

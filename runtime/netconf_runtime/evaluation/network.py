@@ -5,6 +5,7 @@ import numpy as np
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.evaluation.classification import Classification
+from netconf_runtime.evaluation.forecasts import evaluate_forecast
 from netconf_runtime.evaluation.multilabel import MultiLabelClassification
 from netconf_runtime.evaluation.regression import Regression
 from netconf_runtime.evaluation.rows import Array
@@ -18,7 +19,9 @@ def evaluate(
     net: Network, data: DataSet, *, top_n: int = 1, threshold: float | None = None, roc: bool = False
 ) -> dict[str, Evaluation]:
     """An evaluation for each output, in the labels' own units. Yes-or-no answers always get their ROC areas."""
-    ports = Ports.of(net.plan).outputs
+    ports, layout = Ports.of(net.plan).outputs, data.metadata.layout
+    if layout and data.origins and (layout.ahead or (len(ports) == 1 and ports[0].is_unbounded)):
+        return {ports[0].name: evaluate_forecast(net, data, layout.ahead or 1)}
 
     def start(meaning: Meaning, port: Port) -> Evaluation:
         if meaning.task == "classes":

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from netconf.diagnostics import Diagnostic, error, option, raise_errors
 from netconf.files import StrPath, writing
-from netconf.formats import NATIVE
 from netconf.formats.exporting import changes_on_export, export_configuration
-from netconf.padding import release_warnings
 from netconf_runtime.archive import Archive, write_archive
+from netconf_runtime.archive.writing import saving_changes
 from netconf_runtime.export.checking import Verdict, verify
 from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
 from netconf_runtime.export.job import Job, Shape
@@ -65,6 +64,10 @@ def export(
         raise error("N321", "the short form belongs to no release", help=f"leave out {option('release')}")
     if target.module is None:
         return _export_own(net, output, target, release, short, force)
+    if normalizer and net.metadata.layout and net.metadata.layout.kind == "horizons":
+        message = f"{target.name} cannot hold the moving averages from which this forecast starts"
+        remedy = f"export a model that was trained with {option('window')}"
+        raise error("N525", message, help=f"{remedy}; {option('normalizer', False)} writes the network alone")
     net = net if isinstance(net, Network) else Network.from_archive(net, "numpy")
     job = Job.of(net, input_shapes, normalizer, masks, streaming)
     if input_shapes is None:
@@ -82,12 +85,15 @@ def export(
 def _export_own(
     net: Network | Archive, output: Path, target: ExportTarget, release: str | None, short: bool, force: bool
 ) -> Report:
-    changes = changes_on_export(net.config, release or (NATIVE if target is MODEL_ZIP else None), short)
-    if target is MODEL_ZIP:
-        if not force:
-            refuse_replacing_model(output, by=net)
-        write_archive(output, net.to_archive() if isinstance(net, Network) else net, release)
-        changes += release_warnings(release) if net.metadata.padded else []
-    else:
+    verdict = Verdict(reason="DL4J's own formats need no translation")
+    if target is not MODEL_ZIP:
+        changes = changes_on_export(net.config, release, short)
         export_configuration(net.config, output, release, short, force)
-    return Report((output,), Verdict(reason="DL4J's own formats need no translation"), tuple(changes))
+        return Report((output,), verdict, tuple(changes))
+    archive = net.to_archive() if isinstance(net, Network) else net
+    changes = saving_changes(archive, release)
+    if not force:
+        refuse_replacing_model(output, by=net)
+    if (difference := write_archive(output, archive, release)) is not None:
+        verdict = Verdict(difference, "the model read back")
+    return Report((output,), verdict, tuple(changes))
