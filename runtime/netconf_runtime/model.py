@@ -183,7 +183,7 @@ class Model:
             raise UsageError.of("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
         DataOptions.given({"ahead": ahead})
         examples = self._read(data, None, options, labelled=False)
-        if not anomaly and (ahead := ahead or (examples.metadata.layout and examples.metadata.layout.ahead)):
+        if not anomaly and (ahead := ahead or examples.metadata.ahead):
             refuse_idle(meanings(self.network, examples), threshold=threshold)
             return iter([forecast_columns(self.network, examples, ahead)])
         return anomalies(self.network, examples) if anomaly else predictions(self.network, examples, threshold)
@@ -200,7 +200,7 @@ class Model:
     ) -> Evaluation | dict[str, Evaluation]:
         """The evaluation, to print or to `report()`. A graph with several outputs gives one for each, by name."""
         examples = self._read(data, labels, options, labelled=True)
-        if ahead := examples.metadata.layout and examples.metadata.layout.ahead:
+        if ahead := examples.metadata.ahead:
             examples, notes = after_training(self.network, examples, ahead)
             self._note(notes)
         refuse_idle(meanings(self.network, examples), top_n=top_n, threshold=threshold, roc=roc)

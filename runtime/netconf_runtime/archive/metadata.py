@@ -78,6 +78,11 @@ class Metadata:
         return self.picture is None and self.layout is not None and self.layout.kind == "images"
 
     @property
+    def ahead(self) -> int | None:
+        """The horizon of a forecast."""
+        return self.layout.ahead if self.layout else None
+
+    @property
     def class_names(self) -> tuple[str, ...] | None:
         return self.vocabulary or (names_of(self.labels[0]) if len(self.labels) == 1 else None) or None
 

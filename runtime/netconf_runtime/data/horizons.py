@@ -41,7 +41,7 @@ def read_horizons(reader: TableReader, ahead: int) -> DataSet:
     if reader.options.seasons is None:
         reader.settle("seasons", *guess_seasons(timeline, values))
     others = replace(features, places=features.places[count:], columns=features.columns[count:])
-    _settle_known_ahead(reader, others, timeline, lasts, ahead)
+    known_ahead = _known_ahead(reader, others, timeline, lasts, ahead)
     seasons = reader.options.seasons or ()
     steps = _origins(timeline, values, lasts, seasons) if reader.labelled else lasts[lasts >= 0]
     require_examples(reader, timeline, steps, "too few values to learn from" if reader.labelled else "no value")
@@ -50,9 +50,7 @@ def read_horizons(reader: TableReader, ahead: int) -> DataSet:
     reader.filled.update(column.name for column in labels.columns)
     features, origins = filled(reader, features, timeline), Origins(timeline, steps, values, seasons)
     records = Records(features.cells, others.places, others.columns, positions=steps)
-    inputs = Horizons(
-        origins, Signals(timeline.past, values, seasons), ahead, records, tuple(reader.options.known_ahead)
-    )
+    inputs = Horizons(origins, Signals(timeline.past, values, seasons), ahead, records, known_ahead)
     _require_the_network(reader, inputs, count)
     outputs = [Corrections(inputs)] * reader.labelled
     data = remembering(reader.data_set("horizons", features, labels, ([inputs], outputs), len(steps)), origins)
@@ -100,13 +98,13 @@ def _last_values(timeline: Timeline, values: Array) -> Array:
 def _origins(timeline: Timeline, values: Array, lasts: Array, seasons: Sequence[int]) -> Array:
     """The steps that have a value, enough values before them, and one after them."""
     steps, is_present = np.arange(len(values)), ~np.isnan(values).any(1)
-    before = np.cumsum(is_present)
+    before = np.cumsum(is_present.astype(np.intp))
     before -= (before - is_present)[steps - timeline.past.ages]
     needed = np.minimum(WARM_UP * min(seasons, default=4), before[lasts] // 2)[timeline.owners]
     return np.flatnonzero(is_present & (before >= needed) & (steps < lasts[timeline.owners]))
 
 
-def _settle_known_ahead(reader: TableReader, others: Side, timeline: Timeline, lasts: Array, ahead: int) -> None:
+def _known_ahead(reader: TableReader, others: Side, timeline: Timeline, lasts: Array, ahead: int) -> tuple[str, ...]:
     """Unless they are named, they are the columns that are filled in for a whole horizon after the last label."""
     table, names = reader.table, [column.name for column in others.columns]
     if stated := [table.names[index] for index in table.find(reader.options.known_ahead)]:
@@ -114,10 +112,10 @@ def _settle_known_ahead(reader: TableReader, others: Side, timeline: Timeline, l
             message = f"{option('known_ahead')} names {listed(unused)}, which is not among the other features"
             raise error("N523", message, help=f"choose among {listed(names) or 'none'}", location=table.location)
         reader.options = reader.options.replace(known_ahead=tuple(stated))
-        return
+        return tuple(stated)
     later, is_inside = timeline.following(lasts[lasts >= 0], ahead)
     if reader.known.layout or not len(future := later[is_inside.all(1)].ravel()):
-        return
+        return ()
 
     def is_given(place: int) -> bool:
         values = others.cells.column(place)[future]
@@ -130,6 +128,7 @@ def _settle_known_ahead(reader: TableReader, others: Side, timeline: Timeline, l
         message = f"{listed(found)} count as known in advance, since the rows after the last label have them"
         remedy = "`predict` will need such rows too; if it cannot have them, delete these"
         reader.notes.append(Diagnostic("N510", "note", message, help=remedy, location=table.location))
+    return found
 
 
 def _warn_of_short_series(reader: TableReader, timeline: Timeline, lasts: Array, seasons: Sequence[int]) -> None:

@@ -19,9 +19,9 @@ def evaluate(
     net: Network, data: DataSet, *, top_n: int = 1, threshold: float | None = None, roc: bool = False
 ) -> dict[str, Evaluation]:
     """An evaluation for each output, in the labels' own units. Yes-or-no answers always get their ROC areas."""
-    ports, layout = Ports.of(net.plan).outputs, data.metadata.layout
-    if layout and data.origins and (layout.ahead or (len(ports) == 1 and ports[0].is_unbounded)):
-        return {ports[0].name: evaluate_forecast(net, data, layout.ahead or 1)}
+    ports, ahead = Ports.of(net.plan).outputs, data.metadata.ahead
+    if data.origins and (ahead or (len(ports) == 1 and ports[0].is_unbounded)):
+        return {ports[0].name: evaluate_forecast(net, data, ahead or 1)}
 
     def start(meaning: Meaning, port: Port) -> Evaluation:
         if meaning.task == "classes":

@@ -53,7 +53,7 @@ class _Decomposition:
     def __init__(self, past: Past, values: Array, season: int) -> None:
         self._ages, self._season, self.span = past.ages, season, season if season > 1 else SPAN
         self._size = past.latest(past.moving(np.abs(values), self.span))
-        self._delay, self._profiles, self.adjusted = 0, [], values
+        self._delay, self._profiles, self.adjusted = 0, list[Array](), values
         if season > 1:
             self._find_profiles(past, values)
             self.adjusted = values - self._size * self._profile_at(self._profile, np.arange(len(values)), 0)[:, 0]
