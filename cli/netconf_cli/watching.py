@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from netconf.diagnostics import NetconfError
 from netconf_cli.console import remark, report
 from netconf_cli.options import section
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from netconf_runtime.training.session import Training
 
 _option = section("Watching")
-_LAST_LOOK = 2  # seconds, in which an open page fetches the end of the run
+_LAST_LOOK = 2  # seconds, in which the page of a very short run can still be opened
 
 Ui = Annotated[bool, _option("--ui", "Show the run live in a browser.")]
 Port = Annotated[int, _option("--port", "The UI's port, or the next free one after it.", min=0, max=65535)]
@@ -50,9 +51,13 @@ def watching(training: "Training", ui: bool, port: int, tensorboard: Path | None
         try:
             yield listeners
         except DivergenceError as failure:  # when advice and charts are wanted most
+            stats.record_failure(failure)
             report(failure.diagnostics)
             _conclude(stats, ui)
             raise typer.Exit(1) from None
+        except NetconfError as failure:
+            stats.record_failure(failure)
+            raise
         if (folder or ui) and training.held_out and training.held_out.outputs:
             stats.evaluate(training.net, training.held_out)
         _conclude(stats, ui)

@@ -150,11 +150,8 @@ def _conclude(tuning: "Tuning", output: Path, release: str | None) -> None:
 
 def _table(results: list["Result"], metric: str) -> str:
     from netconf_runtime.evaluation.rows import text_table
+    from netconf_runtime.tuning.standings import table
 
-    settings = [dict(setting.split("=", 1) for setting in result.settings) for result in results]
-    paths = list(dict.fromkeys(path for each in settings for path in each))
-    rows: list[list[object]] = [["trial", "outcome", metric, "epoch", *paths]]
-    for result, values in zip(results, settings, strict=True):
-        rows.append([str(result.number), result.outcome, result.value, result.epoch, *map(values.get, paths)])
+    rows = table(results, metric)
     lines = zip(text_table(rows, ".5g").splitlines(), ["", *(result.reason for result in results)], strict=True)
     return "\n".join(f"{line}  {reason}".rstrip() for line, reason in lines)

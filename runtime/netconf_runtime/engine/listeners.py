@@ -31,6 +31,9 @@ class History:
     batch: int = 0  # batches done since then
     score_sum: float = 0.0  # over those batches
     score_count: int = 0
+    planned_epochs: int = 0  # the `epoch` at which training ends, unless a listener stops it
+    batches: int | None = None  # in each epoch, where that is known
+    settings: dict[str, object] = field(default_factory=dict, repr=False)  # the options, by which runs are compared
 
 
 class BaseListener(Generic[Trained]):

@@ -28,6 +28,7 @@ def run_epochs(
 ) -> History:
     """Trains until `history` has reached `epochs`, or a listener raises StopTraining."""
     history = history or History()
+    history.planned_epochs = epochs * counts_epochs
     per_iteration = _listening(listeners, "iteration_done")
     per_batch = _listening(listeners, "batch_done")
     if step is None and not all(listener.may_lag for listener in (*per_iteration, *per_batch)):
@@ -82,7 +83,10 @@ def fit_arrays(
     step = net.step if len(batches) == 1 else None
     # One step on the whole batch is DL4J's `fit(x, y)`, which counts no epoch.
     counts_epochs = epochs > 1 or batch_size is not None
-    return run_epochs(net, lambda _: batches, epochs, listeners, step=step, counts_epochs=counts_epochs)
+    history = History(batches=len(batches))
+    return run_epochs(
+        net, lambda _: batches, epochs, listeners, history=history, step=step, counts_epochs=counts_epochs
+    )
 
 
 def _sliced(net: Learner, whole: Sequence[Any], size: int) -> list[Any]:

@@ -70,6 +70,10 @@ class Classification:
             matrix[pair] = count
         return matrix[:, :-1]
 
+    def mistakes(self) -> list[tuple[int, int, int]]:
+        """Each actual class, another that it was taken for, and how often; the commonest first."""
+        return [(*pair, n) for pair, n in self._pairs.most_common() if pair[1] not in (pair[0], len(self.names))]
+
     def _counts(self) -> Counts:
         right, actual, predicted = tallies = np.zeros((3, len(self.names) + 1), np.int64)
         for (truth, guess), count in self._pairs.items():

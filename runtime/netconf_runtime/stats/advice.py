@@ -1,7 +1,11 @@
-"""What is wrong with a run, and what to try. A rule speaks once, of its worst layer, and only of a lasting fault."""
+"""What is wrong with a run, and what to try. A rule speaks once, of its worst layer, and only of a lasting fault.
+
+Findings that have one cause get one remedy.
+"""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +22,7 @@ LARGE_VALUES = 10
 MOSTLY_DEAD = 0.5
 VANISHED = 1e-4  # of the last layer's gradient
 BLOWN_UP = 1000  # times the first score
+FIRST_STEP = 0.03  # of the usual initial weights: a first update that does a network no harm
 _MOST_SETTINGS = 4
 
 Advice = Iterator[Diagnostic]
@@ -28,15 +33,31 @@ def advise(record: Record) -> list[Diagnostic]:
     if not len(record.sampled):
         return []
     with np.errstate(all="ignore"):
-        labels = [*_unscaled(record, labels=True)]  # they explain a large gradient and a flat score
-        found = [*_unscaled(record, labels=False), *(labels or _exploding_gradients(record))]
+        inputs, labels = [*_unscaled(record, labels=False)], [*_unscaled(record, labels=True)]
+        exploding = [] if labels else [*_exploding_gradients(record)]  # unscaled labels explain a large gradient
+        unscaled = [*inputs, *labels]
         if blown_up := [*_blown_up_score(record)]:  # whatever else the samples show is its wreckage
-            return [*found, *blown_up]
-        blocked = [*_zero_weights(record)] or [*_dead_units(record)] or [*_vanishing_gradients(record)]
-        found += blocked
+            return [*unscaled, *_caused_by(blown_up[0], exploding), *blown_up]
+        zeros = [*_zero_weights(record)]
+        blocked = zeros or [*_dead_units(record)] or [*_vanishing_gradients(record)]
+        pace, score = [], []
         if record.status.iteration - record.description.first_iteration >= FEWEST_ITERATIONS and _learners(record):
-            found += [*_large_updates(record), *([] if blocked else _small_updates(record)), *_score(record, blocked)]
-        return [each for each in (*found, *_overfitting(record)) if not (labels and each.code == "N737")]
+            score, large = [*_score(record)], [*_large_updates(record)]
+            if too_fast := [*large, *(each for each in score if each.code == "N736" or _is_restless(record))]:
+                symptoms = _caused_by(too_fast[-1], [*exploding, *([] if zeros else blocked), *too_fast])
+                is_apart = not (blocked or score or _has_one_rate(record))  # another layer, with a rate of its own
+                return [*unscaled, *zeros, *symptoms, *(_small_updates(record) if is_apart else ())]
+            pace = [] if blocked else [*_small_updates(record)]
+        if (harms := [*exploding, *([] if zeros else blocked)]) and _began_wildly(record):
+            slower = _try_slower(record)
+            return [*unscaled, *zeros, *(replace(each, help=slower) for each in (*harms, *score))]
+        if causes := [*blocked, *pace, *inputs]:
+            score = _caused_by(causes[0], score)
+        return [*unscaled, *exploding, *blocked, *pace, *([] if labels else score), *_overfitting(record)]
+
+
+def _caused_by(cause: Diagnostic, symptoms: list[Diagnostic]) -> list[Diagnostic]:
+    return [replace(each, help=cause.help) for each in symptoms]
 
 
 def _unscaled(record: Record, labels: bool) -> Advice:
@@ -96,35 +117,37 @@ def _dead_units(record: Record) -> Advice:
 
 
 def _large_updates(record: Record) -> Advice:
+    faults = _restless_layers(record)
+    if any(ratio > TOO_HIGH_RATIO for ratio, _ in faults):
+        yield _ratio_advice("N734", "large", faults, _try_slower(record))
+
+
+def _restless_layers(record: Record) -> list[tuple[float, LayerFacts]]:
     """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
     ratios = [(_quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
-    faults = [pair for pair in ratios if pair[0] > HIGH_RATIO]  # the remedy is for all of these
-    if any(ratio > TOO_HIGH_RATIO for ratio, _ in faults):
-        yield _ratio_advice("N734", "large", record, sorted(faults, key=lambda pair: -pair[0]))
+    return sorted((pair for pair in ratios if pair[0] > HIGH_RATIO), key=lambda pair: -pair[0])
 
 
 def _small_updates(record: Record) -> Advice:
     """Updates shrink as a network converges, so they must have been small from the start."""
     layers = [layer for layer in _learners(record) if "Embedding" not in layer.kind]  # a batch moves few of its rows
-    ratios = [(_typically_at_most(record.ratio(layer)), layer) for layer in layers]
+    ratios = sorted(((_typically_at_most(record.ratio(layer)), layer) for layer in layers), key=lambda pair: pair[0])
     if faults := [pair for pair in ratios if 0 < pair[0] < LOW_RATIO]:
-        yield _ratio_advice("N735", "small", record, sorted(faults, key=lambda pair: pair[0]))
+        rates = [(layer, _peak_rate(record, layer) * USUAL_RATIO / ratio) for ratio, layer in faults]
+        is_common = _has_one_rate(record) and ratios[-1][0] < HIGH_RATIO * faults[0][0] / USUAL_RATIO
+        yield _ratio_advice("N735", "small", faults, _try_rates(rates[:1] if is_common else rates, is_common))
 
 
 def _typically_at_most(ratios: Array) -> float:
     return max(_quantile(ratios, 0.8), _quantile(ratios[:5]))
 
 
-def _ratio_advice(code: str, word: str, record: Record, faults: list[tuple[float, LayerFacts]]) -> Diagnostic:
+def _ratio_advice(code: str, word: str, faults: list[tuple[float, LayerFacts]], remedy: str) -> Diagnostic:
     (ratio, layer), *others = faults
     message = f"the updates of {layer.label} are too {word}: {ratio:.1e} of its weights, where about 1e-03 is usual"
     notes = (f"so are those of {', '.join(other.label for _, other in others[:8])}",) if others else ()
-    if len(faults) == len(_learners(record)) and _has_one_rate(record):
-        settings = [_rate(record, layer, USUAL_RATIO / ratio)]
-    else:
-        settings = [each.prefix + _rate(record, each, USUAL_RATIO / own) for own, each in faults[:_MOST_SETTINGS]]
-    return _advice(code, message, _try(*settings), notes)
+    return _advice(code, message, remedy, notes)
 
 
 def _blown_up_score(record: Record) -> Advice:
@@ -133,34 +156,34 @@ def _blown_up_score(record: Record) -> Advice:
         return
     first, last = float(record.opening[0]), record.scores.high[-1]
     if last > BLOWN_UP * max(abs(first), 1):
-        layer = _by_pace(record)[-1]
-        factor = min(0.1, HIGH_RATIO / _quantile(record.ratio(layer)))
-        yield _rising(record, first, last, layer, factor)
+        yield _rising(record, first, last)
 
 
-def _score(record: Record, blocked: list[Diagnostic]) -> Advice:
+def _score(record: Record) -> Advice:
     parts = _tenths(record)
     opening, best, last = _quantile(record.opening), parts.min(), parts[-1]
     start = max(opening, parts[0])
-    by_pace = _by_pace(record)
-    is_restless = _quantile(record.ratio(by_pace[-1])) > HIGH_RATIO
+    is_restless = _is_restless(record)
     first = record.opening[0] if is_restless else opening  # a single update may have done the harm
     has_lost_its_gain = start - best > 0.3 * abs(start) and last - best > 0.5 * (start - best)
     is_new = record.description.first_iteration == 0  # a trained model may be as good as it gets
     if last - start > 0.25 * abs(start) or (is_new and (has_lost_its_gain or last - first > abs(first))):
-        yield _rising(record, min(best, first), last, by_pace[-1], 0.1)
+        yield _rising(record, min(best, first), last)
     elif is_new and opening - last < 0.02 * abs(opening) and start - last < 0.05 * abs(start):
-        layer, word, factor = (by_pace[-1], "fastest", 0.1) if is_restless else (by_pace[0], "slowest", 10)
+        layer, word = (_by_pace(record)[-1], "fastest") if is_restless else (_by_pace(record)[0], "slowest")
+        faster = _try_rates([(layer, 10 * _peak_rate(record, layer))], _has_one_rate(record))
+        remedy = _try_slower(record) if is_restless else f"{faster}, and check that the labels belong to the features"
         message = f"the score is flat: {opening:.4g} at first, and {last:.4g} now"
-        remedy = _try_pace(record, layer, factor) + ", and check that the labels belong to the features"
-        if blocked and not is_restless:  # no rate helps where no gradient arrives
-            remedy = blocked[0].help or remedy
         yield _advice("N737", message, remedy, (f"{layer.label} changes {word}",))
 
 
-def _rising(record: Record, first: float, last: float, fastest: LayerFacts, factor: float) -> Diagnostic:
+def _is_restless(record: Record) -> bool:
+    return bool(_quantile(record.ratio(_by_pace(record)[-1])) > HIGH_RATIO)
+
+
+def _rising(record: Record, first: float, last: float) -> Diagnostic:
     message = f"the score has risen from {first:.4g} to {last:.4g}"
-    return _advice("N736", message, _try_pace(record, fastest, factor), (f"{fastest.label} changes fastest",))
+    return _advice("N736", message, _try_slower(record), (f"{_by_pace(record)[-1].label} changes fastest",))
 
 
 def _overfitting(record: Record) -> Advice:
@@ -198,12 +221,6 @@ def _by_pace(record: Record) -> list[LayerFacts]:
     return sorted(_learners(record), key=lambda layer: _quantile(record.ratio(layer)))
 
 
-def _rate(record: Record, layer: LayerFacts, factor: float) -> str:
-    """The setting that changes the layer's learning rate by about `factor`."""
-    rate = _peak_rate(record, layer) * factor
-    return f"learning_rate={float(f'{rate:.0e}'):g}" if 0 < rate < math.inf else "updater=adam"
-
-
 def _peak_rate(record: Record, layer: LayerFacts) -> float:
     """The layer's highest learning rate, since a schedule may warm up. An updater with no rate gives 0."""
     weights = layer.weights[0]
@@ -216,8 +233,42 @@ def _has_one_rate(record: Record) -> bool:
     return len({_peak_rate(record, layer) for layer in _learners(record)}) == 1
 
 
-def _try_pace(record: Record, layer: LayerFacts, factor: float) -> str:
-    return _try(("" if _has_one_rate(record) else layer.prefix) + _rate(record, layer, factor))
+def _try_slower(record: Record) -> str:
+    """The one remedy for all signs of a rate that is too high. A rate that the layers share is lowered for all.
+
+    Large updates swell the weights, after which the ratios look better than they are. So the first update counts too.
+    """
+    ratios = {layer.name: ratio for ratio, layer in _restless_layers(record)}
+    fastest, rates = _by_pace(record)[-1], []
+    for layer in _learners(record):
+        peak, safe = _peak_rate(record, layer), _safe_rate(record, layer)
+        if layer.name in ratios or layer is fastest or safe < 0.1 * peak:
+            rates.append((layer, min(0.1 * peak, USUAL_RATIO / ratios.get(layer.name, HIGH_RATIO) * peak, safe)))
+    is_common = _has_one_rate(record) or len(rates) > _MOST_SETTINGS
+    return _try_rates([min(rates, key=lambda pair: pair[1])] if is_common else rates, is_common)
+
+
+def _safe_rate(record: Record, layer: LayerFacts) -> float:
+    """The rate that would have made the first update FIRST_STEP of weights of the size that Xavier's rule gives."""
+    weights = layer.weights[0]
+    first = record.arrays[0, weights.column]
+    rate = FIRST_STEP * weights.size**-0.25 * first["rate"] / first["change"]
+    return float(rate) if rate > 0 else math.inf
+
+
+def _began_wildly(record: Record) -> bool:
+    """Whether the rate is so high that the first update outweighed a layer's initial weights."""
+    return any(_safe_rate(record, layer) < FIRST_STEP * _peak_rate(record, layer) for layer in _learners(record))
+
+
+def _try_rates(rates: list[tuple[LayerFacts, float]], is_common: bool) -> str:
+    """Settings for these rates, to one digit. An updater that has no rate is replaced."""
+    settings = [
+        ("" if is_common else layer.prefix)
+        + (f"learning_rate={float(f'{rate:.0e}'):g}" if 0 < rate < math.inf else "updater=adam")
+        for layer, rate in rates[:_MOST_SETTINGS]
+    ]
+    return _try(*settings)
 
 
 def _try(*settings: str) -> str:

@@ -64,6 +64,7 @@ class RunDescription(BaseModel):
     model: dict[str, str]
     hardware: dict[str, str]
     versions: dict[str, str]
+    reading: dict[str, Any] = {}  # how files became examples; empty for arrays, and in early runs
 
     @classmethod
     def of(cls, net: Network) -> Self:
@@ -86,6 +87,7 @@ class RunDescription(BaseModel):
             },
             hardware=_hardware(net),
             versions=_versions(net),
+            reading=_reading(net),
         )
 
 
@@ -151,6 +153,14 @@ def _prefix(config: Configuration, step: Step) -> str:
         return f"layers.{key}."
     is_taken = str(place) in names and names.index(str(place)) != place
     return f"layers.{place - len(names) if is_taken else place}."
+
+
+def _reading(net: Network) -> dict[str, Any]:
+    if not (layout := net.metadata.layout):
+        return {}
+    columns = {"label": net.metadata.labels, "features": net.metadata.features}
+    options = {name: getattr(layout, name) for name in ("window", "order_by", "sequence_id", "per_sequence")}
+    return options | {role: ", ".join(column.name for column in each) for role, each in columns.items()}
 
 
 def _hardware(net: Network) -> dict[str, str]:

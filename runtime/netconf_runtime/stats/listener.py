@@ -1,5 +1,6 @@
 """The listener that records a run."""
 
+import platform
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -65,10 +66,19 @@ class StatsListener(Listener):
 
     def evaluate(self, net: Network, data: DataSet) -> None:
         """Records how the network does on labelled data, for the page of evaluation."""
-        found = summaries.evaluations(net, data)
+        epoch = {"epoch": net.epoch - self._first_epoch} if self._net else {}
+        found = [each | epoch for each in summaries.evaluations(net, data)]
         with self._tolerating_failure(), self.storage.transaction() as db:
             put_fact(db, "evaluations", found)
         self._announce()
+
+    def record_failure(self, failure: BaseException) -> None:
+        """Marks the run as stopped by this. It replaces what the training loop told, which a caller may know better."""
+        if self._net:
+            self._stop(failure)
+            with self._tolerating_failure(), self.storage.transaction() as db:
+                put_fact(db, "status", self._status)
+            self._announce()
 
     def keep_in(self, folder: StrPath) -> None:
         """Copies the records into a run's folder that has none, from which a resumed run goes on with them."""
@@ -91,7 +101,11 @@ class StatsListener(Listener):
             raise self.storage.refusal("this listener records another network", "give each its own StatsListener")
         if self._net is None or net.iteration != self._status.iteration:
             self._begin(net)
-        self._status.state, self._status.cause = "training", ""
+        status, self._history = self._status, history
+        status.state, status.cause, status.failure = "training", "", None
+        status.settings, status.process = history.settings, (platform.node(), self._process.pid)
+        status.planned_epochs = self._epoch + history.planned_epochs - history.epoch if history.planned_epochs else None
+        self._timed_from: tuple[float, float] | None = None
         self._sampler.attach()
         net.engine.observers.append(self._count_examples)
         self._written = time.perf_counter()
@@ -142,12 +156,28 @@ class StatsListener(Listener):
     def training_ended(self, net: Network, failure: BaseException | None) -> None:
         self._sampler.detach()
         net.engine.observers.remove(self._count_examples)
-        self._status.state = "stopped" if failure else "finished"
-        if isinstance(failure, NetconfError):
-            self._status.cause = failure.diagnostics[0].message
-        elif failure:
-            self._status.cause = f"training stopped with {type(failure).__name__}"
+        self._status.state = "finished"
+        if failure:
+            self._stop(failure)
         self._write()
+
+    def _stop(self, failure: BaseException) -> None:
+        status = self._status
+        status.state, status.cause, status.failure = "stopped", f"training stopped with {type(failure).__name__}", None
+        if isinstance(failure, NetconfError):
+            status.cause, status.failure = failure.diagnostics[0].message, failure.diagnostics[0].to_data()
+
+    def _measure_progress(self, now: float) -> None:
+        status, history = self._status, self._history
+        if history.score_count or history.epochs:
+            status.score = history.score_sum / history.score_count if history.score_count else history.epochs[-1].score
+        status.progress = status.seconds_left = None
+        if status.planned_epochs:
+            done = self._epoch + (history.batch / history.batches if history.batches else 0)
+            status.progress = min(done / status.planned_epochs, 1)
+            then, done_then = self._timed_from = self._timed_from or (now, done)
+            if done > done_then:
+                status.seconds_left = (now - then) / (done - done_then) * max(status.planned_epochs - done, 0)
 
     def _write(self) -> None:
         status, now = self._status, time.perf_counter()
@@ -155,6 +185,7 @@ class StatsListener(Listener):
         status.seconds += now - self._written
         status.examples += self._examples
         status.updated, status.epoch = time.time(), self._epoch
+        self._measure_progress(now)
         with self._tolerating_failure(), self.storage.transaction() as db:
             add_scores(db, first, self._scores)
             self._write_samples(db)

@@ -2,13 +2,16 @@
 
 import json
 import math
+import platform
 import sqlite3
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import psutil
 from pydantic import BaseModel
 
 from netconf.diagnostics import Location, NetconfError, error
@@ -21,6 +24,7 @@ from netconf_runtime.stats.storage import FILE_NAME, SCORE, StatsDatabase, get_f
 MOST_POINTS = 1200
 MOST_SAMPLES = 400
 _OPENING = 10
+_QUIET_SECONDS = 3  # a run that wrote more lately is alive, even if its process is hidden in a container
 
 
 class Status(BaseModel):
@@ -28,6 +32,7 @@ class Status(BaseModel):
 
     state: Literal["training", "finished", "stopped"] = "training"
     cause: str = ""  # of stopping
+    failure: dict[str, Any] | None = None  # the whole diagnostic, if the cause has one
     began: float
     updated: float
     iteration: int
@@ -35,7 +40,21 @@ class Status(BaseModel):
     seconds: float = 0  # spent in training
     examples: int = 0
     keeps_best: bool = False
-    batch_size: int | None = None  # the largest so far; early runs did not record it
+    # Early runs did not record the rest.
+    batch_size: int | None = None  # the largest so far
+    score: float | None = None  # the mean of the present epoch, as `fit` prints it
+    planned_epochs: int | None = None
+    progress: float | None = None  # the share of the planned epochs that is done
+    seconds_left: float | None = None
+    settings: dict[str, Any] = {}
+    process: tuple[str, int] | None = None  # the host's name and the ID
+
+    @property
+    def was_killed(self) -> bool:
+        """Whether it says "training" though its process is gone. Only its own machine can tell."""
+        if self.state != "training" or not self.process or time.time() - self.updated < _QUIET_SECONDS:
+            return False
+        return self.process[0] == platform.node() and not psutil.pid_exists(self.process[1])
 
 
 class Scores(NamedTuple):
@@ -43,6 +62,7 @@ class Scores(NamedTuple):
 
     iteration: Array
     mean: Array
+    median: Array  # in a very long run, of the means of the stored rows
     low: Array
     high: Array
 
@@ -142,7 +162,7 @@ def _stacked(blobs: list[bytes], figures: np.dtype[np.void], width: int) -> Arra
 def _scores(db: sqlite3.Connection) -> Scores:
     rows = db.execute("SELECT iteration, count, mean, low, high FROM scores ORDER BY iteration").fetchall()
     if not rows:
-        return Scores(*np.empty((4, 0)))
+        return Scores(*np.empty((5, 0)))
     if len(rows) > MOST_POINTS / 2:
         iteration, count, mean, low, high = np.array(rows, np.float64).T
     else:
@@ -150,6 +170,10 @@ def _scores(db: sqlite3.Connection) -> Scores:
         mean = low = high = np.frombuffer(b"".join(blob for (blob,) in blobs), SCORE).astype(np.float64)
         iteration = np.concatenate([np.arange(first, first + count) for first, count, *_ in rows])
         count = np.ones(len(mean))
-    starts = np.arange(0, len(mean), math.ceil(len(mean) / MOST_POINTS))
+    span = math.ceil(len(mean) / MOST_POINTS)
+    starts = np.arange(0, len(mean), span)
+    ordered = np.sort(np.r_[mean, np.full(-len(mean) % span, np.nan)].reshape(-1, span))  # the filling goes last
+    medians = ordered[np.arange(len(starts)), (np.minimum(len(mean) - starts, span) - 1) // 2]
     means = np.add.reduceat(mean * count, starts) / np.add.reduceat(count, starts)
-    return Scores(iteration[starts], means, np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts))
+    extremes = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+    return Scores(iteration[starts], means, medians, *extremes)

@@ -1,5 +1,6 @@
 """Histograms and evaluations, cut down to what a chart can show."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,18 @@ import numpy as np
 from netconf_runtime.backend import Array
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
-from netconf_runtime.evaluation import Evaluation, Regression, Roc, evaluate
+from netconf_runtime.evaluation import Classification, Evaluation, Regression, Roc, evaluate
+from netconf_runtime.evaluation.rows import to_rows
+from netconf_runtime.inference.outputs import run_network
 from netconf_runtime.network import Network
 
 _BINS = 31
-_MOST_CURVES = 30
-_MOST_CURVE_POINTS = 200
-_MOST_CLASSES_IN_MATRIX = 100
-_MOST_ROWS = 200
+_FEW_CLASSES = 30
+_MOST_RANKED = 20_000_000  # probabilities that are kept for the curves of more classes than those
+_MOST_CURVE_POINTS, _POINTS_OF_ALL_CURVES = 200, 30_000
+_MOST_ROWS = 1000
+_MOST_MISTAKES = 20_000
+_MOST_PREDICTIONS, _MOST_PREDICTED_COLUMNS = 2000, 20
 
 
 def histogram(values: Array) -> dict[str, Any] | None:
@@ -28,25 +33,69 @@ def histogram(values: Array) -> dict[str, Any] | None:
 
 
 def evaluations(net: Network, data: DataSet) -> list[dict[str, Any]]:
-    has_few_classes = all((port.size or 0) <= _MOST_CURVES for port in Ports.of(net.plan).outputs)
-    return [{"output": name} | _summary(each) for name, each in evaluate(net, data, roc=has_few_classes).items()]
+    found = evaluate(net, data, roc=_affords_curves(net, data))
+    digest = data.digest(with_files=False)
+    summaries: list[dict[str, Any]] = [
+        {"output": name, "data": digest} | _summary(each) for name, each in found.items()
+    ]
+    for index, summary in enumerate(summaries):
+        if summary["kind"] == "regression" and summary["count"]:
+            summary |= {"is_series": data.is_series, "points": _predictions(net, data, index, summary["count"])}
+    return summaries
+
+
+def _affords_curves(net: Network, data: DataSet) -> bool:
+    if all((port.size or 0) <= _FEW_CLASSES for port in Ports.of(net.plan).outputs):
+        return True
+    first_batch = next(run_network(net, data.for_scoring()))
+    return len(data) * sum(output.values[0].size for output in first_batch) <= _MOST_RANKED
 
 
 def _summary(evaluation: Evaluation) -> dict[str, Any]:
+    """Of too many classes, the commonest are kept. Curves and mistakes refer to them by their place among the rows."""
     report = evaluation.report()
-    curves = [] if isinstance(evaluation, Regression) else evaluation.curves[:_MOST_CURVES]
     rows = report.get("classes") or report.get("outputs") or report.get("columns") or []
-    return {
-        **{key: report.get(key) for key in ("kind", "count", "accuracy", "log_loss", "macro")},
-        "rows": rows[:_MOST_ROWS],
-        "confusion": report.get("confusion") if len(rows) <= _MOST_CLASSES_IN_MATRIX else None,
-        "curves": [_points(curve) for curve in curves],
-    }
+    counts = np.array([row.get("true_positives", 0) + row.get("false_negatives", 0) for row in rows])
+    kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_ROWS]).tolist()
+    summary = {key: report.get(key) for key in ("kind", "count", "accuracy", "log_loss", "macro")}
+    summary |= {"rows": [rows[index] for index in kept], "row_count": len(rows), "curves": []}
+    if not isinstance(evaluation, Regression) and evaluation.curves:
+        most = min(_POINTS_OF_ALL_CURVES // len(kept), _MOST_CURVE_POINTS)
+        summary["curves"] = [_points(evaluation.curves[index], most) for index in kept]
+    if isinstance(evaluation, Classification):
+        place = {index: at for at, index in enumerate(kept)}
+        mistakes = [(place[a], place[b], count) for a, b, count in evaluation.mistakes() if a in place and b in place]
+        summary["mistakes"] = mistakes[:_MOST_MISTAKES]
+    return summary
 
 
-def _points(roc: Roc) -> dict[str, list[float]]:
+def _points(roc: Roc, most: int) -> dict[str, list[float]]:
     """A few points of the curve, evenly spaced along its length so that its corner stays."""
     curves = roc.curves()
     travelled = np.nan_to_num(curves["false_positive_rate"]) + np.nan_to_num(curves["recall"])
-    _, kept = np.unique(np.floor(travelled * _MOST_CURVE_POINTS / 2), return_index=True)
-    return {name: curves[name][kept].round(4).tolist() for name in ("false_positive_rate", "recall", "precision")}
+    _, kept = np.unique(np.floor(travelled * most / 2), return_index=True)
+    points = np.stack([curves[name][kept].round(4) for name in ("false_positive_rate", "recall", "precision")])
+    has_turned = np.r_[True, np.diff(points[1]) != 0]  # of a level stretch, the ends are enough
+    points = points[:, has_turned | np.r_[has_turned[1:], True]]
+    return dict(zip(("false_positive_rate", "recall", "precision"), points.tolist(), strict=True))
+
+
+def _predictions(net: Network, data: DataSet, output: int, count: int) -> list[dict[str, Any]]:
+    """For each column of a regression, some labels and what was predicted: a series' last, or else evenly spaced."""
+    stride = 1 if data.is_series else math.ceil(count / _MOST_PREDICTIONS)
+    wanted, seen, parts = np.arange(count - 1, -1, -stride)[:_MOST_PREDICTIONS][::-1], 0, []
+    axis = Ports.of(net.plan).outputs[output].axis
+    for values, mask, labels in (results[output] for results in run_network(net, data.for_scoring())):
+        actual, predicted, is_known = to_rows(labels, values, mask, axis)
+        here = wanted[(seen <= wanted) & (wanted < seen + len(actual))] - seen
+        parts.append(np.where(is_known[here], [actual[here], predicted[here]], np.nan)[..., :_MOST_PREDICTED_COLUMNS])
+        seen += len(actual)
+    return [
+        {"truth": _short(truth), "predicted": {"model": _short(model)}}
+        for truth, model in np.concatenate(parts, axis=1).transpose(2, 0, 1)
+    ]
+
+
+def _short(values: Array) -> list[float]:
+    """With no more digits than their type has."""
+    return [float(str(value)) for value in values]

@@ -171,6 +171,7 @@ class Training:
     def _fit(self, listeners: Sequence[BaseListener[Network]]) -> History:
         net, done = self.net, self._progress
         history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
+        history.batches, history.settings = self.batches_per_epoch, self._settings()
         stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
         keeper, stop = None, self._stop_request()
         if self.run:
@@ -234,6 +235,11 @@ class Training:
     @functools.cached_property
     def _only_batch(self) -> list[Minibatch]:
         return list(self.data.batches(self.batch_size, normalizer=self.net.normalizer))
+
+    def _settings(self) -> dict[str, object]:
+        held_out = self.validation if isinstance(self.validation, float | None) else "other data"
+        own = {"seed": self._seed, "validation": held_out, "keep": "best" if self.keeps_best else "last"}
+        return {name: getattr(self, name) for name in ("shuffle", "patience", "pretrain_epochs")} | own
 
     def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, cast, get_args
+from typing import Any, Literal, NamedTuple, cast
 
 import optuna
 from optuna.study import StudyDirection
@@ -34,6 +34,7 @@ from netconf_runtime.training.snapshots import Validator
 from netconf_runtime.tuning.metrics import SIGNS, cost, loss_units
 from netconf_runtime.tuning.sampling import TrialSampler
 from netconf_runtime.tuning.space import Candidate, Space, configured
+from netconf_runtime.tuning.standings import ranked
 from netconf_runtime.tuning.study import Outcome, Result, Study, clear_deaths
 from netconf_runtime.tuning.workers import Tell, more_workers
 
@@ -116,8 +117,7 @@ class Tuning:
 
     def results(self) -> list[Result]:
         """The results of all trials, the best first."""
-        order = get_args(Outcome).index
-        return sorted(self._study.results(), key=lambda each: (order(each.outcome), self._sign * (each.value or 0)))
+        return ranked(self._study.results(), self.metric)
 
     def best(self) -> Best:
         """The best trial with its network, which is trained again if its folder is on another machine."""
@@ -192,7 +192,8 @@ class Tuning:
             try:
                 training.fit([stats, *listeners])
             except Interrupted:
-                raise self._interruption(training.signal_number) from None
+                stats.record_failure(interruption := self._interruption(training.signal_number))
+                raise interruption from None
             finally:
                 self._signal_number = training.signal_number
             stats.evaluate(training.net, self.held_out)

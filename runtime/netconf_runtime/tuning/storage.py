@@ -8,7 +8,7 @@ import hashlib
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -29,7 +29,7 @@ _URLS = "write sqlite:///FILE or postgresql+psycopg://USER:PASSWORD@HOST/DATABAS
 class Database:
     """Optuna's storage in SQLite or PostgreSQL, with named locks. No message holds the URL's password."""
 
-    def __init__(self, address: str | Path) -> None:
+    def __init__(self, address: str | Path, *, read_only: bool = False) -> None:
         self._url = (
             sqlalchemy.URL.create("sqlite", database=str(address)) if isinstance(address, Path) else _url(address)
         )
@@ -43,14 +43,16 @@ class Database:
                 )
             except ImportError as missing:
                 raise self.refusal(f"the driver `{missing.name}` is not installed", "install it with pip") from None
-            with self.exclusively():  # it may create its tables
-                self.optuna = self._open()
+            with nullcontext() if read_only else self.exclusively():  # it may create its tables
+                self.optuna = self._open(read_only)
 
-    def _open(self) -> RDBStorage:
-        if file := self._file:  # whose name may hold what a URL cannot
-            options: dict[str, Any] = {"creator": lambda: sqlite3.connect(file, timeout=600, check_same_thread=False)}
-            return RDBStorage("sqlite:///study", options)
-        return RDBStorage(self._url.render_as_string(hide_password=False), {"pool_pre_ping": True})
+    def _open(self, read_only: bool) -> RDBStorage:
+        url, options = self._url.render_as_string(hide_password=False), dict[str, Any](pool_pre_ping=True)
+        if self._file:  # whose name may hold what a URL cannot
+            file = f"{self._file.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
+            url = "sqlite:///study"
+            options = {"creator": lambda: sqlite3.connect(file, timeout=600, check_same_thread=False, uri=True)}
+        return RDBStorage(url, options, skip_table_creation=read_only)
 
     def try_lock(self, name: str, held: ExitStack) -> bool:
         """Takes the lock, if it is free, until `held` closes."""

@@ -9,6 +9,7 @@ import pytest
 import netconf.overrides
 from netconf_runtime import DivergenceError, Network
 from netconf_runtime.stats import StatsListener
+from support import ROOT
 from support.datafiles import network, network_of, run, write_blobs, write_config
 from support.recorded import blobs
 
@@ -63,7 +64,7 @@ def test_a_broken_network_is_told_the_layer_and_a_setting_that_cures_it(code, la
 def test_a_warm_up_is_judged_by_its_peak():
     schedule = {"map": {"schedule_type": "ITERATION", "values": {0: 1e-6, 5: 0.3}}}
     net = chain({}, updater={"rmsprop": {"learning_rate_schedule": schedule}})
-    assert settings_of(advice_for(net)["N734"]) == ["learning_rate=0.003"]
+    assert settings_of(advice_for(net)["N734"]) == ["learning_rate=0.002"]
 
 
 def test_a_flat_score_is_traced_to_the_blocked_gradient():
@@ -171,3 +172,39 @@ def test_fit_tells_of_overfitting_unless_it_keeps_the_best():
     assert re.search(r"N738.*\n.*layer 0.*\n.*--set layers.0.l2=", run(command).stderr)
     assert "N738" not in run(f"{command} --keep best").stderr
     assert netconf.overrides.apply(network(30, 3).config, ["layers.0.l2=0.01"]).layers[0].regularization
+
+
+def last_score_and_remedies(command):
+    printed = run(command).stderr
+    remedies = set(re.findall(r"\[N73.\].*?help: try (.*?)\n", printed, re.DOTALL))
+    return float(re.search(r"epochs, score (.*)", printed)[1]), remedies
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"updater": {"adam": 1e-6}},
+        {"updater": {"sgd": 1e-5}},
+        {"updater": {"sgd": 100}},
+        {"updater": {"adam": 5}, "activation": "relu"},
+    ],
+    ids=str,
+)
+def test_a_wrong_rate_gets_one_remedy_and_following_it_helps(settings):
+    advice = advice_for(net := chain({}, {}, **settings))
+    assert len({each.help for each in advice.values()}) == 1
+    cured = following(next(iter(advice.values())), chain({}, {}, **settings))
+    assert advice_for(cured) == {}
+    assert cured.score(*blobs()) < 0.85 * net.score(*blobs())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rate", [0.5, 0.05])
+def test_the_character_model_learns_at_the_rate_that_it_is_told(rate):
+    example = ROOT / "examples" / "char_rnn"
+    command = f"fit {example / 'char_beta2.json'} --text {example / 'sentence.txt'} --epochs 400 -o m.zip"
+    before, (remedy,) = last_score_and_remedies(f"{command} --set learning_rate={rate}")
+    assert re.fullmatch(r"--set learning_rate=\S+", remedy)
+    after, remedies = last_score_and_remedies(f"{command} {remedy}")
+    assert after < min(0.75 * before, 200)
+    assert not remedies

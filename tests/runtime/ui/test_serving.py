@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from netconf.diagnostics import error
 from netconf_runtime.stats import StatsListener
 from netconf_runtime.stats.dashboard import Dashboard
 from netconf_runtime.ui import Server
@@ -21,6 +22,14 @@ def ask(url, path="/data", method="GET", **headers):
         return response.status, response.read().decode()
 
 
+def compared(*runs):
+    return json.loads(Dashboard(runs).to_json())["comparison"]
+
+
+def differences(*runs):
+    return {row["path"]: row["values"] for row in compared(*runs)["differences"]}
+
+
 def test_the_server_only_reads_its_runs_and_only_for_this_machine():
     record("run")
     with Server("run", port=0) as server:
@@ -31,7 +40,9 @@ def test_the_server_only_reads_its_runs_and_only_for_this_machine():
         assert {ask(server.url, method=method)[0] for method in ("POST", "PUT", "DELETE")} == {405}
         assert {ask(server.url, path)[0] for path in ("/stats.sqlite", "/run/stats.sqlite", "/../run")} == {404}
         Path("run/stats.sqlite").unlink()
-        assert ask(server.url) == (503, "the folder has no stats.sqlite")
+        data = json.loads(ask(server.url)[1])
+        assert [each["name"] for each in data["runs"]] == ["run"]
+        assert data["problems"][0]["message"] == "cannot read run: the folder has no stats.sqlite"
 
 
 def test_a_busy_port_is_passed_over():
@@ -46,7 +57,10 @@ def test_runs_are_told_apart_and_compared():
     with Server("slow/run", "fast/run", port=0) as server:
         data = json.loads(ask(server.url)[1])
     assert [each["name"] for each in data["runs"]] == ["slow/run", "fast/run"]
-    assert data["differences"][0] == {"path": "layers[0].iupdater.learningRate", "values": ["0.001", "0.05"]}
+    assert data["comparison"]["differences"][0] == {
+        "path": "layers[0].updater.learning_rate",
+        "values": ["0.001", "0.05"],
+    }
 
 
 def test_batch_size_and_normalizer_are_compared_where_they_are_known():
@@ -57,11 +71,12 @@ def test_batch_size_and_normalizer_are_compared_where_they_are_known():
     run(f"{command} --run old")
     with closing(sqlite3.connect("old/stats.sqlite")) as db, db:
         db.execute("UPDATE facts SET json = json_remove(json, '$.batch_size', '$.model.Normalizer')")
-    assert json.loads(Dashboard(["plain", "scaled", "old"]).to_json())["differences"] == [
+    assert compared("plain", "scaled", "old")["differences"] == [
         {"path": "Batch size", "values": ["7", "16", "unknown"]},
         {"path": "Normalizer", "values": ["none", "minmax", "unknown"]},
     ]
-    assert json.loads(Dashboard(["plain", "old"]).to_json())["differences"] == []
+    assert differences("plain", "old") == {}
+    assert compared("plain", "old")["unknown"] == ["Batch size", "Normalizer"]
 
 
 def test_each_of_three_runs_shows_its_own_settings():
@@ -69,13 +84,13 @@ def test_each_of_three_runs_shows_its_own_settings():
     for name, updater in updaters.items():
         layers = [{"output": 3}] if name == "plain" else [{"dense": 3}, {"output": 3}]
         record(name, network_of({"input": {"feed_forward": 4}, "updater": updater, "layers": layers}), epochs=1)
-    rows = {row["path"]: row["values"] for row in json.loads(Dashboard(list(updaters)).to_json())["differences"]}
-    assert [re.match(r"[^,)]*", value)[0] for value in rows["layers[0].iupdater"]] == [
-        "Adam(learningRate=0.001",
-        "Adam(learningRate=0.05",
-        "Sgd(learningRate=0.1",
+    rows = differences(*updaters)
+    assert [re.match(r"[^,)]*", value)[0] for value in rows["layers[0].updater"]] == [
+        "Adam(learning_rate=0.001",
+        "Adam(learning_rate=0.05",
+        "Sgd(learning_rate=0.1",
     ]
-    assert rows["layers[1].iupdater.learningRate"] == ["0.001", "0.05", ""]
+    assert rows["layers[1].updater.learning_rate"] == ["0.001", "0.05", ""]
 
 
 def test_fit_serves_its_run_with_the_evaluation(monkeypatch):
@@ -87,7 +102,7 @@ def test_fit_serves_its_run_with_the_evaluation(monkeypatch):
     assert re.search(r"http://127\.0\.0\.1:\d+/", run(f"{command} --epochs 15 -o m.zip --ui --port 0").stderr)
     ((evaluation,),) = [each["evaluations"] for each in json.loads(served[0])["runs"]]
     assert [row["name"] for row in evaluation["rows"]] == ["ash", "birch", "cedar"]
-    assert sum(evaluation["confusion"][index][index] for index in range(3)) == 15
+    assert (sum(row["true_positives"] for row in evaluation["rows"]), evaluation["mistakes"]) == (15, [])
     assert [(curve["recall"][0], curve["recall"][-1]) for curve in evaluation["curves"]] == [(0, 1)] * 3
 
 
@@ -127,3 +142,35 @@ def test_a_missing_extra_is_named(monkeypatch):
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert re.search(r"N721.*uvicorn.*\n.*\[ui\]", run("ui run", status=1).stderr)
+
+
+def test_runs_that_differ_only_in_their_training_are_not_called_the_same():
+    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip --validation"
+    run(f"{command} 0.2 --run first")
+    for name, options, path, is_unlike in [
+        ("longer", "0.2 --epochs 2", "Epochs", False),
+        ("seeded", "0.2 --seed 9", "Seed of the split and order", True),
+        ("split", "0.4", "Validation", True),
+    ]:
+        run(f"{command} {options} --run {name}")
+        assert path in differences("first", name)
+        assert [each["code"] for each in compared("first", name)["warnings"]] == ["N744"] * is_unlike
+
+
+def test_a_folder_stands_for_the_runs_that_it_holds_and_gains():
+    for name in ("runs/take10", "runs/take2", "runs/other/take1"):
+        record(name, epochs=1)
+    runs = Dashboard(["runs"])
+    assert [each["name"] for each in json.loads(runs.to_json())["runs"]] == ["other/take1", "take2", "take10"]
+    Path("runs/take2").rename("runs/take20")
+    write("runs/broken/stats.sqlite", "no database" * 100)
+    data = json.loads(runs.to_json())
+    assert [each["name"] for each in data["runs"]] == ["other/take1", "take10", "take20"]
+    assert [each["message"][:18] for each in data["problems"]] == ["cannot read broken"]
+
+
+def test_a_reason_for_stopping_does_not_name_the_home_folder():
+    _, stats, _ = record(epochs=1)
+    stats.record_failure(error("N702", "stopped", help=f"repeat it with `--run {Path.home() / 'run'}`"))
+    failure = json.loads(Dashboard([stats]).to_json())["runs"][0]["status"]["failure"]
+    assert failure["help"] == f"repeat it with `--run {Path('~/run')}`"

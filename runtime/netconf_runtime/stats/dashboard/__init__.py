@@ -1,151 +1,122 @@
 """The page that shows runs. This file gathers the data that its scripts draw."""
 
-import functools
 import os
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 from pydantic_core import to_json
 
-import netconf
-from netconf.diagnostics import Location, error, format_path
-from netconf.diff import brief, side_by_side
-from netconf.files import StrPath
-from netconf_runtime.backend import Array
-from netconf_runtime.stats.advice import advise
-from netconf_runtime.stats.description import LayerFacts
-from netconf_runtime.stats.record import Record, locate, read_run
-from netconf_runtime.stats.storage import StatsDatabase
+from netconf.diagnostics import Location, NetconfError, error
+from netconf_runtime.stats.dashboard.comparison import comparison
+from netconf_runtime.stats.dashboard.run import without_home
+from netconf_runtime.stats.dashboard.sources import Reading, RunReader, Source, found_in, is_run, is_study
 
-
-class LiveRun(Protocol):
-    """A run that this process records, as a `StatsListener` does."""
-
-    storage: StatsDatabase
-
-    def read(self) -> Record | None: ...
-
-
-Source = LiveRun | StrPath
-"""A listener, the folder of a run, or that of a study, which stands for its trials."""
+__all__ = ["Dashboard", "Source"]
 
 
 class Dashboard:
-    """The runs on one page. Folders are checked at once, so that a wrong one is refused before anything is shown."""
+    """The runs on one page. A wrong source is refused at once; one that goes wrong later costs only a notice.
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources = [run for each in sources for run in _trials(each) or [each]]
-        paths = [locate(each) if isinstance(each, str | os.PathLike) else each.storage.path for each in sources]
-        self._names = _names([path and path.resolve().parent for path in paths])
-        self._locations = [Location(str(path)) if path else None for path in paths]
+    `read_study` gives the results of the study in a folder. Without it, trials are shown as plain runs.
+    """
+
+    def __init__(self, sources: Sequence[Source], read_study: Callable[[Path], dict[str, Any]] | None = None) -> None:
+        self._read_study, self._lock = read_study, threading.Lock()
+        folders = list(map(_folder_of_runs, sources))
+        self._searched = [folder for folder in folders if folder]
+        self._named = [RunReader(source) for source, folder in zip(sources, folders, strict=True) if not folder]
+        self._found: dict[Path, RunReader] = {}
+        for run in self._named:
+            run.refresh()
+        homes = [*self._searched, *(run.folder.parent for run in self._named if run.folder)]
+        self._root = Path(os.path.commonpath(homes)) if len({each.anchor for each in homes}) == 1 else None
 
     def require_begun(self) -> None:
         """Refuse a run that has recorded nothing, for a page that cannot wait for it."""
-        for source, location in zip(self._sources, self._locations, strict=True):
-            if _read(source) is None:
+        for run in self._named:
+            if run.latest is None:
                 remedy = "wait until its training has begun, or give another run"
+                location = Location(str(run.path)) if run.path else None
                 raise error("N720", "nothing has been recorded of this run", help=remedy, location=location)
 
-    def to_json(self) -> str:
-        begun = {name: record for name, record in zip(self._names, map(_read, self._sources), strict=True) if record}
-        data = {
-            "runs": [{"name": name, **_run(record)} for name, record in begun.items()],
-            "differences": [
-                *_differences(tuple(record.description.configuration for record in begun.values())),
-                *_differences_in_training([*begun.values()]),
-            ],
-        }
+    def to_json(self, *, snapshot: bool = False) -> str:
+        """With `snapshot`, the data says when it was taken."""
+        with self._lock:
+            self._problems: list[dict[str, Any]] = []
+            folders = [*dict.fromkeys(each for folder in self._searched for each in found_in(folder))]
+            runs = self._read_runs([*filter(is_run, folders)])
+            studies = [study for folder in filter(is_study, folders) if (study := self._study(folder, runs))]
+            outcomes = self._outcomes(runs, studies)
+            # A study has its own table and its own metric, so only its winner meets other runs.
+            losers = {trial["run"] for study in studies for trial in study["trials"] if not trial["is_best"]}
+            data = {
+                "runs": [{"name": name, "outcome": outcomes.get(name), **run.data} for name, run in runs.items()],
+                "studies": studies,
+                "comparison": comparison({name: run for name, run in runs.items() if name not in losers}),
+                "problems": self._problems,
+                "taken": time.time() if snapshot else None,
+            }
         return to_json(data, inf_nan_mode="null").decode()
 
+    def _read_runs(self, folders: list[Path]) -> dict[str, Reading]:
+        known, self._found = self._found, {}
+        for each in folders:
+            with self._noting_failure(each):
+                if all(run.folder != each for run in self._named):
+                    self._found[each] = known.get(each) or RunReader(each)
+        readers = [*((run.folder, run) for run in self._named), *self._found.items()]
+        names, runs = [self._name(folder) for folder, _ in readers], {}
+        for place, (name, (folder, run)) in enumerate(zip(names, readers, strict=True), 1):
+            with self._noting_failure(folder, "the page shows it as it was" if run.latest else ""):
+                run.refresh()
+            if run.latest:
+                runs[name if names.count(name) == 1 else f"{name} ({place})"] = run.latest
+        return runs
 
-def _trials(source: Source) -> Sequence[Source]:
-    return sorted(Path(source).glob("trial-*/stats.sqlite")) if isinstance(source, str | os.PathLike) else []
+    def _study(self, folder: Path, runs: dict[str, Reading]) -> dict[str, Any] | None:
+        with self._noting_failure(folder):
+            if self._read_study:
+                study = self._read_study(folder)
+                for place, trial in enumerate(study["trials"]):
+                    name = self._name(folder / f"trial-{trial['number']:03}")
+                    trial["run"] = name if name in runs else None
+                    trial["is_best"] = place == 0 and trial["outcome"] == "finished"
+                return study | {"name": self._name(folder)}
+        return None
 
+    def _outcomes(self, runs: dict[str, Reading], studies: list[dict[str, Any]]) -> dict[str, str]:
+        """How each trial ended, by its run's name. A trial that is shown without its study is looked up too."""
+        told, homes = len(self._problems), {run.folder.parent for run in self._named if run.folder}
+        others = [self._study(folder, runs) for folder in filter(is_study, homes)]
+        del self._problems[told:]
+        return {trial["run"]: trial["outcome"] for study in (*studies, *others) if study for trial in study["trials"]}
 
-def _read(source: Source) -> Record | None:
-    return read_run(source) if isinstance(source, str | os.PathLike) else source.read()
+    def _name(self, folder: Path | None) -> str:
+        """As much of the path as tells the runs apart, and no more: a report should not give away a home folder."""
+        if folder is None:
+            return "run"
+        name = folder.name
+        with suppress(ValueError):
+            name = folder.relative_to(self._root).as_posix() if self._root not in (None, folder) else name
+        return name.encode(errors="replace").decode()
 
-
-def _names(folders: list[Path | None]) -> list[str]:
-    """As much of each path as tells the runs apart, and no more: a report should not give away a home folder."""
-    known = [folder for folder in folders if folder]
-    root = os.path.commonpath([folder.parent for folder in known]) if len({each.anchor for each in known}) == 1 else ""
-    names = [(folder.relative_to(root).as_posix() if root else folder.name) if folder else "run" for folder in folders]
-    names = [name.encode(errors="replace").decode() for name in names]
-    return [name if names.count(name) == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
-
-
-def _run(record: Record) -> dict[str, Any]:
-    description = record.description
-    return {
-        **description.model_dump(include={"model", "hardware", "versions"}),
-        "status": record.status,
-        "advice": [each.to_data() for each in advise(record)],
-        "scores": {name: _numbers(values) for name, values in record.scores._asdict().items()},
-        "epochs": _columns(record.epochs, "number", "iteration", "score", "validation"),
-        "pace": _columns(record.pace, "iteration", "seconds", "examples", "memory"),
-        "sampled": record.sampled.tolist(),
-        "layers": [_layer(record, *pair) for pair in zip(description.layers, record.signals.T, strict=True)],
-        "evaluations": record.evaluations,
-    }
-
-
-def _layer(record: Record, layer: LayerFacts, signal: Array) -> dict[str, Any]:
-    data = layer.model_dump(include={"name", "kind", "shape", "inputs"})
-    data["settings"] = {key: brief(value) for key, value in layer.settings.items() if key != "@class"}
-    shown = () if layer.wants_label_scaling else ("mean", "deviation", "dead")  # labels are no activations
-    data |= {name: _numbers(signal[name]) for name in shown if np.isfinite(signal[name]).any()}
-    if layer.weights:
-        data["ratio"] = _numbers(record.ratio(layer))
-        data["gradient"] = _numbers(record.spread(layer, "gradient"))
-        data["update"] = _numbers(record.spread(layer, "update"))
-    data["arrays"] = []
-    for array in sorted(layer.arrays, key=lambda array: not array.is_weight):  # a convolution lists its bias first
-        figures = record.arrays[:, array.column]
-        with np.errstate(all="ignore"):
-            curves = {"ratio": figures["change"] / figures["magnitude"], "rate": figures["rate"]}
-        data["arrays"].append(
-            array.model_dump(include={"name", "shape", "size", "trained", "has_rate"})
-            | {name: _numbers(values) for name, values in curves.items()}
-            | {"histograms": record.histograms[array.column] if record.histograms else [None, None]}
-        )
-    return data
+    @contextmanager
+    def _noting_failure(self, folder: Path | None, note: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (NetconfError, OSError) as problem:
+            first = problem.diagnostics[0] if isinstance(problem, NetconfError) else None
+            message = without_home(first.message) if first else getattr(problem, "strerror", "")
+            told = {"message": f"cannot read {self._name(folder)}: {message}", "notes": [note] if note else []}
+            self._problems.append(told | ({"code": first.code, "help": first.help} if first else {}))
 
 
-def _columns(rows: Array, *names: str) -> dict[str, list[float]]:
-    return dict(zip(names, map(_numbers, rows.T), strict=True))
-
-
-def _numbers(values: Array) -> list[float]:
-    """Whole numbers as they are, and others to five digits, which makes the JSON a third as long."""
-    exact = values.astype(np.float64)
-    with np.errstate(all="ignore"):
-        scale = 10 ** np.clip(4 - np.floor(np.log10(abs(exact))), 0, 300)
-        rounded: list[float] = (np.rint(exact * scale) / scale).tolist()
-    return rounded
-
-
-def _differences_in_training(records: list[Record]) -> list[dict[str, Any]]:
-    """A row for each training setting on which the runs disagree. Old runs, which lack these, agree with any."""
-    rows: dict[str, list[object]] = {
-        "Batch size": [record.status.batch_size for record in records],
-        "Normalizer": [record.description.model.get("Normalizer") for record in records],
-    }
-    return [
-        {"path": name, "values": [str(value or "unknown") for value in values]}
-        for name, values in rows.items()
-        if len({*values} - {None}) > 1
-    ]
-
-
-@functools.lru_cache(maxsize=4)
-def _differences(configurations: tuple[str, ...]) -> list[dict[str, Any]]:
-    """A row for each setting on which the runs do not all agree."""
-    if len(configurations) < 2:
-        return []
-    return [
-        {"path": format_path(path), "values": ["" if value is None else brief(value) for value in values]}
-        for path, values in side_by_side(list(map(netconf.loads, configurations))).items()
-    ]
+def _folder_of_runs(source: Source) -> Path | None:
+    """The source as a folder to search, unless it stands for one run."""
+    if isinstance(source, str | os.PathLike) and not is_run(folder := Path(source)) and any(found_in(folder)):
+        return folder.resolve()
+    return None

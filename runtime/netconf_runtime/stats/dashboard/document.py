@@ -14,7 +14,10 @@ with needing("ui", "the training UI"):
 
 LIBRARY_NAME = f"plotly-{get_plotlyjs_version()}.js"
 MARK = "<title>netconf</title>"  # near the top of every page
-_SCRIPTS = ("elements", "charts", "overview", "diagram", "model", "evaluation", "system", "app")
+_SCRIPTS = (
+    *("elements", "charts", "scores", "comparison", "overview", "study", "diagram", "model"),
+    *("classes", "regression", "evaluation", "system", "feeds", "app"),
+)
 # V8's compile hint. Without it, Plotly's nested modules are parsed again and again as they start.
 _COMPILE_AT_ONCE = "//# allFunctionsCalledOnLoad\n"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; connect-src 'self'"

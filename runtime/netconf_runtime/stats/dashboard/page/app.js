@@ -1,83 +1,99 @@
-// What is shown, and where the data comes from: the file itself, a notebook's output, or the server.
+// What is shown. The address holds the reader's choices, so that reloading, Back and links work.
 
-const PAGES = { Overview: showOverview, Model: showModel, Evaluation: showEvaluation, System: showSystem };
+const PAGES = {
+  study: showStudy,
+  overview: showOverview,
+  model: showModel,
+  evaluation: showEvaluation,
+  system: showSystem,
+};
+const ADDRESSED = ["page", "study", "run", "layer", "array", "output", "class"];
 const SILENT_SECONDS = 120; // after which a run that says it is training has probably been killed
+const isInNotebook = Boolean(byId("data").dataset.feed); // whose frame has no address of its own
 
-const view = { data: null, problem: "", page: 0, run: 0, layer: null, array: 0, output: 0 };
+const view = { data: null, isCutOff: false };
 
-const chosenRun = () => view.data?.runs[view.run] ?? view.data?.runs[0];
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+const named = (items, name) => items.find((item) => item.name === name);
 
-function update(changes) {
+function go(choices) {
+  update(choices);
+  const address = new URLSearchParams(ADDRESSED.flatMap((key) => (view[key] == null ? [] : [[key, view[key]]])));
+  if (!isInNotebook) location.hash = address;
+}
+
+function readAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  update(Object.fromEntries(ADDRESSED.map((key) => [key, address.get(key)])));
+}
+
+function update(changes = {}) {
   Object.assign(view, changes);
-  const runs = view.data?.runs ?? [];
-  const run = chosenRun();
-  const names = Object.keys(PAGES);
-  fill("pages", ...choices(names, view.page, (page) => update({ page })));
-  fill("runs", ...choices(runs.length > 1 ? runs.map(runLabel) : [], runs.indexOf(run), (run) => update({ run })));
-  names.forEach((name, index) => (byId(name.toLowerCase()).hidden = !run || index !== view.page));
-  const notice = view.problem || (run ? run.status.cause : view.data && "waiting for training to begin");
-  byId("notice").hidden = !notice;
-  byId("notice").textContent = notice && notice[0].toUpperCase() + notice.slice(1);
-  if (!run) return;
-  document.title = `${run.name} · netconf`;
-  showState(run.status);
-  PAGES[names[view.page]](view.data, run);
+  if (!view.data && !view.isCutOff) return;
+  const { runs = [], studies = [], problems = [], taken } = view.data ?? {};
+  const study = named(studies, view.study) ?? studies[0];
+  const run = named(runs, view.run) ?? named(runs, study?.trials[0]?.run) ?? runs[0];
+  const pages = Object.keys(PAGES).filter((page) => (page === "study" ? study : run));
+  const page = pages.includes(view.page) ? view.page : pages[0];
+  const isOfRun = run && page !== "study";
+  fill("pages", ...choices(pages, page, (page) => go({ page }), capitalized));
+  const others = isOfRun && runs.length > 1 ? runs.map(({ name }) => name) : [];
+  fill("runs", ...choices(others, run?.name, (run) => go({ run }), runLabel));
+  for (const name in PAGES) byId(name).hidden = name !== page;
+  const notices = [
+    ...problems,
+    view.isCutOff && { message: "the server has stopped, and this is the last that it sent" },
+    !page && !problems.length && !view.isCutOff && { message: "waiting for training to begin" },
+    view.run && run && view.run !== run.name && { message: `there is no run ${view.run}, so this is ${run.name}` },
+    isOfRun && run.status.failure,
+  ];
+  fill("notices", ...findings(notices.filter(Boolean)));
+  byId("snapshot").textContent = taken ? `This report is a snapshot of ${moment(taken)}, and does not change.` : "";
+  const state = isOfRun ? stateOf(run) : study ? stateOfStudy(study) : "";
+  byId("state").textContent = state;
+  byId("state").className = ["Training", "Searching"].includes(state)
+    ? "live"
+    : run?.status.failure && isOfRun
+      ? "stopped"
+      : "";
+  if (!page) return;
+  document.title = `${state} · ${(isOfRun ? run : study).name} · netconf`;
+  PAGES[page](view.data, isOfRun ? run : study);
 }
 
-function runLabel({ name }, index) {
-  return element("span", {}, element("span", { class: "dot", style: `color: ${colour(index)}` }), name);
+function runLabel(name, index) {
+  return element("span", {}, element("span", { class: "dot", style: `color: ${pen(index, "runs").color}` }), name);
 }
 
-function showState({ state, updated }) {
-  const isSilent = state === "training" && Date.now() / 1000 - updated > SILENT_SECONDS;
-  byId("state").className = isSilent ? "stopped" : state;
-  byId("state").textContent = isSilent ? "Unfinished" : state[0].toUpperCase() + state.slice(1);
-}
-
-/** Reads again and again, and the slower that is, the more seldom: a live server shares its time with training. */
-async function follow(read, shown = null) {
-  const start = performance.now();
-  const [text, problem] = await read().then(
-    (text) => [text, ""],
-    (failure) => [shown, failure.message],
-  );
-  const pause = Math.min(Math.max(1000, 50 * (performance.now() - start)), 10000);
-  if (text !== shown || problem !== view.problem) update({ data: JSON.parse(text), problem });
-  else if (chosenRun()) showState(chosenRun().status); // a killed run only falls silent
-  const again = () => (document.hidden ? setTimeout(again, 500) : follow(read, text));
-  setTimeout(again, pause);
-}
-
-async function fromServer() {
-  const response = await fetch("data").catch(() => {
-    throw new Error("the server has stopped, and this is the last that it sent");
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.text();
-}
-
-function fromNotebook(id) {
-  let latest = null; // the output is missing for a moment while it is replaced
-  return async () => (latest = parent.document.getElementById(id)?.textContent ?? latest);
+function stateOf({ outcome, status: { state, updated } }) {
+  if (outcome && outcome !== "running") return capitalized(outcome);
+  if (state !== "training") return capitalized(state);
+  if (view.data.taken || Date.now() / 1000 - updated > SILENT_SECONDS) return "Unfinished";
+  return view.isCutOff ? "Disconnected" : "Training";
 }
 
 function setTheme(isDark) {
   document.documentElement.classList.toggle("dark", isDark);
-  update({});
+  update();
 }
 
 function start() {
   const darkness = matchMedia("(prefers-color-scheme: dark)");
   darkness.addEventListener("change", () => setTheme(darkness.matches));
   byId("theme").addEventListener("click", () => setTheme(!document.documentElement.classList.contains("dark")));
-  addEventListener("resize", () => update({}));
+  addEventListener("resize", () => update());
+  addEventListener("hashchange", readAddress);
+  // Plotly would take a swipe for a zoom, and the page could not be scrolled.
+  addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
   setTheme(darkness.matches);
-  const {
-    textContent: data,
-    dataset: { feed },
-  } = byId("data");
-  if (data) update({ data: JSON.parse(data) });
-  else follow(feed ? fromNotebook(feed) : fromServer);
+  readAddress();
+  const { textContent, dataset } = byId("data");
+  if (textContent) receive(textContent);
+  else if (isInNotebook) follow(fromNotebook(dataset.feed));
+  else {
+    follow(fromServer);
+    awaitEnding();
+  }
 }
 
 start();

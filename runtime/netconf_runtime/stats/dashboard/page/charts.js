@@ -2,35 +2,38 @@
 
 const cssValue = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
-const palette = () => cssValue("--series").split(" ");
-const colour = (index) => palette()[index % palette().length];
-
 // Plotly's names and those of CSS. Dashes tell curves apart once the colours are used up.
 const DASHES = { solid: "solid", dash: "dashed", dot: "dotted" };
-const dash = (index) => Object.keys(DASHES)[Math.floor(index / palette().length) % 3];
+const LOG_AXIS = { type: "log", nticks: 8, tickformat: "~g" };
+
+/** The line for one of the "runs", or for one of a run's "parts", such as a layer or a class. They share no colour. */
+function pen(index, kind = "parts") {
+  const colours = cssValue(`--${kind}`).split(" ");
+  return { color: colours[index % colours.length], dash: Object.keys(DASHES)[Math.floor(index / colours.length) % 3] };
+}
 
 /** Plotly reads some HTML in its labels. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 const log10 = (values) => values.map((value) => (value > 0 ? Math.log10(value) : null));
 
-function curve(name, x, y, index, line = {}) {
-  return {
-    name,
-    x,
-    y,
-    mode: x.length > 1 ? "lines" : "markers",
-    line: { color: colour(index), dash: dash(index), width: 1.7, ...line },
-  };
-}
+/** Without its middle, since names often differ only at the end. */
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 9)}…${text.slice(-8)}` : text);
+
+const dots = (name, x, y, { color }) => ({ name, x, y, mode: "markers", marker: { color, size: 6 } });
+const curve = (name, x, y, line) =>
+  x.length > 1 ? { name, x, y, mode: "lines", line: { width: 1.7, ...line } } : dots(name, x, y, line);
 
 /** The area between two curves. */
-function band(x, low, high, index) {
-  const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip", showlegend: false };
+function band(x, low, high, { color }) {
+  const edge = { x, mode: "lines", line: { width: 0.6, color: `${color}66` }, hoverinfo: "skip", showlegend: false };
   return [
     { ...edge, y: low },
-    { ...edge, y: high, fill: "tonexty", fillcolor: `${colour(index)}2e` },
+    { ...edge, y: high, fill: "tonexty", fillcolor: `${color}2e` },
   ];
+}
+
+function guide(x0, y0, x1, y1) {
+  return { type: "line", x0, y0, x1, y1, line: { color: cssValue("--faint"), width: 1, dash: "dot" } };
 }
 
 /** The range of update ratios that gets no advice. */
@@ -74,13 +77,31 @@ function showLegend(id, traces) {
     const key = curveKey(id, trace);
     const click = () => {
       if (!hiddenCurves.delete(key)) hiddenCurves.add(key);
-      update({});
+      update();
     };
-    const stroke = element("i", { style: `border-top: 2px ${DASHES[trace.line.dash]} ${trace.line.color}` });
-    const attributes = { type: "button", title: trace.name, "aria-pressed": !hiddenCurves.has(key), click };
-    return element("button", attributes, stroke, shortened(trace.name, 30));
+    const { color, dash } = trace.line ?? trace.marker;
+    const sign = element(
+      "i",
+      dash ? { style: `border-top: 2px ${DASHES[dash]} ${color}` } : { class: "dot", style: `color: ${color}` },
+    );
+    return element("button", { type: "button", "aria-pressed": !hiddenCurves.has(key), click }, sign, trace.name);
   });
   fill(`${id}-legend`, ...entries);
+}
+
+/** A card for each title, whose charts have the IDs `${id}-0`, `${id}-1`... */
+function chartCards(id, titles) {
+  if (byId(id).dataset.titles === titles.join()) return;
+  byId(id).dataset.titles = titles.join();
+  const card = (title, index) =>
+    element(
+      "section",
+      { class: "card third" },
+      element("h2", {}, `${title} `, element("small", {})),
+      element("div", { id: `${id}-${index}`, class: "chart" }),
+    );
+  for (const chart of byId(id).querySelectorAll(".chart")) pendingCharts.delete(chart.id);
+  byId(id).replaceChildren(...titles.map(card));
 }
 
 const pendingCharts = new Map();
@@ -89,16 +110,17 @@ const pendingCharts = new Map();
  * A chart with nothing to show hides its card. The reader's zoom lasts until `subject` changes. The settings of an
  * axis may be a function of the curves that the reader has not hidden.
  */
-function draw(id, traces, { x = countingAxis, y = {}, subject = "", alwaysNamed = false, ...more } = {}) {
+function draw(id, traces, { x = countingAxis, y = {}, subject = "", alwaysNamed = false, note, ...more } = {}) {
   showCard(id, traces.length > 0);
   pendingCharts.delete(id);
   if (!traces.length) return;
-  const named = traces.filter(({ showlegend }) => showlegend !== false);
-  const hasLegend = alwaysNamed || named.length > 1;
-  showLegend(id, hasLegend ? named : []);
+  if (note != null) annotate(id, note);
+  const listed = traces.filter(({ showlegend }) => showlegend !== false);
+  const hasLegend = alwaysNamed || listed.length > 1;
+  showLegend(id, hasLegend ? listed : []);
   const data = traces.map((trace) => ({
     ...trace,
-    name: plain(shortened(trace.name ?? "", 40)),
+    name: plain(shortened(trace.name ?? "", 60)),
     visible: !(hasLegend && hiddenCurves.has(curveKey(id, trace))),
   }));
   const shown = data.filter(({ visible, showlegend }) => visible && showlegend !== false);
@@ -134,7 +156,13 @@ function drawNext() {
   const [id, { data, layout }] = next;
   pendingCharts.delete(id);
   if (pendingCharts.size) setTimeout(drawNext);
-  const { clientWidth: width, clientHeight: height } = byId(id);
+  const { clientWidth: width, clientHeight: height, layout: drawn } = byId(id);
+  // Plotly keeps a zoom as numbers, which an axis that turned logarithmic would take for exponents.
+  if (layout.yaxis.type && drawn?.uirevision === layout.uirevision && drawn.yaxis.autorange === false) {
+    layout.yaxis.type = drawn.yaxis.type;
+  }
   const options = { displayModeBar: false, showTips: false, typesetMath: false }; // a name may hold dollar signs
-  if (width) Plotly.react(id, data, { ...layout, width, height }, options);
+  if (!width) return;
+  Plotly.react(id, data, { ...layout, width, height }, options);
+  if (!drawn) byId(id).on("plotly_doubleclick", () => setTimeout(update)); // which ends the zoom, and frees the axis
 }

@@ -1,6 +1,34 @@
 // The network from top to bottom. A layer stands one row below the lowest of its inputs.
 
 const BOX = { width: 176, height: 46, across: 190, down: 68 };
+const LEGIBLE = 0.85; // the least scale at which a diagram is shown, until the reader zooms
+const COLUMN = 400; // a wider diagram gets the whole row
+
+let zoom = null;
+
+function showDiagram(layers, chosen) {
+  const frame = byId("diagram");
+  const picture = diagram(layers, chosen, (layer) => go({ layer, array: null }));
+  const { width, height } = picture.viewBox.baseVal;
+  byId("model").classList.toggle("wide", width > COLUMN);
+  const scale = zoom ?? Math.min(Math.max(frame.clientWidth / width, LEGIBLE), 1);
+  const middle = (scrolled, seen, all) => (all > seen ? (scrolled + seen / 2) / all : 0.5);
+  const across = middle(frame.scrollLeft, frame.clientWidth, frame.scrollWidth);
+  const down = frame.scrollTop / frame.scrollHeight;
+  const size = String(Math.floor(scale * width));
+  const isResized = frame.firstChild?.getAttribute("width") !== size;
+  fill("diagram", filled(picture, { width: size }, []));
+  if (isResized) frame.scrollTo(across * frame.scrollWidth - frame.clientWidth / 2, down * frame.scrollHeight);
+  const zoomTo = (scale) => () => {
+    zoom = Math.min(Math.max(scale, 0.02), 3);
+    update();
+  };
+  byId("zoom-in").onclick = zoomTo(scale * 1.25);
+  byId("zoom-out").onclick = zoomTo(scale / 1.25);
+  byId("zoom-fit").onclick = zoomTo(
+    Math.min(frame.clientWidth / width, (parseInt(getComputedStyle(frame).maxHeight) - 2) / height, 1),
+  );
+}
 
 /** Gives each layer, by name, the middle of its top edge. Layers come after their inputs. */
 function arrange(layers) {
@@ -51,7 +79,7 @@ function diagram(layers, chosen, choose) {
       shape("title", {}, `${layer.name}: ${layer.kind}`),
       shape("rect", { x: -BOX.width / 2, width: BOX.width, height: BOX.height, rx: 8 }),
       shape("text", { y: 20 }, shortened(layer.name, 21)),
-      shape("text", { y: 36 }, `${shortened(layer.kind, Math.max(25 - layer.shape.length, 8))} ${layer.shape}`),
+      shape("text", { y: 36 }, `${shortened(layer.kind, Math.max(27 - layer.shape.length, 12))} ${layer.shape}`),
     );
   });
   const all = [...places.values()];
@@ -59,7 +87,6 @@ function diagram(layers, chosen, choose) {
   const left = Math.min(...sides) - 2;
   const width = Math.max(...sides) + 2 - left;
   const height = Math.max(...all.map(({ y }) => y)) + BOX.height + 4;
-  const style = `width: 100%; max-width: ${width}px; min-width: ${0.55 * width}px`;
   const paths = edges.map(({ d }) => shape("path", { d }));
-  return shape("svg", { viewBox: `${left} -2 ${width} ${height}`, style }, ...paths, ...boxes);
+  return shape("svg", { viewBox: `${left} -2 ${width} ${height}` }, ...paths, ...boxes);
 }

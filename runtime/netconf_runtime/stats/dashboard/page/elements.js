@@ -21,13 +21,22 @@ function fill(id, ...children) {
   const target = byId(id);
   const present = [...target.childNodes];
   if (present.length === children.length && present.every((node, i) => node.isEqualNode(children[i]))) return;
-  const focused = [...target.querySelectorAll("[aria-pressed]")].indexOf(document.activeElement);
+  const controls = () => [...target.querySelectorAll("button, [tabindex]")];
+  const focused = controls().indexOf(document.activeElement);
   target.replaceChildren(...children);
-  target.querySelectorAll("[aria-pressed]")[focused]?.focus({ preventScroll: true });
+  controls()[focused]?.focus({ preventScroll: true });
 }
+
+const isCardShown = (id) => !byId(id).closest(".card").hidden;
 
 function showCard(id, isShown) {
   byId(id).closest(".card").hidden = !isShown;
+}
+
+/** Says, after a card's title, what it shows. */
+function annotate(id, note) {
+  const small = byId(id).closest(".card").querySelector("h2 small");
+  if (small.textContent !== note) small.textContent = note;
 }
 
 /** A half-width card whose neighbour is hidden takes the whole row. */
@@ -47,6 +56,57 @@ function table(rows, headings) {
   return element("table", {}, ...(head ? [element("thead", {}, head)] : []), element("tbody", {}, ...rows.map(line)));
 }
 
+/** Orders by a number or a text, with what is missing last. */
+function byValue(key, sign = 1) {
+  return (first, second) => {
+    const [a, b] = [key(first), key(second)];
+    if (a == null || b == null) return (a == null) - (b == null);
+    return sign * (Number.isNaN(a - b) ? String(a).localeCompare(b, "en", { numeric: true }) : a - b);
+  };
+}
+
+const sortings = new Map();
+
+/** A heading sorts by its column: up, down, and as given again. A cell is a value, or a `value` with its `text`. */
+function sortable(id, rows, headings) {
+  const { heading: by, sign } = sortings.get(id) ?? {};
+  const column = headings.indexOf(by);
+  const parts = (cell) =>
+    cell instanceof Object ? cell : { value: cell, text: typeof cell === "number" ? whole(cell) : cell };
+  const lines = rows.map((row) => row.map(parts));
+  if (column >= 0) lines.sort(byValue((line) => line[column].value, sign));
+  const sorter = (heading) =>
+    link(heading, () => {
+      sortings.set(id, heading !== by ? { heading, sign: 1 } : sign > 0 ? { heading, sign: -1 } : {});
+      update();
+    });
+  const result = table(
+    lines.map((line) => line.map(({ text }) => text ?? "–")),
+    headings.map(sorter),
+  );
+  result.querySelectorAll("thead th")[column]?.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  return result;
+}
+
+const link = (label, click) => element("button", { type: "button", class: "link", click }, label);
+
+/** Cards for diagnostics. Those that have the same remedy share one. */
+function findings(diagnostics) {
+  const options = /(`[^`]*`|--[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+(?: --[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+)*)/;
+  const key = ({ help, message }) => help || message;
+  return [...new Set(diagnostics.map(key))].map((shared) => {
+    const group = diagnostics.filter((each) => key(each) === shared);
+    const lines = group.flatMap(({ code, message, notes = [] }) => [
+      element("small", {}, code ?? ""),
+      element("strong", {}, message),
+      ...notes.map((note) => element("p", {}, note)),
+    ]);
+    const parts = (group[0].help ?? "").split(options);
+    const help = parts.map((part, index) => (index % 2 ? element("code", {}, part.replace(/^`|`$/g, "")) : part));
+    return element("div", { class: "card" }, ...lines, element("p", {}, ...help));
+  });
+}
+
 /** Large numbers with their names. One that is null is left out. */
 function figures(values) {
   return Object.entries(values)
@@ -55,19 +115,24 @@ function figures(values) {
 }
 
 /** A row of buttons, of which one is pressed. */
-function choices(labels, chosen, choose) {
-  return labels.map((label, index) =>
-    element("button", { type: "button", "aria-pressed": index === chosen, click: () => choose(index) }, label),
+function choices(names, chosen, choose, label = (name) => name) {
+  return names.map((name, index) =>
+    element(
+      "button",
+      { type: "button", "aria-pressed": name === chosen, click: () => choose(name) },
+      label(name, index),
+    ),
   );
 }
 
 const whole = (value) => Math.round(value).toLocaleString("en");
+const moment = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
-function number(value) {
+function number(value, digits = 4) {
   if (value == null || !Number.isFinite(value)) return null;
-  const isOrdinary = value === 0 || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e9);
-  if (!isOrdinary) return value.toExponential(2);
-  return Math.abs(value) >= 1000 ? whole(value) : value.toLocaleString("en", { maximumSignificantDigits: 4 });
+  const size = Math.abs(value);
+  if (size && (size < 1e-3 || size >= 1e9)) return value.toExponential(digits - 1);
+  return size >= 10 ** digits ? whole(value) : value.toLocaleString("en", { maximumSignificantDigits: digits });
 }
 
 function duration(seconds) {

@@ -14,81 +14,50 @@ const DETAILS = {
 /** A character model has classes such as the space and the line break. */
 const legible = (name) => (name.trim() ? name : JSON.stringify(name));
 
+const classLink = ({ name }) => ({ value: name, text: link(name, () => go({ class: name })) });
+
 function showEvaluation(_, { name, evaluations }) {
-  const found = evaluations[view.output] ?? evaluations[0];
-  const rows = (found?.rows ?? []).map((row) => ({ ...row, name: legible(row.name) }));
-  const { curves = [], macro = {}, confusion } = found ?? {};
+  const found = evaluations.find(({ output }) => output === view.output) ?? evaluations[0] ?? {};
+  const { kind, macro = {}, row_count: total } = found;
+  const rows = (found.rows ?? []).map((row) => ({ ...row, name: legible(row.name) }));
+  const chosen = rows.findIndex((row) => row.name === view.class);
+  const isRegression = kind === "regression";
+  const subject = `${name} ${found.output} ${chosen}`;
+  showCard("unevaluated", !kind);
   const outputs = evaluations.length > 1 ? evaluations.map(({ output }) => output) : [];
-  const subject = `${name} ${found?.output}`;
-  showCard("unevaluated", !found);
-  fill("outputs", ...choices(outputs, evaluations.indexOf(found), (output) => update({ output })));
+  fill("outputs", ...choices(outputs, found.output, (output) => go({ output, class: null })));
+  showPicker(rows, chosen, isRegression);
 
   const keys = Object.keys(DETAILS).filter((key) => rows.some((row) => key in row));
-  const averages = keys.map((key) => [DETAILS[key] + (rows.length > 1 ? ", macro" : ""), number(macro[key])]);
-  const totals = { Evaluated: found && whole(found.count), Accuracy: number(found?.accuracy) };
+  const scope = chosen < 0 ? (rows.length > 1 ? ", macro" : "") : `, ${shortened(rows[chosen].name, 20)}`;
+  const averages = keys.map((key) => [DETAILS[key] + scope, number((rows[chosen] ?? macro)[key])]);
+  const totals = { Evaluated: kind && whole(found.count), Accuracy: number(found.accuracy) };
   fill("measures", ...figures({ ...totals, ...Object.fromEntries(averages) }));
-  const cells = (row) =>
-    keys.map((key) => (found.kind === "regression" ? number(row[key]) : row[key]?.toFixed(3)) ?? "–");
-  showCard("details", found);
-  fill(
+  const cell = (value) => ({ value, text: isRegression ? number(value) : value?.toFixed(3) });
+  const lines = rows.map((row) => [
+    classLink(row),
+    ...keys.map((key) => cell(row[key])),
+    ...(isRegression ? [] : [support(row)]),
+  ]);
+  const measures = keys.map((key) => DETAILS[key]);
+  showCard("details", kind);
+  fill("details", sortable("details", lines, isRegression ? ["Column", ...measures] : ["Class", ...measures, "Count"]));
+  annotate(
     "details",
-    table(
-      rows.map((row) => [row.name, ...cells(row)]),
-      ["", ...keys.map((key) => DETAILS[key])],
-    ),
+    total > rows.length ? `${whole(rows.length)} of ${whole(total)}${isRegression ? "" : ", the commonest"}` : "",
   );
 
-  drawConfusion(
-    confusion,
-    rows.map((row) => row.name),
-    subject,
-  );
-  const byClass = (x, y) => curves.map((points, index) => curve(rows[index].name, points[x], points[y], index));
-  const share = (title) => ({ title, range: [-0.02, 1.02], hoverformat: ".3f" });
-  const options = { subject, hovermode: "closest" };
-  const chance = {
-    type: "line",
-    x0: 0,
-    y0: 0,
-    x1: 1,
-    y1: 1,
-    line: { color: cssValue("--faint"), width: 1, dash: "dot" },
-  };
-  const rates = { x: share("false positive rate"), y: share("true positive rate") };
-  draw("roc", byClass("false_positive_rate", "recall"), { ...options, ...rates, shapes: [chance] });
-  draw("precision", byClass("recall", "precision"), { ...options, x: share("recall"), y: share("precision") });
-  pairCards("confusion", "roc");
-  pairCards("details", "precision");
+  showMistakes(found, rows, chosen);
+  pairCards("details", "mistakes");
+  drawCurves(found, rows, chosen, subject);
+  drawRegression(found, rows, chosen, subject);
 }
 
-/** Shaded by the share of each actual class, so that a rare class shows as clearly as a common one. */
-function drawConfusion(counts, names, subject) {
-  if (!counts) return draw("confusion", []);
-  const shares = counts.map((row) => {
-    const total = row.reduce((sum, count) => sum + count, 0);
-    return row.map((count) => count / (total || 1));
-  });
-  const labels = names.map((name) => plain(shortened(name, 18)));
-  const heatmap = {
-    type: "heatmap",
-    z: shares,
-    zmin: 0,
-    zmax: 1,
-    text: counts,
-    texttemplate: names.length <= 15 ? "%{text}" : "",
-    textfont: { size: 13, color: cssValue("--text") },
-    customdata: labels.map((actual) => labels.map((predicted) => `${actual} taken for ${predicted}`)),
-    hovertemplate: "%{customdata}: %{text}<extra></extra>",
-    colorscale: [
-      [0, cssValue("--page")],
-      [1, cssValue("--shade")],
-    ],
-    showscale: false,
-    xgap: names.length <= 30 ? 3 : 0,
-    ygap: names.length <= 30 ? 3 : 0,
-  };
-  const ticks = { tickvals: [...names.keys()], ticktext: labels, showgrid: false, showline: false, ticks: "" };
-  const classes = { ...ticks, showticklabels: names.length <= 30 };
-  const axes = { x: { ...classes, title: "predicted" }, y: { ...classes, title: "actual", autorange: "reversed" } };
-  draw("confusion", [heatmap], { ...axes, subject, hovermode: "closest" });
+function showPicker(rows, chosen, isRegression) {
+  const picker = byId("class");
+  picker.parentNode.hidden = rows.length < 2;
+  picker.previousElementSibling.textContent = isRegression ? "Column" : "Class";
+  fill("class", new Option("All", ""), ...rows.map(({ name }) => new Option(name, name)));
+  picker.value = rows[chosen]?.name ?? "";
+  picker.onchange = () => go({ class: picker.value || null });
 }

@@ -7,7 +7,7 @@ function showSystem({ runs }, run) {
   };
   const byRun = (values) =>
     runs.map(({ name, pace }, index) => ({
-      ...curve(name, pace.seconds, values(pace), index),
+      ...curve(name, pace.seconds, values(pace), pen(index, "runs")),
       mode: pace.seconds.length < 30 ? "lines+markers" : "lines",
     }));
   const speed = ({ examples, seconds }) =>
