@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 
 import pytest
 
 from netconf_runtime.stats import read_run
+from netconf_runtime.ui.studies import dashboard
 from support.datafiles import rows_of, run
 from support.golden import unpack
 
@@ -64,3 +66,12 @@ def test_a_study_goes_on():
 def test_statistics_are_reported(folder, name):
     run(f"report {folder} -o report.html")
     assert name in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_a_study_and_a_run_are_ranked():
+    data = json.loads(dashboard(["tuned.study", "pumps.run"]).to_json())
+    (study,), (measure,) = data["studies"], data["comparison"]["measures"]
+    assert [trial["outcome"] for trial in study["trials"]] == ["finished"] * 2
+    assert data["comparison"]["runs"] == ["pumps.run", study["trials"][0]["run"]]
+    (evaluation,) = data["runs"][0]["evaluations"]
+    assert 1 - sum(count for *_, count in evaluation["mistakes"]) / 60 == pytest.approx(measure["values"][0])

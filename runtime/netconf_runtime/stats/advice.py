@@ -40,17 +40,17 @@ def advise(record: Record) -> list[Diagnostic]:
             return [*unscaled, *_caused_by(blown_up[0], exploding), *blown_up]
         zeros = [*_zero_weights(record)]
         blocked = zeros or [*_dead_units(record)] or [*_vanishing_gradients(record)]
-        pace, score = [], []
-        if record.status.iteration - record.description.first_iteration >= FEWEST_ITERATIONS and _learners(record):
-            score, large = [*_score(record)], [*_large_updates(record)]
-            if too_fast := [*large, *(each for each in score if each.code == "N736" or _is_restless(record))]:
-                symptoms = _caused_by(too_fast[-1], [*exploding, *([] if zeros else blocked), *too_fast])
-                is_apart = not (blocked or score or _has_one_rate(record))  # another layer, with a rate of its own
-                return [*unscaled, *zeros, *symptoms, *(_small_updates(record) if is_apart else ())]
-            pace = [] if blocked else [*_small_updates(record)]
-        if (harms := [*exploding, *([] if zeros else blocked)]) and _began_wildly(record):
-            slower = _try_slower(record)
-            return [*unscaled, *zeros, *(replace(each, help=slower) for each in (*harms, *score))]
+        harms = [*exploding, *([] if zeros else blocked)]  # which a rate that is too high does
+        age = record.status.iteration - record.description.first_iteration
+        is_mature = age >= FEWEST_ITERATIONS and bool(_learners(record))
+        score, large = ([*_score(record)], [*_large_updates(record)]) if is_mature else ([], [])
+        if not (large or unscaled) and (is_mature or harms):
+            large = [*_large_first_update(record)]
+        if large or any(each.code == "N736" or _is_restless(record) for each in score):
+            symptoms = [replace(each, help=_try_slower(record)) for each in (*harms, *large, *score)]
+            is_apart = is_mature and not (blocked or score or _has_one_rate(record))  # a layer with a rate of its own
+            return [*unscaled, *zeros, *symptoms, *(_small_updates(record) if is_apart else ()), *_overfitting(record)]
+        pace = [*_small_updates(record)] if is_mature and not blocked else []
         if causes := [*blocked, *pace, *inputs]:
             score = _caused_by(causes[0], score)
         return [*unscaled, *exploding, *blocked, *pace, *([] if labels else score), *_overfitting(record)]
@@ -120,6 +120,15 @@ def _large_updates(record: Record) -> Advice:
     faults = _restless_layers(record)
     if any(ratio > TOO_HIGH_RATIO for ratio, _ in faults):
         yield _ratio_advice("N734", "large", faults, _try_slower(record))
+
+
+def _large_first_update(record: Record) -> Advice:
+    """Such an update swells the weights, beside which the later ones look small enough."""
+    sizes = [(_first_step(record, layer), layer) for layer in _learners(record)]
+    if faults := [pair for pair in sizes if pair[0] > 1]:
+        size, layer = max(faults, key=lambda pair: pair[0])
+        message = f"the updates of {layer.label} are too large: at first {size:,.1f} times the usual initial weights"
+        yield _advice("N734", message, _try_slower(record))
 
 
 def _restless_layers(record: Record) -> list[tuple[float, LayerFacts]]:
@@ -248,17 +257,16 @@ def _try_slower(record: Record) -> str:
     return _try_rates([min(rates, key=lambda pair: pair[1])] if is_common else rates, is_common)
 
 
-def _safe_rate(record: Record, layer: LayerFacts) -> float:
-    """The rate that would have made the first update FIRST_STEP of weights of the size that Xavier's rule gives."""
+def _first_step(record: Record, layer: LayerFacts) -> np.float64:
+    """The first update, over weights of about the size that Xavier's rule gives."""
     weights = layer.weights[0]
-    first = record.arrays[0, weights.column]
-    rate = FIRST_STEP * weights.size**-0.25 * first["rate"] / first["change"]
+    return np.float64(record.arrays["change"][0, weights.column] * weights.size**0.25)
+
+
+def _safe_rate(record: Record, layer: LayerFacts) -> float:
+    """The rate at which the first step would have been FIRST_STEP."""
+    rate = record.arrays["rate"][0, layer.weights[0].column] * FIRST_STEP / _first_step(record, layer)
     return float(rate) if rate > 0 else math.inf
-
-
-def _began_wildly(record: Record) -> bool:
-    """Whether the rate is so high that the first update outweighed a layer's initial weights."""
-    return any(_safe_rate(record, layer) < FIRST_STEP * _peak_rate(record, layer) for layer in _learners(record))
 
 
 def _try_rates(rates: list[tuple[LayerFacts, float]], is_common: bool) -> str:

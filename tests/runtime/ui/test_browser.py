@@ -119,11 +119,16 @@ def test_the_axis_of_a_score_that_explodes_stays_readable_and_flattens_no_other_
     with stats.storage.transaction() as db:
         add_scores(db, net.iteration, [1e10, 1e30])
     stats.close()
-    record("sound")
+    net, stats, _ = record("sound")
+    open_report(page, "sound", "run")
+    wait_until(page.locator("#score"), "it.layout?.yaxis.type === 'linear' && it.layout.yaxis.range[1] < 3")
+    with stats.storage.transaction() as db:
+        add_scores(db, net.iteration, [1e-4])
+    stats.close()
     open_report(page, "sound", "run")
     wait_for_points(page, "score", net.iteration + 2)
-    assert page.locator("#score").evaluate("it => it.layout.yaxis.type === 'linear' && it.layout.yaxis.range[1] < 3")
-    page.get_by_text("the axis leaves out the peaks of run").wait_for()
+    assert page.locator("#score").evaluate("it => it.layout.yaxis.range") == pytest.approx([-4.2, 0.3], abs=0.3)
+    page.get_by_text("without the peaks of run").wait_for()
     page.locator("#score-legend").get_by_text("sound").click()
     wait_until(page.locator("#score"), "it.layout.yaxis.type === 'log' && it.layout.yaxis.range[1] > 30")
     assert 4 <= page.locator("#score .ytick").count() <= 9

@@ -1,6 +1,7 @@
 """The page of a study agrees with `tune`."""
 
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -102,3 +103,15 @@ def test_the_setting_that_decides_is_the_most_important_even_in_a_small_study(se
         create_trial(params=dict(zip(ranges, each, strict=True)), distributions=ranges, value=0) for each in draws
     ]
     assert next(iter(importance(trials))) == "decisive"
+
+
+@pytest.mark.browser
+def test_an_interrupted_search_gives_the_terminals_remedy(page, monkeypatch):
+    monkeypatch.setattr("netconf_runtime.tuning.search.clear_deaths", lambda trial: signal.raise_signal(signal.SIGTERM))
+    start = f"tune {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip"
+    assert "repeat the command to go on" in run(f"{start} --try lr=0.01,0.1", status=128 + signal.SIGTERM).stderr
+    with Server("m.study", port=0) as server:
+        page.goto(server.url)
+        page.locator("#study-notices").get_by_text("repeat the command to go on").wait_for()
+        assert cells(page, "trials")[0][:2] == ["0", "unfinished"]
+        wait_for_state(page, "Idle")

@@ -78,7 +78,8 @@ def _unlike_validation(runs: Mapping[str, Reading]) -> list[Diagnostic]:
     if len(groups) < 2:
         return []
     notes = tuple(
-        f"set {at}, of {signs.get('count', 0):,}: {', '.join(names)}" for at, (signs, names) in enumerate(groups, 1)
+        f"set {at}, with {signs.get('count', 0):,} evaluated: {', '.join(names)}"
+        for at, (signs, names) in enumerate(groups, 1)
     )
     message = "the models were evaluated on different validation data, so the best may only have had easier examples"
     remedy = f"train them with the same {option('seed')} and {option('validation')}, or evaluate them all on one file"

@@ -10,12 +10,20 @@ function drawScores(runs, run) {
       if (runs.length <= FEW_RUNS || each === run) return all;
       return all.slice(-1).map((main) => ({ ...main, opacity: 0.45, line: { ...main.line, width: 1 } }));
     });
-  const exploded = runs.every(hasExploded) ? [] : runs.filter(hasExploded);
-  const y = (curves) => scoreAxis(curves, ({ meta }) => exploded.includes(runs[meta]));
-  const cut = exploded.length
-    ? `; the axis leaves out the peaks of ${exploded.map(({ name }) => name).join(", ")}`
-    : "";
-  draw("score", overlaid(scoreCurves), { y, note: pointsNote(run.scores) + cut });
+  const drawWithoutPeaks = (id, traces, note, x) => {
+    const isSound = (trace) => !hasExploded(runs[trace.meta]);
+    const [, top] = extent(
+      traces.filter((trace) => isSound(trace) && !hiddenCurves.has(curveKey(id, trace))),
+      "y",
+    );
+    const isCut = (trace) => Number.isFinite(top) && !isSound(trace) && trace.y.some((score) => score > top);
+    const cut = [...new Set(traces.filter(isCut).map(({ meta }) => runs[meta].name))];
+    const names = cut.length > FEW_RUNS ? `${cut.length} runs` : cut.join(", ");
+    const below = (trace) => trace.y.map((score) => (score <= top ? score : trace.showlegend === false ? top : null));
+    const kept = traces.map((trace) => (isCut(trace) ? { ...trace, y: below(trace) } : trace));
+    draw(id, kept, { x, y: scoreAxis, note: note + (names && `; without the peaks of ${names}`) });
+  };
+  drawWithoutPeaks("score", overlaid(scoreCurves), pointsNote(runs));
 
   const unlike = runs.find((each) => each.unlike_scores)?.unlike_scores;
   const byEpoch = (...kinds) =>
@@ -26,20 +34,22 @@ function drawScores(runs, run) {
         return curve(label, epochs.number, epochs.score, { ...line, dash: "dot", width: 1.3 });
       }),
     );
-  const axes = { x: (curves) => countingAxis(curves, "epoch"), y };
+  const x = (curves) => countingAxis(curves, "epoch");
   const validation = unlike ? byEpoch("validation") : byEpoch("training", "validation");
-  draw("epochs", validation, { ...axes, note: unlike ? "in validation" : "in training and validation" });
-  draw("training-epochs", unlike ? byEpoch("training") : [], { ...axes, note: `in training; ${unlike}` });
+  drawWithoutPeaks("epochs", validation, unlike ? "in validation" : "in training and validation", x);
+  drawWithoutPeaks("training-epochs", unlike ? byEpoch("training") : [], `in training; ${unlike}`, x);
 }
 
 const hasExploded = ({ scores, first_score: [first] }) =>
   scores.high.some((score) => score > EXPLOSION * Math.abs(first));
 
-function pointsNote({ iteration: [first, second] }) {
-  const span = second - first;
-  if (!(span > 1)) return "every score, not smoothed";
+function pointsNote(runs) {
+  const spans = runs.map(({ scores: { iteration } }) => iteration[1] - iteration[0] || 1);
+  const span = Math.max(...spans);
+  if (span === 1) return "every score, not smoothed";
   const middle = span < 1000 ? "median" : span === 1000 ? "mean" : "median of the means of each thousand";
-  return `a point is the ${middle} of ${whole(span)} iterations, and the band their whole range`;
+  const where = spans.every((each) => each === span) ? "" : "in the longest run, ";
+  return `${where}a point is the ${middle} of ${whole(span)} iterations, and the band their whole range`;
 }
 
 function scoreCurves({ name, scores: { iteration, median, low, high } }, line) {
@@ -51,15 +61,8 @@ function scoreCurves({ name, scores: { iteration, median, low, high } }, line) {
   return traces.map((trace) => ({ ...trace, legendgroup: name }));
 }
 
-/** Fitted to the curves that are not `isLeftOut`, and logarithmic once they span more than a linear axis can show. */
-function scoreAxis(curves, isLeftOut) {
-  const kept = curves.filter((trace) => !isLeftOut(trace));
-  const [lowest, highest] = extent(kept.length ? kept : curves, "y");
-  const isLog = lowest > 0 && highest / lowest > 200;
-  const margin = 0.05 * (highest - lowest || highest);
-  const [minallowed, maxallowed] = isLog ? [lowest / 1.5, highest * 1.5] : [lowest - margin, highest + margin];
-  return {
-    ...(isLog ? LOG_AXIS : { type: "linear" }),
-    ...(kept.length < curves.length && { autorangeoptions: { minallowed, maxallowed } }),
-  };
+/** Logarithmic once the scores span more than a linear axis can show. */
+function scoreAxis(curves) {
+  const [lowest, highest] = extent(curves, "y");
+  return lowest > 0 && highest / lowest > 200 ? LOG_AXIS : { type: "linear" };
 }
