@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from netconf.diff.meaning import meaning
 from netconf.formats import NATIVE
+from netconf.formats.short_form.condensing import condensed
 from netconf.layers import Layer
 from netconf.layers.wrappers import innermost
 from netconf.network import Configuration, MultiLayerConfiguration
@@ -160,6 +161,8 @@ def _reading(net: Network) -> dict[str, Any]:
         return {}
     columns = {"label": net.metadata.labels, "features": net.metadata.features}
     options = {name: getattr(layout, name) for name in ("window", "order_by", "sequence_id", "per_sequence")}
+    recipe = condensed(net.config.recipe).get("data", {}) if net.config.recipe else {}
+    options["columns"] = recipe.get("columns", {})
     return options | {role: ", ".join(column.name for column in each) for role, each in columns.items()}
 
 

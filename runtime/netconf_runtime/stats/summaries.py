@@ -1,6 +1,8 @@
 """Histograms and evaluations, cut down to what a chart can show."""
 
 import math
+import zlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,7 @@ def histogram(values: Array) -> dict[str, Any] | None:
 
 def evaluations(net: Network, data: DataSet) -> list[dict[str, Any]]:
     found = evaluate(net, data, roc=_affords_curves(net, data))
-    digest = data.digest(with_files=False)
+    digest = _identity(data)
     summaries: list[dict[str, Any]] = [
         {"output": name, "data": digest} | _summary(each) for name, each in found.items()
     ]
@@ -42,6 +44,13 @@ def evaluations(net: Network, data: DataSet) -> list[dict[str, Any]]:
         if summary["kind"] == "regression" and summary["count"]:
             summary |= {"is_series": data.is_series, "points": _predictions(net, data, index, summary["count"])}
     return summaries
+
+
+def _identity(data: DataSet) -> str:
+    """Equal for the same rows and labels of the same files, however their columns were prepared."""
+    files = [path for path in data.files if path.is_file()]
+    plain = replace(data, inputs=() if files else data.inputs, files=files, weights=None)
+    return f"{plain.digest()}, rows {zlib.crc32(data.rows.starts.tobytes()):08x}"
 
 
 def _affords_curves(net: Network, data: DataSet) -> bool:

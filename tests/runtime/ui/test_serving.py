@@ -151,6 +151,7 @@ def test_runs_that_differ_only_in_their_training_are_not_called_the_same():
         ("longer", "0.2 --epochs 2", "Epochs", False),
         ("seeded", "0.2 --seed 9", "Seed of the split and order", True),
         ("split", "0.4", "Validation", True),
+        ("reordered", "0.2 --features width,height", "Features", False),
     ]:
         run(f"{command} {options} --run {name}")
         assert path in differences("first", name)
@@ -174,3 +175,12 @@ def test_a_reason_for_stopping_does_not_name_the_home_folder():
     stats.record_failure(error("N702", "stopped", help=f"repeat it with `--run {Path.home() / 'run'}`"))
     failure = json.loads(Dashboard([stats]).to_json())["runs"][0]["status"]["failure"]
     assert failure["help"] == f"repeat it with `--run {Path('~/run')}`"
+
+
+def test_the_same_rows_prepared_otherwise_are_compared_without_a_warning():
+    command = f"--data {write_blobs()} --label tree --validation 0.2 -o m.zip"
+    for missing in ("mean", "median"):
+        config = write_config(2, 3, data={"columns": {"width": {"number": {"missing": missing}}}})
+        run(f"fit {config} {command} --run {missing}")
+    assert "data.columns.width" in differences("mean", "median")
+    assert compared("mean", "median")["warnings"] == []

@@ -14,6 +14,10 @@ def comparison(runs: Mapping[str, Reading]) -> dict[str, Any] | None:
         return None
     settings = [_training_settings(run) for run in runs.values()]
     rows = dict(differing_settings(tuple(run.record.description.configuration for run in runs.values())))
+    recipes = [run.record.description.reading.get("columns", {}) for run in runs.values()]
+    for column in dict.fromkeys(column for recipe in recipes for column in recipe):
+        if len({*(values := [brief(recipe.get(column, "")) for recipe in recipes])}) > 1:
+            rows[f"data.columns.{column}"] = values
     unknown = []
     for name in dict.fromkeys(name for each in settings for name in each):
         if len({each[name] for each in settings if name in each}) > 1:
@@ -40,7 +44,7 @@ def _training_settings(run: Reading) -> dict[str, str]:
     settings = {name: value for name, value in measured.items() if value}
     options = status.settings | description.reading | run.job
     names = {"seed": "Seed of the split and order", "data": "Training data", "weights": "Initial weights"}
-    for key in sorted(options.keys() - {"batch_size", "normalize"}):  # those two are measured
+    for key in sorted(options.keys() - {"batch_size", "normalize", "columns"}):  # which have rows of their own
         settings[names.get(key) or key.replace("_", " ").capitalize()] = options[key]
     return {name: "none" if value is None else brief(value) for name, value in settings.items()}
 
@@ -64,23 +68,23 @@ def _measures(evaluations: list[list[Any]]) -> list[dict[str, Any]]:
 
 
 def _unlike_validation(runs: Mapping[str, Reading]) -> list[Diagnostic]:
-    groups: list[tuple[dict[str, Any], list[str]]] = []
+    groups: dict[str, list[str]] = {}  # by the name of the first member
     for name, run in runs.items():
-        if found := run.record.evaluations:
-            signs = {"count": found[0]["count"], "first": found[0].get("data"), "all": run.job.get("validation_data")}
-            signs = {key: sign for key, sign in signs.items() if sign}
-            group = next((each for each in groups if each[0] | signs == signs | each[0]), None)
-            if group:
-                group[0].update(signs)
-                group[1].append(name)
-            else:
-                groups.append((signs, [name]))
+        if run.record.evaluations:
+            groups.setdefault(next((first for first in groups if _same_data(runs[first], run)), name), []).append(name)
     if len(groups) < 2:
         return []
     notes = tuple(
-        f"set {at}, with {signs.get('count', 0):,} evaluated: {', '.join(names)}"
-        for at, (signs, names) in enumerate(groups, 1)
+        f"set {at}, with {runs[first].record.evaluations[0]['count']:,} evaluated: {', '.join(names)}"
+        for at, (first, names) in enumerate(groups.items(), 1)
     )
     message = "the models were evaluated on different validation data, so the best may only have had easier examples"
     remedy = f"train them with the same {option('seed')} and {option('validation')}, or evaluate them all on one file"
     return [Diagnostic("N744", "warning", message, notes=notes, help=remedy)]
+
+
+def _same_data(*runs: Reading) -> bool:
+    """By the best sign that all have. Early runs have only the job's checksum, which depends on the preparation too."""
+    found = [run.record.evaluations[0] for run in runs]
+    signs = [each.get("data") for each in found], [run.job.get("validation_data") for run in runs]
+    return len({*next(filter(all, signs), [each["count"] for each in found])}) == 1

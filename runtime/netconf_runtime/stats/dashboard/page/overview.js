@@ -59,7 +59,7 @@ function facts({ model, status, epochs, pace, outcome, evaluations: [written] })
     "Batch size": status.batch_size && whole(status.batch_size),
     "Iterations a second": speed(pace.iteration),
     "Examples a second": speed(pace.examples),
-    "Lowest validation score": best && `${number(lowest)}, in epoch ${whole(best)}`,
+    "Lowest validation score": best && `${number(lowest, 5)}, in epoch ${whole(best)}`,
     "Model written": written?.epoch && `that of epoch ${whole(written.epoch)}`,
     "Ended early": status.state === "finished" && status.epoch < status.planned_epochs && reason,
     Began: moment(status.began),
