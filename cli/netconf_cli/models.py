@@ -20,10 +20,10 @@ Threshold = Annotated[
 ]
 
 
-def load_model(path: Path, backend: str) -> "Network":
+def load_model(path: Path, backend: str, normalizer: list[str] | None = None) -> "Network":
     from netconf_runtime import Network
 
-    net = Network.load(path, cast(Any, backend))
+    net = Network.load(path, cast(Any, backend), normalizer=normalizer)
     report(net.notes)
     return net
 
@@ -36,10 +36,10 @@ def save_trained(net: "Network", path: Path, release: str | None) -> None:
 
     with StopRequest().catching_signals():
         save_or_rescue(net, path, release)
-    report(release_warnings(release) if net.metadata.padded else [])
+    report(release_warnings(release or net.metadata.release) if net.metadata.padded else [])
 
 
-def open_model(path: Path, backend: str) -> "Model":
+def open_model(path: Path, backend: str, normalizer: list[str] | None = None) -> "Model":
     from netconf_runtime import Model
 
-    return Model(load_model(path, backend), tell=report)
+    return Model(load_model(path, backend, normalizer), tell=report)

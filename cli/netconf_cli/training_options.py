@@ -48,6 +48,9 @@ Weights = Annotated[
 Freeze = Annotated[
     str | None, transfer_option("--freeze", "Train only what follows this layer: a name or index.", metavar="LAYER")
 ]
+Vectors = Annotated[
+    Path | None, transfer_option("--vectors", "Start the embedding from these word vectors, as text.", metavar="FILE")
+]
 Outputs = Annotated[int | None, transfer_option("--outputs", "Give the network a new head with N outputs.", min=1)]
 
 

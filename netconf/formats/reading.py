@@ -95,7 +95,7 @@ def _read_data(data: Any, source: Source) -> Reading:
     if config is None:
         return Reading(None, problems)
     file_indices: tuple[int, ...] = ()
-    if source.saved_by_dl4j and '.LocallyConnected2D"' in source.text and Origin(source, release).precedes_m1:
+    if source.data_type and '.LocallyConnected2D"' in source.text and Origin(source, release).precedes_m1:
         from netconf.formats.upgrade.local import transposition_notes, with_images_transposed
 
         config, notes = with_images_transposed(config), notes + transposition_notes(config)

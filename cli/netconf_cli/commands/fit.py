@@ -13,7 +13,7 @@ from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, save_trained
-from netconf_cli.options import Force, Overrides, Release, section
+from netconf_cli.options import Force, NormalizerFiles, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.ranks import Mpi, ranks_for
 from netconf_cli.starting import Transfer, starting_model
@@ -65,6 +65,8 @@ def fit(
     weights: shared.Weights = None,
     freeze: shared.Freeze = None,
     outputs: shared.Outputs = None,
+    vectors: shared.Vectors = None,
+    normalizer: NormalizerFiles = None,
     pretrain: Annotated[bool, _pretraining_option("--pretrain", "First train each autoencoder layer alone.")] = False,
     pretrain_epochs: Annotated[
         int | None,
@@ -81,7 +83,11 @@ def fit(
     ranks = ranks_for(mpi)
     refuse_overwriting(output, [file, weights])
     model = starting_model(
-        file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=epochs != 0
+        file,
+        overrides,
+        backend,
+        Transfer(weights, freeze, outputs, vectors, normalizer),
+        needs_loss=epochs != 0,
     )
     folder = Run(run) if run else Run.beside(output, resume)
     if output.resolve() in (path.resolve() for path in (folder.folder, *folder.files)):
@@ -105,6 +111,7 @@ def fit(
         checkpoint_seconds=checkpoint_every,
         ranks=ranks,
         stop_signal=pipe_signal,
+        release=release,
         pretrain=pretrain,
         pretrain_epochs=pretrain_epochs,
         **data.options,
