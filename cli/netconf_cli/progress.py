@@ -17,8 +17,9 @@ LOG_SECONDS = 10
 class Display(BaseListener[Learner]):
     may_lag = True
 
-    def __init__(self, epochs: int, batches: int) -> None:
-        self._epochs, self._batches = epochs, batches
+    def __init__(self, epochs: int | None, batches: int, title: str = "") -> None:
+        """Without `epochs`, the end is not known."""
+        self._epochs, self._batches, self._title = epochs, batches, title
 
     def training_began(self, net: Learner, history: History) -> None:
         # The first batch also pays for compiling, so timing starts after it.
@@ -27,7 +28,7 @@ class Display(BaseListener[Learner]):
         if (console := Console(stderr=True)).is_terminal:
             columns = TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[figures]}")
             self._bar = Progress(*columns, console=console, auto_refresh=False, transient=True)
-            self._task = self._bar.add_task("starting", total=self._epochs * self._batches, figures="")
+            self._task = self._bar.add_task("starting", total=self._epochs and self._epochs * self._batches, figures="")
             self._bar.start()
 
     def training_ended(self, net: Learner, failure: BaseException | None) -> None:
@@ -44,11 +45,11 @@ class Display(BaseListener[Learner]):
         figures = f"score {history.score_sum / history.score_count:.5g}"
         if history.epochs and history.epochs[-1].validation_score is not None:
             figures += f"  validation {history.epochs[-1].validation_score:.5g}"
-        if done > done_then:
+        if self._epochs and done > done_then:
             left = (now - started) / (done - done_then) * (self._epochs * self._batches - done)
             figures += f"  {timedelta(seconds=round(left))} left"
-        epoch = f"epoch {history.epoch + 1}/{self._epochs}"
+        epoch = f"{self._title}epoch {history.epoch + 1}" + f"/{self._epochs}" * bool(self._epochs)
         if self._bar:
             self._bar.update(self._task, description=epoch, completed=done, figures=figures, refresh=True)
         else:
-            remark(f"{epoch}  batch {history.batch}/{self._batches}  {figures}")
+            remark(f"{epoch}  batch {history.batch}" + f"/{self._batches}" * (not self._title) + f"  {figures}")

@@ -54,7 +54,7 @@ def watching(training: "Training", ui: bool, port: int, tensorboard: Path | None
             _conclude(stats, ui)
             raise typer.Exit(1) from None
         if (folder or ui) and training.held_out and training.held_out.outputs:
-            stats.evaluate(training.net, training.held_out)
+            stats.evaluate(training.tested, training.held_out)
         _conclude(stats, ui)
 
 

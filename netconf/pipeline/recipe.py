@@ -61,7 +61,7 @@ class DataSection(Section):
 class TrainingSection(Section):
     model_config = ConfigDict(title="`training`")
 
-    epochs: NonNegativeInt | None = setting(None, "Passes over the data.")
+    epochs: NonNegativeInt | None = setting(None, "Passes over the data. By default, as long as held-out data gains.")
     batch_size: PositiveInt | None = setting(None, "Examples in one update.")
     validation: Annotated[float, Field(gt=0, lt=1)] | None = setting(None, "The share of the data to hold out.")
     patience: PositiveInt | None = setting(None, "Stop after this many epochs with no gain in validation.")

@@ -22,6 +22,7 @@ from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
 from netconf_runtime.evaluation import Evaluation, evaluate
+from netconf_runtime.evaluation.baselines import baseline_warnings
 from netconf_runtime.inference.forecasts import forecast_columns
 from netconf_runtime.inference.options import refuse_idle, with_class_names
 from netconf_runtime.inference.outputs import meanings
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 Tell = Callable[[Iterable[Diagnostic]], None]
 MOST_ROWS_ONE_BY_ONE = 256
+PRETRAIN_EPOCHS = 20  # where no number of epochs is given
 
 
 def warn(notes: Iterable[Diagnostic]) -> None:
@@ -61,6 +63,7 @@ class Model:
         """
         self.notes: list[Diagnostic] = []  # of the latest call that read data
         self.history: History | None = None  # of the latest `fit`
+        self.evaluation: Evaluation | dict[str, Evaluation] | None = None  # on the data that it held out
         self._backend, self._overrides, self._tell = backend, overrides, tell
         self._network: Network | None = None
         self._rows: RowPredictor | None = None
@@ -88,10 +91,15 @@ class Model:
     def fit(
         self, data: Any, labels: Any = None, *, listeners: Sequence[BaseListener[Network]] = (), **options: Any
     ) -> Self:
-        """Fit the pipeline, unless the model has one, and train. `options` override the recipe."""
+        """Fit the pipeline, unless the model has one, and train. `options` override the recipe.
+
+        Without `epochs`, here or in the recipe, training goes on for as long as held-out data gains.
+        """
         training = self.training(data, labels, **options)
-        if training.epochs:
+        if training.epochs != 0:
             self.history = training.fit(listeners)
+            self._note(baseline_warnings(evaluations := training.evaluations()))
+            self.evaluation = _one_or_all(evaluations) if evaluations else None
         else:
             training.pretrain()
         return self
@@ -104,12 +112,12 @@ class Model:
         from netconf_runtime.training.session import Training
 
         reading, settings = self._begun(data, labels, options, Training)
-        net, epochs = self.network, settings.get("epochs", Training.epochs)
+        net, epochs = self.network, settings.setdefault("epochs", None)
         if has_only_autoencoders(net.plan):
             pretrain, settings["epochs"] = True, 0
         if pretrain or "pretrain_epochs" in settings:
             pretrained_names(net.plan)
-            settings.setdefault("pretrain_epochs", epochs)
+            settings.setdefault("pretrain_epochs", PRETRAIN_EPOCHS if epochs is None else epochs)
         if isinstance(folder := settings.get("run"), str | os.PathLike):
             settings["run"] = Run(folder)
         run: Run | None = settings.get("run") if settings.get("resume") else None
@@ -117,7 +125,8 @@ class Model:
         if run and not _recipe_of(net).data:
             net, run = run.latest(net), None
         examples = self._read_for_training(net, data, labels, reading, settings)
-        net, examples = fitted_to(net, examples, settings.get("validation"), settings.get("seed", net.plan.seed))
+        held_out = settings.get("validation"), settings.get("seed", net.plan.seed)
+        net, examples = fitted_to(net, examples, *held_out, open_ended=settings["epochs"] is None)
         net = run.latest(net) if run else net
         if self._backend == "auto" and not settings.get("ranks"):
             net = on_fastest_backend(net, examples, settings.get("batch_size", Training.batch_size))
@@ -188,8 +197,7 @@ class Model:
         """The evaluation, to print or to `report()`. A graph with several outputs gives one for each, by name."""
         examples = self._read(data, labels, options, labelled=True)
         refuse_idle(meanings(self.network, examples), top_n=top_n, threshold=threshold, roc=roc)
-        found = evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc)
-        return found if len(found) > 1 else found.popitem()[1]
+        return _one_or_all(evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc))
 
     def save(self, path: StrPath, release: str | None = None) -> None:
         """Write a model zip that DL4J loads, with the pipeline and the recipe inside."""
@@ -266,6 +274,10 @@ class Model:
             settings["validation"] = read(source, own_labels, like=examples)
             self._note(settings["validation"].notes)
         return examples
+
+
+def _one_or_all(evaluations: dict[str, Evaluation]) -> Evaluation | dict[str, Evaluation]:
+    return evaluations if len(evaluations) > 1 else next(iter(evaluations.values()))
 
 
 def _recipe_of(net: Network) -> Recipe:

@@ -30,7 +30,14 @@ def test_a_table_is_fitted_evaluated_and_predicted(model):
 
 
 def test_a_model_trains_further_with_what_it_remembers(model):
-    run("fit m.zip --data", write("more.csv", "tree,width,height\nAsh,0,1000\n"), "-o", "n.zip", "--set", "lr=0.001")
+    run(
+        "fit m.zip --epochs 1 --data",
+        write("more.csv", "tree,width,height\nAsh,0,1000\n"),
+        "-o",
+        "n.zip",
+        "--set",
+        "lr=0.001",
+    )
     before, after = Network.load("m.zip"), Network.load("n.zip")
     assert (after.iteration, after.epoch) == (before.iteration + 1, 16)
     assert after.metadata.class_names == ("ash", "birch", "cedar")
@@ -46,10 +53,10 @@ def test_a_model_trains_further_with_what_it_remembers(model):
         ("fit net.json --data blobs.csv -o out.zip", "--label tree"),
         ("fit net.json --data bad.csv --label tree -o out.zip", "bad.csv:3:1"),
         ("fit net.json --data blobs.csv --label tree --ignore width -o out.zip", "`nin` to 1"),
-        ("fit net.json --data blobs.csv --label tree --patience 2 -o out.zip", "needs validation data"),
+        ("fit net.json --epochs 1 --data blobs.csv --label tree --patience 2 -o out.zip", "needs validation data"),
         ("fit net.json --data blobs.csv --label tree --release 0.4 -o out.zip", "N301"),
-        ("fit net.json --data blobs.txt --label tree -o blobs.txt", "overwrite the input"),
-        ("fit m.zip --data blobs.csv -o m.zip", "overwrite the input"),
+        ("fit net.json --epochs 1 --data blobs.txt --label tree -o blobs.txt", "overwrite the input"),
+        ("fit m.zip --epochs 1 --data blobs.csv -o m.zip", "overwrite the input"),
         ("fit cut.zip --data blobs.csv -o out.zip", "cut short"),
         ("predict cut.zip --data blobs.csv", "cut short"),
         ("predict net.json --data blobs.csv", "`netconf fit`"),
@@ -100,7 +107,7 @@ def test_sequences_are_predicted_by_step_or_as_a_whole():
     write_config(1, 2, kind="rnn")
     write("s/a.csv", "v,y\n1,0\n2,1\n3,1\n")
     write("s/b.csv", "v,y\n4,0\n")
-    run("fit net.json --data s --label y -o m.zip")
+    run("fit net.json --epochs 1 --data s --label y -o m.zip")
     steps = rows_of(run("predict m.zip --data s"))
     assert [(row["sequence"], row["step"]) for row in steps] == [
         ("a.csv", "0"),
@@ -115,19 +122,24 @@ def test_sequences_are_predicted_by_step_or_as_a_whole():
 
 def test_a_model_remembers_what_a_new_file_cannot_show():
     write_config(2, 2)
-    run("fit net.json --header --label y -o years.zip --data", write("t.csv", "2019,2020,y\n5,6,0\n7,8,1\n"))
+    run("fit net.json --header --label y -o years.zip --epochs 1 --data", write("t.csv", "2019,2020,y\n5,6,0\n7,8,1\n"))
     assert len(rows_of(run("predict years.zip --data", write("u.csv", "2020,2019\n6,5\n")))) == 1
-    run("fit net.json -o apart.zip --data", write("x.csv", "0,1\n1,0\n"), "--labels", write("y.csv", "1\n0\n"))
+    run(
+        "fit net.json -o apart.zip --epochs 1 --data",
+        write("x.csv", "0,1\n1,0\n"),
+        "--labels",
+        write("y.csv", "1\n0\n"),
+    )
     assert "--labels" in run("evaluate apart.zip --data x.csv", status=1).stderr
     write_config(1, 2, kind="rnn")
-    run("fit net.json --label 0 --ignore 1 -o rows.zip --data", write("t.csv", "0,71,1,2,3\n1,72,3,2,1\n"))
+    run("fit net.json --label 0 --ignore 1 -o rows.zip --epochs 1 --data", write("t.csv", "0,71,1,2,3\n1,72,3,2,1\n"))
     other_ids = write("u.csv", "81,1,2,3\n82,3,2,1\n")
     assert run("predict rows.zip --data t.csv").stdout == run("predict rows.zip --data", other_ids).stdout
 
 
 def test_a_model_of_rows_knows_whether_new_rows_have_labels():
     write_config(1, 2, kind="rnn")
-    run("fit net.json --label -1 -o m.zip --data", write("t.csv", "1,2,3,0\n3,2,1,1\n"))
+    run("fit net.json --label -1 -o m.zip --epochs 1 --data", write("t.csv", "1,2,3,0\n3,2,1,1\n"))
     assert (
         run("predict m.zip --data t.csv").stdout == run("predict m.zip --data", write("u.csv", "1,2,3\n3,2,1\n")).stdout
     )
@@ -138,7 +150,7 @@ def test_a_model_of_rows_knows_whether_new_rows_have_labels():
 def test_a_forecast_feeds_its_predictions_back(n_in, kind):
     write_config(n_in, 2, "values", kind)
     series = "a,b\n" + "".join(f"{100 + step % 3},{step}\n" for step in range(12))
-    run("fit net.json --window 3 --label b,a --normalize minmax -o m.zip --data", write("t.csv", series))
+    run("fit net.json --window 3 --label b,a --normalize minmax -o m.zip --epochs 1 --data", write("t.csv", series))
     first, second = rows_of(run("predict m.zip --data t.csv --ahead 2"))
     *_, last = rows_of(run("predict m.zip --data", write("u.csv", f"{series}{first['a']},{first['b']}\n")))
     assert last["row"] == "14"
@@ -187,7 +199,7 @@ def test_a_graph_with_two_inputs_and_two_outputs():
     assert [float(row["price.output_0"]) for row in rows] == pytest.approx(prices[:, 0], rel=1e-5)
 
     write("t.csv", "id,v,a,b,kind,price\n1,1,2,3,x,5\n1,2,2,3,x,5\n2,3,4,5,y,6\n")
-    run("fit g.json --data t.csv --sequence-id id --label kind,price -o t.zip")
+    run("fit g.json --epochs 1 --data t.csv --sequence-id id --label kind,price -o t.zip")
     assert list(rows_of(run("predict t.zip --data t.csv"))[1]) == [
         "sequence",
         "kind.class",
@@ -212,7 +224,7 @@ def test_dl4j_s_control_chart_run_is_reproduced_from_files(shared):
     figures = json.loads(run("evaluate --data test.csv --label -1 --json", folder / "uci_end.zip").stdout)
     assert figures["confusion"] == record["confusion"].tolist()
     options = "--data train.csv --label -1 --normalize standardize --batch-size 10 --no-shuffle --run r -o m.zip"
-    run("fit", folder / "uci.json", *options.split())
+    run("fit --epochs 1", folder / "uci.json", *options.split())
     assert json.loads(Path("r/history.jsonl").read_text())["score"] == pytest.approx(
         record["scores"][:45].mean(), abs=1e-5
     )
@@ -243,7 +255,7 @@ def test_a_table_of_labels_in_another_order_is_refused(stream):
 
 def test_a_model_of_rows_takes_a_file_of_steps_as_one_sequence():
     write_config(1, 2, kind="rnn")
-    run("fit net.json --data", write("rows.csv", "1,2,3,4,0\n4,3,2,1,1\n"), "--label", -1, "-o", "m.zip")
+    run("fit net.json --epochs 1 --data", write("rows.csv", "1,2,3,4,0\n4,3,2,1,1\n"), "--label", -1, "-o", "m.zip")
     (alone,) = rows_of(run("predict m.zip --data", write("f/0.csv", "1\n2\n3\n4\n")))
     assert float(alone["p_1"]) == pytest.approx(float(rows_of(run("predict m.zip --data rows.csv"))[0]["p_1"]))
     write("l/0.csv", "0\n")

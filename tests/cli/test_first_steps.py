@@ -74,7 +74,7 @@ def test_a_dash_prints(line):
 
 @pytest.mark.usefixtures("folder", "plain_numpy")
 def test_a_table_with_other_names_is_told_the_models():
-    run("fit net.json --data blobs.csv --label tree --normalize standardize -o m.zip")
+    run("fit net.json --epochs 1 --data blobs.csv --label tree --normalize standardize -o m.zip")
     write("new.csv", "tall,wide\n1000,0\n")
     assert "trained with `height`, `width`" in run("predict m.zip --data new.csv").stderr
     assert run("predict m.zip --data new.csv --features tall,wide").exit_code == 0
@@ -82,7 +82,7 @@ def test_a_table_with_other_names_is_told_the_models():
 
 @pytest.mark.usefixtures("folder", "plain_numpy")
 def test_ignoring_is_offered_only_where_it_helps():
-    run("fit net.json --data blobs.csv --label tree --normalize standardize -o m.zip")
+    run("fit net.json --epochs 1 --data blobs.csv --label tree --normalize standardize -o m.zip")
     write("gaps.csv", "height,width,tree\n1,wide,ash\n3,4,birch\n5,6,cedar\n")
     assert "--ignore width" in run("validate net.json --data gaps.csv --label tree").stderr
     assert "help: correct it\n" in run("predict m.zip --data gaps.csv").stderr

@@ -60,7 +60,7 @@ def test_a_threshold_decides_each_of_several_outputs():
 
 @pytest.mark.parametrize("command", ["evaluate", "predict"])
 def test_a_model_keeps_its_own_names(command):
-    run(f"fit {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip")
+    run(f"fit {write_config(2, 3)} --epochs 1 --data {write_blobs()} --label tree -o m.zip")
     run(f"{command} m.zip --data blobs.csv --classes ash,birch,cedar")
     for classes in ("cedar,birch,ash", "ash,birch"):
         assert "ash, birch" in run(f"{command} m.zip --data blobs.csv --classes {classes}", status=1).stderr.replace(

@@ -12,7 +12,7 @@ from netconf_runtime.export import export
 from support import TESTS
 from support.datafiles import refusal, run, write, write_blobs, write_config
 
-FIT = "fit net.json --data blobs.csv --label tree"
+FIT = "fit net.json --epochs 1 --data blobs.csv --label tree"
 KERAS = TESTS / "runtime/keras/fixtures/keras3/nested.keras"
 SUFFIXES = [".json", ".yaml", ".zip", ".c", ".java", ".onnx", ".keras", ".safetensors", ".npz"]
 

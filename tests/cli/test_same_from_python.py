@@ -94,8 +94,8 @@ def test_changed_settings_keep_the_weights_and_any_state_that_fits(changes):
 def test_training_goes_on_alike_however_the_settings_are_changed():
     trained(dropout=0.7).save("m.zip")
     run("export m.zip --set lr=0.01 -o changed.zip")
-    run(f"fit changed.zip {DATA} -o first.zip")
-    run(f"fit m.zip --set lr=0.01 {DATA} -o second.zip")
+    run(f"fit changed.zip --epochs 1 {DATA} -o first.zip")
+    run(f"fit m.zip --set lr=0.01 --epochs 1 {DATA} -o second.zip")
     assert Path("first.zip").read_bytes() == Path("second.zip").read_bytes()
 
 

@@ -21,7 +21,7 @@ from support.datafiles import run, write, write_blobs, write_config
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full and a pseudo-terminal")
 
 NETCONF = str(Path(sys.executable).with_name("netconf"))
-FIT = "fit net.json --data blobs.csv --label tree --normalize standardize -o m.zip"
+FIT = "fit net.json --epochs 1 --data blobs.csv --label tree --normalize standardize -o m.zip"
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("plain_numpy")
 
 VARIATIONAL = {"vae": {"n_out": 1, "encoder_layer_sizes": [8], "decoder_layer_sizes": [8], "activation": "tanh"}}
 CLASSIFIER = {"output": {"n_out": 3, "activation": "softmax"}}
-FIT = "fit net.json --data blobs.csv --normalize standardize -o model.zip"
+FIT = "fit net.json --epochs 1 --data blobs.csv --normalize standardize -o model.zip"
 
 
 @pytest.fixture(autouse=True)
@@ -122,7 +122,7 @@ def test_interrupted_pretraining_keeps_its_weights_and_the_earlier_model(number,
     assert "other_model.stopped2.zip" in stopped.stderr
     assert {path.read_text() for path in earlier} == {"earlier"}
     np.testing.assert_array_equal(Network.load("other_model.stopped2.zip").params, Network.load("model.zip").params)
-    run("fit other_model.stopped2.zip --data blobs.csv --ignore tree -o later.zip")
+    run("fit other_model.stopped2.zip --epochs 1 --data blobs.csv --ignore tree -o later.zip")
 
 
 def test_a_resumed_run_tells_that_its_pretraining_stands():

@@ -36,7 +36,7 @@ def test_an_edited_file_lists_the_variables_by_which_dl4j_goes(wanted):
 
 
 @pytest.mark.parametrize("wanted", [False, True])
-@pytest.mark.parametrize("command", ["export", "fit --data d.npz --set learning_rate=0 --set decay=1"])
+@pytest.mark.parametrize("command", ["export", "fit --epochs 1 --data d.npz --set learning_rate=0 --set decay=1"])
 def test_a_trained_model_keeps_its_variances(wanted, command):
     net = network(not wanted)
     net.fit(X, Y, epochs=5)

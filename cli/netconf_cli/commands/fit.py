@@ -10,7 +10,7 @@ import typer
 from netconf.files import refuse_overwriting
 from netconf_cli import training_options as shared
 from netconf_cli.commands.evaluate import as_text
-from netconf_cli.console import remark
+from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, save_trained
 from netconf_cli.options import Force, Overrides, Release, section
@@ -35,7 +35,9 @@ def fit(
     data: DataRequest,
     output: ModelOutput,
     file: shared.Start = None,
-    epochs: Annotated[int | None, typer.Option(min=0, help="Passes over the data. By default, 1.")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=0, help="Passes over the data. By default, as long as held-out data gains.")
+    ] = None,
     batch_size: shared.BatchSize = None,
     normalize: shared.Normalize = None,
     shuffle: shared.Shuffle = None,
@@ -53,7 +55,7 @@ def fit(
     keep: Annotated[
         Keep | None,
         run_option(
-            "--keep", "The model to write. By default, the last; with --patience, the best.", metavar="last|best"
+            "--keep", "The model to write. By default, the best; with --epochs alone, the last.", metavar="last|best"
         ),
     ] = None,
     run: Annotated[Path | None, run_option("--run", "Keep checkpoints and statistics here.", metavar="FOLDER")] = None,
@@ -68,7 +70,7 @@ def fit(
     pretrain: Annotated[bool, _pretraining_option("--pretrain", "First train each autoencoder layer alone.")] = False,
     pretrain_epochs: Annotated[
         int | None,
-        _pretraining_option("--pretrain-epochs", "Passes for each such layer. By default, as many as --epochs.", min=1),
+        _pretraining_option("--pretrain-epochs", "Passes for each such layer. By default, --epochs, or 20.", min=1),
     ] = None,
 ) -> None:
     """Train a network on data, or train a model further. Options override the recipe."""
@@ -109,7 +111,7 @@ def fit(
         pretrain_epochs=pretrain_epochs,
         **data.options,
     )
-    net, only_pretrains = training.net, not training.epochs
+    net, only_pretrains = training.net, training.epochs == 0
     watchers = {"patience": patience, "keep": keep, "run": run, "resume": resume, "ui": ui, "tensorboard": tensorboard}
     if only_pretrains and (idle := next(filter(watchers.get, watchers), None)):
         raise typer.BadParameter("it has no effect on a run that only pretrains", param_hint=f"--{idle}")
@@ -143,16 +145,24 @@ def _epochs(history: "History") -> str:
 
 def _train(training: "Training", listeners: list["Listener"], output: Path, release: str | None) -> None:
     from netconf_cli.progress import Display
-    from netconf_runtime.evaluation import evaluate
+    from netconf_runtime.evaluation.baselines import baseline_warnings
 
-    history = training.fit([Display(training.epochs, training.batches_per_epoch), *listeners])
+    batches = training.batches_per_epoch
+    history = training.fit(
+        [Display(training.epochs, batches), *listeners], [Display(None, batches, "on all examples, ")]
+    )
     save_trained(training.net, output, release)
     best, epochs = training.validator, _epochs(history)
     remark(f"wrote {output} after {epochs}" + (f", score {history.epochs[-1].score:.5g}" if history.epochs else ""))
-    if best.best_score is not None and best.best_epoch != history.epoch:
+    if training.refitted_on:
+        again = f"the model written was trained again for that long, on all {training.refitted_on:,} examples"
+        remark(f"epoch {best.best_epoch} had the best validation score, {best.best_score:.5g}: {again}")
+    elif best.best_score is not None and best.best_epoch != history.epoch:
         kept = "the model written is that one" if training.keeps_best else "--keep best writes that model"
         score = "validation score" if training.held_out else "score"
         remark(f"epoch {best.best_epoch} had the best {score}, {best.best_score:.5g}: {kept}")
-    if training.held_out and training.held_out.outputs:
-        remark(f"on the {len(training.held_out):,} validation examples:")
-        typer.echo(as_text(evaluate(training.net, training.held_out)))
+    if evaluations := training.evaluations():
+        before = ", before it was trained on them" * bool(training.refitted_on)
+        remark(f"on the {len(training.held_out or ()):,} validation examples{before}:")
+        typer.echo(as_text(evaluations))
+        report(list(baseline_warnings(evaluations)))

@@ -64,6 +64,15 @@ class Rows:
         first, rest = np.sort(self.starts[:runs]), np.sort(self.starts[runs:])
         return Rows(first, self.run, runs * self.run), Rows(rest, self.run, self.count - runs * self.run)
 
+    def stratified(self, classes: Array, share: float, random: np.random.Generator) -> tuple["Rows", "Rows"] | None:
+        """The examples that are left and a random `share` of each class. None if every class is too small."""
+        order = np.lexsort((random.random(self.count), classes))
+        own, sizes = classes[order], np.bincount(classes)
+        rank = np.arange(self.count) - (np.cumsum(sizes) - sizes)[own]
+        is_drawn = rank < np.minimum(np.round(share * sizes), sizes - 1)[own]
+        left, drawn = (np.sort(self.between(0, self.count)[order[marks]]) for marks in (~is_drawn, is_drawn))
+        return (Rows(left, 1, len(left)), Rows(drawn, 1, len(drawn))) if len(drawn) else None
+
 
 @dataclass(frozen=True, eq=False)
 class DataSet:
@@ -104,8 +113,11 @@ class DataSet:
             for source in self.inputs
         )
 
-    def split(self, validation: float, seed: int = 0) -> tuple["DataSet", "DataSet"]:
-        """A training part and a validation part with that share: the end of a series, otherwise a random draw."""
+    def split(self, validation: float, seed: int = 0, classes: Array | None = None) -> tuple["DataSet", "DataSet"]:
+        """A training part and a validation part with that share: the end of a series, otherwise a random draw.
+
+        Given each example's class, the draw takes that share of each, and never all of one.
+        """
         if len(self) < 2 or not 0 < validation < 1:
             raise error(
                 "N512",
@@ -113,7 +125,8 @@ class DataSet:
                 help="give a share between 0 and 1, and at least two examples",
             )
         rows = self.rows if self.is_series else self.rows.shuffled(_generator(seed))
-        training, held_out = rows.cut(1 - validation)
+        parts = None if classes is None else self.rows.stratified(classes, validation, _generator(seed))
+        training, held_out = parts or rows.cut(1 - validation)
         return replace(self, rows=training), replace(self, rows=held_out)
 
     def encoded_by(self, columns: Sequence[Column]) -> "DataSet":

@@ -1,5 +1,6 @@
 """Evaluation of a network that picks one class."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from netconf_runtime.evaluation.counts import Counts, figure_rows
 from netconf_runtime.evaluation.roc import Roc
-from netconf_runtime.evaluation.rows import Array, number, printable, ratio, text_table, to_rows
+from netconf_runtime.evaluation.rows import CLEARLY_LESS, Array, number, printable, ratio, text_table, to_rows
 from netconf_runtime.inference.outputs import choose
 
 MOST_CLASSES_SHOWN = 30
@@ -88,6 +89,7 @@ class Classification:
             "count": total,
             "accuracy": number(ratio(counts.true_positives.sum(), total)),
             "log_loss": number(ratio(self._log_loss, total)),
+            "baselines": self._baselines(counts),
             **counts.averages(counts.seen, areas),
             "classes": classes,
             "never_predicted": [each["name"] for each in classes if each["precision"] is None],
@@ -98,12 +100,38 @@ class Classification:
             report |= {"top_n": self.top_n, "top_n_accuracy": number(ratio(self._within_top, total))}
         return report
 
+    def _baselines(self, counts: Counts) -> dict[str, Any]:
+        """Always the commonest class of these labels, with each class's share as its probability."""
+        if not (sizes := counts.true_positives + counts.false_negatives).any():
+            return {}
+        shares = sizes[sizes > 0] / sizes.sum()
+        figures = {"accuracy": float(shares.max()), "log_loss": float(shares @ np.log(1 / shares))}
+        return {"commonest_class": {"class": self.names[sizes.argmax()], **figures}}
+
+    def error(self) -> tuple[str, float]:
+        """The name and the value of the one figure by which models are compared. Less is better."""
+        return "log_loss", float(ratio(self._log_loss, self._pairs.total()))
+
+    def shortfall(self) -> str | None:
+        """The baseline and both figures, unless the model is right more often, and not by luck."""
+        report = self.report()
+        if not (baseline := report["baselines"].get("commonest_class")):
+            return None
+        own, trivial = report["accuracy"], baseline["accuracy"]
+        luck = 2 * math.sqrt(trivial * (1 - trivial) / report["count"])
+        if own > trivial + (0 if self.error()[1] < CLEARLY_LESS * baseline["log_loss"] else luck):
+            return None
+        return f"always answering `{printable(baseline['class'])}`: its accuracy is {own:.4f} against {trivial:.4f}"
+
     def __str__(self) -> str:
         report = self.report()
         headline: list[list[object]] = [["count", report["count"]], ["accuracy", report["accuracy"]]]
         if self.top_n > 1:
             headline.append([f"top-{self.top_n} accuracy", report["top_n_accuracy"]])
         headline.append(["log loss (nats)", report["log_loss"]])
+        if baseline := report["baselines"].get("commonest_class"):
+            headline[1].append(f"(the commonest class: {baseline['accuracy']:.4f})")
+            headline[-1].append(f"(the classes' shares: {baseline['log_loss']:.4f})")
         few = len(self.names) <= MOST_CLASSES_SHOWN
         areas = ("roc_auc", "pr_auc") if self.curves else ()
         parts = [text_table(headline), text_table(figure_rows(report["classes"] if few else [], report, areas))]

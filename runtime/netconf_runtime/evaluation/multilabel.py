@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from netconf_runtime.evaluation.counts import Counts, figure_rows
 from netconf_runtime.evaluation.roc import Roc
-from netconf_runtime.evaluation.rows import number, ratio, text_table, to_rows
+from netconf_runtime.evaluation.rows import CLEARLY_LESS, number, ratio, text_table, to_rows
 
 
 class MultiLabelClassification:
@@ -43,6 +43,8 @@ class MultiLabelClassification:
         counts = Counts(*self._counts)
         right, totals = counts.true_positives + counts.true_negatives, self._counts.sum(0)
         areas = [curve.report() for curve in self.curves]
+        yeses = counts.true_positives + counts.false_negatives
+        commonest = number(ratio(np.maximum(yeses, totals - yeses).sum(), totals.sum()))
         outputs = [
             {"name": name, "accuracy": number(accuracy)} | figures
             for name, accuracy, figures in zip(self.names, ratio(right, totals), counts.each(areas), strict=True)
@@ -52,15 +54,30 @@ class MultiLabelClassification:
             "count": self._rows,
             "accuracy": number(ratio(right.sum(), totals.sum())),
             "exact_match": number(ratio(self._rows_right, self._rows)),
+            "baselines": {"commonest_answers": {"accuracy": commonest}},
             **counts.averages(totals > 0, areas),
             "outputs": outputs,
         }
 
+    def error(self) -> tuple[str, float]:
+        """The name and the value of the one figure by which models are compared. Less is better."""
+        counts = Counts(*self._counts)
+        return "error_rate", float(ratio((counts.false_positives + counts.false_negatives).sum(), self._counts.sum()))
+
+    def shortfall(self) -> str | None:
+        """The baseline and both figures, unless the model is right more often."""
+        report = self.report()
+        own, trivial = report["accuracy"], report["baselines"]["commonest_answers"]["accuracy"]
+        if own is None or 1 - own < CLEARLY_LESS * (1 - trivial):
+            return None
+        return f"each output's commonest answer: its accuracy is {own:.4f} against {trivial:.4f}"
+
     def __str__(self) -> str:
         report = self.report()
+        trivial = report["baselines"]["commonest_answers"]["accuracy"]
         headline = [
             ["count", self._rows],
-            ["accuracy", report["accuracy"]],
+            ["accuracy", report["accuracy"], "" if trivial is None else f"(the commonest answers: {trivial:.4f})"],
             ["all outputs right", report["exact_match"]],
         ]
         extra = ("accuracy", "roc_auc", "pr_auc") if self.curves else ("accuracy",)

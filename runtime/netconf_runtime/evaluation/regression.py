@@ -1,12 +1,12 @@
 """Evaluation of a network that predicts numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netconf_runtime.evaluation.rows import Array, mean, number, ratio, text_table, to_rows
+from netconf_runtime.evaluation.rows import CLEARLY_LESS, Array, mean, number, ratio, text_table, to_rows
 
 MOST_COLUMNS_SHOWN = 30
 
@@ -19,8 +19,19 @@ class Regression:
         self._origin: Array | None = None
         self._sums: Any = 0.0
         self._rows = 0
+        self._baselines: dict[str, Regression] = {}
 
-    def add(self, labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None = None) -> None:
+    def add(
+        self,
+        labels: ArrayLike,
+        predictions: ArrayLike,
+        mask: ArrayLike | None = None,
+        *,
+        baselines: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
+        """`baselines` holds, by a name such as `seasonal_naive`, what trivial rules predict. The mean is always one."""
+        for name, trivial in (baselines or {}).items():
+            self._baselines.setdefault(name, Regression(axis=self.axis)).add(labels, trivial, mask)
         actual, predicted, kept = to_rows(labels, predictions, mask, self.axis)
         self.names = self.names or [str(index) for index in range(actual.shape[1])]
         if self._origin is None and len(actual):
@@ -52,16 +63,46 @@ class Regression:
             figures[name] = np.where(np.isfinite(squared) & ~np.isfinite(figures[name]), value, figures[name])
         return {name: mean(values, self._sums[0] > 0) for name, values in figures.items()}
 
+    def _baseline_errors(self) -> dict[str, dict[str, Array]]:
+        """By baseline and figure, for each column. The mean of these labels has no MAE, which needs a second pass."""
+        y, _, yy = ratio(self._sums[1:4], self._sums[0])
+        variance = np.maximum(yy - y * y, 0)
+        found = {"mean": {"mse": variance, "rmse": np.sqrt(variance)}}
+        for name, baseline in self._baselines.items():
+            found[name] = {key: values for key, values in baseline.figures().items() if key in ("mse", "mae", "rmse")}
+        return found
+
+    def error(self) -> tuple[str, float]:
+        """The name and the value of the one figure by which models are compared. Less is better."""
+        return "rmse", float(self.figures()["rmse"][self._sums[0] > 0].mean())
+
+    def shortfall(self) -> str | None:
+        """The best baseline and both figures, unless the model's error is clearly less, on average over the columns."""
+        own, counted = self.figures()["rmse"], self._sums[0] > 0
+        errors = {name: figures["rmse"] for name, figures in self._baseline_errors().items()}
+        shares = {name: mean(ratio(own, each), counted & (each > 0)) or 0.0 for name, each in errors.items()}
+        best = max(shares, key=shares.__getitem__)
+        # Predictions that correlate with n labels by chance gain up to about 2 / n.
+        if shares[best] < min(CLEARLY_LESS, 1 - 2 / max(self._rows, 4)):
+            return None
+        return f"{_spoken(best)}: its RMSE is {self.error()[1]:.5g} against {errors[best][counted].mean():.5g}"
+
     def report(self) -> dict[str, Any]:
-        figures = self.figures()
+        figures, baselines, counted = self.figures(), self._baseline_errors(), self._sums[0] > 0
+
+        def baselines_by(pick: Callable[[Array], float | None]) -> dict[str, Any]:
+            return {name: {key: pick(values) for key, values in each.items()} for name, each in baselines.items()}
+
+        def column(index: int) -> dict[str, Any]:
+            own = {figure: number(values[index]) for figure, values in figures.items()}
+            return {"name": self.names[index], **own, "baselines": baselines_by(lambda values: number(values[index]))}
+
         return {
             "kind": "regression",
             "count": self._rows,
             "macro": self._macro(),
-            "columns": [
-                {"name": name} | {figure: number(values[index]) for figure, values in figures.items()}
-                for index, name in enumerate(self.names)
-            ],
+            "baselines": baselines_by(lambda values: mean(values, counted)),
+            "columns": list(map(column, range(len(self.names)))),
         }
 
     def __str__(self) -> str:
@@ -69,5 +110,10 @@ class Regression:
         rows = report["columns"] if len(self.names) <= MOST_COLUMNS_SHOWN else []
         if len(self.names) > 1:
             rows = [*rows, {"name": "macro average"} | report["macro"]]
-        table = text_table([["", *shown], *([row["name"], *(row[key] for key in shown)] for row in rows)], ".5g")
+        rows = [*rows, *({"name": f"({_spoken(name)})"} | each for name, each in report["baselines"].items())]
+        table = text_table([["", *shown], *([row["name"], *(row.get(key) for key in shown)] for row in rows)], ".5g")
         return f"count  {self._rows}\n\n{table}"
+
+
+def _spoken(baseline: str) -> str:
+    return "the mean" if baseline == "mean" else f"the {baseline.replace('_', ' ')} forecast"

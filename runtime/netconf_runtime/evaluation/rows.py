@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from netconf.diagnostics import error
 from netconf_runtime.data.storage import Array as Array
 
+CLEARLY_LESS = 0.99  # the share of a baseline's error below which a model beats it
+
 
 def to_rows(labels: ArrayLike, predictions: ArrayLike, mask: ArrayLike | None, axis: int) -> tuple[Array, Array, Array]:
     """Labels and predictions with a row for each unmasked example, step or pixel, and which of their cells count.

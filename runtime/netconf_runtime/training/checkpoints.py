@@ -28,7 +28,10 @@ class Checkpoints(Listener):
         seconds: float,
         batches: int,
         stop: StopRequest,
+        first: Snapshot | None = None,
     ) -> None:
+        """`first` is the network before training, if the run must keep that."""
+        self._first, self._has_saved_first = first, False
         self.run, self._job, self._validator, self._stop = run, job, validator, stop
         self._origin, self._seconds, self._batches = origin, seconds, batches
         self._is_open, self._logged, self._earlier_history = False, 0, ""
@@ -60,15 +63,15 @@ class Checkpoints(Listener):
     def batch_done(self, net: Network, history: History) -> None:
         # The last batch waits for validation. A resumed run would score with other kernels if it began there.
         if history.batch < self._batches and (self._stop.signal_number or time.monotonic() >= self._due):
-            self._pause(net, history, f"batch {history.batch} of epoch {history.epoch + 1}")
+            self.pause(net, history, f"batch {history.batch} of epoch {history.epoch + 1}")
 
     def epoch_done(self, net: Network, history: History) -> None:
         if self._stop.signal_number or time.monotonic() >= self._due:
-            self._pause(net, history, f"epoch {history.epoch}")
+            self.pause(net, history, f"epoch {history.epoch}")
         elif self._is_open and time.monotonic() >= self._log_due:
             self._log(history)
 
-    def _pause(self, net: Network, history: History, moment: str) -> None:
+    def pause(self, net: Network, history: History, moment: str) -> None:
         self.save(net, history)
         self._due = time.monotonic() + self._seconds
         if self._stop.signal_number:
@@ -84,7 +87,11 @@ class Checkpoints(Listener):
         self.save_best(net, history)
         validator = self._validator
         figures = history.epoch, history.batch, history.score_sum, history.score_count
-        self.run.save(net, RunProgress(*figures, validator.best_score, validator.best_epoch))
+        if self._first and not self._has_saved_first:
+            self._first.save(net, self.run.start)
+            self._has_saved_first = True
+        progress = RunProgress(*figures, validator.best_score, validator.best_epoch)
+        self.run.save(net, progress, validator.average.params if validator.average else None)
 
     def save_best(self, net: Network, history: History) -> None:
         """Write the best network. It may be newer than the checkpoint, since a resumed run reaches it again."""
@@ -104,5 +111,5 @@ class Checkpoints(Listener):
     def move(self, folder: Path, net: Network, history: History) -> None:
         """Writes the whole run into another folder, which is the run's from then on."""
         self.run, self._saved_best = Run(folder), None
-        self._is_open, self._logged = False, 0
+        self._is_open, self._logged, self._has_saved_first = False, 0, False
         self.save(net, history)

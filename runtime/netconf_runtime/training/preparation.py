@@ -17,13 +17,10 @@ from netconf_runtime.data.storage import Array
 from netconf_runtime.data.weights import Weights
 from netconf_runtime.inference.outputs import meanings
 from netconf_runtime.network import Network
+from netconf_runtime.training.holdout import split
 from netconf_runtime.training.saving import is_untrained
 
 REPEATED_SHARE = 0.2  # of the validation examples, beyond the share that training repeats of its own
-
-
-def split(data: DataSet, validation: DataSet | float | None, seed: int) -> tuple[DataSet, DataSet | None]:
-    return data.split(validation, seed) if isinstance(validation, float) else (data, validation)
 
 
 def with_statistics(training: DataSet) -> DataSet:
@@ -35,12 +32,14 @@ def with_statistics(training: DataSet) -> DataSet:
     return training.encoded_by(tuple(map(training.fitting().measured, places, columns)))
 
 
-def fitted_to(net: Network, data: DataSet, validation: DataSet | float | None, seed: int) -> tuple[Network, DataSet]:
+def fitted_to(
+    net: Network, data: DataSet, validation: DataSet | float | None, seed: int, *, open_ended: bool = False
+) -> tuple[Network, DataSet]:
     """All the data, with columns fitted to its training part, and a network whose input suits them.
 
     Only a recipe leaves the size of the input open. Any other network comes back as it is.
     """
-    training, features = split(data, validation, seed)[0], data.features
+    training, features = split(net, data, validation, seed, open_ended=open_ended)[0], data.features
     if features and features.resizes:
         stated = _restated(
             features, net.config.recipe.data.columns if net.config.recipe and net.config.recipe.data else {}

@@ -14,17 +14,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from netconf.diagnostics import Location, NetconfError, error, option, wording
 from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
 from netconf.plan.order import update_order
 from netconf_runtime.archive import RunProgress, write_archive
+from netconf_runtime.data.storage import Array
 from netconf_runtime.network import Network
 from netconf_runtime.training import Epoch
 from netconf_runtime.training.snapshots import Snapshot
 
 VERSION = 1
 SEEDED = "from the seed"
+AVERAGE_ENTRY = "average.bin"  # of a checkpoint: the mean of the weights so far, as little-endian float64
 
 
 class RunOrigin(NamedTuple):
@@ -54,6 +58,14 @@ def _checksum(net: Network) -> str:
     return f"checksum {hashlib.sha256(net.params.data).hexdigest()[:16]}"
 
 
+def take_average(net: Network) -> Array | None:
+    """Removes the mean of the weights from a checkpoint's network, and gives it."""
+    entries = dict(net.metadata.other_entries)
+    stored = entries.pop(AVERAGE_ENTRY, None)
+    net.metadata = replace(net.metadata, other_entries=entries)
+    return None if stored is None else np.frombuffer(stored, "<f8").astype(net.dtype)
+
+
 class Run:
     """The folder of a run. With `only_if_stopped`, it is made only when training is interrupted or diverges."""
 
@@ -66,6 +78,7 @@ class Run:
         self.best = self.folder / "best.zip"
         self.former_best = self.folder / "former_best.zip"
         self.last_good = self.folder / "last_good.zip"
+        self.start = self.folder / "start.zip"
         self.stats = self.folder / "stats.sqlite"
 
     @classmethod
@@ -79,7 +92,7 @@ class Run:
 
     @property
     def files(self) -> list[Path]:
-        models = self.checkpoint, self.best, self.former_best, self.last_good
+        models = self.checkpoint, self.best, self.former_best, self.last_good, self.start
         return [self.record, self.configuration, self.history, *models, self.stats]
 
     def latest(self, net: Network) -> Network:
@@ -168,9 +181,11 @@ class Run:
                 }
                 file.write(json.dumps(figures) + "\n")
 
-    def save(self, net: Network, progress: RunProgress) -> None:
+    def save(self, net: Network, progress: RunProgress, average: Array | None = None) -> None:
         archive = net.to_archive()
-        write_archive(self.checkpoint, replace(archive, metadata=replace(archive.metadata, progress=progress)))
+        more = {} if average is None else {AVERAGE_ENTRY: average.astype("<f8").tobytes()}
+        metadata = replace(archive.metadata, progress=progress, other_entries=archive.metadata.other_entries | more)
+        write_archive(self.checkpoint, replace(archive, metadata=metadata))
 
     def set_best_aside(self) -> None:
         """Rename the best model, to make room for a better one that was scored only because its epoch was the last."""

@@ -1,5 +1,6 @@
 """Training on a data set, with a normalizer, validation, early stopping and a run that can be resumed."""
 
+import copy
 import functools
 import signal
 from collections.abc import Callable, Iterable, Sequence
@@ -21,20 +22,30 @@ from netconf_runtime.engine.learner import Learner
 from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.loop import Step, run_epochs
 from netconf_runtime.engine.pretraining import pretrained_names
-from netconf_runtime.evaluation.score import mean_score
+from netconf_runtime.evaluation import Evaluation, evaluate
+from netconf_runtime.evaluation.score import mean_loss, mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
-from netconf_runtime.training.preparation import repeats, split, weights_for, with_statistics
-from netconf_runtime.training.run import Run, RunOrigin, origin_of
+from netconf_runtime.training.holdout import split
+from netconf_runtime.training.preparation import repeats, weights_for, with_statistics
+from netconf_runtime.training.run import Run, RunOrigin, origin_of, take_average
 from netconf_runtime.training.saving import rescue, save_stopped, with_note
 from netconf_runtime.training.signals import Interrupted, StopRequest
-from netconf_runtime.training.snapshots import Cost, EarlyStopping, LastGood, Validator
+from netconf_runtime.training.snapshots import Average, Cost, EarlyStopping, LastGood, Snapshot, Validator
 
 if TYPE_CHECKING:
     from netconf_runtime.mpi import Ranks
 
 RESCORE_EVERY = 10  # epochs, where the best network is chosen on the training data
+
+# Training with no set number of epochs.
+MOST_EPOCHS = 1000
+PATIENT_UPDATES = 1000  # without a gain, after which it stops; but within these numbers of epochs:
+LEAST_PATIENCE, MOST_PATIENCE = 5, 50
+LEAST_GAIN = 0.001  # as a share of the loss
+SMALL_LOG_LOSS = 0.1  # below which that share is taken of this, since the loss of separable classes falls for ever
+MOST_LOST = 0.05  # the share of the examples that may stay held out for good
 
 
 @dataclass(kw_only=True)
@@ -44,7 +55,7 @@ class Training:
     net: Network
     data: DataSet
     validation: DataSet | float | None = None  # a data set, or the share of `data` to hold out
-    epochs: int = 1  # in all, those before a resumption included
+    epochs: int | None = 1  # in all, those before a resumption included; None goes on while held-out data gains
     batch_size: int = 32
     shuffle: bool = True
     seed: int | None = None  # of the split and the order; by default the configuration's
@@ -62,11 +73,12 @@ class Training:
     pretrain_epochs: int = 0  # for each autoencoder layer, before the `epochs`
 
     held_out: DataSet | None = field(init=False)
+    refitted_on: int = field(init=False, default=0)  # examples, if `fit` trained again with the held-out ones
     notes: list[Diagnostic] = field(init=False, default_factory=list)
     signal_number: int = field(init=False, default=0)  # one that came during `fit`, even if too late to stop it
 
     def __post_init__(self) -> None:
-        if self.patience is not None and self.validation is None:
+        if self.patience is not None and self.validation is None and self.epochs is not None:
             remedy = f"pass {option('validation', 0.2)}, or other data"
             raise error("N512", "early stopping needs validation data", help=remedy)
         if self.ranks:
@@ -74,6 +86,7 @@ class Training:
         self._seed = self.net.plan.seed if self.seed is None else self.seed
         self._prepare_data()
         self._prepare_network()
+        self._average = take_average(self.net)
         self._choose_what_to_keep()
         self._is_pretrained = not self.pretrain_epochs or self._progress is not None
         self._origin = origin_of(self.net, self.pretrain_epochs)
@@ -81,6 +94,11 @@ class Training:
             self._warn_of_the_past(self.run.origin(), self._progress)
 
     def _choose_what_to_keep(self) -> None:
+        self._tested: Network | None = None
+        if self.epochs is None:
+            self.keeps_best = self.keep != "last"
+            self.validator = self._open_ended_validator()
+            return
         # Learning one short text by heart, the score leaps up now and then, at epochs that rounding decides.
         by_heart = bool(self.data.metadata.vocabulary) and len(self.data) == 1 and self.held_out is None
         self.keeps_best = self.keep == "best" or (self.keep is None and (by_heart or self.patience is not None))
@@ -91,11 +109,35 @@ class Training:
         else:
             self.validator = Validator(self.held_out, score, cost=self.cost)
 
+    def _open_ended_validator(self) -> Validator:
+        has_classes = all(port.task in ("classes", "multilabel") for port in Ports.of(self.net.plan).outputs)
+        floor = SMALL_LOG_LOSS if has_classes else 0.0
+        return Validator(
+            self.held_out or self.data,
+            mean_loss,
+            every=None if self.held_out else RESCORE_EVERY,
+            cost=self.cost,
+            average=Average(self._average if self._progress else None) if self.keeps_best else None,
+            least_gain=lambda best: LEAST_GAIN * max(abs(best), floor),
+        )
+
+    def _patience(self) -> int | None:
+        if self.epochs is not None or self.patience is not None:
+            return self.patience
+        least = LEAST_PATIENCE if self.held_out else 2 * RESCORE_EVERY
+        return min(max(PATIENT_UPDATES // self.batches_per_epoch, least), MOST_PATIENCE)
+
+    @property
+    def _refits(self) -> bool:
+        """Whether data was held out unasked, and too much of it to do without."""
+        is_unasked = self.validation is None and self.keeps_best
+        return is_unasked and len(self.held_out or ()) > MOST_LOST * len(self._whole)
+
     def _warn_of_the_past(self, origin: RunOrigin, done: RunProgress) -> None:
         """Where a resumed run cannot be the one that these options would have given from the start."""
         remedy = "for the result of an unbroken run, begin a new one"
         warn = functools.partial(Diagnostic, "N701", "warning", help=remedy)
-        if (done.epoch, done.batch) > (self.epochs, 0):
+        if self.epochs is not None and (done.epoch, done.batch) > (self.epochs, 0):
             self.notes.append(warn(f"the run is past {option('epochs', self.epochs)} already, and is not taken back"))
         if origin.pretrain_epochs not in (None, self.pretrain_epochs):
             began = option("pretrain_epochs", origin.pretrain_epochs)
@@ -105,9 +147,11 @@ class Training:
             self.notes.append(warn(f"the run began without {best}, so no epoch before {done.epoch} can be kept"))
 
     def _prepare_data(self) -> None:
-        data, held_out = split(self.data.encoded_by(self.net.metadata.features), self.validation, self._seed)
+        whole = self.data.encoded_by(self.net.metadata.features)
+        data, held_out = split(self.net, whole, self.validation, self._seed, open_ended=self.epochs is None)
         data = with_statistics(data)
         self.data = replace(data, weights=weights_for(self.net, data, self.class_weight))
+        self._whole = replace(data, rows=whole.rows)
         if held_out is not None:
             held_out = held_out.encoded_by(data.metadata.features)
             weights, is_apart = self.data.weights, isinstance(self.validation, DataSet)
@@ -136,10 +180,22 @@ class Training:
     def batches_per_epoch(self) -> int:
         return self.data.batch_count(self.batch_size)
 
-    def fit(self, listeners: Sequence[BaseListener[Network]] = ()) -> History:
+    @property
+    def tested(self) -> Network:
+        """The network that has never seen `held_out`: `net`, or a copy from before it was trained on that too."""
+        return self._tested or self.net
+
+    def evaluations(self) -> dict[str, Evaluation]:
+        """Of each output on the held-out data, after `fit`. There are none without such data, or without labels."""
+        return evaluate(self.tested, self.held_out) if self.held_out and self.held_out.outputs else {}
+
+    def fit(
+        self, listeners: Sequence[BaseListener[Network]] = (), refit_listeners: Sequence[BaseListener[Network]] = ()
+    ) -> History:
+        """`refit_listeners` hear of the second run, on all examples, that follows where some were held out unasked."""
         with self.run.claimed() if self.run and not self.run.only_if_stopped else nullcontext():
             self.pretrain()
-            return self._fit(listeners)
+            return self._fit(listeners, refit_listeners)
 
     def pretrain(
         self,
@@ -180,22 +236,30 @@ class Training:
             history.epochs[-1].validation_score = total / len(held_out)
         return history
 
-    def _fit(self, listeners: Sequence[BaseListener[Network]]) -> History:
+    def _fit(
+        self, listeners: Sequence[BaseListener[Network]], refit_listeners: Sequence[BaseListener[Network]]
+    ) -> History:
         net, done = self.net, self._progress
         history = History([], [], done.epoch, done.batch, done.score_sum, done.score_count) if done else History()
-        stopping, last_good = EarlyStopping(self.validator, self.patience), LastGood(net)
+        stopping, last_good = EarlyStopping(self.validator, self._patience()), LastGood(net)
         keeper, stop = None, self._stop_request()
+        first = self._first_network() if self._refits else None
         if self.run:
             pace = self.checkpoint_seconds, self.batches_per_epoch
-            keeper = Checkpoints(self.run, self._origin, self.job, self.validator, *pace, stop)
+            keeper = Checkpoints(self.run, self._origin, self.job, self.validator, *pace, stop, first)
             keeper.start(done, self.resume)
-        everyone = [last_good, self.validator, *listeners, *([keeper] if keeper else []), stopping]
-        epochs = history.epoch if stopping.is_due(history) else self.epochs
+        everyone = [last_good, self.validator.average, self.validator, *listeners, keeper, stopping]
+        epochs = history.epoch if stopping.is_due(history) else MOST_EPOCHS if self.epochs is None else self.epochs
         with stop.catching_signals() if keeper else nullcontext():
             try:
-                run_epochs(net, self.batches, epochs, everyone, history=history, step=self._shared_step())
+                run_epochs(
+                    net, self.batches, epochs, [*filter(None, everyone)], history=history, step=self._shared_step()
+                )
                 if keeper and not keeper.run.only_if_stopped:
                     keeper.save(net, history)
+                refitted = first and self._refit(first, [*refit_listeners, *[stop] * bool(keeper)])
+                if first and keeper and stop.signal_number:
+                    keeper.pause(net, history, f"epoch {history.epoch}, before the run on all examples was done")
             except DivergenceError as failure:
                 raise self._diverged(failure, history, last_good, keeper) from None
             except WriteError as failure:
@@ -204,7 +268,46 @@ class Training:
                 self.signal_number = stop.signal_number
             if self.keeps_best:
                 self._keep_best(history, keeper)
+            if refitted:
+                self._adopt(refitted)
         return history
+
+    def _first_network(self) -> Snapshot:
+        is_resumed = self.run and self._progress and self.run.start.exists()
+        return Snapshot.of(Network.load(self.run.start, "numpy") if self.run and is_resumed else self.net)
+
+    def _refit(self, first: Snapshot, listeners: Sequence[BaseListener[Network]]) -> Network | None:
+        """A copy that is trained from the start on all examples, for as many epochs as were best. None if it diverges.
+
+        It writes no checkpoints: a resumed run repeats it from the last one of the first run.
+        """
+        net = copy.copy(self.net)
+        first.restore(net)
+        again = Training(
+            net=net,
+            data=self._whole,
+            batch_size=self.batch_size,
+            shuffle=self.shuffle,
+            seed=self._seed,
+            normalize="none",
+            class_weight=self.class_weight,
+            epochs=self.validator.best_epoch,
+            keep="last",
+            ranks=self.ranks,
+        )
+        try:
+            again.fit([average := Average(), *listeners])
+        except DivergenceError:
+            return None
+        net.params = net.params if average.params is None else average.params
+        return net
+
+    def _adopt(self, refitted: Network) -> None:
+        """Nothing is left to judge it fairly, but it must at least do better on the examples that only it has seen."""
+        assert self.held_out
+        if mean_loss(refitted, self.held_out) <= mean_loss(self.net, self.held_out):
+            self._tested, self.refitted_on = copy.copy(self.net), len(self._whole)
+            Snapshot.of(refitted).restore(self.net)
 
     def _keep_best(self, history: History, keeper: Checkpoints | None) -> None:
         self.validator.judge_last(self.net, history)
@@ -250,7 +353,7 @@ class Training:
     def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""
         settings = {name: getattr(self, name) for name in ("batch_size", "shuffle", "normalize", "class_weight")}
-        validation = self.held_out and self.held_out.digest(with_files=not isinstance(self.validation, float))
+        validation = self.held_out and self.held_out.digest(with_files=isinstance(self.validation, DataSet))
         return settings | {"seed": self._seed, "data": self.data.digest(), "validation_data": validation}
 
     def _diverged(

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -39,6 +40,30 @@ class Snapshot:
 
 
 @dataclass
+class Average(Listener):
+    """The mean of the weights after each epoch, in which epoch t counts about t^3 times.
+
+    It takes out the noise of the last updates, as a falling learning rate does, but need not know when training ends.
+    """
+
+    params: Array | None = None
+
+    def epoch_done(self, net: Network, history: History) -> None:
+        former = net.params if self.params is None else self.params
+        self.params = former + (net.params - former) * (4 / (history.epoch + 3))
+
+    @contextmanager
+    def applied(self, net: Network) -> Iterator[None]:
+        """The network has the mean as its weights meanwhile."""
+        own = net.params.copy()
+        net.params = own if self.params is None else self.params
+        try:
+            yield
+        finally:
+            net.params = own
+
+
+@dataclass
 class Validator(Listener):
     """Keeps the best network. It scores validation data after each epoch, or training data `every` so many."""
 
@@ -46,6 +71,8 @@ class Validator(Listener):
     score: Callable[[Network, DataSet], float]
     every: int | None = None
     cost: Cost | None = None
+    average: Average | None = None  # which is judged and kept in place of the latest weights
+    least_gain: Callable[[float], float] = lambda best: 0.0  # by which the best score must be beaten
     best: Snapshot | None = None
     best_score: float | None = None
     best_epoch: int = 0
@@ -60,13 +87,14 @@ class Validator(Listener):
             self._judge(net, self.data, history)
 
     def _judge(self, net: Network, data: DataSet, history: History) -> None:
-        score = self.score(net, data)
-        if not self.every:
-            history.epochs[-1].validation_score = score
-        if self.cost:
-            score = self.cost(net, data, score)
-        if score < (math.inf if self.best_score is None else self.best_score):
-            self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch
+        with self.average.applied(net) if self.average else nullcontext():
+            score = self.score(net, data)
+            if not self.every:
+                history.epochs[-1].validation_score = score
+            if self.cost:
+                score = self.cost(net, data, score)
+            if score < (math.inf if self.best_score is None else self.best_score - self.least_gain(self.best_score)):
+                self.best, self.best_score, self.best_epoch = Snapshot.of(net), score, history.epoch
 
 
 @dataclass

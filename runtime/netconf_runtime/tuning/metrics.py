@@ -9,6 +9,7 @@ from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.engine.batch import loss_of
 from netconf_runtime.evaluation import evaluate
+from netconf_runtime.evaluation.score import mean_loss
 from netconf_runtime.network import Network
 
 # -1 where more is better.
@@ -19,7 +20,7 @@ _TIE_BREAK = 1e-9  # far less than one example is worth
 def cost(metric: str, net: Network, data: DataSet, score: float) -> float:
     """The metric with the sign that makes less better. Counts of examples often tie, and then the score decides."""
     if metric == "loss":
-        return _loss(net, data)
+        return mean_loss(net, data)
     reports = [each.report() for each in evaluate(net, data, roc=metric == "roc_auc").values()]
     figures = [part[metric] for report in reports for part in (report, report["macro"]) if metric in part]
     if not figures:
@@ -27,15 +28,6 @@ def cost(metric: str, net: Network, data: DataSet, score: float) -> float:
         raise error("N750", f"this network's outputs have no {metric}", help=remedy)
     tie_break = _TIE_BREAK * math.atan(score) if metric in ("accuracy", "f1", "roc_auc") else 0
     return SIGNS[metric] * fmean(math.nan if figure is None else figure for figure in figures) + tie_break
-
-
-def _loss(net: Network, data: DataSet) -> float:
-    """The mean loss per example. The score would add the penalties, and so favour the weakest of them."""
-    total = 0.0
-    batches = data.for_scoring().batches(data.comfortable_batch_size(), normalizer=net.normalizer)
-    for x, y, feature_mask, label_mask in batches:
-        total += float(net.engine.loss(*net.engine.prepare(x, feature_mask, y, label_mask)))
-    return total / len(data)
 
 
 def loss_units(plan: Plan) -> object:

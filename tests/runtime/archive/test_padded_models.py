@@ -84,7 +84,7 @@ def test_a_layer_without_a_form_is_named_where_lengths_differ(name, lengths, tmp
 
 
 @pytest.mark.parametrize(("release", "warns"), [("M2.1", False), ("beta2", True)])
-@pytest.mark.parametrize("command", ["export model.zip", "fit model.zip --data data.npz"])
+@pytest.mark.parametrize("command", ["export model.zip", "fit model.zip --epochs 1 --data data.npz"])
 def test_saving_for_an_old_release_warns_of_its_masks(command, release, warns, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     padded.trained(padded.SOUND["simple"]).save("model.zip")

@@ -20,7 +20,7 @@ def test_the_command_trains_without_numba_once_it_is_told_how(tmp_path, monkeypa
     def run(words):
         return subprocess.run([sys.executable, "-c", WITHOUT_NUMBA, *words.split()], capture_output=True, text=True)
 
-    fit = "fit net.json --data blobs.csv --label tree --validation 0.2 -o m.zip"
+    fit = "fit net.json --epochs 1 --data blobs.csv --label tree --validation 0.2 -o m.zip"
     refused = run(fit)
     assert refused.returncode == 1
     assert "error[N401]: numba cannot be loaded" in refused.stderr

@@ -12,7 +12,7 @@ from netconf_runtime.data import read_data
 from netconf_runtime.data.storage import DiskArray
 from support.datafiles import network, run, whole, write, write_blobs, write_config
 
-FIT = "fit net.json --data blobs.csv --label tree -o m.zip"
+FIT = "fit net.json --epochs 1 --data blobs.csv --label tree -o m.zip"
 
 
 @pytest.fixture(autouse=True)

@@ -111,7 +111,7 @@ def test_frozen_layers_and_those_of_graphs(name, path):
 
 
 def test_fit_tells_of_unscaled_input():
-    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip"
+    command = f"fit {write_config(2, 3)} --epochs 1 --data {write_blobs()} --label tree -o m.zip"
     assert "N730]: the input is not scaled" in run(command).stderr
     assert "N730" not in run(f"{command} --normalize standardize").stderr
 
@@ -129,7 +129,7 @@ def test_labels_are_scaled_only_for_an_unbounded_output():
     x, y = blobs()
     np.savez("prices.npz", features=x, labels=100 * (3 + y))
     config = write_config(4, 3, "values")
-    command = f"fit {config} --data prices.npz --normalize minmax --set layers.1.activation=relu -o m.zip"
+    command = f"fit {config} --epochs 1 --data prices.npz --normalize minmax --set layers.1.activation=relu -o m.zip"
     remedy = "--set layers.1.activation=identity --normalize standardize"
     assert f"try {remedy}" in run(command).stderr
     assert "N739" not in run(f"{command} {remedy}").stderr

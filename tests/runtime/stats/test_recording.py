@@ -203,7 +203,7 @@ def test_what_is_no_run_is_refused():
 def test_tensorboard_reads_the_logs():
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree --validation 0.2 -o m.zip"
+    command = f"fit {write_config(2, 3)} --epochs 1 --data {write_blobs()} --label tree --validation 0.2 -o m.zip"
     run(f"{command} --run run --tensorboard logs")
     logs, found = EventAccumulator("logs").Reload(), read_run("run")
     assert logs.Scalars("score/iteration")[0].value == found.opening[0]

@@ -22,7 +22,7 @@ from netconf_runtime.training.session import Training
 from support import TESTS
 from support.datafiles import network, run, write, write_blobs, write_config
 
-FIT = "fit net.json --data blobs.csv --label tree --normalize standardize --batch-size 7 --validation 0.2"
+FIT = "fit net.json --epochs 1 --data blobs.csv --label tree --normalize standardize --batch-size 7 --validation 0.2"
 
 
 @pytest.fixture(autouse=True)

@@ -50,7 +50,7 @@ def test_runs_are_told_apart_and_compared():
 
 
 def test_batch_size_and_normalizer_are_compared_where_they_are_known():
-    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip"
+    command = f"fit {write_config(2, 3)} --epochs 1 --data {write_blobs()} --label tree -o m.zip"
     run(f"{command} --run plain --batch-size 7")
     run(f"{command} --run scaled --batch-size 16 --normalize minmax")
     run(f"{command} --run scaled --batch-size 16 --normalize minmax --resume")
