@@ -37,7 +37,7 @@ def _classes(net: Network, data: DataSet) -> np.ndarray | None:
     if port.task != "classes" and not is_yes_or_no:
         return None
     found = []
-    for _, (labels,) in replace(data, inputs=(), weights=None).pieces():
+    for _, (labels,) in replace(data, inputs=(), features=None, weights=None).pieces():
         totals = labels.values.sum(port.time_axis) if labels.values.ndim == 3 else labels.values
         found.append(totals[:, 0] > 0.5 if is_yes_or_no else totals.argmax(1))
     return np.concatenate(found).astype(np.intp)
