@@ -28,9 +28,13 @@ class Forecast(Regression):
     def add_forecasts(self, actual: Array, forecasts: Array, baselines: dict[str, Array]) -> None:
         """Each is [origins, ahead, columns]. A step that lacks an actual value does not count."""
         counts = ~np.isnan(actual).any(2)
-        self.add(actual[counts], forecasts[counts])
+        self.add(actual[counts], forecasts[counts], baselines={name: each[counts] for name, each in baselines.items()})
         self._by_step += [np.where(counts, np.abs(forecasts - actual).mean(2), 0).sum(0), counts.sum(0)]
         self.origins += len(actual)
+
+    def _baseline_errors(self) -> dict[str, dict[str, Array]]:
+        """Without the mean of the labels, which no forecast could know."""
+        return {name: errors for name, errors in super()._baseline_errors().items() if name != "mean"}
 
     def report(self) -> dict[str, Any]:
         by_step = list(map(number, ratio(*self._by_step)))
