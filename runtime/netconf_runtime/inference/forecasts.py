@@ -54,8 +54,8 @@ def forecasts_from(net: Network, data: DataSet, examples: Array, ahead: int) -> 
     if isinstance(source := data.inputs[0], Horizons):
         source = replace(source, ahead=ahead)
         for piece in np.split(examples, range(0, len(examples), max(STEPS_AT_ONCE // ahead, 1))[1:]):
-            first, unit, inputs = source.outlook(piece)
-            yield piece, first + unit * net.predict(inputs.transpose(0, 2, 1)).transpose(0, 2, 1)
+            outlook = source.outlook(piece)
+            yield piece, outlook.corrected(net.predict(outlook.inputs.transpose(0, 2, 1)).transpose(0, 2, 1))
     else:
         for piece in np.split(examples, range(0, len(examples), data.comfortable_batch_size())[1:]):
             yield piece, _fed_back(net, data, piece, ahead)

@@ -34,9 +34,10 @@ class Interval:
     def usual(cls, times: Array, differences: Array, are_dates: bool) -> Self:
         """From the positive differences between neighbouring rows."""
         step = float(np.quantile(differences, 0.4, method="lower"))
+        mean = differences[np.abs(differences / step - 1) < TOLERANCE].mean()
         if not are_dates:
-            return cls(float(f"{differences[np.abs(differences / step - 1) < TOLERANCE].mean():.6g}"))
-        if (months := round(step / _MONTH)) and abs(step - months * _MONTH) <= 2 * DAY:
+            return cls(float(f"{mean:.6g}"))
+        if (months := round(step / _MONTH)) and abs(mean - months * _MONTH) <= 2 * DAY:
             return next(cls(months // length, unit) for unit, length in _MONTHS.items() if not months % length)
         if step == DAY and np.ptp(times) > 7 * DAY and np.is_busday(_days(times)).all():
             return cls(1, "weekday")

@@ -20,10 +20,9 @@ class Origins:
 
     def split(self, examples: Array, validation: float) -> tuple[Array, Array]:
         """The start of each series, and that share at its end. A series with one example is kept for training."""
-        owners = self.owners(examples := np.sort(examples))
-        counts = np.bincount(owners)
+        owners, counts = self.owners(examples := np.sort(examples)), np.bincount(self.timeline.owners[self.steps])
         kept = np.maximum(np.minimum(((1 - validation) * counts).round(), counts - 1), 1)
-        is_kept = np.arange(len(examples)) - (np.cumsum(counts) - counts)[owners] < kept[owners]
+        is_kept = examples - (np.cumsum(counts) - counts)[owners] < kept[owners]
         return examples[is_kept], examples[~is_kept]
 
     def last_of_each(self, examples: Array) -> Array:

@@ -73,7 +73,7 @@ class Corrections:
 
     def take(self, rows: Array) -> ExampleBlock:
         origins, ahead = self.horizons.origins, self.horizons.ahead
-        first, unit, _ = self.horizons.signals.at(origins.steps[rows], ahead)
+        first, unit, *_ = self.horizons.signals.at(origins.steps[rows], ahead)
         errors = origins.actual(rows, ahead) - first
         counts = ~np.isnan(errors).any(2)
         if self.stops is not None:
