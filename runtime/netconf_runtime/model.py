@@ -23,6 +23,7 @@ from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
 from netconf_runtime.evaluation import Evaluation, evaluate
 from netconf_runtime.evaluation.baselines import baseline_warnings
+from netconf_runtime.evaluation.permutation import permutation_importance
 from netconf_runtime.inference.forecasts import forecast_columns
 from netconf_runtime.inference.options import refuse_idle, with_class_names
 from netconf_runtime.inference.outputs import meanings
@@ -192,12 +193,19 @@ class Model:
         top_n: int = 1,
         threshold: float | None = None,
         roc: bool = False,
+        importance: bool = False,
         **options: Any,
     ) -> Evaluation | dict[str, Evaluation]:
-        """The evaluation, to print or to `report()`. A graph with several outputs gives one for each, by name."""
+        """The evaluation, to print or to `report()`. A graph with several outputs gives one for each, by name.
+
+        With `importance`, it also says how much the error rises when each raw column is shuffled.
+        """
         examples = self._read(data, labels, options, labelled=True)
         refuse_idle(meanings(self.network, examples), top_n=top_n, threshold=threshold, roc=roc)
-        return _one_or_all(evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc))
+        found = evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc)
+        for name, each in permutation_importance(self.network, examples).items() if importance else ():
+            found[name].importance = each
+        return _one_or_all(found)
 
     def save(self, path: StrPath, release: str | None = None) -> None:
         """Write a model zip that DL4J loads, with the pipeline and the recipe inside."""
@@ -276,8 +284,8 @@ class Model:
         return examples
 
 
-def _one_or_all(evaluations: dict[str, Evaluation]) -> Evaluation | dict[str, Evaluation]:
-    return evaluations if len(evaluations) > 1 else next(iter(evaluations.values()))
+def _one_or_all(by_output: dict[str, Evaluation]) -> Evaluation | dict[str, Evaluation]:
+    return by_output if len(by_output) > 1 else next(iter(by_output.values()))
 
 
 def _recipe_of(net: Network) -> Recipe:

@@ -18,11 +18,14 @@ def evaluate(
     as_json: AsJson = False,
     top_n: Annotated[int, typer.Option(min=1, help="Also count a class among the N likeliest as right.")] = 1,
     roc: Annotated[bool, typer.Option("--roc", help="Give each class's ROC and precision-recall areas.")] = False,
+    importance: Annotated[
+        bool, typer.Option("--importance", help="Give the rise of the error when each column is shuffled.")
+    ] = False,
     threshold: Threshold = None,
     backend: Backend = "auto",
 ) -> None:
     """Measure a model on labelled data. Gives accuracy, precision, recall and F1, or the errors of a regression."""
-    options = {"top_n": top_n, "threshold": threshold, "roc": roc, **data.options}
+    options = {"top_n": top_n, "threshold": threshold, "roc": roc, "importance": importance, **data.options}
     found = open_model(model, backend).evaluate(data.required(), data.labels, **options)
     if not as_json:
         typer.echo(as_text(found) if isinstance(found, dict) else found)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netconf_runtime.evaluation.counts import Counts, figure_rows
+from netconf_runtime.evaluation.importance import WithImportance
 from netconf_runtime.evaluation.roc import Roc
 from netconf_runtime.evaluation.rows import CLEARLY_LESS, Array, number, printable, ratio, text_table, to_rows
 from netconf_runtime.inference.outputs import choose
@@ -17,7 +18,7 @@ MOST_CLASSES_SHOWN = 30
 MOST_CLASSES_IN_MATRIX = 1000
 
 
-class Classification:
+class Classification(WithImportance):
     """Labels are one-hot, or a single 0 or 1 for two classes. `threshold` is for the second of two classes.
 
     A row with NaN is a wrong answer. It is counted as predicting one more class, which no report shows.
@@ -80,7 +81,7 @@ class Classification:
         right, actual, predicted = tallies[:, :-1]
         return Counts(right, predicted - right, actual - right, actual.sum() - actual - predicted + right)
 
-    def report(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         counts, total = self._counts(), self._pairs.total()
         areas = [curve.report() for curve in self.curves]
         classes = [{"name": name} | figures for name, figures in zip(self.names, counts.each(areas), strict=True)]
@@ -123,7 +124,7 @@ class Classification:
             return None
         return f"always answering `{printable(baseline['class'])}`: its accuracy is {own:.4f} against {trivial:.4f}"
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         report = self.report()
         headline: list[list[object]] = [["count", report["count"]], ["accuracy", report["accuracy"]]]
         if self.top_n > 1:

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netconf_runtime.evaluation.counts import Counts, figure_rows
+from netconf_runtime.evaluation.importance import WithImportance
 from netconf_runtime.evaluation.roc import Roc
 from netconf_runtime.evaluation.rows import CLEARLY_LESS, number, ratio, text_table, to_rows
 
 
-class MultiLabelClassification:
+class MultiLabelClassification(WithImportance):
     """An output above its threshold is a yes. There is one threshold for all outputs, or one for each.
 
     NaN is a wrong answer.
@@ -39,7 +40,7 @@ class MultiLabelClassification:
             for index, curve in enumerate(self.curves):
                 curve.add(truth[kept[:, index], index], scores[kept[:, index], index])
 
-    def report(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         counts = Counts(*self._counts)
         right, totals = counts.true_positives + counts.true_negatives, self._counts.sum(0)
         areas = [curve.report() for curve in self.curves]
@@ -72,7 +73,7 @@ class MultiLabelClassification:
             return None
         return f"each output's commonest answer: its accuracy is {own:.4f} against {trivial:.4f}"
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         report = self.report()
         trivial = report["baselines"]["commonest_answers"]["accuracy"]
         headline = [

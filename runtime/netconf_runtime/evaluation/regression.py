@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from netconf_runtime.evaluation.importance import WithImportance
 from netconf_runtime.evaluation.rows import CLEARLY_LESS, Array, mean, number, ratio, text_table, to_rows
 
 MOST_COLUMNS_SHOWN = 30
 
 
-class Regression:
+class Regression(WithImportance):
     """The errors of each column. Sums are taken about its first label, so a large offset costs no precision."""
 
     def __init__(self, names: Sequence[str] | None = None, *, axis: int = 1) -> None:
@@ -87,7 +88,7 @@ class Regression:
             return None
         return f"{_spoken(best)}: its RMSE is {self.error()[1]:.5g} against {errors[best][counted].mean():.5g}"
 
-    def report(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         figures, baselines, counted = self.figures(), self._baseline_errors(), self._sums[0] > 0
 
         def baselines_by(pick: Callable[[Array], float | None]) -> dict[str, Any]:
@@ -105,7 +106,7 @@ class Regression:
             "columns": list(map(column, range(len(self.names)))),
         }
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         report, shown = self.report(), ("mse", "mae", "rmse", "r2", "correlation")
         rows = report["columns"] if len(self.names) <= MOST_COLUMNS_SHOWN else []
         if len(self.names) > 1:
