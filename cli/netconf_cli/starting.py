@@ -19,50 +19,47 @@ class Transfer(NamedTuple):
     weights: Path | None
     freeze: str | None
     outputs: int | None
+    vectors: Path | None
+    normalizer: list[str] | None
 
 
 def starting_model(
     file: Path | None,
     overrides: list[str] | None,
     backend: str,
-    release: str | None,
     transfer: Transfer,
     needs_loss: bool,
 ) -> "Model":
     from netconf_runtime import Model
 
     if file:
-        return Model(
-            _starting_network(file, overrides, backend, release, transfer, needs_loss), cast(Any, backend), tell=report
-        )
+        return Model(_starting_network(file, overrides, backend, transfer, needs_loss), cast(Any, backend), tell=report)
     if given := [name for name, value in transfer._asdict().items() if value]:
         raise typer.BadParameter("it needs a configuration or a model to start from", param_hint=f"--{given[0]}")
-    if release:
-        formats.target_release(release)
     return Model(None, cast(Any, backend), overrides=overrides or (), tell=report)
 
 
 def _starting_network(
-    file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
+    file: Path, overrides: list[str] | None, backend: str, transfer: Transfer, needs_loss: bool
 ) -> "Network":
     """The network to train. Raises now for whatever would stop its training or its saving later."""
     from netconf.checks import untrainable
     from netconf_runtime import Network
     from netconf_runtime.archive.model import same_shapes
-    from netconf_runtime.archive.releases import refuse_local_order
+    from netconf_runtime.archive.normalizer_files import read_normalizer
 
     config = load_checked(file, overrides, refusing=untrainable(needs_loss))
-    if release:
-        refuse_local_order(config, formats.target_release(release))
-        report(change for change in formats.convert(config, release).changes if change.severity != "note")
     is_trained = transfer.weights or formats.is_model(file)
     net = load_model(transfer.weights or file, backend) if is_trained else Network(config, cast(Any, backend))
-    if any(transfer) or not same_shapes(config, net.config):
-        net = net.transfer(config, freeze=_name_or_index(transfer.freeze, config), outputs=transfer.outputs)
+    if any(transfer._replace(normalizer=None)) or not same_shapes(config, net.config):
+        freeze = _name_or_index(transfer.freeze, config)
+        net = net.transfer(config, freeze=freeze, outputs=transfer.outputs, vectors=transfer.vectors)
         report(net.notes)
     elif is_trained and overrides:
         net = net.with_config(config)
         report(net.notes)
+    if transfer.normalizer:
+        net.normalizer = read_normalizer(transfer.normalizer, net.plan)
     return net
 
 

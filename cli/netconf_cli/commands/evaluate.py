@@ -8,7 +8,7 @@ import typer
 
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, ModelFile, Threshold, open_model
-from netconf_cli.options import AsJson
+from netconf_cli.options import AsJson, NormalizerFiles
 
 
 @takes_data
@@ -22,11 +22,12 @@ def evaluate(
         bool, typer.Option("--importance", help="Give the rise of the error when each column is shuffled.")
     ] = False,
     threshold: Threshold = None,
+    normalizer: NormalizerFiles = None,
     backend: Backend = "auto",
 ) -> None:
     """Measure a model on labelled data. Gives accuracy, precision, recall and F1, or the errors of a regression."""
     options = {"top_n": top_n, "threshold": threshold, "roc": roc, "importance": importance, **data.options}
-    found = open_model(model, backend).evaluate(data.required(), data.labels, **options)
+    found = open_model(model, backend, normalizer).evaluate(data.required(), data.labels, **options)
     if not as_json:
         typer.echo(as_text(found) if isinstance(found, dict) else found)
     else:

@@ -16,7 +16,7 @@ from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, save_trained
-from netconf_cli.options import Force, Overrides, Release, section
+from netconf_cli.options import Force, NormalizerFiles, Overrides, Release, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.starting import Transfer, starting_model
 from netconf_cli.streams import guard_streams, pipe_signal
@@ -68,6 +68,8 @@ def tune(
     weights: shared.Weights = None,
     freeze: shared.Freeze = None,
     outputs: shared.Outputs = None,
+    vectors: shared.Vectors = None,
+    normalizer: NormalizerFiles = None,
 ) -> None:
     """Search for the settings with which a network trains best. Repeat the command to resume."""
     from netconf_runtime.backend.cores import share_cores
@@ -77,7 +79,9 @@ def tune(
         share_cores(workers)
     folder = study or output.parent / f"{output.stem}.study"
     _require_free(output, folder, [file, weights])
-    model = starting_model(file, overrides, backend, release, Transfer(weights, freeze, outputs), needs_loss=True)
+    model = starting_model(
+        file, overrides, backend, Transfer(weights, freeze, outputs, vectors, normalizer), needs_loss=True
+    )
     tuning = model.tuning(
         data.required(),
         data.labels,
@@ -89,7 +93,8 @@ def tune(
         trials=trials,
         metric=metric,
         prune=prune,
-        keep_weights=bool(weights) or bool(file and formats.is_model(file)),
+        release=release,
+        keep_weights=bool(weights or vectors) or bool(file and formats.is_model(file)),
         workers=workers,
         initializer=functools.partial(_prepare_worker, plugins.loaded),
         epochs=epochs,
@@ -154,11 +159,8 @@ def _conclude(tuning: "Tuning", output: Path, release: str | None) -> None:
 
 def _table(results: list["Result"], metric: str) -> str:
     from netconf_runtime.evaluation.rows import text_table
+    from netconf_runtime.tuning.standings import table
 
-    settings = [dict(setting.split("=", 1) for setting in result.settings) for result in results]
-    paths = list(dict.fromkeys(path for each in settings for path in each))
-    rows: list[list[object]] = [["trial", "outcome", metric, "epoch", *paths]]
-    for result, values in zip(results, settings, strict=True):
-        rows.append([str(result.number), result.outcome, result.value, result.epoch, *map(values.get, paths)])
+    rows = table(results, metric)
     lines = zip(text_table(rows, ".5g").splitlines(), ["", *(result.reason for result in results)], strict=True)
     return "\n".join(f"{line}  {reason}".rstrip() for line, reason in lines)

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import BinaryIO
 
 from netconf.diagnostics import Location, error
 from netconf.files import StrPath, atomic_write
@@ -99,8 +100,13 @@ def parsing(path: StrPath, name: str) -> Iterator[None]:
 
 
 def write_entries(path: StrPath, entries: Mapping[str, bytes]) -> None:
+    with atomic_write(path) as target:
+        pack_entries(target, entries)
+
+
+def pack_entries(target: BinaryIO, entries: Mapping[str, bytes]) -> None:
     """Entries carry no date, so that equal models are equal files."""
-    with atomic_write(path) as target, zipfile.ZipFile(target, "w") as file:
+    with zipfile.ZipFile(target, "w") as file:
         for name, data in entries.items():
             # Weights hardly shrink, and deflating them is the slowest part of a checkpoint.
             stored = name.rpartition("/")[2] in (COEFFICIENTS, UPDATER_STATE) and target.seekable()

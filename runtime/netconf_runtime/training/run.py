@@ -185,7 +185,7 @@ class Run:
         archive = net.to_archive()
         more = {} if average is None else {AVERAGE_ENTRY: average.astype("<f8").tobytes()}
         metadata = replace(archive.metadata, progress=progress, other_entries=archive.metadata.other_entries | more)
-        write_archive(self.checkpoint, replace(archive, metadata=metadata))
+        write_archive(self.checkpoint, replace(archive, metadata=metadata), NATIVE)
 
     def set_best_aside(self) -> None:
         """Rename the best model, to make room for a better one that was scored only because its epoch was the last."""
