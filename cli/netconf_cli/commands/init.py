@@ -22,6 +22,9 @@ def init(
         Path, typer.Option("--output", "-o", metavar="FILE", help="A new .yaml file. By default, it is printed.")
     ] = STANDARD_OUTPUT,
     listing: Annotated[bool, typer.Option("--list", help="List the templates.")] = False,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Give each number one input, so that Java needs only DL4J's normalizer.")
+    ] = False,
 ) -> None:
     """Write a network to start from. It is in the short form: a template, or with --data one that fits the data."""
     from netconf.templates import templates
@@ -41,7 +44,7 @@ def init(
         raise typer.BadParameter("the name must end in .yaml; `netconf export` makes JSON of it", param_hint="--output")
     if not printing and output.exists():
         raise error("N250", "the file exists already", help="choose a new name", location=Location(str(output)))
-    text = _for_data(data) if data.source else texts[(template or "classifier").lower()]
+    text = _for_data(data, plain) if data.source else texts[(template or "classifier").lower()]
     if printing:
         typer.echo(text, nl=False)
     else:
@@ -49,9 +52,9 @@ def init(
         remark(f"wrote {output}")
 
 
-def _for_data(data: DataRequest) -> str:
+def _for_data(data: DataRequest, plain: bool) -> str:
     from netconf_runtime.data import describe_data
 
-    found = describe_data(data.source, data.labels, **data.options)
+    found = describe_data(data.source, data.labels, plain=plain, **data.options)
     report(found.notes)
     return found.recipe

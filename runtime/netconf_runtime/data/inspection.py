@@ -9,11 +9,11 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, option
 from netconf.network import Configuration
 from netconf.padding import for_padded_batches
-from netconf.pipeline.columns import Ignore
+from netconf.pipeline.columns import Ignore, Number
 from netconf.pipeline.recipe import DataSection
 from netconf.plan import Plan
 from netconf.shapes import Convolutional, Convolutional3D, FeedForward, InputType, Recurrent
-from netconf.templates.sizing import for_data
+from netconf.templates.sizing import for_data, number_for
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.labels import TASKS
@@ -52,11 +52,17 @@ def check_data(config: Configuration, data: Any, labels: Any = None, **options: 
         return list(problem.diagnostics)
 
 
-def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = None, **options: Any) -> DataDescription:
-    """What the data is, and a network and a recipe for it. Several files, IDs or windows mean `sequences`."""
+def describe_data(
+    data: Any, labels: Any = None, *, sequences: bool | None = None, plain: bool = False, **options: Any
+) -> DataDescription:
+    """What the data is, and a network and a recipe for it. Several files, IDs or windows mean `sequences`.
+
+    With `plain`, each number is one input, which only DL4J's normalizer scales.
+    """
     given = DataOptions.given(options | {"resizes": True})
     found = read_for(Request(_open_ports(data, given, sequences), given, Metadata()), data, labels, labelled=True)
     found = replace(found, features=found.features and replace(found.features, unfilled={}))
+    found = found if plain else _with_bins(found)
     (features,), (targets,) = found.blocks(found.rows.between(0, 1))
     layout, names = found.metadata.layout, found.metadata.class_names or ()
     (task, why, is_doubtful), outputs = _task(found, given, targets.values.shape[1])
@@ -70,6 +76,19 @@ def describe_data(data: Any, labels: Any = None, *, sequences: bool | None = Non
         input_type, outputs, TASKS[task], len(found), label_per_step=per_step, data=section, comments=comments
     )
     return DataDescription(len(found), input_type, outputs, TASKS[task], per_step, names, tuple(notes), recipe)
+
+
+def _with_bins(data: DataSet) -> DataSet:
+    """With the numbers that were guessed as the recipe for such a table takes them."""
+    features, layout = data.features, data.metadata.layout
+    if not (features and layout and layout.kind == "table") or data.metadata.picture:
+        return data
+    numbers = [name for name, guess in features.guesses.items() if guess.column == Number()]
+    number = number_for(len(data), len(numbers))
+    guesses = {**features.guesses, **{name: features.guesses[name]._replace(column=number) for name in numbers}}
+    stated = [number.replace(name=each.name) if each.name in numbers else each for each in features.stated]
+    data = replace(data, features=replace(features, guesses=guesses, stated=stated))
+    return data.encoded_by(tuple(map(data.fitting().shaped, features.places, stated)))
 
 
 def _task(data: DataSet, options: DataOptions, width: int) -> tuple[TaskGuess, int]:

@@ -134,7 +134,9 @@ def _large_first_update(record: Record) -> Advice:
 def _restless_layers(record: Record) -> list[tuple[float, LayerFacts]]:
     """The first updates are large in any network, so they must have stayed so for most of the run's later half."""
     later = record.sampled >= (record.sampled[0] + record.sampled[-1]) / 2
-    ratios = [(_quantile(record.ratio(layer)[later], 0.25), layer) for layer in _learners(record)]
+    # Scales that a penalty holds near zero make any update look large.
+    layers = [layer for layer in _learners(record) if "ElementWiseMultiplication" not in layer.kind]
+    ratios = [(_quantile(record.ratio(layer)[later], 0.25), layer) for layer in layers]
     return sorted((pair for pair in ratios if pair[0] > HIGH_RATIO), key=lambda pair: -pair[0])
 
 

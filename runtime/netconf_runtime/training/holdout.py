@@ -28,6 +28,14 @@ def split(
     return data.split(validation, seed, _classes(net, data) if open_ended else None)
 
 
+def class_entropy(net: Network, data: DataSet) -> float | None:
+    """The log loss of giving each class its share, if each example has one class."""
+    if (classes := _classes(net, data)) is None:
+        return None
+    shares = np.unique(classes, return_counts=True)[1] / len(classes)
+    return float(shares @ np.log(1 / shares))
+
+
 def _classes(net: Network, data: DataSet) -> np.ndarray | None:
     """Each example's class, or the commonest among its steps. None if they have none, or chance does as well."""
     port, *others = Ports.of(net.plan).outputs

@@ -7,12 +7,13 @@ import numpy as np
 
 from netconf.builder.editing import with_input_size
 from netconf.diagnostics import Diagnostic, error, option
-from netconf.pipeline.columns import Column, Ignore
+from netconf.pipeline.columns import Column, Ignore, Number
 from netconf.pipeline.recipe import ClassWeight
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.pipeline.features import Features
 from netconf_runtime.data.pipeline.fitting import is_fitted
 from netconf_runtime.data.ports import Ports
+from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.storage import Array
 from netconf_runtime.data.weights import Weights
 from netconf_runtime.inference.outputs import meanings
@@ -82,6 +83,15 @@ def weights_for(net: Network, training: DataSet, class_weight: ClassWeight | Non
     weights = replace(training.weights or Weights(), axis=port.axis)
     labels = (block for _, (block,) in replace(training, weights=weights).pieces())
     return weights.fitted(labels, meaning.names, class_weight)
+
+
+def hidden_scaling(columns: Sequence[Column]) -> Iterator[Diagnostic]:
+    """A warning if raw numbers would fit the network's input, though the pipeline scales them."""
+    scaled = [column.name for column in columns if isinstance(column, Number) and not column.is_raw]
+    if scaled and all(column.width == 1 for column in columns):
+        message = f"the pipeline scales {listed(scaled)}, which DL4J and `Network.predict` will not do"
+        remedy = "give raw rows only to `Model` and the commands, or leave the scaling to DL4J's normalizer"
+        yield Diagnostic("N706", "warning", message, help=remedy)
 
 
 def repeats(training: DataSet, validation: DataSet) -> Iterator[Diagnostic]:

@@ -27,8 +27,8 @@ from netconf_runtime.evaluation.score import mean_loss, mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
-from netconf_runtime.training.holdout import split
-from netconf_runtime.training.preparation import repeats, weights_for, with_statistics
+from netconf_runtime.training.holdout import class_entropy, split
+from netconf_runtime.training.preparation import hidden_scaling, repeats, weights_for, with_statistics
 from netconf_runtime.training.run import Run, RunOrigin, origin_of, take_average
 from netconf_runtime.training.saving import rescue, save_stopped, with_note
 from netconf_runtime.training.signals import Interrupted, StopRequest
@@ -44,7 +44,7 @@ MOST_EPOCHS = 1000
 PATIENT_UPDATES = 1000  # without a gain, after which it stops; but within these numbers of epochs:
 LEAST_PATIENCE, MOST_PATIENCE = 5, 50
 LEAST_GAIN = 0.001  # as a share of the loss
-SMALL_LOG_LOSS = 0.1  # below which that share is taken of this, since the loss of separable classes falls for ever
+SMALL_LOG_LOSS = 0.1  # stands for that of guessing, where that is not known
 MOST_LOST = 0.05  # the share of the examples that may stay held out for good
 
 
@@ -111,7 +111,8 @@ class Training:
 
     def _open_ended_validator(self) -> Validator:
         has_classes = all(port.task in ("classes", "multilabel") for port in Ports.of(self.net.plan).outputs)
-        floor = SMALL_LOG_LOSS if has_classes else 0.0
+        # The loss of separable classes falls for ever, so a gain is measured against that of guessing.
+        floor = (class_entropy(self.net, self.held_out or self.data) or SMALL_LOG_LOSS) if has_classes else 0.0
         return Validator(
             self.held_out or self.data,
             mean_loss,
@@ -151,6 +152,7 @@ class Training:
         data, held_out = split(self.net, whole, self.validation, self._seed, open_ended=self.epochs is None)
         data = with_statistics(data)
         self.data = replace(data, weights=weights_for(self.net, data, self.class_weight))
+        self.notes += hidden_scaling(data.metadata.features) if len(data.inputs) == 1 else ()
         self._whole = replace(data, rows=whole.rows)
         if held_out is not None:
             held_out = held_out.encoded_by(data.metadata.features)
