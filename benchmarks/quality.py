@@ -89,6 +89,7 @@ def tables() -> None:
 
 def realmlp() -> None:
     print("| Table | netconf / RealMLP | Seconds | RealMLP's seconds |\n|---|---|---|---|")
+    peers.pytabkit()  # so that importing is not timed
     for name in BESIDE_REALMLP:
         (own, seconds), (peer, peer_seconds) = own_error(name), peer_error(peers.realmlp, name)
         print(f"| {name} | {own / peer:.3f} | {seconds:.1f} | {peer_seconds:.1f} |", flush=True)

@@ -26,10 +26,19 @@ def linear(train: pd.DataFrame, labels: pd.Series, test: pd.DataFrame, has_class
     return _predicted(model, *_with_categories(train, test), labels, has_classes)
 
 
-def realmlp(train: pd.DataFrame, labels: pd.Series, test: pd.DataFrame, has_classes: bool) -> np.ndarray:
-    from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
+def pytabkit():
+    import torch
 
-    model = (RealMLP_TD_Classifier if has_classes else RealMLP_TD_Regressor)(random_state=0, n_threads=1, device="cpu")
+    vars(torch.jit).setdefault("script", lambda function: function)  # which pytabkit imports, and PyTorch has dropped
+    import pytabkit
+
+    return pytabkit
+
+
+def realmlp(train: pd.DataFrame, labels: pd.Series, test: pd.DataFrame, has_classes: bool) -> np.ndarray:
+    library = pytabkit()
+    kind = library.RealMLP_TD_Classifier if has_classes else library.RealMLP_TD_Regressor
+    model = kind(random_state=0, n_threads=1, device="cpu")
     medians = train.median(numeric_only=True)
     return _predicted(model, *_with_categories(train.fillna(medians), test.fillna(medians)), labels, has_classes)
 
