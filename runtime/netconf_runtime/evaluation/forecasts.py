@@ -36,13 +36,13 @@ class Forecast(Regression):
         """Without the mean of the labels, which no forecast could know."""
         return {name: errors for name, errors in super()._baseline_errors().items() if name != "mean"}
 
-    def report(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         by_step = list(map(number, ratio(*self._by_step)))
-        return super().report() | {"ahead": self.ahead, "origins": self.origins, "mae_by_step": by_step}
+        return super()._report() | {"ahead": self.ahead, "origins": self.origins, "mae_by_step": by_step}
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         steps = f"1 to {self.ahead:,} steps" if self.ahead > 1 else "1 step"
-        return f"{steps} ahead, from {self.origins:,} origin{'s' * (self.origins != 1)}\n{super().__str__()}"
+        return f"{steps} ahead, from {self.origins:,} origin{'s' * (self.origins != 1)}\n{super()._text()}"
 
 
 def evaluate_forecast(net: Network, data: DataSet, ahead: int) -> Forecast:
