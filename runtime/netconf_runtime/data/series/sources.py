@@ -14,6 +14,7 @@ from netconf_runtime.data.sources import Counting, ExampleBlock, Records
 from netconf_runtime.data.storage import Array
 
 _SCALED = Number(scale="standard", flag=False)  # a column that a normalizer leaves alone
+KNOWN_AHEAD_GAIN = 4  # such columns often have large effects, which the penalty on weights would cut short
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class Horizons:
             parts.append(np.repeat(self.source.take(rows).values[:, None], self.ahead, 1))
         if self._future.columns:
             later, _ = self.origins.timeline.following(steps, self.ahead)
-            parts.append(self._future.take(later.ravel()).values.reshape(*later.shape, -1))
+            parts.append(KNOWN_AHEAD_GAIN * self._future.take(later.ravel()).values.reshape(*later.shape, -1))
         return found._replace(inputs=np.concatenate(parts, 2))
 
     @cached_property
