@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 Tell = Callable[[Iterable[Diagnostic]], None]
 MOST_ROWS_ONE_BY_ONE = 256
+_OF_LABELS = ("label", "task", "classes")
 PRETRAIN_EPOCHS = 20  # where no number of epochs is given
 
 
@@ -117,9 +118,9 @@ class Model:
         from netconf_runtime.training.run import Run
         from netconf_runtime.training.session import Training
 
-        reading, settings = self._begun(data, labels, options, Training)
-        self._note(require_savable(self.network.to_archive(), release))
-        net, epochs = self.network, settings.setdefault("epochs", None)
+        net, reading, settings = self._begun(data, labels, options, Training)
+        self._note(require_savable(net.to_archive(), release))
+        epochs = settings.setdefault("epochs", None)
         if has_only_autoencoders(net.plan):
             pretrain, settings["epochs"] = True, 0
         if pretrain or "pretrain_epochs" in settings:
@@ -148,12 +149,13 @@ class Model:
         """A search that starts from this model. `options` are those of `fit` and the fields of `Tuning`."""
         from netconf_runtime.tuning.search import Tuning, earlier_trial
 
-        reading, settings = self._begun(data, labels, options, Tuning)
-        self._note(require_savable(self.network.to_archive(), settings.get("release")))
+        net, reading, settings = self._begun(data, labels, options, Tuning)
+        self._note(require_savable(net.to_archive(), settings.get("release")))
         # As in `training`, the trials of a study that goes on know how its data was read.
-        earlier = None if _recipe_of(self.network).data else earlier_trial(settings.get("folder", ""))
-        examples = self._read_for_training(earlier or self.network, data, labels, reading, settings)
-        tuning = Tuning(net=_remembering(self.network, reading, settings), data=examples, **settings)
+        earlier = None if _recipe_of(net).data else earlier_trial(settings.get("folder", ""))
+        examples = self._read_for_training(earlier or net, data, labels, reading, settings)
+        tuning = Tuning(net=_remembering(net, reading, settings), data=examples, **settings)
+        self._network = net
         self._note(tuning.notes)
         return tuning
 
@@ -242,22 +244,25 @@ class Model:
 
     def _begun(
         self, data: Any, labels: Any, options: Mapping[str, Any], job: Any
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Makes the network if there is none. Gives the options of reading, and those of the job under the recipe's."""
+    ) -> tuple[Network, dict[str, Any], dict[str, Any]]:
+        """The network, made if there is none; the options of reading; and those of the job, over the recipe's."""
         own = {each.name for each in fields(job) if each.init} | {"validation_labels"}
         given = {name: value for name, value in options.items() if value is not None}
         reading = {name: value for name, value in given.items() if name not in own}
         self.notes = []
-        if self._network is None:
+        if (net := self._network) is None:
             found = describe_data(data, labels, **reading)
             self._note(found.notes)
-            self._network = Network(overriding.apply(netconf.loads(found.recipe), self._overrides), self._backend)
-        recipe = _recipe_of(self._network)
+            net = Network(overriding.apply(netconf.loads(found.recipe), self._overrides), self._backend)
+        recipe = _recipe_of(net)
+        if recipe.data and labels is None and _awaits_labels(net):
+            named = DataOptions.given(reading).over(recipe.data)
+            reading |= {name: getattr(named, name) for name in _OF_LABELS}
         if recipe.data and recipe.data.sample_weight:
             reading.setdefault("sample_weight", recipe.data.sample_weight)
         stated = {name: value for name, value in _training_section(given).over(recipe.training) if value is not None}
         others = {name: value for name, value in given.items() if name not in stated or name == "validation"}
-        return reading, {name: value for name, value in (stated | others).items() if name in own}
+        return net, reading, {name: value for name, value in (stated | others).items() if name in own}
 
     def _read_for_training(
         self, net: Network, data: Any, labels: Any, options: Mapping[str, Any], settings: dict[str, Any]
@@ -294,6 +299,11 @@ def _recipe_of(net: Network) -> Recipe:
     return net.config.recipe or Recipe()
 
 
+def _awaits_labels(net: Network) -> bool:
+    """Whether its features are fitted and its labels are not, as after it got a new head."""
+    return bool(net.metadata.features) and not net.metadata.labels
+
+
 def _training_section(options: Mapping[str, Any]) -> TrainingSection:
     stated = {name: options.get(name) for name in TrainingSection.__pydantic_fields__}
     is_share = isinstance(stated["validation"], int | float)
@@ -304,7 +314,9 @@ def _remembering(net: Network, reading: Mapping[str, Any], settings: Mapping[str
     """If the network has a recipe, with the options written into it, so that the model says how it was made."""
     if not (recipe := net.config.recipe):
         return net
-    data = recipe.data if net.metadata.layout else DataSection().over(DataOptions.given(reading)).over(recipe.data)
+    if net.metadata.layout:  # how it reads is settled
+        reading = {name: reading.get(name) for name in _OF_LABELS if _awaits_labels(net)}
+    data = DataSection().over(DataOptions.given(reading)).over(recipe.data)
     whole = Recipe(data=data if recipe.data else None, training=_training_section(settings))
     return net if whole == recipe else net.with_config(net.config.with_recipe(whole))
 

@@ -21,6 +21,7 @@ from netconf_runtime.archive.metadata import VERSION, Metadata, MetadataFile, un
 from netconf_runtime.archive.nd4j import DataInput
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, unpack_normalizer
 from netconf_runtime.archive.normalizer_files import NormalizerFiles, read_normalizer
+from netconf_runtime.archive.recipes import require_same_columns
 from netconf_runtime.archive.variances import convert_variances, shift_by_eps
 from netconf_runtime.normalizers import Normalizer
 
@@ -46,6 +47,7 @@ class Archive:
         if not same_shapes(self.config, config):
             remedy = f"resize layers with {wording(python='`Network.transfer`', command='`netconf fit`')}"
             raise error("N603", "the changed configuration needs weights of other shapes", help=remedy)
+        require_same_columns(self.metadata, self.config, config)
         before, after = plan_of(self.config), plan_of(config)
         params, state, notes = self.params.copy(), self.updater_state, list[Diagnostic]()
         convert_variances(before, after, params)

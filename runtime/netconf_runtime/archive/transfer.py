@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from netconf.builder.editing import find_layer
+from netconf.builder.editing import find_layer, with_input_size
 from netconf.builder.transfer import frozen_through, head_of, with_head, with_outputs
 from netconf.checks import require_runnable
 from netconf.diagnostics import Diagnostic, error
@@ -14,6 +14,7 @@ from netconf.network import Configuration, MultiLayerConfiguration
 from netconf.plan import Plan, Step
 from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.archive.model import Archive, Vector
+from netconf_runtime.archive.recipes import changes_features, changes_labels, for_new_labels
 from netconf_runtime.archive.word_vectors import WORDS, read_word_vectors
 from netconf_runtime.layers.parameters import arithmetic_type, initial_values, view
 from netconf_runtime.layers.random import Generator
@@ -29,6 +30,10 @@ def transfer(
 ) -> Archive:
     """See `Network.transfer`."""
     config = (config or source.config).replace(iteration_count=0, epoch_count=0)
+    old, normalizer, metadata = Plan.of(source.config), source.normalizer, source.metadata
+    has_other_columns = changes_features(metadata, source.config, config)
+    if config.recipe and config.recipe.data and metadata.features and not has_other_columns:
+        config = _with_input_of(old, config)
     renewed: set[str] = set()
     if isinstance(freeze, int):  # it counts the layers as they are before the head changes
         freeze = find_layer(config, freeze).name
@@ -44,16 +49,16 @@ def transfer(
     if freeze is not None:
         config = frozen_through(config, freeze)
     require_runnable(config, training=False)
-    old, new = Plan.of(source.config), Plan.of(config)
+    new = Plan.of(config)
     random = Generator.seeded(new.seed)
     params = initial_values(new, arithmetic_type(new), random)
     fresh = _copy_parameters(source, old, new, params, renewed)
-    normalizer, metadata = source.normalizer, source.metadata
-    if [each.type.features for each in new.inputs] != [each.type.features for each in old.inputs]:
+    if has_other_columns or [each.type.features for each in new.inputs] != [each.type.features for each in old.inputs]:
         normalizer, metadata = None, Metadata(release=metadata.release)
     if metadata.picture and config.input_types not in (None, source.config.input_types):
         metadata = replace(metadata, picture=metadata.picture.replace(size=None))  # the new input's size holds
-    if renewed or _output_types(old) != _output_types(new):
+    if renewed or _output_types(old) != _output_types(new) or changes_labels(metadata, source.config, config):
+        config = for_new_labels(config, source.config, source.metadata.labels)
         normalizer, metadata = normalizer and replace(normalizer, labels=()), replace(metadata, labels=())
     if pretrained:
         view(params, new.step(embedding).params[0])[...] = pretrained.vectors
@@ -61,8 +66,16 @@ def transfer(
         words = "".join(f"{word}\n" for word in pretrained.words).encode()
         metadata = replace(metadata, other_entries=metadata.other_entries | {WORDS: words})
     message = f"new weights were drawn for {', '.join(step.label for step in fresh)}"
-    notes = (Diagnostic("N444", "note", message),) if fresh else ()
+    notes: tuple[Diagnostic, ...] = (Diagnostic("N444", "note", message),) if fresh else ()
+    if has_other_columns:
+        notes += (Diagnostic("N444", "note", "the recipe has other columns than the model, so they are fitted anew"),)
     return Archive(config, params, None, normalizer, replace(metadata, progress=None, random_state=random.state), notes)
+
+
+def _with_input_of(plan: Plan, config: Configuration) -> Configuration:
+    """A recipe leaves the size of its one input to the pipeline, and the model's is fitted already."""
+    size = plan.inputs[0].type.features
+    return with_input_size(config, size) if size and len(plan.inputs) == len(config.input_names) == 1 else config
 
 
 def _with_embedding(config: Configuration, words: int, width: int) -> tuple[Configuration, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from netconf_runtime.data.storage import DiskArray, Store, spans
 def from_arrays(
     found: Mapping[str, Store], ports: Ports, options: DataOptions, labelled: bool, location: Location
 ) -> DataSet:
+    if texts := [name for name, values in found.items() if not are_numbers(values)]:
+        remedy = "number the classes from 0; names need a table, or a matrix with an example in each row"
+        raise error("N508", f"the {listed(texts)} are not all numbers", help=remedy, location=location)
     inputs = [
         _source(values, mask, port, ports.dtype, options, "features", location)
         for port, values, mask in _by_port(found, ports.inputs, "features", "feature_mask", location)
@@ -44,6 +48,10 @@ def from_arrays(
     return DataSet(
         inputs, outputs, Rows.all(max(counts.values())), Metadata(labels=labels, layout=layout), on_disk=on_disk
     )
+
+
+def are_numbers(values: Store) -> bool:
+    return values.dtype.kind in "biuf" or all(isinstance(cell, Real) for cell in values[:].flat)
 
 
 def _by_port(

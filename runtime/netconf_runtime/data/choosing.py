@@ -127,11 +127,11 @@ def for_a_fixed_size(guesses: Mapping[int, Guess], is_named: bool) -> Iterator[d
 def remarks(table: Table, guesses: Mapping[int, Guess], chosen: Mapping[int, Column]) -> Iterator[Diagnostic]:
     """On each column that is left out, or that is read though it seems to be an ID."""
     left_out = [index for index, column in chosen.items() if isinstance(column, Ignore)]
-    for index in left_out[:MOST_REPORTED]:
-        reason = (
-            guesses[index].reason if isinstance(guesses[index].column, Ignore) else "the network has no room for it"
-        )
-        more = (f"so are {len(left_out) - MOST_REPORTED:,} more",) * (left_out[MOST_REPORTED - 1 : -1][:1] == [index])
+    shown, others = left_out[:MOST_REPORTED], left_out[MOST_REPORTED:]
+    for index in shown:
+        guess = guesses[index]
+        reason = guess.reason if isinstance(guess.column, Ignore) else "the network has no room for it"
+        more = (f"so are {len(others):,} more",) if others and index == shown[-1] else ()
         yield Diagnostic(
             "N510", "note", f"{table.describe(index)} is left out: {reason}", notes=more, location=table.location
         )

@@ -85,9 +85,17 @@ def _size_error(columns: Sequence[Column], port: Port, role: str, location: Loca
         notes.append(f"each of the window's {repeats} steps gives its own values")
     if role == "label" and total < 2 and len(columns) == 1 and names_of(columns[0]):
         message, remedy = "the labels have only one class", f"choose another {option('label')}, or give more rows"
+    elif role == "label" and wanted is None:
+        message = "of several label columns, each must hold numbers or just two names"
+        remedy = f"name one with {option('label')}, or write a graph with an output for each"
     elif role == "label":
         message = f"the labels need {total} outputs, but `{port.name}` has {wanted}"
         remedy = f"choose the columns with {option('label')}, or set that layer's `nout` to {total}"
+    elif wanted is None and columns:
+        message, remedy = "the features give no inputs", f"lower `min_count`, or name others with {option('features')}"
+    elif wanted is None:
+        message = f"no column is left for `{port.name}`"
+        remedy = "state the size of each input, under `inputs` in the short form; or give the data as .npz"
     else:
         message = f"the features are {total} values, but the network takes {wanted}"
         remedy = f"choose the columns with {option('features')} or {option('ignore')}, or {input_remedy(total)}"

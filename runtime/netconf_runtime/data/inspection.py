@@ -76,9 +76,8 @@ def _task(data: DataSet, options: DataOptions, width: int) -> tuple[TaskGuess, i
     """The task, and the number of outputs for labels of this width."""
     names, guess = data.metadata.class_names, data.features and data.features.task
     if names or data.features:
-        return guess or TaskGuess("classification" if names else options.task or "regression"), len(
-            names or ()
-        ) or width
+        guess = guess or TaskGuess("classification" if names else options.task or "regression")
+        return guess, len(names) if names else width
     blocks = itertools.islice((block for _, (block,) in data.pieces()), MOST_PIECES if width > 1 else None)
     labels = np.concatenate(list(map(_label_rows, blocks)))
     guess = TaskGuess(options.task) if options.task else task_of(labels)

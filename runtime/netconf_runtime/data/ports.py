@@ -119,7 +119,9 @@ def _input(plan: Plan, source: Input) -> Port:
             return Port(name, layer.n_in, (None,), indices=True, squeezed=not kind.extent)
         if isinstance(layer, EmbeddingLayer):
             return Port(name, layer.n_in, kind.extent, kind.channels_last, indices=True)
-    return Port(name, kind.features, kind.extent, kind.channels_last, stated=stated)
+    # Of inputs that are merged, the layers settle only the total size.
+    size = kind.features or (source.stated.features if isinstance(source.stated, type(kind)) else None)
+    return Port(name, size, kind.extent, kind.channels_last, stated=stated)
 
 
 def _stated_lengths(source: Input, readers: Sequence[Step]) -> tuple[Length, ...]:

@@ -12,7 +12,7 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.files import StrPath
 from netconf.formats.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
-from netconf.pipeline.columns import Category, names_of
+from netconf.pipeline.columns import Category, Column, Number, names_of
 from netconf.pipeline.pictures import Picture
 from netconf.pipeline.recipe import DataSection
 from netconf_runtime.archive.metadata import Metadata
@@ -35,7 +35,7 @@ from netconf_runtime.data.readers.ts_files import with_implied_options
 from netconf_runtime.data.rows import read_rows
 from netconf_runtime.data.sequences import read_sequences
 from netconf_runtime.data.steps import read_single_steps, takes_single_steps, with_steps_checked
-from netconf_runtime.data.storage import STREAM_ABOVE, Store
+from netconf_runtime.data.storage import STREAM_ABOVE, Array, Store
 from netconf_runtime.data.tabular import TableReader, read_table
 from netconf_runtime.data.text import read_text
 from netconf_runtime.data.weights import Weights
@@ -84,16 +84,17 @@ def read_data(
     `like` the training data for the same effect.
     """
     request = Request.of(net, like, options)
-    dataset, (ports, settings, known, _) = read_for(request, data, labels, labelled=labelled), request
+    ports, settings, known, recipe = request
+    dataset = read_for(request, data, labels, labelled=labelled)
     if settings.classes and not (labelled or known.labels or dataset.metadata.labels):
         dataset = _with_class_names(dataset, ports, settings.classes)
     found = dataset.metadata
     guessed = [column.name for column in found.features if names_of(column) and not known.features]
     if not (known.labels or settings.classes):
-        guessed += [each.name for each in found.labels if not (*names_of(each), "0")[0].isdigit()]
+        guessed += [each.name for each in found.labels if (names := names_of(each)) and not names[0].isdigit()]
     if found.vocabulary and not (known.vocabulary or settings.characters):
         guessed.append("the text")
-    if not (net.iteration and guessed):
+    if recipe or not (net.iteration and guessed):
         return dataset
     message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
     remedy = f"give the order of training with {option('classes')} or {option('characters')}"
@@ -113,16 +114,19 @@ def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> Dat
     dataset = _read(ports, data, labels, options, known, labelled)
     if options.weights is not None and not dataset.weights:
         dataset = replace(dataset, weights=Weights.of_examples(options.weights, len(dataset)))
+    _refuse_unprepared(dataset, known)
     refuse_idle(dataset, given, has_labels=labels is not None)
     again = partial(read_for, request, data, labels, labelled=labelled) if dataset.on_disk else None
     return replace(dataset, read_again=again, dtype=ports.dtype)
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
-    if isinstance(data, np.ndarray) or (_holds_arrays(data)):
+    if isinstance(labels, list | tuple) and not is_path(data) and all(isinstance(each, str) for each in labels):
+        labels = np.array(labels, object)  # beside data in memory they are the names of classes, not of files
+    if _holds_arrays(data, known) or (isinstance(data, np.ndarray) and not _is_table(data, labels, options, known)):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
-        given = _label_arrays(labels, options)
-        return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
+        found |= _label_arrays(labels, options)
+        return arrays.from_arrays(found, ports, options, labelled, Location("the arrays"))
     files = find_data(data) if is_path(data) else []
     label_files = find_data(labels) if is_path(labels) else []
     suffix, in_idx = (files[0].suffix.lower(), is_idx(files[0])) if files else ("", False)
@@ -150,12 +154,39 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     return replace(dataset, files=[*files, *label_files])
 
 
-def _holds_arrays(data: Any) -> bool:
+def _holds_arrays(data: Any, known: Metadata) -> bool:
     """Whether a dict is like an .npz, and not a row or the columns of a table."""
-    if not isinstance(data, Mapping):
+    if not isinstance(data, Mapping) or (known.features and all(each.name in data for each in known.features)):
         return False
     names = list(map(str, data))
     return any(name.startswith("features") for name in names) and all(name.startswith(ROLES) for name in names)
+
+
+def _is_table(array: Array, labels: Any, options: DataOptions, known: Metadata) -> bool:
+    """Whether an array holds a table's raw rows, and not a network's inputs."""
+    if array.ndim != 2:
+        return array.dtype.names is not None
+    given = [np.asarray(each) for each in (array, labels) if each is not None and not is_path(each)]
+    if (labels is None and options.label != ()) or not all(map(arrays.are_numbers, given)):
+        return True
+    if not (known.features and known.layout and known.layout.kind == "table") or known.picture:
+        return False
+    return array.shape[1] != sum(column.width for column in known.features) or not all(map(_is_plain, known.features))
+
+
+def _is_plain(column: Column) -> bool:
+    """Whether its inputs are those that DL4J's users would put into an array."""
+    if isinstance(column, Number):
+        return column.is_raw and column.width == 1
+    return isinstance(column, Category) and not column.ordered
+
+
+def _refuse_unprepared(dataset: DataSet, known: Metadata) -> None:
+    """Arrays go to the network as they are, so they would skip what the pipeline does to a model's columns."""
+    are_arrays = dataset.metadata.layout and dataset.metadata.layout.kind == "arrays"
+    if are_arrays and (prepared := [column.name for column in known.features if not _is_plain(column)]):
+        message = f"the model prepares {listed(prepared)} from a table, which these arrays would skip"
+        raise error("N506", message, help="give the data as a table, like that of training")
 
 
 def is_path(source: Any) -> TypeGuard[StrPath]:
@@ -208,7 +239,8 @@ def _label_table(table: Table, labels: Any, files: Sequence[Path], options: Data
     if labels is None:
         return None
     if not files:
-        return Table.of({"label": labels} if np.ndim(labels) == 1 else labels)
+        name = getattr(labels, "name", None)  # a frame's column keeps it, and so is noticed among the features
+        return Table.of({name or "label": labels} if np.ndim(labels) == 1 else labels)
     paired = pair_by_name(table.files, files) if len(files) > 1 else files
     expected = () if table.header or len(paired) < len(table.files) else None
     return Table.open(paired, options.replace(header=None), expected=expected)

@@ -24,6 +24,7 @@ from netconf_runtime.data.pipeline.guessing import Guess, Survey, TaskGuess
 from netconf_runtime.data.pipeline.parsing import Cells, parse
 from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import holds_names
+from netconf_runtime.data.readers.memory import InMemory
 from netconf_runtime.data.readers.table import TEXT, Table
 from netconf_runtime.data.sources import DataSource, Records, Reshaped, spans_read
 from netconf_runtime.data.storage import Array
@@ -166,7 +167,8 @@ class TableReader:
         if self.label_table:
             label_side = self.read_labels(self.label_table, labels)
         names_agree = not self.label_table or (table.header and self.label_table.header)
-        if label_side and names_agree and self.options.window is None and not self.known.features:
+        is_new = not (self.known.features and self.known.labels)
+        if label_side and names_agree and is_new and self.options.window is None:
             pairing.refuse_leaks(side, label_side)
         return side, label_side
 
@@ -255,10 +257,14 @@ class TableReader:
             raise error(
                 "N512", message, help="leave it out; predictions name their sequences", location=self.table.location
             )
-        return functools.partial(_texts, self.table, indices)
+        return functools.partial(_as_given, self.table, indices)
 
 
-def _texts(table: Table, indices: Sequence[int]) -> Iterator[dict[str, Array]]:
+def _as_given(table: Table, indices: Sequence[int]) -> Iterator[dict[str, Array]]:
+    """Those columns, piece by piece: a file's as text, and a frame's with their own types."""
+    if not table.files and isinstance(frame := table.parts[0], InMemory):
+        yield {table.names[index]: frame.columns[index] for index in indices}
+        return
     with table.parsed([(index, TEXT) for index in indices]) as chunks:
         for chunk in chunks():
             yield {table.names[index]: cells for index, cells in zip(indices, chunk.columns, strict=True)}

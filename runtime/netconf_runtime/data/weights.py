@@ -1,6 +1,7 @@
 """How much each example counts in the loss. DL4J takes such weights as a mask of the labels."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -24,7 +25,9 @@ class Weights:
 
     @classmethod
     def of_examples(cls, given: Any, count: int, location: Location | None = None) -> Self:
-        weights = np.asarray(given, np.float64)
+        weights = np.empty(0)
+        with suppress(TypeError, ValueError):
+            weights = np.asarray(given, np.float64)
         if weights.shape != (count,) or not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
             message = f"{option('sample_weight')} needs a number of 0 or more for each of the {count:,} examples"
             raise error("N507", message, help="give one for each, of which some are above 0", location=location)

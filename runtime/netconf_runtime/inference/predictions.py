@@ -95,7 +95,7 @@ def anomalies(net: Network, data: DataSet) -> Iterator[Columns]:
 
 def beside(given: Columns, predicted: Columns) -> Columns:
     """Both, in this order. A given column that has a predicted one's name, as the true label may, gets a prefix."""
-    return {"given_" * (name in predicted) + name: cells for name, cells in given.items()} | predicted
+    return {f"given_{name}" if name in predicted else name: cells for name, cells in given.items()} | predicted
 
 
 def joined(pieces: Iterable[Columns]) -> Columns:

@@ -38,10 +38,7 @@ class Features:
         return None if -1 in found else found
 
     def require_filled(self, columns: Sequence[Column]) -> None:
-        lacking = (
-            [each.name for each in columns if each.name in self.unfilled and not has_fill(each)]
-            if self.unfilled
-            else ()
-        )
-        if lacking:
+        if not self.unfilled:  # as is usual, and this runs for each batch
+            return
+        if lacking := [each.name for each in columns if each.name in self.unfilled and not has_fill(each)]:
             raise NetconfError(*(self.unfilled[name]() for name in lacking))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -83,7 +83,7 @@ def as_numbers(cells: Sequence[str], decimal_comma: bool = False) -> NDArray[np.
 
 
 def as_text(value: object) -> str:
-    """A value as a cell of a text table: '' if it is missing, `true`, `3` for 3.0, and dates in ISO's form."""
+    """A value as a cell of a text table: '' if missing, `true`, `3` for 3.0, a date in ISO's form, or seconds."""
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bool | np.bool_):
@@ -100,6 +100,10 @@ def as_text(value: object) -> str:
         return value.decode(errors="backslashreplace")
     if isinstance(value, np.datetime64):
         return as_text(value.astype("datetime64[us]").item())
+    if isinstance(value, np.timedelta64):
+        return as_text(value / np.timedelta64(1, "s"))
+    if isinstance(value, timedelta):
+        return as_text(value.total_seconds())
     if isinstance(value, datetime):
         if value != value:  # pandas' NaT
             return ""
