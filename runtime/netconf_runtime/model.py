@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import netconf
@@ -14,11 +14,9 @@ from netconf.diagnostics import Diagnostic, UsageError, error, option
 from netconf.files import StrPath
 from netconf.formats import is_model
 from netconf.network import Configuration
-from netconf.pipeline.recipe import DataSection, Recipe, TrainingSection
 from netconf_runtime.archive.writing import require_savable, stored_name
 from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataOptions, DataSet, describe_data, read_data
-from netconf_runtime.data.options import checked_options
 from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
@@ -30,6 +28,7 @@ from netconf_runtime.inference.outputs import meanings
 from netconf_runtime.inference.predictions import Columns, anomalies, joined, predictions
 from netconf_runtime.inference.rows import RowPredictor
 from netconf_runtime.network import Network
+from netconf_runtime.training.options import completed_reading, for_reading, recipe_of, remembering, settings_for
 
 if TYPE_CHECKING:
     from netconf_runtime.export import Report
@@ -38,7 +37,6 @@ if TYPE_CHECKING:
 
 Tell = Callable[[Iterable[Diagnostic]], None]
 MOST_ROWS_ONE_BY_ONE = 256
-_OF_LABELS = ("label", "task", "classes")
 PRETRAIN_EPOCHS = 20  # where no number of epochs is given
 
 
@@ -130,7 +128,7 @@ class Model:
             settings["run"] = Run(folder)
         run: Run | None = settings.get("run") if settings.get("resume") else None
         # A checkpoint knows how its data was read. A recipe must first find the size with which its run began.
-        if run and not _recipe_of(net).data:
+        if run and not recipe_of(net).data:
             net, run = run.latest(net), None
         examples = self._read_for_training(net, data, labels, reading, settings)
         held_out = settings.get("validation"), settings.get("seed", net.plan.seed)
@@ -140,7 +138,7 @@ class Model:
             net = on_fastest_backend(net, examples, settings.get("batch_size", Training.batch_size))
         if release:
             net.metadata = replace(net.metadata, release=stored_name(release))
-        training = Training(net=_remembering(net, reading, settings), data=examples, **settings)
+        training = Training(net=remembering(net, reading, settings), data=examples, **settings)
         self._network = training.net
         self._note(training.notes)
         return training
@@ -152,19 +150,17 @@ class Model:
         net, reading, settings = self._begun(data, labels, options, Tuning)
         self._note(require_savable(net.to_archive(), settings.get("release")))
         # As in `training`, the trials of a study that goes on know how its data was read.
-        earlier = None if _recipe_of(net).data else earlier_trial(settings.get("folder", ""))
+        earlier = None if recipe_of(net).data else earlier_trial(settings.get("folder", ""))
         examples = self._read_for_training(earlier or net, data, labels, reading, settings)
-        tuning = Tuning(net=_remembering(net, reading, settings), data=examples, **settings)
+        tuning = Tuning(net=remembering(net, reading, settings), data=examples, **settings)
         self._network = net
         self._note(tuning.notes)
         return tuning
 
     def predict(self, data: Any, **options: Any) -> Any:
         """The columns of `netconf predict`: a frame for a frame, rows for rows, and otherwise a dict of arrays."""
-        is_row = type(data) is dict and not any(
-            hasattr(cell, "__len__") and type(cell) is not str for cell in data.values()
-        )
-        rows = [data] if is_row else data if type(data) is list and data and isinstance(data[0], Mapping) else None
+        is_row = _is_row(data)
+        rows = [data] if is_row else data if _are_rows(data) else None
         found = self._predict_rows(rows) if rows and len(rows) <= MOST_ROWS_ONE_BY_ONE and not options else None
         if found is None:
             columns = joined(self.predictions(rows or data, **options))
@@ -246,23 +242,12 @@ class Model:
         self, data: Any, labels: Any, options: Mapping[str, Any], job: Any
     ) -> tuple[Network, dict[str, Any], dict[str, Any]]:
         """The network, made if there is none; the options of reading; and those of the job, over the recipe's."""
-        own = {each.name for each in fields(job) if each.init} | {"validation_labels"}
-        given = {name: value for name, value in options.items() if value is not None}
-        reading = {name: value for name, value in given.items() if name not in own}
-        self.notes = []
+        reading, self.notes = for_reading(options, job), []
         if (net := self._network) is None:
             found = describe_data(data, labels, **reading)
             self._note(found.notes)
             net = Network(overriding.apply(netconf.loads(found.recipe), self._overrides), self._backend)
-        recipe = _recipe_of(net)
-        if recipe.data and labels is None and _awaits_labels(net):
-            named = DataOptions.given(reading).over(recipe.data)
-            reading |= {name: getattr(named, name) for name in _OF_LABELS}
-        if recipe.data and recipe.data.sample_weight:
-            reading.setdefault("sample_weight", recipe.data.sample_weight)
-        stated = {name: value for name, value in _training_section(given).over(recipe.training) if value is not None}
-        others = {name: value for name, value in given.items() if name not in stated or name == "validation"}
-        return net, reading, {name: value for name, value in (stated | others).items() if name in own}
+        return net, completed_reading(net, reading, has_own_labels=labels is not None), settings_for(net, options, job)
 
     def _read_for_training(
         self, net: Network, data: Any, labels: Any, options: Mapping[str, Any], settings: dict[str, Any]
@@ -270,7 +255,7 @@ class Model:
         """It also reads the validation data in `settings`, unless that is a share."""
         reader: Any = settings["ranks"].read_data if "ranks" in settings else read_data
         labelled = needs_labels(net.plan) and settings.get("epochs") != 0
-        read = functools.partial(reader, net, labelled=labelled, resizes=bool(_recipe_of(net).data), **options)
+        read = functools.partial(reader, net, labelled=labelled, resizes=bool(recipe_of(net).data), **options)
         examples: DataSet = read(data, labels)
         self._note(examples.notes)
         source, own_labels = settings.get("validation"), settings.pop("validation_labels", None)
@@ -295,30 +280,13 @@ def _one_or_all(evaluations: dict[str, Evaluation]) -> Evaluation | dict[str, Ev
     return evaluations if len(evaluations) > 1 else next(iter(evaluations.values()))
 
 
-def _recipe_of(net: Network) -> Recipe:
-    return net.config.recipe or Recipe()
+def _is_row(data: Any) -> bool:
+    """Whether it is a dict of single values, and not of columns."""
+    return type(data) is dict and all(type(cell) is str or not hasattr(cell, "__len__") for cell in data.values())
 
 
-def _awaits_labels(net: Network) -> bool:
-    """Whether its features are fitted and its labels are not, as after it got a new head."""
-    return bool(net.metadata.features) and not net.metadata.labels
-
-
-def _training_section(options: Mapping[str, Any]) -> TrainingSection:
-    stated = {name: options.get(name) for name in TrainingSection.__pydantic_fields__}
-    is_share = isinstance(stated["validation"], int | float)
-    return checked_options(TrainingSection, stated if is_share else stated | {"validation": None})
-
-
-def _remembering(net: Network, reading: Mapping[str, Any], settings: Mapping[str, Any]) -> Network:
-    """If the network has a recipe, with the options written into it, so that the model says how it was made."""
-    if not (recipe := net.config.recipe):
-        return net
-    if net.metadata.layout:  # how it reads is settled
-        reading = {name: reading.get(name) for name in _OF_LABELS if _awaits_labels(net)}
-    data = DataSection().over(DataOptions.given(reading)).over(recipe.data)
-    whole = Recipe(data=data if recipe.data else None, training=_training_section(settings))
-    return net if whole == recipe else net.with_config(net.config.with_recipe(whole))
+def _are_rows(data: Any) -> bool:
+    return type(data) is list and bool(data) and isinstance(data[0], Mapping)
 
 
 def _like(data: Any, columns: Columns, keeps_rows: bool) -> Any:

@@ -54,6 +54,19 @@ def test_an_array_may_have_names_as_labels():
     assert list(model.predict(NUMBERS.to_numpy())) == ["class", "p_cat", "p_dog"]
 
 
+def test_an_array_s_labels_1_and_2_are_two_classes():
+    x, y = NUMBERS.to_numpy(), np.arange(24) % 2 + 1
+    model = Model(backend="reference").fit(x, y, epochs=1)
+    found = model.predict(x)
+    assert list(found) == ["class", "p_1", "p_2"]
+    assert model.evaluate(x[::2], y[::2]).report()["accuracy"] == np.mean(found["class"][::2] == 1)
+
+
+def test_an_array_may_have_gaps():
+    x = NUMBERS.mask(NUMBERS > 600).to_numpy()
+    assert np.isfinite(Model(backend="reference").fit(x, PETS["age"], epochs=1).predict(x)["p_1"]).all()
+
+
 def test_names_as_labels_of_other_arrays_are_explained():
     assert "not all numbers" in refusal(Model().fit, np.ones((24, 2, 3)), PETS["kind"])
 

@@ -12,7 +12,7 @@ import numpy as np
 from netconf.diagnostics import Diagnostic, Location, error, option
 from netconf.files import StrPath
 from netconf.formats.file_kinds import EMPTY, HDF5, NUMPY, naming_the_kind
-from netconf.pipeline.columns import Category, Column, Number, names_of
+from netconf.pipeline.columns import Category, names_of
 from netconf.pipeline.pictures import Picture
 from netconf.pipeline.recipe import DataSection
 from netconf_runtime.archive.metadata import Metadata
@@ -22,6 +22,7 @@ from netconf_runtime.data.columns import port_width, share_out
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.idle import refuse_idle
 from netconf_runtime.data.labels import class_names
+from netconf_runtime.data.matrices import is_table, refuse_unprepared
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.pixel_tables import holds_pixels, read_pixel_table
 from netconf_runtime.data.ports import Ports
@@ -35,7 +36,7 @@ from netconf_runtime.data.readers.ts_files import with_implied_options
 from netconf_runtime.data.rows import read_rows
 from netconf_runtime.data.sequences import read_sequences
 from netconf_runtime.data.steps import read_single_steps, takes_single_steps, with_steps_checked
-from netconf_runtime.data.storage import STREAM_ABOVE, Array, Store
+from netconf_runtime.data.storage import STREAM_ABOVE, Store
 from netconf_runtime.data.tabular import TableReader, read_table
 from netconf_runtime.data.text import read_text
 from netconf_runtime.data.weights import Weights
@@ -114,7 +115,7 @@ def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> Dat
     dataset = _read(ports, data, labels, options, known, labelled)
     if options.weights is not None and not dataset.weights:
         dataset = replace(dataset, weights=Weights.of_examples(options.weights, len(dataset)))
-    _refuse_unprepared(dataset, known)
+    refuse_unprepared(dataset, known)
     refuse_idle(dataset, given, has_labels=labels is not None)
     again = partial(read_for, request, data, labels, labelled=labelled) if dataset.on_disk else None
     return replace(dataset, read_again=again, dtype=ports.dtype)
@@ -123,10 +124,11 @@ def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> Dat
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
     if isinstance(labels, list | tuple) and not is_path(data) and all(isinstance(each, str) for each in labels):
         labels = np.array(labels, object)  # beside data in memory they are the names of classes, not of files
-    if _holds_arrays(data, known) or (isinstance(data, np.ndarray) and not _is_table(data, labels, options, known)):
+    is_inputs = isinstance(data, np.ndarray) and not is_table(data, None if is_path(labels) else labels, options, known)
+    if is_inputs or _holds_arrays(data, known):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
-        found |= _label_arrays(labels, options)
-        return arrays.from_arrays(found, ports, options, labelled, Location("the arrays"))
+        given = _label_arrays(labels, options)
+        return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
     files = find_data(data) if is_path(data) else []
     label_files = find_data(labels) if is_path(labels) else []
     suffix, in_idx = (files[0].suffix.lower(), is_idx(files[0])) if files else ("", False)
@@ -160,33 +162,6 @@ def _holds_arrays(data: Any, known: Metadata) -> bool:
         return False
     names = list(map(str, data))
     return any(name.startswith("features") for name in names) and all(name.startswith(ROLES) for name in names)
-
-
-def _is_table(array: Array, labels: Any, options: DataOptions, known: Metadata) -> bool:
-    """Whether an array holds a table's raw rows, and not a network's inputs."""
-    if array.ndim != 2:
-        return array.dtype.names is not None
-    given = [np.asarray(each) for each in (array, labels) if each is not None and not is_path(each)]
-    if (labels is None and options.label != ()) or not all(map(arrays.are_numbers, given)):
-        return True
-    if not (known.features and known.layout and known.layout.kind == "table") or known.picture:
-        return False
-    return array.shape[1] != sum(column.width for column in known.features) or not all(map(_is_plain, known.features))
-
-
-def _is_plain(column: Column) -> bool:
-    """Whether its inputs are those that DL4J's users would put into an array."""
-    if isinstance(column, Number):
-        return column.is_raw and column.width == 1
-    return isinstance(column, Category) and not column.ordered
-
-
-def _refuse_unprepared(dataset: DataSet, known: Metadata) -> None:
-    """Arrays go to the network as they are, so they would skip what the pipeline does to a model's columns."""
-    are_arrays = dataset.metadata.layout and dataset.metadata.layout.kind == "arrays"
-    if are_arrays and (prepared := [column.name for column in known.features if not _is_plain(column)]):
-        message = f"the model prepares {listed(prepared)} from a table, which these arrays would skip"
-        raise error("N506", message, help="give the data as a table, like that of training")
 
 
 def is_path(source: Any) -> TypeGuard[StrPath]:
