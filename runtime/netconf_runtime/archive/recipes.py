@@ -27,7 +27,7 @@ def changes_features(fitted: Metadata, before: Configuration, after: Configurati
 
 
 def changes_labels(fitted: Metadata, before: Configuration, after: Configuration) -> bool:
-    same = [], _names(data_of(before).label), [column.name for column in fitted.labels]
+    same: list[list[str]] = [[], _names(data_of(before).label), [column.name for column in fitted.labels]]
     return bool(fitted.features and fitted.labels) and _names(data_of(after).label) not in same
 
 

@@ -27,15 +27,14 @@ def completed_reading(net: Network, reading: Mapping[str, Any], *, has_own_label
     if not (data := recipe_of(net).data):
         return dict(reading)
     names = ("sample_weight", *(_OF_LABELS if _awaits_labels(net) and not has_own_labels else ()))
-    return {name: value for name in names if (value := getattr(data, name))} | dict(reading)
+    return {name: value for name in names if (value := getattr(data, name)) not in (None, ())} | dict(reading)
 
 
 def settings_for(net: Network, options: Mapping[str, Any], job: Any) -> Options:
     """The fields of `job`, from the options or else from the recipe."""
     given = {name: value for name, value in options.items() if value is not None}
-    checked = {
-        name: value for name, value in _training_section(given).over(recipe_of(net).training) if value is not None
-    }
+    section = _training_section(given).over(recipe_of(net).training)
+    checked = {name: value for name, value in section if value is not None}
     if "validation" in given:  # it may be data, which a recipe has no place for
         checked["validation"] = given["validation"]
     own = _fields_of(job)
