@@ -47,7 +47,7 @@ class Builder(Settings):
     ) -> ComputationGraphConfiguration:
         """A vertex reads the one before it, unless `connect` says otherwise. Those that nothing reads are outputs."""
         entries = {name: given if isinstance(given, Entry) else Entry(given) for name, given in vertices.items()}
-        entries = {name: replace(entry, node=_renamed(entry.node, name)) for name, entry in entries.items()}
+        entries = {name: replace(entry, node=renamed(entry.node, name)) for name, entry in entries.items()}
         return _checked(assemble_graph(Assembly(self), inputs, entries, outputs))
 
 
@@ -56,11 +56,11 @@ def connect(node: Layer | Vertex, *inputs: str, preprocessor: Preprocessor | Non
     return Entry(node, inputs or None, preprocessor or "auto")
 
 
-def _renamed(node: Layer | Vertex, name: str) -> Layer | Vertex:
+def renamed(node: Layer | Vertex, name: str) -> Layer | Vertex:
     """In a graph, DL4J needs each layer to have its vertex's name."""
     if not isinstance(node, NamedLayer):
         return node
-    return node.replace(name=name, **{field: _renamed(inner, name) for field, inner in node.inner_layers().items()})
+    return node.replace(name=name, **{field: renamed(inner, name) for field, inner in node.inner_layers().items()})
 
 
 def _checked(config: Built) -> Built:

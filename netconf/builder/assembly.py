@@ -56,6 +56,8 @@ class Assembly:
     settings: Settings
     # Whether to record what DL4J's `init()` does: the names of the parameters, and a graph's order.
     initialized: bool = False
+    # Whether sizes and preprocessors follow from the input. DL4J's builder infers none unless it knows that.
+    infers: bool = True
 
     def chain(self, entries: Sequence[Entry], input: InputType | None) -> MultiLayerConfiguration:
         flow, confs, preprocessors = Flow(input), [], {}
@@ -77,16 +79,17 @@ class Assembly:
     def layer(self, entry: Entry, name: str, flow: Flow) -> Placed:
         assert isinstance(entry.node, Layer)
         layer = self.settings.inherited_by(entry.node, name)
-        if flow.type is None and has_shapes(
-            first := entry.preprocessor if isinstance(entry.preprocessor, Preprocessor) else layer
-        ):
+        first = entry.preprocessor if isinstance(entry.preprocessor, Preprocessor) else layer
+        if not self.infers:
+            flow = Flow(None)
+        elif flow.type is None and has_shapes(first):
             flow = _flow(first.required_input(None), flow.faulty)
         preprocessor = entry.preprocessor if entry.preprocessor != "auto" else _automatic(layer, flow)
         if isinstance(preprocessor, RnnToFeedForwardPreProcessor) and flow.pooled:
             flow = Flow(flow.pooled, flow.faulty)
         if preprocessor:
             flow = passed(preprocessor, [flow])
-        if flow.type and has_shapes(layer):
+        if self.infers and flow.type and has_shapes(layer):
             layer = fitted(layer, as_array(flow.type))
         layer = with_constraint_targets(layer) if has_shapes(layer) else layer
         # DL4J takes a batch normalization to store variances only if they are listed.

@@ -56,7 +56,7 @@ def placed(assembly: Assembly, entry: Entry, name: str, flows: Sequence[Flow]) -
         return LayerVertex(layer_conf=conf, preprocessor=preprocessor), flow
     vertex = assembly.settings.inherited_by(entry.node, name)
     known = [as_array(flow.type) for flow in flows if flow.type]
-    if known and len(known) == len(flows) and has_shapes(vertex):
+    if assembly.infers and known and len(known) == len(flows) and has_shapes(vertex):
         vertex = fitted(vertex, *known)
     return vertex, passed(unwrapped(vertex), flows)
 

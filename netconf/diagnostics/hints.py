@@ -42,6 +42,9 @@ _FIELDS = {
     "loss": ("layers", "the loss belongs to the output layer, as in `output: {n_out: 3, loss: mcxent}`"),
     "learningrate": ("rho", "remove it: AdaDelta has no rate"),
     "lstm gru graveslstm simplernn": ("fwd", "with more fields, write `{fwd: {lstm: 20}, mode: add}`"),
+    "iterations": ("seed", "remove it: each batch makes one update, so train for that many times the epochs"),
+    "backprop pretrain": ("seed", "remove it: `fit` always backpropagates, and pretraining is asked for there"),
+    "momentum": ("updater", "it belongs to the updater, as in `updater: {nesterovs: {momentum: 0.9}}`"),
     _FIT_OPTIONS: ("seed", "remove it: it is an option of `netconf fit`"),
 }
 

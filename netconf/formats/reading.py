@@ -11,7 +11,7 @@ from netconf.formats.limits import check_layers
 from netconf.formats.origin import Origin, parser_of
 from netconf.formats.releases import Release
 from netconf.formats.short_form import is_short
-from netconf.formats.source import Source, from_file, from_text
+from netconf.formats.source import Choices, Source, from_file, from_text, is_code
 from netconf.formats.tree import JsonObject, describe
 from netconf.formats.upgrade import axes, upgrade
 from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
@@ -33,22 +33,30 @@ class Reading(NamedTuple):
         return self.config
 
 
-def load(path: StrPath) -> Configuration:
-    """The configuration in a JSON or YAML file, DL4J's or the short form, or in a model zip, of any release."""
-    return read_file(path).sound()
+def load(path: StrPath, **choices: Any) -> Configuration:
+    """The configuration in a JSON or YAML file, DL4J's or the short form, in a model zip, or in Java source.
+
+    The keywords are for Java source, and are the fields of `Choices`: `define`, `network` and `sizes`.
+    """
+    return read_file(path, Choices(**choices)).sound()
 
 
-def loads(text: str | bytes, name: str = "<text>") -> Configuration:
-    """The configuration in JSON or YAML text. Messages call it `name`."""
-    return read(from_text(text, name)).sound()
+def loads(text: str | bytes, name: str = "<text>", **choices: Any) -> Configuration:
+    """The configuration in JSON or YAML text, or in Java if `name` ends in .java. Messages call it `name`."""
+    return read(from_text(text, name), Choices(**choices)).sound()
 
 
-def read_file(path: StrPath) -> Reading:
+def read_file(path: StrPath, choices: Choices | None = None) -> Reading:
     with naming_the_kind([path], wanted=[DL4J_MODEL]):
-        return read(from_file(path))
+        return read(from_file(path), choices, has_files=True)
 
 
-def read(source: Source) -> Reading:
+def read(source: Source, choices: Choices | None = None, has_files: bool = False) -> Reading:
+    """`has_files` lets Java source refer to the files around it."""
+    if is_code(source.name):
+        from netconf.formats.java.reading import Program
+
+        return Reading(*Program(source, choices or Choices(), has_files).chosen())
     data, repeats = parser_of(source).parse(source)
     check_layers(data, source.name)
     repeated = [

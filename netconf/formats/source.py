@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO, Literal, NamedTuple
@@ -13,9 +14,11 @@ from netconf.diagnostics import JsonPath, Location, NetconfError, error
 from netconf.files import StrPath
 from netconf.formats.limits import MAX_BYTES as MAX_BYTES
 from netconf.formats.limits import check_length
+from netconf.shapes import InputType
 
 Syntax = Literal["json", "yaml"]
 SUFFIXES: dict[str, Syntax] = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
+LANGUAGES = {".java": "Java", ".kt": "Kotlin", ".kts": "Kotlin", ".scala": "Scala", ".groovy": "Groovy"}
 
 ENTRY = "configuration.json"
 _OWN_ENTRY = "netconf.json"
@@ -36,6 +39,18 @@ class Parsed(NamedTuple):
     data: Any
     # The second and later appearances of a key in one object.
     repeats: list[Spot]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What Java source may leave open. Other files have no use for these."""
+
+    # Values that the source does not state, by name. A string is read as Java: "0.01", "{64, 32}", "RELU".
+    define: Mapping[str, object] = field(default_factory=dict)
+    # One of several networks: its number from 1, or the name of the method that builds it.
+    network: int | str | None = None
+    # Gives the type of the data's input and its number of outputs. It is called only if a size is unknown.
+    sizes: Callable[[], tuple[InputType | None, int | None]] | None = None
 
 
 @dataclass(frozen=True)
@@ -66,12 +81,17 @@ def syntax_of(path: StrPath) -> Syntax | None:
     return SUFFIXES.get(PurePath(path).suffix.lower())
 
 
+def is_code(path: StrPath) -> bool:
+    """Whether the name is that of a source file in one of the JVM's languages."""
+    return PurePath(path).suffix.lower() in LANGUAGES
+
+
 def from_text(text: str | bytes, name: str) -> Source:
     check_length(text, name)
     if isinstance(text, str):
         return Source(name, text.removeprefix("\ufeff"))
-    try:
-        return Source(name, text.decode(json.detect_encoding(text)))
+    try:  # source code is often in its author's character set, which only its comments reveal
+        return Source(name, text.decode(json.detect_encoding(text), "replace" if is_code(name) else "strict"))
     except UnicodeDecodeError as problem:
         raise error(
             "N102",

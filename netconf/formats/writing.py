@@ -8,7 +8,7 @@ from netconf.formats import json_text, order
 from netconf.formats.downgrade import downgrade
 from netconf.formats.origin import locate, origin_of, source_release
 from netconf.formats.releases import NATIVE, WRITABLE, Release, target_release
-from netconf.formats.source import syntax_of
+from netconf.formats.source import is_code, syntax_of
 from netconf.network import Configuration
 from netconf.network.base import ORDER_KEY
 
@@ -60,7 +60,7 @@ def convert(config: Configuration, release: str | None = None) -> Converted:
 def _in_own_style(text: str, config: Configuration) -> str:
     """With the line ends of the JSON that was read: DL4J on Windows writes CRLF, and editors add a last one."""
     origin = origin_of(config)
-    if origin is None or origin.source.syntax != "json":
+    if origin is None or origin.source.syntax != "json" or is_code(origin.source.name):
         return text
     if origin.source.text.endswith("\n"):
         text += "\n"

@@ -10,16 +10,21 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 from netconf.diagnostics import JsonPath, hints
 from netconf.diagnostics.spelling import loose, nearest
 from netconf.schema.base import Schema
+from netconf.schema.builder_names import builder_names
 
 Model = TypeVar("Model", bound=Schema)
+# Calls on the network's builder in older releases, with the values at which they ask for what is now always so.
+_IMPLIED = (("iterations", 1), ("backprop", True), ("pretrain", False))
 
 
 @functools.cache
 def spellings(schema: type[Schema]) -> dict[str, str]:
-    """Each field or keyword by its loose spellings, Python's and DL4J's."""
+    """Each field or keyword by its loose spellings, Python's and those of DL4J's JSON and builder."""
     fields = schema.__pydantic_fields__
-    return {loose(schema.key_of(name)): name for name in fields} | {
-        loose(name): name for name in (*fields, *schema.keywords)
+    return {
+        **{loose(method): name for name, methods in builder_names(schema).items() for method in methods},
+        **{loose(schema.key_of(name)): name for name in fields},
+        **{loose(name): name for name in (*fields, *schema.keywords)},
     }
 
 
@@ -38,6 +43,8 @@ def read_fields(schema: type[Model], written: dict[str, Any], place: JsonPath = 
     faults: list[InitErrorDetails] = []
     for key, value in written.items():
         name = spellings(schema).get(loose(str(key)))
+        if name is None and "seed" in schema.__pydantic_fields__ and (key, value) in _IMPLIED:
+            continue
         if name is None or name in fields:
             faults.append(_stray(schema, str(key), name, (*place, key)))
             continue

@@ -27,7 +27,7 @@ def to_short(config: Configuration) -> dict[str, Any]:
     settings = _settings(config)
     confs = [part for _, part in config.walk() if isinstance(part, LayerConfiguration)]
     assembly = Assembly(settings, initialized=any(conf.variables and "var" not in conf.variables for conf in confs))
-    inputs = _input_types(config)
+    inputs = input_types(config)
     head = _condensed_settings(settings) | ({"initialized": True} if assembly.initialized else {})
     if isinstance(config, MultiLayerConfiguration):
         (input,) = inputs.values()
@@ -76,7 +76,7 @@ def _condensed_settings(settings: Settings) -> dict[str, Any]:
     return condensed_fields(fields)
 
 
-def _input_types(config: Configuration) -> dict[str, InputType | None]:
+def input_types(config: Configuration) -> dict[str, InputType | None]:
     if config.input_types:
         return dict(zip(config.input_names, config.input_types, strict=True))
     try:

@@ -32,9 +32,9 @@ class Upgraded(NamedTuple):
     diagnostics: list[Diagnostic]
 
 
-def upgrade(data: dict[str, Any]) -> Upgraded:
+def upgrade(data: dict[str, Any], release: Release | None = None) -> Upgraded:
     root = JsonObject(copied(data))
-    release = recognise([node.fields for node in root.outermost_first()])
+    release = release or recognise([node.fields for node in root.outermost_first()])
     updaters.state_order(root, release)
     wrappers.unwrap(root)
     if release is Release.BETA6:

@@ -9,6 +9,7 @@ _COUNTS_PADDING = "avgPoolIncludePadInDivisor"
 # What a class did before it had the key. DL4J reads a missing key so, though its builder now defaults otherwise.
 FORMER_BEHAVIOUR = {
     "BatchNormalization": ("useLogStd", False),
+    "EmbeddingLayer": ("hasBias", True),
     **dict.fromkeys(_POOLING, (_COUNTS_PADDING, True)),
 }
 _UPSAMPLING_AXES = {"Upsampling1D": 2, "Upsampling2D": 2, "Upsampling3D": 3}

@@ -1,0 +1,140 @@
+"""What lies around a piece of source: its classes, those of neighbouring files, and the release in its build file."""
+
+import functools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from netconf.diagnostics import NetconfError
+from netconf.formats.java.syntax import Node, parse
+from netconf.formats.releases import Release
+from netconf.formats.source import from_file
+
+# A file's top level counts as a class, so that a snippet of bare statements can be read.
+CLASSES = ("class_declaration", "interface_declaration", "enum_declaration", "record_declaration", "program")
+_MAX_NEIGHBOURS = 50
+_BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "gradle.properties", "gradle/libs.versions.toml")
+# After the name of one of DL4J's artifacts: Maven's element, Gradle's two notations, or a catalogue's reference.
+_DEPENDENCY = re.compile(
+    r"""deeplearning4j-[\w.${}-]{1,60}(?:</artifactId>\s*<version>\s*|:|["']\s*,\s*version(?:\.ref)?\s*[:=]\s*["']?)"""
+    r"""\$?\{?([\w.-]+)"""
+)
+_VERSIONS = {
+    r"0\.[45]\b": Release.V0_5,
+    r"0\.(6|7\.[01])": Release.V0_7,
+    r"0\.[78]": Release.V0_8,
+    r"0\.9\.[01]": Release.V0_9,
+    r"1\.0\.0-alpha": Release.ALPHA,
+    r"1\.0\.0-beta2": Release.BETA2,
+    r"1\.0\.0-beta3": Release.BETA3,
+    r"1\.0\.0-beta[456]": Release.BETA6,
+    r"1\.0\.0-beta7": Release.BETA7,
+    r"1\.0\.0-beta": Release.BETA,
+    r"1\.0\.0-M": Release.M2_1,
+}
+
+
+def stated_release(path: Path) -> tuple[Release, Path] | None:
+    """The release in the nearest build file that names one, and that file. A snapshot names none."""
+    files = [folder / name for folder in path.absolute().parents for name in _BUILD_FILES]
+    texts = {}
+    for file in filter(Path.is_file, files):
+        with suppress(NetconfError):
+            texts[file] = re.sub(r"(?ms)<!--.*?(-->|\Z)|^[ \t]*//[^\n]*", "", from_file(file).text)
+    for file, text in texts.items():
+        for version in _DEPENDENCY.findall(text):
+            for _ in range(4):  # a property may refer to another
+                name = re.escape(re.sub(r"^(rootProject|project|ext)\.(?!version$)", "", version))
+                pattern = rf"""(?:<{name}>|\b{name}["']?\s*[=,])\s*["']?\$?\{{?([\w.-]+)"""
+                version = next((found[1] for each in texts.values() if (found := re.search(pattern, each))), version)
+            if release := next((each for pattern, each in _VERSIONS.items() if re.match(pattern, version)), None):
+                return release, file
+    return None
+
+
+def members(owner: Node) -> list[Node]:
+    body = owner.get("body") or owner
+    return [*body.children, *(member for part in body.of_kind("enum_body_declarations") for member in part.children)]
+
+
+def is_static(member: Node) -> bool:
+    modifiers = " ".join(each.text for each in member.of_kind("modifiers"))
+    return "static" in modifiers.split() or member.kind in ("constant_declaration", "static_initializer")
+
+
+def type_name(node: Node) -> str:
+    """Without type arguments."""
+    return re.sub(r"<.*>|\s", "", node.text, flags=re.DOTALL)
+
+
+class Project:
+    """Finds the user's own classes by name. Neighbouring files are read only if `has_files`."""
+
+    def __init__(self, has_files: bool) -> None:
+        self._files: dict[Path, Node | None] = {}
+        self._has_files = has_files
+        self.find = functools.cache(self._find)
+        self.imports = functools.cache(self._imports)
+        self.declared = functools.cache(self._declared)
+
+    def _declared(self, owner: Node) -> dict[str, list[Node]]:
+        """The methods and classes inside a class, by name. A constructor's is "new"."""
+        found: dict[str, list[Node]] = {}
+        for member in members(owner):
+            if member.kind == "constructor_declaration" or "name" in member.fields:
+                name = "new" if member.kind == "constructor_declaration" else member["name"].text
+                found.setdefault(name, []).append(member)
+        return found
+
+    def _imports(self, owner: Node) -> list[str]:
+        root = owner.enclosing("program") or owner
+        return [re.sub(r"^import\s+(static\s)?|[\s;]", "", each.text) for each in root.of_kind("import_declaration")]
+
+    def qualified(self, name: str, owner: Node) -> str:
+        """A name as its import spells it out."""
+        first, dot, rest = name.partition(".")
+        return next((each + dot + rest for each in self.imports(owner) if each.endswith("." + first)), name)
+
+    def lineage(self, owner: Node) -> Iterator[Node]:
+        """A class, and those of the user's that it extends or implements."""
+        found = [owner]
+        for each in found:
+            yield each
+            parts = (part for clause in each.of_kind("superclass", "super_interfaces") for part in clause.children)
+            for named in (named for part in parts for named in (part.children if part.kind == "type_list" else [part])):
+                if (base := self.find(type_name(named), each)) and base not in found:
+                    found.append(base)
+
+    def _find(self, name: str, owner: Node) -> Node | None:
+        """The class that this name means inside the class `owner`."""
+        scope: Node | None = owner
+        while scope:
+            if found := self._inside(scope, name.split(".")):
+                return found
+            scope = scope.enclosing(*CLASSES)
+        root = owner.enclosing("program") or owner
+        package = [part for each in root.of_kind("package_declaration") for part in each.children[-1].text.split(".")]
+        folder = Path(root.source.name).absolute().parent
+        top = folder.parents[len(package) - 1] if 0 < len(package) <= len(folder.parents) else folder
+        starred = [each[:-1] + name for each in self.imports(owner) if each.endswith("*")]
+        full = self.qualified(name, owner)
+        for start, dotted in [(folder, name)] * (full == name) + [(top, each) for each in (full, *starred)]:
+            parts = dotted.split(".")
+            depth = next((index for index, part in enumerate(parts) if part[:1].isupper()), None)
+            if depth is not None and all(map(str.isidentifier, parts)) and len(dotted) < 200:
+                file = self._read(start.joinpath(*parts[:depth], parts[depth] + ".java"))
+                if found := file and self._inside(file, parts[depth:]):
+                    return found
+        return None
+
+    def _inside(self, scope: Node, names: list[str]) -> Node | None:
+        found = next((each for each in self.declared(scope).get(names[0], ()) if each.kind in CLASSES), None)
+        return self._inside(found, names[1:]) if found and names[1:] else found
+
+    def _read(self, path: Path) -> Node | None:
+        if path not in self._files and self._has_files and len(self._files) < _MAX_NEIGHBOURS and path.is_file():
+            self._files[path] = None
+            with suppress(NetconfError):  # its constants stay unknown
+                self._files[path] = parse(from_file(path))
+        return self._files.get(path)

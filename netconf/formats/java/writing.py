@@ -1,0 +1,180 @@
+"""Writing a configuration as calls on DL4J's builder. What is written is read again, and must give the same."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from netconf.builder.assembly import MERGE
+from netconf.builder.settings import LayerDefaults, Settings, inheritable
+from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, error, format_path, option
+from netconf.formats.java.api import CONF, FOR_SEQUENCES, classes
+from netconf.formats.java.inheritance import PENALTIES
+from netconf.formats.java.printing import Printer
+from netconf.formats.java.reading import Program
+from netconf.formats.releases import Release
+from netconf.formats.short_form.writing import input_types
+from netconf.formats.source import Choices, Source
+from netconf.formats.writing import convert
+from netconf.layers.base import Layer
+from netconf.layers.configuration import Method
+from netconf.layers.output import BaseLossLayer
+from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
+from netconf.network.base import NetworkSettings
+from netconf.regularization import WeightDecay
+from netconf.schema import plain, same
+from netconf.schema.tagged import Unknown
+from netconf.shapes import InputType
+from netconf.vertices import LayerVertex
+
+MARK = "// Written by netconf"
+_WIDTH = 120
+# What a layer can replace when the network sets it. The others can only be added to.
+_REPLACEABLE = ("activation", "weight_init", "updater", "bias_init", "gradient_normalization", "convolution_mode")
+_OF_LIST = ("backprop_type", "tbptt_fwd_length", "tbptt_back_length", "validate_output_layer_config")
+# What training and `init()` record, and the order of update, which gets a warning.
+_PASSED_OVER = {"variables", "iterationCount", "epochCount", "topologicalOrder", "topologicalOrderStr"}
+_PASSED_OVER |= {"netconfUpdateOrder", "timeDistributedFormat"}
+_IDLE = "RnnToFeedForwardPreProcessor"
+
+
+def builder_source(config: Configuration, name: str, package: str | None = None) -> tuple[str, list[Diagnostic]]:
+    """A class for DL4J 1.0.0-M2.1 whose method `configuration()` builds it, and warnings of what will differ."""
+    if not re.fullmatch(r"([A-Za-z_$][\w$]*\.)*[A-Za-z_$][\w$]*", f"{package or 'p'}.{name}", re.ASCII) or "." in name:
+        raise error("N129", f"`{name}` cannot be the name of a Java class", help="name the file as in Net.java")
+    changes = [each for each in convert(config, Release.M2_1.label).changes if each.severity == "warning"]
+    if custom := next((part for _, part in config.walk() if isinstance(part, Unknown)), None):
+        raise error("N129", f"netconf does not know the builder of {custom.class_name}", help="export JSON instead")
+    attempts = []
+    for has_types, has_preprocessors in ((True, False), (True, True), (False, True)):
+        text = _Writer(config, has_types, has_preprocessors).source(name, package)
+        again, problems = Program(Source(name + ".java", text), Choices(), has_files=False).chosen()
+        if again == config:
+            return text, changes
+        faults = [each.message for each in problems if each.severity == "error"]
+        attempts.append((list(_differences(config.to_data(), again.to_data())) if again else faults, text))
+    differing, text = min(attempts, key=lambda attempt: len(attempt[0]))
+    if differing:
+        remedy = f"give the input's lengths with {option('input_shapes')}, or export JSON and read that with `fromJson`"
+        raise error("N129", "DL4J's builder cannot make this network", notes=differing[:10], help=remedy)
+    return text, changes
+
+
+def _differences(ours: Any, theirs: Any, path: JsonPath = ()) -> Iterator[str]:
+    """Those that change what the network does."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        ours, theirs = _meaning(ours), _meaning(theirs)
+        for key in sorted((ours.keys() | theirs.keys()) - _PASSED_OVER):
+            # The builder fills these in, and puts an idle preprocessor after pooling.
+            is_filled_in = key == "layerName" or theirs.get(key) == "NCW" or _IDLE in str(theirs.get(key))[:120]
+            if ours.get(key) is not None or not is_filled_in:
+                yield from _differences(ours.get(key), theirs.get(key), (*path, key))
+    elif isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
+        for index, pair in enumerate(zip(ours, theirs, strict=True)):
+            yield from _differences(*pair, (*path, index))
+    elif ours != theirs and not (path[-1] == "dataType" and theirs is None):  # `init()` gives a vertex its type
+        yield f"{format_path(path)} is {json.dumps(ours)[:40]}, and would be {json.dumps(theirs)[:40]}"
+
+
+def _meaning(fields: dict[str, Any]) -> dict[str, Any]:
+    """With one name for each class, and without the numbers that are stored and never used."""
+    if not (member := classes().get(str(fields.get("@class")).rpartition(".")[2])):
+        return fields
+    windows = ("kernelSize", "stride", "padding") if member.__name__ in FOR_SEQUENCES else ()
+    unused = ("nin", "nout") if issubclass(member, BaseLossLayer) else ()
+    return fields | {"@class": member.java_class} | {key: fields[key][:1] for key in windows} | dict.fromkeys(unused)
+
+
+class _Writer(Printer):
+    def __init__(self, config: Configuration, has_types: bool, has_preprocessors: bool) -> None:
+        super().__init__()
+        self.config, self.has_preprocessors = config, has_preprocessors
+        types = list(input_types(config).values())
+        self.types = [kind for kind in types if kind and None not in kind.shape[: 1 if "length" in vars(kind) else None]]
+        self.types *= has_types and len(self.types) == len(types)
+        fields = {name: getattr(config, name) for name in NetworkSettings.__pydantic_fields__}
+        fields |= {name: getattr(config.settings, name) for name in Method.__pydantic_fields__}
+        self.settings = Settings.model_validate(fields | dict(self._shared()))
+
+    def _shared(self) -> Iterator[tuple[str, Any]]:
+        """The values that most layers have, or all of them where a layer could not opt out."""
+        layers = [part for _, part in self.config.walk() if isinstance(part, Layer)]
+        for name in LayerDefaults.__pydantic_fields__.keys() - {"constraints"}:
+            values = [getattr(layer, name) for layer in layers if name in inheritable(layer)]
+            counts = Counter(json.dumps(plain(value)) for value in values)
+            if len(values) > 1 and (name in _REPLACEABLE or len(counts) == 1):
+                value = max(values, key=lambda value: counts[json.dumps(plain(value))])
+                is_doubled = name in PENALTIES and any(isinstance(each, WeightDecay) for each in value or ())
+                if value is not None and not is_doubled and counts[json.dumps(plain(value))] > 1:
+                    yield name, value
+
+    def source(self, name: str, package: str | None) -> str:
+        self.imports.add(f"{package}.{name}")
+        result = self.name(CONF + type(self.config).__name__)
+        fields = Settings.__pydantic_fields__
+        stated = [field for field in fields if field == "seed" or not same(getattr(self.settings, field), fields[field].default)]
+        calls = [self.calls(self.settings, field) for field in sorted(stated, key=lambda field: field != "seed") if field not in _OF_LIST]
+        calls += self._chain() if isinstance(self.config, MultiLayerConfiguration) else self._graph()
+        calls += [self.calls(self.settings, field) for field in _OF_LIST if field in stated]
+        start = f"return new {self.name(CONF + 'NeuralNetConfiguration')}.Builder()"
+        lines = [
+            f"{MARK} for Deeplearning4j {Release.M2_1.label}.",
+            *([f"package {package};", ""] if package else []),
+            *(f"import {each};" for each in sorted(self.imports - {f"{package}.{name}"})),
+            "",
+            f"public class {name} {{",
+            f"    public static {result} configuration() {{",
+            f"        {start}",
+            *(line for call in calls if call for line in _wrapped(call)),
+            "                .build();",
+            "    }",
+            "}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def inherited(self, part: Any, name: str) -> dict[str, Any]:
+        values = {field: getattr(self.settings, field) for field in inheritable(part) & self.settings.model_fields_set}
+        if type(part).__name__ in ("CenterLossOutputLayer", "CnnLossLayer"):
+            values["activation"] = None
+        return values | {"name": name, "inner": lambda inner: self.inherited(inner, name)}
+
+    def _input(self, kind: InputType) -> str:
+        method = type(kind).__name__[0].lower() + type(kind).__name__[1:]
+        return f"{self.name(CONF + 'inputs.InputType')}.{method}({self.new(kind, {}).partition('(')[2]}"
+
+    def _chain(self) -> Iterator[str]:
+        assert isinstance(self.config, MultiLayerConfiguration)
+        yield ".list()"
+        for index, layer in enumerate(self.config.layers):
+            yield f".layer({self.new(layer, self.inherited(layer, f'layer{index}'))})"
+        for index, preprocessor in self.config.preprocessors.items() if self.has_preprocessors else ():
+            yield f".inputPreProcessor({index}, {self.value(preprocessor)})"
+        yield from (f".setInputType({self._input(kind)})" for kind in self.types)
+
+    def _graph(self) -> Iterator[str]:
+        assert isinstance(graph := self.config, ComputationGraphConfiguration)
+        yield from (".graphBuilder()", f".addInputs({self.listed(graph.network_inputs)})")
+        if self.types:
+            yield f".setInputTypes({', '.join(map(self._input, self.types))})"
+        for name, vertex in graph.vertices.items():
+            arguments = [self.value(name), self.listed(graph.vertex_inputs.get(name, ()))]
+            if isinstance(vertex, LayerVertex):
+                layer = vertex.layer_conf.layer
+                before = [self.value(vertex.preprocessor)] if vertex.preprocessor and self.has_preprocessors else []
+                arguments[1:1] = [self.new(layer, self.inherited(layer, name)), *before]
+            else:
+                arguments.insert(1, self.new(vertex, self.inherited(vertex, name)))
+            yield f".add{'Layer' if isinstance(vertex, LayerVertex) else 'Vertex'}({', '.join(filter(None, arguments))})"
+        yield f".setOutputs({self.listed(graph.network_outputs)})"
+
+
+def _wrapped(call: str) -> Iterator[str]:
+    """A call on lines of a readable length, broken between the calls inside it and never inside a string."""
+    line = " " * 16
+    for piece in re.findall(r'(?:"(?:\\.|[^"\\])*"|[^")]|\)(?!\.))+\)?|\)', call):
+        if line.strip() and len(line + piece) > _WIDTH:
+            yield line
+            line = " " * 24
+        line += piece
+    yield line
