@@ -1,20 +1,80 @@
 """Everything that is wrong with a file: its text, its fields and its network."""
 
-from collections.abc import Sequence
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from netconf.checks import validate
-from netconf.diagnostics import Diagnostic, NetconfError
+from netconf.diagnostics import Diagnostic, Location, NetconfError, error
 from netconf.files import StrPath
 from netconf.formats.binding import UNREADABLE
 from netconf.formats.origin import locate
 from netconf.formats.reading import Reading, read_file
+from netconf.formats.source import Choices, from_file, is_code, syntax_of
+from netconf.network import Configuration
+
+Read = Callable[[], tuple[Configuration | None, list[Diagnostic]]]
+# What shows that a file in a folder is about a network.
+_BUILDER = re.compile(r"NeuralNetConfiguration\s*\.\s*Builder\s*\(")
+_NETWORK_KEY = re.compile(r'"(confs|networkInputs)"\s*:|^ {0,2}"?(confs|layers|vertices)"?\s*:', re.MULTILINE)
+# Folders of build tools, which hold copies and generated code.
+_SKIPPED = ("target", "build", "node_modules")
 
 
-def check(path: StrPath, settings: Sequence[str] = ()) -> Reading:
+def check(path: StrPath, settings: Sequence[str] = (), choices: Choices | None = None) -> Reading:
     """The file's problems in the order of its lines, after the overrides `settings`. Nothing is raised."""
+    return _checked(functools.partial(read_file, path, choices), settings)
+
+
+def check_all(
+    path: StrPath, settings: Sequence[str] = (), choices: Choices | None = None
+) -> Iterator[tuple[str, Reading]]:
+    """As `check`, with a name for each result. A folder gives every network in its source, JSON and YAML files."""
+    if not Path(path).is_dir():
+        yield os.fspath(path), check(path, settings, choices)
+        return
+    is_empty = True
+    for file in _network_files(Path(path)):
+        for name, read in _networks(file, choices or Choices()):
+            is_empty = False
+            yield name, _checked(read, settings)
+    if is_empty:
+        remedy = "name a folder with Java source that calls DL4J's builder, or with JSON or YAML configurations"
+        failure = error("N121", "the folder holds no network", help=remedy, location=Location(os.fspath(path)))
+        yield os.fspath(path), Reading(None, list(failure.diagnostics))
+
+
+def _network_files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        is_project = any(name.startswith(("pom.xml", "build.gradle", "package.json")) for name in names)
+        folders[:] = sorted(name for name in folders if name[0] != "." and not (is_project and name in _SKIPPED))
+        for file in filter(Path.is_file, (Path(parent, name) for name in sorted(names))):
+            with suppress(NetconfError):  # a file that is not even text, or is too large, is no configuration
+                sign = _BUILDER if is_code(file) else _NETWORK_KEY if syntax_of(file) else None
+                if sign and sign.search(from_file(file).text):
+                    yield file
+
+
+def _networks(file: Path, choices: Choices) -> list[tuple[str, Read]]:
+    """A way to read each network in the file."""
+    if is_code(file):
+        from netconf.formats.java.reading import Program
+
+        with suppress(NetconfError):  # reading the file again reports it
+            program = Program(from_file(file), choices, has_files=True)
+            names = [f"{file} ({number}: {each.name})" for number, each in enumerate(program.networks, 1)]
+            names = names if names[1:] else [str(file)] * len(names)
+            return [(name, functools.partial(program.read, index)) for index, name in enumerate(names)]
+    return [(str(file), functools.partial(read_file, file))]
+
+
+def _checked(read: Read, settings: Sequence[str]) -> Reading:
     found: list[Diagnostic] = []
     try:
-        config, found = read_file(path)
+        config, found = read()
         if config is not None and settings:
             from netconf import overrides  # it brings the builder, which a plain check does without
 

@@ -11,6 +11,7 @@ import typer
 from netconf_cli.console import report
 
 if TYPE_CHECKING:
+    from netconf.shapes import InputType
     from netconf_runtime import Network
     from netconf_runtime.data import DataSet
     from netconf_runtime.mpi import Ranks
@@ -34,6 +35,13 @@ class DataRequest(NamedTuple):
         data = read(net, self.source, self.labels, labelled=labelled, like=like, **self.options)
         report(data.notes)
         return data
+
+    def sizes(self) -> tuple["InputType", int]:
+        """The type of input and the number of outputs that suit the data."""
+        from netconf_runtime.data import describe_data
+
+        found = describe_data(self.source, self.labels, **self.options)
+        return found.input_type, found.outputs
 
 
 def _no_data() -> typer.BadParameter:

@@ -25,7 +25,7 @@ def expanded(paths: list[Path]) -> list[Path]:
 
 
 ConfigurationFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A configuration (JSON, YAML or the short form) or a model zip.")
+    Path, typer.Argument(metavar="FILE", help="A configuration (JSON, YAML, the short form or Java) or a model zip.")
 ]
 Overrides = Annotated[
     list[str] | None,
@@ -34,6 +34,14 @@ Overrides = Annotated[
         metavar="PATH=VALUE",
         help="Change a setting first, such as learning_rate=0.01 or layers.0.n_out=64. May be repeated.",
     ),
+]
+_java_option = section("Java source")
+Defines = Annotated[
+    list[str] | None,
+    _java_option("--define", "A value that the source does not state. May be repeated.", metavar="NAME=VALUE"),
+]
+Which = Annotated[
+    str | None, _java_option("--network", "One of several, by its number or its method's name.", metavar="WHICH")
 ]
 Release = Annotated[
     str | None,

@@ -1,4 +1,4 @@
-"""Configurations as files: JSON, YAML and model zips, and the steps between DL4J's releases."""
+"""Configurations as files: JSON, YAML, Java source and model zips, and the steps between DL4J's releases."""
 
 from netconf.formats.origin import Origin, changes, locate, source_release
 from netconf.formats.reading import load, loads

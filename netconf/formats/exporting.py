@@ -1,9 +1,10 @@
 """Exporting a configuration as text, with an account of what was changed on the way."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from netconf.diagnostics import Diagnostic, NetconfError
-from netconf.files import has_content, in_the_way, write_text
+from netconf.files import StrPath, has_content, in_the_way, write_text
 from netconf.formats.origin import changes, source_release
 from netconf.formats.reading import read
 from netconf.formats.short_form import dumps_short
@@ -19,6 +20,30 @@ def export_configuration(config: Configuration, path: Path, release: str | None,
     if not force and has_content(path) and not _is_as_exported(path):
         raise in_the_way(path)
     write_text(path, text)
+
+
+def export_builder(
+    config: Configuration,
+    path: StrPath,
+    *,
+    package: str | None = None,
+    input_shapes: Sequence[Sequence[int | None]] | None = None,
+    force: bool = False,
+) -> list[Diagnostic]:
+    """Writes a Java class that calls DL4J's builder, and gives warnings where DL4J will train it otherwise.
+
+    The package is by default that of the folders below src/main/java.
+    """
+    from netconf.formats.java.writing import builder_source, is_unedited, with_input_shapes
+
+    path = Path(path)
+    folders = path.absolute().parent.as_posix().partition("/src/main/java/")[2].replace("/", ".")
+    config = with_input_shapes(config, input_shapes) if input_shapes else config
+    text, changes = builder_source(config, path.stem, package or folders)
+    if not force and has_content(path) and not is_unedited(path.read_text("utf-8", "replace")):
+        raise in_the_way(path)
+    write_text(path, text)
+    return changes
 
 
 def changes_on_export(config: Configuration, release: str | None, short: bool = False) -> list[Diagnostic]:

@@ -1,5 +1,6 @@
 """`netconf export`."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,11 +13,11 @@ from netconf import Configuration, Diagnostic, NetconfError, formats
 from netconf.checks import TRAINING_ERRORS
 from netconf.diagnostics import once_each
 from netconf.files import refuse_overwriting
-from netconf.formats.exporting import changes_on_export, export_configuration
+from netconf.formats.exporting import changes_on_export, export_builder, export_configuration
 from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
-from netconf_cli.loading import load_checked
-from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
+from netconf_cli.loading import load_checked, source_choices
+from netconf_cli.options import ConfigurationFile, Defines, Force, Overrides, Release, Which, section
 from netconf_cli.output_names import KERAS_SUFFIXES, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
@@ -39,7 +40,10 @@ def export(
         typer.Option(metavar="RELEASE", help="The release that saved FILE, where its weights depend on that."),
     ] = None,
     short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
+    builder: Annotated[bool, typer.Option("--builder", help="Write Java source that calls DL4J's builder.")] = False,
     overrides: Overrides = None,
+    define: Defines = None,
+    network: Which = None,
     force: Force = False,
     masks: Annotated[bool, _option("--masks", "ONNX: take a mask with each sequence.")] = False,
     streaming: Annotated[
@@ -64,6 +68,8 @@ def export(
         raise typer.BadParameter("a Keras model goes through `netconf import` first", param_hint="FILE")
     if short and (release or not is_text):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
+    if builder and (output.suffix != ".java" or masks or streaming):
+        raise typer.BadParameter("it writes a configuration to a name that ends in .java", param_hint="--builder")
     if written_by and not (is_zip and formats.is_model(file)):
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
     if release and not is_own:
@@ -75,8 +81,14 @@ def export(
         refuse_overwriting(output, [file])
     # DL4J's own formats can also hold a class that netconf does not know.
     tolerated = {*TRAINING_ERRORS, "N210"} if is_own else TRAINING_ERRORS
+    input_shapes = [_shape(text) for text in shapes] if shapes else None
+    load = functools.partial(load_checked, file, overrides, tolerated, choices=source_choices(define, network))
     if is_text:  # which needs no runtime, and is spared the time to import it
-        _export_text(load_checked(file, overrides, tolerated), output, release, short, force)
+        _export_text(load(), output, release, short, force)
+        return
+    if builder:
+        report(export_builder(load(), output, input_shapes=input_shapes, force=force))
+        remark(f"wrote {output}")
         return
 
     from netconf_runtime import export as exporting
@@ -84,8 +96,7 @@ def export(
     if output.suffix.lower() not in exporting.TARGETS:
         suffixes = ", ".join(filter(None, exporting.TARGETS))
         raise typer.BadParameter(f"the name must end in one of {suffixes}", param_hint="--output")
-    input_shapes = [_shape(text) for text in shapes] if shapes else None
-    config = load_checked(file, overrides, tolerated)
+    config = load()
     model, notes = _model(file, config, overrides, written_by)
     try:
         result = exporting.export(

@@ -6,8 +6,18 @@ The names of the builders' methods are in `netconf.schema.builder_names`.
 import functools
 from typing import Any
 
-from netconf import activations, builder, constraints, distributions, initializers, losses, noise, regularization
-from netconf import schedules, updaters
+from netconf import (
+    activations,
+    builder,
+    constraints,
+    distributions,
+    initializers,
+    losses,
+    noise,
+    regularization,
+    schedules,
+    updaters,
+)
 from netconf.layers.base import Layer
 from netconf.layers.reconstruction import Reconstruction
 from netconf.preprocessors import Preprocessor
@@ -27,10 +37,10 @@ FIELD_ENUMS = {
     **dict.fromkeys(("weight_init", "weight_init_recurrent"), "org.deeplearning4j.nn.weights.WeightInit"),
     **dict.fromkeys(("loss", "loss_function"), "org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction"),
     **dict.fromkeys(("training_workspace_mode", "inference_workspace_mode"), CONF + "WorkspaceMode"),
-    **{"rnn_data_format": CONF + "RNNFormat", "output_format": CONF + "RNNFormat", "cache_mode": CONF + "CacheMode"},
-    **{"gradient_normalization": CONF + "GradientNormalization", "convolution_mode": CONF + "ConvolutionMode"},
-    **{"backprop_type": CONF + "BackpropType", "pooling_type": CONF + "layers.PoolingType"},
-    **{"op": CONF + "graph.ElementWiseVertex.Op", "mode": CONF + "layers.recurrent.Bidirectional.Mode"},
+    "rnn_data_format": CONF + "RNNFormat", "output_format": CONF + "RNNFormat", "cache_mode": CONF + "CacheMode",
+    "gradient_normalization": CONF + "GradientNormalization", "convolution_mode": CONF + "ConvolutionMode",
+    "backprop_type": CONF + "BackpropType", "pooling_type": CONF + "layers.PoolingType",
+    "op": CONF + "graph.ElementWiseVertex.Op", "mode": CONF + "layers.recurrent.Bidirectional.Mode",
     "optimization_algo": "org.deeplearning4j.nn.api.OptimizationAlgorithm",
     "data_type": "org.nd4j.linalg.api.buffer.DataType",
     "schedule_type": "org.nd4j.linalg.schedule.ScheduleType",
@@ -47,7 +57,7 @@ ENUMS |= {"Updater", "LearningRatePolicy", "HiddenUnit", "VisibleUnit"}
 _WINDOW = "kernel_size stride | kernel_size stride padding"
 _POOL = f"pooling_type | {_WINDOW} | pooling_type kernel_size | pooling_type {_WINDOW.replace('| ', '| pooling_type ')}"
 _IMAGE = "input_height input_width num_channels"
-_CAPSULES = "capsule_dimensions channels kernel_size stride padding dilation convolution_mode".split()
+_CAPSULES = ["capsule_dimensions", "channels", "kernel_size", "stride", "padding", "dilation", "convolution_mode"]
 # The fields that the arguments of a class's constructors fill, or of its builder's; `*` takes several numbers.
 # A class inherits its entry. One with none takes all its fields in order.
 _CONSTRUCTORS = {
@@ -61,26 +71,28 @@ _CONSTRUCTORS = {
     "GlobalPoolingLayer": "pooling_type",
     "BatchNormalization": "lock_gamma_beta | decay minibatch | gamma beta | gamma beta lock_gamma_beta",
     "LocalResponseNormalization": "k alpha beta | k n alpha beta",
-    **{"ActivationLayer": "activation", "DropoutLayer": "dropout", "AutoEncoder": "corruption_level"},
-    **{"BasePadding": "*padding", "BaseCropping": "*cropping | data_format *cropping", "RepeatVector": "n"},
-    **{"BaseUpsampling": "size", "Upsampling3D": "size | data_format size", "Cnn3DLossLayer": "data_format"},
-    **{"SpaceToDepthLayer": "block_size | block_size data_format", "SpaceToBatchLayer": "blocks | blocks padding"},
-    **{"Bidirectional": "fwd | mode fwd", "FrozenLayer": "layer", "BaseWrapperLayer": "underlying"},
-    **{"TimeDistributed": "underlying | underlying rnn_data_format", "MaskZeroLayer": "underlying masking_value"},
+    "ActivationLayer": "activation", "DropoutLayer": "dropout", "AutoEncoder": "corruption_level",
+    "BasePadding": "*padding", "BaseCropping": "*cropping | data_format *cropping", "RepeatVector": "n",
+    "BaseUpsampling": "size", "Upsampling3D": "size | data_format size", "Cnn3DLossLayer": "data_format",
+    "SpaceToDepthLayer": "block_size | block_size data_format", "SpaceToBatchLayer": "blocks | blocks padding",
+    "Bidirectional": "fwd | mode fwd", "FrozenLayer": "layer", "BaseWrapperLayer": "underlying",
+    "TimeDistributed": "underlying | underlying rnn_data_format", "MaskZeroLayer": "underlying masking_value",
     "CapsuleLayer": "capsules capsule_dimensions | capsules capsule_dimensions routings",
     "PrimaryCapsules": " | ".join(" ".join(_CAPSULES[:count]) for count in range(2, 8)),
-    **{"Sgd": "learning_rate", "AdaGrad": "learning_rate | learning_rate epsilon"},
-    **dict.fromkeys(("Adam", "AdaMax", "Nadam", "AMSGrad", "AdaBelief"), "learning_rate | learning_rate beta1 beta2 epsilon"),
+    "Sgd": "learning_rate", "AdaGrad": "learning_rate | learning_rate epsilon",
+    **dict.fromkeys(
+        ("Adam", "AdaMax", "Nadam", "AMSGrad", "AdaBelief"), "learning_rate | learning_rate beta1 beta2 epsilon"
+    ),
     "Nesterovs": "learning_rate_schedule | momentum | learning_rate momentum",
     "RmsProp": "learning_rate | learning_rate rms_decay epsilon",
     **dict.fromkeys(("Dropout", "SpatialDropout", "AlphaDropout"), "p"),
-    **{"GaussianDropout": "rate", "GaussianNoise": "stddev"},
+    "GaussianDropout": "rate", "GaussianNoise": "stddev",
     "DropConnect": "weight_retain_prob | weight_retain_prob apply_to_biases",
     "WeightNoise": "distribution | distribution additive | distribution apply_to_bias additive",
-    **{"MaxNormConstraint": "max_norm *dimensions", "UnitNormConstraint": "*dimensions", "NonNegativeConstraint": ""},
+    "MaxNormConstraint": "max_norm *dimensions", "UnitNormConstraint": "*dimensions", "NonNegativeConstraint": "",
     "MinMaxNormConstraint": "min max *dimensions | min max rate *dimensions",
     **dict.fromkeys(("MCXENT", "SparseMCXENT"), "weights | softmax_clip_eps weights"),
-    **{"NegativeLogLikelihood": "weights", "BinaryXENT": "weights | clip_eps | clip_eps weights"},
+    "NegativeLogLikelihood": "weights", "BinaryXENT": "weights | clip_eps | clip_eps weights",
     "TensorFlowCnnToFeedForwardPreProcessor": f"input_height input_width | {_IMAGE}",
     "MapSchedule": "schedule_type | schedule_type values",
     "CycleSchedule": "schedule_type max_learning_rate cycle_length | schedule_type initial_learning_rate "
@@ -106,38 +118,64 @@ ALWAYS_GIVEN = {
     **dict.fromkeys(("ZeroPadding1DLayer", "ZeroPaddingLayer", "ZeroPadding3DLayer"), "padding"),
     **dict.fromkeys(("NormalDistribution", "GaussianDistribution", "LogNormalDistribution"), "std"),
     **dict.fromkeys(("Dropout", "SpatialDropout", "AlphaDropout"), "p"),
-    **{"TruncatedNormalDistribution": "std", "OrthogonalDistribution": "gain", "ElementWiseVertex": "op"},
-    **{"GaussianDropout": "rate", "GaussianNoise": "stddev", "DropConnect": "weight_retain_prob"},
-    **{"RepeatVector": "n", "Convolution1DLayer": "kernel_size", "Cnn3DLossLayer": "data_format", "MaskZeroLayer": "masking_value"},
-    **{"LastTimeStepVertex": "mask_input", "Nesterovs": "learning_rate momentum", "LossFunctionWrapper": "activation"},
+    "TruncatedNormalDistribution": "std", "OrthogonalDistribution": "gain", "ElementWiseVertex": "op",
+    "GaussianDropout": "rate", "GaussianNoise": "stddev", "DropConnect": "weight_retain_prob",
+
+        "RepeatVector": "n",
+        "Convolution1DLayer": "kernel_size",
+        "Cnn3DLossLayer": "data_format",
+        "MaskZeroLayer": "masking_value"
+    ,
+    "LastTimeStepVertex": "mask_input", "Nesterovs": "learning_rate momentum", "LossFunctionWrapper": "activation",
     **dict.fromkeys(("CnnToFeedForwardPreProcessor", "FeedForwardToCnnPreProcessor"), "num_channels"),
+}
+# Where a builder's default is not that of the class's schema.
+BUILDER_DEFAULTS = {
+    **{name: {"project_input": False, "n_heads": 0} for name in ("SelfAttentionLayer", "LearnedSelfAttentionLayer")},
+    "RecurrentAttentionLayer": {"n_heads": 0}, "AttentionVertex": {"project_input": False, "name": None},
 }
 # Layers whose methods take one number, though they store two.
 FOR_SEQUENCES = ("Convolution1DLayer", "Subsampling1DLayer")
 
 # The parameters that each call constrains, by role or name.
 CONSTRAINING = {
-    **{"constrainWeights": "weight", "constrainBias": "bias", "constrainAllParameters": "all"},
-    **{"constrainRecurrent": "RW", "constrainInputWeights": "W", "constrainPointWise": "pW"},
-    **{"constrainBeta": "beta", "constrainGamma": "gamma"},
+    "constrainWeights": "weight", "constrainBias": "bias", "constrainAllParameters": "all",
+    "constrainRecurrent": "RW", "constrainInputWeights": "W", "constrainPointWise": "pW",
+    "constrainBeta": "beta", "constrainGamma": "gamma",
 }
+# The builders of these classes drop the constraints that they are given.
+DROP_CONSTRAINTS = (
+    "SimpleRnn",
+    "VariationalAutoencoder",
+    "ElementWiseMultiplicationLayer",
+    "OCNNOutputLayer",
+    "SameDiffLayer",
+)
 # Calls up to 0.9, by their keys in that release's JSON. Those for a layer can be made for the whole network too.
 OLD_LAYER_CALLS = {
     **{name: name for name in ("learningRate", "biasLearningRate", "learningRateSchedule", "momentum", "epsilon")},
     **{name: name for name in ("rho", "rmsDecay", "adamMeanDecay", "adamVarDecay", "preTrainIterations")},
-    **{"momentumAfter": "momentumSchedule", "learningRateDecayPolicy": "learningRatePolicy"},
+    "momentumAfter": "momentumSchedule", "learningRateDecayPolicy": "learningRatePolicy",
 }
 OLD_NETWORK_CALLS = {
     **{name: name for name in ("useDropConnect", "lrPolicyDecayRate", "lrPolicySteps", "lrPolicyPower")},
-    **{"iterations": "numIterations", "regularization": "useRegularization", "leakyreluAlpha": "leakyreluAlpha"},
-    **{"learningRateScoreBasedDecayRate": "lrScoreBasedDecay"},
+    "iterations": "numIterations", "regularization": "useRegularization", "leakyreluAlpha": "leakyreluAlpha",
+    "learningRateScoreBasedDecayRate": "lrScoreBasedDecay",
 }
 
 
 @functools.cache
 def constructors(schema: type[Schema]) -> list[list[str]]:
     stated = next((_CONSTRUCTORS[base.__name__] for base in schema.__mro__ if base.__name__ in _CONSTRUCTORS), None)
-    return [[], *(each.split() for each in (stated or " ".join(schema.__pydantic_fields__) * (stated is None)).split("|"))]
+    return [
+        [],
+        *(each.split() for each in (stated or " ".join(schema.__pydantic_fields__) * (stated is None)).split("|")),
+    ]
+
+
+def is_among(part: object, names: tuple[str, ...]) -> bool:
+    """Whether one of these classes is the object's, or a base of it."""
+    return any(base.__name__ in names for base in type(part).__mro__)
 
 
 def simple_name(member: type[Tagged]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from netconf.formats.java import library
 from netconf.formats.java.api import ENUMS
-from netconf.formats.java.memory import DOUBT, Heap, Instance, Memory, Ref, Slot
+from netconf.formats.java.memory import DOUBT, Heap, Instance, Memory, Slot
 from netconf.formats.java.project import CLASSES, Project, type_name
 from netconf.formats.java.syntax import Node
 from netconf.formats.java.values import MAX_LENGTH, UNDEFINED, Unknown, Word, converted, literal, operate, widest
@@ -42,7 +42,9 @@ class Expressions:
         self.memory.spend()
         if method := getattr(self, "_" + node.kind, None):
             return method(node)
-        return self.attempt(node, literal, node) if node.kind.endswith(("literal", "true", "false")) else self.opaque(node)
+        return (
+            self.attempt(node, literal, node) if node.kind.endswith(("literal", "true", "false")) else self.opaque(node)
+        )
 
     def opaque(self, node: Node) -> Any:
         return self.memory.unknown(node.text, node)
@@ -63,7 +65,9 @@ class Expressions:
         before = memory.heap
         for way in ways:
             memory.heap, memory.is_live = before, True
-            memory.heap = memory.snapshot() | {DOUBT: condition if isinstance(condition, Unknown) else self.opaque(node)}
+            memory.heap = memory.snapshot() | {
+                DOUBT: condition if isinstance(condition, Unknown) else self.opaque(node)
+            }
             way()
             ends += memory.leave()
         memory.join(ends)
@@ -210,13 +214,17 @@ class Expressions:
             return self.memory.new(tuple(filled(*lengths[1:]) for _ in range(lengths[0])))
 
         self.memory.spend(100)
-        return self.attempt(node, filled, *(self.evaluate(each.children[-1]) for each in node.of_kind("dimensions_expr")))
+        return self.attempt(
+            node, filled, *(self.evaluate(each.children[-1]) for each in node.of_kind("dimensions_expr"))
+        )
 
     def _assignment_expression(self, node: Node) -> Any:
         sign = node["operator"].text[:-1]
         if not sign:
             return self._assign(node["left"], lambda _: self.evaluate(node["right"]))
-        return self._assign(node["left"], lambda old: self.attempt(node, operate, sign, old, self.evaluate(node["right"])))
+        return self._assign(
+            node["left"], lambda old: self.attempt(node, operate, sign, old, self.evaluate(node["right"]))
+        )
 
     def _update_expression(self, node: Node) -> Any:
         step = 1 if "++" in (node.text[:2], node.text[-2:]) else -1

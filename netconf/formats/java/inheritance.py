@@ -3,7 +3,7 @@
 from typing import Any
 
 from netconf.builder.settings import Settings
-from netconf.formats.java.api import CONSTRAINING, OLD_LAYER_CALLS
+from netconf.formats.java.api import CONSTRAINING, DROP_CONSTRAINTS, OLD_LAYER_CALLS, is_among
 from netconf.formats.java.objects import Draft, Objects
 from netconf.formats.releases import Release
 from netconf.formats.upgrade import upgrade
@@ -22,8 +22,8 @@ _INHERITS_ACTIVATION = {
 _INHERITED_KEYS = {*OLD_LAYER_CALLS.values(), "l1", "l2", "l1Bias", "l2Bias", "dropOut", "weightInit", "dist"}
 # The key of each of an updater's fields on a layer of 0.9.
 _UPDATER_KEYS = {
-    **{"learning_rate": "learningRate", "momentum": "momentum", "rho": "rho", "rms_decay": "rmsDecay"},
-    **{"epsilon": "epsilon", "beta1": "adamMeanDecay", "beta2": "adamVarDecay"},
+    "learning_rate": "learningRate", "momentum": "momentum", "rho": "rho", "rms_decay": "rmsDecay",
+    "epsilon": "epsilon", "beta1": "adamMeanDecay", "beta2": "adamVarDecay",
 }
 
 
@@ -42,7 +42,9 @@ def finished(draft: Draft, network: Draft, objects: Objects, passes: int = 1) ->
     if given_loss or release <= _INHERITS_ACTIVATION.get(schema.__name__, 0):
         fields.setdefault("activation", network.fields.get("activation", "sigmoid"))
     if release < Release.BETA7:  # nothing inferred them yet
-        fields |= dict.fromkeys({"time_distributed_format", "pooling_dimensions"} & schema.__pydantic_fields__.keys() - fields.keys())
+        fields |= dict.fromkeys(
+            {"time_distributed_format", "pooling_dimensions"} & schema.__pydantic_fields__.keys() - fields.keys()
+        )
     if "dropout" in fields and fields["dropout"] is None:
         del fields["dropout"]
         if network.fields.get("dropout"):
@@ -84,7 +86,13 @@ def _constrained(layer: Layer, draft: Draft, network: Draft, objects: Objects) -
         place = network.places["constrainAllParameters"]
         objects.warn(place, "DL4J ignores this call on the network's builder", "make it on each layer")
     shared = {call: given for call, given in network.constraints.items() if call != "constrainAllParameters"}
-    for stated in (draft.constraints, shared):
+    own = draft.constraints
+    if own and is_among(layer, DROP_CONSTRAINTS):
+        objects.warn(
+            draft.places["constraints"], "DL4J ignores constraints on this layer's builder", "set them on the network"
+        )
+        own = {}
+    for stated in () if vars(layer).get("constraints") else (own, shared):
         calls = sorted(stated, key=lambda call: (CONSTRAINING[call] != "all", list(CONSTRAINING).index(call)))
         constraints = [
             each.replace(params=names)
@@ -109,14 +117,18 @@ def _former_fields(draft: Draft, fields: dict[str, Any], network: Draft, objects
     schema, release = draft.schema, objects.release
     keys = {key: value for key, value in network.former.items() if key in _INHERITED_KEYS} | draft.former
     settings = {key: value for key, value in network.former.items() if key != "numIterations"}
-    settings = {key: value for key, value in settings.items() if key not in _INHERITED_KEYS or key == "learningRatePolicy"}
+    settings = {
+        key: value for key, value in settings.items() if key not in _INHERITED_KEYS or key == "learningRatePolicy"
+    }
     keys.pop("learningRatePolicy", None)
     if not issubclass(schema, Weighted):
         keys = {key: value for key, value in keys.items() if key in ("dropOut", "l1", "l2", "l1Bias", "l2Bias")}
     else:
         keys = {"l1": 0.0, "l2": 0.0, "weightInit": "XAVIER"} | keys
         if keys["weightInit"] == "DISTRIBUTION":
-            keys.setdefault("dist", {"type": "org.deeplearning4j.nn.conf.distribution.NormalDistribution", "mean": 0, "std": 1})
+            keys.setdefault(
+                "dist", {"type": "org.deeplearning4j.nn.conf.distribution.NormalDistribution", "mean": 0, "std": 1}
+            )
         elif place := draft.places.get("dist"):
             objects.warn(place, "the distribution is not used", "add `.weightInit(WeightInit.DISTRIBUTION)`")
     if release <= Release.V0_9:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from netconf.formats.java import library
@@ -13,7 +13,7 @@ from netconf.formats.java.memory import Instance, Memory, Ref, Slot
 from netconf.formats.java.project import Project, is_static, members, type_name
 from netconf.formats.java.statements import Statements
 from netconf.formats.java.syntax import Node
-from netconf.formats.java.values import ESCAPED, Call, Made, Unknown, Word, converted, is_number
+from netconf.formats.java.values import ESCAPED, ON_LAYER, Call, Made, Unknown, Word, converted, is_number
 
 _MAX_CALL_DEPTH = 16
 _FIELDS = ("field_declaration", "constant_declaration")
@@ -28,6 +28,18 @@ class Found(NamedTuple):
 
     # The methods that lead to it, from the outermost; or the field that holds it.
     names: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return " > ".join(self.names) or "top level"
+
+
+@dataclass(frozen=True)
+class _LayerOf:
+    """What `getConf(index)` gives on a finished chain, and `getLayer()` on that."""
+
+    network: Ref
+    index: Any
 
 
 class Interpreter(Statements):
@@ -144,7 +156,9 @@ class Interpreter(Statements):
         *outer, last = self.project.qualified(name, self.frame.owner).split(".")
         owner = self.project.find(name, self.frame.owner)
         if owner and not (last == "Builder" and owner.of_kind("superclass")):  # that is a custom layer's
-            if len(self._callers) > _MAX_CALL_DEPTH or any(frame.owner is owner and not frame.method and frame.this for frame in (*self._callers, self.frame)):
+            if len(self._callers) > _MAX_CALL_DEPTH or any(
+                frame.owner is owner and not frame.method and frame.this for frame in (*self._callers, self.frame)
+            ):
                 return self._escape(node, args)
             this = self.instantiate(owner)
             if constructor := self._overload([owner], "new", args):
@@ -155,6 +169,8 @@ class Interpreter(Statements):
         if last in (*library.LISTS, *library.MAPS) and not node.of_kind("class_body"):
             empty = not args or is_number(args[0])
             return memory.new((() if last in library.LISTS else {}) if empty else memory.contents(args[0]))
+        if last == "HashSet" and args and isinstance(items := memory.contents(args[0]), tuple):
+            return memory.new(self.attempt(node, lambda: library.Distinct(dict.fromkeys(items))))
         if last == "ListBuilder" and len(args) == 1:
             return self._call(args[0], Call("list", (), node), node)
         if last == "ConvolutionLayerSetup" and args:  # up to 0.9, this sets a builder's input
@@ -207,6 +223,14 @@ class Interpreter(Statements):
         if isinstance(holder, Instance):
             if method := self._overload(self.project.lineage(holder.owner), call.name, call.args):
                 return self._result(self.invoke(method, holder, call.args), holder, call, node)
+        elif isinstance(holder, _LayerOf):
+            if call.name.startswith("set"):
+                self._record(
+                    holder.network, memory.heap[holder.network], Call(ON_LAYER, (holder.index, call), call.node)
+                )
+            return holder if call.name == "getLayer" else self.opaque(node)
+        elif isinstance(contents, Made) and (contents.kind, call.name, len(call.args)) == ("list", "getConf", 1):
+            return _LayerOf(holder, call.args[0])
         elif isinstance(contents, Made) and (contents.is_open or call.name.startswith("set")):
             return self._record(holder, contents, call)
         elif isinstance(contents, Unknown):
@@ -240,7 +264,9 @@ class Interpreter(Statements):
             if isinstance(contents, Made) and contents.is_open:
                 self.memory.heap[value] = replace(contents, calls=(*contents.calls, Call(ESCAPED, (), node)))
             elif isinstance(value, Ref) and isinstance(contents, tuple | dict):
-                name = next((key.name for key, held in self.memory.heap.items() if held is value and isinstance(key, Slot)), "")
+                name = next(
+                    (key.name for key, held in self.memory.heap.items() if held is value and isinstance(key, Slot)), ""
+                )
                 self.memory.spend(len(self.memory.heap) // 50)
                 self.memory.heap[value] = self.memory.contents(self.memory.unknown(name or node.text, node))
         return self.opaque(node)
@@ -285,4 +311,6 @@ def _mismatch(kind: Node | None, value: Any) -> int:
         return 0 if name.lower() == own else 1 if name.lower() in ZEROS and own == "int" and name != "boolean" else 9
     if name.lower() in ZEROS or (name == "String") != (type(value) is str):
         return 9
-    return int(isinstance(value, tuple) != name.endswith(("]", "List"))) + int(isinstance(value, Word) != (name in ENUMS))
+    return int(isinstance(value, tuple) != name.endswith(("]", "List"))) + int(
+        isinstance(value, Word) != (name in ENUMS)
+    )

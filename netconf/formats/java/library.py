@@ -10,12 +10,18 @@ from netconf.formats.java.values import Long, Word, as_text, converted, widest
 LISTS = ("ArrayList", "LinkedList", "Vector")
 MAPS = ("HashMap", "TreeMap", "LinkedHashMap")
 # Methods that are known to change neither their object nor their arguments.
-READERS = re.compile(r"print.*|info|debug|warn|error|trace|format|to[A-Z].*|get.*|is[A-Z].*|contains.*|stream|equals|list")
+READERS = re.compile(
+    r"print.*|info|debug|warn|error|trace|format|to[A-Z].*|get.*|is[A-Z].*|contains.*|stream|equals|list"
+)
 CONSTANTS = {
-    **{"Math.PI": math.pi, "Math.E": math.e, "Integer.MAX_VALUE": 2**31 - 1, "Boolean.TRUE": True},
-    **{"Double.NaN": math.nan, "Double.POSITIVE_INFINITY": math.inf, "Double.NEGATIVE_INFINITY": -math.inf},
+    "Math.PI": math.pi, "Math.E": math.e, "Integer.MAX_VALUE": 2**31 - 1, "Boolean.TRUE": True,
+    "Double.NaN": math.nan, "Double.POSITIVE_INFINITY": math.inf, "Double.NEGATIVE_INFINITY": -math.inf,
     "Boolean.FALSE": False,
 }
+
+
+class Distinct(tuple[Any, ...]):
+    """A set. It is followed only as long as nothing is added."""
 
 
 def _listed(*items: Any) -> tuple[Any, ...]:
@@ -69,13 +75,13 @@ STATIC: dict[str, Callable[..., Any]] = {
 # By the type of the object. These give a value.
 METHODS: dict[type, dict[str, Callable[..., Any]]] = {
     tuple: {
-        **{"size": len, "get": at, "isEmpty": lambda items: not items},
+        "size": len, "get": at, "isEmpty": lambda items: not items,
         **dict.fromkeys(("toArray", "clone"), lambda items, *_: items),
     },
     dict: {"size": len, "get": at, "containsKey": dict.__contains__},
     str: {
-        **{"length": len, "toLowerCase": str.lower, "toUpperCase": str.upper, "trim": str.strip},
-        **{"equals": lambda a, b: a == b, "equalsIgnoreCase": lambda a, b: a.lower() == b.lower()},
+        "length": len, "toLowerCase": str.lower, "toUpperCase": str.upper, "trim": str.strip,
+        "equals": lambda a, b: a == b, "equalsIgnoreCase": lambda a, b: a.lower() == b.lower(),
         **dict.fromkeys(("name", "toString"), str),
     },
     Word: dict.fromkeys(("getActivationFunction", "getILossFunction", "getWeightInitFunction"), Word),

@@ -6,20 +6,21 @@ from typing import Any
 from netconf import layers
 from netconf.builder import renamed
 from netconf.builder.assembly import Assembly, Entry
+from netconf.builder.editing import replace_at
 from netconf.builder.graphs import assemble_graph
 from netconf.builder.settings import Settings
 from netconf.formats.java.inheritance import PENALTIES, finished
 from netconf.formats.java.objects import Draft, Objects
 from netconf.formats.java.syntax import Node
-from netconf.formats.java.values import ESCAPED, Call, Made, is_number
+from netconf.formats.java.values import ESCAPED, ON_LAYER, Call, Made, is_number
 from netconf.formats.order import order_of
 from netconf.formats.releases import Release
 from netconf.layers.base import Layer
 from netconf.layers.recurrent import BaseRecurrentLayer
-from netconf.layers.wrappers import innermost
 from netconf.network import Configuration
 from netconf.preprocessors import Preprocessor
-from netconf.shapes import FeedForward, InputType
+from netconf.shapes import FeedForward, InputType, Recurrent
+from netconf.updaters import AdaGrad
 from netconf.vertices.base import Vertex
 
 MAX_ENTRIES = 2000
@@ -115,6 +116,7 @@ class Translation(Objects):
     """`drafts` has each layer's and, under None, the network's, for the places of later diagnostics."""
 
     drafts: dict[str | None, Draft]
+    infers: bool
 
     def configuration(self, network: Network) -> Configuration | None:
         """None after a fault, or if a value is unknown."""
@@ -124,27 +126,78 @@ class Translation(Objects):
         self._check_wiring(network)
         entries = {key: self._entry(str(key), added, network, shared) for key, added in network.entries.items()}
         types = [self._of_family(InputType, each) for each in network.input_types]
-        if not self.is_known((network.made, network.settings)) or any(each.severity == "error" for each in self.problems):
+        if not self.is_known((network.made, network.settings)) or any(
+            each.severity == "error" for each in self.problems
+        ):
             return None
-        infers = bool(types) or (network.is_chain and _shows_input(entries[0]))
-        flags = [call.args[0] for call in network.others if call.name == "overrideNinUponBuild"]
-        overrides = infers and self.release is Release.M2_1 and all(flags[-1:])
-        stated = {key: vars(innermost(each.node)).get("n_in") for key, each in entries.items() if isinstance(each.node, Layer)}
-        if overrides:
-            entries = {key: each if key == 0 and not types else replace(each, node=_open(each.node)) for key, each in entries.items()}
-        if self.release < Release.M2_1:
-            entries = {key: _as_before_m1(each, [entries.get(name) for name in each.inputs or [key - 1 if network.is_chain else None]]) for key, each in entries.items()}
-        assembly, config = Assembly(settings, infers=infers), None
+        config = self._assembled(network, settings, self._as_inferred(network, entries, types), types)
+        return self._after_setters(config, network)
+
+    def _as_inferred(self, network: Network, entries: dict[Any, Entry], types: list[InputType]) -> dict[Any, Entry]:
+        """The entries changed so that netconf's builder infers what this release's does."""
+        self.infers = bool(types) or (network.is_chain and _shows_input(entries[0].node, entries[0].preprocessor))
+        flags = [call.args for call in network.others if call.name == "overrideNinUponBuild"]
+        is_recent, changed = self.release is Release.M2_1, {}
+        overrides = self.infers and is_recent and flags[-1:] != [(False,)]
+        for key, entry in entries.items():
+            node, preprocessor = entry.node, entry.preprocessor
+            sources = [entries[name].node for name in entry.inputs or [key - 1] * network.is_chain if name in entries]
+            if overrides and (types or key != 0):
+                node = _without_sizes(node)
+            if not self.infers and type(node) is layers.SeparableConvolution2D:
+                node = node.replace(data_format=node.data_format if "data_format" in node.model_fields_set else None)
+            follows = type(sources[0]) if len(sources) == 1 else None
+            if (
+                type(node) is layers.LocallyConnected1D
+                and self.infers
+                and not any(getattr(each, "length", 1) for each in types)
+            ):
+                self.fail(
+                    "N128",
+                    self.drafts[str(key)].node,
+                    "the layer needs the length of the sequences",
+                    "give it in the input type",
+                )
+            if follows is layers.GlobalPoolingLayer and not is_recent and getattr(node, "takes", None) is FeedForward:
+                preprocessor = None if preprocessor == "auto" else preprocessor  # later releases add an idle one
+            if follows is layers.Convolution1DLayer and type(node) is layers.DenseLayer and network.is_chain:
+                input = types[0] if types else entries[0].node.required_input(None) if self.infers else None
+                if is_recent and isinstance(input, Recurrent):
+                    node = node.replace(n_in=input.length or -1, time_distributed_format=None)
+                    message = (
+                        "after a Convolution1DLayer, DL4J takes the length of the sequences for this layer's `nIn`"
+                    )
+                    if not any(call.name == ON_LAYER and call.args[0] == key for call in network.others):
+                        self.warn(self.drafts[str(key)].node, message, "put a pooling layer between them")
+            changed[key] = replace(entry, node=node, preprocessor=preprocessor, conf={"variables": ()})
+        return changed
+
+    def _assembled(
+        self, network: Network, settings: Settings, entries: dict[Any, Entry], types: list[InputType]
+    ) -> Configuration:
+        assembly = Assembly(settings, infers=self.infers)
         if network.is_chain:
-            config = assembly.chain([entries[index] for index in sorted(entries)], types[0] if types else None)
-        else:
-            entries = {name: replace(each, node=renamed(each.node, name)) for name, each in entries.items()}
-            inputs = dict(zip(network.inputs, types or [None] * len(network.inputs), strict=True))
-            config = assemble_graph(assembly, inputs, entries, network.outputs)
-        for key, layer in zip(sorted(stated) if network.is_chain else stated, config.layers, strict=False):
-            if stated[key] and stated[key] != (size := vars(innermost(layer))["n_in"]):
-                message = f"DL4J replaces this size, {stated[key]}, with the {size} that the layer receives"
-                self.warn(self.drafts[str(key)].places.get("n_in", network.entries[key].node), message, "remove `nIn`")
+            return assembly.chain([entries[index] for index in sorted(entries)], types[0] if types else None)
+        entries = {name: replace(each, node=renamed(each.node, name)) for name, each in entries.items()}
+        inputs = dict(zip(network.inputs, types or [None] * len(network.inputs), strict=True))
+        return assemble_graph(assembly, inputs, entries, network.outputs)
+
+    def _after_setters(self, config: Configuration, network: Network) -> Configuration:
+        """With the calls on the finished layers. A size that is then not the stated one gets a warning."""
+        for index, setter in (call.args for call in network.others if call.name == ON_LAYER):
+            if index not in network.entries:
+                self.fail("N128", setter.node, f"there is no layer {index}", "correct the index")
+                continue
+            layer = config.layers[index]
+            self.apply(draft := Draft(type(layer), setter.node, dict(vars(layer))), setter)
+            edited = replace_at(config, ("confs", index, "layer"), self.build(draft) or layer)
+            config = edited.with_input_types(config.input_types)
+        keys = sorted(network.entries) if network.is_chain else network.entries
+        drafts = [draft for key in keys if issubclass((draft := self.drafts[str(key)]).schema, Layer)]
+        for draft, layer in zip(drafts, config.layers, strict=True):
+            stated, size = draft.fields.get("n_in"), vars(layer).get("n_in")
+            if stated and stated != size:
+                self.warn(draft.places["n_in"], f"DL4J replaces this size, {stated}, with {size}", "remove `nIn`")
         return config
 
     def _shared(self, network: Network) -> Draft:
@@ -156,15 +209,31 @@ class Translation(Objects):
         for call in network.others:
             if call.name in ("backprop", "pretrain"):
                 self.has(call, Release.BETA3)
-            elif call.name in _SETTINGS or (call.name.startswith("set") and call.name != "setInputType") or call.name == ESCAPED:
+            elif (
+                call.name in _SETTINGS
+                or (call.name.startswith("set") and call.name != "setInputType")
+                or call.name == ESCAPED
+            ):
                 self.apply(shared, call)
-            elif call.name not in (*_PERMISSIONS, "overrideNinUponBuild", "build") and self.is_known(call.args):
+            elif call.name not in (*_PERMISSIONS, "overrideNinUponBuild", "build", ON_LAYER) and self.is_known(
+                call.args
+            ):
                 self._refuse(call, network)
+        for name in ("updater", "bias_updater"):
+            if isinstance(updater := shared.fields.get(name), AdaGrad) and updater.learning_rate_schedule:
+                shared.fields[name] = updater.replace(learning_rate=updater.learning_rate, learning_rate_schedule=None)
+                self.warn(
+                    shared.places[name],
+                    "DL4J loses AdaGrad's schedule as it copies it to the layers",
+                    "set it on each layer",
+                )
         if (repeats := shared.former.get("numIterations", 1)) != 1:
             message = f"DL4J made {repeats} updates on each batch, by `iterations`; netconf makes one"
             remedy = f"train for {repeats} times as many epochs"
             self.problems.append(shared.places["numIterations"].diagnostic("N304", message, remedy, "warning"))
-        if changed := next((c for c in network.made.calls if c.name in _ADDING and c.settings != network.settings), None):
+        if changed := next(
+            (c for c in network.made.calls if c.name in _ADDING and c.settings != network.settings), None
+        ):
             remedy = "make all calls on the network's builder before the first layer, or on the layers themselves"
             self.fail("N126", changed.node, "the network's settings change between its layers", remedy)
         return shared
@@ -179,7 +248,11 @@ class Translation(Objects):
     def _check_wiring(self, network: Network) -> None:
         """What DL4J's `build` refuses, and a configuration cannot hold."""
         node, count = network.made.node, len(network.entries)
-        names = [*network.inputs, *network.outputs, *(name for each in network.entries.values() for name in each.inputs)]
+        names = [
+            *network.inputs,
+            *network.outputs,
+            *(name for each in network.entries.values() for name in each.inputs),
+        ]
         stray = next((added for key, added in network.preprocessors.items() if key not in network.entries), None)
         if not self.is_known(network.made):
             return
@@ -191,7 +264,11 @@ class Translation(Objects):
             self.fail("N128", node, f"there is no layer {missing[0]}", "number the layers from 0, without gaps")
         elif not all(isinstance(name, str) for name in names):
             self.fail("N128", node, "an input or an output of the graph has no name", "give each as a string")
-        elif not network.is_chain and len(network.input_types) not in (0, len({*network.inputs})) or len({*network.inputs}) < len(network.inputs):
+        elif (
+            (not network.is_chain
+            and len(network.input_types) not in (0, len({*network.inputs})))
+            or len({*network.inputs}) < len(network.inputs)
+        ):
             message = f"the graph has {len(network.inputs)} inputs and {len(network.input_types)} input types"
             self.fail("N128", node, message, "name each input once, and give one type for each")
         elif stray:
@@ -221,23 +298,18 @@ class Translation(Objects):
         return Entry(node, None if network.is_chain else added.inputs, preprocessor)
 
 
-def _shows_input(first: Entry) -> bool:
-    """Whether DL4J takes the type of a chain's input from this layer."""
+def _shows_input(first: Layer | Vertex, preprocessor: object) -> bool:
+    """Whether DL4J takes the type of a chain's input from its first layer."""
     kinds = BaseRecurrentLayer | layers.DenseLayer | layers.EmbeddingLayer | layers.OutputLayer
-    return first.preprocessor == "auto" and isinstance(first.node, kinds) and first.node.n_in > 0
+    return preprocessor == "auto" and isinstance(first, kinds) and first.n_in > 0
 
 
-def _as_before_m1(entry: Entry, sources: list[Entry | None]) -> Entry:
-    """Earlier builders list no variables, and add no idle preprocessor after pooling."""
-    is_pooled = all(each and isinstance(each.node, layers.GlobalPoolingLayer) for each in sources)
-    is_idle = is_pooled and entry.preprocessor == "auto" and getattr(entry.node, "takes", None) is FeedForward
-    return replace(entry, preprocessor=None if is_idle else entry.preprocessor, conf={"variables": ()})
-
-
-def _open(node: Any) -> Any:
+def _without_sizes(node: Any) -> Any:
     """The layer without its `n_in`, which DL4J replaces from 1.0.0-M1 on."""
     if not isinstance(node, Layer):
         return node
-    sizes = {"n_in", "n_out"} if isinstance(node, layers.DepthwiseConvolution2D | layers.BatchNormalization) else {"n_in"}
+    sizes = (
+        {"n_in", "n_out"} if isinstance(node, layers.DepthwiseConvolution2D | layers.BatchNormalization) else {"n_in"}
+    )
     fields = {name: getattr(node, name) for name in node.model_fields_set - sizes}
-    return node.model_validate(fields | {name: _open(inner) for name, inner in node.inner_layers().items()})
+    return node.model_validate(fields | {name: _without_sizes(inner) for name, inner in node.inner_layers().items()})

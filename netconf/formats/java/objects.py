@@ -17,12 +17,13 @@ from netconf.formats.java.values import ESCAPED, IN_DOUBT, Call, Made, Unknown, 
 from netconf.formats.releases import Release
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.convolution import SlidingLayer
-from netconf.shapes import Convolutional
+from netconf.network.hashing import in_hash_order
 from netconf.regularization import PENALTY_KEYWORDS, L2Regularization, WeightDecay
 from netconf.schema import Schema
 from netconf.schema.builder_names import builder_names
 from netconf.schema.field_names import choices
-
+from netconf.shapes import Convolutional
+from netconf.updaters import Updater
 
 
 @dataclass
@@ -67,9 +68,15 @@ class Objects:
             return None
         if made.kind not in self.classes:
             guess = nearest(made.kind, self.classes, strictly=True)
-            remedy = f"did you mean `{guess}`?" if guess else "replace it, or give it a schema: see docs/custom-layers.md"
+            remedy = (
+                f"did you mean `{guess}`?" if guess else "replace it, or give it a schema: see docs/custom-layers.md"
+            )
             return self.fail("N125", made.node, f"netconf does not know the class `{made.kind}`", remedy)
-        draft = Draft(self.classes[made.kind], made.node)
+        draft = Draft(self.classes[made.kind], made.node, dict(api.BUILDER_DEFAULTS.get(made.kind, {})))
+        if issubclass(draft.schema, Updater) and made.calls[-1].name == "build":  # a schedule leaves these as they are
+            draft.fields |= {
+                name: each.default for name, each in draft.schema.__pydantic_fields__.items() if each.default
+            }
         self._construct(draft, made.calls[0])
         for call in made.calls[1:]:
             self.apply(draft, call)
@@ -187,6 +194,8 @@ class Objects:
             value = {"distribution": {"distribution": value}}
         elif name == "weights" and isinstance(value, dict) and self.release <= Release.BETA3:
             value = value.get("data")  # every array was a matrix
+        elif name == "params" and isinstance(value, tuple):
+            value = in_hash_order(list(map(str, value)))
         elif name == "length" and value == -1:
             value = None
         elif name == "channels_first" and isinstance(value, str):
@@ -265,13 +274,19 @@ def _filled(schema: Any, signature: list[str], args: Sequence[Any]) -> dict[str,
     """The fields that a constructor with this signature gets, if the arguments suit it."""
     if signature and signature[-1].startswith("*") and len(args) >= len(signature) - 1:
         args, rest = args[: len(signature) - 1], args[len(signature) - 1 :]
-        if (len(rest) > 1 and any(isinstance(each, tuple) for each in rest)) or any(isinstance(x, str | float) for x in rest):
+        if (len(rest) > 1 and any(isinstance(each, tuple) for each in rest)) or any(
+            isinstance(x, str | float) for x in rest
+        ):
             return None
         args = (*args, _together(rest, always=True))
     if len(args) != len(signature):
         return None
     given = dict(zip((name.lstrip("*") for name in signature), args, strict=True))
-    return given if all(_suits(schema.__pydantic_fields__[name].annotation, value) for name, value in given.items()) else None
+    return (
+        given
+        if all(_suits(schema.__pydantic_fields__[name].annotation, value) for name, value in given.items())
+        else None
+    )
 
 
 def _suits(annotation: Any, value: object) -> bool:

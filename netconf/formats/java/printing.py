@@ -1,5 +1,6 @@
 """Objects as Java expressions, by the same tables from which they are read."""
 
+import itertools
 import json
 import math
 from typing import Any
@@ -9,9 +10,8 @@ from netconf.formats.java import api
 from netconf.formats.java.inheritance import constrained_by
 from netconf.formats.upgrade.functions import INITIALIZERS
 from netconf.initializers import Distribution, Initializer
-from netconf.layers.base import Layer
+from netconf.layers.base import Layer, NamedLayer
 from netconf.layers.reconstruction import CompositeReconstructionDistribution
-from netconf.layers.wrappers import Wrapper
 from netconf.regularization import PENALTY_KEYWORDS
 from netconf.schedules import FixedSchedule, MapSchedule
 from netconf.schema import same
@@ -29,12 +29,28 @@ _LOSSES += "KL_DIVERGENCE MEAN_ABSOLUTE_ERROR MEAN_ABSOLUTE_PERCENTAGE_ERROR MEA
 _CONSTANTS = {"activation": _ACTIVATIONS.split(), "loss": _LOSSES.split(), "weight_init": list(INITIALIZERS)}
 # These builders lose their own methods after an inherited one.
 _UNTYPED = ("RepeatVector", "SpaceToDepthLayer", "SpaceToBatchLayer")
-_WITH_BUILDER = ("AttentionVertex", "MixtureDensity")
+_WITH_BUILDER, _WITHOUT_BUILDER = ("AttentionVertex", "MixtureDensity"), ("Wrapper", "MaskLayer")
+# Builders that are of no use without these.
+_ALWAYS_CALLED = {"SeparableConvolution2D": ["data_format"], **{f"Upsampling{rank}D": ["size"] for rank in (1, 2, 3)}}
+_CONSTRAINT = "org.deeplearning4j.nn.api.layers.LayerConstraint"
+CONSTRAINING_METHODS = """
+    // For constraints that no call on the layer's builder gives.
+    private static Layer constrained(Layer layer, LayerConstraint... constraints) {
+        layer.setConstraints(Arrays.asList(constraints));
+        return layer;
+    }
+
+    private static LayerConstraint on(LayerConstraint constraint, String... parameters) {
+        constraint.setParams(new HashSet<>(Arrays.asList(parameters)));
+        return constraint;
+    }"""
 
 
 class Printer:
     def __init__(self) -> None:
         self.imports: set[str] = set()
+        # Whether the code calls the methods in CONSTRAINING_METHODS.
+        self.needs_methods = False
 
     def name(self, java_class: str) -> str:
         """A class's name as the code has it, with its outermost class imported unless that name is taken."""
@@ -65,7 +81,9 @@ class Printer:
             case tuple() if value and isinstance(value[0], tuple):
                 return f"new int[][] {{{', '.join(map(self.value, value))}}}"
             case tuple():
-                return f"new {'long' if field in ('source_shape', 'target_shape') else 'int'}[] {{{self.listed(value)}}}"
+                return (
+                    f"new {'long' if field in ('source_shape', 'target_shape') else 'int'}[] {{{self.listed(value)}}}"
+                )
             case Array():
                 kind, is_matrix = ("float" if value.data_type == "FLOAT" else "double"), len(value.shape) > 1
                 rows = [", ".join(self.value(x) + "f" * (kind == "float") for x in row) for row in value.rows]
@@ -85,28 +103,64 @@ class Printer:
 
     def new(self, part: Tagged, inherited: dict[str, Any]) -> str:
         """An expression that makes the object, given the values that it would have without a call."""
+        if isinstance(part, MapSchedule):
+            steps = "".join(f".add({self.listed(pair)})" for pair in part.values.items())
+            return f"new {self.name(part.java_class)}.Builder({self.value(part.schedule_type, 'schedule_type')}){steps}.build()"
+        if isinstance(part, CompositeReconstructionDistribution):
+            steps = "".join(
+                f".addDistribution({self.listed(pair)})" for pair in zip(part.sizes, part.distributions, strict=True)
+            )
+            return f"new {self.name(part.java_class)}.Builder(){steps}.build()"
+        if vars(part).get("project_input") is False:  # the builder then wants to be told that the size stays
+            part = part.replace(n_out=vars(part).get("n_in") or vars(part)["n_in_values"])
+        if not isinstance(part, NamedLayer) or not part.constraints or self._constraining(part):
+            return self._made(part, inherited)
+        self.needs_methods = True
+        self.imports |= {"java.util.Arrays", "java.util.HashSet", api.CONF + "layers.Layer", _CONSTRAINT}
+        each = [
+            f"on({self.value(one)}, {self.listed(vars(one)['params'] or ())})".replace(", )", ")")
+            for one in part.constraints
+        ]
+        return f"constrained({self._made(part, inherited)}, {', '.join(each)})"
+
+    def _made(self, part: Tagged, inherited: dict[str, Any]) -> str:
         schema = api.classes().get(api.simple_name(type(part)), type(part))
-        kind = self.name(schema.java_class)
+        kind, simple = self.name(schema.java_class), schema.__name__
         defaults = {name: field.default for name, field in schema.__pydantic_fields__.items()} | inherited
+        defaults |= api.BUILDER_DEFAULTS.get(simple, {}) | {"name": inherited.get("name")}
+        defaults |= dict.fromkeys(_ALWAYS_CALLED.get(simple, ()))
         stated = {name: value for name, value in vars(part).items() if not same(value, defaults[name])}
-        if isinstance(part, MapSchedule | CompositeReconstructionDistribution):
-            is_map = isinstance(part, MapSchedule)
-            pairs = part.values.items() if isinstance(part, MapSchedule) else zip(part.sizes, part.distributions, strict=True)
-            calls = "".join(f".{'add' if is_map else 'addDistribution'}({self.listed(pair)})" for pair in pairs)
-            return f"new {kind}.Builder({self.value(part.schedule_type, 'schedule_type') if isinstance(part, MapSchedule) else ''}){calls}.build()"
-        has_builder = schema.__name__ in _WITH_BUILDER or (isinstance(part, Layer) and not isinstance(part, Wrapper) and schema.__name__ != "MaskLayer")
+        has_builder = simple in _WITH_BUILDER or (isinstance(part, Layer) and not api.is_among(part, _WITHOUT_BUILDER))
         signature, given = _signature(part, stated, has_builder)
-        if isinstance(part, Updater) and stated.keys() - given:
+        # An updater's constructor puts NaN in the number that a schedule replaces.
+        has_both = any(
+            vars(part).get(name + "_schedule") and not math.isnan(value) for name, value in vars(part).items()
+        )
+        if isinstance(part, Updater) and (stated.keys() - given or has_both):
             has_builder, signature, given = True, [], set()
-        arguments = (self._argument(part, name, inherited) for name in signature)
-        start = f"new {kind}{'.Builder' * has_builder}({', '.join(filter(None, arguments))})"
-        start = f"{kind}.builder()" if schema.__name__ == "MixtureDensity" else start
+        arguments = ", ".join(filter(None, (self._argument(part, name, inherited) for name in signature)))
         if not has_builder:
-            return start
-        first = ("data_format", "padding") if schema.__name__ in _UNTYPED else ("name", "n_in", "n_out")
+            return f"new {kind}({arguments})"
+        first = ("data_format", "padding") if simple in _UNTYPED else ("name", "n_in", "n_out")
         order = sorted(stated, key=lambda name: (name not in first) + name.startswith("regularization"))
         calls = "".join(self.calls(part, name) for name in order if name not in given)
+        start = f"{kind}.builder()" if simple == "MixtureDensity" else f"new {kind}.Builder({arguments})"
         return f"{start}{calls}.build()"
+
+    def _constraining(self, layer: NamedLayer) -> str:
+        """The calls that give the layer its constraints, if there are such."""
+        groups = itertools.groupby(layer.constraints or (), key=lambda each: {*(vars(each)["params"] or ())})
+        calls = [
+            (
+                next((call for call in api.CONSTRAINING if {*constrained_by(call, layer)} == names), None),
+                self.listed(group),
+            )
+            for names, group in groups
+        ]
+        is_plain = (
+            len(calls) == 1 and calls[0][0] and not api.is_among(layer, (*api.DROP_CONSTRAINTS, *_WITHOUT_BUILDER))
+        )
+        return f".{calls[0][0]}({calls[0][1]})" if is_plain else ""
 
     def _argument(self, part: Any, name: str, inherited: dict[str, Any]) -> str:
         field = name.lstrip("*")
@@ -115,9 +169,9 @@ class Printer:
             return self.new(value, inherited["inner"](value))
         if name != field:
             return self.listed(value or ())
-        if isinstance(value, tuple) and _is_for_sequences(part):
+        if isinstance(value, tuple) and api.is_among(part, api.FOR_SEQUENCES):
             return self.value(value[0])
-        is_plain = isinstance(part, Layer) and field in ("loss", "activation") or not isinstance(value, Tagged)
+        is_plain = (isinstance(part, Layer) and field in ("loss", "activation")) or not isinstance(value, Tagged)
         return self.value(value, field if is_plain else "")
 
     def calls(self, owner: Any, field: str) -> str:
@@ -126,14 +180,12 @@ class Printer:
         if field.startswith("regularization"):
             return self._penalties(field, value or ())
         if field == "constraints":
-            calls = [(next((call for call in api.CONSTRAINING if set(constrained_by(call, owner)) == {*(each.params or ())}), None), each) for each in value or ()]
-            grouped = {call: [each for key, each in calls if key == call] for call, _ in calls if call}
-            return "".join(f".{call}({self.listed(group)})" for call, group in grouped.items())
+            return self._constraining(owner)
         methods = builder_names(type(owner))[field]
         if not methods or value is None:
             return ""
         if isinstance(value, tuple) and not any(isinstance(each, tuple) for each in value) and field != "size":
-            is_single = _is_for_sequences(owner) and field != "dilation"
+            is_single = api.is_among(owner, api.FOR_SEQUENCES) and field != "dilation"
             return f".{methods[0]}({self.listed(value[:1] if is_single else value)})"
         if field == "dropout" and type(value).__name__ == "Dropout" and not value.p_schedule:
             value = value.p
@@ -141,7 +193,10 @@ class Printer:
 
     def _penalties(self, field: str, penalties: Any) -> str:
         kinds = [loose(each.short_name()) for each in penalties]
-        is_plain = all(isinstance(getattr(each, "coefficient", None), FixedSchedule) and each.coefficient.value > 0 for each in penalties)
+        is_plain = all(
+            isinstance(getattr(each, "coefficient", None), FixedSchedule) and each.coefficient.value > 0
+            for each in penalties
+        )
         if not is_plain or len({kind == "l1" for kind in kinds}) < len(kinds):
             return f".{to_camel(field)}(new {self.name('java.util.ArrayList')}<>({self.name('java.util.Arrays')}.asList({self.listed(penalties)})))"
         methods = {kind: to_camel(keyword) for keyword, (name, kind) in PENALTY_KEYWORDS.items() if name == field}
@@ -149,10 +204,6 @@ class Printer:
             f".{methods[type(each)]}({each.coefficient.value!r}{', false' * (not getattr(each, 'apply_lr', True))})"
             for each in penalties
         )
-
-
-def _is_for_sequences(part: object) -> bool:
-    return any(base.__name__ in api.FOR_SEQUENCES for base in type(part).__mro__)
 
 
 def _signature(part: Tagged, stated: dict[str, Any], has_builder: bool) -> tuple[list[str], set[str]]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from netconf.builder.assembly import MERGE
-from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option, wording
+from netconf.diagnostics import Diagnostic, Location, error, option, wording
 from netconf.diagnostics.spelling import loose
 from netconf.formats.binding import MAX_REPORTED
 from netconf.formats.java import api
@@ -47,7 +47,9 @@ class Program:
             return networks_in(self._root, interpreter), interpreter.memory.used
         except RecursionError:
             remedy = "put parts of long expressions into variables"
-            raise error("N107", "the source is nested too deeply", help=remedy, location=Location(self.source.name)) from None
+            raise error(
+                "N107", "the source is nested too deeply", help=remedy, location=Location(self.source.name)
+            ) from None
 
     def chosen(self) -> Result:
         """The only network, or the one that was asked for."""
@@ -59,7 +61,9 @@ class Program:
         numbered = list(enumerate(self.networks, 1))
         fitting = [number for number, each in numbered if wanted is None or str(wanted) in (str(number), *each.names)]
         if len(fitting) != 1:
-            notes = [f"{number}: {' > '.join(each.names)}, line {each.node.location.line}" for number, each in numbered[:MAX_REPORTED]]
+            notes = [
+                f"{number}: {each.name}, line {each.node.location.line}" for number, each in numbered[:MAX_REPORTED]
+            ]
             message = f"the source builds {len(fitting)} networks" if fitting else f"there is no network `{wanted}`"
             remedy = f"choose one by its number or name, as in {option('network', 1)}"
             raise error("N122", message, help=remedy, notes=notes, location=place)
@@ -67,7 +71,11 @@ class Program:
         for name in self.choices.define:
             if "".join(name.split()) not in self._used:
                 remedy = f"check the name; to change a value that the source states, use {wording(python='`netconf.overrides`', command='--set')}"
-                problems.append(Diagnostic("N123", "warning", f"`{name}` is defined, but is no unknown value", help=remedy, location=place))
+                problems.append(
+                    Diagnostic(
+                        "N123", "warning", f"`{name}` is defined, but is no unknown value", help=remedy, location=place
+                    )
+                )
         return config, problems
 
     def read(self, index: int) -> Result:
@@ -84,7 +92,7 @@ class Program:
         translation = Translation(release, known)
         config = translation.configuration(network)
         problems = [*asked, *dict.fromkeys(translation.problems)][:MAX_REPORTED]
-        if config is None or asked:
+        if config is None or any(each.severity == "error" for each in problems):
             return None, problems
         origin = JavaOrigin(self.source, release, drafts=translation.drafts)
         notes: list[Diagnostic] = []
@@ -114,7 +122,12 @@ class Program:
         if self._stated:
             release, reason = self._stated[0], f"{self._stated[1].name} names it"
         else:
-            lasts = (_last_release(each, call) for each in parts(_whole(found.made)) if isinstance(each, Made) for call in each.calls)
+            lasts = (
+                _last_release(each, call)
+                for each in parts(_whole(found.made))
+                if isinstance(each, Made)
+                for call in each.calls
+            )
             release, reason = min(lasts), "it is the latest that has these calls, and no build file names one"
         message = f"the defaults are those of DL4J {release.label}, since {reason}"
         return release, Diagnostic("N303", "note", message, location=found.node.location)
@@ -161,7 +174,9 @@ def _ask(needs: dict[str, Node], built: Node) -> Diagnostic:
         python=f"give {'them' if names[1:] else 'it'} as `define={{{', '.join(f'{name!r}: ...' for name in names)}}}`",
         command=f"add {' '.join(option('define', name + '=VALUE') for name in names)}",
     )
-    message = f"the network depends on {f'{len(named)} values' if names[1:] else 'a value'} that the source does not state"
+    message = (
+        f"the network depends on {f'{len(named)} values' if names[1:] else 'a value'} that the source does not state"
+    )
     notes = tuple(f"`{name}`, at {named[name].location}" for name in names)
     return replace(named[names[0]].diagnostic("N123", message, remedy), notes=notes)
 

@@ -27,7 +27,10 @@ def open_sizes(network: Network) -> Iterator[tuple[Unknown, str]]:
             places += zip(added.made.calls[0].args, _ARGUMENTS.get(added.made.kind, ()), strict=False)
     first = network.entries[keys[0]].made
     if isinstance(first, Made) and not first.kind.startswith("Embedding"):
-        places += [(size, "channels" if first.kind in ("ConvolutionLayer", "Convolution2D") else "size") for size in _given(first, "nIn")]
+        places += [
+            (size, "channels" if first.kind in ("ConvolutionLayer", "Convolution2D") else "size")
+            for size in _given(first, "nIn")
+        ]
     if network.outputs and network.outputs[0] in keys:
         keys = keys[: keys.index(network.outputs[0]) + 1]
     widths = [size for key in keys for size in _given(network.entries[key].made, "nOut")]

@@ -13,6 +13,8 @@ from netconf.formats.java.syntax import Node
 MAX_LENGTH = 10_000
 # In place of a call's name: calls that depend on an unknown condition, and those of code that cannot be followed.
 IN_DOUBT, ESCAPED = "(in doubt)", "(escaped)"
+# Likewise, a setter on a layer of a finished chain. Its arguments are the layer's index and the setter's call.
+ON_LAYER = "(on a layer)"
 
 
 class Long(int):
@@ -118,9 +120,9 @@ def _divide(a: Any, b: Any) -> Any:
 
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide},
-    **{"&": operator.and_, "|": operator.or_, "^": operator.xor},
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne},
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide,
+    "&": operator.and_, "|": operator.or_, "^": operator.xor,
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
     "%": lambda a, b: a - b * _divide(a, b) if isinstance(a, int) else math.fmod(a, b),
     "<<": lambda a, b: a << b % (64 if isinstance(a, Long) else 32),
     ">>": lambda a, b: a >> b % (64 if isinstance(a, Long) else 32),
@@ -143,9 +145,13 @@ def operate(sign: str, a: Any, b: Any) -> Any:
 def literal(node: Node) -> Any:
     text = node.text
     if node.kind in ("string_literal", "character_literal"):
-        return text[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape").encode(
-            "utf-16", "surrogatepass"
-        ).decode("utf-16")
+        return (
+            text[1:-1]
+            .encode("latin-1", "backslashreplace")
+            .decode("unicode_escape")
+            .encode("utf-16", "surrogatepass")
+            .decode("utf-16")
+        )
     if node.kind in ("true", "false", "null_literal"):
         return {"true": True, "false": False}.get(text)
     text = text.lower().replace("_", "")

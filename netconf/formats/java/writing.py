@@ -1,17 +1,20 @@
 """Writing a configuration as calls on DL4J's builder. What is written is read again, and must give the same."""
 
+import itertools
 import json
 import re
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from netconf.builder.assembly import MERGE
+from netconf import layers
 from netconf.builder.settings import LayerDefaults, Settings, inheritable
-from netconf.diagnostics import Diagnostic, JsonPath, NetconfError, error, format_path, option
+from netconf.checks import validate
+from netconf.diagnostics import Diagnostic, JsonPath, error, format_path, option
 from netconf.formats.java.api import CONF, FOR_SEQUENCES, classes
 from netconf.formats.java.inheritance import PENALTIES
-from netconf.formats.java.printing import Printer
+from netconf.formats.java.printing import CONSTRAINING_METHODS, Printer
 from netconf.formats.java.reading import Program
 from netconf.formats.releases import Release
 from netconf.formats.short_form.writing import input_types
@@ -20,22 +23,26 @@ from netconf.formats.writing import convert
 from netconf.layers.base import Layer
 from netconf.layers.configuration import Method
 from netconf.layers.output import BaseLossLayer
+from netconf.layers.wrappers import Wrapper
 from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
 from netconf.network.base import NetworkSettings
+from netconf.plan.inference import infer, with_inputs_that_fit
 from netconf.regularization import WeightDecay
 from netconf.schema import plain, same
 from netconf.schema.tagged import Unknown
 from netconf.shapes import InputType
-from netconf.vertices import LayerVertex
+from netconf.updaters import AdaGrad
+from netconf.vertices import ElementWiseVertex, LayerVertex
 
-MARK = "// Written by netconf"
 _WIDTH = 120
+# Code up to where a line may break: before a call, or before an argument that is an object. A string is kept whole.
+_PIECE = r'(?:"(?:\\.|[^"\\])*"|.)+?(?:(?<=\))(?=\.)|(?<=, )(?=new |on\()|$)'
 # What a layer can replace when the network sets it. The others can only be added to.
 _REPLACEABLE = ("activation", "weight_init", "updater", "bias_init", "gradient_normalization", "convolution_mode")
 _OF_LIST = ("backprop_type", "tbptt_fwd_length", "tbptt_back_length", "validate_output_layer_config")
 # What training and `init()` record, and the order of update, which gets a warning.
 _PASSED_OVER = {"variables", "iterationCount", "epochCount", "topologicalOrder", "topologicalOrderStr"}
-_PASSED_OVER |= {"netconfUpdateOrder", "timeDistributedFormat"}
+_PASSED_OVER |= {"netconfUpdateOrder", "timeDistributedFormat", "validateOutputLayerConfig"}
 _IDLE = "RnnToFeedForwardPreProcessor"
 
 
@@ -61,6 +68,25 @@ def builder_source(config: Configuration, name: str, package: str | None = None)
     return text, changes
 
 
+def with_input_shapes(config: Configuration, shapes: Sequence[Sequence[int | None]]) -> Configuration:
+    kinds = [kind for kind in input_types(config).values() if kind]
+    if [len(kind.shape) for kind in kinds] == list(map(len, shapes)):
+        types = [kind.with_shape(shape) for kind, shape in zip(kinds, shapes, strict=True)]
+        if (fitted := with_inputs_that_fit(config.with_input_types(None), types)).input_types:
+            return fitted
+    remedy = "give one for each input, in the order of its axes, as `netconf summary` shows them"
+    raise error("N129", f"the network does not take the shapes in {option('input_shapes')}", help=remedy)
+
+
+def _headed(code: str) -> str:
+    """The checksum tells a class that may be replaced from one that the user has edited."""
+    return f"// Written by netconf for Deeplearning4j {Release.M2_1.label} ({zlib.crc32(code.encode()):08x}).\n{code}"
+
+
+def is_unedited(text: str) -> bool:
+    return text == _headed(text.partition("\n")[2])
+
+
 def _differences(ours: Any, theirs: Any, path: JsonPath = ()) -> Iterator[str]:
     """Those that change what the network does."""
     if isinstance(ours, dict) and isinstance(theirs, dict):
@@ -82,8 +108,22 @@ def _meaning(fields: dict[str, Any]) -> dict[str, Any]:
     if not (member := classes().get(str(fields.get("@class")).rpartition(".")[2])):
         return fields
     windows = ("kernelSize", "stride", "padding") if member.__name__ in FOR_SEQUENCES else ()
-    unused = ("nin", "nout") if issubclass(member, BaseLossLayer) else ()
+    unused = ("nin", "nout") * issubclass(member, BaseLossLayer)
+    unused += ("nout", "headSize") * (fields.get("projectInput") is False)
+    unused += ("idropout",) * issubclass(member, Wrapper)
+    unused += ("name", "layerName") * (member.__name__ == "AttentionVertex")
     return fields | {"@class": member.java_class} | {key: fields[key][:1] for key in windows} | dict.fromkeys(unused)
+
+
+def _can_infer(config: Configuration) -> bool:
+    """DL4J's builder infers wrong types after Keras's preprocessors, and refuses to broadcast."""
+    links = config.links()
+    types = infer(links, config.input_names, config.input_types).types
+    return not any(
+        "keras" in link.node.short_name()
+        or (isinstance(link.node, ElementWiseVertex) and len({types.get(name) for name in link.inputs}) > 1)
+        for link in links
+    )
 
 
 class _Writer(Printer):
@@ -91,35 +131,59 @@ class _Writer(Printer):
         super().__init__()
         self.config, self.has_preprocessors = config, has_preprocessors
         types = list(input_types(config).values())
-        self.types = [kind for kind in types if kind and None not in kind.shape[: 1 if "length" in vars(kind) else None]]
-        self.types *= has_types and len(self.types) == len(types)
+        self.types = [
+            kind for kind in types if kind and None not in kind.shape[: 1 if "length" in vars(kind) else None]
+        ]
+        self.types *= has_types and len(self.types) == len(types) and _can_infer(config)
         fields = {name: getattr(config, name) for name in NetworkSettings.__pydantic_fields__}
+        # Old releases took any activation with any loss.
+        fields["validate_output_layer_config"] &= not any(
+            each.code == "N230" and each.severity == "error" for each in validate(config)
+        )
         fields |= {name: getattr(config.settings, name) for name in Method.__pydantic_fields__}
         self.settings = Settings.model_validate(fields | dict(self._shared()))
 
     def _shared(self) -> Iterator[tuple[str, Any]]:
         """The values that most layers have, or all of them where a layer could not opt out."""
-        layers = [part for _, part in self.config.walk() if isinstance(part, Layer)]
+        parts = [part for _, part in self.config.walk() if isinstance(part, Layer)]
         for name in LayerDefaults.__pydantic_fields__.keys() - {"constraints"}:
-            values = [getattr(layer, name) for layer in layers if name in inheritable(layer)]
+            values = [getattr(layer, name) for layer in parts if name in inheritable(layer)]
             counts = Counter(json.dumps(plain(value)) for value in values)
-            if len(values) > 1 and (name in _REPLACEABLE or len(counts) == 1):
-                value = max(values, key=lambda value: counts[json.dumps(plain(value))])
+            if len(values) > 1 and (name in _REPLACEABLE or len(counts) == 1 or (name == "dropout" and all(values))):
+                # A wrapper has no builder, and so can only inherit.
+                wrapped = [getattr(part, name) for part in parts if part.inner_layers() and name in inheritable(part)]
+                value = max(wrapped or values, key=lambda value: counts[json.dumps(plain(value))])
                 is_doubled = name in PENALTIES and any(isinstance(each, WeightDecay) for each in value or ())
-                if value is not None and not is_doubled and counts[json.dumps(plain(value))] > 1:
+                is_lost = isinstance(value, AdaGrad) and value.learning_rate_schedule
+                if (
+                    value is not None
+                    and not is_doubled
+                    and not is_lost
+                    and (wrapped or counts[json.dumps(plain(value))] > 1)
+                ):
                     yield name, value
 
     def source(self, name: str, package: str | None) -> str:
         self.imports.add(f"{package}.{name}")
         result = self.name(CONF + type(self.config).__name__)
         fields = Settings.__pydantic_fields__
-        stated = [field for field in fields if field == "seed" or not same(getattr(self.settings, field), fields[field].default)]
-        calls = [self.calls(self.settings, field) for field in sorted(stated, key=lambda field: field != "seed") if field not in _OF_LIST]
+        stated = [
+            field
+            for field in fields
+            if field == "seed" or not same(getattr(self.settings, field), fields[field].default)
+        ]
+        calls = [
+            self.calls(self.settings, field)
+            for field in sorted(stated, key=lambda field: field != "seed")
+            if field not in _OF_LIST
+        ]
         calls += self._chain() if isinstance(self.config, MultiLayerConfiguration) else self._graph()
         calls += [self.calls(self.settings, field) for field in _OF_LIST if field in stated]
-        start = f"return new {self.name(CONF + 'NeuralNetConfiguration')}.Builder()"
+        repairs = list(self._repairs())
+        start = (
+            f"{f'{result} conf =' if repairs else 'return'} new {self.name(CONF + 'NeuralNetConfiguration')}.Builder()"
+        )
         lines = [
-            f"{MARK} for Deeplearning4j {Release.M2_1.label}.",
             *([f"package {package};", ""] if package else []),
             *(f"import {each};" for each in sorted(self.imports - {f"{package}.{name}"})),
             "",
@@ -128,10 +192,11 @@ class _Writer(Printer):
             f"        {start}",
             *(line for call in calls if call for line in _wrapped(call)),
             "                .build();",
-            "    }",
+            *("        " + line for line in [*repairs, "return conf;"] * bool(repairs)),
+            "    }" + ("\n" + CONSTRAINING_METHODS) * self.needs_methods,
             "}",
         ]
-        return "\n".join(lines) + "\n"
+        return _headed("\n".join(lines) + "\n")
 
     def inherited(self, part: Any, name: str) -> dict[str, Any]:
         values = {field: getattr(self.settings, field) for field in inheritable(part) & self.settings.model_fields_set}
@@ -151,6 +216,16 @@ class _Writer(Printer):
         for index, preprocessor in self.config.preprocessors.items() if self.has_preprocessors else ():
             yield f".inputPreProcessor({index}, {self.value(preprocessor)})"
         yield from (f".setInputType({self._input(kind)})" for kind in self.types)
+
+    def _repairs(self) -> Iterator[str]:
+        """Statements that put right what DL4J's builder infers wrongly."""
+        chain = self.config.layers if isinstance(self.config, MultiLayerConfiguration) else ()
+        for index, (before, layer) in enumerate(itertools.pairwise(chain), 1):
+            if isinstance(before, layers.Convolution1DLayer) and isinstance(layer, layers.DenseLayer):
+                built = f"(({self.name(layer.java_class)}) conf.getConf({index}).getLayer())"
+                yield "// After a Convolution1DLayer, the builder takes the length of the sequences for nIn."
+                yield f"{built}.setNIn({layer.n_in});"
+                yield f"{built}.setTimeDistributedFormat({self.value(layer.time_distributed_format, 'format')});"
 
     def _graph(self) -> Iterator[str]:
         assert isinstance(graph := self.config, ComputationGraphConfiguration)
@@ -172,9 +247,9 @@ class _Writer(Printer):
 def _wrapped(call: str) -> Iterator[str]:
     """A call on lines of a readable length, broken between the calls inside it and never inside a string."""
     line = " " * 16
-    for piece in re.findall(r'(?:"(?:\\.|[^"\\])*"|[^")]|\)(?!\.))+\)?|\)', call):
+    for piece in re.findall(_PIECE, call):
         if line.strip() and len(line + piece) > _WIDTH:
-            yield line
+            yield line.rstrip()
             line = " " * 24
         line += piece
     yield line

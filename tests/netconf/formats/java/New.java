@@ -53,6 +53,11 @@ public class New {
                         .constrainAllParameters(new MinMaxNormConstraint(0.1, 1, 0.5, 1)));
     }
 
+    public static Object lostSchedule() {
+        ISchedule rates = new ExponentialSchedule(ScheduleType.EPOCH, 0.1, 0.5);
+        return finish(base().updater(new AdaGrad(rates)), new DenseLayer.Builder().updater(new Sgd.Builder().learningRateSchedule(rates).build()));
+    }
+
     public static Object setters() {
         DenseLayer.Builder first = new DenseLayer.Builder();
         first.setHasBias(false);
@@ -65,8 +70,10 @@ public class New {
         return base().activation(Activation.TANH).l2(0.1).dropOut(0.9).list()
                 .layer(new EmbeddingSequenceLayer.Builder().nIn(50).nOut(4).build())
                 .layer(new Bidirectional(Bidirectional.Mode.ADD, new LSTM.Builder().nOut(3).l1(0.2).build()))
-                .layer(new FrozenLayer(new SimpleRnn.Builder().nOut(3).weightInitRecurrent(WeightInit.IDENTITY).build()))
+                .layer(new FrozenLayer(new SimpleRnn.Builder().nOut(3).weightInitRecurrent(WeightInit.IDENTITY)
+                        .constrainRecurrent(new NonNegativeConstraint()).build()))
                 .layer(new SelfAttentionLayer.Builder().nOut(4).nHeads(2).projectInput(true).build())
+                .layer(new LearnedSelfAttentionLayer.Builder().nIn(4).nOut(4).nHeads(1).nQueries(2).build())
                 .layer(new LastTimeStep(new LSTM.Builder().name("last").nOut(2).build()))
                 .layer(new OutputLayer.Builder().nOut(2).build())
                 .setInputType(InputType.recurrent(1)).build();
@@ -95,6 +102,16 @@ public class New {
                 .appendLayer("h", new ActivationLayer(Activation.RELU))
                 .appendLayer("out", new CnnLossLayer.Builder(LossFunction.XENT).build())
                 .setOutputs("out").build();
+    }
+
+    public static Object denseAfterWindow() {
+        MultiLayerConfiguration made = base().list()
+                .layer(new Convolution1DLayer.Builder(2).nOut(3).build())
+                .layer(new DenseLayer.Builder().nOut(4).build())
+                .layer(new RnnOutputLayer.Builder().nOut(2).build())
+                .setInputType(InputType.recurrent(5, 3)).build();
+        ((BaseLayer) made.getConf(0).getLayer()).setBiasInit(0.5);
+        return made;
     }
 
     public static Object switchExpression() {
