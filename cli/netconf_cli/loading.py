@@ -9,6 +9,7 @@ import typer
 from netconf import Configuration
 from netconf.formats.reading import Reading
 from netconf.formats.source import Choices
+from netconf.shapes import InputType
 from netconf.validation import check
 from netconf_cli.console import report
 from netconf_cli.data_options import DataRequest
@@ -19,7 +20,16 @@ def source_choices(define: list[str] | None, network: str | None, data: DataRequ
     pairs = [each.rpartition("=") for each in define or ()]
     if not all(name and value for name, _, value in pairs):
         raise typer.BadParameter("write it as NAME=VALUE", param_hint="--define")
-    return Choices({name: value for name, _, value in pairs}, network, data.sizes if data and data.source else None)
+
+    def sizes() -> tuple[InputType | None, int | None]:
+        if not (data and data.source):
+            return None, None
+        from netconf_runtime.data import describe_data
+
+        found = describe_data(data.source, data.labels, **data.options)
+        return found.input_type, found.outputs
+
+    return Choices({name: value for name, _, value in pairs}, network, sizes)
 
 
 def load_checked(

@@ -4,13 +4,17 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+import typer
+
 from netconf import Configuration, formats
+from netconf.checks import untrainable
+from netconf.formats.source import Choices
 from netconf_cli.console import report
 from netconf_cli.loading import load_checked
 from netconf_cli.models import load_model
 
 if TYPE_CHECKING:
-    from netconf_runtime import Network
+    from netconf_runtime import Model, Network
 
 
 class Transfer(NamedTuple):
@@ -19,16 +23,41 @@ class Transfer(NamedTuple):
     outputs: int | None
 
 
-def starting_network(
-    file: Path, overrides: list[str] | None, backend: str, release: str | None, transfer: Transfer, needs_loss: bool
+def starting_model(
+    file: Path | None,
+    overrides: list[str] | None,
+    backend: str,
+    release: str | None,
+    transfer: Transfer,
+    choices: Choices,
+    needs_loss: bool,
+) -> "Model":
+    from netconf_runtime import Model
+
+    if file:
+        config = load_checked(file, overrides, refusing=untrainable(needs_loss), choices=choices)
+        net = _starting_network(file, config, overrides, backend, release, transfer)
+        return Model(net, cast(Any, backend), tell=report)
+    if given := [name for name, value in transfer._asdict().items() if value]:
+        raise typer.BadParameter("it needs a configuration or a model to start from", param_hint=f"--{given[0]}")
+    if release:
+        formats.target_release(release)
+    return Model(None, cast(Any, backend), overrides=overrides or (), tell=report)
+
+
+def _starting_network(
+    file: Path,
+    config: Configuration,
+    overrides: list[str] | None,
+    backend: str,
+    release: str | None,
+    transfer: Transfer,
 ) -> "Network":
     """The network to train. Raises now for whatever would stop its training or its saving later."""
-    from netconf.checks import untrainable
     from netconf_runtime import Network
     from netconf_runtime.archive.model import same_shapes
     from netconf_runtime.archive.releases import refuse_local_order
 
-    config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     if release:
         refuse_local_order(config, formats.target_release(release))
         report(change for change in formats.convert(config, release).changes if change.severity != "note")

@@ -8,7 +8,7 @@ public class Runner {
     public static void main(String[] args) throws Exception {
         for (String name : args)
             for (java.lang.reflect.Method method : Class.forName(name).getMethods()) {
-                if (method.getParameterCount() > 0 || !java.lang.reflect.Modifier.isStatic(method.getModifiers())) continue;
+                if (method.getParameterCount() > 0 || method.getDeclaringClass() == Object.class) continue;
                 String text;
                 try {
                     Object made = method.invoke(null);

@@ -22,8 +22,13 @@ _INHERITS_ACTIVATION = {
 _INHERITED_KEYS = {*OLD_LAYER_CALLS.values(), "l1", "l2", "l1Bias", "l2Bias", "dropOut", "weightInit", "dist"}
 # The key of each of an updater's fields on a layer of 0.9.
 _UPDATER_KEYS = {
-    "learning_rate": "learningRate", "momentum": "momentum", "rho": "rho", "rms_decay": "rmsDecay",
-    "epsilon": "epsilon", "beta1": "adamMeanDecay", "beta2": "adamVarDecay",
+    "learning_rate": "learningRate",
+    "momentum": "momentum",
+    "rho": "rho",
+    "rms_decay": "rmsDecay",
+    "epsilon": "epsilon",
+    "beta1": "adamMeanDecay",
+    "beta2": "adamVarDecay",
 }
 
 

@@ -14,8 +14,13 @@ READERS = re.compile(
     r"print.*|info|debug|warn|error|trace|format|to[A-Z].*|get.*|is[A-Z].*|contains.*|stream|equals|list"
 )
 CONSTANTS = {
-    "Math.PI": math.pi, "Math.E": math.e, "Integer.MAX_VALUE": 2**31 - 1, "Boolean.TRUE": True,
-    "Double.NaN": math.nan, "Double.POSITIVE_INFINITY": math.inf, "Double.NEGATIVE_INFINITY": -math.inf,
+    "Math.PI": math.pi,
+    "Math.E": math.e,
+    "Integer.MAX_VALUE": 2**31 - 1,
+    "Boolean.TRUE": True,
+    "Double.NaN": math.nan,
+    "Double.POSITIVE_INFINITY": math.inf,
+    "Double.NEGATIVE_INFINITY": -math.inf,
     "Boolean.FALSE": False,
 }
 
@@ -75,13 +80,19 @@ STATIC: dict[str, Callable[..., Any]] = {
 # By the type of the object. These give a value.
 METHODS: dict[type, dict[str, Callable[..., Any]]] = {
     tuple: {
-        "size": len, "get": at, "isEmpty": lambda items: not items,
+        "size": len,
+        "get": at,
+        "isEmpty": lambda items: not items,
         **dict.fromkeys(("toArray", "clone"), lambda items, *_: items),
     },
     dict: {"size": len, "get": at, "containsKey": dict.__contains__},
     str: {
-        "length": len, "toLowerCase": str.lower, "toUpperCase": str.upper, "trim": str.strip,
-        "equals": lambda a, b: a == b, "equalsIgnoreCase": lambda a, b: a.lower() == b.lower(),
+        "length": len,
+        "toLowerCase": str.lower,
+        "toUpperCase": str.upper,
+        "trim": str.strip,
+        "equals": lambda a, b: a == b,
+        "equalsIgnoreCase": lambda a, b: a.lower() == b.lower(),
         **dict.fromkeys(("name", "toString"), str),
     },
     Word: dict.fromkeys(("getActivationFunction", "getILossFunction", "getWeightInitFunction"), Word),

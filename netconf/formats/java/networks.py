@@ -87,9 +87,8 @@ class Network:
     def _graph_call(self, call: Call) -> bool:
         match call.name, call.args:
             case name, (str() | int() as key, made, *rest) if name in _ADDING:
-                if rest and not isinstance(rest[0], str | tuple):
-                    if (preprocessor := rest.pop(0)) is not None:
-                        self.preprocessors[str(key)] = Added(preprocessor, call.node)
+                if rest and not isinstance(rest[0], str | tuple) and (preprocessor := rest.pop(0)) is not None:
+                    self.preprocessors[str(key)] = Added(preprocessor, call.node)
                 if str(key) in self.entries:
                     return False
                 self.entries[str(key)] = Added(made, call.node, (self._last,) if "append" in name else _flat(rest))
@@ -142,6 +141,8 @@ class Translation(Objects):
         for key, entry in entries.items():
             node, preprocessor = entry.node, entry.preprocessor
             sources = [entries[name].node for name in entry.inputs or [key - 1] * network.is_chain if name in entries]
+            if network.is_chain and isinstance(node, layers.Bidirectional):  # it names its layers after its place
+                node = renamed(node, node.name or f"layer{key}")
             if overrides and (types or key != 0):
                 node = _without_sizes(node)
             if not self.infers and type(node) is layers.SeparableConvolution2D:
@@ -190,7 +191,9 @@ class Translation(Objects):
                 continue
             layer = config.layers[index]
             self.apply(draft := Draft(type(layer), setter.node, dict(vars(layer))), setter)
-            edited = replace_at(config, ("confs", index, "layer"), self.build(draft) or layer)
+            changed = self.build(draft) or layer
+            changed = renamed(changed, changed.name) if setter.name == "setLayerName" else changed
+            edited = replace_at(config, ("confs", index, "layer"), changed)
             config = edited.with_input_types(config.input_types)
         keys = sorted(network.entries) if network.is_chain else network.entries
         drafts = [draft for key in keys if issubclass((draft := self.drafts[str(key)]).schema, Layer)]
@@ -264,11 +267,9 @@ class Translation(Objects):
             self.fail("N128", node, f"there is no layer {missing[0]}", "number the layers from 0, without gaps")
         elif not all(isinstance(name, str) for name in names):
             self.fail("N128", node, "an input or an output of the graph has no name", "give each as a string")
-        elif (
-            (not network.is_chain
-            and len(network.input_types) not in (0, len({*network.inputs})))
-            or len({*network.inputs}) < len(network.inputs)
-        ):
+        elif (not network.is_chain and len(network.input_types) not in (0, len({*network.inputs}))) or len(
+            {*network.inputs}
+        ) < len(network.inputs):
             message = f"the graph has {len(network.inputs)} inputs and {len(network.input_types)} input types"
             self.fail("N128", node, message, "name each input once, and give one type for each")
         elif stray:

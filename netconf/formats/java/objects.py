@@ -203,6 +203,7 @@ class Objects:
         elif name in schema.__pydantic_fields__ and "tuple" in str(schema.__pydantic_fields__[name].annotation):
             value = self._lengths(schema, name, value)
         draft.set(name, value, node)
+        return None
 
     def _lengths(self, schema: Any, name: str, value: Any) -> Any:
         """A few numbers, filled up as DL4J's builder does."""

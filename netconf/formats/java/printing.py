@@ -211,7 +211,7 @@ def _signature(part: Tagged, stated: dict[str, Any], has_builder: bool) -> tuple
     schema = type(part)
     needed = {name for name in stated if not has_builder or not builder_names(schema)[name]}
     needed |= {name for name, field in schema.__pydantic_fields__.items() if field.is_required()}
-    needed |= {name for name in api.ALWAYS_GIVEN.get(schema.__name__, "").split()}
+    needed |= set(api.ALWAYS_GIVEN.get(schema.__name__, "").split())
 
     def fields(signature: list[str]) -> set[str]:
         return {name.lstrip("*") + suffix for name in signature for suffix in ("", "_schedule")}

@@ -220,7 +220,9 @@ class _Writer(Printer):
     def _repairs(self) -> Iterator[str]:
         """Statements that put right what DL4J's builder infers wrongly."""
         chain = self.config.layers if isinstance(self.config, MultiLayerConfiguration) else ()
-        for index, (before, layer) in enumerate(itertools.pairwise(chain), 1):
+        for index, (before, layer) in enumerate(itertools.pairwise((None, *chain))):
+            if isinstance(layer, layers.Bidirectional) and layer.name not in (None, f"layer{index}"):
+                yield f"conf.getConf({index}).getLayer().setLayerName({self.value(layer.name)});"
             if isinstance(before, layers.Convolution1DLayer) and isinstance(layer, layers.DenseLayer):
                 built = f"(({self.name(layer.java_class)}) conf.getConf({index}).getLayer())"
                 yield "// After a Convolution1DLayer, the builder takes the length of the sequences for nIn."
@@ -228,7 +230,8 @@ class _Writer(Printer):
                 yield f"{built}.setTimeDistributedFormat({self.value(layer.time_distributed_format, 'format')});"
 
     def _graph(self) -> Iterator[str]:
-        assert isinstance(graph := self.config, ComputationGraphConfiguration)
+        graph = self.config
+        assert isinstance(graph, ComputationGraphConfiguration)
         yield from (".graphBuilder()", f".addInputs({self.listed(graph.network_inputs)})")
         if self.types:
             yield f".setInputTypes({', '.join(map(self._input, self.types))})"

@@ -2,18 +2,20 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
-from netconf_runtime.archive.metadata import Column
+from netconf.pipeline.columns import Number
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pairing import require_in_step
-from netconf_runtime.data.readers.cells import holds_names, is_missing, listed, to_number
-from netconf_runtime.data.readers.parts import Part, TableRow
+from netconf_runtime.data.pipeline.parsing import Cells
+from netconf_runtime.data.readers.cells import as_numbers, holds_names, is_missing, listed
+from netconf_runtime.data.readers.parts import SAMPLE_ROWS, Part, TableRow
 from netconf_runtime.data.readers.table import TEXT, Chunk, Table
 from netconf_runtime.data.sequences import Segments, assemble
 from netconf_runtime.data.storage import Array, collect
@@ -31,7 +33,11 @@ class RaggedTable(Table):
 
     def sample(self, index: int) -> list[str]:
         place = self.index_in(None, index)
-        return [cells[place] for cells in map(_trimmed, self.parts[0].sample) if place < len(cells)]
+        return [cells[place] for cells in self._first_rows if place < len(cells)]
+
+    @cached_property
+    def _first_rows(self) -> list[Sequence[str]]:
+        return [_trimmed(cells) for _, cells in itertools.islice(self.parts[0].rows(), SAMPLE_ROWS)]
 
     def rows(self) -> Iterator[tuple[Part, TableRow]]:
         width = len(self.names) if self.header else 0
@@ -49,11 +55,7 @@ class RaggedTable(Table):
         yield lambda: iter([Chunk(np.zeros(len(picked), np.intp), values)])
 
     def numbers(self, cells: Sequence[str]) -> Array:
-        decimal_comma = self.parts[0].decimal_comma
-        if not decimal_comma:
-            with suppress(ValueError):
-                return np.array(cells, np.float64)
-        return np.array([to_number(cell, decimal_comma) for cell in cells])
+        return as_numbers(cells, self.parts[0].decimal_comma)
 
 
 def _trimmed(cells: Sequence[str]) -> Sequence[str]:
@@ -73,7 +75,7 @@ def read_rows(reader: TableReader) -> DataSet:
 
     width, counts = reader.ports.inputs[0].width or 1, list[int]()
     pieces = _steps(table, [*own_labels, *ignored], width, counts)
-    matrix = collect((piece.astype(reader.ports.dtype) for piece in pieces), on_disk=table.on_disk)
+    matrix = collect(pieces, on_disk=table.on_disk)
     lengths = np.array(counts)
     if labels:
         require_equal_rows(len(lengths), labels)
@@ -81,7 +83,9 @@ def read_rows(reader: TableReader) -> DataSet:
     if not reader.known.layout:
         message = f"each row is taken as a sequence, of up to {lengths.max()} steps"
         reader.notes.append(Diagnostic("N510", "note", message, help=_if_rows_are_steps(), location=table.location))
-    features = Side(matrix, 0, [Column(f"value {index}") for index in range(width)], lengths, table.location)
+    features = Side(
+        Cells.of_numbers(matrix), range(width), [Number(name=f"value {i}") for i in range(width)], table.location
+    )
     label_segments = Segments.single(np.arange(len(lengths)))
     data = assemble(reader, "rows", features, Segments.back_to_back(lengths), labels, label_segments, ())
     columns = table.names if table.header or lengths.min() == lengths.max() else ()

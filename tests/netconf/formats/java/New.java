@@ -69,7 +69,7 @@ public class New {
     public static Object wrappers() {
         return base().activation(Activation.TANH).l2(0.1).dropOut(0.9).list()
                 .layer(new EmbeddingSequenceLayer.Builder().nIn(50).nOut(4).build())
-                .layer(new Bidirectional(Bidirectional.Mode.ADD, new LSTM.Builder().nOut(3).l1(0.2).build()))
+                .layer(new Bidirectional(Bidirectional.Mode.ADD, new LSTM.Builder().name("lost").nOut(3).l1(0.2).build()))
                 .layer(new FrozenLayer(new SimpleRnn.Builder().nOut(3).weightInitRecurrent(WeightInit.IDENTITY)
                         .constrainRecurrent(new NonNegativeConstraint()).build()))
                 .layer(new SelfAttentionLayer.Builder().nOut(4).nHeads(2).projectInput(true).build())
