@@ -40,7 +40,8 @@ _NAMES = {
     **dict.fromkeys(("time_distributed_format", "cnn2d_data_format", "constraints", "param_weight_init"), ""),
     **dict.fromkeys(("feature_dim", "output_size", "padding_after", "time_steps", "input_channels"), ""),
     **dict.fromkeys(("iteration_count", "epoch_count", "last_epoch_since_r_updated", "update_order", "bwd"), ""),
-    **dict.fromkeys(("BasePadding.padding", "BaseCropping.cropping"), ""),
+    **dict.fromkeys(("SameDiffParams.gradient_normalization", "SameDiffParams.gradient_normalization_threshold"), ""),
+    **dict.fromkeys(("BasePadding.padding", "BaseCropping.cropping", "Subsampling1DLayer.dilation"), ""),
     **dict.fromkeys(("BaseLossLayer.n_in", "BaseLossLayer.n_out", "OCNNOutputLayer.n_out"), ""),
     **dict.fromkeys(
         (

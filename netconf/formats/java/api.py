@@ -8,7 +8,6 @@ from typing import Any
 
 from netconf import (
     activations,
-    builder,
     constraints,
     distributions,
     initializers,
@@ -18,6 +17,7 @@ from netconf import (
     schedules,
     updaters,
 )
+from netconf.builder.settings import Settings
 from netconf.layers.base import Layer
 from netconf.layers.reconstruction import Reconstruction
 from netconf.preprocessors import Preprocessor
@@ -154,7 +154,7 @@ ALWAYS_GIVEN = {
     **dict.fromkeys(("CnnToFeedForwardPreProcessor", "FeedForwardToCnnPreProcessor"), "num_channels"),
 }
 # Where a builder's default is not that of the class's schema.
-BUILDER_DEFAULTS = {
+BUILDER_DEFAULTS: dict[str, dict[str, Any]] = {
     **{name: {"project_input": False, "n_heads": 0} for name in ("SelfAttentionLayer", "LearnedSelfAttentionLayer")},
     "RecurrentAttentionLayer": {"n_heads": 0},
     "AttentionVertex": {"project_input": False, "name": None},
@@ -224,7 +224,9 @@ def classes() -> dict[str, Any]:
         *(regularization.Regularization, schedules.Schedule, updaters.Updater),
     )
     members = (member for family in families for member in family.members.values())
-    found = {simple_name(member): member for member in members if not member.java_class.startswith("netconf.")}
+    found: dict[str, Any] = {
+        simple_name(member): member for member in members if not member.java_class.startswith("netconf.")
+    }
     # These have no builder of their own, and inherit one that makes their base class.
     found |= {name: found[name].__base__ for name in ("Convolution1D", "Convolution2D", "Pooling1D", "Pooling2D")}
-    return found | {SETTINGS: builder.Settings}
+    return found | {SETTINGS: Settings}

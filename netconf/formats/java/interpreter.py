@@ -10,10 +10,11 @@ from netconf.formats.java import library
 from netconf.formats.java.api import ENUMS, NETWORKS, SETTINGS
 from netconf.formats.java.expressions import ZEROS, Frame
 from netconf.formats.java.memory import Instance, Memory, Ref, Slot
-from netconf.formats.java.project import Project, is_static, members, type_name
+from netconf.formats.java.project import CLASSES, Project, is_static, members, type_name
 from netconf.formats.java.statements import Statements
 from netconf.formats.java.syntax import Node
 from netconf.formats.java.values import ESCAPED, ON_LAYER, Call, Made, Unknown, Word, converted, is_number
+from netconf.formats.source import Source
 
 _MAX_CALL_DEPTH = 16
 _FIELDS = ("field_declaration", "constant_declaration")
@@ -25,7 +26,6 @@ class Found(NamedTuple):
 
     made: Made
     node: Node
-
     # The methods that lead to it, from the outermost; or the field that holds it.
     names: tuple[str, ...]
 
@@ -49,12 +49,14 @@ class Interpreter(Statements):
         self.found: list[Found] = []
         # The methods and constructors that have been followed.
         self.visited: set[Node | None] = set()
+        # The file whose methods are known not to have run yet.
+        self.starts_in: Source | None = root.source
         self._statics: dict[Node, Instance] = {}
         self._callers: list[Frame] = []
 
-    def restart(self) -> None:
+    def restart(self, starts_in: Source | None) -> None:
         self.memory.clear()
-        self._statics.clear()
+        self.starts_in = starts_in
 
     def _defined(self, node: Node) -> Any:
         """A bare word stands for a string or for an enum's constant."""
@@ -71,23 +73,32 @@ class Interpreter(Statements):
         self.memory.is_live = True  # a method that always throws is passed over
 
     def statics(self, owner: Node) -> Instance:
-        if owner not in self._statics:
-            self._statics[owner] = Instance(owner, {})
-            self._initialize(self._statics[owner], owner, static=True)
-        return self._statics[owner]
+        holder = self._statics.setdefault(owner, Instance(owner, {}))
+        if owner not in self.memory.heap:
+            self.memory.heap[owner] = True
+            self._initialize(holder, owner, static=True)
+            if owner.source is not self.starts_in:
+                self.forget_changeable(holder)
+        return holder
+
+    def forget_changeable(self, holder: Instance) -> None:
+        """Makes the fields unknown that a method may have changed by now."""
+        changeable = {name for owner in self.project.lineage(holder.owner) for name in self.project.changeable(owner)}
+        for name in changeable & holder.fields.keys():
+            self.memory.forget(holder.fields[name])
 
     def _initialize(self, holder: Instance, owner: Node, static: bool) -> None:
         with self.inside(Frame(owner, None if static else holder)):
             for member in members(owner):
                 if member.kind == "enum_constant" and static:
-                    holder.fields[member["name"].text] = slot = Slot("", "", member)
+                    slot = holder.fields.setdefault(member["name"].text, Slot("", "", member))
                     self.memory.heap[slot] = Word(member["name"].text)
                 elif member.kind in ("block", "static_initializer") and is_static(member) == static:
                     self.run([member] * (owner.kind != "program"))
                 elif member.kind in _FIELDS and is_static(member) == static:
                     for each in member.all("declarator"):
                         slot = Slot(each["name"].text, type_name(member["type"]), each["name"])
-                        holder.fields[slot.name] = slot
+                        slot = holder.fields.setdefault(slot.name, slot)
                         if "value" in each.fields:
                             self.memory.store(slot, self.initial(each["value"], slot.type))
                         else:  # a framework or a subclass may set it, so its zero is not relied on
@@ -103,8 +114,7 @@ class Interpreter(Statements):
     def invoke(self, method: Node, this: Instance | None, args: Sequence[Any] | None) -> Any:
         """Follows one of the user's methods. Without `args`, its parameters are unknown."""
         self.visited.add(method)
-        owner = method.parent if method.parent and method.parent.kind == "program" else _owner_of(method)
-        with self.inside(Frame(owner, None if is_static(method) else this, method)):
+        with self.inside(Frame(method.enclosing(*CLASSES) or method, None if is_static(method) else this, method)):
             for index, parameter in enumerate(method["parameters"].children):
                 name = parameter.get("name") or parameter.children[-1].get("name") or parameter
                 slot = self.declare(name, type_name(parameter["type"]) if "type" in parameter.fields else "")
@@ -117,6 +127,12 @@ class Interpreter(Statements):
             self.memory.heap.pop("return", None)
             self.run([method["body"]])
         return self.memory.heap.pop("return", Unknown({}))
+
+    def finish(self, result: Any, method: Node) -> None:
+        """Takes a builder with layers that a method returns as a network, though another file calls `build`."""
+        made = self.memory.contents(result)
+        if isinstance(made, Made) and made.kind in NETWORKS and made.is_open and made.calls[1:]:
+            self.found.append(Found(self.memory.resolved(made), method["name"], (method["name"].text,)))
 
     def _is_array(self, args: Sequence[Any]) -> bool:
         return len(args) == 1 and isinstance(self.memory.contents(args[0]), tuple | Unknown)
@@ -156,9 +172,7 @@ class Interpreter(Statements):
         *outer, last = self.project.qualified(name, self.frame.owner).split(".")
         owner = self.project.find(name, self.frame.owner)
         if owner and not (last == "Builder" and owner.of_kind("superclass")):  # that is a custom layer's
-            if len(self._callers) > _MAX_CALL_DEPTH or any(
-                frame.owner is owner and not frame.method and frame.this for frame in (*self._callers, self.frame)
-            ):
+            if len(self._callers) > _MAX_CALL_DEPTH:
                 return self._escape(node, args)
             this = self.instantiate(owner)
             if constructor := self._overload([owner], "new", args):
@@ -182,6 +196,9 @@ class Interpreter(Statements):
         self._escape(node, [each for each in args if isinstance(memory.contents(each), Made)])
         is_builder = last == "Builder" and bool(outer)
         return memory.new(Made(outer[-1] if is_builder else last, (Call("new", tuple(args), node),), is_builder))
+
+    def _method_reference(self, node: Node) -> Any:
+        return self._escape(node, [self.evaluate(node.children[0])])
 
     def _method_invocation(self, node: Node) -> Any:
         chain = [node]  # followed in a loop, since a chain of calls can be thousands long
@@ -290,15 +307,10 @@ class Interpreter(Statements):
             built = next(each.node for each in reversed(made.calls) if each.name == "build")
             if call.name != "build" and self.found and self.found[-1].node is built:
                 self.found.pop()  # a setter changes the network that was just found
-            places = [frame.method for frame in (*self._callers, self.frame) if frame.method]
-            places = places or [built.enclosing("variable_declarator")]
-            self.found.append(Found(memory.resolved(made), built, tuple(each["name"].text for each in places if each)))
+            methods = [frame.method for frame in (*self._callers, self.frame) if frame.method]
+            places = methods or filter(None, [built.enclosing("variable_declarator")])
+            self.found.append(Found(memory.resolved(made), built, tuple(each["name"].text for each in places)))
         return ref
-
-
-def _owner_of(method: Node) -> Node:
-    owner = method.enclosing("class_declaration", "interface_declaration", "enum_declaration", "record_declaration")
-    return owner or method.enclosing("program") or method
 
 
 def _mismatch(kind: Node | None, value: Any) -> int:

@@ -78,7 +78,7 @@ STATIC: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("Nd4j.create", "Nd4j.createFromArray"), _array),
 }
 # By the type of the object. These give a value.
-METHODS: dict[type, dict[str, Callable[..., Any]]] = {
+METHODS: dict[type, dict[str, Any]] = {
     tuple: {
         "size": len,
         "get": at,

@@ -13,7 +13,7 @@ from netconf.distributions import Distribution
 from netconf.formats.binding import explain
 from netconf.formats.java import api
 from netconf.formats.java.syntax import Node
-from netconf.formats.java.values import ESCAPED, IN_DOUBT, Call, Made, Unknown, Word, is_number, parts
+from netconf.formats.java.values import ESCAPED, IN_DOUBT, Call, Made, Unknown, Word, converted, is_number, parts
 from netconf.formats.releases import Release
 from netconf.layers.base import Layer, Trainable
 from netconf.layers.convolution import SlidingLayer
@@ -71,7 +71,8 @@ class Objects:
             remedy = (
                 f"did you mean `{guess}`?" if guess else "replace it, or give it a schema: see docs/custom-layers.md"
             )
-            return self.fail("N125", made.node, f"netconf does not know the class `{made.kind}`", remedy)
+            self.fail("N125", made.node, f"netconf does not know the class `{made.kind}`", remedy)
+            return None
         draft = Draft(self.classes[made.kind], made.node, dict(api.BUILDER_DEFAULTS.get(made.kind, {})))
         if issubclass(draft.schema, Updater) and made.calls[-1].name == "build":  # a schedule leaves these as they are
             draft.fields |= {
@@ -151,7 +152,9 @@ class Objects:
         elif name in api.CONSTRAINING and (schema is Settings or issubclass(schema, Layer)):
             draft.constraints[name] = self.value(_together(args, always=True), call.node)
             draft.places[name] = draft.places["constraints"] = call.node
-        elif special := _SPECIAL.get((schema.__name__, name, len(args))):
+        elif (special := _SPECIAL.get((schema.__name__, name, len(args)))) and not any(
+            isinstance(each, dict | tuple) for each in args
+        ):
             values = self.value(args, call.node)
             lacks = values is _LACKING or "" in draft.fields
             draft.fields |= {"": _LACKING} if lacks else special(draft.fields, *values)
@@ -193,9 +196,13 @@ class Objects:
         elif name.startswith("weight_init") and isinstance(value, Distribution):
             value = {"distribution": {"distribution": value}}
         elif name == "weights" and isinstance(value, dict) and self.release <= Release.BETA3:
-            value = value.get("data")  # every array was a matrix
+            value = [
+                converted(each, "float") for each in value.get("data", ())
+            ]  # a matrix of floats, as all arrays were
         elif name == "params" and isinstance(value, tuple):
             value = in_hash_order(list(map(str, value)))
+        elif name.startswith("regularization") and not isinstance(value, tuple | None):
+            name, value = ("", value) if value is _LACKING else (name, (value,))
         elif name == "length" and value == -1:
             value = None
         elif name == "channels_first" and isinstance(value, str):
@@ -231,9 +238,13 @@ class Objects:
             self._keep(draft, "dist", value.to_data(), node)
             if call.name != "dist":
                 self._keep(draft, "weightInit", "DISTRIBUTION", node)
+        elif value is not _LACKING:
+            self.fail("N124", node, f"DL4J {self.release.label} takes no such value here", "give a WeightInit")
 
     def _penalty(self, draft: Draft, keyword: str, call: Call) -> None:
         (name, kind), strength = PENALTY_KEYWORDS[keyword], self.value(call.args[0], call.node)
+        if self.release <= Release.BETA3 and kind is WeightDecay:
+            return self.fail("N124", call.node, f"DL4J {self.release.label} has no call `{call.name}`", "use `l2`")
         if self.release <= Release.BETA3:
             return self._keep(draft, call.name, strength, call.node)
         if strength is _LACKING or not self.is_known(call.args):

@@ -105,7 +105,8 @@ class Printer:
         """An expression that makes the object, given the values that it would have without a call."""
         if isinstance(part, MapSchedule):
             steps = "".join(f".add({self.listed(pair)})" for pair in part.values.items())
-            return f"new {self.name(part.java_class)}.Builder({self.value(part.schedule_type, 'schedule_type')}){steps}.build()"
+            unit = self.value(part.schedule_type, "schedule_type")
+            return f"new {self.name(part.java_class)}.Builder({unit}){steps}.build()"
         if isinstance(part, CompositeReconstructionDistribution):
             steps = "".join(
                 f".addDistribution({self.listed(pair)})" for pair in zip(part.sizes, part.distributions, strict=True)
@@ -181,7 +182,7 @@ class Printer:
             return self._penalties(field, value or ())
         if field == "constraints":
             return self._constraining(owner)
-        methods = builder_names(type(owner))[field]
+        methods = builder_names(owner.__class__)[field]
         if not methods or value is None:
             return ""
         if isinstance(value, tuple) and not any(isinstance(each, tuple) for each in value) and field != "size":
@@ -198,7 +199,8 @@ class Printer:
             for each in penalties
         )
         if not is_plain or len({kind == "l1" for kind in kinds}) < len(kinds):
-            return f".{to_camel(field)}(new {self.name('java.util.ArrayList')}<>({self.name('java.util.Arrays')}.asList({self.listed(penalties)})))"
+            self.imports |= {"java.util.ArrayList", "java.util.Arrays"}
+            return f".{to_camel(field)}(new ArrayList<>(Arrays.asList({self.listed(penalties)})))"
         methods = {kind: to_camel(keyword) for keyword, (name, kind) in PENALTY_KEYWORDS.items() if name == field}
         return "".join(
             f".{methods[type(each)]}({each.coefficient.value!r}{', false' * (not getattr(each, 'apply_lr', True))})"

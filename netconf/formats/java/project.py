@@ -68,6 +68,24 @@ def type_name(node: Node) -> str:
     return re.sub(r"<.*>|\s", "", node.text, flags=re.DOTALL)
 
 
+def _changeable(owner: Node) -> set[str]:
+    """The names of the fields that a method of the class assigns to, or adds to."""
+    names = set()
+    for method in (node for node in members(owner) if node.kind == "method_declaration"):
+        nodes = list(method.walk())
+        local = {
+            node["name"].text
+            for node in nodes
+            if node.kind in ("variable_declarator", "formal_parameter") and "name" in node.fields
+        }
+        for node in nodes:
+            is_adding = node.kind == "method_invocation" and node["name"].text.startswith(("add", "put"))
+            if is_adding or node.kind in ("assignment_expression", "update_expression"):
+                target = node.children[0].text.partition("[")[0]
+                names |= {target.rpartition(".")[2]} if target not in local else set()
+    return names
+
+
 class Project:
     """Finds the user's own classes by name. Neighbouring files are read only if `has_files`."""
 
@@ -77,6 +95,7 @@ class Project:
         self.find = functools.cache(self._find)
         self.imports = functools.cache(self._imports)
         self.declared = functools.cache(self._declared)
+        self.changeable = functools.cache(_changeable)
 
     def _declared(self, owner: Node) -> dict[str, list[Node]]:
         """The methods and classes inside a class, by name. A constructor's is "new"."""

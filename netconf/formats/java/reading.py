@@ -1,24 +1,25 @@
 """Reading the networks in a file of Java source."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
 from netconf.builder.assembly import MERGE
-from netconf.diagnostics import Diagnostic, Location, error, option, wording
+from netconf.diagnostics import Diagnostic, Location, error, option, override, wording
 from netconf.diagnostics.spelling import loose
 from netconf.formats.binding import MAX_REPORTED
 from netconf.formats.java import api
 from netconf.formats.java.interpreter import Found, Interpreter
-from netconf.formats.java.networks import Network, Translation
+from netconf.formats.java.networks import Translation
 from netconf.formats.java.objects import Draft
 from netconf.formats.java.project import Project, stated_release
 from netconf.formats.java.search import networks_in
 from netconf.formats.java.sizes import lengths_of, open_sizes
 from netconf.formats.java.syntax import Node, parse
 from netconf.formats.java.values import Call, Made, Unknown, parts
+from netconf.formats.java.wiring import Network
 from netconf.formats.origin import Origin
 from netconf.formats.releases import Release
 from netconf.formats.source import LANGUAGES, Choices, Source
@@ -70,7 +71,7 @@ class Program:
         config, problems = self.read(fitting[0] - 1)
         for name in self.choices.define:
             if "".join(name.split()) not in self._used:
-                remedy = f"check the name; to change a value that the source states, use {wording(python='`netconf.overrides`', command='--set')}"
+                remedy = f"check the name; to change a value that the source states, use {override('PATH=VALUE')}"
                 problems.append(
                     Diagnostic(
                         "N123", "warning", f"`{name}` is defined, but is no unknown value", help=remedy, location=place
@@ -95,7 +96,7 @@ class Program:
         if config is None or any(each.severity == "error" for each in problems):
             return None, problems
         origin = JavaOrigin(self.source, release, drafts=translation.drafts)
-        notes: list[Diagnostic] = []
+        notes: Sequence[Diagnostic] = ()
         indices: tuple[int, ...] = ()
         if release <= Release.V0_9:
             config, notes, indices = pad_with_zeros(config)

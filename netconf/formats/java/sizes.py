@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from netconf.formats.java.networks import Network
 from netconf.formats.java.values import Call, Made, Unknown, parts
+from netconf.formats.java.wiring import Network
 from netconf.shapes import Convolutional, InputType, Recurrent
 
 # The data's lengths that each kind of input takes as arguments.
@@ -18,7 +18,7 @@ _ARGUMENTS = {
 
 def open_sizes(network: Network) -> Iterator[tuple[Unknown, str]]:
     """Each unknown value that stands where the data decides, with the name of its length in `lengths_of`."""
-    keys = sorted(network.entries) if network.is_chain else list(network.entries)
+    keys = network.keys
     if not keys or len(network.inputs) > 1 or len(network.outputs) > 1:
         return
     places: list[tuple[Any, str]] = []

@@ -25,6 +25,10 @@ class Single(float):
     """Java's `float`. A plain float is Java's `double`."""
 
 
+class Character(str):
+    """Java's `char`. It is followed only into strings."""
+
+
 class Word(str):
     """The name of an enum's constant."""
 
@@ -145,7 +149,7 @@ def operate(sign: str, a: Any, b: Any) -> Any:
     if is_number(a) and is_number(b):
         kind = widest(a) if sign in ("<<", ">>") else widest(a, b)
         return converted(_ARITHMETIC[sign](converted(a, kind), converted(b, kind)), kind)
-    if sign == "+" and len(text := as_text(a) + as_text(b)) <= MAX_LENGTH:
+    if sign == "+" and {str, Word} & {type(a), type(b)} and len(text := as_text(a) + as_text(b)) <= MAX_LENGTH:
         return text
     if sign in ("==", "!=") or (isinstance(a, bool) and isinstance(b, bool)):
         return _ARITHMETIC[sign](a, b)
@@ -155,13 +159,8 @@ def operate(sign: str, a: Any, b: Any) -> Any:
 def literal(node: Node) -> Any:
     text = node.text
     if node.kind in ("string_literal", "character_literal"):
-        return (
-            text[1:-1]
-            .encode("latin-1", "backslashreplace")
-            .decode("unicode_escape")
-            .encode("utf-16", "surrogatepass")
-            .decode("utf-16")
-        )
+        units = text[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
+        return (str if text[0] == '"' else Character)(units.encode("utf-16", "surrogatepass").decode("utf-16"))
     if node.kind in ("true", "false", "null_literal"):
         return {"true": True, "false": False}.get(text)
     text = text.lower().replace("_", "")

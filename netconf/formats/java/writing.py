@@ -1,7 +1,6 @@
 """Writing a configuration as calls on DL4J's builder. What is written is read again, and must give the same."""
 
 import itertools
-import json
 import re
 import zlib
 from collections import Counter
@@ -9,10 +8,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from netconf import layers
+from netconf.builder.assembly import MERGE
 from netconf.builder.settings import LayerDefaults, Settings, inheritable
 from netconf.checks import validate
-from netconf.diagnostics import Diagnostic, JsonPath, error, format_path, option
-from netconf.formats.java.api import CONF, FOR_SEQUENCES, classes
+from netconf.diagnostics import Diagnostic, error, option
+from netconf.formats.java.api import CONF
+from netconf.formats.java.comparing import differences
 from netconf.formats.java.inheritance import PENALTIES
 from netconf.formats.java.printing import CONSTRAINING_METHODS, Printer
 from netconf.formats.java.reading import Program
@@ -22,13 +23,11 @@ from netconf.formats.source import Choices, Source
 from netconf.formats.writing import convert
 from netconf.layers.base import Layer
 from netconf.layers.configuration import Method
-from netconf.layers.output import BaseLossLayer
-from netconf.layers.wrappers import Wrapper
 from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
 from netconf.network.base import NetworkSettings
 from netconf.plan.inference import infer, with_inputs_that_fit
 from netconf.regularization import WeightDecay
-from netconf.schema import plain, same
+from netconf.schema import same
 from netconf.schema.tagged import Unknown
 from netconf.shapes import InputType
 from netconf.updaters import AdaGrad
@@ -40,10 +39,6 @@ _PIECE = r'(?:"(?:\\.|[^"\\])*"|.)+?(?:(?<=\))(?=\.)|(?<=, )(?=new |on\()|$)'
 # What a layer can replace when the network sets it. The others can only be added to.
 _REPLACEABLE = ("activation", "weight_init", "updater", "bias_init", "gradient_normalization", "convolution_mode")
 _OF_LIST = ("backprop_type", "tbptt_fwd_length", "tbptt_back_length", "validate_output_layer_config")
-# What training and `init()` record, and the order of update, which gets a warning.
-_PASSED_OVER = {"variables", "iterationCount", "epochCount", "topologicalOrder", "topologicalOrderStr"}
-_PASSED_OVER |= {"netconfUpdateOrder", "timeDistributedFormat", "validateOutputLayerConfig"}
-_IDLE = "RnnToFeedForwardPreProcessor"
 
 
 def builder_source(config: Configuration, name: str, package: str | None = None) -> tuple[str, list[Diagnostic]]:
@@ -60,7 +55,7 @@ def builder_source(config: Configuration, name: str, package: str | None = None)
         if again == config:
             return text, changes
         faults = [each.message for each in problems if each.severity == "error"]
-        attempts.append((list(_differences(config.to_data(), again.to_data())) if again else faults, text))
+        attempts.append((list(differences(config.to_data(), again.to_data())) if again else faults, text))
     differing, text = min(attempts, key=lambda attempt: len(attempt[0]))
     if differing:
         remedy = f"give the input's lengths with {option('input_shapes')}, or export JSON and read that with `fromJson`"
@@ -85,34 +80,6 @@ def _headed(code: str) -> str:
 
 def is_unedited(text: str) -> bool:
     return text == _headed(text.partition("\n")[2])
-
-
-def _differences(ours: Any, theirs: Any, path: JsonPath = ()) -> Iterator[str]:
-    """Those that change what the network does."""
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        ours, theirs = _meaning(ours), _meaning(theirs)
-        for key in sorted((ours.keys() | theirs.keys()) - _PASSED_OVER):
-            # The builder fills these in, and puts an idle preprocessor after pooling.
-            is_filled_in = key == "layerName" or theirs.get(key) == "NCW" or _IDLE in str(theirs.get(key))[:120]
-            if ours.get(key) is not None or not is_filled_in:
-                yield from _differences(ours.get(key), theirs.get(key), (*path, key))
-    elif isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
-        for index, pair in enumerate(zip(ours, theirs, strict=True)):
-            yield from _differences(*pair, (*path, index))
-    elif ours != theirs and not (path[-1] == "dataType" and theirs is None):  # `init()` gives a vertex its type
-        yield f"{format_path(path)} is {json.dumps(ours)[:40]}, and would be {json.dumps(theirs)[:40]}"
-
-
-def _meaning(fields: dict[str, Any]) -> dict[str, Any]:
-    """With one name for each class, and without the numbers that are stored and never used."""
-    if not (member := classes().get(str(fields.get("@class")).rpartition(".")[2])):
-        return fields
-    windows = ("kernelSize", "stride", "padding") if member.__name__ in FOR_SEQUENCES else ()
-    unused = ("nin", "nout") * issubclass(member, BaseLossLayer)
-    unused += ("nout", "headSize") * (fields.get("projectInput") is False)
-    unused += ("idropout",) * issubclass(member, Wrapper)
-    unused += ("name", "layerName") * (member.__name__ == "AttentionVertex")
-    return fields | {"@class": member.java_class} | {key: fields[key][:1] for key in windows} | dict.fromkeys(unused)
 
 
 def _can_infer(config: Configuration) -> bool:
@@ -147,20 +114,17 @@ class _Writer(Printer):
         """The values that most layers have, or all of them where a layer could not opt out."""
         parts = [part for _, part in self.config.walk() if isinstance(part, Layer)]
         for name in LayerDefaults.__pydantic_fields__.keys() - {"constraints"}:
-            values = [getattr(layer, name) for layer in parts if name in inheritable(layer)]
-            counts = Counter(json.dumps(plain(value)) for value in values)
-            if len(values) > 1 and (name in _REPLACEABLE or len(counts) == 1 or (name == "dropout" and all(values))):
-                # A wrapper has no builder, and so can only inherit.
-                wrapped = [getattr(part, name) for part in parts if part.inner_layers() and name in inheritable(part)]
-                value = max(wrapped or values, key=lambda value: counts[json.dumps(plain(value))])
+            heirs = [part for part in parts if name in inheritable(part)]
+            values = [getattr(part, name) for part in heirs]
+            counts = Counter(map(repr, values))
+            # A wrapper has no builder, and so can only inherit.
+            wanted = [getattr(part, name) for part in heirs if part.inner_layers()]
+            wanted = wanted or [value for value in values if counts[repr(value)] > 1]
+            if wanted and (name in _REPLACEABLE or len(counts) == 1 or (name == "dropout" and all(values))):
+                value = max(wanted, key=lambda value: counts[repr(value)])
                 is_doubled = name in PENALTIES and any(isinstance(each, WeightDecay) for each in value or ())
                 is_lost = isinstance(value, AdaGrad) and value.learning_rate_schedule
-                if (
-                    value is not None
-                    and not is_doubled
-                    and not is_lost
-                    and (wrapped or counts[json.dumps(plain(value))] > 1)
-                ):
+                if value is not None and not is_doubled and not is_lost:
                     yield name, value
 
     def source(self, name: str, package: str | None) -> str:
@@ -235,15 +199,25 @@ class _Writer(Printer):
         yield from (".graphBuilder()", f".addInputs({self.listed(graph.network_inputs)})")
         if self.types:
             yield f".setInputTypes({', '.join(map(self._input, self.types))})"
+        # DL4J adds these itself, for a layer with several inputs.
+        merges = {
+            name + MERGE
+            for name, vertex in graph.vertices.items()
+            if isinstance(vertex, LayerVertex) and graph.vertex_inputs.get(name) == (name + MERGE,)
+        }
         for name, vertex in graph.vertices.items():
-            arguments = [self.value(name), self.listed(graph.vertex_inputs.get(name, ()))]
+            if name in merges:
+                continue
+            inputs = graph.vertex_inputs.get(name + MERGE if name + MERGE in merges else name, ())
+            arguments = [self.value(name), self.listed(inputs)]
             if isinstance(vertex, LayerVertex):
                 layer = vertex.layer_conf.layer
                 before = [self.value(vertex.preprocessor)] if vertex.preprocessor and self.has_preprocessors else []
                 arguments[1:1] = [self.new(layer, self.inherited(layer, name)), *before]
             else:
                 arguments.insert(1, self.new(vertex, self.inherited(vertex, name)))
-            yield f".add{'Layer' if isinstance(vertex, LayerVertex) else 'Vertex'}({', '.join(filter(None, arguments))})"
+            method = "addLayer" if isinstance(vertex, LayerVertex) else "addVertex"
+            yield f".{method}({', '.join(filter(None, arguments))})"
         yield f".setOutputs({self.listed(graph.network_outputs)})"
 
 
