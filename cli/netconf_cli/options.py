@@ -45,7 +45,15 @@ Which = Annotated[
 ]
 Release = Annotated[
     str | None,
-    typer.Option("--release", metavar="RELEASE", help="The DL4J release to write for: M2.1, beta7 or beta2."),
+    typer.Option(
+        "--release",
+        metavar="RELEASE",
+        help="The DL4J release to write for, such as 0.9.1, beta3 or M2.1. By default, a model's own.",
+    ),
+]
+NormalizerFiles = Annotated[
+    list[str] | None,
+    typer.Option("--normalizer", metavar="FILE", help="A normalizer that DL4J saved apart. Repeat it for each file."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that would otherwise be kept.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

@@ -3,7 +3,6 @@
 from netconf.diagnostics.spelling import loose
 
 _RATE = "the rate belongs to the updater, as in `updater: {adam: 0.01}`"
-_FIT_OPTIONS = "epochs batchsize"
 # By what was looked for: a family of classes, or a field. Several spellings may share a remedy.
 _HINTS = {
     "layer": {
@@ -44,7 +43,7 @@ _FIELDS = {
     "iterations": ("seed", "remove it: each batch makes one update, so train for that many times the epochs"),
     "backprop pretrain": ("seed", "remove it: `fit` always backpropagates, and pretraining is asked for there"),
     "momentum": ("updater", "it belongs to the updater, as in `updater: {nesterovs: {momentum: 0.9}}`"),
-    _FIT_OPTIONS: ("seed", "remove it: it is an option of `netconf fit`"),
+    "epochs batchsize": ("training", "it belongs in `training`, as in `training: {epochs: 20, batch_size: 64}`"),
 }
 
 

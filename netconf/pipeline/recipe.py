@@ -21,7 +21,7 @@ class Section(Schema):
     def over(self, other: Schema | None) -> Self:
         """These settings, and the other's wherever these have their defaults."""
         fields = self.__pydantic_fields__
-        taken = {name: value for name, value in vars(other or self).items() if name in fields}
+        taken = {name: value for name, value in (vars(other) if other else {}).items() if name in fields}
         return self.model_copy(
             update={name: value for name, value in taken.items() if getattr(self, name) == fields[name].default}
         )
@@ -61,7 +61,7 @@ class DataSection(Section):
 class TrainingSection(Section):
     model_config = ConfigDict(title="`training`")
 
-    epochs: NonNegativeInt | None = setting(None, "Passes over the data.")
+    epochs: NonNegativeInt | None = setting(None, "Passes over the data. By default, as long as held-out data gains.")
     batch_size: PositiveInt | None = setting(None, "Examples in one update.")
     validation: Annotated[float, Field(gt=0, lt=1)] | None = setting(None, "The share of the data to hold out.")
     patience: PositiveInt | None = setting(None, "Stop after this many epochs with no gain in validation.")

@@ -17,7 +17,7 @@ from netconf.formats.exporting import changes_on_export, export_builder, export_
 from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked, source_choices
-from netconf_cli.options import ConfigurationFile, Defines, Force, Overrides, Release, Which, section
+from netconf_cli.options import ConfigurationFile, Defines, Force, NormalizerFiles, Overrides, Release, Which, section
 from netconf_cli.output_names import KERAS_SUFFIXES, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
@@ -54,9 +54,8 @@ def export(
         list[str] | None,
         _option("--shape", "The shape of one example, once for each input; ? stays open.", metavar="1,28,28"),
     ] = None,
-    normalizer: Annotated[
-        bool, _option("--normalizer/--no-normalizer", "Fold the model's normalizer into the export.")
-    ] = True,
+    normalizer: NormalizerFiles = None,
+    no_normalizer: Annotated[bool, _option("--no-normalizer", "Leave the model's normalizer out.")] = False,
     check: Annotated[
         bool, _option("--check/--no-check", "Compare the export with the network on probe inputs.")
     ] = True,
@@ -68,13 +67,15 @@ def export(
         raise typer.BadParameter("a Keras model goes through `netconf import` first", param_hint="FILE")
     if short and (release or not is_text):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
-    if builder and (output.suffix != ".java" or masks or streaming):
+    if builder and (output.suffix != ".java" or masks or streaming or normalizer):
         raise typer.BadParameter("it writes a configuration to a name that ends in .java", param_hint="--builder")
     if written_by and not (is_zip and formats.is_model(file)):
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
+    if normalizer and (is_text or no_normalizer or not formats.is_model(file)):
+        raise typer.BadParameter("it goes from a model zip into an export that can hold it", param_hint="--normalizer")
     if release and not is_own:
         raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
-    if is_own and (masks or streaming or shapes or not normalizer or not check):
+    if is_own and (masks or streaming or shapes or no_normalizer or not check):
         flags = "--masks, --streaming, --shape, --no-normalizer and --no-check"
         raise typer.BadParameter(f"{flags} do not apply to DL4J's own formats", param_hint="--output")
     if output != STANDARD_OUTPUT and (is_own or not output.is_dir()):
@@ -97,14 +98,14 @@ def export(
         suffixes = ", ".join(filter(None, exporting.TARGETS))
         raise typer.BadParameter(f"the name must end in one of {suffixes}", param_hint="--output")
     config = load()
-    model, notes = _model(file, config, overrides, written_by)
+    model, notes = _model(file, config, overrides, written_by, normalizer)
     try:
         result = exporting.export(
             model,
             output,
             masks=masks,
             streaming=streaming,
-            normalizer=normalizer,
+            normalizer=not no_normalizer,
             input_shapes=input_shapes,
             check=check,
             release=release,
@@ -119,7 +120,7 @@ def export(
         if not formats.is_model(file):
             remark(f"{file} holds no weights, so these are the untrained ones of its seed")
     remark(f"wrote {' and '.join(map(str, result.files))}")
-    if not is_zip:
+    if not is_zip or result.verdict.runtime:
         typer.echo(result.verdict)
 
 
@@ -135,7 +136,7 @@ def _export_text(config: Configuration, output: Path, release: str | None, short
 
 
 def _model(
-    file: Path, config: Configuration, overrides: list[str] | None, written_by: str | None
+    file: Path, config: Configuration, overrides: list[str] | None, written_by: str | None, normalizer: list[str] | None
 ) -> tuple["Network | Archive", Sequence[Diagnostic]]:
     """With the notes on reading it. A bare configuration gets the weights of its seed."""
     from netconf.overrides import apply
@@ -144,7 +145,7 @@ def _model(
 
     if not formats.is_model(file):
         return Network(config, "numpy"), ()
-    stored = read_archive(file, written_by=written_by)
+    stored = read_archive(file, written_by=written_by, normalizer=normalizer)
     if not overrides:
         return stored, stored.notes
     changed = stored.with_config(apply(stored.config, overrides))  # not `config`: `written_by` may change the layers

@@ -25,7 +25,7 @@ def assembled(
     """Without input types, DL4J infers nothing, unless a chain's first layer shows what it takes."""
     shown = _shown_input(entries[0]) if network.is_chain and not types else None
     known = [shown] if shown else types
-    is_recent = objects.release is Release.M2_1
+    is_recent = objects.release >= Release.M1
     if known and is_recent and network.arguments("overrideNinUponBuild")[-1:] != [(False,)]:
         entries |= {key: replace(each, node=_unsized(each.node)) for key, each in entries.items() if types or key}
     entries = {key: _with_quirks(key, entries, network, known, objects) for key in entries}
@@ -54,7 +54,7 @@ def _unsized(node: Any) -> Any:
 def _with_quirks(
     key: Any, entries: dict[Any, Entry], network: Network, types: list[InputType], objects: Objects
 ) -> Entry:
-    entry, place, is_recent = entries[key], network.entries[key].node, objects.release is Release.M2_1
+    entry, place, is_recent = entries[key], network.entries[key].node, objects.release >= Release.M1
     node = entry.node
     sources = [
         entries[name].node for name in ([key - 1] if network.is_chain else entry.inputs or ()) if name in entries

@@ -59,7 +59,7 @@ def _penalties(name: str, draft: Draft, network: Draft, objects: Objects, passes
             objects.warn(draft.places[keyword], "this does not turn off the network's penalty", remedy)
     if not issubclass(draft.schema, Weighted):
         return tuple(own)
-    if objects.release < Release.M2_1:
+    if objects.release < Release.M1:
         if shared and own != shared:
             remedy = "set penalties either on the network or on its layers"
             objects.warn(draft.places[name], "DL4J replaces this layer's penalties with the network's", remedy)

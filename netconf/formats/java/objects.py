@@ -196,9 +196,7 @@ class Objects:
         elif name.startswith("weight_init") and isinstance(value, Distribution):
             value = {"distribution": {"distribution": value}}
         elif name == "weights" and isinstance(value, dict) and self.release <= Release.BETA3:
-            value = [
-                converted(each, "float") for each in value.get("data", ())
-            ]  # a matrix of floats, as all arrays were
+            value = [converted(each, "float") for each in value.get("data", ())]  # all were float matrices
         elif name == "params" and isinstance(value, tuple):
             value = in_hash_order(list(map(str, value)))
         elif name.startswith("regularization") and not isinstance(value, tuple | None):
@@ -217,8 +215,8 @@ class Objects:
         default, numbers = schema.__pydantic_fields__[name].default, (value,) if is_number(value) else value
         if not isinstance(numbers, tuple) or not isinstance(default, tuple) or not numbers or "layer_sizes" in name:
             return numbers
-        kind, is_old = schema.__name__, self.release < Release.M2_1
-        if kind == "Subsampling1DLayer" and name == "stride" and Release.BETA3 < self.release < Release.M2_1:
+        kind, is_old = schema.__name__, self.release < Release.M2
+        if kind == "Subsampling1DLayer" and name == "stride" and Release.BETA3 < self.release < Release.M2:
             return (numbers[0], 2)
         if kind in api.FOR_SEQUENCES and (is_old or (kind, name) == ("Subsampling1DLayer", "kernel_size")):
             return (numbers[0], int(name != "padding"))  # the second number is stored, and never used

@@ -20,19 +20,9 @@ _DEPENDENCY = re.compile(
     r"""deeplearning4j-[\w.${}-]{1,60}(?:</artifactId>\s*<version>\s*|:|["']\s*,\s*version(?:\.ref)?\s*[:=]\s*["']?)"""
     r"""\$?\{?([\w.-]+)"""
 )
-_VERSIONS = {
-    r"0\.[45]\b": Release.V0_5,
-    r"0\.(6|7\.[01])": Release.V0_7,
-    r"0\.[78]": Release.V0_8,
-    r"0\.9\.[01]": Release.V0_9,
-    r"1\.0\.0-alpha": Release.ALPHA,
-    r"1\.0\.0-beta2": Release.BETA2,
-    r"1\.0\.0-beta3": Release.BETA3,
-    r"1\.0\.0-beta[456]": Release.BETA6,
-    r"1\.0\.0-beta7": Release.BETA7,
-    r"1\.0\.0-beta": Release.BETA,
-    r"1\.0\.0-M": Release.M2_1,
-}
+# The releases that `Release` does not list, with the one that they are like.
+_ALIKE = {r"0\.[45]\b": Release.V0_5, r"0\.7\.0": Release.V0_7, r"0\.7\.2": Release.V0_8, r"0\.9\.0": Release.V0_9}
+_VERSIONS = _ALIKE | {re.escape(release.label) + r"(?![\d.])": release for release in Release}
 
 
 def stated_release(path: Path) -> tuple[Release, Path] | None:

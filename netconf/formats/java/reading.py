@@ -188,7 +188,11 @@ class JavaOrigin(Origin):
 
     @property
     def precedes_m1(self) -> bool:
-        return self.release < Release.M2_1
+        return self.release < Release.M1
+
+    @property
+    def earliest(self) -> Release:
+        return self.release
 
     def locate(self, diagnostic: Diagnostic, at_key: bool = False) -> Diagnostic:
         """At the call that set the field, on the layer or else on the network; failing that, at the layer."""
