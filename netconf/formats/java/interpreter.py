@@ -185,8 +185,8 @@ class Interpreter(Statements):
             return memory.new((() if last in library.LISTS else {}) if empty else memory.contents(args[0]))
         if last == "HashSet" and args and isinstance(items := memory.contents(args[0]), tuple):
             return memory.new(self.attempt(node, lambda: library.Distinct(dict.fromkeys(items))))
-        if last == "ListBuilder" and len(args) == 1:
-            return self._call(args[0], Call("list", (), node), node)
+        if last in ("ListBuilder", "GraphBuilder") and len(args) == 1:
+            return self._call(args[0], Call("list" if last == "ListBuilder" else "graphBuilder", (), node), node)
         if last == "ConvolutionLayerSetup" and args:  # up to 0.9, this sets a builder's input
             return self._call(args[0], Call("cnnInputSize", tuple(args[1:]), node), node)
         if last in ("Integer", "Long", "Double", "Float") and len(args) == 1:

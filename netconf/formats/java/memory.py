@@ -146,5 +146,7 @@ class Memory:
             made = replace(first, calls=(*common, Call(IN_DOUBT, (doubt,), first.node)))
             return self.new(made) if isinstance(ours, Ref) else made
         either = Unknown.among(doubt, ours, theirs) or doubt
-        is_number = isinstance(key, Slot) and key.name and not isinstance(ours, Ref) and not isinstance(theirs, Ref)
-        return self.named(key, either, key.node) if is_number and isinstance(key, Slot) else either
+        is_object = isinstance(ours, Ref) or isinstance(theirs, Ref)
+        if isinstance(key, Slot) and key.name and not (is_object and either.needs):
+            return self.named(key, either, key.node)
+        return either

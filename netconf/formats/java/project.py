@@ -14,6 +14,8 @@ from netconf.formats.source import from_file
 # A file's top level counts as a class, so that a snippet of bare statements can be read.
 CLASSES = ("class_declaration", "interface_declaration", "enum_declaration", "record_declaration", "program")
 _MAX_NEIGHBOURS = 50
+# A project may hold a copy of DL4J's source, whose classes are not the user's.
+_DL4J_ITSELF = re.compile(r"/org/(deeplearning4j/nn|nd4j/linalg)/")
 _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "gradle.properties", "gradle/libs.versions.toml")
 # After the name of one of DL4J's artifacts: Maven's element, Gradle's two notations, or a catalogue's reference.
 _DEPENDENCY = re.compile(
@@ -142,6 +144,8 @@ class Project:
         return self._inside(found, names[1:]) if found and names[1:] else found
 
     def _read(self, path: Path) -> Node | None:
+        if _DL4J_ITSELF.search(path.as_posix()):
+            return None
         if path not in self._files and self._has_files and len(self._files) < _MAX_NEIGHBOURS and path.is_file():
             self._files[path] = None
             with suppress(NetconfError):  # its constants stay unknown
