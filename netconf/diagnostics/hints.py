@@ -32,7 +32,7 @@ _HINTS = {
 }
 # A field's remedy is offered only by a class that has the field which it names.
 _FIELDS = {
-    "units filters neurons size": ("n_out", "did you mean `n_out`?"),
+    "filters neurons size": ("n_out", "did you mean `n_out`?"),
     "optimizer optimiser": ("updater", "did you mean `updater`?"),
     "lr learningrate": ("updater", _RATE),
     "lr": ("learning_rate", "did you mean `learning_rate`?"),

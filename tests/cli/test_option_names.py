@@ -9,6 +9,7 @@ import typer.main
 
 from netconf.diagnostics import option, override
 from netconf.diagnostics.options import use_flags
+from netconf.formats.source import Choices
 from netconf_cli.main import app
 from netconf_runtime import Model, inference
 from netconf_runtime.data import DataOptions, read_data
@@ -75,6 +76,7 @@ def test_each_option_named_is_both_a_keyword_and_a_flag(library):
         export,
         import_keras,
         inference.forecast,
+        Choices,
     )
     keywords = {name for taker in takers for name in inspect.signature(taker).parameters}
     keywords |= {*DataOptions.model_fields, "validation_labels"}

@@ -15,6 +15,7 @@ from netconf.formats.java.wiring import Network
 from netconf.formats.releases import Release
 from netconf.layers.base import Layer
 from netconf.layers.recurrent import BaseRecurrentLayer
+from netconf.layers.wrappers import Wrapper
 from netconf.network import Configuration
 from netconf.shapes import FeedForward, InputType, Recurrent
 
@@ -60,7 +61,7 @@ def _with_quirks(
         entries[name].node for name in ([key - 1] if network.is_chain else entry.inputs or ()) if name in entries
     ]
     match (sources[0] if len(sources) == 1 else None), node:
-        case _, layers.Bidirectional() if network.is_chain:  # it names the layers inside it after its place
+        case _, Wrapper() if network.is_chain and not isinstance(node, layers.LastTimeStep):  # its place names it all
             node = renamed(node, vars(node)["name"] or f"layer{key}")
         case _, layers.SeparableConvolution2D() if not types and "data_format" not in node.model_fields_set:
             node = node.replace(data_format=None)

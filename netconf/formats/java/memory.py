@@ -71,7 +71,7 @@ class Memory:
 
     def named(self, slot: Slot, value: Unknown, meaning: object) -> Any:
         """An unknown value under its variable's name, unless that name already means something else."""
-        if self._meanings.setdefault(slot.name, meaning) != meaning:
+        if self._meanings.setdefault(slot.name, meaning) != meaning and value.needs:
             return value
         return converted(self.unknown(slot.name, slot.node, is_anonymous=False), slot.type)
 

@@ -23,6 +23,7 @@ from netconf.formats.source import Choices, Source
 from netconf.formats.writing import convert
 from netconf.layers.base import Layer
 from netconf.layers.configuration import Method
+from netconf.layers.wrappers import Wrapper
 from netconf.network import ComputationGraphConfiguration, Configuration, MultiLayerConfiguration
 from netconf.network.base import NetworkSettings
 from netconf.plan.inference import infer, with_inputs_that_fit
@@ -185,7 +186,8 @@ class _Writer(Printer):
         """Statements that put right what DL4J's builder infers wrongly."""
         chain = self.config.layers if isinstance(self.config, MultiLayerConfiguration) else ()
         for index, (before, layer) in enumerate(itertools.pairwise((None, *chain))):
-            if isinstance(layer, layers.Bidirectional) and layer.name not in (None, f"layer{index}"):
+            keeps_name = isinstance(layer, layers.LastTimeStep)
+            if not keeps_name and isinstance(layer, Wrapper) and layer.name not in (None, f"layer{index}"):
                 yield f"conf.getConf({index}).getLayer().setLayerName({self.value(layer.name)});"
             if isinstance(before, layers.Convolution1DLayer) and isinstance(layer, layers.DenseLayer):
                 built = f"(({self.name(layer.java_class)}) conf.getConf({index}).getLayer())"

@@ -108,6 +108,13 @@ def test_a_field_that_another_method_changes_is_unknown():
     assert asked(text) == ["width", "names.size()"]
 
 
+def test_a_field_that_constructors_disagree_on_can_be_defined():
+    body = chain("nIn(3).nOut(width)")
+    text = f"class A {{ int width = 4; A() {{}} A(int width) {{ this.width = width; }} void make() {{ {body} }} }}"
+    assert asked(text) == ["width"]
+    assert read(text, define={"width": 6}).layers[0].n_out == 6
+
+
 def test_a_loop_asks_for_its_whole_array():
     text = f"""class A {{ Object make(int[] widths, boolean wide) {{
         ListBuilder list = new NeuralNetConfiguration.Builder().list().setInputType(InputType.feedForward(2));

@@ -29,7 +29,7 @@ def problems(text):
         (short("learning_rate: 0.01"), "updater: {adam: 0.01}"),
         (short("optimizer: adam"), "`updater`"),
         (short("updater: {adam: 0,01}"), "short form"),
-        (short(hidden="dense: {units: 8}"), "`n_out`"),
+        (short(hidden="dense: {neurons: 8}"), "`n_out`"),
         (short("updater: {adadelta: 0.01}"), "no rate"),
         (short("updater: {adam: {learning_rate: {fixed: 0.1}}}"), "learning_rate_schedule"),
         (short(hidden="conv2d: {n_out: 2, padding: same}"), "convolution_mode: same"),
