@@ -43,7 +43,8 @@ class Settings(LayerDefaults, Method, NetworkSettings):
         if isinstance(part, Unknown):
             return part
         inner = part.inner_layers() if isinstance(part, Layer) else {}
-        name = next(filter(None, (vars(each).get("name") for each in (part, *inner.values()))), name)
+        names = (vars(each).get("name") for each in (part, *inner.values()))
+        name = next((each for each in names if each is not None), name)
         own = part.model_fields_set
         offered = {field: getattr(self, field) for field in inheritable(part) & self.model_fields_set} | {"name": name}
         changes: dict[str, Any] = {

@@ -167,6 +167,8 @@ class _Writer(Printer):
         values = {field: getattr(self.settings, field) for field in inheritable(part) & self.settings.model_fields_set}
         if type(part).__name__ in ("CenterLossOutputLayer", "CnnLossLayer"):
             values["activation"] = None
+        if isinstance(part, layers.RnnOutputLayer) and not self.types:  # its builder leaves that to inference
+            values["rnn_data_format"] = None
         return values | {"name": name, "inner": lambda inner: self.inherited(inner, name)}
 
     def _input(self, kind: InputType) -> str:
