@@ -12,8 +12,9 @@ from netconf_cli import training_options as shared
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
+from netconf_cli.loading import source_choices
 from netconf_cli.models import Backend, save_trained
-from netconf_cli.options import Force, NormalizerFiles, Overrides, Release, section
+from netconf_cli.options import Defines, Force, NormalizerFiles, Overrides, Release, Which, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.ranks import Mpi, ranks_for
 from netconf_cli.starting import Transfer, starting_model
@@ -45,6 +46,8 @@ def fit(
     class_weight: shared.ClassWeight = None,
     seed: Annotated[int | None, typer.Option(help="For the order and the split. By default, the network's.")] = None,
     overrides: Overrides = None,
+    define: Defines = None,
+    network: Which = None,
     release: Release = None,
     force: Force = False,
     backend: Backend = "auto",
@@ -84,11 +87,13 @@ def fit(
         raise typer.BadParameter("give at least 1, or 0 together with --pretrain-epochs", param_hint="--epochs")
     ranks = ranks_for(mpi)
     refuse_overwriting(output, [file, weights])
+    choices = source_choices(define, network, data)
     model = starting_model(
         file,
         overrides,
         backend,
         Transfer(weights, freeze, outputs, vectors, normalizer),
+        choices,
         needs_loss=epochs != 0,
     )
     folder = Run(run) if run else Run.beside(output, resume)
