@@ -24,5 +24,6 @@ def for_forecast(inputs: int, outputs: int, origins: int, data: DataSection, com
         vertices = {"hidden": hidden, "both": {"merge": {}, "inputs": ["steps", "hidden"]}, "correction": last}
         network = {"inputs": {"steps": network["input"]}, **settings, "vertices": vertices, "outputs": ["correction"]}
     recipe = Recipe(data=data, training=TrainingSection(batch_size=32, normalize="none"))
-    size = dict.fromkeys([("input",), ("inputs",)], "for each step ahead; `fit` sets the size from the columns")
+    places: list[JsonPath] = [("input",), ("inputs",)]
+    size = dict.fromkeys(places, "for each step ahead; `fit` sets the size from the columns")
     return short_yaml(condensed(recipe) | network, {**size, **comments})

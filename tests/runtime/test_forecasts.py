@@ -122,4 +122,5 @@ def test_columns_in_future_rows_are_known_in_advance():
 def test_what_cannot_be_forecast_or_exported_is_refused(model):
     assert "not classes" in refusal(Model().fit, sales(), label="shop", ahead=2)
     assert "window=" in refusal(read_data, network(1, 1, "values", "rnn"), sales(), label="sales", ahead=2)
+    assert "seasons [12]" in refusal(model.predict, sales(), seasons=4)
     assert "moving averages" in refusal(model.export, "m.c")

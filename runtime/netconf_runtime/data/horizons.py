@@ -11,7 +11,7 @@ from netconf.pipeline.columns import Number
 from netconf_runtime.data.columns import Side
 from netconf_runtime.data.dataset import DataSet, Rows
 from netconf_runtime.data.fields import Field
-from netconf_runtime.data.readers.cells import holds_names, is_missing, listed
+from netconf_runtime.data.readers.cells import fold, holds_names, is_missing, listed
 from netconf_runtime.data.series.origins import Origins
 from netconf_runtime.data.series.seasons import guess_seasons
 from netconf_runtime.data.series.signals import Signals
@@ -28,6 +28,7 @@ WARM_UP = 3  # seasons, before which the averages say little
 
 
 def read_horizons(reader: TableReader, ahead: int) -> DataSet:
+    _refuse_changes(reader)
     timeline, taken = arranged(reader, fills_gaps=True)
     fields, count = _fields(reader, taken)
     features = reader.read(fields, [])[0].reordered(timeline.order)
@@ -65,14 +66,28 @@ def thinned(examples: Array, ahead: int, seasons: Sequence[int]) -> Array:
     return examples[::stride]
 
 
+def _refuse_changes(reader: TableReader) -> None:
+    """The options that shape a trained network's inputs cannot be given anew."""
+    layout, options = reader.known.layout, reader.options
+    if layout and options.seasons != layout.seasons:
+        message = f"the model was trained with the seasons {list(layout.seasons or ())}"
+        raise error("N523", message, help=f"leave out {option('seasons')}, or train a new model")
+    names = {reader.table.names[index] for index in reader.table.find(options.known_ahead)}
+    if layout and set(map(fold, names)) != set(map(fold, layout.known_ahead)):
+        message = f"the model was trained with {listed(layout.known_ahead) or 'no column'} known in advance"
+        raise error("N523", message, help=f"leave out {option('known_ahead')}, or train a new model")
+
+
 def _fields(reader: TableReader, taken: Sequence[int]) -> tuple[list[Field], int]:
     """The columns to forecast and then the others, and the number of the former."""
     table, named, options = reader.table, reader.own_labels(), reader.options
     if reader.known.features:
         fields, count = reader.feature_fields(taken), len(reader.known.labels)
-        if named and sorted(named) != sorted(field.index for field in fields[:count]):
-            message = f"the model forecasts {listed(column.name for column in reader.known.labels)}"
-            raise error("N523", message, help=f"leave out {option('label')}", location=table.location)
+        if not count or (named and sorted(named) != sorted(field.index for field in fields[:count])):
+            message = f"the model was trained to forecast {listed(field.column.name for field in fields[: count or 1])}"
+            raise error(
+                "N523", message, help=f"leave out {option('label')}, or train a new model", location=table.location
+            )
         return fields, count
     if not named:
         remedy = f"pass {option('label', 'COLUMN')}, such as {option('label', table.names[-1] or -1)}"
@@ -107,6 +122,8 @@ def _origins(timeline: Timeline, values: Array, lasts: Array, seasons: Sequence[
 def _known_ahead(reader: TableReader, others: Side, timeline: Timeline, lasts: Array, ahead: int) -> tuple[str, ...]:
     """Unless they are named, they are the columns that are filled in for a whole horizon after the last label."""
     table, names = reader.table, [column.name for column in others.columns]
+    if reader.known.layout:
+        return reader.known.layout.known_ahead
     if stated := [table.names[index] for index in table.find(reader.options.known_ahead)]:
         if unused := [name for name in stated if name not in names]:
             message = f"{option('known_ahead')} names {listed(unused)}, which is not among the other features"
@@ -114,7 +131,7 @@ def _known_ahead(reader: TableReader, others: Side, timeline: Timeline, lasts: A
         reader.options = reader.options.replace(known_ahead=tuple(stated))
         return tuple(stated)
     later, is_inside = timeline.following(lasts[lasts >= 0], ahead)
-    if reader.known.layout or not len(future := later[is_inside.all(1)].ravel()):
+    if not len(future := later[is_inside.all(1)].ravel()):
         return ()
 
     def is_given(place: int) -> bool:

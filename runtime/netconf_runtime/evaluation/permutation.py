@@ -63,7 +63,8 @@ def _places(source: DataSource, port: Port, inputs: int) -> dict[str, list[int]]
 
 def _shuffled(source: DataSource, port: Port, places: list[int], examples: Array, donors: Array) -> DataSource:
     if isinstance(source, Horizons):
-        return _ShuffledHorizons(*(getattr(source, each.name) for each in fields(source)), places, examples, donors)
+        own = {each.name: getattr(source, each.name) for each in fields(source)}
+        return _ShuffledHorizons(**own, places=places, examples=examples, donors=donors)
     return _Shuffled(source, port, places, examples, donors)
 
 
