@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple
 
@@ -129,14 +129,32 @@ def _source(name: str) -> StrPath:
 
 def takes_data(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the data options. It receives them as its parameter `data`, a DataRequest."""
-    added = inspect.signature(_request).parameters
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "data"]
+    return _with_options(command, "data", _request)
+
+
+def takes_reading(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command whose data comes later. Its parameter `reading` gets the options that were given."""
+    defaults = _request().options
+
+    def reading(**arguments: Any) -> dict[str, Any]:
+        options = _request(data=["later"], **arguments).options
+        return {name: value for name, value in options.items() if value != defaults[name]}
+
+    of_files = "data", "text", "label", "labels", "task", "categorical", "align", "stream"
+    return _with_options(command, "reading", reading, of_files)
+
+
+def _with_options(
+    command: Callable[..., None], receiver: str, gather: Callable[..., object], left_out: Collection[str] = ()
+) -> Callable[..., None]:
+    added = {name: each for name, each in inspect.signature(_request).parameters.items() if name not in left_out}
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != receiver]
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *added.values())]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        request = _request(**{name: arguments.pop(name) for name in added})
-        command(data=request, **arguments)
+        gathered = gather(**{name: arguments.pop(name) for name in added})
+        command(**{receiver: gathered}, **arguments)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -27,6 +27,7 @@ COMMANDS = {
     "predict": "m.zip --data new.csv -o predicted.csv",
     "evaluate": "m.zip --data test.csv",
     "generate": "m.zip --prime 'The ' --temperature 0.7",
+    "serve": "m.zip --port 8000",
     "ui": "runs/first runs/second",
     "report": "runs/first runs/second -o report.html",
     "export": "m.zip -o m.onnx",

@@ -118,7 +118,7 @@ def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> Dat
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
-    if isinstance(data, np.ndarray) or (_holds_arrays(data)):
+    if isinstance(data, np.ndarray) or holds_arrays(data):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
         given = _label_arrays(labels, options)
         return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
@@ -145,7 +145,7 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     return replace(dataset, files=[*files, *label_files])
 
 
-def _holds_arrays(data: Any) -> bool:
+def holds_arrays(data: Any) -> bool:
     """Whether a dict is like an .npz, and not a row or the columns of a table."""
     if not isinstance(data, Mapping):
         return False

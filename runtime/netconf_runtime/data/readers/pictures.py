@@ -24,7 +24,7 @@ _PIXEL_TYPES = {
     **dict.fromkeys((".tif", ".tiff"), np.float32),
 }
 PICTURE_SUFFIXES = tuple(_PIXEL_TYPES)
-_FORMATS = "JPEG", "PNG", "BMP", "GIF", "WEBP", "PPM", "TIFF"
+PICTURE_FORMATS = "JPEG", "PNG", "BMP", "GIF", "WEBP", "PPM", "TIFF"
 _WAITING_PER_THREAD = 4
 
 
@@ -72,7 +72,7 @@ def _read(path: Path, picture: Picture) -> Array:
 
     try:
         # This reads only the header, and refuses a decompression bomb before either library unpacks it.
-        opened = Image.open(path, formats=_FORMATS)
+        opened = Image.open(path, formats=PICTURE_FORMATS)
     except UnidentifiedImageError:
         raise ValueError("it is in no known format") from None
     with opened:
