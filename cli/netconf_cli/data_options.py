@@ -65,6 +65,9 @@ def _request(
     categorical: Annotated[
         Names, _option("--categorical", "COLUMN", "Columns of numbers that stand for categories.")
     ] = None,
+    datavec: Annotated[
+        str | None, _option("--datavec", "FILE", "The TransformProcess or Schema that prepares the model's rows.")
+    ] = None,
     classes: Annotated[str | None, _option("--classes", "A,B,...", "The class names, in the outputs' order.")] = None,
     header: Annotated[bool | None, _option("--header/--no-header", None, "Whether the first row holds names.")] = None,
     decimal_comma: Annotated[bool, _option("--decimal-comma", None, "Read 1,234 as 1.234.")] = False,
@@ -140,7 +143,7 @@ def takes_reading(command: Callable[..., None]) -> Callable[..., None]:
         options = _request(data=["later"], **arguments).options
         return {name: value for name, value in options.items() if value != defaults[name]}
 
-    of_files = "data", "text", "label", "labels", "task", "categorical", "align", "stream"
+    of_files = "data", "text", "label", "labels", "task", "categorical", "datavec", "align", "stream"
     return _with_options(command, "reading", reading, of_files)
 
 

@@ -32,6 +32,7 @@ COMMANDS = {
     "report": "runs/first runs/second -o report.html",
     "export": "m.zip -o m.onnx",
     "import_": "m.keras -o m.zip",
+    "datavec": "m.zip -o process.json",
     "diff": "net.yaml m.zip",
     "schema": "> netconf.schema.json",
     "explain": "N201",

@@ -6,7 +6,7 @@ three things, which the runtime and the exporters know: `Slot`s, a one-hot vecto
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
@@ -135,6 +135,8 @@ class Number(Measured, java_class="number"):
         0, "Further inputs, each of which rises from 0 to 1 between two quantiles."
     )
     edges: tuple[FiniteFloat, ...] | None = setting(None, "Fitted: those quantiles.")
+    low: FiniteFloat | None = setting(None, "Smaller values count as this one.")
+    high: FiniteFloat | None = setting(None, "Greater values count as this one.")
 
     @property
     def is_raw(self) -> bool:
@@ -148,7 +150,10 @@ class Number(Measured, java_class="number"):
             Slot("line", self.fill, start, stop - start or 1.0, 0.0, float(stop > start))
             for start, stop in itertools.pairwise(edges)
         )
-        return self._scaled("soft" if self.scale == "robust" else "line"), *ramps, *(FLAG,) * bool(self.flag)
+        own = self._scaled("soft" if self.scale == "robust" else "line")
+        bounds = {"low": self.low, "high": self.high}
+        own = replace(own, **{side: (x - own.center) / own.spread for side, x in bounds.items() if x is not None})
+        return own, *ramps, *(FLAG,) * bool(self.flag)
 
 
 class Date(Measured, java_class="date"):
@@ -181,6 +186,10 @@ class Category(Column, java_class="category"):
     most: PositiveInt | None = setting(None, "Only this many of the commonest names are kept, and the rest pooled.")
     other: bool = setting(False, "Fitted: a last input stands for all other names. Without it they give only zeros.")
     fill: FiniteFloat | None = setting(None, "Fitted: with `as_index`, the place that stands for other names.")
+    center: FiniteFloat | None = setting(None, "With `as_index`, what is subtracted from the place.")
+    spread: Annotated[FiniteFloat, Field(gt=0)] | None = setting(None, "With `as_index`, what it is then divided by.")
+    aliases: dict[Name, Name] | None = setting(None, "Further names, each with the category that it stands for.")
+    dropped: tuple[Name, ...] = setting((), "Names that are expected, but have no input of their own.")
 
     @model_validator(mode="after")
     def _has_sound_names(self) -> Self:
@@ -188,11 +197,19 @@ class Category(Column, java_class="category"):
             raise problem("missing_order", "give the order, as in {categories: [low, medium, high], ordered: true}")
         if len(set(self.values)) < len(self.values):
             raise problem("repeated_name", "a category is listed twice")
+        if self.aliases and not set(self.aliases.values()) <= set(self.values):
+            raise problem("unknown_name", "each alias must stand for one of `categories`")
         return self
 
     @property
     def values(self) -> tuple[str, ...]:
         return self.categories or ()
+
+    @property
+    def places(self) -> dict[str, int]:
+        """The value of each name, aliases included."""
+        own = {name: place for place, name in enumerate(self.values)}
+        return own | {alias: own[name] for alias, name in (self.aliases or {}).items() if alias not in own}
 
     @property
     def is_one_hot(self) -> bool:
@@ -201,7 +218,7 @@ class Category(Column, java_class="category"):
     @property
     def slots(self) -> tuple[Slot, ...]:
         if self.as_index:
-            return (Slot(fill=self.fill),)
+            return (Slot("line", self.fill, self.center or 0.0, self.spread or 1.0),)
         middle = (len(self.values) - 1) / 2
         return (Slot(fill=middle, center=middle, spread=middle or 1.0),) * self.ordered
 

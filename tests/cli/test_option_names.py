@@ -10,7 +10,7 @@ import typer.main
 from netconf.diagnostics import option, override
 from netconf.diagnostics.options import use_flags
 from netconf_cli.main import app
-from netconf_runtime import Model, inference
+from netconf_runtime import Model, inference, serving
 from netconf_runtime.data import DataOptions, read_data
 from netconf_runtime.evaluation import evaluate
 from netconf_runtime.export import export
@@ -71,6 +71,8 @@ def test_each_option_named_is_both_a_keyword_and_a_flag(library):
         Training,
         Tuning,
         Server,
+        serving.Server,
+        serving.Limits,
         evaluate,
         export,
         import_keras,

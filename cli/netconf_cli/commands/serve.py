@@ -29,7 +29,7 @@ def serve(
     """Answer POST /predict over HTTP. It takes JSON rows, CSV or a picture, and /docs describes it."""
     from netconf_runtime.serving import Limits, Server
 
-    limits = Limits(max_request_mib * 2**20, max_rows, streams=max_streams, stream_seconds=stream_seconds)
+    limits = Limits(max_request_mib, max_rows, max_streams=max_streams, stream_seconds=stream_seconds)
     opened = open_model(model, backend)
     with Server(opened, host, port, limits, allow_host or (), threshold=threshold, **reading) as server:
         server.wait(typer.echo)

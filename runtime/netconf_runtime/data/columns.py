@@ -60,7 +60,7 @@ def share_out(
             place += 1
         named = [column for column in columns[start:place] if isinstance(column, Category)]
         most = (port.size if port.indices else 2) or math.inf
-        crowded = any(len(each.values) > most for each in named if each.as_index or port.indices)
+        crowded = any(len(each.values) > most for each in named if port.indices or (each.as_index and role == "label"))
         lone = role == "label" and any(len(each.values) < 2 for each in named)
         if filled != (wanted or filled) or not filled or crowded or lone:
             raise _size_error(columns[start:place], port, role, location, repeats)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, NetconfError, option
-from netconf.pipeline.columns import MISSING, Column, Date, names_of
+from netconf.pipeline.columns import MISSING, Category, Column, Date, names_of
 from netconf_runtime.data.pipeline.encoder import translation
 from netconf_runtime.data.pipeline.features import kind_of
 from netconf_runtime.data.pipeline.parsing import Cells, Request
-from netconf_runtime.data.readers.cells import is_missing, listed, looks_numeric, to_number
+from netconf_runtime.data.readers.cells import category, fold, is_missing, listed, looks_numeric, to_number
 from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.storage import Array
 
@@ -90,6 +90,9 @@ def _judged(values: Array, field: Field) -> Array:
 def _verdicts(cells: Cells, place: int, field: Field) -> Array:
     """The same for each spelling. A missing name that training had is a category like any other."""
     unknown = np.isnan(np.asarray(translation(cells, place, field.column)))
+    if isinstance(field.column, Category) and field.column.dropped:
+        expected = set(map(fold, field.column.dropped))
+        unknown &= [fold(category(spelling)) not in expected for spelling in cells.spellings[place]]
     missing = np.array([is_missing(spelling) for spelling in cells.spellings[place]])
     unseen, nothing = unknown & ~missing, np.zeros_like(missing)
     return np.array([unseen, unknown & missing, nothing] if field.is_label else [nothing, unknown & missing, unseen])

@@ -9,7 +9,7 @@ _TABLES = {"table", "windows", "pixels", *_SEQUENCES}
 # The kinds of data on which each option works. Those that are not listed work on all.
 _USES = {
     **dict.fromkeys(("label", "features", "ignore", "categorical", "sequence_id", "order_by"), _TABLES),
-    **dict.fromkeys(("header", "decimal_comma", "day_first", "carry", "columns"), _TABLES),
+    **dict.fromkeys(("header", "decimal_comma", "day_first", "carry", "columns", "datavec"), _TABLES),
     "sample_weight": _TABLES - {"rows"},
     "encoding": {*_TABLES, "text"},
     "window": {"windows", "text"},

@@ -1,6 +1,7 @@
 """What a user may say about how data is to be read."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
@@ -22,6 +23,7 @@ class DataOptions(DataSection):
     model_config = DataSection.model_config | {"title": "reading data"}
 
     stream: bool | None = setting(None, "Keep the data on disk. By default, above 256 MiB.")
+    datavec: str | Path | None = setting(None, "A TransformProcess or a Schema, for a model that has no pipeline.")
     carry: Columns = setting((), "Columns to copy to the predictions.")
     weights: Any = setting(None, "A `sample_weight` that is an array, and no column.")
     resizes: bool = setting(False, "The network's input will be given the size that the columns need.")

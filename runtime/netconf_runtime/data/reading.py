@@ -92,7 +92,7 @@ def read_data(
         guessed += [each.name for each in found.labels if not (*names_of(each), "0")[0].isdigit()]
     if found.vocabulary and not (known.vocabulary or settings.characters):
         guessed.append("the text")
-    if not (net.iteration and guessed):
+    if settings.datavec or not (net.iteration and guessed):
         return dataset
     message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
     remedy = f"give the order of training with {option('classes')} or {option('characters')}"
@@ -108,13 +108,21 @@ def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> D
 
 def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> DataSet:
     ports, given, known, recipe = request
+    notes: list[Diagnostic] = []
+    if given.datavec:
+        from netconf_runtime.data.datavec import read_pipeline
+
+        known, notes = read_pipeline(given.datavec, ports, given.over(recipe).label, known)
+        given, recipe = given.replace(label=(), resizes=False), None
     options, labels = given.over(recipe).completed_by(known.layout), labels if labelled else None
     dataset = _read(ports, data, labels, options, known, labelled)
     if options.weights is not None and not dataset.weights:
         dataset = replace(dataset, weights=Weights.of_examples(options.weights, len(dataset)))
+    if given.datavec and (layout := dataset.metadata.layout):  # the columns have names, though this file may not
+        dataset = replace(dataset, metadata=replace(dataset.metadata, layout=replace(layout, header=True)))
     refuse_idle(dataset, given, has_labels=labels is not None)
     again = partial(read_for, request, data, labels, labelled=labelled) if dataset.on_disk else None
-    return replace(dataset, read_again=again, dtype=ports.dtype)
+    return replace(dataset, read_again=again, dtype=ports.dtype, notes=(*notes, *dataset.notes))
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:

@@ -38,7 +38,7 @@ def from_json_body(body: bytes, limits: Limits) -> Any:
     rows = data if type(data) is list else [data]
     if not rows:
         raise error("N761", "the request has no rows", help=_FORMS, location=REQUEST)
-    require_at_most(len(rows), limits.rows, "rows")
+    require_at_most(len(rows), limits.max_rows, "rows")
     for number, row in enumerate(rows, 1):
         if type(row) not in _CONTAINERS or type(row) is not type(rows[0]) or not row:
             message = f"row {number} is empty, or not a row like the others"
@@ -47,7 +47,7 @@ def from_json_body(body: bytes, limits: Limits) -> Any:
             message = f"row {number} has a list or an object in place of a value"
             raise error("N761", message, help=_FORMS, location=Location(REQUEST.file, number))
     if len(rows) > 1 and type(rows[0]) is dict:  # a table has a cell for every name in every row
-        require_at_most(len(rows) * len(set().union(*rows)), limits.cells, "cells")
+        require_at_most(len(rows) * len(set().union(*rows)), limits.max_cells, "cells")
     return data
 
 
@@ -57,12 +57,12 @@ def _array(name: str, values: list[Any], limits: Limits) -> Any:
     except (ValueError, TypeError, OverflowError):
         remedy = "give lists of numbers, all of one length at each depth"
         raise error("N761", f"{listed([name])} is not an array", help=remedy, location=REQUEST) from None
-    require_at_most(len(array), limits.rows, "rows")
+    require_at_most(len(array), limits.max_rows, "rows")
     return array
 
 
 def table_suffix(body: bytes, limits: Limits, *, is_text: bool) -> str:
-    require_at_most(len(body) if is_text else max(map(body.count, b"\n\r")) - 1, limits.rows, "rows or characters")
+    require_at_most(len(body) if is_text else max(map(body.count, b"\n\r")) - 1, limits.max_rows, "rows or characters")
     return ".txt" if is_text else ".csv"
 
 
@@ -75,11 +75,11 @@ def picture_suffix(body: bytes, limits: Limits) -> str:
         picture = Image.open(io.BytesIO(body), formats=PICTURE_FORMATS)
         pixels = picture.width * picture.height
     except Image.DecompressionBombError:
-        pixels = limits.pixels + 1
+        pixels = limits.max_pixels + 1
     except (OSError, ValueError):
         remedy = f"send the bytes of a file in one of {', '.join(PICTURE_FORMATS)}"
         raise error("N761", "the request is not a picture", help=remedy, location=REQUEST) from None
-    require_at_most(pixels, limits.pixels, "pixels", "picture")
+    require_at_most(pixels, limits.max_pixels, "pixels", "picture")
     return f".{picture.format}".lower().replace("mpo", "jpg")  # some cameras' JPEGs hold several pictures
 
 

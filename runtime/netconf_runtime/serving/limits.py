@@ -9,12 +9,12 @@ REQUEST = Location("request")
 
 @dataclass(frozen=True)
 class Limits:
-    request_bytes: int = 8 * 2**20
-    rows: int = 100_000  # or characters of a text, in one request
-    cells: int = 10_000_000  # rows times columns, in a request and in its answer
-    pixels: int = 50_000_000  # of a picture, before it is resized
+    max_request_mib: float = 8
+    max_rows: int = 100_000  # or characters of a text, in one request
+    max_cells: int = 10_000_000  # rows times columns, in a request and in its answer
+    max_pixels: int = 50_000_000  # of a picture, before it is resized
     upload_seconds: float = 60
-    streams: int = 1000
+    max_streams: int = 1000
     stream_seconds: float = 600  # since a stream's last request
 
 

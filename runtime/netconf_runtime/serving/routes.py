@@ -89,7 +89,7 @@ class _Endpoints:
         return bytes(body)
 
     def _require_room(self, size: int) -> None:
-        if size > (most := self._limits.request_bytes):
+        if size > (most := int(self._limits.max_request_mib * 2**20)):
             remedy = f"send less at a time; the server's {option('max_request_mib')} sets the limit"
             raise refusal(413, "N762", f"the request has more than {most:,} bytes", help=remedy)
 

@@ -142,7 +142,7 @@ class Service:
         kept, cells = [], 0
         for piece in pieces:
             cells += sum(map(len, piece.values()))
-            require_at_most(cells, self.limits.cells, "cells", "answer")
+            require_at_most(cells, self.limits.max_cells, "cells", "answer")
             kept.append({name: column for name, column in piece.items() if not _names_the_copy(name, column)})
         if media_type == CSV:
             return "".join(as_csv(kept)).encode()
@@ -184,7 +184,7 @@ def _refuse_guesses(data: DataSet) -> None:
     """One request's categories, in sorted order, are not those of training."""
     if named := [column.name for column in data.metadata.features if names_of(column)]:
         message = f"the model does not say how it encodes the names in {listed(named)}"
-        remedy = "send the numbers that it takes, or give it its pipeline with `netconf import --datavec`"
+        remedy = "send the numbers that it takes, or give it its TransformProcess with `netconf datavec`"
         raise error("N761", message, help=remedy, location=REQUEST)
 
 

@@ -137,9 +137,9 @@ class Streams:
     def open(self) -> str:
         """A new stream's ID, which no other client can guess. No live stream is dropped to make room."""
         self._expire()
-        if len(self._open) >= self._limits.streams:
+        if len(self._open) >= self._limits.max_streams:
             remedy = f"close those that are done, or try later; the server's {option('max_streams')} sets the limit"
-            raise refusal(429, "N763", f"{self._limits.streams:,} streams are open already", help=remedy)
+            raise refusal(429, "N763", f"{self._limits.max_streams:,} streams are open already", help=remedy)
         name = secrets.token_urlsafe(16)
         self._open[name] = ClientStream(self._stepper, self._clock())
         return name

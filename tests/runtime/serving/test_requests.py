@@ -33,7 +33,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def server(model):
-    with Server(model, port=0, limits=Limits(request_bytes=2**16, rows=1000, cells=5000)) as running:
+    with Server(model, port=0, limits=Limits(max_request_mib=1 / 16, max_rows=1000, max_cells=5000)) as running:
         yield running
 
 
@@ -139,7 +139,7 @@ def test_a_picture_is_answered_as_its_file_is(plain_numpy):
     model = Model(pooled(6, 5, 3))
     draw("a.png", noise(12, 9, 3))
     expected = {name: cells[0].item() for name, cells in model.predict("a.png").items() if name != "file"}
-    with Server(model, port=0, limits=Limits(pixels=200)) as server:
+    with Server(model, port=0, limits=Limits(max_pixels=200)) as server:
         assert ask(server, body=Path("a.png").read_bytes(), kind="image/png") == (200, about([expected]))
         status, answer = ask(server, body=Path("a.png").read_bytes()[:60], kind="image/png")
         assert (status, "netconf-" in json.dumps(answer)) == (422, False)

@@ -75,7 +75,7 @@ def test_only_a_model_that_carries_its_state_has_streams(layers, has_streams):
 
 def test_streams_are_bounded_in_number_and_age():
     now = [0]
-    streams = Streams(Stepper(small.network(), {}), Limits(streams=2, stream_seconds=10), lambda: now[0])
+    streams = Streams(Stepper(small.network(), {}), Limits(max_streams=2, stream_seconds=10), lambda: now[0])
     busy, idle = streams.open(), streams.open()
     with pytest.raises(Refusal, match="2 streams are open"):
         streams.open()

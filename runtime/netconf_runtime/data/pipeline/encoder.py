@@ -25,8 +25,8 @@ def look_alikes(names: Iterable[str]) -> dict[str, list[str]]:
 
 def coder(column: Category) -> Callable[[str], float]:
     """Gives a spelling's place among the categories, or NaN. Letter case counts only where it tells two apart."""
-    exact = {name: place for place, name in enumerate(column.values)}
-    alike = look_alikes(column.values)
+    exact = column.places
+    alike = look_alikes(exact)
 
     def code(spelling: str) -> float:
         if spelling in exact:
