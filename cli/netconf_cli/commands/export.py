@@ -41,6 +41,8 @@ def export(
     short: Annotated[bool, typer.Option("--short", help="Write the short form.")] = False,
     overrides: Overrides = None,
     force: Force = False,
+    encoded: Annotated[bool, _option("--encoded", "Take the network's own arrays, and not raw columns.")] = False,
+    package: Annotated[str | None, _option("--package", "Java: the class's package.", metavar="NAME")] = None,
     masks: Annotated[bool, _option("--masks", "ONNX: take a mask with each sequence.")] = False,
     streaming: Annotated[
         bool,
@@ -68,8 +70,8 @@ def export(
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
     if release and not is_own:
         raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
-    if is_own and (masks or streaming or shapes or not normalizer or not check):
-        flags = "--masks, --streaming, --shape, --no-normalizer and --no-check"
+    if is_own and (encoded or package or masks or streaming or shapes or not normalizer or not check):
+        flags = "--encoded, --package, --masks, --streaming, --shape, --no-normalizer and --no-check"
         raise typer.BadParameter(f"{flags} do not apply to DL4J's own formats", param_hint="--output")
     if output != STANDARD_OUTPUT and (is_own or not output.is_dir()):
         refuse_overwriting(output, [file])
@@ -91,6 +93,8 @@ def export(
         result = exporting.export(
             model,
             output,
+            encoded=encoded,
+            package=package,
             masks=masks,
             streaming=streaming,
             normalizer=normalizer,

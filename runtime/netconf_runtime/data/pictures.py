@@ -18,7 +18,7 @@ from netconf_runtime.data.readers.pictures import read_pictures
 
 PICTURE_OPTIONS = "picture_size", "channel_order", "resizing", "pixel_scale"
 LONGEST_SIDE = 8192
-_DL4J_ORDERS: dict[int | None, ChannelOrder] = {1: "grey", 3: "bgr", 4: "rgbx"}
+DL4J_ORDERS: dict[int | None, ChannelOrder] = {1: "grey", 3: "bgr", 4: "rgbx"}
 
 
 class Choice(NamedTuple):
@@ -70,7 +70,7 @@ def choose_picture(
     if picture.channels and channels not in (None, picture.channels):
         message = f"the network takes {port.describe()}, which pictures in `{picture.channel_order}` do not fit"
         raise error("N506", message, help=f"leave out {option('channel_order')}", location=location)
-    orders = _DL4J_ORDERS | {4: "rgba"} if is_new or is_old else _DL4J_ORDERS
+    orders = DL4J_ORDERS | {4: "rgba"} if is_new or is_old else DL4J_ORDERS
     picture = picture.replace(channel_order=picture.channel_order or orders.get(channels))
     whole = picture.replace(size=size, channel_order=picture.channel_order or orders[len(first)])
     return Choice(whole, whole if is_new or is_old else picture, notes)

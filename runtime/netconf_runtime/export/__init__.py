@@ -1,7 +1,7 @@
 """Takes a trained network out of netconf: to ONNX, Keras, C, Java, plain weights or DL4J's own files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from netconf.diagnostics import Diagnostic, error, option, raise_errors
@@ -13,6 +13,7 @@ from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.export.checking import Verdict, verify
 from netconf_runtime.export.extents import with_fixed_sizes, with_implied_features, with_stated_sizes
 from netconf_runtime.export.job import Job, Shape
+from netconf_runtime.export.pipeline import with_pipeline
 from netconf_runtime.export.staging import publish, staged
 from netconf_runtime.export.targets import MODEL_ZIP, TARGETS, ExportTarget, target_of
 from netconf_runtime.network import Network
@@ -37,6 +38,8 @@ def export(
     *,
     masks: bool = False,
     streaming: bool = False,
+    encoded: bool = False,
+    package: str | None = None,
     normalizer: bool = True,
     input_shapes: Sequence[Shape] | None = None,
     check: bool = True,
@@ -45,6 +48,9 @@ def export(
     force: bool = False,
 ) -> Report:
     """Write `net` in the format of the path's suffix, and check the result. After an error, no file has changed.
+
+    ONNX, C and Java take the raw columns of a table's model, unless `encoded` asks for the network's own arrays.
+    A Java class goes into `package`.
 
     The export computes `net.predict`, or `net.output` without the `normalizer`. With `masks` it also takes feature
     masks, and with `streaming` it takes and gives the recurrent state. `input_shapes` fixes lengths that the
@@ -55,9 +61,9 @@ def export(
     """
     output = Path(path)
     target = target_of(output)
-    given = {"masks": masks, "streaming": streaming, "release": release, "short": short}
+    given = {"masks": masks, "streaming": streaming, "package": package, "release": release, "short": short}
     if target.module is None:
-        given |= {"normalizer": not normalizer, "input_shapes": bool(input_shapes)}
+        given |= {"normalizer": not normalizer, "input_shapes": bool(input_shapes), "encoded": encoded}
     for keyword, is_set in given.items():
         if is_set and keyword not in target.options:
             raise error("N321", f"{option(keyword)} does not apply to {target.name}", help="leave it out")
@@ -71,6 +77,8 @@ def export(
         job = with_stated_sizes(job, fixes_images=target.needs_fixed_sizes)
     writer = target.load()
     job, notes = with_fixed_sizes(job) if target.needs_fixed_sizes else (with_implied_features(job), [])
+    job, stated = with_pipeline(replace(job, package=package), net, target, encoded)
+    notes += stated
     with staged(output) as draft:
         with writing(draft):
             notes += writer.write(job, draft) or ()

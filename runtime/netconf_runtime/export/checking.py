@@ -13,6 +13,7 @@ from netconf.plan import Step
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.probes import Unchecked, probes_for, reference
+from netconf_runtime.export.row_probes import row_probes
 from netconf_runtime.export.staging import staged
 from netconf_runtime.export.targets import ExportTarget
 
@@ -46,13 +47,14 @@ def verify(target: ExportTarget, job: Job, path: Path) -> Verdict:
     """Raises NetconfError for a mismatch."""
     try:
         with np.errstate(all="ignore"):
-            probes = probes_for(job)
+            probes = [] if job.encoding and target.takes == "rows" else probes_for(job)
+            probes += row_probes(job.encoding) if job.encoding else ()
             gaps = list(_gaps(target, job, path, probes))
             if wrong := [gap for gap in gaps if gap.size > gap.allowed]:
                 raise _mismatch(target, wrong[0], _first_wrong_step(target, job, path, probes))
     except Unchecked as reason:
         return Verdict(reason=str(reason))
-    return Verdict(max(gap.size for gap in gaps), target.runtime)
+    return Verdict(max(gap.size for gap in gaps), target.runtime + " on raw rows" * bool(job.encoding))
 
 
 def _gaps(target: ExportTarget, job: Job, path: Path, probes: Sequence[Probe]) -> Iterator[_Gap]:

@@ -1,7 +1,7 @@
 """What an exporter is given."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,8 @@ from netconf.preprocessors import RnnToCnnPreProcessor, RnnToFeedForwardPreProce
 from netconf.shapes import InputType, Length, Recurrent, show
 from netconf_runtime.backend import Array
 from netconf_runtime.engine.batch import holds_index_rows
+from netconf_runtime.export.encoding import Encoding
+from netconf_runtime.inference.outputs import Meaning
 from netconf_runtime.layers.parameters import view
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Normalizer, Scaling
@@ -25,6 +27,8 @@ class Probe(NamedTuple):
 
     inputs: list[Array]
     masks: list[Array | None]
+    rows: Mapping[str, Sequence[str]] | None = None
+    """Each raw column's cells. The export is given these, and `inputs` is their encoding, in float64."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,13 @@ class Job:
     masks: bool = False
     streaming: bool = False
     class_names: tuple[str, ...] | None = None
+    encoding: Encoding | None = None
+    """If the export takes raw rows."""
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)
+    """Of the outputs, by name, if it takes raw rows."""
+    picture: Mapping[str, object] | None = None
+    """The facts about the pictures that it takes, and their `description`."""
+    package: str | None = None
 
     @classmethod
     def of(cls, net: Network, shapes: Sequence[Shape] | None, normalizer: bool, masks: bool, streaming: bool) -> Self:
@@ -77,6 +88,10 @@ class Job:
                 return True
             name = step.inputs[0]
         return False
+
+    def after_encoding(self) -> Self:
+        """The rest of the work on a raw row, whose encoding includes the scaling of features."""
+        return replace(self, normalizer=replace(self.normalizer, features=()))
 
     def with_every_output(self) -> Self:
         """The same network with the result of each step as an output, to find the first that differs."""

@@ -92,7 +92,7 @@ def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     plan = job.plan
     batches = [
         [x if source.type.channels_last else np.moveaxis(x, 1, -1) for source, x in zip(plan.inputs, each, strict=True)]
-        for each, _ in probes
+        for each, *_ in probes
     ]
     return [
         [_in_dl4j_axes(job, name, y) for name, y in zip(plan.outputs, outputs, strict=True)]

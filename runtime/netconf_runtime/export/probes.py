@@ -59,7 +59,7 @@ def reference(job: Job, probe: Probe, dtype: str = "float32") -> list[Array]:
     """The job's outputs in DL4J's axes, as `Network.predict` works them out."""
     backend, plan = Backend(dtype), job.plan
     values = backend.asarray(job.params)
-    scaled = job.normalizer.transform([backend.asarray(x) for x in probe.inputs])
+    scaled = job.normalizer.transform(probe.inputs if probe.rows else [backend.asarray(x) for x in probe.inputs])
     batch = Intake(job.config, plan)(backend, scaled, probe.masks)
     run = Run(backend, batch.examples, Generator.seeded(0))
     outputs = raw_outputs(Executor(plan, backend, values, np.zeros_like(values)), job.normalizer, batch.inputs, run)

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Literal, Protocol, cast
 
 from netconf.diagnostics import Diagnostic, Location, error
 from netconf.formats.source import SUFFIXES
@@ -37,6 +37,8 @@ class ExportTarget:
     needs_fixed_sizes: bool = False
     mark: bytes = SIGNATURE.encode()
     """What the writer leaves near the start or end of each file, and other programs do not."""
+    takes: Literal["rows", "rows and arrays", "arrays", "nothing"] = "nothing"
+    """What the export of a table's model is called with. Weights compute nothing."""
 
     def load(self) -> Writer:
         try:
@@ -54,8 +56,10 @@ _ONNX_PRODUCER = b"\x12\x07netconf"
 TARGETS = {
     **dict.fromkeys(SUFFIXES, ExportTarget("a configuration", options=("release", "short"))),
     ".zip": MODEL_ZIP,
-    ".onnx": ExportTarget("ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming"), mark=_ONNX_PRODUCER),
-    ".keras": ExportTarget("Keras", "keras", "Keras", "keras"),
+    ".onnx": ExportTarget(
+        "ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming"), mark=_ONNX_PRODUCER, takes="rows"
+    ),
+    ".keras": ExportTarget("Keras", "keras", "Keras", "keras", takes="arrays"),
     ".c": ExportTarget("C", "source.c", "the compiled C", options=("streaming",), needs_fixed_sizes=True),
     ".java": ExportTarget("Java", "source.java", "the compiled Java", options=("streaming",), needs_fixed_sizes=True),
     ".safetensors": ExportTarget(

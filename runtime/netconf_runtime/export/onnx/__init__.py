@@ -1,4 +1,4 @@
-"""A network as an ONNX model in float32, with arrays in DL4J's axes and any size of batch."""
+"""A network as an ONNX model in float32, with raw columns or arrays in DL4J's axes, and any size of batch."""
 
 import json
 from importlib.metadata import version
@@ -11,17 +11,20 @@ from netconf.diagnostics import error
 from netconf.network import MultiLayerConfiguration
 from netconf.plan import Input
 from netconf.shapes import InputType, Recurrent
+from netconf_runtime.export.encoding import Encoding
 from netconf_runtime.export.job import Job
 from netconf_runtime.export.lowering import lower_network
-from netconf_runtime.export.onnx import attention, images, vertices  # noqa: F401
+from netconf_runtime.export.onnx import attention, images, text, vertices  # noqa: F401
+from netconf_runtime.export.onnx.columns import encoded_inputs
 from netconf_runtime.export.onnx.graph import OnnxGraph
 from netconf_runtime.export.onnx.machine import Onnx
-from netconf_runtime.export.onnx.running import run
+from netconf_runtime.export.onnx.running import COLUMNS, run, run_columns
 from netconf_runtime.export.onnx.tensors import Masked, from_dl4j, to_dl4j
 
-__all__ = ["run", "write"]
+__all__ = ["run", "run_columns", "write"]
 
 OPSET, _IR_VERSION = 19, 9  # the first in which average pooling can be dilated
+_TEXT_OPSET = 20  # the first with regular expressions
 MAX_PARAMETERS = 500_000_000  # a protocol buffer holds 2 GiB
 
 
@@ -29,23 +32,41 @@ def write(job: Job, path: Path) -> None:
     if job.plan.size > MAX_PARAMETERS:
         message = f"cannot export to ONNX: {job.plan.size:,} parameters are more than a file holds"
         raise error("N323", message, help=f"the limit is {MAX_PARAMETERS:,}; safetensors has none")
+    graph = _graph(job)
     model = helper.make_model(
-        _graph(job),
-        opset_imports=[helper.make_opsetid("", OPSET)],
+        graph,
+        opset_imports=_opsets(graph),
         ir_version=_IR_VERSION,
         producer_name="netconf",
         producer_version=version("netconf-dl4j"),
     )
-    if job.class_names:
-        helper.set_model_props(model, {"class_names": json.dumps(job.class_names)})
+    facts = {"class_names": job.class_names, "picture": job.picture, COLUMNS: job.encoding and _columns(job.encoding)}
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items() if value})
     path.write_bytes(model.SerializeToString())
+
+
+def _opsets(graph: onnx.GraphProto) -> list[onnx.OperatorSetIdProto]:
+    matches_text = any(node.op_type == "RegexFullMatch" for node in graph.node)
+    versions = {"": _TEXT_OPSET if matches_text else OPSET, text.ML: 2, text.MICROSOFT: 1}
+    used = {"", *(node.domain for node in graph.node)}
+    return [helper.make_opsetid(domain, number) for domain, number in versions.items() if domain in used]
+
+
+def _columns(encoding: Encoding) -> list[dict[str, object]]:
+    """Enough of each column to read its cells."""
+    kept = "name", "kind", "categories", "day_first"
+    return [{key: value for key, value in each.to_data().items() if key in kept} for each in encoding.columns]
 
 
 def _graph(job: Job) -> onnx.GraphProto:
     plan, is_chain = job.plan, isinstance(job.config, MultiLayerConfiguration)
-    graph = OnnxGraph(source.name for source in plan.inputs)
+    graph = OnnxGraph(each.name for each in (job.encoding.columns if job.encoding else plan.inputs))
     names = [graph.unique("output" if is_chain else name) for name in plan.outputs]
-    arrays = [graph.input(source.name, _input_shape(job, source)) for source in plan.inputs]
+    if job.encoding:
+        arrays, job = encoded_inputs(graph, job.encoding), job.after_encoding()
+    else:
+        meaning = str(job.picture["description"]) if job.picture else ""
+        arrays = [graph.input(source.name, _input_shape(job, source), meaning=meaning) for source in plan.inputs]
     sources = {}
     for source, x in zip(plan.inputs, arrays, strict=True):
         mask = None

@@ -12,7 +12,7 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 
 from netconf_runtime.backend import Array
 
-FLOAT, INTEGER, BOOLEAN = "float32", "int64", "bool"
+FLOAT, DOUBLE, INTEGER, BOOLEAN, TEXT = "float32", "float64", "int64", "bool", "object"
 END = 2**62
 """Beyond any axis, for slices."""
 _COMPARISONS = "Less", "LessOrEqual", "Equal"
@@ -101,9 +101,9 @@ class OnnxGraph:
     def variable(self, label: str, rank: int, dtype: str = FLOAT) -> Tensor:
         return Tensor(self, self.unique(f"{self.scope}/{label}_{next(self._numbers)}"), rank, dtype)
 
-    def input(self, name: str, shape: Sequence[int | str]) -> Tensor:
-        self.inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
-        return Tensor(self, name, len(shape))
+    def input(self, name: str, shape: Sequence[int | str], dtype: str = FLOAT, meaning: str = "") -> Tensor:
+        self.inputs.append(helper.make_tensor_value_info(name, _element_type(dtype), shape, meaning))
+        return Tensor(self, name, len(shape), dtype)
 
     def output(self, name: str, y: Tensor, shape: Sequence[int | str | None]) -> ValueInfoProto:
         self._nodes.append(helper.make_node("Identity", [y.name], [name]))
@@ -115,7 +115,11 @@ class OnnxGraph:
             return value
         if isinstance(value, list | np.ndarray):
             dtype = FLOAT if isinstance(value, np.ndarray) and value.dtype.kind == "f" else INTEGER
-        array = np.asarray(value, dtype)
+        return self.constant(np.asarray(value, dtype))
+
+    def constant(self, array: Array) -> Tensor:
+        """Of the array's own type."""
+        dtype = array.dtype.name
         key = dtype, array.shape, array.tobytes()
         if key not in self._known:
             self._known[key] = self.variable("constant", array.ndim, dtype)

@@ -1,30 +1,68 @@
 """Runs an exported model in ONNX Runtime."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from netconf.diagnostics import Location, error, option
+from netconf.files import StrPath
+from netconf.pipeline.columns import Column
 from netconf_runtime.backend import Array
+from netconf_runtime.data.readers.cells import as_text, listed
+from netconf_runtime.export.encoding import takes_text
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.probes import Unchecked, failure
+from netconf_runtime.export.row_probes import values_of
 from netconf_runtime.export.streams import joined, pieces
 from netconf_runtime.extras import installation
+
+COLUMNS = "columns"
+"""The key of the raw columns in the model's metadata."""
+
+
+def run_columns(path: StrPath, columns: Mapping[str, Iterable[Any]]) -> list[Array]:
+    """The outputs of an exported model for raw columns, such as a frame. Cells are text or Python's values."""
+    session, location = _session(path), Location(str(path))
+    if not (wanted := [each.name for each in _columns(session)]):
+        remedy = f"export a table's model without {option('encoded', True)}"
+        raise error("N332", "the model takes arrays, and not raw columns", help=remedy, location=location)
+    if absent := [name for name in wanted if name not in columns]:
+        raise error("N332", f"the data lacks {listed(absent)}", help="give every column", location=location)
+    return _on_rows(session, columns)
 
 
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     try:
-        import onnxruntime
+        session, on_arrays = _session(path), _streamed if job.streaming else _whole
+        return [_on_rows(session, probe.rows) if probe.rows else on_arrays(job, session, probe) for probe in probes]
     except ModuleNotFoundError:
         raise Unchecked(f"ONNX Runtime is not installed; {installation('onnx')}") from None
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # what fails is raised as well
-    try:
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        return [(_streamed if job.streaming else _whole)(job, session, probe) for probe in probes]
     except Exception as problem:  # its errors have no other base class
         raise failure("ONNX Runtime", problem) from problem
+
+
+def _session(path: StrPath) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # what fails is raised as well
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _columns(session: Any) -> list[Column]:
+    return list(map(Column.parse, json.loads(session.get_modelmeta().custom_metadata_map.get(COLUMNS, "[]"))))
+
+
+def _on_rows(session: Any, columns: Mapping[str, Iterable[Any]]) -> list[Array]:
+    feed = {}
+    for column in _columns(session):
+        cells = list(map(as_text, columns[column.name]))
+        values = np.array(cells, object) if takes_text(column) else np.array(values_of(column, cells))
+        feed[column.name] = values[:, None]
+    return list(session.run(None, feed))
 
 
 def _whole(job: Job, session: Any, probe: Probe, states: Sequence[Array] = ()) -> list[Array]:
