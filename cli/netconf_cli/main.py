@@ -33,7 +33,7 @@ COMMANDS = {
     "export": "m.zip -o m.onnx",
     "import_": "m.keras -o m.zip",
     "datavec": "m.zip -o process.json",
-    "diff": "net.yaml m.zip",
+    "diff": "old.zip new.zip --data test.csv --exit-code",
     "schema": "> netconf.schema.json",
     "explain": "N201",
     "info": "",

@@ -1,5 +1,5 @@
 """How two configurations differ in meaning, whatever releases wrote them."""
 
-from netconf.diff.comparison import Difference, brief, differences, side_by_side
+from netconf.diff.comparison import Difference, brief, data_differences, differences, side_by_side
 
-__all__ = ["Difference", "brief", "differences", "side_by_side"]
+__all__ = ["Difference", "brief", "data_differences", "differences", "side_by_side"]

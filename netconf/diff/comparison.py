@@ -28,9 +28,17 @@ class Difference:
             return f"- {place}: {brief(self.old)}"
         return f"~ {place}: {brief(self.old)} -> {brief(self.new)}"
 
+    def to_data(self) -> dict[str, Any]:
+        return {**vars(self), "path": format_path(self.path)}
+
 
 def differences(old: Configuration, new: Configuration) -> list[Difference]:
     return [*_compare(network_meaning(old), network_meaning(new), ()), *_reordered(old, new)]
+
+
+def data_differences(old: Any, new: Any, path: JsonPath) -> list[Difference]:
+    """The same for any JSON data, which lies at `path`."""
+    return list(_compare(old, new, path))
 
 
 def _reordered(old: Configuration, new: Configuration) -> Iterator[Difference]:

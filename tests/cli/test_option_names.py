@@ -11,6 +11,7 @@ from netconf.diagnostics import option, override
 from netconf.diagnostics.options import use_flags
 from netconf_cli.main import app
 from netconf_runtime import Model, inference, serving
+from netconf_runtime.comparing import compare
 from netconf_runtime.data import DataOptions, read_data
 from netconf_runtime.evaluation import evaluate
 from netconf_runtime.export import export
@@ -73,6 +74,7 @@ def test_each_option_named_is_both_a_keyword_and_a_flag(library):
         Server,
         serving.Server,
         serving.Limits,
+        compare,
         evaluate,
         export,
         import_keras,

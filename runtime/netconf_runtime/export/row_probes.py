@@ -57,7 +57,7 @@ def _cells(column: Column, scaling: Array, random: np.random.Generator) -> list[
     if isinstance(column, Words):
         cells = [_text(column.words or ("",), random) for _ in range(_ROWS)]
     elif isinstance(column, Category):
-        names = [name for name in column.values if "\0" not in name] or [""]  # a zero byte ends a text in C
+        names = [name for name in (*column.places, *column.dropped) if "\0" not in name] or [""]  # C ends a text there
         cells = [names[index] for index in np.resize(random.permutation(len(names)), _ROWS)]
         cells[::3] = (_respelt(name, turn) if has_fill(column) else name for turn, name in enumerate(cells[::3]))
     elif isinstance(column, Date):

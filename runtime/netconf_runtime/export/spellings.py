@@ -33,13 +33,13 @@ class Lexicon(NamedTuple):
 
 
 def exact_names(column: Category) -> Lexicon:
-    return Lexicon({name: place for place, name in enumerate(column.values)}, {})
+    return Lexicon(column.places, {})
 
 
 def similar_names(column: Category) -> Lexicon:
     """The categories that letter case does not tell apart from another, without any dots at their end."""
     exact, places = exact_names(column).places, dict[str, int]()
-    for folded, (name, *others) in look_alikes(column.values).items():
+    for folded, (name, *others) in look_alikes(exact).items():
         for form in () if others else (folded, cells.clean(name), unicodedata.normalize("NFD", folded)):
             key = "".join(_folded_letters().get(letter, letter) for letter in form).rstrip(".")
             if unicodedata.normalize("NFC", key) == cells.category(key):  # no other is left of a trimmed cell

@@ -24,6 +24,7 @@ from netconf_runtime.inference.predictions import Columns, Decoder
 from netconf_runtime.network import Network
 from netconf_runtime.serving.limits import REQUEST, Limits, refusal
 
+_KINDS = "files", "rows", "groups", "windows", "text", "arrays"  # of data whose steps the network takes as they are
 _OF_CELLS = "header", "decimal_comma", "encoding", "day_first", "features", "ignore"
 
 
@@ -72,7 +73,8 @@ class Stepper:
         ports = Ports.of(net.plan)
         if len(ports.inputs) > 1 or len(ports.outputs) > 1 or len(ports.outputs[0].extent) > 1:
             return None
-        if not ports.inputs[0].is_sequence or net.metadata.picture:
+        kind = net.metadata.layout.kind if net.metadata.layout else "arrays"
+        if not ports.inputs[0].is_sequence or kind not in _KINDS or net.metadata.picture:
             return None
         stepper = cls(net, options)
         return stepper if stepper.slides or stepper._carries_state() else None

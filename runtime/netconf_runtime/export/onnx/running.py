@@ -25,8 +25,8 @@ COLUMNS = "columns"
 
 def run_columns(path: StrPath, columns: Mapping[str, Iterable[Any]]) -> list[Array]:
     """The outputs of an exported model for raw columns, such as a frame. Cells are text or Python's values."""
-    session, location = _session(path), Location(str(path))
-    if not (wanted := [each.name for each in _columns(session)]):
+    session, location = open_session(path), Location(str(path))
+    if not (wanted := [each.name for each in raw_columns(session)]):
         remedy = f"export a table's model without {option('encoded', True)}"
         raise error("N332", "the model takes arrays, and not raw columns", help=remedy, location=location)
     if absent := [name for name in wanted if name not in columns]:
@@ -36,7 +36,7 @@ def run_columns(path: StrPath, columns: Mapping[str, Iterable[Any]]) -> list[Arr
 
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     try:
-        session, on_arrays = _session(path), _streamed if job.streaming else _whole
+        session, on_arrays = open_session(path), _streamed if job.streaming else _whole
         return [_on_rows(session, probe.rows) if probe.rows else on_arrays(job, session, probe) for probe in probes]
     except ModuleNotFoundError:
         raise Unchecked(f"ONNX Runtime is not installed; {installation('onnx')}") from None
@@ -44,7 +44,7 @@ def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
         raise failure("ONNX Runtime", problem) from problem
 
 
-def _session(path: StrPath) -> Any:
+def open_session(path: StrPath) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -52,13 +52,13 @@ def _session(path: StrPath) -> Any:
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def _columns(session: Any) -> list[Column]:
+def raw_columns(session: Any) -> list[Column]:
     return list(map(Column.parse, json.loads(session.get_modelmeta().custom_metadata_map.get(COLUMNS, "[]"))))
 
 
 def _on_rows(session: Any, columns: Mapping[str, Iterable[Any]]) -> list[Array]:
     feed = {}
-    for column in _columns(session):
+    for column in raw_columns(session):
         cells = list(map(as_text, columns[column.name]))
         values = np.array(cells, object) if takes_text(column) else np.array(values_of(column, cells))
         feed[column.name] = values[:, None]
