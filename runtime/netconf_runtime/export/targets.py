@@ -60,8 +60,17 @@ TARGETS = {
         "ONNX", "onnx", "ONNX Runtime", "onnx", ("masks", "streaming"), mark=_ONNX_PRODUCER, takes="rows"
     ),
     ".keras": ExportTarget("Keras", "keras", "Keras", "keras", takes="arrays"),
-    ".c": ExportTarget("C", "source.c", "the compiled C", options=("streaming",), needs_fixed_sizes=True),
-    ".java": ExportTarget("Java", "source.java", "the compiled Java", options=("streaming",), needs_fixed_sizes=True),
+    ".c": ExportTarget(
+        "C", "source.c", "the compiled C", options=("streaming",), needs_fixed_sizes=True, takes="rows and arrays"
+    ),
+    ".java": ExportTarget(
+        "Java",
+        "source.java",
+        "the compiled Java",
+        options=("streaming", "package"),
+        needs_fixed_sizes=True,
+        takes="rows and arrays",
+    ),
     ".safetensors": ExportTarget(
         "safetensors", "weights.safetensors", "the weights read back", "safetensors", mark=b'{"netconf.'
     ),

@@ -9,9 +9,12 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.backend import Array
+from netconf_runtime.export.encoding import takes_text
 from netconf_runtime.export.job import Job, Probe
-from netconf_runtime.export.source import running
+from netconf_runtime.export.row_probes import values_of
+from netconf_runtime.export.source import c_rows, running
 from netconf_runtime.export.source.code import INDENT, LENGTH, Function, LocalArray, literal
+from netconf_runtime.export.source.naming import c_string
 from netconf_runtime.export.source.procedure import Procedure
 from netconf_runtime.export.source.sizes import linear_text
 from netconf_runtime.export.source.translation import Translation, identifier, translate
@@ -63,7 +66,17 @@ def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     translation = translate(job, "C")
     files = {"check.c": _text(_checker(translation, identifier(path.stem)))}
     arguments = "-o", "check", "-include", path.with_suffix(".h"), "check.c", "-x", "c", path
+    probes = [_with_plain_numbers(job, probe) for probe in probes]
     return running.outputs_of(translation, probes, files, [compiler, *_FLAGS, *arguments, "-lm"], ["check"])
+
+
+def _with_plain_numbers(job: Job, probe: Probe) -> Probe:
+    """With the numbers and dates among its cells as `strtod` reads them."""
+    if not (job.encoding and probe.rows):
+        return probe
+    numeric = (column for column in job.encoding.columns if not takes_text(column))
+    numbers = {each.name: list(map(repr, values_of(each, probe.rows[each.name]))) for each in numeric}
+    return probe._replace(rows={**probe.rows, **numbers})
 
 
 def _text(lines: Iterable[str]) -> bytes:
@@ -73,6 +86,10 @@ def _text(lines: Iterable[str]) -> bytes:
 def _parameters(procedure: Procedure) -> tuple[list[str], list[str]]:
     inputs = [f"const float *{arg.storage.name}" for arg in procedure.inputs]
     return inputs, [f"float *{arg.storage.name}" for arg in procedure.outputs]
+
+
+def _predict_row(procedure: Procedure, prefix: str) -> str:
+    return f"int {prefix}_predict_row(const {prefix}_row *row, {', '.join(_parameters(procedure)[1])}, float *work)"
 
 
 def _predict(procedure: Procedure, prefix: str) -> str:
@@ -90,7 +107,7 @@ def _header(translation: Translation, prefix: str) -> Iterator[str]:
     whole, step, upper = translation.whole, translation.step, prefix.upper()
     yield f"/* {SIGNATURE}. Arrays hold one example, row-major, and must not overlap."
     yield from (f" *   {line}" for line in translation.shapes())
-    yield " * A function returns 0, or -1 for a length or an index that the network cannot take."
+    yield " * A function returns 0, or -1 for a length, an index or a value that the network cannot take."
     yield f" */\n#ifndef {upper}_NETCONF_H\n#define {upper}_NETCONF_H\n"
     yield '#ifdef __cplusplus\nextern "C" {\n#endif\n'
     yield "/* The floats in each array. The work array goes by the longest input. */"
@@ -98,7 +115,13 @@ def _header(translation: Translation, prefix: str) -> Iterator[str]:
     for name, size in (sizes | {"WORK": f"({linear_text(whole.work[0], max(whole.work[1], 1))})"}).items():
         lengths = ", ".join(sorted(set(LENGTH.findall(size))))
         yield f"#define {upper}_{name}_SIZE{lengths and f'({lengths})'} " + LENGTH.sub(r"(\g<0>)", size)
-    yield f"\n{_predict(whole, prefix)};"
+    if names := translation.job.class_names:
+        yield f"\n#define {upper}_CLASSES {len(names)}\nextern const char *const {prefix}_class_names[{upper}_CLASSES];"
+    if encoding := translation.job.encoding:
+        yield from c_rows.struct(encoding, prefix)
+        yield f"\n#define {upper}_ROW_WORK_SIZE {encoding.width + sum((translation.scaled or whole).work)}"
+        yield f"{_predict_row(whole, prefix)};\n\n/* The network alone, for inputs that are encoded already. */"
+    yield "\n" * (not encoding) + f"{_predict(whole, prefix)};"
     if step:
         yield "\n/* Streaming: reset a state, and then give it the inputs of one step at a time. */\ntypedef struct {"
         yield from (f"{INDENT}float {state.name}[{state.size}];" for state in step.states)
@@ -113,13 +136,21 @@ def _source(translation: Translation, prefix: str, header: str) -> Iterator[str]
     yield from _mathematics(library.functions)
     yield ""
     for values, name in library.constants.items():
-        numbers = list(map(literal, np.frombuffer(values, "<f4")))
-        yield f"static const float {name}[{len(numbers)}] = {{"
-        yield from (INDENT + ",".join(numbers[start : start + 8]) + "," for start in range(0, len(numbers), 8))
-        yield "};"
+        yield from c_rows.table("float", name, map(literal, np.frombuffer(values, "<f4")))
+    if names := translation.job.class_names:
+        yield f"const char *const {prefix}_class_names[] = {{"
+        yield from (*(f"{INDENT}{c_string(name)}," for name in names), "};")
     for function, name in library.functions.items():
         yield from _function(function, name)
     yield from _procedure(whole, _predict(whole, prefix), [])
+    if translation.scaled:
+        yield from _procedure(translation.scaled, f"static {_predict(whole, 'nc_scaled')}", [])
+    if encoding := translation.job.encoding:
+        inputs, outputs = [f"work + {start}" for start, _ in encoding.spans], [y.storage.name for y in whole.outputs]
+        arguments = ", ".join([*inputs, *outputs, f"work + {encoding.width}"])
+        yield from ("", *c_rows.encoder(encoding, prefix), f"\n{_predict_row(whole, prefix)} {{")
+        forward = "nc_scaled" if translation.scaled else prefix
+        yield f"{INDENT}return nc_encode(row, work) ? {forward}_predict({arguments}) : -1;\n}}"
     if step:
         yield f"\nvoid {prefix}_reset({prefix}_state *state) {{\n{INDENT}memset(state, 0, sizeof *state);\n}}"
         names = [f"float *{state.name} = state->{state.name};" for state in step.states]
@@ -171,7 +202,8 @@ def _checker(translation: Translation, prefix: str) -> Iterator[str]:
     whole, step = translation.whole, translation.step
     inputs, outputs = ([arg.storage.name for arg in side] for side in (whole.inputs, whole.outputs))
     work = f"calloc({linear_text(*whole.work)} + 1, sizeof(float))"
-    yield "#include <stdio.h>\n#include <stdlib.h>\nint main(void) {"
+    yield "#include <stdio.h>\n#include <stdlib.h>"
+    yield c_rows.READ_CELL + "\nint main(void) {"
     yield 'FILE *requests = fopen("requests", "rb"), *answers = fopen("answers", "wb");'
     yield f"static {prefix}_state state;" if step else ""
     yield f"for (float head[{1 + len(inputs)}]; fread(head, sizeof head, 1, requests);) {{"
@@ -180,4 +212,7 @@ def _checker(translation: Translation, prefix: str) -> Iterator[str]:
     if step:
         yield f"}} else if (head[0] == {running.RESET}) {{\n{prefix}_reset(&state);\n}} else {{"
         yield from answer(step, f"{prefix}_step({', '.join(['&state', *inputs, *outputs])})")
-    yield "}\n}\nreturn fclose(answers);\n}"
+    yield "}\n}"
+    if encoding := translation.job.encoding:
+        yield from c_rows.checker(encoding, prefix, [(y.storage.name, y.storage.size) for y in whole.outputs])
+    yield "return fclose(answers);\n}"

@@ -1,6 +1,6 @@
 """The description that both languages are written from: functions over arrays of floats, and lists of calls.
 
-Statements are text, in the syntax that C and Java have in common. No text from a user's file ever enters them.
+Statements are text, in the syntax that C and Java have in common. No text from a user's file enters them.
 """
 
 import re

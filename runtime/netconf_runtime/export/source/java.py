@@ -4,30 +4,32 @@ A method holds 64 KiB of code and a string 64 KiB of text, so each operation is 
 are strings of Base64 that are decoded when the class is loaded.
 """
 
-import base64
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from netconf.diagnostics import Diagnostic, error
+from netconf.diagnostics import Diagnostic, error, option
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Job, Probe
-from netconf_runtime.export.source import running
+from netconf_runtime.export.source import java_data, java_rows, running
 from netconf_runtime.export.source.code import INDENT, Function, LocalArray
+from netconf_runtime.export.source.naming import remarks
 from netconf_runtime.export.source.procedure import Procedure
 from netconf_runtime.export.source.sizes import linear_text
 from netconf_runtime.export.source.translation import Translation, identifier, translate
 from netconf_runtime.export.staging import SIGNATURE
 
-_STRING_BYTES = 48_000  # 64,000 characters of Base64
 MAX_STRINGS = 2_000  # the class's initializer is a method too, and spends up to 21 bytes on each
 MAX_CALLS = 2_000
-_RESERVED = frozenset(
+_KEYWORDS = frozenset(
     """abstract assert boolean break byte case catch char class const continue default do double else enum extends
     false final finally float for goto if implements import instanceof int interface long native new null package
     permits private protected public record return sealed short static strictfp super switch synchronized this throw
-    throws transient true try var void volatile while yield java Check Float IllegalArgumentException Math String
-    """.split()  # noqa: SIM905
+    throws transient true try var void volatile while yield""".split()  # noqa: SIM905
 )
+_USED_CLASSES = "Check", "Double", "Float", "IllegalArgumentException", "Integer", "Math", "NcData", "Object", "String"
+_RESERVED = _KEYWORDS | {"java", "StringBuilder", *_USED_CLASSES}
+_NOT_IN_PACKAGES = _KEYWORDS - {"permits", "record", "sealed", "var", "yield"} | {"_"}
 _HELPERS = """
 private static final float INFINITY = Float.POSITIVE_INFINITY, NAN = Float.NaN;
 
@@ -59,10 +61,16 @@ private static float[] decode(int length, String... pieces) {
 
 
 def write(job: Job, path: Path) -> Sequence[Diagnostic]:
+    _check_package(job.package)
+    if job.encoding and len(job.encoding.columns) > java_rows.MAX_COLUMNS:
+        message = f"cannot export to Java: a row holds up to {java_rows.MAX_COLUMNS:,} columns"
+        raise error("N329", message, help=f"pass {option('encoded', True)}, or export to ONNX")
     translation, name = translate(job, "Java"), _class_name(path)
-    strings = sum(-(-len(values) // _STRING_BYTES) for values in translation.library.constants)
+    strings = sum(-(-len(values) // java_data.STRING_BYTES) for values in translation.library.constants)
     if strings > MAX_STRINGS or len(translation.whole.calls) > MAX_CALLS:
-        limit = f"a class holds some {MAX_STRINGS * _STRING_BYTES // 4:,} parameters, in {MAX_CALLS:,} operations"
+        limit = (
+            f"a class holds some {MAX_STRINGS * java_data.STRING_BYTES // 4:,} parameters, in {MAX_CALLS:,} operations"
+        )
         raise error("N323", "cannot export to Java: the network is too large", notes=[limit], help="export to ONNX")
     notes = list(translation.notes)
     if name != path.stem:
@@ -78,7 +86,19 @@ def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     # The hyphen keeps the second file apart from any class's, even where names ignore case.
     files = {f"{name}.java": path.read_bytes(), "the-check.java": _text(_checker(translation, name))}
     compiling = [str(javac), "-J-XX:TieredStopAtLevel=1", "-d", ".", *files]
-    return running.outputs_of(translation, probes, files, compiling, [java, "-cp", ".", "Check"])
+    main = f"{job.package}.Check" if job.package else "Check"
+    return running.outputs_of(translation, probes, files, compiling, [java, "-cp", ".", main])
+
+
+def _check_package(package: str | None) -> None:
+    parts = package.split(".") if package else []
+    if parts[:1] == ["java"] or not all(re.fullmatch(r"(?a)(?!\d)\w+", p) and p not in _NOT_IN_PACKAGES for p in parts):
+        remedy = f"give ASCII names with dots between them and no keyword, as in {option('package', 'com.example')}"
+        raise error("N321", f"{package!r} cannot be the name of a Java package", help=remedy)
+
+
+def _package(job: Job) -> list[str]:
+    return [f"package {job.package};\n"] if job.package else []
 
 
 def _class_name(path: Path) -> str:
@@ -95,11 +115,27 @@ def _indented(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _class(translation: Translation, name: str, is_public: bool) -> Iterator[str]:
+    yield from _package(translation.job)
     yield f"/** {SIGNATURE}. Arrays hold one example, row-major.\n * <pre>"
     yield from (f" * {line}" for line in translation.shapes())
     yield f" * </pre>\n */\n{'public ' * is_public}final class {name} {{"
-    yield from _indented(_members(translation))
-    yield "}"
+    texts = *_named_members(translation, name), *_members(translation)
+    yield from (*_indented(line for text in texts for line in text.split("\n")), "}")
+
+
+def _named_members(translation: Translation, name: str) -> Iterator[str]:
+    """Those that know the model's classes and columns."""
+    job = translation.job
+    if job.class_names:
+        yield f"/** In the order of the outputs: {remarks(job.class_names)}. */"
+        yield from java_data.texts("public", "CLASS_NAMES", job.class_names)
+    if job.encoding:
+        yield from java_rows.predictor(job, job.encoding, name, "nc_predict" if translation.scaled else "predict")
+        yield from java_rows.row_class(job.encoding, name, _KEYWORDS)
+    if translation.scaled:
+        yield from ("", *_method(translation.scaled, "private static", "nc_predict", is_step=False))
+    if job.class_names or job.encoding:
+        yield from (java_data.DECODER, "")
 
 
 def _members(translation: Translation) -> Iterator[str]:
@@ -118,8 +154,7 @@ def _members(translation: Translation) -> Iterator[str]:
     yield from (*_HELPERS.splitlines(), "")
     for values, name in library.constants.items():
         yield f"private static final float[] {name} = decode({len(values) // 4}"
-        for start in range(0, len(values), _STRING_BYTES):
-            yield f'{INDENT}, "{base64.b64encode(values[start : start + _STRING_BYTES]).decode()}"'
+        yield from (f"{INDENT}, {piece}" for piece in java_data.strings(values))
         yield ");"
 
 
@@ -156,6 +191,7 @@ def _checker(translation: Translation, name: str) -> Iterator[str]:
         return f"{{ {lengths}write({method}({arguments})); }}"
 
     whole, step = translation.whole, translation.step
+    yield from _package(translation.job)
     yield f"""final class Check {{
     static java.nio.ByteBuffer requests;
     static java.io.OutputStream answers;
@@ -182,4 +218,7 @@ def _checker(translation: Translation, name: str) -> Iterator[str]:
     if step:
         yield f"if (head[0] == {running.RESET}) nc_stream.reset();"
         yield f"if (head[0] == {running.STEP}) {answer(step, 'nc_stream.step')}"
-    yield "}\nanswers.close();\n}\n}"
+    yield "}"
+    if translation.job.encoding:
+        yield java_rows.checker(name, len(whole.outputs))
+    yield "answers.close();\n}\n}"

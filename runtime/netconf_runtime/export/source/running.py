@@ -14,6 +14,7 @@ from netconf.shapes import InputType, Recurrent
 from netconf_runtime.backend import Array
 from netconf_runtime.export.job import Probe
 from netconf_runtime.export.probes import Unchecked, failure, reference
+from netconf_runtime.export.source.java_data import packed
 from netconf_runtime.export.source.translation import Translation
 from netconf_runtime.export.streams import joined, pieces, steps_of, time_axis
 
@@ -31,14 +32,17 @@ def tool(*names: str, missing: str) -> Path:
 def outputs_of(
     translation: Translation, probes: Sequence[Probe], files: Mapping[str, bytes], *commands: Sequence[str | Path]
 ) -> list[list[Array]]:
-    """In a folder that holds the `files`, the commands turn the file `requests` into `answers`.
+    """In a folder that holds the `files`, the commands turn the files `requests` and `rows` into `answers`.
 
+    A row is one byte and its cells, as `packed` writes them. Probes of raw rows come last.
     Where the code can also stream, each value is whichever of its two results lies farther from the network's.
     """
-    examples = [_example(probe, index) for probe in probes for index in range(len(probe.inputs[0]))]
+    examples = [_example(probe, index) for probe in probes if not probe.rows for index in range(len(probe.inputs[0]))]
+    rows = (b"r" + packed(row) for probe in probes for row in zip(*(probe.rows or {}).values(), strict=True))
     numbers = [part.ravel() for example in examples for part in _requests(translation, example)]
+    requests = b"".join(part.astype("=f4").tobytes() for part in numbers)
     with tempfile.TemporaryDirectory(prefix="netconf-check-") as folder:
-        for name, content in {**files, "requests": np.concatenate(numbers).astype("=f4").tobytes()}.items():
+        for name, content in {**files, "requests": requests, "rows": b"".join(rows)}.items():
             Path(folder, name).write_bytes(content)
         for command in commands:
             _execute(command, folder)
@@ -64,7 +68,7 @@ def _results(translation: Translation, probe: Probe, answers: BinaryIO) -> list[
     whole, streamed = [], []
     for _ in range(examples):
         whole.append(read(shapes))
-        if translation.step:
+        if translation.step and not probe.rows:
             streamed.append(joined(job, [read(step_shapes) for _ in range(steps_of(job, probe))]))
     return list(map(_farther, wanted, _batched(whole), _batched(streamed or whole)))
 

@@ -21,11 +21,14 @@ class Translation:
     whole: Procedure
     step: Procedure | None
     notes: Sequence[Diagnostic]
+    scaled: Procedure | None = None
+    """For the encoding of a raw row, where `whole` would scale that a second time."""
 
     def shapes(self) -> list[str]:
         """The name and shape of each input and output, for the comment at the top of the file."""
         arguments = self.whole.inputs + self.whole.outputs
-        return [f"{arg.storage.name}: {''.join(f'[{length}]' for length in arg.shape)}" for arg in arguments]
+        lines = [f"{arg.storage.name}: {''.join(f'[{length}]' for length in arg.shape)}" for arg in arguments]
+        return lines + ([f"It takes {self.job.picture['description']}."] if self.job.picture else [])
 
 
 def translate(job: Job, language: str) -> Translation:
@@ -40,7 +43,9 @@ def translate(job: Job, language: str) -> Translation:
         except NetconfError as refusal:
             reasons = tuple(fault.message.partition(": ")[2] for fault in refusal.diagnostics)
             notes.append(Diagnostic("N328", "note", "the code takes whole sequences only", notes=reasons))
-    return Translation(job, library, whole, step, notes)
+    is_scaled = job.encoding and any(job.normalizer.features)
+    scaled = _procedure(job.after_encoding(), library, language, streaming=False) if is_scaled else None
+    return Translation(job, library, whole, step, notes, scaled)
 
 
 def identifier(stem: str) -> str:
