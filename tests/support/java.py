@@ -3,6 +3,7 @@
 import pytest
 
 from netconf import MultiLayerConfiguration
+from netconf.formats import NATIVE
 from netconf_runtime.engine.batch import listed
 
 jpype = pytest.importorskip("jpype")
@@ -14,7 +15,7 @@ class Twin:
     def __init__(self, dl4j, net, folder):
         self._dl4j, self._java, self._plan = dl4j, dl4j.start(), net.plan
         self._is_chain = isinstance(net.config, MultiLayerConfiguration)
-        net.save(folder / "twin.zip")
+        net.save(folder / "twin.zip", NATIVE)
         restore = getattr(
             self._java.ModelSerializer, "restoreMultiLayerNetwork" if self._is_chain else "restoreComputationGraph"
         )
