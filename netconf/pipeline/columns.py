@@ -151,8 +151,8 @@ class Number(Measured, java_class="number"):
             for start, stop in itertools.pairwise(edges)
         )
         own = self._scaled("soft" if self.scale == "robust" else "line")
-        bounds = {"low": self.low, "high": self.high}
-        own = replace(own, **{side: (x - own.center) / own.spread for side, x in bounds.items() if x is not None})
+        low, high = -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+        own = replace(own, low=(low - own.center) / own.spread, high=(high - own.center) / own.spread)
         return own, *ramps, *(FLAG,) * bool(self.flag)
 
 

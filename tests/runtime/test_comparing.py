@@ -96,14 +96,23 @@ def test_onnx_is_given_sequences_of_unequal_length(options):
     assert (places(found), found.predictions.rows) == ([], 7)
 
 
-def test_the_columns_of_datavec_reach_onnx(model):
+@pytest.mark.parametrize(
+    "name", ["m.onnx", pytest.param("m.c", marks=pytest.mark.slow), pytest.param("M.java", marks=pytest.mark.java)]
+)
+def test_the_columns_of_datavec_reach_the_exports(model, name):
     net = with_feature(model, 0, aliases={"": "water", "brine": "water"}, dropped=["air"])
     ranked = Category(name="speed", categories=["low", "mid", "high"], as_index=True, center=1, spread=0.001)
     clipped = Number(name="vibration", flag=False, low=1, high=3)
     net.metadata = replace(net.metadata, features=(*net.metadata.features[:2], clipped, ranked))
-    Model(net).export("m.onnx")
+    assert Model(net).export(name).verdict.difference < 1e-5
+    Model(net).export("m.onnx", check=False)
     rows = {"fluid": ["Brine", "NA", "air"], "temperature": [40] * 3, "vibration": [0, 2, 9], "speed": ranked.values}
     assert places(compare(net, "m.onnx", rows)) == []
+
+
+def test_models_with_a_layer_that_only_java_has_are_compared_by_checksums(shared):
+    old, new = (next(shared.glob(f"corpus/*/*CustomLayerExample_100b{n}_float.zip")) for n in (4, 6))
+    assert ("weights" in places(compare(old, new)), places(compare(old, old))) == (True, [])
 
 
 def test_what_cannot_be_compared_is_refused(model):

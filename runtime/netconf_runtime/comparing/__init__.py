@@ -4,11 +4,13 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
+import netconf
 from netconf.diagnostics import Diagnostic, NetconfError, UsageError, option
 from netconf.diff import Difference, differences
 from netconf.files import StrPath
+from netconf.formats import is_model
 from netconf_runtime.archive import Archive, read_archive
 from netconf_runtime.comparing import stored
 from netconf_runtime.comparing.gaps import Agreement
@@ -44,7 +46,12 @@ def compare(
     Predictions are made for `data`, read with the `options` of `Model.predict`, or else for probes. They may differ by
     `tolerance` times the largest value of their column, or times 1 if that is more. `only` names some of PARTS.
     """
-    first, second = _opened(old), _opened(new)
+    try:
+        first, second = _opened(old), _opened(new)
+    except NetconfError as problem:
+        if data is None and not only and _is_zip(old) and _is_zip(new):
+            return _by_entries(old, new, problem.diagnostics[0])
+        raise
     models = [each for each in (first, second) if isinstance(each, Archive)]
     parts = _parts(only, len(models), has_data=data is not None)
     if not tolerance >= 0:
@@ -72,6 +79,18 @@ def _opened(source: Comparable) -> Archive | Path:
         return Path(source) if Path(source).suffix.lower() == ".onnx" else read_archive(source)
     source = source.network if isinstance(source, Model) else source
     return source.to_archive() if isinstance(source, Network) else source
+
+
+def _is_zip(source: Comparable) -> TypeGuard[StrPath]:
+    return isinstance(source, str | os.PathLike) and is_model(source)
+
+
+def _by_entries(old: StrPath, new: StrPath, reason: Diagnostic) -> Comparison:
+    """For zips whose weights netconf cannot lay out, such as those with a layer that only Java has."""
+    found = differences(netconf.load(old), netconf.load(new))
+    found += stored.entry_differences(old, new)
+    message = "the predictions are not compared, and the weights only by their checksums"
+    return Comparison(found, notes=[Diagnostic("N766", "warning", message, notes=(reason.message,), help=reason.help)])
 
 
 def _parts(only: Collection[str], models: int, *, has_data: bool) -> set[str]:

@@ -81,7 +81,7 @@ def _takes_rows(net: Network) -> bool:
 
 def _probe_rows(nets: Sequence[Network]) -> dict[str, list[str]]:
     """Half of the rows suit each model's columns. A column has no gaps if either model refuses them."""
-    halves, strict = [], {}
+    halves, strict = [], dict[str, Sequence[str]]()
     for net in nets:
         job, _ = with_pipeline(_job(net), net, TARGETS[".onnx"], encoded=False)
         if not job.encoding:

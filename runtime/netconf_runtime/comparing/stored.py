@@ -7,9 +7,10 @@ from typing import Any
 
 from netconf.diagnostics import format_path
 from netconf.diff import Difference, data_differences
+from netconf.files import StrPath
 from netconf.pipeline.columns import Column
 from netconf.plan import Plan
-from netconf_runtime.archive import Archive, Metadata
+from netconf_runtime.archive import Archive, Metadata, entries
 from netconf_runtime.backend import Array
 from netconf_runtime.comparing.gaps import array_differences
 from netconf_runtime.layers.parameters import view
@@ -34,6 +35,17 @@ def _weights(model: Archive) -> dict[tuple[str, str], Array]:
 
 def _shape(array: Array) -> tuple[int, ...]:
     return tuple(array.shape)
+
+
+def entry_differences(old: StrPath, new: StrPath) -> list[Difference]:
+    """Of the weights and the normalizer as they lie in two zips."""
+
+    def checksums(path: StrPath) -> dict[str, str]:
+        parts = {entries.COEFFICIENTS: "weights", entries.NORMALIZER: "normalizer"}
+        with entries.open_zip(path) as file:
+            return {parts[each.filename]: f"CRC {each.CRC:08x}" for each in file.infolist() if each.filename in parts}
+
+    return data_differences(checksums(old), checksums(new), ())
 
 
 def normalizer_differences(old: Archive, new: Archive) -> Iterator[Difference]:

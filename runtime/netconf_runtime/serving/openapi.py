@@ -54,13 +54,13 @@ def _row(known: Metadata, ports: Ports) -> Json:
     if not known.features or not known.layout or known.layout.kind == "rows":
         port = ports.inputs[0]
         return _list(_NUMBER) | ({} if port.extent else {"example": [0] * (port.width or 1)})
-    keys = {name: {} for name in (known.layout.sequence_id, known.layout.order_by) if name}
+    keys: Json = {name: {} for name in (known.layout.sequence_id, known.layout.order_by) if name}
     properties = keys | {column.name: _property(column) for column in known.features}
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def _prediction(net: Network, ports: Ports, options: Mapping[str, Any]) -> Json:
-    properties = {}
+    properties: Json = {}
     for port, meaning in zip(ports.outputs, meanings_of(net, net.metadata), strict=True):
         meaning = meaning._replace(names=options.get("classes") or meaning.names)
         decoder = Decoder(meaning, options.get("threshold"), f"{port.name}." * (len(ports.outputs) > 1))

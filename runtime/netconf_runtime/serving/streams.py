@@ -36,7 +36,7 @@ class Stepper:
         ports, _, known, _ = Request.of(net, None, {})
         (self.source,), (self.target,) = ports.inputs, ports.outputs
         self.vocabulary = tuple(options.get("characters") or known.vocabulary)
-        self.window: int | None = options.get("window") or (known.layout and known.layout.window)
+        self.window: int | None = options.get("window") or (known.layout.window if known.layout else None)
         self.meaning = meanings_of(net, replace(known, vocabulary=self.vocabulary))[0]
         if classes := options.get("classes"):
             self.meaning = self.meaning._replace(names=classes)

@@ -51,7 +51,7 @@ def label(traces: Sequence[Trace], port: Port) -> Column:
         return Number(name=name)
     if trace.line and not trace.line.clips and not _is_names(trace):
         names = [as_text(trace.line.raw(number)) for number in range(max(port.size or 0, 2))]
-        return Category(name=name, categories=names, as_index=port.width == 1)
+        return Category(name=name, categories=tuple(names), as_index=port.width == 1)
     found = _numbered(numbered(_IMPLIED, {}, trace) if _is_names(trace) else trace)
     if found.center or found.spread or found.fill is not None:
         raise Inexpressible("a label's classes must be listed, and numbered 0, 1, 2 and so on", trace.bent_by)
@@ -121,7 +121,7 @@ def _one_hot(parts: Sequence[Trace]) -> Category:
         raise Inexpressible("one of its categories can never occur")
     if not {fold(name) for names in listed for name in names}.isdisjoint(map(fold, dropped)):
         raise Inexpressible("a removed category differs from a kept one only in letter case")
-    return Category(name=wholes[0].source, other=has_other, dropped=dropped, **_names(listed))
+    return Category(name=wholes[0].source, other=has_other, dropped=tuple(dropped), **_names(listed))
 
 
 def _numbered(trace: Trace) -> Category:

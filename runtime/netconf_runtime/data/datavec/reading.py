@@ -68,7 +68,7 @@ def _unfilled(column: Column) -> dict[str, Any]:
 
 def _traced(source: Source) -> tuple[tuple[str, ...], Traces, list[Diagnostic]]:
     """The raw columns' names, and the columns at the end of the process."""
-    data, notes = json_text.parse(source).data, []
+    data, notes = json_text.parse(source).data, list[Diagnostic]()
     with _well_formed(source, ()):
         is_process = "initialSchema" in data
         _, schema = class_and_fields(data["initialSchema"] if is_process else data)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from netconf.pipeline.columns import Category, Column, Date, Words
+from netconf_runtime.data.pipeline.encoder import word_places
 from netconf_runtime.data.readers.cells import MISSING
 from netconf_runtime.export.encoding import Encoding, takes_text
 from netconf_runtime.export.job import Job
@@ -32,13 +33,14 @@ private static final java.util.List<java.util.Map<String, Integer>> EXACT = new 
 
 static {{
     for (int column = 0; column < COLUMNS.size(); column++) {{
-        java.util.List<String> keys = nc_keys.subList(nc_first_key[column], nc_first_key[column + 1]);
-        java.util.Map<String, Integer> similar = new java.util.HashMap<>();
-        for (int place = 0; place < keys.size() && nc_kind[column] != WORDS; place++) {{
-            String folded = nc_fold(keys.get(place));
-            similar.put(folded, similar.containsKey(folded) ? null : Integer.valueOf(place));
+        java.util.Map<String, Integer> exact = new java.util.HashMap<>(), similar = new java.util.HashMap<>();
+        for (int key = nc_first_key[column]; key < nc_first_key[column + 1]; key++) {{
+            exact.put(nc_keys.get(key), nc_key_place[key]);
+            if (nc_kind[column] == WORDS) continue;
+            String folded = nc_fold(nc_keys.get(key));
+            similar.put(folded, similar.containsKey(folded) ? null : Integer.valueOf(nc_key_place[key]));
         }}
-        EXACT.add(nc_places(keys));
+        EXACT.add(exact);
         SIMILAR.add(similar);
     }}
 }}
@@ -240,10 +242,11 @@ private double[] nc_encoded() {{
     yield from (2 * INDENT + line for line in (_PUT_VALUE * has_values + _PUT_WORDS * has_words).splitlines()[1:])
     yield f"{INDENT}}}\n{INDENT}return x;\n}}\n\n/** The names of the columns. */"
     yield from java_data.texts("public", "COLUMNS", (column.name for column in columns))
-    keys = [each.values if isinstance(each, Category) else getattr(each, "words", None) or () for each in columns]
+    keys = [word_places(each) if isinstance(each, Words) else getattr(each, "places", {}) for each in columns]
     yield from java_data.texts("private", "nc_keys", (key for own in keys for key in own))
     kinds = np.array([_KINDS.get(type(column), 0) for column in columns])
     tables = {"nc_kind": kinds, "nc_first_key": np.cumsum([0, *map(len, keys)]), **rows.tables(encoding)}
+    tables["nc_key_place"] = np.array([place for own in keys for place in own.values()], int)
     for name, values in tables.items():
         yield from java_data.numbers(name, values)
     yield _ROW.replace("ROW", row).rstrip()
