@@ -1,4 +1,4 @@
-"""A network at a glance: its layers, shapes, parameters and memory, as text, HTML or a Mermaid diagram."""
+"""A network at a glance: its layers, shapes, parameters, memory and data, as text, HTML or a Mermaid diagram."""
 
 import html
 import re
@@ -9,6 +9,7 @@ from netconf.layers.base import Layer
 from netconf.layers.params import ParamSpec
 from netconf.network import Configuration, Link, MultiLayerConfiguration, Node
 from netconf.network.soundness import unsound
+from netconf.pipeline.summary import DataSummary
 from netconf.plan.inference import infer
 from netconf.schema.tagged import Unknown
 from netconf.shapes import InputType, product, show
@@ -42,6 +43,7 @@ class Summary:
     parameters: int
     trainable: int
     updater_state: int
+    data: DataSummary
 
     @classmethod
     def of(cls, config: Configuration) -> Self:
@@ -58,6 +60,7 @@ class Summary:
             parameters=sum(param.size for param in params),
             trainable=sum(param.size for param in params if not param.frozen and param.role != "statistic"),
             updater_state=sum(param.size * param.updater.slots for param in params),
+            data=DataSummary.of(config.recipe),
         )
 
     @property
@@ -84,30 +87,18 @@ class Summary:
             }
             for row in self.rows
         ]
-        return {"layers": layers, "parameters": self.parameters, "trainable": self.trainable, "bytes": self.memory}
+        totals = {"parameters": self.parameters, "trainable": self.trainable, "bytes": self.memory}
+        return {"layers": layers, **totals, **self.data.to_data()}
 
     def __str__(self) -> str:
-        table = self._table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        aligners = [str.rjust if heading == "Parameters" else str.ljust for heading in table[0]]
-        lines = [
-            "  ".join(align(cell, width) for cell, width, align in zip(cells, widths, aligners, strict=True)).rstrip()
-            for cells in table
-        ]
-        return "\n".join([*lines, "", *self._totals()])
+        blocks = _aligned(self._table()), self._totals(), _aligned(self.data.table()), self.data.lines()
+        return "\n\n".join("\n".join(map(_printable, lines)) for lines in blocks if lines)
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        head, *body = self._table()
-
-        def line(cells: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        rows = "".join(line(cells, "td") for cells in body)
-        totals = "<br>".join(self._totals())
-        return f"<table><thead>{line(head, 'th')}</thead><tbody>{rows}</tbody></table><p>{totals}</p>"
+        return _html(self._table(), self._totals()) + _html(self.data.table(), self.data.lines())
 
     def mermaid(self) -> str:
         ids = {row.name: f"n{index}" for index, row in enumerate(self.rows)}
@@ -148,6 +139,25 @@ class Summary:
             f"{_size(for_training)} with gradients and updater state",
             f"Activations: {_size(memory['activations'])} an example" + (", with each ? as 1" if is_open else ""),
         ]
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    columns = list(zip(*table, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    aligners = [str.rjust if column[0] == "Parameters" else str.ljust for column in columns]
+    return [
+        "  ".join(align(cell, width) for cell, width, align in zip(cells, widths, aligners, strict=True)).rstrip()
+        for cells in table
+    ]
+
+
+def _html(table: list[list[str]], lines: list[str]) -> str:
+    def row(cells: list[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    body = "".join(row(cells, "td") for cells in table[1:])
+    shown = f"<table><thead>{row(table[0], 'th')}</thead><tbody>{body}</tbody></table>" if table else ""
+    return shown + f"<p>{'<br>'.join(map(html.escape, lines))}</p>" * bool(lines)
 
 
 def _row(link: Link, output: InputType | None, params: tuple[ParamSpec, ...]) -> Row:

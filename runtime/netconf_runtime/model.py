@@ -15,6 +15,8 @@ from netconf.files import StrPath
 from netconf.formats import is_model
 from netconf.network import Configuration
 from netconf.pipeline.recipe import DataSection, Recipe, TrainingSection
+from netconf.summary import Summary
+from netconf_runtime.archive.summary import summarize
 from netconf_runtime.archive.writing import require_savable, stored_name
 from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataOptions, DataSet, describe_data, read_data
@@ -218,6 +220,10 @@ class Model:
         from netconf_runtime.export import export
 
         return export(self.network, path, **options)
+
+    def summary(self) -> Summary:
+        """The layers, columns, classes, scaling and training settings, to print or show in a notebook."""
+        return summarize(self.network.config, self.network.metadata, self.network.normalizer)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_rows": None}

@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 import netconf
 from netconf_cli.main import app
+from netconf_runtime import Model
 
 NETWORK = "input: {recurrent: 3}\nupdater: adam\nlayers: [{frozen: {lstm: 4}}, {rnn_output: 2}]"
 
@@ -49,3 +50,33 @@ def test_a_cycle_is_an_error_with_its_place(summary):
     result = summary("inputs: {x: null}\nvertices:\n  a: {dense: 2, inputs: a}\noutputs: a")
     assert (result.exit_code, result.stdout) == (1, "")
     assert "net.yaml:3:" in result.stderr
+
+
+RECIPE = """
+data: {label: price, columns: {id: ignore, size: number, "<b>": category}}
+training: {epochs: 1, normalize: standardize}
+input: 1
+layers: [{output: {n_out: 1, activation: identity, loss: mse}}]
+"""
+
+
+def lines_of(result):
+    return [" ".join(line.split()) for line in result.stdout.splitlines()]
+
+
+def test_a_recipe_shows_its_columns_and_training(summary):
+    lines = lines_of(summary(RECIPE, "--set", "seed=1"))
+    assert {"id ignore", "<b> category", "Labels: price", "Training: epochs 1; normalize standardize"} <= set(lines)
+
+
+def test_a_model_shows_its_fitted_columns_and_scaling(plain_numpy):
+    table = {"id": [1, 2], "size": [1.0, 5.0], "<b>": ["red", "blue"], "price": [10.0, 30.0]}
+    model = Model(netconf.loads(RECIPE)).fit(table)
+    model.save("m.zip")
+    lines = lines_of(CliRunner().invoke(app, ["summary", "m.zip"]))
+    assert "size number 0 normalizer (x - 3) / 2; 3 if missing" in lines
+    assert "<b> category 1..2 one-hot of blue, red" in lines
+    assert "Labels: price, scaled as (x - 20) / 10" in lines
+    data = json.loads(CliRunner().invoke(app, ["summary", "m.zip", "--json"]).stdout)
+    assert [(each["first_input"], each["inputs"]) for each in data["columns"]] == [(0, 1), (1, 2)]
+    assert "<td>&lt;b&gt;</td>" in model.summary()._repr_html_()

@@ -74,9 +74,9 @@ def export(
     job = Job.of(net, input_shapes, normalizer, masks, streaming)
     if input_shapes is None:
         job = with_stated_sizes(job, fixes_images=target.needs_fixed_sizes)
-    writer = target.load()
+    job, writer = replace(job, package=package), target.load()
     job, notes = with_fixed_sizes(job) if target.needs_fixed_sizes else (with_implied_features(job), [])
-    job, stated = with_pipeline(replace(job, package=package), net, target, encoded)
+    job, stated = with_pipeline(job, net, target, encoded)
     notes += stated
     with staged(output) as draft:
         with writing(draft):
