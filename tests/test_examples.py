@@ -6,6 +6,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,9 @@ def follow(monkeypatch):
                 result = run("", *arguments)
                 assert "[N73" not in result.stderr, "a healthy example gets no advice"
                 printed.write(result.stdout)
+                continue
+            if program in ("javac", "java"):
+                printed.write(subprocess.check_output([program, *arguments], text=True))
                 continue
             if arguments == ["plot.py"]:
                 pytest.importorskip("matplotlib")
@@ -68,6 +72,11 @@ def test_control_charts_on_the_real_series(follow, shared):
 def test_table(follow):
     assert accuracy(follow("table")) >= 0.85
     assert Path("pumps.png").exists()
+
+
+@pytest.mark.java
+def test_java_service(follow):
+    assert follow("java_service").endswith("billing\ntechnical\n")
 
 
 def test_forecast(follow):

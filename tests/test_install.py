@@ -16,7 +16,8 @@ pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[1]
 # What the README names without showing its command.
 EXTRAS = """
-for format in onnx keras safetensors; do netconf export pumps.zip -o pumps.$format; done
+for format in onnx keras safetensors; do netconf export pumps.zip -o pumps.$format --encoded; done
+netconf export pumps.zip -o pumps.onnx
 netconf import pumps.keras -o imported.zip
 netconf tune net.yaml --data examples/table/pumps.csv --label condition --try lr=1e-3..0.1 --trials 2 -o tuned.zip
 netconf report tuned.study -o report.html
