@@ -82,11 +82,21 @@ class DataSummary:
         elif isinstance(column, Category):
             form = "index" if column.as_index else "rank from -1 to 1" if column.ordered else "one-hot"
             yield f"{form} of {_listed(column.values)}" + ", then all others" * (column.other and column.is_one_hot)
+            if column.as_index and (column.center or column.spread):
+                yield _formula(column.center or 0.0, column.spread or 1.0)
+            if column.aliases:
+                yield _listed([f"{alias or 'missing'} as {name}" for alias, name in column.aliases.items()])
+            if column.dropped:
+                yield f"zeros for {_listed(column.dropped)}"
         elif isinstance(column, Measured):
             yield from self._measured(column)
 
     def _measured(self, column: Measured) -> Iterator[str]:
         slot = column.slots[0]
+        if isinstance(column, Number):
+            yield from (
+                f"at {side} {x:.6g}" for side, x in (("least", column.low), ("most", column.high)) if x is not None
+            )
         if column.center is not None:
             yield _formula(slot.center, slot.spread) + " with outliers bent in" * (slot.curve == "soft")
         if column.name in self.scaled:

@@ -75,6 +75,7 @@ def test_the_command_attaches_a_process_and_writes_one_that_reads_back():
     network(4, 2).save("service.zip")
     process(("StandardizeNormalizer", {"columnName": "plan", "mean": 1, "stdev": 4}))
     run("datavec service.zip --process p.json --label left -o m.zip")
+    assert "zeros for" in run("summary m.zip").stdout
     run("datavec m.zip -o back.json")
     again = network(4, 2)
     attach_process(again, "back.json", "left")
