@@ -76,6 +76,7 @@ def test_layers_with_other_names_keep_their_weights():
     assert places(compare(first, second, only=["weights", "predictions"])) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoded", [False, True])
 @pytest.mark.parametrize("data", [None, PUMPS])
 def test_the_other_side_may_be_onnx(model, encoded, data):
@@ -96,9 +97,8 @@ def test_onnx_is_given_sequences_of_unequal_length(options):
     assert (places(found), found.predictions.rows) == ([], 7)
 
 
-@pytest.mark.parametrize(
-    "name", ["m.onnx", pytest.param("m.c", marks=pytest.mark.slow), pytest.param("M.java", marks=pytest.mark.java)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["m.onnx", "m.c", pytest.param("M.java", marks=pytest.mark.java)])
 def test_the_columns_of_datavec_reach_the_exports(model, name):
     net = with_feature(model, 0, aliases={"": "water", "brine": "water"}, dropped=["air"])
     ranked = Category(name="speed", categories=["low", "mid", "high"], as_index=True, center=1, spread=0.001)

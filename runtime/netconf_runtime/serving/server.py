@@ -5,7 +5,8 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from contextlib import AbstractContextManager
+from typing import Any
 
 from netconf.diagnostics import error, option
 from netconf_runtime.extras import needing
@@ -20,7 +21,7 @@ GRACE_SECONDS = 30
 MOST_CONNECTIONS = 1024
 
 
-class Server:
+class Server(AbstractContextManager["Server"]):
     """Serves a model from a thread of its own until it is closed. Port 0 is any free one.
 
     On a loopback address it answers only under this machine's own names and `allowed_hosts`, so that a web page
@@ -84,9 +85,6 @@ class Server:
         self._server.should_exit = True
         self._thread.join()
         self._socket.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *failure: object) -> None:
         self.close()
