@@ -79,7 +79,7 @@ def test_all_agree_from_raw_rows(shared, dl4j, plain_numpy, name):
     table = pd.read_csv(shared / "data/raw" / name, sep=separator, dtype=str, keep_default_na=False)
     table = table.sample(min(len(table), 1200), random_state=0)
     table[: -len(table) // 4].to_csv("train.csv", index=False)
-    rows = table[-len(table) // 4 :].drop(columns=label).copy()
+    rows = table[-len(table) // 4 :].copy()
     head = classes or "{n_out: 1, activation: identity, loss: mse}"
     model = Model(netconf.loads(GRAPH.format(label=label, columns=columns, head=head)), tell=list).fit("train.csv")
     for number, column in enumerate(each for each in model.network.metadata.features if not isinstance(each, Date)):

@@ -88,7 +88,7 @@ def _looked_up(text: Tensor, patterns: Mapping[str, int], frame: str) -> Tensor:
 
 def _patterns(lexicon: Lexicon, quotes_numbers: bool = False) -> dict[str, int]:
     """An expression for each key. With `quotes_numbers`, that of 3 also takes 3.0 and '3'."""
-    variants = defaultdict(str)
+    variants = defaultdict[str, str](str)
     for letter, lower in lexicon.letters.items():
         variants[lower] += letter
 

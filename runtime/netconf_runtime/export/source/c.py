@@ -137,9 +137,9 @@ def _source(translation: Translation, prefix: str, header: str) -> Iterator[str]
     yield ""
     for values, name in library.constants.items():
         yield from c_rows.table("float", name, map(literal, np.frombuffer(values, "<f4")))
-    if names := translation.job.class_names:
+    if classes := translation.job.class_names:
         yield f"const char *const {prefix}_class_names[] = {{"
-        yield from (*(f"{INDENT}{c_string(name)}," for name in names), "};")
+        yield from (*(f"{INDENT}{c_string(name)}," for name in classes), "};")
     for function, name in library.functions.items():
         yield from _function(function, name)
     yield from _procedure(whole, _predict(whole, prefix), [])
