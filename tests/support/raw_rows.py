@@ -25,12 +25,12 @@ def model_of(*columns, kind="table", text=None, labels=(CLASSES,)):
     return net
 
 
-def run_export(net, path, cells, package=None):
+def run_export(net, path, cells, package=None, steps=1):
     """The outputs of an exported file for each column's cells, which are text."""
     target = target_of(path)
     job, _ = with_fixed_sizes(Job.of(net, None, normalizer=True, masks=False, streaming=False))
     job, _ = with_pipeline(replace(job, package=package), net, target, encoded=False)
-    probe = probe_of(job.encoding, [cells[column.name] for column in job.encoding.columns])
+    probe = probe_of(job.encoding, [cells[column.name] for column in job.encoding.columns], steps)
     return target.load().run(job, path, [probe])[0]
 
 

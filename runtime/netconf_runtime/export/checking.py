@@ -48,7 +48,7 @@ def verify(target: ExportTarget, job: Job, path: Path) -> Verdict:
     try:
         with np.errstate(all="ignore"):
             probes = [] if job.encoding and target.takes == "rows" else probes_for(job)
-            probes += row_probes(job.encoding) if job.encoding else ()
+            probes += row_probes(job, job.encoding) if job.encoding else ()
             gaps = list(_gaps(target, job, path, probes))
             if wrong := [gap for gap in gaps if gap.size > gap.allowed]:
                 raise _mismatch(target, wrong[0], _first_wrong_step(target, job, path, probes))

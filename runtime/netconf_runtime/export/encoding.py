@@ -13,6 +13,7 @@ from netconf.pipeline.columns import Category, Column, Date, Slot, Words
 from netconf_runtime.backend import Array
 from netconf_runtime.data.fields import LARGEST
 from netconf_runtime.data.pipeline.encoder import has_fill
+from netconf_runtime.data.ports import Port
 
 # The years 1 to 9999. Today's date in milliseconds lies outside, so that mistake is refused.
 FIRST_SECOND, LAST_SECOND = -62_135_596_800.0, 253_402_300_800.0
@@ -36,6 +37,8 @@ class Encoding:
     """Of each input's share of a row, in DL4J's axes."""
     scaling: Array
     """The normalizer, as the rows origin, factor and shift."""
+    sequence: Port | None = None
+    """The network's one input, if each row is a step of it."""
 
     @cached_property
     def starts(self) -> list[int]:
@@ -70,6 +73,11 @@ class Encoding:
             (FIRST_SECOND, LAST_SECOND) if isinstance(each, Date) else (-LARGEST, LARGEST) for each in self.columns
         )
         return np.array([(*limits, has_fill(each)) for limits, each in zip(ranges, self.columns, strict=True)]).T
+
+    @property
+    def has_steps_last(self) -> bool:
+        """Whether the network takes [feature][step]."""
+        return bool(self.sequence and not self.sequence.channels_last and not self.sequence.squeezed)
 
     def scales(self, places: Sequence[int] | slice = slice(None)) -> bool:
         return bool((self.scaling.T[places] != (0, 1, 0)).any())

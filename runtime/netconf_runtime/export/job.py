@@ -27,8 +27,8 @@ class Probe(NamedTuple):
 
     inputs: list[Array]
     masks: list[Array | None]
-    rows: Mapping[str, Sequence[str]] | None = None
-    """Each raw column's cells. The export is given these, and `inputs` is their encoding, in float64."""
+    rows: Mapping[str, Array] | None = None
+    """Each raw column's text as [example, step], for the export. Then `inputs` is its encoding, in float64."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from netconf_runtime.data.ports import Port, Ports
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.sources import as_index
 from netconf_runtime.export.encoding import Encoding
-from netconf_runtime.export.job import Job, linear_map
+from netconf_runtime.export.job import Job, linear_map, scales_features
 from netconf_runtime.export.targets import ExportTarget
 from netconf_runtime.inference.outputs import meanings_of
 from netconf_runtime.network import Network
@@ -34,22 +34,31 @@ def with_pipeline(job: Job, net: Network, target: ExportTarget, encoded: bool) -
         )
     if encoded or not known.features:
         return job, notes
-    is_table = bool(known.layout and known.layout.kind == "table" and not picture)
-    if is_table and target.takes in ("rows", "rows and arrays"):
+    kind = known.layout.kind if known.layout and not picture else None
+    prepared = [column.name for column in known.features if not _is_plain(column)]
+    # An array of plain numbers is raw already, and suits long sequences and streams better than rows do.
+    has_rows = kind == "table" or bool(kind in ("files", "groups", "windows") and prepared and _sequence(job))
+    if has_rows and target.takes in ("rows", "rows and arrays"):
         meanings = dict(zip(job.plan.outputs, meanings_of(net, known), strict=True))
         return replace(job, encoding=_encoding(job, known.features, target), meanings=meanings), notes
-    prepared = [column.name for column in known.features if not _is_plain(column)]
     if not prepared:
         names = listed(column.name for column in known.features)
         message = f"the export takes arrays of {names}, in this order, and fills in no missing value"
         return job, notes or [Diagnostic("N330", "note", message)] * (target.takes != "nothing")
     remedy = f"pass {option('encoded', True)} and encode the columns yourself, as `netconf summary` shows them"
-    remedy += "; or export to ONNX, C or Java, which take raw rows" * is_table
+    remedy += "; or export to ONNX, C or Java, which take raw rows" * has_rows
     if target.takes == "nothing":
         message = f"the weights are for encoded inputs, and the file does not hold the encoding of {listed(prepared)}"
         return job, [Diagnostic("N330", "warning", message, help=remedy)]
-    problem = "it cannot encode" if is_table else "the rows of a sequence or window are not encoded, as is needed for"
+    problem = "it cannot encode" if has_rows else "rows are encoded only for a table or one sequence, so not"
     raise error("N329", f"cannot export to {target.name}: {problem} {listed(prepared)}", help=remedy)
+
+
+def _sequence(job: Job) -> Port | None:
+    """The network's input, if that is one sequence whose steps are all scaled alike."""
+    (port, *others), scaling = Ports.of(job.plan).inputs, job.feature_scaling(job.plan.inputs[0].name)
+    is_even = not scaling or (not port.squeezed and scales_features(scaling, job.plan.inputs[0].type))
+    return port if port.is_sequence and is_even and not others else None
 
 
 def _is_plain(column: Column) -> bool:
@@ -69,17 +78,18 @@ def _encoding(job: Job, features: Sequence[Column], target: ExportTarget) -> Enc
         columns += (own := [as_index(features[at]) if port.indices else features[at] for at in share])
         shapes.append(_shape(port, sum(column.width for column in own)))
     scalings = (_scaling(job.feature_scaling(port.name), shape) for port, shape in zip(ports, shapes, strict=True))
-    return Encoding(columns, shapes, np.hstack(list(scalings)))
+    return Encoding(columns, shapes, np.hstack(list(scalings)), _sequence(job))
 
 
 def _shape(port: Port, width: int) -> tuple[int, ...]:
-    return tuple(length or 1 for length in port.shape) if port.extent else (width,)
+    return tuple(length or 1 for length in port.shape) if len(port.extent) > 1 else (width,)
 
 
 def _scaling(scaling: Scaling | None, shape: tuple[int, ...]) -> Array:
     """The origin, factor and shift of each value of an example."""
     if scaling is None:
         return np.tile([[0.0], [1.0], [0.0]], math.prod(shape))
+    scaling = scaling if shape[1:] else replace(scaling, axis=1)
     scaling.apply(np.zeros((0, *shape)))  # fails as a prediction would, if the normalizer does not fit
     along = [1] * (len(shape) + 1)
     along[scaling.axis] = -1

@@ -74,13 +74,13 @@ def _probe(job: Job, types: Sequence[InputType], examples: int, random: np.rando
         steps = shape[time_axis(kind)]
         can_pad = job.is_sequence(source) and not job.feature_scaling(source.name)  # scaling would move a marker
         if can_pad and (marker := _marker(job.plan, source, is_index=bool(vocabulary))) is not None:
-            np.moveaxis(x, time_axis(kind), 1)[_mask(examples, steps) == 0] = marker
+            np.moveaxis(x, time_axis(kind), 1)[padding_mask(examples, steps) == 0] = marker
         probe.inputs.append(x.astype(np.float32))
-        probe.masks.append(_mask(examples, steps) if job.masks and job.is_sequence(source) else None)
+        probe.masks.append(padding_mask(examples, steps) if job.masks and job.is_sequence(source) else None)
     return probe
 
 
-def _mask(examples: int, steps: int) -> Array:
+def padding_mask(examples: int, steps: int) -> Array:
     """The first example is padded at its end and the second at its start."""
     mask, padding = np.ones((examples, steps), np.float32), steps // 3
     mask[:1, steps - padding :] = mask[1:2, :padding] = 0

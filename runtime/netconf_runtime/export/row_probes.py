@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from netconf_runtime.data.pipeline.encoder import Encoder, coder, has_fill, word
 from netconf_runtime.data.pipeline.parsing import date_value, words_in
 from netconf_runtime.data.readers.cells import as_number
 from netconf_runtime.export.encoding import Encoding
-from netconf_runtime.export.job import Probe
+from netconf_runtime.export.job import Job, Probe
+from netconf_runtime.export.probes import padding_mask, probes_for
+from netconf_runtime.export.streams import steps_of
 
 _ROWS = 48
 _GAPS = "", "NA", " n/a ", "?", "NULL"
@@ -19,17 +22,25 @@ _UNSEEN = "never seen \u00e9\u4e2d"
 _SEPARATORS = " ", ", ", " - ", "! ", "\t", " \u201c", f" {_UNSEEN} "
 
 
-def row_probes(encoding: Encoding) -> list[Probe]:
-    """Many rows, and then a single one in which all that may be missing is."""
+def row_probes(job: Job, encoding: Encoding) -> list[Probe]:
+    """Many rows, and then one example in which all that may be missing is."""
     random, columns = np.random.default_rng(0), encoding.columns
     scalings = (encoding.scaling[:, min(start, encoding.width - 1)] for start in encoding.starts)
     cells = [_cells(column, scaling, random) for column, scaling in zip(columns, scalings, strict=False)]
     gaps = [[""] if has_fill(column) else own[:1] for column, own in zip(columns, cells, strict=True)]
-    return [probe_of(encoding, cells), probe_of(encoding, gaps)]
+    if not encoding.sequence:
+        return [probe_of(encoding, cells), probe_of(encoding, gaps)]
+    probes = []
+    for own, model in zip((cells, gaps), probes_for(job), strict=False):
+        steps = steps_of(job, model)
+        examples = max(len(own[0]) // steps, 1)
+        probe = probe_of(encoding, [list(islice(cycle(each), examples * steps)) for each in own], steps)
+        probes.append(probe._replace(masks=[padding_mask(examples, steps)]) if job.masks else probe)
+    return probes
 
 
-def probe_of(encoding: Encoding, cells: Sequence[Sequence[str]]) -> Probe:
-    """With the inputs that netconf's own encoder makes of each column's cells."""
+def probe_of(encoding: Encoding, cells: Sequence[Sequence[str]], steps: int = 1) -> Probe:
+    """With the inputs that netconf's own encoder makes of each column's cells, so many of which are an example."""
     pairs = list(zip(encoding.columns, cells, strict=True))
     words = []
     for column, texts in pairs:
@@ -41,7 +52,11 @@ def probe_of(encoding: Encoding, cells: Sequence[Sequence[str]]) -> Probe:
     x = Encoder(encoding.columns)(np.array([values_of(*pair) for pair in pairs], np.float64).T, words)
     spans = zip(encoding.spans, encoding.shapes, strict=True)
     inputs = [x[:, start:stop].reshape(-1, *shape) for (start, stop), shape in spans]
-    return Probe(inputs, [None] * len(inputs), {column.name: own for column, own in pairs})
+    if port := encoding.sequence:
+        x = x.reshape(-1, steps, encoding.width)
+        inputs = [x[..., 0] if port.squeezed else x.swapaxes(1, 2) if encoding.has_steps_last else x]
+    rows = {column.name: np.array(own, object).reshape(-1, steps) for column, own in pairs}
+    return Probe(inputs, [None] * len(inputs), rows)
 
 
 def values_of(column: Column, cells: Sequence[str]) -> list[float]:

@@ -27,7 +27,8 @@ def pieces(job: Job, probe: Probe, cuts: Iterable[int]) -> Iterator[Probe]:
             x.take(range(start, stop), time_axis(source.type)) if job.is_sequence(source) else x
             for source, x in zip(job.plan.inputs, probe.inputs, strict=True)
         ]
-        yield Probe(inputs, [None if mask is None else mask[:, start:stop] for mask in probe.masks])
+        rows = probe.rows and {name: cells[:, start:stop] for name, cells in probe.rows.items()}
+        yield Probe(inputs, [None if mask is None else mask[:, start:stop] for mask in probe.masks], rows)
 
 
 def joined(job: Job, results: Sequence[Sequence[Array]]) -> list[Array]:

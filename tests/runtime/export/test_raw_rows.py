@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import netconf
 from netconf import NetconfError
 from netconf.pipeline.columns import Category, Date, Number, Words
 from netconf.pipeline.pictures import Picture
@@ -96,6 +97,62 @@ def test_a_graph_with_an_embedding_and_two_outputs_takes_rows(name):
     town = Category(name="town", categories=("a", "b", "c"), as_index=True, fill=1)
     labels = Category(name="kind", categories=("no", "yes"), as_index=True), Number(name="size")
     checked(model_of(Number(name="x"), Number(name="y", fill=2), town, text=text, labels=labels), name)
+
+
+LAYERS = {
+    "last step": "layers: [{last_time_step: {lstm: 4}}, {output: 2}]",
+    "every step": "layers: [{lstm: 4}, {rnn_output: 2}]",
+}
+STEPS = {
+    "id": list("aaabbbccc"),
+    "size": ["1.5", "", "9", "2", "3", "4", "-1", "0", "7"],
+    "colour": ["red", "blue", "", "RED", "blue", "blue", "red", "red", "blue"],
+    "kind": list("xxxyyyxxx"),
+}
+
+
+def trained_on_steps(layers):
+    text = "data: {label: kind, sequence_id: id}\ninput: {recurrent: 1}\n" + layers
+    return Model(netconf.loads(text), "reference", tell=list).fit(STEPS, epochs=1, normalize="standardize")
+
+
+@pytest.mark.parametrize("name", [ONNX, C, JAVA])
+@pytest.mark.parametrize("layers", LAYERS)
+def test_each_step_of_a_sequence_is_encoded(name, layers):
+    model = trained_on_steps(LAYERS[layers])
+    checked(model.network, name)
+    (found,) = run_export(model.network, Path(name).absolute(), STEPS, steps=3)
+    wanted = model.predict(STEPS)["p_y"]
+    found = found[:, 1] if found.ndim == 2 or len(wanted) > 3 else found[:, 1, -1]
+    np.testing.assert_allclose(found.ravel(), wanted, rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("option", ["masks", "streaming"])
+def test_onnx_masks_and_streams_raw_steps(option):
+    checked(trained_on_steps(LAYERS["every step"]).network, ONNX, **{option: True})
+
+
+@pytest.mark.parametrize("name", [ONNX, C, JAVA])
+def test_steps_may_be_of_a_fixed_number_with_their_features_last(name):
+    text = "input: {recurrent: {size: 3, length: 5, format: NWC}}\nlayers: [{lstm: 4}, {rnn_output: 2}]"
+    checked(
+        model_of(COLUMNS[1].replace(bins=0, edges=None, flag=False), COLUMNS[5], kind="groups", text=text),
+        name,
+        input_shapes=[(5, 3)],
+    )
+
+
+@pytest.mark.parametrize("name", [ONNX, C])
+def test_a_sequence_of_names_goes_into_an_embedding(name):
+    text = "layers: [{embedding_sequence: {n_in: 2, n_out: 3}}, {last_time_step: {lstm: 2}}, {output: 2}]"
+    checked(model_of(COLUMNS[5].replace(as_index=True, fill=0), kind="groups", text=text), name)
+
+
+def test_a_window_in_one_vector_is_refused_unless_its_numbers_are_plain():
+    with pytest.raises(NetconfError, match=r"(?s)N329.*`output`.*encoded=True"):
+        export(model_of(COLUMNS[5], kind="windows", text="input: 6\nlayers: [{output: 2}]"), ONNX)
+    (note,) = export(model_of(COLUMNS[0], kind="windows", text="input: 6\nlayers: [{output: 2}]"), ONNX).notes
+    assert "arrays of `time`" in note.message
 
 
 @pytest.mark.slow

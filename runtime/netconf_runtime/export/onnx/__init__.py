@@ -63,7 +63,9 @@ def _graph(job: Job) -> onnx.GraphProto:
     graph = OnnxGraph(each.name for each in (job.encoding.columns if job.encoding else plan.inputs))
     names = [graph.unique("output" if is_chain else name) for name in plan.outputs]
     if job.encoding:
-        arrays, job = encoded_inputs(graph, job.encoding), job.after_encoding()
+        port = job.encoding.sequence
+        steps = _input_shape(job, plan.inputs[0])[port.time_axis] if port else 1
+        arrays, job = encoded_inputs(graph, job.encoding, steps), job.after_encoding()
     else:
         meaning = str(job.picture["description"]) if job.picture else ""
         arrays = [graph.input(source.name, _input_shape(job, source), meaning=meaning) for source in plan.inputs]

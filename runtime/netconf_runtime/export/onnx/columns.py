@@ -19,17 +19,21 @@ class _Part(NamedTuple):
     places: Sequence[int]
 
 
-def encoded_inputs(graph: OnnxGraph, encoding: Encoding) -> list[Tensor]:
-    """In DL4J's axes."""
-    cells = [
-        graph.input(column.name, ["batch", 1], TEXT if takes_text(column) else DOUBLE, contract(column))
+def encoded_inputs(graph: OnnxGraph, encoding: Encoding, steps: int | str) -> list[Tensor]:
+    """In DL4J's axes. Each column is [batch, steps]."""
+    given = [
+        graph.input(column.name, ["batch", steps], TEXT if takes_text(column) else DOUBLE, contract(column))
         for column in encoding.columns
     ]
     graph.scope = "pipeline"
+    cells = [each.reshape(-1, 1) for each in given] if encoding.sequence else given
     values = _checked(graph.op("Concat", *map(_value, cells, encoding.columns), axis=1), encoding)
     parts = [*_slots(values, encoding), *_one_hot(values, encoding), *_bags(cells, encoding)]
     joined = graph.op("Concat", *(_scaled(part, encoding).cast(FLOAT) for part in parts), axis=1)
     order = np.argsort([place for part in parts for place in part.places])
+    if port := encoding.sequence:
+        x = joined.op("Gather", order, axis=1).reshape(given[0].length(0), given[0].length(1), encoding.width)
+        return [x.squeeze(2) if port.squeezed else x.transpose(0, 2, 1) if encoding.has_steps_last else x]
     return [
         joined.op("Gather", order[start:stop], axis=1).reshape(0, *shape)
         for (start, stop), shape in zip(encoding.spans, encoding.shapes, strict=True)

@@ -1,7 +1,7 @@
 """Runs an exported model in ONNX Runtime."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,20 +24,23 @@ COLUMNS = "columns"
 
 
 def run_columns(path: StrPath, columns: Mapping[str, Iterable[Any]]) -> list[Array]:
-    """The outputs of an exported model for raw columns, such as a frame. Cells are text or Python's values."""
+    """The outputs of an exported model for raw columns, such as a frame.
+
+    Cells are text or Python's values. For sequences, each column has a list of steps for each example.
+    """
     session, location = _session(path), Location(str(path))
     if not (wanted := [each.name for each in _columns(session)]):
         remedy = f"export a table's model without {option('encoded', True)}"
         raise error("N332", "the model takes arrays, and not raw columns", help=remedy, location=location)
     if absent := [name for name in wanted if name not in columns]:
         raise error("N332", f"the data lacks {listed(absent)}", help="give every column", location=location)
-    return _on_rows(session, columns)
+    return list(session.run(None, dict(zip(wanted, _fed(session, columns), strict=True))))
 
 
 def run(job: Job, path: Path, probes: Sequence[Probe]) -> list[list[Array]]:
     try:
-        session, on_arrays = _session(path), _streamed if job.streaming else _whole
-        return [_on_rows(session, probe.rows) if probe.rows else on_arrays(job, session, probe) for probe in probes]
+        session = _session(path)
+        return [(_streamed if job.streaming else _whole)(job, session, probe) for probe in probes]
     except ModuleNotFoundError:
         raise Unchecked(f"ONNX Runtime is not installed; {installation('onnx')}") from None
     except Exception as problem:  # its errors have no other base class
@@ -56,17 +59,17 @@ def _columns(session: Any) -> list[Column]:
     return list(map(Column.parse, json.loads(session.get_modelmeta().custom_metadata_map.get(COLUMNS, "[]"))))
 
 
-def _on_rows(session: Any, columns: Mapping[str, Iterable[Any]]) -> list[Array]:
-    feed = {}
+def _fed(session: Any, columns: Mapping[str, Iterable[Any]]) -> Iterator[Array]:
     for column in _columns(session):
-        cells = list(map(as_text, columns[column.name]))
+        given = np.array(list(columns[column.name]), object)
+        cells = list(map(as_text, given.flat))
         values = np.array(cells, object) if takes_text(column) else np.array(values_of(column, cells))
-        feed[column.name] = values[:, None]
-    return list(session.run(None, feed))
+        yield values.reshape(given.shape if given.ndim > 1 else (-1, 1))
 
 
 def _whole(job: Job, session: Any, probe: Probe, states: Sequence[Array] = ()) -> list[Array]:
-    arrays = *probe.inputs, *(mask for mask in probe.masks if mask is not None), *states
+    inputs = _fed(session, probe.rows) if probe.rows else probe.inputs
+    arrays = *inputs, *(mask for mask in probe.masks if mask is not None), *states
     return list(session.run(None, {port.name: x for port, x in zip(session.get_inputs(), arrays, strict=True)}))
 
 

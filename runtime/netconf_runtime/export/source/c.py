@@ -9,10 +9,10 @@ import numpy as np
 
 from netconf.diagnostics import Diagnostic, error
 from netconf_runtime.backend import Array
-from netconf_runtime.export.encoding import takes_text
+from netconf_runtime.export.encoding import Encoding, takes_text
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.row_probes import values_of
-from netconf_runtime.export.source import c_rows, running
+from netconf_runtime.export.source import c_rows, rows, running
 from netconf_runtime.export.source.code import INDENT, LENGTH, Function, LocalArray, literal
 from netconf_runtime.export.source.naming import c_string
 from netconf_runtime.export.source.procedure import Procedure
@@ -75,7 +75,10 @@ def _with_plain_numbers(job: Job, probe: Probe) -> Probe:
     if not (job.encoding and probe.rows):
         return probe
     numeric = (column for column in job.encoding.columns if not takes_text(column))
-    numbers = {each.name: list(map(repr, values_of(each, probe.rows[each.name]))) for each in numeric}
+    numbers = {
+        each.name: np.array([list(map(repr, values_of(each, cells))) for cells in probe.rows[each.name]], object)
+        for each in numeric
+    }
     return probe._replace(rows={**probe.rows, **numbers})
 
 
@@ -88,8 +91,34 @@ def _parameters(procedure: Procedure) -> tuple[list[str], list[str]]:
     return inputs, [f"float *{arg.storage.name}" for arg in procedure.outputs]
 
 
-def _predict_row(procedure: Procedure, prefix: str) -> str:
-    return f"int {prefix}_predict_row(const {prefix}_row *row, {', '.join(_parameters(procedure)[1])}, float *work)"
+def _predict_row(procedure: Procedure, encoding: Encoding, prefix: str) -> str:
+    rest = ", ".join([*_parameters(procedure)[1], "float *work"])
+    if encoding.sequence:
+        return f"int {prefix}_predict_rows(const {prefix}_row *rows, int steps, {rest})"
+    return f"int {prefix}_predict_row(const {prefix}_row *row, {rest})"
+
+
+def _row_work(translation: Translation, encoding: Encoding) -> str:
+    """The rest of the macro that gives the size: room for the encoded rows, for the network, and for one step."""
+    per_step, extra = (translation.scaled or translation.whole).work
+    if not encoding.sequence:
+        return f" {encoding.width + extra}"
+    return f"(steps) ({encoding.width + per_step} * (steps) + {encoding.width + extra})"
+
+
+def _on_rows(translation: Translation, encoding: Encoding, prefix: str) -> Iterator[str]:
+    whole, width = translation.whole, encoding.width
+    inputs, rest = [f"work + {start}" for start, _ in encoding.spans], f"work + {width}"
+    if encoding.sequence:
+        rest, place = f"work + {width} * steps", "i * steps + t" if encoding.has_steps_last else f"t * {width} + i"
+        faults = whole.faults or [f"steps != {rows.fixed_steps(whole, encoding)}"]
+        yield f"if ({' || '.join([*faults, f'steps > {(2**31 - 1) // width - 1}'])}) return -1;"
+        yield f"for (int t = 0; t < steps; t++) {{\n{INDENT * 2}if (!nc_encode(rows + t, {rest})) return -1;"
+        yield f"{INDENT}for (int i = 0; i < {width}; i++) work[{place}] = work[{width} * steps + i];\n{INDENT}}}"
+    else:
+        yield "if (!nc_encode(row, work)) return -1;"
+    arguments = ", ".join([*inputs, *whole.lengths, *(y.storage.name for y in whole.outputs), rest])
+    yield f"return {'nc_scaled' if translation.scaled else prefix}_predict({arguments});"
 
 
 def _predict(procedure: Procedure, prefix: str) -> str:
@@ -116,11 +145,12 @@ def _header(translation: Translation, prefix: str) -> Iterator[str]:
         lengths = ", ".join(sorted(set(LENGTH.findall(size))))
         yield f"#define {upper}_{name}_SIZE{lengths and f'({lengths})'} " + LENGTH.sub(r"(\g<0>)", size)
     if names := translation.job.class_names:
-        yield f"\n#define {upper}_CLASSES {len(names)}\nextern const char *const {prefix}_class_names[{upper}_CLASSES];"
+        yield f"\n#define {upper}_CLASSES {len(names)}"
+        yield f"extern const char *const {prefix}_class_names[{upper}_CLASSES];"
     if encoding := translation.job.encoding:
         yield from c_rows.struct(encoding, prefix)
-        yield f"\n#define {upper}_ROW_WORK_SIZE {encoding.width + sum((translation.scaled or whole).work)}"
-        yield f"{_predict_row(whole, prefix)};\n\n/* The network alone, for inputs that are encoded already. */"
+        yield f"\n#define {upper}_ROW_WORK_SIZE{_row_work(translation, encoding)}"
+        yield f"{_predict_row(whole, encoding, prefix)};\n\n/* The network alone, for inputs that are encoded already. */"
     yield "\n" * (not encoding) + f"{_predict(whole, prefix)};"
     if step:
         yield "\n/* Streaming: reset a state, and then give it the inputs of one step at a time. */\ntypedef struct {"
@@ -146,11 +176,8 @@ def _source(translation: Translation, prefix: str, header: str) -> Iterator[str]
     if translation.scaled:
         yield from _procedure(translation.scaled, f"static {_predict(whole, 'nc_scaled')}", [])
     if encoding := translation.job.encoding:
-        inputs, outputs = [f"work + {start}" for start, _ in encoding.spans], [y.storage.name for y in whole.outputs]
-        arguments = ", ".join([*inputs, *outputs, f"work + {encoding.width}"])
-        yield from ("", *c_rows.encoder(encoding, prefix), f"\n{_predict_row(whole, prefix)} {{")
-        forward = "nc_scaled" if translation.scaled else prefix
-        yield f"{INDENT}return nc_encode(row, work) ? {forward}_predict({arguments}) : -1;\n}}"
+        yield from ("", *c_rows.encoder(encoding, prefix), f"\n{_predict_row(whole, encoding, prefix)} {{")
+        yield from (*(INDENT + line for line in _on_rows(translation, encoding, prefix)), "}")
     if step:
         yield f"\nvoid {prefix}_reset({prefix}_state *state) {{\n{INDENT}memset(state, 0, sizeof *state);\n}}"
         names = [f"float *{state.name} = state->{state.name};" for state in step.states]
@@ -203,7 +230,7 @@ def _checker(translation: Translation, prefix: str) -> Iterator[str]:
     inputs, outputs = ([arg.storage.name for arg in side] for side in (whole.inputs, whole.outputs))
     work = f"calloc({linear_text(*whole.work)} + 1, sizeof(float))"
     yield "#include <stdio.h>\n#include <stdlib.h>"
-    yield c_rows.READ_CELL + "\nint main(void) {"
+    yield c_rows.READERS + "\nint main(void) {"
     yield 'FILE *requests = fopen("requests", "rb"), *answers = fopen("answers", "wb");'
     yield f"static {prefix}_state state;" if step else ""
     yield f"for (float head[{1 + len(inputs)}]; fread(head, sizeof head, 1, requests);) {{"

@@ -208,20 +208,26 @@ def _lexicon(name: str, lexicon: Lexicon) -> Iterator[str]:
 
 
 def checker(encoding: Encoding, prefix: str, outputs: Sequence[tuple[str, object]]) -> Iterator[str]:
-    """Statements that answer each row of the file `rows`."""
-    yield f'FILE *rows = fopen("rows", "rb");\nfloat *work = calloc({prefix.upper()}_ROW_WORK_SIZE, sizeof(float));'
+    """Statements that answer each example of the file `rows`."""
+    size, call = ("(steps)", "rows(row, steps") if encoding.sequence else ("", "row(row")
+    yield 'FILE *rows = fopen("rows", "rb");\nwhile (fgetc(rows) != EOF) {\nint steps = number(rows);'
+    yield f"float *work = calloc({prefix.upper()}_ROW_WORK_SIZE{size}, sizeof(float));"
     yield from (f"float *{name} = calloc({size}, sizeof(float));" for name, size in outputs)
-    yield f"while (fgetc(rows) != EOF) {{\nstatic {prefix}_row row;"
+    yield f"{prefix}_row *row = calloc(steps, sizeof *row);\nfor (int t = 0; t < steps; t++) {{"
     for column, name in zip(encoding.columns, member_names(encoding), strict=True):
-        yield f"row.{name} = {'cell(rows)' if takes_text(column) else 'strtod(cell(rows), NULL)'};"
-    yield f"if ({prefix}_predict_row(&row, {', '.join(name for name, _ in outputs)}, work)) {{"
+        yield f"row[t].{name} = {'cell(rows)' if takes_text(column) else 'strtod(cell(rows), NULL)'};"
+    yield f"}}\nif ({prefix}_predict_{call}, {', '.join(name for name, _ in outputs)}, work)) {{"
     yield 'fputs("it refuses the probe rows", stderr);\nreturn 1;\n}'
     yield from (*(f"fwrite({name}, sizeof(float), {size}, answers);" for name, size in outputs), "}")
 
 
-READ_CELL = """static char *cell(FILE *rows) {
-int length = 0;
-for (int i = 0; i < 4; i++) length = length << 8 | fgetc(rows);
+READERS = """static int number(FILE *rows) {
+int value = 0;
+for (int i = 0; i < 4; i++) value = value << 8 | fgetc(rows);
+return value;
+}
+static char *cell(FILE *rows) {
+int length = number(rows);
 char *text = calloc(length + 1, 1);
 fread(text, 1, length, rows);
 return text;

@@ -130,7 +130,7 @@ def _named_members(translation: Translation, name: str) -> Iterator[str]:
         yield f"/** In the order of the outputs: {remarks(job.class_names)}. */"
         yield from java_data.texts("public", "CLASS_NAMES", job.class_names)
     if job.encoding:
-        yield from java_rows.predictor(job, job.encoding, name, "nc_predict" if translation.scaled else "predict")
+        yield from java_rows.predictor(translation, job.encoding, name)
         yield from java_rows.row_class(job.encoding, name, _KEYWORDS)
     if translation.scaled:
         yield from ("", *_method(translation.scaled, "private static", "nc_predict", is_step=False))
@@ -220,5 +220,5 @@ def _checker(translation: Translation, name: str) -> Iterator[str]:
         yield f"if (head[0] == {running.STEP}) {answer(step, 'nc_stream.step')}"
     yield "}"
     if translation.job.encoding:
-        yield java_rows.checker(name, len(whole.outputs))
+        yield java_rows.checker(translation.job.encoding, name, len(whole.outputs))
     yield "answers.close();\n}\n}"

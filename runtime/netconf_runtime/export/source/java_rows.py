@@ -1,7 +1,6 @@
 """Raw rows in Java: a class with a setter for each column and the encoder, and a class for the named outputs."""
 
 import json
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,10 +8,10 @@ import numpy as np
 from netconf.pipeline.columns import Category, Column, Date, Words
 from netconf_runtime.data.readers.cells import MISSING
 from netconf_runtime.export.encoding import Encoding, takes_text
-from netconf_runtime.export.job import Job
 from netconf_runtime.export.source import java_data, rows
 from netconf_runtime.export.source.code import INDENT
 from netconf_runtime.export.source.naming import members
+from netconf_runtime.export.source.translation import Translation
 from netconf_runtime.export.spellings import SPACES
 
 MAX_COLUMNS = 30_000  # a class holds 65,535 methods, and a column has up to two
@@ -150,8 +149,22 @@ if (nc_kind[column] == WORDS) {
     }
     nc_weigh(column, x);
 }"""
+_STEPS = """int steps = rows.size(), t = 0;
+    float[] x = new float[Math.multiplyExact(steps, {width})];
+    for ({row} row : rows) {{
+        double[] step = row.nc_encoded();
+        for (int i = 0; i < {width}; i++) x[{place}] = (float) step[i];
+        t++;
+    }}"""
+_FLOATS = """
+private static float[] nc_floats(double[] x, int start, int stop) {
+    float[] rounded = new float[stop - start];
+    for (int i = start; i < stop; i++) rounded[i - start] = (float) x[i];
+    return rounded;
+}
+"""
 _PREDICTION = """
-/** One output of the network for a row. */
+/** One output of the network. If it has steps, `className` and `get` are those of the last. */
 public static final class PREDICTION {
     /** The classes, or the columns that are predicted. */
     public final java.util.List<String> names;
@@ -159,23 +172,25 @@ public static final class PREDICTION {
     public final float[] values;
     /** The likeliest class, or null if the output is not a choice among classes. */
     public final String className;
+    private final float[] last;
 
-    private PREDICTION(float[] values, java.util.List<String> names, boolean areClasses) {
+    private PREDICTION(float[] values, java.util.List<String> names, int size, boolean stepsLast, boolean areClasses) {
         this.values = values;
         this.names = names;
+        last = new float[names.size()];
+        for (int i = 0, steps = values.length / size; i < size && i < last.length; i++) {
+            last[i + last.length - size] = values[stepsLast ? (i + 1) * steps - 1 : values.length - size + i];
+        }
+        if (last.length > size) last[0] = 1 - last[1];
         int best = 0;
-        for (int place = 1; areClasses && place < names.size(); place++) best = at(place) > at(best) ? place : best;
-        this.className = areClasses ? names.get(best) : null;
+        for (int place = 1; place < last.length; place++) best = last[place] > last[best] ? place : best;
+        className = areClasses ? names.get(best) : null;
     }
 
     /** The probability of a class, or the value of a predicted column. */
     public float get(String name) {
         if (!names.contains(name)) throw new IllegalArgumentException("the model predicts no " + name);
-        return at(names.indexOf(name));
-    }
-
-    private float at(int place) {
-        return values.length == 1 && names.size() == 2 ? (place == 0 ? 1 - values[0] : values[0]) : values[place];
+        return last[names.indexOf(name)];
     }
 }"""
 
@@ -185,31 +200,33 @@ def nested_names(outer: str) -> tuple[str, str]:
     return "Input" if outer == "Row" else "Row", "Result" if outer == "Prediction" else "Prediction"
 
 
-def predictor(job: Job, encoding: Encoding, outer: str, forward: str) -> Iterator[str]:
-    """The method that predicts a row by way of the method `forward`, and the class of its results."""
-    (row, prediction), outputs, results = nested_names(outer), job.plan.outputs, []
-    for index, name in enumerate(outputs):
-        task, names = job.meanings.get(name, ("values", ()))
-        size = math.prod(length or 1 for length in job.plan.step(name).output_type.shape)
-        names = names if len(names) == size or (task, size) == ("classes", 1) else ()
-        are_classes = str(task == "classes" and bool(names)).lower()
-        yield from java_data.texts("private", f"nc_outputs{index}", names)
-        results.append(f"new {prediction}({f'y[{index}]' if outputs[1:] else 'y'}, nc_outputs{index}, {are_classes})")
-    more, arguments = "[]" * (len(outputs) > 1), (f"nc_floats(x, {start}, {stop})" for start, stop in encoding.spans)
+def predictor(translation: Translation, encoding: Encoding, outer: str) -> Iterator[str]:
+    """The method that predicts from raw rows, and the class of its results."""
+    (row, prediction), job, results = nested_names(outer), translation.job, []
+    is_one = len(job.plan.outputs) == 1
+    for index, name in enumerate(job.plan.outputs):
+        kind, (task, names) = job.plan.step(name).output_type, job.meanings.get(name, ("values", ()))
+        is_named = len(kind.extent) < 2 and (len(names) == kind.features or (task, kind.features) == ("classes", 1))
+        yield from java_data.texts("private", f"nc_outputs{index}", names if is_named else ())
+        steps_last = bool(kind.extent) and not kind.channels_last
+        flags = json.dumps([kind.features if is_named else 1, steps_last, is_named and task == "classes"])[1:-1]
+        results.append(f"new {prediction}({'y' if is_one else f'y[{index}]'}, nc_outputs{index}, {flags})")
+    if encoding.sequence:
+        place = "i * steps + t" if encoding.has_steps_last else f"t * {encoding.width} + i"
+        given, opening = f"java.util.List<{row}> rows", _STEPS.format(row=row, width=encoding.width, place=place)
+        arguments = ["x", *translation.whole.lengths]
+    else:
+        given, opening = f"{row} row", "double[] x = row.nc_encoded();"
+        arguments = [f"nc_floats(x, {start}, {stop})" for start, stop in encoding.spans]
+    more = "" if is_one else "[]"
     yield f"""
-/** The prediction for a raw row. Any number of threads may call it. */
-public static {prediction}{more} predict({row} row) {{
-    double[] x = row.nc_encoded();
-    float[]{more} y = {forward}({", ".join(arguments)});
-    return {f"new {prediction}[] {{{', '.join(results)}}}" if more else results[0]};
-}}
-
-private static float[] nc_floats(double[] x, int start, int stop) {{
-    float[] rounded = new float[stop - start];
-    for (int i = start; i < stop; i++) rounded[i - start] = (float) x[i];
-    return rounded;
+/** The prediction for raw values. Any number of threads may call it. */
+public static {prediction}{more} predict({given}) {{
+    {opening}
+    float[]{more} y = {"nc_predict" if translation.scaled else "predict"}({", ".join(arguments)});
+    return {results[0] if is_one else f"new {prediction}[] {{{', '.join(results)}}}"};
 }}"""
-    yield _PREDICTION.replace("PREDICTION", prediction)
+    yield ("" if encoding.sequence else _FLOATS) + _PREDICTION.replace("PREDICTION", prediction)
 
 
 def row_class(encoding: Encoding, outer: str, keywords: frozenset[str]) -> Iterator[str]:
@@ -266,17 +283,20 @@ def _setters(column: Column, index: int, method: str) -> Iterator[str]:
         yield f"{method}(Double value) {{ return nc_value({index}, value == null ? Double.NaN : value); }}"
 
 
-def checker(outer: str, outputs: int) -> str:
-    """Statements that answer each row of the file `rows`."""
+def checker(encoding: Encoding, outer: str, outputs: int) -> str:
+    """Statements that answer each example of the file `rows`."""
     row, prediction = (f"{outer}.{name}" for name in nested_names(outer))
-    results = "nc_stream.predict(row)" if outputs > 1 else f"new {prediction}[] {{nc_stream.predict(row)}}"
+    call = f"nc_stream.predict({'example' if encoding.sequence else 'example.get(0)'})"
     return f"""java.io.DataInputStream rows = new java.io.DataInputStream(new java.io.FileInputStream("rows"));
 while (rows.read() >= 0) {{
-    {row} row = new {row}();
-    for (String column : {row}.COLUMNS) {{
-        byte[] cell = new byte[rows.readInt()];
-        rows.readFully(cell);
-        row.set(column, new String(cell, "UTF-8"));
+    java.util.List<{row}> example = new java.util.ArrayList<>();
+    for (int t = 0, steps = rows.readInt(); t < steps; t++) {{
+        example.add(new {row}());
+        for (String column : {row}.COLUMNS) {{
+            byte[] cell = new byte[rows.readInt()];
+            rows.readFully(cell);
+            example.get(t).set(column, new String(cell, "UTF-8"));
+        }}
     }}
-    for ({prediction} each : {results}) write(each.values);
+    for ({prediction} each : {call if outputs > 1 else f"new {prediction}[] {{{call}}}"}) write(each.values);
 }}"""

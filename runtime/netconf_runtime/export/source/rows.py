@@ -9,6 +9,8 @@ from netconf.pipeline.columns import SOFT_LIMIT, Category, Column, Words
 from netconf_runtime.backend import Array
 from netconf_runtime.export.encoding import Encoding, contract, word_weights
 from netconf_runtime.export.source.naming import remark, remarks
+from netconf_runtime.export.source.procedure import Procedure
+from netconf_runtime.export.source.sizes import bound
 
 _CURVES = "line", "soft", "wave", "flag"
 _SCALED = """
@@ -80,6 +82,11 @@ def tables(encoding: Encoding) -> dict[str, Array]:
         found["first_word"] = np.array(list(itertools.accumulate(map(len, weights), initial=0)))
         found["word_weight"] = np.concatenate(weights)
     return {f"nc_{name}": values for name, values in found.items()}
+
+
+def fixed_steps(procedure: Procedure, encoding: Encoding) -> int:
+    """Of a sequence whose length the network fixes."""
+    return bound(procedure.inputs[0].storage.size)[1] // encoding.width
 
 
 def described(column: Column, meaning: str | None = None) -> str:

@@ -34,11 +34,12 @@ def outputs_of(
 ) -> list[list[Array]]:
     """In a folder that holds the `files`, the commands turn the files `requests` and `rows` into `answers`.
 
-    A row is one byte and its cells, as `packed` writes them. Probes of raw rows come last.
+    A raw example is one byte, its number of rows, and their cells as `packed` writes them. Those come last.
     Where the code can also stream, each value is whichever of its two results lies farther from the network's.
     """
     examples = [_example(probe, index) for probe in probes if not probe.rows for index in range(len(probe.inputs[0]))]
-    rows = (b"r" + packed(row) for probe in probes for row in zip(*(probe.rows or {}).values(), strict=True))
+    raw = (np.stack(list(probe.rows.values()), -1) for probe in probes if probe.rows)
+    rows = (b"r" + len(example).to_bytes(4, "big") + packed(example.flat) for batch in raw for example in batch)
     numbers = [part.ravel() for example in examples for part in _requests(translation, example)]
     requests = b"".join(part.astype("=f4").tobytes() for part in numbers)
     with tempfile.TemporaryDirectory(prefix="netconf-check-") as folder:
