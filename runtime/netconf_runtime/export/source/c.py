@@ -150,7 +150,8 @@ def _header(translation: Translation, prefix: str) -> Iterator[str]:
     if encoding := translation.job.encoding:
         yield from c_rows.struct(encoding, prefix)
         yield f"\n#define {upper}_ROW_WORK_SIZE{_row_work(translation, encoding)}"
-        yield f"{_predict_row(whole, encoding, prefix)};\n\n/* The network alone, for inputs that are encoded already. */"
+        yield f"{_predict_row(whole, encoding, prefix)};\n"
+        yield "/* The network alone, for inputs that are encoded already. */"
     yield "\n" * (not encoding) + f"{_predict(whole, prefix)};"
     if step:
         yield "\n/* Streaming: reset a state, and then give it the inputs of one step at a time. */\ntypedef struct {"
