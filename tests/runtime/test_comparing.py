@@ -110,6 +110,18 @@ def test_the_columns_of_datavec_reach_the_exports(model, name):
     assert places(compare(net, "m.onnx", rows)) == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, {"masks": True}, {"streaming": True}])
+def test_onnx_is_given_the_raw_steps_of_sequences(options):
+    steps = [3, 1, 2, 0, 6, 4, 5]
+    rows = [{"run": t // 4, "t": t, "a": t * 0.37 % 1, "valve": ["open", "shut"][t % 3 > 0], "y": t % 2} for t in steps]
+    model = Model(network(3, 2, kind="rnn")).fit(rows, label="y", sequence_id="run", order_by="t", epochs=1)
+    model.export("m.onnx", check=False, **options)
+    assert [places(compare(model, "m.onnx", data)) for data in (None, rows)] == [[], []]
+    changed = with_feature(model, 1, categories=["shut", "open"])
+    assert [places(compare(changed, "m.onnx", data)) for data in (None, rows)] == [["predictions"]] * 2
+
+
 def test_models_with_a_layer_that_only_java_has_are_compared_by_checksums(shared):
     old, new = (next(shared.glob(f"corpus/*/*CustomLayerExample_100b{n}_float.zip")) for n in (4, 6))
     assert ("weights" in places(compare(old, new)), places(compare(old, old))) == (True, [])
