@@ -10,7 +10,8 @@ import netconf
 from netconf.formats import is_model
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
-from netconf_cli.options import AsJson
+from netconf_cli.loading import source_choices
+from netconf_cli.options import AsJson, Defines, Which
 
 if TYPE_CHECKING:
     from netconf.diff import Difference
@@ -32,6 +33,8 @@ def diff(
     ] = 1e-5,
     as_json: AsJson = False,
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if they differ.")] = False,
+    define: Defines = None,
+    network: Which = None,
 ) -> None:
     """Show how two configurations or models differ. Models are also run, on --data or else on probes."""
     are_models = [is_model(each) or each.suffix.lower() == ".onnx" for each in (old, new)]
@@ -48,7 +51,7 @@ def diff(
     else:
         from netconf.diff import differences
 
-        before, after = netconf.load(old), netconf.load(new)
+        before, after = (netconf.load(path, **vars(source_choices(define, network))) for path in (old, new))
         if wants_more:
             raise typer.BadParameter("a configuration has no weights, and makes no predictions; name two models")
         found = differences(before, after)

@@ -16,6 +16,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error
+from netconf_runtime.archive import Metadata
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.readers.pictures import PICTURE_FORMATS
 from netconf_runtime.data.reading import holds_arrays
@@ -33,7 +34,7 @@ def from_json_body(body: bytes, limits: Limits) -> Any:
         data = from_json(body)
     except ValueError as problem:
         raise refusal(400, "N761", f"the request is not JSON: {problem}", help=_FORMS) from None
-    if type(data) is dict and holds_arrays(data) and all(type(each) is list for each in data.values()):
+    if type(data) is dict and holds_arrays(data, Metadata()) and all(type(each) is list for each in data.values()):
         return {name: _array(name, values, limits) for name, values in data.items()}
     rows = data if type(data) is list else [data]
     if not rows:
