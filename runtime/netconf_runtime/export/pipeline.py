@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
-from netconf.pipeline.columns import Column, Number
+from netconf.pipeline.columns import Column, Number, Slot
 from netconf.pipeline.pictures import Picture
 from netconf_runtime.backend import Array
 from netconf_runtime.data.columns import share_out
@@ -62,7 +62,7 @@ def _sequence(job: Job) -> Port | None:
 
 
 def _is_plain(column: Column) -> bool:
-    return isinstance(column, Number) and column.is_raw and column.width == 1
+    return isinstance(column, Number) and column.slots == (Slot(fill=column.fill),)
 
 
 def _encoding(job: Job, features: Sequence[Column], target: ExportTarget) -> Encoding:

@@ -55,8 +55,8 @@ def probe_of(encoding: Encoding, cells: Sequence[Sequence[str]], steps: int = 1)
     if port := encoding.sequence:
         x = x.reshape(-1, steps, encoding.width)
         inputs = [x[..., 0] if port.squeezed else x.swapaxes(1, 2) if encoding.has_steps_last else x]
-    rows = {column.name: np.array(own, object).reshape(-1, steps) for column, own in pairs}
-    return Probe(inputs, [None] * len(inputs), rows)
+    raw = {column.name: np.array(own, object).reshape(-1, steps) for column, own in pairs}
+    return Probe(inputs, [None] * len(inputs), raw)
 
 
 def values_of(column: Column, cells: Sequence[str]) -> list[float]:
