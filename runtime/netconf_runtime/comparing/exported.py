@@ -95,7 +95,9 @@ class Exported(Network):
         ports = self._session.get_inputs()
         arrays = [*inputs, *map(np.ones, mask_shapes[: sum("mask" in port.name for port in ports[len(inputs) :])])]
         arrays += [np.zeros((len(inputs[0]), *port.shape[1:])) for port in ports[len(arrays) :]]
-        typed = (np.asarray(x, _TYPES.get(port.type, np.float32)) for port, x in zip(ports, arrays, strict=True))
+        typed: Iterator[Array] = (
+            np.asarray(x, _TYPES.get(port.type, np.float32)) for port, x in zip(ports, arrays, strict=True)
+        )
         feed = dict(zip((port.name for port in ports), typed, strict=True))
         return list(self._session.run(None, feed)[: len(self.plan.outputs)])
 
