@@ -32,7 +32,7 @@ _HINTS = {
 }
 # A field's remedy is offered only by a class that has the field which it names.
 _FIELDS = {
-    "units filters neurons size": ("n_out", "did you mean `n_out`?"),
+    "filters neurons size": ("n_out", "did you mean `n_out`?"),
     "optimizer optimiser": ("updater", "did you mean `updater`?"),
     "lr learningrate": ("updater", _RATE),
     "lr": ("learning_rate", "did you mean `learning_rate`?"),
@@ -40,6 +40,9 @@ _FIELDS = {
     "loss": ("layers", "the loss belongs to the output layer, as in `output: {n_out: 3, loss: mcxent}`"),
     "learningrate": ("rho", "remove it: AdaDelta has no rate"),
     "lstm gru graveslstm simplernn": ("fwd", "with more fields, write `{fwd: {lstm: 20}, mode: add}`"),
+    "iterations": ("seed", "remove it: each batch makes one update, so train for that many times the epochs"),
+    "backprop pretrain": ("seed", "remove it: `fit` always backpropagates, and pretraining is asked for there"),
+    "momentum": ("updater", "it belongs to the updater, as in `updater: {nesterovs: {momentum: 0.9}}`"),
     "epochs batchsize": ("training", "it belongs in `training`, as in `training: {epochs: 20, batch_size: 64}`"),
 }
 

@@ -15,8 +15,9 @@ from netconf_cli import training_options as shared
 from netconf_cli.commands.evaluate import as_text
 from netconf_cli.console import remark, report
 from netconf_cli.data_options import DataRequest, takes_data
+from netconf_cli.loading import source_choices
 from netconf_cli.models import Backend, save_trained
-from netconf_cli.options import Force, NormalizerFiles, Overrides, Release, section
+from netconf_cli.options import Defines, Force, NormalizerFiles, Overrides, Release, Which, section
 from netconf_cli.output_names import ModelOutput
 from netconf_cli.starting import Transfer, starting_model
 from netconf_cli.streams import guard_streams, pipe_signal
@@ -58,6 +59,8 @@ def tune(
         int | None, typer.Option(help="For the search, the order and the split. By default, the network's.")
     ] = None,
     overrides: Overrides = None,
+    define: Defines = None,
+    network: Which = None,
     release: Release = None,
     force: Force = False,
     backend: Backend = "auto",
@@ -79,8 +82,9 @@ def tune(
         share_cores(workers)
     folder = study or output.parent / f"{output.stem}.study"
     _require_free(output, folder, [file, weights])
+    choices = source_choices(define, network, data)
     model = starting_model(
-        file, overrides, backend, Transfer(weights, freeze, outputs, vectors, normalizer), needs_loss=True
+        file, overrides, backend, Transfer(weights, freeze, outputs, vectors, normalizer), choices, needs_loss=True
     )
     tuning = model.tuning(
         data.required(),
