@@ -69,7 +69,7 @@ def export(
         raise typer.BadParameter("a Keras model goes through `netconf import` first", param_hint="FILE")
     if short and (release or not is_text):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
-    if builder and (output.suffix != ".java" or masks or streaming or normalizer):
+    if builder and (output.suffix != ".java" or encoded or masks or streaming or normalizer):
         raise typer.BadParameter("it writes a configuration to a name that ends in .java", param_hint="--builder")
     if written_by and not (is_zip and formats.is_model(file)):
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
@@ -90,7 +90,7 @@ def export(
         _export_text(load(), output, release, short, force)
         return
     if builder:
-        report(export_builder(load(), output, input_shapes=input_shapes, force=force))
+        report(export_builder(load(), output, package=package, input_shapes=input_shapes, force=force))
         remark(f"wrote {output}")
         return
 
