@@ -10,7 +10,7 @@ _TABLES = {"table", "pixels", *_SEQUENCES, *_SERIES}
 # The kinds of data on which each option works. Those that are not listed work on all.
 _USES = {
     **dict.fromkeys(("label", "features", "ignore", "categorical", "sequence_id", "order_by"), _TABLES),
-    **dict.fromkeys(("header", "decimal_comma", "day_first", "carry", "columns"), _TABLES),
+    **dict.fromkeys(("header", "decimal_comma", "day_first", "carry", "columns", "datavec"), _TABLES),
     "sample_weight": _TABLES - {"rows", "horizons"},
     **dict.fromkeys(("ahead", "every", "seasons"), _SERIES),
     "known_ahead": {"horizons"},

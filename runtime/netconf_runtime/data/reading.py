@@ -97,7 +97,7 @@ def read_data(
         guessed += [each.name for each in found.labels if (names := names_of(each)) and not names[0].isdigit()]
     if found.vocabulary and not (known.vocabulary or settings.characters):
         guessed.append("the text")
-    if recipe or not (net.iteration and guessed):
+    if recipe or settings.datavec or not (net.iteration and guessed):
         return dataset
     message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
     remedy = f"give the order of training with {option('classes')} or {option('characters')}"
@@ -113,21 +113,29 @@ def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> D
 
 def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> DataSet:
     ports, given, known, recipe = request
+    notes: list[Diagnostic] = []
+    if given.datavec:
+        from netconf_runtime.data.datavec import read_pipeline
+
+        known, notes = read_pipeline(given.datavec, ports, given.over(recipe).label, known)
+        given, recipe = given.replace(label=(), resizes=False), None
     options, labels = given.over(recipe).completed_by(known.layout), labels if labelled else None
     dataset = _read(ports, data, labels, options, known, labelled)
     if options.weights is not None and not dataset.weights:
         dataset = replace(dataset, weights=Weights.of_examples(options.weights, len(dataset)))
+    if given.datavec and (layout := dataset.metadata.layout):  # the columns have names, though this file may not
+        dataset = replace(dataset, metadata=replace(dataset.metadata, layout=replace(layout, header=True)))
     refuse_unprepared(dataset, known)
     refuse_idle(dataset, given, has_labels=labels is not None)
     again = partial(read_for, request, data, labels, labelled=labelled) if dataset.on_disk else None
-    return replace(dataset, read_again=again, dtype=ports.dtype)
+    return replace(dataset, read_again=again, dtype=ports.dtype, notes=(*notes, *dataset.notes))
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
     if isinstance(labels, list | tuple) and not is_path(data) and all(isinstance(each, str) for each in labels):
         labels = np.array(labels, object)  # beside data in memory they are the names of classes, not of files
     is_inputs = isinstance(data, np.ndarray) and not is_table(data, None if is_path(labels) else labels, options, known)
-    if is_inputs or _holds_arrays(data, known):
+    if is_inputs or holds_arrays(data, known):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
         given = _label_arrays(labels, options)
         return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
@@ -160,7 +168,7 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     return replace(dataset, files=[*files, *label_files])
 
 
-def _holds_arrays(data: Any, known: Metadata) -> bool:
+def holds_arrays(data: Any, known: Metadata) -> bool:
     """Whether a dict is like an .npz, and not a row or the columns of a table."""
     if not isinstance(data, Mapping) or (known.features and all(each.name in data for each in known.features)):
         return False
