@@ -123,7 +123,7 @@ def test_columns_in_future_rows_are_known_in_advance():
 def test_the_charts_of_a_run_get_the_forecasts_of_one_step(model):
     table = sales()
     (summary,) = summaries.evaluations(model.network, read_data(model.network, table))
-    (column,) = summary["predictions"]
+    (column,) = summary["points"]
     assert column["truth"][-1] == pytest.approx(table.sales.iloc[-1])
     assert column["predicted"]["model"][-1] == pytest.approx(model.predict(table[:-1]).sales[0])
 

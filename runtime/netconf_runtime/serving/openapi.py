@@ -54,7 +54,8 @@ def _row(known: Metadata, ports: Ports) -> Json:
     if not known.features or not known.layout or known.layout.kind == "rows":
         port = ports.inputs[0]
         return _list(_NUMBER) | ({} if port.extent else {"example": [0] * (port.width or 1)})
-    keys: Json = {name: {} for name in (known.layout.sequence_id, known.layout.order_by) if name}
+    ordering = filter(None, (known.layout.sequence_id, known.layout.order_by))
+    keys: Json = {name: {} for names in ordering for name in names.split(",")}
     properties = keys | {column.name: _property(column) for column in known.features}
     return {"type": "object", "properties": properties, "required": list(properties)}
 
