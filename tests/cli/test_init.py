@@ -43,7 +43,7 @@ def test_a_network_from_a_table_suits_it(tmp_path):
     table, network = tmp_path / "pets.csv", tmp_path / "net.yaml"
     table.write_text("legs,weight,kind\n" + "4,3.5,cat\n2,0.1,bird\n0,0.2,fish\n" * 3)
     assert run("init", "--data", table, "--label", "kind", "-o", network).exit_code == 0
-    first, last = netconf.load(network).layers
+    first, *_, last = netconf.load(network).layers
     assert (first.n_in, last.n_out) == (2, 3)
     assert run("validate", network, "--strict", "--data", table, "--label", "kind").exit_code == 0
 

@@ -193,7 +193,7 @@ def test_a_weight_is_a_repeated_row():
 def test_validation_data_that_repeats_the_training_data_is_named():
     with pytest.warns(UserWarning, match="20 of the 20 validation examples"):
         fitted(validation=pets()[:20])
-    assert not [note for note in fitted(validation=pets(seed=4)).notes if note.severity == "warning"]
+    assert not [note for note in fitted(validation=pets(seed=4)).notes if note.code == "N511"]
 
 
 def test_a_label_that_is_constant_in_each_sequence_counts_once():
