@@ -22,6 +22,7 @@ from netconf_runtime.data.columns import port_width, share_out
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.idle import refuse_idle
 from netconf_runtime.data.labels import class_names
+from netconf_runtime.data.matrices import is_table, refuse_unprepared
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.pixel_tables import holds_pixels, read_pixel_table
 from netconf_runtime.data.ports import Ports
@@ -84,16 +85,17 @@ def read_data(
     `like` the training data for the same effect.
     """
     request = Request.of(net, like, options)
-    dataset, (ports, settings, known, _) = read_for(request, data, labels, labelled=labelled), request
+    ports, settings, known, recipe = request
+    dataset = read_for(request, data, labels, labelled=labelled)
     if settings.classes and not (labelled or known.labels or dataset.metadata.labels):
         dataset = _with_class_names(dataset, ports, settings.classes)
     found = dataset.metadata
     guessed = [column.name for column in found.features if names_of(column) and not known.features]
     if not (known.labels or settings.classes):
-        guessed += [each.name for each in found.labels if not (*names_of(each), "0")[0].isdigit()]
+        guessed += [each.name for each in found.labels if (names := names_of(each)) and not names[0].isdigit()]
     if found.vocabulary and not (known.vocabulary or settings.characters):
         guessed.append("the text")
-    if not (net.iteration and guessed):
+    if recipe or not (net.iteration and guessed):
         return dataset
     message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
     remedy = f"give the order of training with {option('classes')} or {option('characters')}"
@@ -113,13 +115,17 @@ def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> Dat
     dataset = _read(ports, data, labels, options, known, labelled)
     if options.weights is not None and not dataset.weights:
         dataset = replace(dataset, weights=Weights.of_examples(options.weights, len(dataset)))
+    refuse_unprepared(dataset, known)
     refuse_idle(dataset, given, has_labels=labels is not None)
     again = partial(read_for, request, data, labels, labelled=labelled) if dataset.on_disk else None
     return replace(dataset, read_again=again, dtype=ports.dtype)
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
-    if isinstance(data, np.ndarray) or (_holds_arrays(data)):
+    if isinstance(labels, list | tuple) and not is_path(data) and all(isinstance(each, str) for each in labels):
+        labels = np.array(labels, object)  # beside data in memory they are the names of classes, not of files
+    is_inputs = isinstance(data, np.ndarray) and not is_table(data, None if is_path(labels) else labels, options, known)
+    if is_inputs or _holds_arrays(data, known):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
         given = _label_arrays(labels, options)
         return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
@@ -150,9 +156,9 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
     return replace(dataset, files=[*files, *label_files])
 
 
-def _holds_arrays(data: Any) -> bool:
+def _holds_arrays(data: Any, known: Metadata) -> bool:
     """Whether a dict is like an .npz, and not a row or the columns of a table."""
-    if not isinstance(data, Mapping):
+    if not isinstance(data, Mapping) or (known.features and all(each.name in data for each in known.features)):
         return False
     names = list(map(str, data))
     return any(name.startswith("features") for name in names) and all(name.startswith(ROLES) for name in names)
@@ -208,7 +214,8 @@ def _label_table(table: Table, labels: Any, files: Sequence[Path], options: Data
     if labels is None:
         return None
     if not files:
-        return Table.of({"label": labels} if np.ndim(labels) == 1 else labels)
+        name = getattr(labels, "name", None)  # a frame's column keeps it, and so is noticed among the features
+        return Table.of({name or "label": labels} if np.ndim(labels) == 1 else labels)
     paired = pair_by_name(table.files, files) if len(files) > 1 else files
     expected = () if table.header or len(paired) < len(table.files) else None
     return Table.open(paired, options.replace(header=None), expected=expected)
