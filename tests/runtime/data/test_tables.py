@@ -80,6 +80,14 @@ def test_a_data_frame():
     assert "the data frame:2:2" in refusal(whole, animals(frame))
 
 
+def test_a_mark_in_one_column_of_text_is_no_separator():
+    path = write("t.csv", 'text\n"yes, please"\nno; never\n' + "maybe\n" * 6)
+    assert read_data(network(3, 2), path, labelled=False).metadata.features[0].categories[1:] == (
+        "no; never",
+        "yes, please",
+    )
+
+
 def test_columns_apart_by_blanks():
     data = read_data(network(2, 2), write("t.data", "  1.5   2 0\n\n10\t-3  1 \n"), label=-1)
     assert whole(data).x.tolist() == [[1.5, 2], [10, -3]]

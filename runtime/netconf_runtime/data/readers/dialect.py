@@ -95,6 +95,8 @@ def _separator(lines: list[str], tabs_quoted: bool) -> str:
     words = text.split()
     if len(words) >= 1.5 * rows and sum(map(looks_numeric, words)) * 2 >= len(words):
         return BLANKS
+    if 0 < 4 * counts[best] < rows:  # one column of text, in which a few cells hold that mark
+        return next((each for each in reversed(SEPARATORS) if not counts[each]), best)
     return best if counts[best] else next((each for each in reversed(SEPARATORS) if each in text), ",")
 
 
