@@ -68,6 +68,7 @@ def test_the_library_names_a_flag_only_within_a_whole_command(library):
 def test_each_option_named_is_both_a_keyword_and_a_flag(library):
     takers = (
         Model.predictions,
+        Model.evaluate,
         Model.training,
         read_data,
         Training,
