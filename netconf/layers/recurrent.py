@@ -116,10 +116,12 @@ class GravesBidirectionalLSTM(BaseLSTM, nicknames=("graves_bidirectional_lstm",)
 class GRU(GatedLayer, java_class="netconf.layers.GRU"):
     """A gated recurrent unit, which DL4J lacks. Columns are in the order update, reset, candidate.
 
-    The reset gate scales h RW + rb, as in Keras with reset_after=True.
+    The reset gate scales h RW + rb, as in PyTorch and in Keras with reset_after=True.
     """
 
     activation: Activation = activation_setting(TanH)
+    reset_after: bool = setting(True, "If false, the reset gate scales h itself, and there is no rb.")
 
     def params(self) -> tuple[ParamSpec, ...]:
-        return *self.matrices(3), self.bias(3 * self.n_out), self.bias(3 * self.n_out, "rb", (0.0,))
+        params = *self.matrices(3), self.bias(3 * self.n_out)
+        return (*params, self.bias(3 * self.n_out, "rb", (0.0,))) if self.reset_after else params

@@ -1,5 +1,7 @@
 """Small Keras models that between them use all that netconf imports. They build in Keras 2 and in Keras 3."""
 
+import importlib
+
 import keras
 import numpy as np
 from keras import layers as L
@@ -224,6 +226,93 @@ sequential(
     lambda: [L.Embedding(VOCABULARY, 4, mask_zero=True), L.Dropout(0.1), L.GlobalAveragePooling1D(), classes()],
 )
 
+sequential(
+    "gelu", SERIES, "mse", lambda: [L.Dense(6, activation="gelu"), L.Flatten(), L.Dense(3), L.Activation("gelu")]
+)
+sequential(
+    "classic_gru",
+    PADDED,
+    "mse",
+    lambda: [L.Masking(), L.Bidirectional(L.GRU(3, reset_after=False, recurrent_activation="hard_sigmoid"))],
+)
+sequential("cells", SERIES, "mse", lambda: [L.RNN(L.LSTMCell(4), return_sequences=True), L.RNN(L.SimpleRNNCell(3))])
+sequential(
+    "permuted",
+    IMAGE,
+    CROSS,
+    lambda: [
+        *(L.Conv2D(2, 3), L.Permute((2, 1, 3)), L.Dense(3, activation="softmax"), L.BatchNormalization(axis=1)),
+        *(L.Reshape((6, 21)), L.Permute((2, 1)), L.LayerNormalization(), L.LSTM(3), classes()),
+    ],
+)
+sequential(
+    "resized",
+    IMAGE,
+    "mse",
+    lambda: [
+        *(L.Resizing(6, 11), L.Conv2D(2, 2), L.UpSampling2D(interpolation="bilinear")),
+        *(L.Resizing(7, 9, interpolation="nearest"), L.CenterCrop(4, 6)),
+    ],
+)
+sequential(
+    "lifted",
+    SERIES,
+    "mse",
+    lambda: [L.SeparableConv1D(4, 3, 2, "same"), L.DepthwiseConv1D(2), L.Conv1DTranspose(2, 3, 2, "same")],
+)
+sequential(
+    "video",
+    VOLUME,
+    CROSS,
+    lambda: [
+        *map(L.TimeDistributed, [L.Conv2D(3, 2), L.BatchNormalization(momentum=0.5), L.MaxPooling2D(), L.Flatten()]),
+        *(L.LSTM(3), classes()),
+    ],
+)
+sequential(
+    "distributed_model",
+    IMAGE,
+    "mse",
+    lambda: [L.TimeDistributed(keras.Sequential([L.Conv1D(2, 3), L.BatchNormalization(), L.LSTM(3)])), L.Dense(2)],
+)
+
+
+@functional
+def dots():
+    series = keras.Input(SERIES)
+    a, b = L.Dense(4)(series), L.Conv1D(4, 3)(series)
+    u, v = L.GlobalAveragePooling1D()(a), L.GlobalMaxPooling1D()(b)
+    ends = [L.Dot(1)([u, v]), L.Dot(1, normalize=True)([u, v]), L.Flatten()(L.Dot(2)([a, b])), L.Dot((2, 1))([a, v])]
+    return keras.Model(series, L.Concatenate()([*ends, L.Minimum()([u, v])])), "mse"
+
+
+@functional
+def image_times_vector():
+    image = keras.Input(IMAGE)
+    x = L.Conv2D(4, 3)(image)
+    gains = L.Dense(4, activation="sigmoid")(L.GlobalAveragePooling2D()(x))
+    return keras.Model(image, L.Multiply()([x, gains])), "mse"
+
+
+@functional
+def transformer():
+    series = keras.Input(SERIES)
+    x = L.LayerNormalization()(L.Add()([series, L.MultiHeadAttention(2, 4)(series, series)]))
+    memory = L.Conv1D(5, 3)(x)
+    y = L.MultiHeadAttention(1, 2, 3, use_bias=False, output_shape=5)(query=x, value=memory, key=L.Dense(2)(memory))
+    return keras.Model(series, L.Attention()([y, memory])), "mse"
+
+
+@functional
+def operators():
+    ops = keras.ops if IS_KERAS_3 else importlib.import_module("tensorflow")
+    mean, concatenate = (ops.mean, ops.concatenate) if IS_KERAS_3 else (ops.reduce_mean, ops.concat)
+    image = keras.Input(IMAGE)
+    x = L.Conv2D(4, 3)(keras.applications.resnet.preprocess_input(image) / 127.5 - 1)
+    x = (1 - x) * x + ops.maximum(x, 0.1) - ops.transpose(ops.expand_dims(mean(x, axis=2), 1), [0, 2, 1, 3])
+    row = concatenate([x[:, -1, 2, 1:3], ops.reshape(x[:, ::2, :1], [-1, 16])], axis=-1)
+    return keras.Model(image, L.Dense(2)(row)), "mse"
+
 
 @functional
 def masked_branches():
@@ -282,12 +371,6 @@ def logits():
     return keras.Model(series, scores), keras.losses.CategoricalCrossentropy(from_logits=True)
 
 
-def operators():
-    """Keras 2 records these as code."""
-    x = keras.Input((4,))
-    return keras.Model(x, L.Dense(4)(x) * x + x), "mse"
-
-
 def channels_first():
     """TensorFlow cannot train this on a CPU."""
     first = {"data_format": "channels_first"}
@@ -296,7 +379,6 @@ def channels_first():
 
 
 if IS_KERAS_3:
-    functional(operators)
     functional(channels_first)
 
 

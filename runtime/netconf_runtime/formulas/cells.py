@@ -41,6 +41,14 @@ def gru(layer: GRU, z: Exprs, state: Exprs, vectors: Exprs) -> Exprs:
     return [candidate + activate(layer.gate_activation, update) * (state[0] - candidate)]
 
 
+def gru_half_step(layer: GRU, z: Exprs, state: Exprs, vectors: Exprs) -> Exprs:
+    """With `reset_after` off, a step has two products. The first half gives r h, and the second the output."""
+    (update, reset, candidate), (h, previous, share, is_second) = z, state
+    candidate = activate(layer.activation, candidate)
+    y = where(is_second > 0, candidate + share * (previous - candidate), activate(layer.gate_activation, reset) * h)
+    return [y, h * 1, activate(layer.gate_activation, update), 1 - is_second]
+
+
 class Cell:
     """A cell's programs. Both read the blocks, the previous state, the vectors and, if there is one, the mask."""
 

@@ -12,6 +12,8 @@ CONFIG_ENTRY = "config.json"
 METADATA_ENTRY = "metadata.json"
 WEIGHTS_ENTRY = "model.weights.h5"
 MODELS = "Sequential", "Functional", "Model"
+# What JSON of the wrong structure raises, wherever it is looked into.
+MALFORMED = LookupError, TypeError, ValueError, AttributeError, ArithmeticError
 _OWN_PACKAGES = "keras", "tf_keras", "tensorflow"
 
 
@@ -22,6 +24,13 @@ class Place(NamedTuple):
     group: str
     # Which direction of a bidirectional layer, if only one is meant.
     half: int | None = None
+
+
+@dataclass(frozen=True)
+class Operand:
+    """Among the arguments of a call, one of its inputs."""
+
+    index: int
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,10 @@ class Call:
     fault: str | None = None
     # The result from which a `mask` argument was made.
     mask_source: str | None = None
+    # What an operation or an attention layer is called with.
+    arguments: tuple[Any, ...] = ()
+    keywords: Config = field(default_factory=dict)
+    is_operation: bool = False
 
     @property
     def label(self) -> str:
@@ -63,6 +76,16 @@ class KerasModel:
     training: Config = field(default_factory=dict)
     # What computed for Keras, if the file says.
     backend: str | None = None
+    # For each outermost layer that has weights, the owner of each of its arrays in an .h5 file.
+    owners: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+
+
+def layer_name(layer: Config) -> str:
+    return str(layer.get("name") or layer["config"]["name"])
+
+
+def layers_of(model: Config) -> list[Any]:
+    return list(model["config"] if isinstance(model["config"], list) else model["config"]["layers"])
 
 
 def is_standard(serialized: Config) -> bool:

@@ -57,14 +57,39 @@ class SimpleRnn(Layer[schema.SimpleRnn]):
 
 
 @implements(schema.GRU)
-class GRU(Layer[schema.GRU], replayable=True):
+class GRU(Layer[schema.GRU]):
     output_order = "F"
 
     def __init__(self, config: schema.GRU, site: Site) -> None:
         super().__init__(config, site)
         self._recur = Recurrence(functools.partial(cells.gru, config), blocks=4)
+        self._recur_by_halves = Recurrence(functools.partial(cells.gru_half_step, config), blocks=3, states=4)
+
+    def can_replay(self, training: bool) -> bool:
+        return self.config.reset_after
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        return (self._resetting_after if self.config.reset_after else self._resetting_before)(
+            x, mask, params, state, run
+        )
+
+    def _resetting_before(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
+        """Each step is run twice, and the second time gives its output."""
+        fresh, to_input = affine(run.backend, x, params["W"], params["b"], self.site.needs_input_gradient)
+        z, doubled = fresh.repeat(2, 0), None if mask is None else mask.repeat(2, 0)
+        y, _, backward, last, *_ = self._recur_by_halves(
+            z, doubled, params["RW"], [], state, lambda dz: to_input(dz[::2] + dz[1::2]), run
+        )
+
+        def from_output(dy: Array) -> Array | None:
+            spread = run.backend.zeros(y.shape)
+            spread[1::2] = dy
+            dx: Array | None = backward(spread)
+            return dx
+
+        return Pass(run.backend.contiguous(y[1::2]), mask, from_output, last)
+
+    def _resetting_after(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         """The reset gate scales only the recurrent share of the candidate, so the input's gets a fourth block."""
         backend, units = run.backend, self.config.n_out
         gates, recurrent = 2 * units, 3 * units

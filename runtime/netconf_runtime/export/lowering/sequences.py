@@ -14,6 +14,7 @@ from netconf_runtime.backend import Array
 from netconf_runtime.export.lowering.machine import FEATURES, Context, LoweredCell, Machine, Value, lowers
 from netconf_runtime.formulas import cells
 from netconf_runtime.formulas.expression import Expr
+from netconf_runtime.unsupported import Unsupported
 
 _JOINS: dict[str, Callable[..., Expr]] = {"ADD": operator.add, "MUL": operator.mul, "AVERAGE": lambda a, b: (a + b) / 2}
 
@@ -50,6 +51,8 @@ def _simple(m: Machine, node: layers.SimpleRnn, ctx: Context, x: Value) -> Value
 @lowers(layers.GRU)
 def _gru(m: Machine, node: layers.GRU, ctx: Context, x: Value) -> Value:
     """The reset gate scales only the recurrent share of the candidate, so the input's gets a fourth block."""
+    if not node.reset_after:
+        raise Unsupported("resets its state before the recurrent product", "export to .keras")
     gates = [2 * node.n_out] * node.n_out
     weights, bias = (np.insert(ctx.weights[name], gates, 0, axis=-1) for name in "Wb")
     bias[: 3 * node.n_out] += ctx.weights["rb"]

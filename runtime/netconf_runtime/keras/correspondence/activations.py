@@ -30,7 +30,14 @@ _NAMES: dict[str, Activation] = {
 }
 # The first Keras that could write each of the later names. In an older file it stands for the user's own function.
 # relu6 is not here: Keras's MobileNet brought it along from 2.0 on.
-_SINCE = {"swish": (2, 3), "silu": (2, 4), "leaky_relu": (2, 6), "mish": (2, 13), "hard_tanh": (3, 7)}
+_SINCE = {
+    "swish": (2, 3),
+    **dict.fromkeys(["silu", "gelu"], (2, 4)),
+    "leaky_relu": (2, 6),
+    "mish": (2, 13),
+    **dict.fromkeys(["hard_silu", "hard_swish"], (3, 0)),
+    "hard_tanh": (3, 7),
+}
 # For each layer: the class, and the field of each setting. Keras 2 calls a leaky slope `alpha`.
 LAYERS: dict[str, tuple[type[Activation], dict[str, str]]] = {
     "ReLU": (kind.ReLU, {"max_value": "max", "threshold": "threshold", "negative_slope": "negative_slope"}),
@@ -41,20 +48,22 @@ LAYERS: dict[str, tuple[type[Activation], dict[str, str]]] = {
 }
 
 
-def from_keras(stored: Any, version: tuple[int, ...]) -> Activation:
+def name_of(stored: Any, version: tuple[int, ...]) -> tuple[str, Config]:
     name, config = named(stored or "linear")
-    if version < _SINCE.get(name, ())[: len(version)]:
-        name = f"custom {name}"
+    if name == "Activation":
+        return name_of(config["activation"], version)
+    return f"custom {name}" if version < _SINCE.get(name, ())[: len(version)] else name, config
+
+
+def from_keras(stored: Any, version: tuple[int, ...]) -> Activation:
+    name, config = name_of(stored, version)
     if name.startswith("custom "):
         remedy = "if it computes what Keras's does, rebuild the model with that one in today's Keras, and save it again"
         raise Unsupported(f"uses a {name} as its activation, whose code the file does not hold", remedy)
     if name in _NAMES:
         return _NAMES[name]
-    if name == "Activation":
-        return from_keras(config["activation"], version)
     if name not in LAYERS:
-        reason = "which DL4J only approximates" if name == "gelu" else "which DL4J lacks"
-        raise Unsupported(f"uses the activation `{name}`, {reason}", f"use one of {', '.join(_NAMES)}")
+        raise Unsupported(f"uses the activation `{name}`, which DL4J lacks there", f"use one of {', '.join(_NAMES)}")
     if config.get("axis", -1) != -1:
         raise Unsupported("has a Softmax with an `axis` as its activation", "make that a layer of its own")
     activation, fields = LAYERS[name]

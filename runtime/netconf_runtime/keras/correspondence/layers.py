@@ -122,7 +122,7 @@ RESIZINGS = {
 }
 CELLS = {
     "LSTM": Pair(layers.LSTM, (_UNITS,)),
-    "GRU": Pair(layers.GRU, (_UNITS,)),
+    "GRU": Pair(layers.GRU, (_UNITS, Setting("reset_after", "reset_after"))),
     "SimpleRNN": Pair(layers.SimpleRnn, (_UNITS,)),
 }
 NOISES = {

@@ -1,6 +1,6 @@
 """Where each of Keras's weight arrays lies among DL4J's parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from netconf.layers.recurrent import BaseLSTM, BaseRecurrentLayer
 from netconf.layers.wrappers import Wrapper
 from netconf.shapes import InputType
 from netconf_runtime.backend import Array
+from netconf_runtime.draft.graph import Params
 
-Params = Mapping[str, Array]
 DIRECTIONS = {"f": "forward_layer", "b": "backward_layer"}
 
 # DL4J's gates are candidate, forget, output, input. Keras's are input, forget, candidate, output.

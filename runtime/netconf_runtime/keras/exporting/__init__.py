@@ -17,7 +17,8 @@ from netconf.plan import Step
 from netconf.preprocessors import Flattening, Preprocessor
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf.vertices.base import Vertex
-from netconf_runtime.keras.correspondence.weights import Params, flatten_order
+from netconf_runtime.draft.graph import Params
+from netconf_runtime.keras.correspondence.weights import flatten_order
 from netconf_runtime.keras.exporting import dense, spatial
 from netconf_runtime.keras.exporting.elementwise import activate, add_noise
 from netconf_runtime.keras.exporting.recurrent import identity_rnn, recurrent

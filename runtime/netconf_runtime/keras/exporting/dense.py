@@ -9,8 +9,8 @@ from netconf.layers.base import FeedForwardLayer
 from netconf.layers.embedding import BaseEmbedding
 from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf_runtime.backend import Array
+from netconf_runtime.draft.graph import Params
 from netconf_runtime.keras.correspondence.layers import keras_settings
-from netconf_runtime.keras.correspondence.weights import Params
 from netconf_runtime.keras.exporting.elementwise import activate, further_activation, own_activation, rescale
 from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings

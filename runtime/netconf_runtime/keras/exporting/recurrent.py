@@ -9,9 +9,10 @@ from netconf.activations import Activation
 from netconf.layers.recurrent import BaseLSTM, BaseRecurrentLayer, GatedLayer
 from netconf.layers.wrappers import Wrapper, innermost
 from netconf.shapes import InputType
+from netconf_runtime.draft.graph import Params
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import MERGE_MODE, keras_name, keras_settings
-from netconf_runtime.keras.correspondence.weights import Params, gate_columns, peepholes
+from netconf_runtime.keras.correspondence.weights import gate_columns, peepholes
 from netconf_runtime.keras.exporting.elementwise import add_noise
 from netconf_runtime.keras.exporting.sketch import KerasLayer, Sketch, layer_data
 from netconf_runtime.keras.exporting.trained import arrays_of, training_settings
@@ -68,8 +69,6 @@ def _cell(sketch: Sketch, cell: BaseRecurrentLayer) -> tuple[str, dict[str, Any]
     settings = keras_settings(name, cell) | {"activation": _function(cell.activation)}
     if isinstance(cell, GatedLayer):
         settings["recurrent_activation"] = _function(cell.gate_activation)
-    if name == "GRU":
-        settings["reset_after"] = True
     return name, settings | training_settings(sketch, name, cell)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from netconf.network import Configuration
 from netconf.plan import Plan
 from netconf_runtime.backend import Array
-from netconf_runtime.keras.conversion import Conversion
+from netconf_runtime.draft.conversion import Conversion
 from netconf_runtime.keras.model import Config, serialized
 
 NO_COUNTERPART = "has no counterpart among Keras's standard layers"

@@ -8,8 +8,8 @@ from netconf.layers.convolution import BaseConvolution
 from netconf.layers.pooling import BaseSubsampling
 from netconf.layers.window import Window
 from netconf.shapes import InputType, product
+from netconf_runtime.draft.graph import Params
 from netconf_runtime.keras.correspondence.layers import keras_name, keras_settings, skipped_places
-from netconf_runtime.keras.correspondence.weights import Params
 from netconf_runtime.keras.exporting.elementwise import further_activation, own_activation, rescale
 from netconf_runtime.keras.exporting.recurrent import identity_rnn
 from netconf_runtime.keras.exporting.sketch import NO_COUNTERPART, KerasLayer, Sketch

@@ -4,8 +4,9 @@ from typing import Any
 
 from netconf import layers
 from netconf_runtime.backend import Array
+from netconf_runtime.draft.graph import Params
 from netconf_runtime.keras.correspondence.penalties import ARRAYS, keras_constraint, keras_regularizer
-from netconf_runtime.keras.correspondence.weights import Params, keras_weights
+from netconf_runtime.keras.correspondence.weights import keras_weights
 from netconf_runtime.keras.exporting.sketch import Sketch
 
 # How the settings of a layer's arrays begin, where that is not with "kernel" and "bias".

@@ -1,34 +1,27 @@
-"""The DL4J network while it is being put together."""
+"""What a draft must know of a Keras model: its order of axes and its masks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from netconf import layers
-from netconf.builder.assembly import Entry
-from netconf.builder.fitting import fitted, preprocessor_for
-from netconf.layers.wrappers import Wrapper
-from netconf.network.soundness import has_shapes
-from netconf.plan.inference import output_of
-from netconf.shapes import FeedForward, InputType, Recurrent
+from netconf.shapes import Recurrent
 from netconf.vertices.base import Vertex
-from netconf_runtime.keras.conversion import Conversion
-from netconf_runtime.keras.correspondence.weights import Params
+from netconf_runtime.draft.graph import Draft, Filling
+from netconf_runtime.draft.tensors import Tensor
 from netconf_runtime.keras.model import Call, KerasModel
 from netconf_runtime.unsupported import Unsupported
 
 if TYPE_CHECKING:
     from netconf_runtime.keras.reading.hdf5 import Weights
 
-Filling = Callable[[Params], None]
-
 
 @dataclass(frozen=True)
 class KerasMask:
     """Keras's mask: the steps at which the entry `source` holds `value`, or index 0 of a `vocabulary`."""
 
-    source: "DraftTensor"
+    source: "KerasTensor"
     value: float = 0.0
     vocabulary: int | None = None
     # What Keras calls the source.
@@ -38,13 +31,9 @@ class KerasMask:
 
 
 @dataclass(frozen=True)
-class DraftTensor:
-    """The output of an entry of the draft, and how it differs from the Keras tensor that it stands for."""
+class KerasTensor(Tensor):
+    """Its view shows the Keras tensor with the features moved to axis 1."""
 
-    name: str
-    kind: InputType
-    # Keras has flattened it. That waits until a layer needs it, since Dense can do it by the order of its weights.
-    is_flat: bool = False
     padding: KerasMask | None = None
     # The value that all features have at the padded steps, and at no other step.
     marker: float | None = None
@@ -54,62 +43,32 @@ class DraftTensor:
     lost_mask: str | None = None
 
 
-class Draft(Conversion):
+class KerasDraft(Draft[KerasTensor]):
     def __init__(self, model: KerasModel, weights: "Weights | None", exact: Collection[str] = ()) -> None:
-        super().__init__()
+        super().__init__(reserved={call.name for call in (*model.inputs, *model.calls)})
         self.model, self.weights = model, weights
         # Keras's values at padded steps take more layers. The calls whose padded steps a first draft finds to be read
         # must be `exact` in the second.
         self.exact = exact
         self.padding_read: set[str] = set()
-        self.inputs: dict[str, InputType] = {}
-        self.entries: dict[str, Entry] = {}
-        self.fillings: defaultdict[str, list[Filling]] = defaultdict(list)
-        self.indicators: dict[KerasMask, DraftTensor] = {}
+        self.indicators: dict[KerasMask, KerasTensor] = {}
         self.readers: defaultdict[str, list[Call]] = defaultdict(list)
         for call in model.calls:
             for name in call.inputs:
                 self.readers[name].append(call)
-        self._keras_names = {call.name for call in (*model.inputs, *model.calls)}
         self.channels_first = any(
             call.config.get("data_format") == "channels_first" and call.kind != "Flatten" for call in model.calls
         )
 
     def add(
-        self, name: str, node: layers.Layer | Vertex, *inputs: DraftTensor, fill: Filling | None = None
-    ) -> DraftTensor:
-        """Raises ShapeError. The result is padded as the first input is, but no longer marked."""
-        name = self._unused(name)
-        kinds = [each.kind for each in inputs]
-        preprocessor = None
-        if inputs[0].is_flat and isinstance(node, layers.Layer) and _takes_vectors(node):
-            preprocessor = preprocessor_for(node, kinds[0])
-            kinds = [preprocessor.output_type(*kinds)] if preprocessor else kinds
-        if not has_shapes(node):
-            raise Unsupported("has a size or a setting out of range")
-        node = fitted(node, *kinds)
-        kind = output_of(node, kinds)
-        assert kind is not None
-        self.entries[name] = Entry(node, tuple(each.name for each in inputs), preprocessor)
-        if fill:
-            self.fillings[name].append(fill)
+        self, name: str, node: layers.Layer | Vertex, *inputs: KerasTensor, fill: Filling | None = None
+    ) -> KerasTensor:
+        """The result is padded as the first input is, but no longer marked."""
+        y = super().add(name, node, *inputs, fill=fill)
+        spoilt_by = frozenset[str]().union(*(each.spoilt_by for each in inputs))
         return replace(
-            inputs[0],
-            name=name,
-            kind=kind,
-            is_flat=inputs[0].is_flat and not preprocessor,
-            padding=inputs[0].padding if isinstance(kind, Recurrent) else None,
-            marker=None,
-            spoilt_by=frozenset().union(*(each.spoilt_by for each in inputs)),
+            y, padding=y.padding if isinstance(y.kind, Recurrent) else None, marker=None, spoilt_by=spoilt_by
         )
-
-    def helper_name(self, owner: str, purpose: str) -> str:
-        """A name for an entry that has no layer of its own in Keras."""
-        name = f"{owner}_{purpose}"
-        return self.helper_name(name, "more") if name in self._keras_names else name
-
-    def _unused(self, name: str) -> str:
-        return self._unused(self.helper_name(name, "more")) if name in self.entries or name in self.inputs else name
 
     def leads_only_to(self, name: str, through: Sequence[str], ends: Sequence[str]) -> bool:
         """Whether the Keras tensor goes only to a layer of the kinds `ends`, perhaps by way of those in `through`."""
@@ -119,40 +78,30 @@ class Draft(Conversion):
             name = readers[0].name
         return False
 
-    def axis(self, given: Any, kind: InputType) -> int:
+    def is_last(self, call: Call) -> bool:
+        return not self.readers[call.name]
+
+    def keeps_order(self, rank: int) -> bool:
+        """Whether Keras's axes are DL4J's, for tensors with so many axes, the batch included."""
+        return rank < 3 or (self.channels_first and rank > 3)
+
+    def in_keras_order(self, x: KerasTensor) -> KerasTensor:
+        return x if self.keeps_order(len(x.axes)) else x.moved(1, -1)
+
+    def in_dl4j_order(self, x: KerasTensor) -> KerasTensor:
+        return x if self.keeps_order(len(x.axes)) else x.moved(-1, 1)
+
+    def axis(self, given: Any, x: KerasTensor) -> int:
         """Keras's axis as DL4J numbers it, in which the features are axis 1."""
-        (axis,) = given if isinstance(given, list | tuple) else [given]
-        last = len(kind.shape)
-        axis = int(axis % (last + 1))
-        if axis == 0:
-            raise Unsupported("works along the axis of the batch")
-        return axis if self.keeps_order(kind) else axis % last + 1
-
-    def keeps_order(self, kind: InputType) -> bool:
-        """Whether Keras's axes for this kind of data are DL4J's."""
-        return isinstance(kind, FeedForward) or (self.channels_first and not isinstance(kind, Recurrent))
-
-    def require_features(self, axis: Any, x: DraftTensor) -> None:
-        if axis is None or len(axis if isinstance(axis, list) else [axis]) != 1 or self.axis(axis, x.kind) != 1:
-            raise Unsupported(f"works along axis {axis}, and DL4J only along that of the features or channels")
+        axes = given if isinstance(given, list | tuple) else [given]
+        if len(axes) != 1 or axes[0] is None:
+            raise Unsupported(f"works along the axes {given}, and DL4J only along one")
+        last = len(x.axes) - 1
+        axis = after_batch(axes[0], last + 1)
+        return axis if self.keeps_order(last + 1) else axis % last + 1
 
 
-def _takes_vectors(layer: layers.Layer) -> bool:
-    return _takes_vectors(layer.inner) if isinstance(layer, Wrapper) else layer.takes is FeedForward
-
-
-def at_each_step(layer: layers.Layer, x: DraftTensor) -> layers.Layer:
-    """A layer for vectors, wrapped if `x` is a sequence."""
-    return layers.TimeDistributed(underlying=layer) if isinstance(x.kind, Recurrent) else layer
-
-
-def frozen(layer: layers.Layer) -> layers.Layer:
-    return layers.FrozenLayerWithBackprop(underlying=layer)
-
-
-def setting_to(**values: Any) -> Filling:
-    def fill(params: Params) -> None:
-        for name, value in values.items():
-            params[name][...] = value
-
-    return fill
+def after_batch(axis: int, rank: int) -> int:
+    if axis % rank == 0:
+        raise Unsupported("works along the axis of the batch")
+    return int(axis % rank)

@@ -5,47 +5,55 @@ from typing import Any
 
 from netconf import activations, layers
 from netconf.activations import Activation
-from netconf.shapes import Convolutional, FeedForward, Recurrent
 from netconf.vertices import ScaleVertex
+from netconf_runtime.draft.functions import activated, gelu, hard_swish, log_softmax, softmax
+from netconf_runtime.draft.graph import IDENTITY
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import from_keras
-from netconf_runtime.keras.importing.draft import Draft, DraftTensor, at_each_step
-from netconf_runtime.keras.importing.reshaping import materialized
+from netconf_runtime.keras.importing.draft import KerasDraft, KerasTensor
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported
 
-IDENTITY: Activation = activations.Identity()
+# Those that take several layers.
+_COMPOSED = "gelu", "hard_silu", "hard_swish", "log_softmax"
 
 
-def is_stretched(draft: Draft, function: Activation) -> bool:
+def is_stretched(draft: KerasDraft, function: Activation) -> bool:
     return isinstance(function, activations.HardSigmoid) and draft.model.version >= (3,)
 
 
-def activation(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def own_activation(draft: KerasDraft, stored: Any) -> Activation | None:
+    """The function, if one layer of DL4J's can apply it."""
+    if functions.name_of(stored, draft.model.version)[0] in _COMPOSED:
+        return None
+    function = functions.from_keras(stored, draft.model.version)
+    return None if is_stretched(draft, function) else function
+
+
+def activation(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     stored = {"class_name": call.kind, "config": {**call.config, "axis": -1}}
-    return activate(draft, call.name, functions.from_keras(stored, draft.model.version), x, call.config.get("axis", -1))
+    return activate(draft, call, call.name, stored, x, call.config.get("axis", -1))
 
 
-def activate(draft: Draft, name: str, function: Activation, x: DraftTensor, axis: Any = -1) -> DraftTensor:
-    if function == IDENTITY:
-        return x
+def activate(draft: KerasDraft, call: Call, name: str, stored: Any, x: KerasTensor, axis: Any = -1) -> KerasTensor:
+    match functions.name_of(stored, draft.model.version)[0]:
+        case "gelu":
+            return gelu(draft, name, x)
+        case "hard_silu" | "hard_swish":
+            return hard_swish(draft, name, x)
+        case "log_softmax":
+            return log_softmax(draft, name, x, draft.axis(axis, x))
+    function = functions.from_keras(stored, draft.model.version)
+    if isinstance(function, activations.Softmax):
+        return softmax(draft, name, x, draft.axis(axis, x), draft.is_last(call))
     if is_stretched(draft, function):
         shrink = ScaleVertex(scale_factor=1 / functions.HARD_SIGMOID_STRETCH)
         x = draft.add(draft.helper_name(name, "scaled"), shrink, x)
-    layer = layers.ActivationLayer(activation=function)
-    if not isinstance(function, activations.Softmax):
-        return draft.add(name, layer, x)
-    x = materialized(draft, x)
-    draft.require_features(axis, x)
-    if isinstance(x.kind, FeedForward | Recurrent):
-        return draft.add(name, at_each_step(layer, x), x)
-    # Only a loss layer takes the softmax over the channels of each pixel.
-    head = layers.CnnLossLayer if isinstance(x.kind, Convolutional) else layers.Cnn3DLossLayer
-    return draft.add(name, head(activation=function), x)
+    return activated(draft, name, function, x)
 
 
-def noise(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def noise(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     if not call.config.get("rate", call.config.get("stddev")):
         return x
     if call.config.get("noise_shape") and call.kind == "Dropout":
@@ -55,7 +63,7 @@ def noise(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return replace(y, marker=0.0) if x.marker == 0 and keeps_zeros else y
 
 
-def identity(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def identity(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     if call.kind == "ActivityRegularization":
         draft.trains_differently(f"DL4J has no penalty like {call.label}")
     elif call.kind != "Identity":
@@ -63,10 +71,9 @@ def identity(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return x
 
 
-def prelu(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    x = materialized(draft, x)
+def prelu(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     if draft.channels_first and x.kind.extent:
         raise Unsupported("has its channels first", "use channels_last")
-    shared = sorted(draft.axis(axis, x.kind) for axis in call.config.get("shared_axes") or ())
+    shared = sorted(draft.axis(axis, x) for axis in call.config.get("shared_axes") or ())
     fields = training_fields(draft, call) | {"shared_axes": shared or None}
     return add_trained(draft, call, layers.PReLULayer.model_validate(fields), x)

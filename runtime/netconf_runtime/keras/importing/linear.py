@@ -7,45 +7,42 @@ from typing import Any
 import numpy as np
 
 from netconf import activations
-from netconf.activations import Activation
-from netconf.shapes import FeedForward, Recurrent
-from netconf_runtime.keras.correspondence import activations as functions
+from netconf.shapes import FeedForward
+from netconf_runtime.draft.axes import arranged, as_image, at_each_place
+from netconf_runtime.draft.graph import IDENTITY, at_each_step
 from netconf_runtime.keras.correspondence.layers import POOLS, from_keras, skipped_places
-from netconf_runtime.keras.correspondence.weights import Params, flatten_order
 from netconf_runtime.keras.importing import theano
-from netconf_runtime.keras.importing.draft import Draft, DraftTensor, KerasMask, at_each_step
-from netconf_runtime.keras.importing.elementwise import IDENTITY, activate, is_stretched
+from netconf_runtime.keras.importing.draft import KerasDraft, KerasMask, KerasTensor
+from netconf_runtime.keras.importing.elementwise import activate, own_activation
 from netconf_runtime.keras.importing.padding import marked, skipping, unmasked
-from netconf_runtime.keras.importing.reshaping import materialized
+from netconf_runtime.keras.importing.reshaping import resizing
 from netconf_runtime.keras.importing.trained import add_trained, training_fields
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported
 
-
-def dense(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
-    x = materialized(draft, x) if isinstance(x.kind, Recurrent) else x
-    if len(x.kind.extent) > 1 and not x.is_flat:
-        raise Unsupported("is applied at each pixel", "use a convolution with a kernel of 1, which does the same")
-    own, further = _activations(draft, call, takes_softmax=True)
-    layer = from_keras(call.kind, call.config, activation=own, **training_fields(draft, call))
-    y = add_trained(draft, call, at_each_step(layer, x), x)
-
-    def reorder(params: Params) -> None:
-        params["W"][...] = params["W"][flatten_order(x.kind)]
-
-    if x.is_flat:
-        draft.fillings[y.name].append(reorder)
-    return activate(draft, draft.helper_name(call.name, "activation"), further, y)
+# DL4J has these only for images.
+LIFTED = {
+    "Conv1DTranspose": "Conv2DTranspose",
+    "DepthwiseConv1D": "DepthwiseConv2D",
+    "SeparableConv1D": "SeparableConv2D",
+}
 
 
-def _activations(draft: Draft, call: Call, takes_softmax: bool) -> tuple[Activation, Activation]:
-    """The function that the layer applies, and one that needs a layer of its own."""
-    function = functions.from_keras(call.config.get("activation"), draft.model.version)
-    is_apart = is_stretched(draft, function) or (isinstance(function, activations.Softmax) and not takes_softmax)
-    return (IDENTITY, function) if is_apart else (function, IDENTITY)
+def dense(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
+    last = draft.axis(-1, x)
+    own = own_activation(draft, call.config.get("activation"))
+    own = None if isinstance(own, activations.Softmax) and len(x.axes) > 3 else own
+    layer = from_keras(call.kind, call.config, activation=own or IDENTITY, **training_fields(draft, call))
+    x = x if x.is_flat else arranged(draft, x.moved(last, 1))
+    y = at_each_place(draft, x, lambda z: add_trained(draft, call, at_each_step(layer, z), z)).moved(1, last)
+    return y if own else _activated(draft, call, y)
 
 
-def embedding(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def _activated(draft: KerasDraft, call: Call, y: KerasTensor) -> KerasTensor:
+    return activate(draft, call, draft.helper_name(call.name, "activation"), call.config["activation"], y)
+
+
+def embedding(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     if not isinstance(x.kind, FeedForward):
         raise Unsupported("takes indices on more than one axis", "give it an input of the shape (steps,)")
     layer = from_keras(call.kind, call.config, **training_fields(draft, call))
@@ -64,22 +61,36 @@ def embedding(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return replace(y, marker=0.0, spoilt_by=frozenset([call.name]))
 
 
-def convolution(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def convolution(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     x = _spatial_input(draft, call, x)
+    if call.config.get("groups", 1) != 1:
+        raise Unsupported("convolves its channels in groups")
+    own = own_activation(draft, call.config.get("activation"))
+    own = None if isinstance(own, activations.Softmax) else own
+    if call.kind in LIFTED:
+        if call.config["padding"] == "causal":
+            raise Unsupported("has causal padding", "put a ZeroPadding1D before it")
+        window = {key: [*np.ravel(call.config[key]).tolist(), 1] for key in ("kernel_size", "strides", "dilation_rate")}
+        lifted = replace(call, kind=LIFTED[call.kind], config={**call.config, **window})
+        y = as_image(draft, x, lambda image: _convolved(draft, lifted, image, own, lifted=True))
+    else:
+        y = _convolved(draft, call, x, own)
+    return y if own else _activated(draft, call, y)
+
+
+def _convolved(
+    draft: KerasDraft, call: Call, x: KerasTensor, own: activations.Activation | None, lifted: bool = False
+) -> KerasTensor:
     if draft.model.backend == "theano":
         call, x = theano.padded_apart(draft, call, x)
-    config = call.config
-    if config.get("groups", 1) != 1:
-        raise Unsupported("convolves its channels in groups")
-    own, further = _activations(draft, call, takes_softmax=False)
-    layer = from_keras(call.kind, config, activation=own, **training_fields(draft, call))
+    layer = from_keras(call.kind, call.config, activation=own or IDENTITY, **training_fields(draft, call))
     if call.kind.endswith("Transpose"):
-        _require_plain_transposition(layer, config.get("output_padding"))
+        _require_plain_transposition(layer, call.config.get("output_padding"))
     layer, x = _unskipped(draft, call, layer, x)
-    y = add_trained(draft, call, layer, x)
+    y = add_trained(draft, call, layer, x, lifted=lifted)
     if draft.model.backend == "theano":
         draft.fillings[y.name].append(functools.partial(theano.flip_kernel, draft.entries[y.name].node))
-    return activate(draft, draft.helper_name(call.name, "activation"), further, y)
+    return y
 
 
 def _require_plain_transposition(layer: Any, output_padding: Any) -> None:
@@ -89,10 +100,10 @@ def _require_plain_transposition(layer: Any, output_padding: Any) -> None:
         raise Unsupported("has a stride greater than its kernel")
 
 
-def spatial(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def spatial(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     """Imports a layer that pools, pads, crops or repeats."""
     if call.config.get("interpolation", "nearest") != "nearest":
-        raise Unsupported("interpolates, where DL4J only repeats", 'use `interpolation="nearest"`')
+        return resizing(draft, call, _spatial_input(draft, call, x))
     if draft.model.backend == "theano":
         theano.require_usual_pooling(call)
     others = {"activation": IDENTITY} if call.kind == "RepeatVector" else {}
@@ -100,7 +111,7 @@ def spatial(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return draft.add(call.name, *(_unskipped(draft, call, layer, x) if call.kind in POOLS else (layer, x)))
 
 
-def _unskipped(draft: Draft, call: Call, layer: Any, x: DraftTensor) -> tuple[Any, DraftTensor]:
+def _unskipped(draft: KerasDraft, call: Call, layer: Any, x: KerasTensor) -> tuple[Any, KerasTensor]:
     """The layer and its input, changed so that the first window begins at the first place, as in Keras."""
     if layer.window.can_skip and max(layer.window.span) == 1:
         return layer.replace(convolution_mode="Truncate"), x
@@ -111,19 +122,19 @@ def _unskipped(draft: Draft, call: Call, layer: Any, x: DraftTensor) -> tuple[An
     return layer, x
 
 
-def average_over_time(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def average_over_time(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     _require_one_order(draft, call, x)
     x = marked(draft, call, x)
     y = draft.add(call.name, skipping(from_keras(call.kind, call.config), x), x)
     return replace(y, padding=None, spoilt_by=frozenset())
 
 
-def _spatial_input(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def _spatial_input(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     _require_one_order(draft, call, x)
-    return unmasked(draft, materialized(draft, x))
+    return unmasked(draft, x)
 
 
-def _require_one_order(draft: Draft, call: Call, x: DraftTensor) -> None:
+def _require_one_order(draft: KerasDraft, call: Call, x: KerasTensor) -> None:
     stated = call.config.get("data_format")
-    if stated and (stated == "channels_first") != draft.keeps_order(x.kind):
+    if stated and (stated == "channels_first") != draft.keeps_order(len(x.axes)):
         raise Unsupported(f"is {stated}, but its input is not", "use channels_last throughout")

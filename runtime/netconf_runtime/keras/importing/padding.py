@@ -7,8 +7,9 @@ import numpy as np
 from netconf import activations, layers
 from netconf.shapes import Recurrent
 from netconf.vertices import ElementWiseVertex, MergeVertex, ScaleVertex, ShiftVertex
-from netconf_runtime.keras.correspondence.weights import Params, keras_weights
-from netconf_runtime.keras.importing.draft import Draft, DraftTensor, KerasMask, frozen, setting_to
+from netconf_runtime.draft.graph import Params, frozen, setting_to
+from netconf_runtime.keras.correspondence.weights import keras_weights
+from netconf_runtime.keras.importing.draft import KerasDraft, KerasMask, KerasTensor
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported
 
@@ -17,7 +18,7 @@ _MARKER = -1024.0
 _SATURATED = 5.0  # a hard sigmoid is exactly 0 or 1 this far out
 
 
-def masking(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def masking(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     if not isinstance(x.kind, Recurrent):
         raise Unsupported("masks something other than the steps of a sequence")
     value = float(call.config.get("mask_value", 0))
@@ -32,13 +33,13 @@ def masking(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return replace(y, spoilt_by=frozenset([call.name]))
 
 
-def unmasked(draft: Draft, x: DraftTensor) -> DraftTensor:
+def unmasked(draft: KerasDraft, x: KerasTensor) -> KerasTensor:
     """The input of a layer that ignores masks, and so reads the padded steps too."""
     draft.padding_read |= x.spoilt_by
     return replace(x, padding=None, marker=None, spoilt_by=frozenset())
 
 
-def marked(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def marked(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     """The input of a layer that skips padding, with a value at the padded steps that MaskZeroLayer can look for."""
     if call.mask_source and (x.padding is None or call.mask_source != x.padding.origin):
         raise Unsupported("is given its mask as an argument", "let Masking or Embedding(mask_zero=True) make the mask")
@@ -61,11 +62,11 @@ def marked(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return replace(x, marker=_MARKER)
 
 
-def skipping(layer: layers.Layer, x: DraftTensor) -> layers.Layer:
+def skipping(layer: layers.Layer, x: KerasTensor) -> layers.Layer:
     return layer if x.marker is None else layers.MaskZeroLayer(underlying=layer, masking_value=x.marker)
 
 
-def _presence(draft: Draft, padding: KerasMask) -> DraftTensor:
+def _presence(draft: KerasDraft, padding: KerasMask) -> KerasTensor:
     """A sequence of one feature, which is 1 at the steps with data and 0 at the others."""
     if padding in draft.indicators:
         return draft.indicators[padding]
@@ -84,7 +85,7 @@ def _one_but_for_index_zero(params: Params) -> None:
     params["W"][0], params["W"][1:] = 0, 1
 
 
-def repeating(draft: Draft, call: Call, y: DraftTensor) -> DraftTensor:
+def repeating(draft: KerasDraft, call: Call, y: KerasTensor) -> KerasTensor:
     """At a padded step, a recurrent layer of Keras's repeats its last output, and one of DL4J's gives zeros."""
     if y.padding is None:
         return y
@@ -107,7 +108,7 @@ def repeating(draft: Draft, call: Call, y: DraftTensor) -> DraftTensor:
     return draft.add(draft.helper_name(call.name, "repeated"), frozen(cell), y, fill=latch)
 
 
-def passed_on(draft: Draft, call: Call, y: DraftTensor) -> DraftTensor:
+def passed_on(draft: KerasDraft, call: Call, y: KerasTensor) -> KerasTensor:
     """From Keras 3.16 on, the recurrent layers and their wrappers use a mask but do not pass it on."""
     if y.padding is None or draft.model.version < (3, 16):
         return y

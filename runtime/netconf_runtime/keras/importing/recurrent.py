@@ -5,10 +5,11 @@ from dataclasses import replace
 from netconf import activations, layers, noise
 from netconf.layers.recurrent import BaseRecurrentLayer, GatedLayer
 from netconf.vertices import ReverseTimeSeriesVertex
+from netconf_runtime.draft.graph import Params
 from netconf_runtime.keras.correspondence import activations as functions
 from netconf_runtime.keras.correspondence.layers import CELLS, MERGE_MODE, PAIRS, fields_of
-from netconf_runtime.keras.correspondence.weights import DIRECTIONS, Params, gate_columns, peepholes
-from netconf_runtime.keras.importing.draft import Draft, DraftTensor
+from netconf_runtime.keras.correspondence.weights import DIRECTIONS, gate_columns, peepholes
+from netconf_runtime.keras.importing.draft import KerasDraft, KerasTensor
 from netconf_runtime.keras.importing.elementwise import is_stretched
 from netconf_runtime.keras.importing.padding import marked, passed_on, repeating, skipping
 from netconf_runtime.keras.importing.reshaping import join
@@ -21,7 +22,7 @@ _JOINS = {"concat": "Concatenate", "sum": "Add", "mul": "Multiply", "ave": "Aver
 _MUST_MATCH = "units", "activation", "recurrent_activation", "use_bias", "reset_after"
 
 
-def recurrent(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def recurrent(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     x = marked(draft, call, x)
     if call.config.get("go_backwards"):
         if x.padding and call.config.get("return_sequences"):
@@ -33,7 +34,7 @@ def recurrent(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return passed_on(draft, call, y if call.config.get("zero_output_for_mask") else repeating(draft, call, y))
 
 
-def bidirectional(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
+def bidirectional(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     forward = wrapped_call(call)
     backward = wrapped_call(call, "backward_layer") if call.config.get("backward_layer") else forward
     mode = call.config.get("merge_mode", "concat")
@@ -53,13 +54,13 @@ def bidirectional(draft: Draft, call: Call, x: DraftTensor) -> DraftTensor:
     return passed_on(draft, call, y)
 
 
-def _direction(draft: Draft, call: Call, half: int) -> Call:
+def _direction(draft: KerasDraft, call: Call, half: int) -> Call:
     group = list(DIRECTIONS.values())[half]
     name = draft.helper_name(call.name, group.removesuffix("_layer"))
     return replace(call.within(group, half), name=name, config={**call.config, "go_backwards": bool(half)})
 
 
-def _cell(draft: Draft, call: Call, x: DraftTensor) -> BaseRecurrentLayer:
+def _cell(draft: KerasDraft, call: Call, x: KerasTensor) -> BaseRecurrentLayer:
     config = call.config
     if config.get("time_major"):
         raise Unsupported("has time as its first axis")
@@ -78,7 +79,8 @@ def _cell(draft: Draft, call: Call, x: DraftTensor) -> BaseRecurrentLayer:
         draft.remark("N813", "warning", message, "call `rnn_time_step` (in Java, `rnnTimeStep`) to keep the state")
     kind = PAIRS[call.kind].kind
     if kind is layers.GRU:
-        _check_gru(draft, call)
+        fields["reset_after"] = bool(config.get("reset_after"))
+        draft.lacks_gru(fields["reset_after"])
     elif kind is layers.LSTM:
         fields["forget_gate_bias_init"] = float(config.get("unit_forget_bias", True))
         # DL4J's LSTM ignores a mask. Its GravesLSTM heeds one, and with peepholes of zero is otherwise the same.
@@ -88,14 +90,7 @@ def _cell(draft: Draft, call: Call, x: DraftTensor) -> BaseRecurrentLayer:
     return cell
 
 
-def _check_gru(draft: Draft, call: Call) -> None:
-    if not call.config.get("reset_after"):
-        raise Unsupported("resets its state before the recurrent product", "train it with `reset_after=True`")
-    message = "DL4J has no GRU, so this model runs in netconf and its exports but not in DL4J"
-    draft.remark("N812", "warning", message, "for the JVM, run `netconf export` to a .java file, or use LSTM")
-
-
-def _add(draft: Draft, call: Call, cell: BaseRecurrentLayer, layer: layers.Layer, x: DraftTensor) -> DraftTensor:
+def _add(draft: KerasDraft, call: Call, cell: BaseRecurrentLayer, layer: layers.Layer, x: KerasTensor) -> KerasTensor:
     y = add_trained(draft, call, skipping(layer, x), x, () if call.config.get("use_bias", True) else ["bias"])
     gate = cell.gate_activation if isinstance(cell, GatedLayer) else activations.Sigmoid()
 

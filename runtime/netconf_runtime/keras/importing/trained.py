@@ -7,9 +7,10 @@ from typing import Any
 from netconf import distributions, initializers, layers
 from netconf.constraints import Constraint
 from netconf.initializers import Initializer
+from netconf_runtime.draft.graph import Params, frozen
 from netconf_runtime.keras.correspondence.penalties import ARRAYS, constraint_from_keras, penalties_from_keras
-from netconf_runtime.keras.correspondence.weights import Params, keras_weights
-from netconf_runtime.keras.importing.draft import Draft, DraftTensor, frozen
+from netconf_runtime.keras.correspondence.weights import keras_weights
+from netconf_runtime.keras.importing.draft import KerasDraft, KerasTensor
 from netconf_runtime.keras.model import Call, named
 
 _INITIALIZERS: dict[str, type[Initializer]] = {
@@ -29,7 +30,7 @@ _LAWS: dict[str, tuple[type[distributions.Distribution], dict[str, str]]] = {
 }
 
 
-def training_fields(draft: Draft, call: Call) -> dict[str, Any]:
+def training_fields(draft: KerasDraft, call: Call) -> dict[str, Any]:
     """The initializers, penalties and constraints of a layer."""
     config, fields = call.config, dict[str, Any]()
     arrays = [array for array in ARRAYS if f"{array}_regularizer" in config]
@@ -66,7 +67,7 @@ def _initializer(stored: Any) -> Initializer | None:
     return initializers.Constant(value=value) if isinstance(value, int | float) and math.isfinite(value) else None
 
 
-def _constraint(draft: Draft, call: Call, array: str) -> Constraint | None:
+def _constraint(draft: KerasDraft, call: Call, array: str) -> Constraint | None:
     if (stored := call.config.get(f"{array}_constraint")) is None:
         return None
     if (constraint := constraint_from_keras(stored, call.kind, array)) is None:
@@ -75,9 +76,17 @@ def _constraint(draft: Draft, call: Call, array: str) -> Constraint | None:
 
 
 def add_trained(
-    draft: Draft, call: Call, layer: layers.Layer, x: DraftTensor, absent: Collection[str] = ()
-) -> DraftTensor:
-    """Adds the layer with the file's weights. Those that Keras's layer lacks are `absent`, and change nothing."""
+    draft: KerasDraft,
+    call: Call,
+    layer: layers.Layer,
+    x: KerasTensor,
+    absent: Collection[str] = (),
+    lifted: bool = False,
+) -> KerasTensor:
+    """Adds the layer with the file's weights. Those that Keras's layer lacks are `absent`, and change nothing.
+
+    A convolution over sequences is `lifted` if the layer is one for images with a single column.
+    """
     y = draft.add(call.name, layer if call.config.get("trainable", True) else frozen(layer), x)
     node = draft.entries[y.name].node
     assert isinstance(node, layers.Layer)
@@ -88,9 +97,10 @@ def add_trained(
             for piece in wanted.pop(name).pieces:
                 piece[...] = name == "gamma"
         if draft.weights:
-            arrays = draft.weights.read(call, {name: weight.shape for name, weight in wanted.items()})
-            for weight, array in zip(wanted.values(), arrays, strict=True):
-                weight.write(array)
+            shapes = {name: weight.shape for name, weight in wanted.items()}
+            shapes = {name: shape[:1] + shape[2:] for name, shape in shapes.items()} if lifted else shapes
+            for weight, array in zip(wanted.values(), draft.weights.read(call, shapes), strict=True):
+                weight.write(array.reshape(weight.shape))
 
     draft.fillings[y.name].append(load)
     if absent and call.config.get("trainable", True):

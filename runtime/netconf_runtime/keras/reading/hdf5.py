@@ -3,7 +3,7 @@
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import h5py
@@ -11,7 +11,8 @@ import numpy as np
 
 from netconf.diagnostics import NetconfError, error
 from netconf_runtime.backend import Array
-from netconf_runtime.keras.model import Call
+from netconf_runtime.keras.model import Call, KerasModel
+from netconf_runtime.keras.reading.old_weights import modernized
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -36,20 +37,18 @@ def text(value: Any) -> str:
 
 
 class Weights(ABC):
-    def __init__(self, root: Any) -> None:
-        self._root = root
+    def __init__(self, root: Any, model: KerasModel) -> None:
+        self._root, self._model = root, model
 
-    def read(self, call: Call, shapes: Shapes) -> Iterator[Array]:
-        """The layer's arrays, which must have these shapes. None is read before that is known."""
-        datasets = self._datasets(call, list(shapes))
-        found = [_checked_shape(dataset) for dataset in datasets]
-        if found != list(shapes.values()):
-            raise error(
-                "N806",
-                f"{call.label} needs weights of the shapes {_listed(list(shapes.values()))}, not {_listed(found)}",
-                help="load the model in Keras and save it again, with any quantization or LoRA taken out",
-            )
-        return (np.asarray(dataset[()]) for dataset in datasets)
+    def read(self, call: Call, shapes: Shapes) -> list[Array]:
+        """The layer's arrays, which must have these shapes. None is read if they are far larger."""
+        datasets, wanted = self._datasets(call, list(shapes)), list(shapes.values())
+        found, arrays = [_checked_shape(dataset) for dataset in datasets], []
+        if None not in found and sum(each.size for each in datasets) <= 2 * sum(map(math.prod, wanted)):
+            arrays = modernized(call, [np.asarray(dataset[()]) for dataset in datasets], self._model.version < (2,))
+        if [array.shape for array in arrays] != wanted:
+            raise _misfit(f"{call.label} needs weights of the shapes {_listed(wanted)}, not {_listed(found)}")
+        return arrays
 
     @abstractmethod
     def _datasets(self, call: Call, names: Sequence[str]) -> list[Any]: ...
@@ -65,22 +64,68 @@ class GroupedWeights(Weights):
         datasets: list[Any] = []
         for group in dict.fromkeys(name.rpartition("/")[0] for name in names):
             variables = member(self._root, f"{home}/{group}/vars")
+            variables = member(self._root, f"{home}/_{group}/vars") if variables is None else variables  # Keras 2
             numbered = (member(variables, str(number)) for number in range(len(names) + 1))
             datasets += itertools.takewhile(lambda dataset: dataset is not None, numbered)
         return datasets
 
 
-class NamedWeights(Weights):
-    """An .h5 file lists the arrays of each outermost layer. Those of a nested model bear their layer's name."""
+class OrderedWeights(Weights):
+    """An .h5 file lists the arrays of each outermost layer. As in Keras, order counts and names do not."""
+
+    def __init__(self, root: Any, model: KerasModel) -> None:
+        super().__init__(root, model)
+        stored = [name for name in _names(root, "layer_names") if _paths(member(root, name))]
+        self._groups = dict(zip(model.owners, stored, strict=True)) if len(stored) == len(model.owners) else {}
 
     def _datasets(self, call: Call, names: Sequence[str]) -> list[Any]:
         outermost, *inner = (place.name for place in call.places)
-        group = member(self._root, outermost)
-        paths = [] if group is None else [text(path) for path in group.attrs.get("weight_names", ())]
-        paths = [path for path in paths if not inner or f"/{inner[-1]}/" in f"/{path}"]
+        group = member(self._root, self._groups.get(outermost, outermost))
+        if group is None and inner:  # Keras 1 unfolds a Sequential inside another
+            group, inner = member(self._root, inner[-1]), []
+        paths = _paths(group)
+        if inner:
+            owners = self._model.owners.get(outermost, ())
+            if len(owners) != len(paths):
+                raise _misfit(f"the model `{outermost}` needs {len(owners)} arrays of weights, not {len(paths)}")
+            paths = [path for path, owner in zip(paths, owners, strict=True) if list(owner) == inner]
         if (half := call.places[-1].half) is not None:
             paths = paths[len(paths) // 2 :] if half else paths[: len(paths) // 2]
         return [member(group, path) for path in paths]
+
+
+def weights_in(root: Any, model: KerasModel) -> Weights:
+    """Those of a whole model's file, or of one from `save_weights`."""
+    whole = member(root, "model_weights")
+    if whole is None and not _names(root, "layer_names"):
+        return GroupedWeights(root, model)
+    return OrderedWeights(root if whole is None else whole, model)
+
+
+def backend_of(root: Any) -> str:
+    """Keras 1 does not state it, but only TensorFlow ends the names of its arrays in `:0`."""
+    if "backend" in root.attrs:
+        return text(root.attrs["backend"])
+    whole = member(root, "model_weights")
+    root = root if whole is None else whole
+    paths = [path for name in _names(root, "layer_names") for path in _paths(member(root, name))]
+    return "theano" if paths and not any(":" in path for path in paths) else ""
+
+
+def _names(group: Any, key: str) -> list[str]:
+    """A long list is stored in numbered pieces."""
+    numbered = itertools.takewhile(group.attrs.__contains__, (f"{key}{number}" for number in itertools.count()))
+    return [text(name) for piece in (key, *numbered) for name in group.attrs.get(piece, ())]
+
+
+def _paths(group: Any) -> list[str]:
+    """Without the states of random generators."""
+    return [] if group is None else [path for path in _names(group, "weight_names") if "StateVar" not in path]
+
+
+def _misfit(problem: str) -> NetconfError:
+    remedy = "give the weights of this very model, saved without quantization or LoRA"
+    return error("N806", problem, help=remedy)
 
 
 def _checked_shape(dataset: Any) -> tuple[int, ...] | None:

@@ -1,10 +1,10 @@
 """How a Functional model joins its layers: Keras calls each use of a layer a node."""
 
 import graphlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from netconf_runtime.keras.model import Config
+from netconf_runtime.keras.model import Config, Operand
 from netconf_runtime.keras.reading.recognition import is_operation
 
 
@@ -22,28 +22,44 @@ class TensorRef(NamedTuple):
 
 class InboundNode(NamedTuple):
     links: list[TensorRef]
+    # With an Operand for each of the links. The mask is left as it is stored.
+    arguments: tuple[Any, ...]
     keywords: Config
-    has_constants: bool = False
 
 
-def links_in(value: Any) -> Iterator[TensorRef]:
+def links_in(value: Any) -> list[TensorRef]:
     """The tensors in any nest of lists and dicts."""
+    _with_operands(value, links := list[TensorRef]())
+    return links
+
+
+def _with_operands(value: Any, links: list[TensorRef]) -> Any:
+    """Moves each tensor to `links`."""
     match value:
         case {"class_name": "__keras_tensor__"}:
-            yield from links_in(value["config"]["keras_history"])
+            return _with_operands(value["config"]["keras_history"], links)
+        case ["_CONSTANT_VALUE", -1, constant, *_]:
+            return constant
         case [str(layer), int(number), int(output), *_]:
-            yield TensorRef(Use(layer, number), output)
-        case list() | dict():
-            for item in value.values() if isinstance(value, dict) else value:
-                yield from links_in(item)
+            links.append(TensorRef(Use(layer, number), output))
+            return Operand(len(links) - 1)
+        case list():
+            return [_with_operands(item, links) for item in value]
+        case dict():
+            return {key: _with_operands(item, links) for key, item in value.items()}
+    return value
 
 
 def _node(stored: Any) -> InboundNode:
     if isinstance(stored, dict):
-        has_constants = any(not any(links_in(argument)) for argument in stored["args"])
-        return InboundNode(list(links_in(stored["args"])), stored["kwargs"], has_constants)
-    first = stored if isinstance(stored[0], str) else stored[0]  # Keras 2 repeats the keywords for each input
-    return InboundNode(list(links_in(stored)), first[3] if len(first) > 3 else {})
+        arguments, keywords = stored["args"], stored["kwargs"]
+    else:
+        first = stored if isinstance(stored[0], str) else stored[0]  # Keras 2 repeats the keywords for each input
+        arguments, keywords = [first if len(stored) == 1 else stored], first[3] if len(first) > 3 else {}
+    links: list[TensorRef] = []
+    arguments = tuple(_with_operands(arguments, links))
+    keywords = {key: value if key == "mask" else _with_operands(value, links) for key, value in keywords.items()}
+    return InboundNode(links, arguments, keywords)
 
 
 def nodes_of(layers: dict[str, Any], ends: Sequence[TensorRef]) -> dict[Use, InboundNode]:
@@ -71,13 +87,19 @@ def in_order(nodes: dict[Use, InboundNode], ends: Sequence[TensorRef], known: di
     return [use for use in graphlib.TopologicalSorter(listed).static_order() if use not in known]
 
 
-def call_fault(node: InboundNode) -> str | None:
-    if node.has_constants:
-        return "is called with a constant"
+def call_fault(node: InboundNode, takes_keywords: bool) -> str | None:
     if node.keywords.get("training"):
         return "is called with `training=True`, and so draws noise or uses the batch's statistics as it predicts"
-    tensors = (key for key, value in node.keywords.items() if key != "mask" and any(links_in(value)))
-    return next((f"is called with `{key}`" for key in tensors), None)
+    if takes_keywords:
+        return None
+    if not all(map(_holds_operand, node.arguments)):
+        return "is called with a constant"
+    return next((f"is called with `{key}`" for key, value in node.keywords.items() if _holds_operand(value)), None)
+
+
+def _holds_operand(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return isinstance(value, Operand) or any(map(_holds_operand, items))
 
 
 def state_fault(links: Sequence[TensorRef], results: dict[Use, list[str]]) -> str | None:

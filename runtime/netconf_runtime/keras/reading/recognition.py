@@ -29,6 +29,14 @@ _SETTINGS = {
     "LSTM": f"{_CELL} recurrent_activation unit_forget_bias",
     "GRU": f"{_CELL} recurrent_activation reset_after",
     "SimpleRNN": _CELL,
+    "MultiHeadAttention": "num_heads key_dim value_dim dropout use_bias output_shape attention_axes query_shape "
+    "key_shape value_shape use_gate sliding_window",
+    "Attention": "use_scale score_mode dropout causal",
+    "Dot": "axes normalize",
+    "Permute": "dims",
+    "Resizing": "height width interpolation crop_to_aspect_ratio pad_to_aspect_ratio fill_mode fill_value antialias "
+    "data_format",
+    "CenterCrop": "height width data_format",
     "Bidirectional": "layer backward_layer merge_mode num_constants",
     "TimeDistributed": "layer",
     "Masking": "mask_value",
@@ -41,7 +49,7 @@ _SETTINGS = {
     **dict.fromkeys(["Softmax", "Concatenate"], "axis"),
     **dict.fromkeys(["Dropout", "SpatialDropout", "AlphaDropout", "GaussianDropout"], "rate noise_shape data_format"),
     "GaussianNoise": "stddev",
-    **dict.fromkeys(["Identity", "Add", "Subtract", "Multiply", "Average", "Maximum"], "name"),
+    **dict.fromkeys(["Identity", "Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum"], "name"),
     "ActivityRegularization": "name l1 l2",
     "BatchNormalization": "axis momentum epsilon center scale renorm renorm_clipping renorm_momentum synchronized "
     "virtual_batch_size",
@@ -53,12 +61,29 @@ _SETTINGS = {
 }
 _COMMON = "name", "trainable", "dtype", "autocast", "dynamic", "seed", "batch_input_shape", "batch_shape"
 _FOR_TRAINING = "_initializer", "_regularizer", "_constraint"
+# What Keras 2 wraps TensorFlow's operations in.
+_OPERATION_LAYERS = "TFOpLambda", "SlicingOpLambda", "TensorFlowOpLayer"
+_CUDNN = {"activation": "tanh", "recurrent_activation": "sigmoid"}
+
+
+def canonical(layer: Config) -> tuple[str, Config]:
+    """The class and the settings, in one spelling where Keras has several."""
+    kind, config = layer["class_name"], layer["config"] if isinstance(layer["config"], dict) else {}
+    if kind in ("CuDNNLSTM", "CuDNNGRU"):
+        return kind.removeprefix("CuDNN"), {**config, **_CUDNN, **({"reset_after": True} if "GRU" in kind else {})}
+    if kind == "RNN" and is_standard(cell := config["cell"]) and cell["class_name"].endswith("Cell"):
+        return cell["class_name"].removesuffix("Cell"), {
+            key: value for key, value in (cell["config"] | config).items() if key != "cell"
+        }
+    return kind, config
 
 
 def is_operation(layer: Config) -> bool:
     """Keras 3 records `keras.ops.f(x)` as it does a layer's call, but in an .h5 file only a layer has `trainable`."""
     if layer["class_name"] in MODELS or not is_standard(layer):
         return False
+    if layer["class_name"] in _OPERATION_LAYERS:
+        return True
     if "module" in layer:
         return not {"ops", "activations"}.isdisjoint(layer["module"].split("."))
     return "trainable" not in layer["config"] and any(isinstance(call, dict) for call in layer.get("inbound_nodes", ()))
@@ -68,10 +93,11 @@ def custom_fault(layer: Config) -> str | None:
     """Why the layer is not the one of Keras's whose name it has."""
     if not is_standard(layer):
         return "is a custom layer, whose code the file does not hold"
-    family = re.sub("[123]D", "", layer["class_name"])
+    kind, config = canonical(layer)
+    family = re.sub("[123]D", "", kind)
     if "module" in layer or family not in _SETTINGS:
         return None
-    config, known = layer["config"], _SETTINGS[family].split()
+    known = _SETTINGS[family].split()
     given = (key for key, value in config.items() if value is not None and not key.endswith(_FOR_TRAINING))
     if stray := next((key for key in given if key not in (*known, *_COMMON)), None):
         return f"has the setting `{stray}`, so it is a custom layer of that name, or one that netconf does not know"

@@ -1,6 +1,22 @@
 """What import and export share: telling the user how the two models differ."""
 
-from netconf.diagnostics import Diagnostic, Severity, once_each
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, once_each
+from netconf.files import StrPath
+
+
+@contextmanager
+def located(path: StrPath) -> Iterator[None]:
+    """Gives this file as the place of each error that has none."""
+    try:
+        yield
+    except NetconfError as problem:
+        here = Location(os.fspath(path))
+        raise NetconfError(*(replace(each, location=each.location or here) for each in problem.diagnostics)) from None
 
 
 class Conversion:
