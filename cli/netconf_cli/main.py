@@ -30,7 +30,7 @@ COMMANDS = {
     "ui": "runs/first runs/second",
     "report": "runs/first runs/second -o report.html",
     "export": "m.zip -o m.onnx",
-    "import_": "m.keras -o m.zip",
+    "import_": "m.onnx -o m.zip",
     "diff": "net.yaml m.zip",
     "schema": "> netconf.schema.json",
     "explain": "N201",

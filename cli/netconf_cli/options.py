@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,6 +23,13 @@ def expanded(paths: list[Path]) -> list[Path]:
     """With the matches of each pattern in its place, since Windows's shells leave that to the program."""
     matches = ([] if os.path.lexists(path) else sorted(glob.glob(str(path))) for path in paths)  # noqa: PTH207 (may be absolute)
     return [Path(each) for path, found in zip(paths, matches, strict=True) for each in found or [str(path)]]
+
+
+def parsed_shape(text: str) -> list[int | None]:
+    lengths = re.split(r"\s*[,xX ]\s*", text.strip(" ()[]").rstrip(","))
+    if not all(re.fullmatch(r"\?|[0-9]{1,9}", length) for length in lengths):
+        raise typer.BadParameter("write lengths with commas between them, as in 1,28,28", param_hint="--shape")
+    return [None if length == "?" else int(length) for length in lengths]
 
 
 ConfigurationFile = Annotated[

@@ -26,6 +26,7 @@ class Kind(NamedTuple):
 KERAS_ZIP = Kind("is a Keras model", _IMPORT, entry=r"model\.weights\.h5")
 HDF5 = Kind("is HDF5, as Keras saves its models", _IMPORT, rb"\x89HDF")
 KERAS = KERAS_ZIP, HDF5
+ONNX = Kind("is an ONNX model", _IMPORT, rb"\x08[\x03-\x1f]\x12")  # its version, and then the name of its producer
 DL4J_MODEL = Kind("is a DL4J model", "it goes {model}, and data in {data}", entry="coefficients.bin")
 NUMPY = Kind("holds NumPy's arrays", "data goes in {data}", rb"\x93NUMPY", r".*\.npy")
 EMPTY = Kind(
@@ -33,6 +34,7 @@ EMPTY = Kind(
 )
 _KINDS = (
     *KERAS,
+    ONNX,
     DL4J_MODEL,
     NUMPY,
     EMPTY,
@@ -71,7 +73,7 @@ _KINDS = (
         "in Java, save a model with ModelSerializer, or data as CSV",
         rb"\xac\xed\x00\x05",
     ),
-    Kind("is a PyTorch file", "netconf reads the models of DL4J and Keras", entry=r".*/data\.pkl"),
+    Kind("is a PyTorch file", "write it with `torch.onnx.export`, and import the .onnx file", entry=r".*/data\.pkl"),
 )
 
 

@@ -299,7 +299,9 @@ def transformer():
     series = keras.Input(SERIES)
     x = L.LayerNormalization()(L.Add()([series, L.MultiHeadAttention(2, 4)(series, series)]))
     memory = L.Conv1D(5, 3)(x)
-    y = L.MultiHeadAttention(1, 2, 3, use_bias=False, output_shape=5)(query=x, value=memory, key=L.Dense(2)(memory))
+    y = L.MultiHeadAttention(1, 2, 3, 0.1, use_bias=False, output_shape=5)(
+        query=x, value=memory, key=L.Dense(2)(memory)
+    )
     return keras.Model(series, L.Attention()([y, memory])), "mse"
 
 

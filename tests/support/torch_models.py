@@ -209,7 +209,7 @@ def recommender(m, user, item):
 @net(IMAGE, (5,), conv=Conv2d(3, 2, 3, 3), code=Linear(29, 4), out=Linear(4, 2))
 def several_ends(m, image, row):
     code = m.code(torch.cat([m.conv(image).flatten(1), row], 1))
-    return F.normalize(code), m.out(code.relu())
+    return code, m.out(code.relu())
 
 
 def _published(name):

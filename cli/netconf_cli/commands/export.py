@@ -1,6 +1,5 @@
 """`netconf export`."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from netconf.formats.exporting import changes_on_export, export_configuration
 from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked
-from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, section
+from netconf_cli.options import ConfigurationFile, Force, Overrides, Release, parsed_shape, section
 from netconf_cli.output_names import KERAS_SUFFIXES, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
@@ -84,7 +83,7 @@ def export(
     if output.suffix.lower() not in exporting.TARGETS:
         suffixes = ", ".join(filter(None, exporting.TARGETS))
         raise typer.BadParameter(f"the name must end in one of {suffixes}", param_hint="--output")
-    input_shapes = [_shape(text) for text in shapes] if shapes else None
+    input_shapes = [parsed_shape(text) for text in shapes] if shapes else None
     config = load_checked(file, overrides, tolerated)
     model, notes = _model(file, config, overrides, written_by)
     try:
@@ -138,13 +137,6 @@ def _model(
         return stored, stored.notes
     changed = stored.with_config(apply(stored.config, overrides))  # not `config`: `written_by` may change the layers
     return changed, (*stored.notes, *changed.notes)
-
-
-def _shape(text: str) -> list[int | None]:
-    lengths = re.split(r"\s*[,xX ]\s*", text.strip(" ()[]").rstrip(","))
-    if not all(re.fullmatch(r"\?|[0-9]{1,9}", length) for length in lengths):
-        raise typer.BadParameter("write lengths with commas between them, as in 1,28,28", param_hint="--shape")
-    return [None if length == "?" else int(length) for length in lengths]
 
 
 def _report_changes(config: Configuration, changes: Sequence[Diagnostic]) -> None:

@@ -8,7 +8,7 @@ import typer
 from netconf.files import refuse_overwriting
 from netconf.shapes import InputType
 from netconf_cli.console import remark, report
-from netconf_cli.options import Force, Release
+from netconf_cli.options import Force, Release, parsed_shape
 from netconf_cli.output_names import ModelOutput
 
 _AXES = {0: ["features"], 1: ["features", "steps"], 2: ["channels", "height", "width"]}
@@ -16,20 +16,29 @@ _VOLUME = ["channels", "depth", "height", "width"]
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .keras file, an .h5 file or Keras's JSON.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An .onnx, .keras or .h5 file, or Keras's JSON.")],
     output: ModelOutput,
+    weights: Annotated[
+        Path | None,
+        typer.Option("--weights", metavar="FILE", help="From Keras's save_weights, or netconf's .npz or .safetensors."),
+    ] = None,
+    shapes: Annotated[
+        list[str] | None,
+        typer.Option("--shape", metavar="3,224,224", help="For ONNX: the shape of one example, once for each input."),
+    ] = None,
     probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add the softmax or sigmoid to outputs whose loss takes logits.")
+        bool, typer.Option("--probabilities", help="Add the softmax or sigmoid to outputs that give logits.")
     ] = False,
     release: Release = None,
     force: Force = False,
 ) -> None:
-    """Turn a Keras model into a DL4J model zip."""
-    from netconf_runtime.keras import import_keras
+    """Turn an ONNX or Keras model into a DL4J model zip."""
+    from netconf_runtime.importing import import_model
     from netconf_runtime.training.saving import refuse_replacing_model
 
-    refuse_overwriting(output, [file])
-    net = import_keras(file, probabilities=probabilities, backend="numpy")
+    refuse_overwriting(output, [file, weights] if weights else [file])
+    input_shapes = [parsed_shape(text) for text in shapes or ()]
+    net = import_model(file, weights=weights, probabilities=probabilities, input_shapes=input_shapes, backend="numpy")
     if not force:
         refuse_replacing_model(output, by=net)
     net.save(output, release)

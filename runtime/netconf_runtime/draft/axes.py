@@ -169,11 +169,19 @@ def cut(draft: Draft[T], name: str, x: T, axis: int, start: int, stop: int) -> T
         y = along(draft, y, 1, lambda z: at_each_place(draft, z, lambda rows: cut(draft, name, rows, 1, start, stop)))
     elif isinstance(y.kind, Recurrent) and (start, stop) in ((0, 1), (length - 1, length)):
         y = y if start else draft.add(draft.helper_name(name, "reversed"), vertices.ReverseTimeSeriesVertex(), y)
-        return draft.add(name, vertices.LastTimeStepVertex(), y).restored(layout[:2], rank)
+        return last_step(draft, name, y).restored(layout[:2], rank)
     else:
         margins = [(-start, stop - length) if each == place else (0, 0) for each in range(2, len(layout))]
         y = padded(draft, name, y, margins)
     return y.restored(layout, rank)
+
+
+def last_step(draft: Draft[T], name: str, x: T) -> T:
+    """DL4J's vertex must name an input for its mask, which is the one that the sequence comes from."""
+    origin = x.name
+    while origin in draft.entries:
+        origin, *_ = draft.entries[origin].inputs or ()
+    return draft.add(name, vertices.LastTimeStepVertex(mask_input=origin), x)
 
 
 def padded(draft: Draft[T], name: str, x: T, margins: Margins) -> T:

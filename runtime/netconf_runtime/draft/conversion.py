@@ -8,6 +8,9 @@ from dataclasses import replace
 from netconf.diagnostics import Diagnostic, Location, NetconfError, Severity, once_each
 from netconf.files import StrPath
 
+# What a file of the wrong structure raises, wherever it is looked into.
+MALFORMED = LookupError, TypeError, ValueError, AttributeError, ArithmeticError
+
 
 @contextmanager
 def located(path: StrPath) -> Iterator[None]:

@@ -18,6 +18,8 @@ from netconf_runtime.unsupported import Unsupported
 Operator = Literal["Add", "Subtract", "Product", "Average", "Max"]
 
 LONGEST_MIXED_AXIS = 4096
+# With a larger shift, values far from zero would lose their digits unless they are centred first.
+_FAR = 100
 
 
 def combined(draft: Draft[T], name: str, op: Operator, *xs: T) -> T:
@@ -30,6 +32,11 @@ def combined(draft: Draft[T], name: str, op: Operator, *xs: T) -> T:
     layout = layout_for(draft, max(xs, key=lambda x: sum(map(bool, x.axes))), stretched)
     parts = distinct(draft, [arranged(draft, x.transposed(layout)) for x in xs])
     return draft.add(name, vertex, *parts).restored(layout, rank)
+
+
+def minimum(draft: Draft[T], name: str, *xs: T) -> T:
+    part = draft.helper_name(name, "negated")
+    return linear_map(draft, name, combined(draft, part, "Max", *(linear_map(draft, part, x, -1) for x in xs)), -1)
 
 
 def linear_map(draft: Draft[T], name: str, x: T, scale: Any = 1, shift: Any = 0) -> T:
@@ -58,6 +65,8 @@ def linear_map(draft: Draft[T], name: str, x: T, scale: Any = 1, shift: Any = 0)
 
 def scaled_features(draft: Draft[T], name: str, x: T, scale: Array, shift: Array) -> T:
     """A fixed scale and shift for each feature. DL4J could not train through a frozen batch normalization."""
+    if np.abs(shift).max() > _FAR and scale.all() and (scale != 1).any():
+        x, shift = scaled_features(draft, draft.helper_name(name, "centred"), x, np.ones(1), shift / scale), np.zeros(1)
     if isinstance(x.kind, Convolutional):
         depthwise = layers.DepthwiseConvolution2D(kernel_size=(1, 1), activation=IDENTITY)
         return draft.add(name, frozen(depthwise), x, fill=setting_to(W=scale[:, None], b=shift))
@@ -65,14 +74,23 @@ def scaled_features(draft: Draft[T], name: str, x: T, scale: Array, shift: Array
     return at_each_place(draft, x, lambda y: draft.add(name, frozen(at_each_step(layer, y)), y, fill=fill))
 
 
-def projected(draft: Draft[T], name: str, x: T, axis: int, matrix: Array, trained: bool = False) -> T:
+def projected(
+    draft: Draft[T], name: str, x: T, axis: int, matrix: Array, bias: Array | None = None, trained: bool = False
+) -> T:
     """Multiplies one axis by a matrix, which has a row for each of its positions."""
     if x.shape[axis] != len(matrix):
         raise Unsupported(f"has weights for {len(matrix)} inputs, but receives {x.shape[axis]}")
 
     def multiply(y: T) -> T:
-        layer = at_each_step(layers.DenseLayer(n_out=matrix.shape[1], has_bias=False, activation=IDENTITY), y)
-        return draft.add(name, layer if trained else frozen(layer), y, fill=setting_to(W=matrix))
+        layer = at_each_step(
+            layers.DenseLayer(n_out=matrix.shape[1], has_bias=bias is not None, activation=IDENTITY), y
+        )
+        return draft.add(
+            name,
+            layer if trained else frozen(layer),
+            y,
+            fill=setting_to(W=matrix) if bias is None else setting_to(W=matrix, b=bias),
+        )
 
     if x.is_flat and axis in (1, -1):
         return multiply(x)

@@ -12,8 +12,6 @@ CONFIG_ENTRY = "config.json"
 METADATA_ENTRY = "metadata.json"
 WEIGHTS_ENTRY = "model.weights.h5"
 MODELS = "Sequential", "Functional", "Model"
-# What JSON of the wrong structure raises, wherever it is looked into.
-MALFORMED = LookupError, TypeError, ValueError, AttributeError, ArithmeticError
 _OWN_PACKAGES = "keras", "tf_keras", "tensorflow"
 
 

@@ -13,6 +13,7 @@ from netconf.shapes import KINDS, FeedForward, product
 from netconf_runtime.backend import BackendName
 from netconf_runtime.draft.assembly import network
 from netconf_runtime.draft.axes import arranged
+from netconf_runtime.draft.conversion import MALFORMED
 from netconf_runtime.draft.outputs import finish
 from netconf_runtime.keras.correspondence import activations
 from netconf_runtime.keras.correspondence import layers as pairs
@@ -21,7 +22,7 @@ from netconf_runtime.keras.importing.draft import KerasDraft, KerasTensor
 from netconf_runtime.keras.importing.operations import operation
 from netconf_runtime.keras.importing.optimizer import network_settings, stored_optimizer
 from netconf_runtime.keras.importing.outputs import chosen_loss
-from netconf_runtime.keras.model import MALFORMED, Call, KerasModel
+from netconf_runtime.keras.model import Call, KerasModel
 from netconf_runtime.keras.reading.architecture import wrapped_call
 from netconf_runtime.network import Network
 from netconf_runtime.unsupported import Unsupported

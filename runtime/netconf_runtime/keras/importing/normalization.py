@@ -55,9 +55,7 @@ def normalization(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     deviation = np.maximum(np.sqrt(variance), _LEAST_DEVIATION)
     if config.get("invert"):
         return _linear_map(draft, call.name, x, deviation, mean)
-    # In one layer, values far from zero would lose their digits.
-    centred = _linear_map(draft, draft.helper_name(call.name, "centred"), x, 1, -mean)
-    return _linear_map(draft, call.name, centred, 1 / deviation, 0)
+    return _linear_map(draft, call.name, x, 1 / deviation, -mean / deviation)
 
 
 def _numbers(stored: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from netconf.layers.pooling import PoolingType
 from netconf_runtime.draft.axes import joined, reshaped
 from netconf_runtime.draft.functions import ABSOLUTE, activated, clipped, gelu
-from netconf_runtime.draft.linear import combined, linear_map, reduced, taken
+from netconf_runtime.draft.linear import combined, linear_map, minimum, reduced, taken
 from netconf_runtime.keras.importing.draft import KerasDraft, KerasTensor, after_batch
 from netconf_runtime.keras.importing.elementwise import activate
 from netconf_runtime.keras.importing.padding import unmasked
@@ -98,11 +98,6 @@ def _maximum(draft: KerasDraft, name: str, x: Any, y: Any, sign: int = 1) -> X:
     return combined(draft, name, "Max", *_of_one_rank(x, y)) if sign > 0 else minimum(draft, name, *_of_one_rank(x, y))
 
 
-def minimum(draft: KerasDraft, name: str, *xs: X) -> X:
-    part = draft.helper_name(name, "negated")
-    return linear_map(draft, name, combined(draft, part, "Max", *(linear_map(draft, part, x, -1) for x in xs)), -1)
-
-
 def _of_one_rank(*xs: X) -> tuple[X, ...]:
     if len({len(x.axes) for x in xs}) > 1:
         raise Unsupported("mixes the examples of a batch")
@@ -137,7 +132,7 @@ def _reshape(draft: KerasDraft, name: str, x: X, y: Sequence[int]) -> X:
     return result
 
 
-def _transpose(draft: KerasDraft, name: str, x: X, y: Sequence[int]) -> X:
+def _transpose(draft: KerasDraft, name: str, x: X, y: Sequence[int], conjugate: bool = False) -> X:
     return x.transposed([0, *(after_batch(axis, len(x.axes)) for axis in y[1:])])
 
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from netconf import vertices
 from netconf_runtime.draft.axes import arranged, cut, joined, reshaped
-from netconf_runtime.draft.linear import combined, identity_for, projected, reduced
+from netconf_runtime.draft.linear import combined, identity_for, minimum, projected, reduced
 from netconf_runtime.keras.correspondence.layers import MERGES
 from netconf_runtime.keras.importing.draft import KerasDraft, KerasTensor, after_batch
-from netconf_runtime.keras.importing.operations import minimum
 from netconf_runtime.keras.importing.padding import unmasked
 from netconf_runtime.keras.model import Call
 from netconf_runtime.unsupported import Unsupported

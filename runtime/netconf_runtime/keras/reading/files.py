@@ -15,8 +15,9 @@ from netconf.formats import json_text
 from netconf.formats.file_kinds import DL4J_MODEL, KERAS, naming_the_kind
 from netconf.formats.source import MAX_BYTES, from_text
 from netconf_runtime.archive.entries import CONFIGURATION, LARGEST_VECTOR, read_entry
+from netconf_runtime.draft.conversion import MALFORMED
 from netconf_runtime.extras import installation
-from netconf_runtime.keras.model import CONFIG_ENTRY, MALFORMED, METADATA_ENTRY, WEIGHTS_ENTRY, KerasModel
+from netconf_runtime.keras.model import CONFIG_ENTRY, METADATA_ENTRY, WEIGHTS_ENTRY, KerasModel
 from netconf_runtime.keras.reading import keras1
 from netconf_runtime.keras.reading.architecture import parse
 

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from netconf_runtime.keras.model import MALFORMED, MODELS, Config
+from netconf_runtime.draft.conversion import MALFORMED
+from netconf_runtime.keras.model import MODELS, Config
 
 _CLASSES = {
     **{f"{prefix}Convolution{rank}D": f"Conv{rank}D" for prefix in ("", "Atrous") for rank in (1, 2, 3)},

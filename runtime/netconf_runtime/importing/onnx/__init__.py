@@ -1,0 +1,1 @@
+"""ONNX models as DL4J networks. Only this folder needs the extra `onnx`."""

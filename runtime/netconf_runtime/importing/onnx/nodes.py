@@ -1,0 +1,140 @@
+"""What a rule is given: a node with the values of its inputs, and the draft."""
+
+import functools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import NodeProto, helper
+from onnx.reference import ReferenceEvaluator
+
+from netconf.diagnostics import Diagnostic
+from netconf.layers.shape_errors import ShapeError
+from netconf_runtime.backend import Array
+from netconf_runtime.draft.axes import Margins
+from netconf_runtime.draft.graph import Draft
+from netconf_runtime.draft.tensors import Tensor
+from netconf_runtime.unsupported import Unsupported
+
+
+class Padding(NamedTuple):
+    """A Pad node, which the window after it may take over."""
+
+    source: Tensor
+    margins: Margins
+    fill: float
+    follows_shape: bool
+
+
+class OnnxDraft(Draft[Tensor]):
+    def __init__(self, examples: int, is_open: bool, probabilities: bool) -> None:
+        """`is_open` says that some lengths of the inputs are only examples of those that the model takes."""
+        super().__init__(examples)
+        self.is_open, self.probabilities = is_open, probabilities
+        self.faults: list[Diagnostic] = []
+        # By the name of an entry.
+        self.biases: dict[str, Array] = {}
+        self.paddings: dict[str, Padding] = {}
+        self._trained: dict[int, Array] = {}
+
+    def trains(self, weights: Array) -> None:
+        if id(weights) in self._trained:
+            self.trains_differently("each use of weights that several nodes share gets a copy of its own")
+        self._trained[id(weights)] = weights
+
+    def refuse(self, node: "Node", fault: Unsupported | ShapeError) -> None:
+        remedy = (isinstance(fault, Unsupported) and fault.help) or "replace it in the model, and export that again"
+        self.faults.append(Diagnostic("N623", "error", f"cannot import {node.label}: it {fault.problem}", help=remedy))
+
+
+class Deferred(ABC):
+    """A value that gets no layers until one reads it, since a later node may need fewer."""
+
+    @property
+    @abstractmethod
+    def sizes(self) -> list[int]: ...
+
+    @functools.cached_property
+    def tensor(self) -> Tensor:
+        return self._built()
+
+    @abstractmethod
+    def _built(self) -> Tensor: ...
+
+
+Value = Array | Tensor | Deferred
+
+
+@dataclass
+class Node:
+    proto: NodeProto
+    opsets: Mapping[str, int]
+    inputs: Sequence[Value | None]
+    # Whether a constant input was worked out from the shape of data.
+    follows_shape: bool = False
+    is_output: bool = False
+
+    @property
+    def op(self) -> str:
+        return str(self.proto.op_type)
+
+    @property
+    def label(self) -> str:
+        return f"node `{self.proto.name or self.proto.output[0]}` ({self.op})"
+
+    @property
+    def name(self) -> str:
+        """For its layer: the name of PyTorch's module, if the weights show it."""
+        module = next((each.removesuffix(".weight") for each in self.proto.input if each.endswith(".weight")), None)
+        return plain_name(module or self.proto.name or self.op)
+
+    @functools.cached_property
+    def attributes(self) -> dict[str, Any]:
+        values = {each.name: helper.get_attribute_value(each) for each in self.proto.attribute}
+        return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}
+
+    @property
+    def x(self) -> Tensor:
+        return as_tensor(self.inputs[0])
+
+    def constant(self, place: int) -> Any:
+        """None for an input that is left out."""
+        value = self.inputs[place] if place < len(self.inputs) else None
+        if isinstance(value, Tensor | Deferred):
+            raise Unsupported(f"computes `{self.proto.input[place]}` from the data, where DL4J takes only a constant")
+        return value
+
+    def get(self, name: str, default: Any = None, place: int | None = None) -> Any:
+        """An attribute, or the input at `place`, which later versions of the operator have instead."""
+        value = None if place is None else self.constant(place)
+        return self.attributes.get(name, default) if value is None or not value.size else value.tolist()
+
+    def evaluated(self, arrays: Sequence[Array | None]) -> list[Array]:
+        feeds = {name: array for name, array in zip(self.proto.input, arrays, strict=True) if name}
+        with np.errstate(all="ignore"):
+            return [np.asarray(y) for y in ReferenceEvaluator(self.proto, opsets=dict(self.opsets)).run(None, feeds)]
+
+
+Rule = Callable[[OnnxDraft, Node], Value | Sequence[Value | None]]
+RULES: dict[str, Rule] = {}
+
+
+def imports(*ops: str) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        RULES.update(dict.fromkeys(ops, rule))
+        return rule
+
+    return register
+
+
+def as_tensor(value: Value | None) -> Tensor:
+    if not isinstance(value, Tensor | Deferred):
+        raise Unsupported("has a constant where DL4J takes only data")
+    return value if isinstance(value, Tensor) else value.tensor
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name).strip("_")[-80:] or "layer"
