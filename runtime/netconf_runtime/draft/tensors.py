@@ -127,6 +127,13 @@ class Tensor:
 T = TypeVar("T", bound=Tensor)
 
 
+def reordered(array: Array, layout: Layout) -> Array:
+    """As `Tensor.transposed`."""
+    axes = [axis for axis in layout if axis is not None]
+    moved = array.transpose(*axes, *(axis for axis in range(array.ndim) if axis not in axes))
+    return moved.reshape([1 if axis is None else array.shape[axis] for axis in layout])
+
+
 def fixed(lengths: Sequence[Length]) -> list[int]:
     if None in lengths:
         raise Unsupported("rearranges an input whose lengths are not all fixed", "give the model's input a full shape")

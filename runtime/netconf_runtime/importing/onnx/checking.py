@@ -19,7 +19,7 @@ TOLERANCE = 1e-4
 """Of the largest output, or of 1 if that is more."""
 # A sensitive model is also allowed this many times what the last digits of its inputs change.
 _ROUNDING = 8
-_OTHER_LENGTHS = TRIAL_LENGTH + 3, TRIAL_LENGTH * 2
+_OTHER_LENGTHS = 65, 78, 99, 128  # with all remainders by the usual strides
 
 
 class Probe(NamedTuple):

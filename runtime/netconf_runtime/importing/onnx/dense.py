@@ -33,6 +33,7 @@ def _product(draft: OnnxDraft, node: Node) -> Value:
     if bias is not None:
         bias = np.broadcast_to(bias * node.get("beta", 1), (1, matrix.shape[1]))[0]
     y = projected(draft, node.name, x, len(x.axes) - 1, matrix, bias, trained=True)
+    draft.products[y.name] = x, matrix
     return y if weights.ndim == 2 else y.transposed(range(len(y.axes) - 1))
 
 
@@ -87,12 +88,3 @@ def _reduction(draft: OnnxDraft, node: Node) -> Value:
     every = range(2 * node.op.startswith("Global"), len(node.x.axes))
     axes = node.get("axes", () if node.get("noop_with_empty_axes") else every, 1)
     return reduced(draft, node.name, node.x, axes, _POOLINGS[node.op], node.get("keepdims", 1))
-
-
-@imports("LRN")
-def _local_response(draft: OnnxDraft, node: Node) -> Value:
-    size = node.get("size")
-    layer = layers.LocalResponseNormalization(
-        n=size, k=node.get("bias", 1), alpha=node.get("alpha", 1e-4) / size, beta=node.get("beta", 0.75)
-    )
-    return along(draft, node.x, 1, lambda y: draft.add(node.name, layer, y))

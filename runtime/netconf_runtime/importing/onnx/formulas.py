@@ -5,9 +5,10 @@ function is known by its values. What is not known as a whole is imported operat
 """
 
 import functools
+import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from onnx import TensorProto
@@ -18,11 +19,11 @@ from netconf.activations import Activation
 from netconf.layers.shape_errors import ShapeError
 from netconf.layers.wrappers import innermost
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.draft.axes import along
+from netconf_runtime.draft.axes import along, arranged, at_each_place, layout_for
 from netconf_runtime.draft.functions import activated, clipped, gelu, hard_swish
 from netconf_runtime.draft.graph import setting_to
-from netconf_runtime.draft.linear import Operator, combined, linear_map, minimum, scaled_features
-from netconf_runtime.draft.tensors import Tensor
+from netconf_runtime.draft.linear import Operator, combined, linear_map, minimum, scaled_features, standardized
+from netconf_runtime.draft.tensors import Tensor, reordered
 from netconf_runtime.formulas.activations import activate
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.importing.onnx.nodes import Deferred, Node, OnnxDraft, Value, imports
@@ -31,6 +32,7 @@ from netconf_runtime.unsupported import Unsupported
 _POSITIVE = np.sort(np.r_[np.geomspace(1.37e-3, 1.3e6, 40), np.linspace(0.11, 7.9, 24)])
 SAMPLES = np.r_[-_POSITIVE[::-1], _POSITIVE]
 _LARGEST_CONSTANT = 20_000
+_DEEPEST = 30
 
 _PLAIN = (
     *(kind.ReLU(), kind.TanH(), kind.Sigmoid(), kind.HardSigmoid(), kind.Identity(), kind.ReLU6(), kind.HardTanH()),
@@ -38,7 +40,7 @@ _PLAIN = (
     *(kind.RationalTanh(), kind.Cube(), kind.GELU(), kind.GELU(precise=True), kind.LReLU(), kind.LReLU(alpha=-1)),
 )
 _NORMAL = np.array([math.erfc(-x / math.sqrt(2)) / 2 for x in SAMPLES])
-_COMPOSED = (
+_COMPOSED: tuple[tuple[Callable[..., Tensor], Array], ...] = (
     (gelu, SAMPLES * _NORMAL),
     (
         functools.partial(gelu, approximate=True),
@@ -63,7 +65,7 @@ OPERATORS = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Function(Deferred):
     """What `node` gives, as a function of each value of `x`."""
 
@@ -82,22 +84,40 @@ class Function(Deferred):
         return list(np.broadcast_shapes(tuple(self.x.sizes), self.table.shape[1:]))
 
     def _built(self) -> Tensor:
+        """Takes as many of the last nodes together as make a known function."""
         try:
-            if y := _recognized(self):
-                return y
-            if self.depth:
-                alone = _tabulated(self.draft, self.node, [_settled(each) for each in self.node.inputs])
-                if alone and (y := _recognized(alone)):
-                    return y
+            if build := _recognized(self):
+                return build(self.x)
+            for start in sorted(self._earlier(), key=lambda each: each.depth):
+                rest = self._after(start, replace(self.x, name=""), {}) if start.sizes == self.x.sizes else None
+                if isinstance(rest, Function) and (build := _recognized(rest)):
+                    return build(start.tensor)
             return _applied(self.draft, self.node)
         except (Unsupported, ShapeError) as fault:
             self.draft.refuse(self.node, fault)
             return self.x
 
+    def _earlier(self) -> list["Function"]:
+        found = [self]
+        for function in found:
+            found += [each for each in function.node.inputs if isinstance(each, Function) and each not in found]
+        return [each for each in found[1:] if each.x == self.x]
+
+    def _after(self, start: "Function", stand_in: Tensor, done: dict["Function", Value | None]) -> Value | None:
+        """As a function of `start`, if it depends on nothing else."""
+        if self is not start and self not in done:
+            inputs = [
+                each._after(start, stand_in, done) or self.x if isinstance(each, Function) else each
+                for each in self.node.inputs
+            ]
+            is_pure = not any(isinstance(each, Tensor) and each != stand_in for each in inputs)
+            done[self] = _tabulated(self.draft, replace(self.node, inputs=inputs)) if is_pure else None
+        return done.get(self, stand_in)
+
 
 @imports(*OPERATORS)
 def _pointwise(draft: OnnxDraft, node: Node) -> Value:
-    return _biased(draft, node) or _tabulated(draft, node, list(node.inputs)) or _applied(draft, node)
+    return _biased(draft, node) or _normalized(draft, node) or _tabulated(draft, node) or _applied(draft, node)
 
 
 @imports("Cast", "CastLike")
@@ -139,9 +159,29 @@ def _biased(draft: OnnxDraft, node: Node) -> Tensor | None:
     return y.viewed(x.axes)
 
 
-def _tabulated(draft: OnnxDraft, node: Node, inputs: list[Value | None]) -> Function | None:
+def _normalized(draft: OnnxDraft, node: Node) -> Tensor | None:
+    """Layer normalization ends by dividing a difference by sqrt(variance + epsilon), a function of the variance."""
+    match node.op, node.inputs:
+        case "Mul" | "Div", [Tensor() as x, Function() as f] if x.name in draft.entries and f.table[0].size == 1:
+            axes = [axis for axis, (a, b) in enumerate(zip(x.shape, f.x.shape, strict=False)) if a != b]
+            if len(axes) != 1 or getattr(draft.entries[x.name].node, "op", None) != "Subtract":
+                return None
+        case _:
+            return None
+    with np.errstate(all="ignore"):
+        squares = f.table.ravel()[SAMPLES > 0].astype(float) ** (2 if node.op == "Div" else -2)
+        slope = (squares[-1] - squares[0]) / (_POSITIVE[-1] - _POSITIVE[0])
+        epsilon = round(float(squares[0] - slope * _POSITIVE[0]), 13)
+    if not (slope > 0 and epsilon >= 0 and np.allclose(squares, slope * _POSITIVE + epsilon, 1e-6, 0)):
+        return None
+    return along(
+        draft, x, axes[0], lambda y: at_each_place(draft, y, lambda z: standardized(draft, node.name, z, epsilon))
+    )
+
+
+def _tabulated(draft: OnnxDraft, node: Node) -> Function | None:
     """The node as a function of one tensor, if it is one."""
-    inputs = [each if isinstance(each, Function) and each.depth < 100 else _settled(each) for each in inputs]
+    inputs = [each if isinstance(each, Function) and each.depth < _DEEPEST else _settled(each) for each in node.inputs]
     functions = [each for each in inputs if isinstance(each, Function)]
     x, *others = dict.fromkeys(
         [*(each.x for each in functions), *(each for each in inputs if isinstance(each, Tensor))]
@@ -169,7 +209,9 @@ def _tabulated(draft: OnnxDraft, node: Node, inputs: list[Value | None]) -> Func
     numbers = [*(each.item() for each in constants if each.size == 1), *node.attributes.values()]
     known = frozenset(float(f"{each:.7g}") for each in numbers if isinstance(each, float) and math.isfinite(each))
     depth = max((each.depth + 1 for each in functions), default=0)
-    return Function(draft, node, x, table, known.union(*(each.numbers for each in functions)), depth)
+    return Function(
+        draft, replace(node, inputs=inputs), x, table, known.union(*(each.numbers for each in functions)), depth
+    )
 
 
 def _shrunk(constant: Array, x: Tensor) -> Array:
@@ -194,6 +236,8 @@ def candidates(numbers: frozenset[float]) -> Iterator[Activation]:
     for number in sorted(numbers)[:20]:
         yield from (kind.LReLU(alpha=number), kind.ELU(alpha=number), kind.ThresholdedReLU(theta=number))
         yield from [kind.ReLU(max=number)] if number > 0 else []
+    for threshold, slope, top in itertools.product(*[[None, *sorted(numbers)[:5]]] * 3):
+        yield from [kind.ReLU(threshold=threshold, negative_slope=slope, max=top)] if threshold or slope else []
 
 
 @functools.lru_cache(256)
@@ -202,35 +246,38 @@ def _values(activation: Activation) -> Array:
     return values
 
 
-def _recognized(function: Function) -> Tensor | None:
-    draft, name, x, table = function.draft, function.node.name, function.x, function.table.astype(float)
+def _recognized(function: Function) -> Callable[[Tensor], Tensor] | None:
+    """What adds the layers for it, if it is known."""
+    draft, name, table = function.draft, function.node.name, function.table.astype(float)
     if not np.isfinite(table[np.abs(SAMPLES) < 80]).all():
         return None
     samples, middle = SAMPLES.reshape(-1, *[1] * (table.ndim - 1)), len(SAMPLES) // 2
     with np.errstate(all="ignore"):
         scale, shift = (table[-1] - table[0]) / (2 * SAMPLES[-1]), (table[middle - 1] + table[middle]) / 2
         if np.isfinite(scale).all() and fits(table, samples * scale + shift):
-            return linear_map(
-                draft, name, x, np.where(np.abs(scale - 1) < 1e-12, 1, scale), np.where(np.abs(shift) < 1e-15, 0, shift)
-            )
+            scale[np.abs(scale - 1) < 1e-12], shift[np.abs(shift) < 1e-15] = 1, 0
+            return lambda x: linear_map(draft, name, x, scale, shift)
         if table[0].size == 1 and function.node.op != "PRelu":
             if activation := next((each for each in candidates(function.numbers) if fits(table, _values(each))), None):
-                return activated(draft, name, activation, x)
-            return next((build(draft, name, x) for build, values in _COMPOSED if fits(table, values)), None)
+                return functools.partial(activated, draft, name, activation)
+            return next((functools.partial(add, draft, name) for add, values in _COMPOSED if fits(table, values)), None)
         slopes = table[0] / SAMPLES[0]
-        return _prelu(draft, name, x, slopes) if fits(table, np.where(samples < 0, slopes, 1) * samples) else None
+        return (
+            functools.partial(_prelu, draft, name, slopes)
+            if fits(table, np.where(samples < 0, slopes, 1) * samples)
+            else None
+        )
 
 
-def _prelu(draft: OnnxDraft, name: str, x: Tensor, slopes: Array) -> Tensor | None:
-    varying = [axis for axis, length in enumerate(slopes.shape) if length > 1]
-
-    def add(y: Tensor) -> Tensor:
-        layer = layers.PReLULayer(shared_axes=tuple(range(2 if varying else 1, len(y.lengths))) or None)
-        return draft.add(name, layer, y, fill=setting_to(W=slopes.reshape(-1, *[1] * len(y.kind.extent))))
-
-    if len(varying) > 1 or any(x.shape[axis] != slopes.shape[axis] for axis in varying):
-        return None
-    return along(draft, x, varying[0], add) if varying else add(x)
+def _prelu(draft: OnnxDraft, name: str, slopes: Array, x: Tensor) -> Tensor:
+    layout = layout_for(draft, x, [axis for axis, length in enumerate(slopes.shape) if length > 1])
+    stored = reordered(slopes, layout)[0]
+    layer = layers.PReLULayer(
+        shared_axes=tuple(axis for axis, length in enumerate(stored.shape, 1) if length == 1) or None
+    )
+    return draft.add(name, layer, arranged(draft, x.transposed(layout)), fill=setting_to(W=stored)).restored(
+        layout, len(x.axes)
+    )
 
 
 def _applied(draft: OnnxDraft, node: Node) -> Tensor:

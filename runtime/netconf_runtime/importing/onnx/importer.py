@@ -1,5 +1,6 @@
 """From an ONNX model to a checked network."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,9 +22,9 @@ from netconf_runtime.importing.onnx import checking
 from netconf_runtime.importing.onnx.files import trim
 from netconf_runtime.importing.onnx.fusing import fuse
 from netconf_runtime.importing.onnx.moving import LOWEST
-from netconf_runtime.importing.onnx.nodes import OnnxDraft, Value, as_tensor, plain_name
+from netconf_runtime.importing.onnx.nodes import OnnxDraft, Value, as_tensor, constants_of, plain_name
 from netconf_runtime.importing.onnx.ports import TRIAL_LENGTH, Port, Source, output_port
-from netconf_runtime.importing.onnx.walking import Walk, constants_of, graph_outputs
+from netconf_runtime.importing.onnx.walking import Walk, graph_outputs
 from netconf_runtime.network import Network
 from netconf_runtime.unsupported import Unsupported
 
@@ -55,17 +56,14 @@ class Importer:
             raise error(
                 "N624", message, help=f"export a model with inputs, and give {option('input_shapes')} once for each"
             )
-        self._sources = [
-            Source.of(port, shape) for port, shape in zip(ports, shapes or [None] * len(ports), strict=True)
-        ]
+        self._sources = [Source.of(port, shape) for port, shape in itertools.zip_longest(ports, shapes or ())]
         self._opsets = {"" if each.domain == "ai.onnx" else each.domain: each.version for each in model.opset_import}
         self._constants = constants_of(model.graph)
 
     def network(self, backend: BackendName) -> Network:
         """Takes the first reading of the batch that gives the file's outputs."""
         failures: list[tuple[int, NetconfError]] = []
-        for batch, examples in self._batches():
-            attempt = self._best(batch, examples)
+        for attempt in self._attempts():
             try:
                 raise_errors(attempt.draft.faults)
                 return self._checked(attempt, backend)
@@ -75,11 +73,19 @@ class Importer:
             raise error(
                 "N624", "the inputs have batches of different sizes", help="export with the batch first, and open"
             )
-        problem = min(failures, key=lambda failure: failure[0])[1]
+        closest = min(failures, key=lambda failure: failure[0])[1]
         if any(None in source.shape[1:] for source in self._sources):
             hint = f"open lengths were taken to be {TRIAL_LENGTH}; {option('input_shapes')} states others"
-            problem = NetconfError(*(replace(each, notes=(*each.notes, hint)) for each in problem.diagnostics))
-        raise problem
+            closest = NetconfError(*(replace(each, notes=(*each.notes, hint)) for each in closest.diagnostics))
+        raise closest
+
+    def _attempts(self) -> Iterator[_Attempt]:
+        for batch, examples in self._batches():
+            if self._model.producer_name == "netconf":  # its axes are DL4J's already, wherever the features are
+                yield self._attempt(
+                    [Port(each.name, each.layout(batch, False)) for each in self._sources], examples, True
+                )
+            yield self._best(batch, examples)
 
     def _batches(self) -> Iterator[tuple[int | None, int]]:
         """Where the batch may be, with its size. It comes second in PyTorch's sequences, and may be left out."""
@@ -100,7 +106,7 @@ class Importer:
                 best = min(best, other, key=lambda attempt: attempt.cost)
         return best
 
-    def _attempt(self, inputs: list[Port], examples: int) -> _Attempt:
+    def _attempt(self, inputs: list[Port], examples: int, keeps_axes: bool = False) -> _Attempt:
         pairs = list(zip(self._sources, inputs, strict=True))
         is_open = any(None in source.kind(port.layout, None).shape for source, port in pairs)
         draft, values = OnnxDraft(examples, is_open, self._probabilities), dict[str, Value](self._constants)
@@ -112,7 +118,7 @@ class Importer:
         for name in graph_outputs(self._model.graph):
             try:
                 if name in values or not draft.faults:
-                    port, y = output_port(draft, name, as_tensor(values.get(name)))
+                    port, y = output_port(draft, name, as_tensor(values.get(name)), keeps_axes)
                     outputs.append(port)
                     ends.append(y)
             except (Unsupported, ShapeError) as fault:
@@ -186,6 +192,6 @@ def _vocabularies(draft: OnnxDraft) -> dict[str, int]:
             if isinstance(node, layers.Layer)
             else sizes.get(name)
         )
-        for source in entry.inputs or () if size else ():
-            sizes[source] = min(sizes.get(source, size), size)
+        if size:
+            sizes |= {source: min(sizes.get(source, size), size) for source in entry.inputs or ()}
     return sizes

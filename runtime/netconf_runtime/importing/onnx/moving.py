@@ -45,8 +45,8 @@ class Concatenation(Deferred):
 
 @imports("Concat")
 def _concat(draft: OnnxDraft, node: Node) -> Value:
-    if y := _two_classes(draft, node):
-        return y
+    if both := _two_classes(draft, node):
+        return both
     axis, parts = node.get("axis") % len(_sizes(node.inputs[0])), []
     for each in node.inputs:
         parts += each.parts if isinstance(each, Concatenation) and each.axis == axis else [as_tensor(each)]
@@ -184,9 +184,9 @@ def _pad(draft: OnnxDraft, node: Node) -> Value:
         if margins and min(pads) >= 0:
             draft.paddings[y.name] = Padding(source, ends, fill, node.follows_shape)
         return y.restored(layout, len(x.axes))
-    for axis, ends in margins.items():
-        rows = identity_for(x.sizes[axis], x.sizes[axis] + sum(ends))
-        x = projected(draft, node.name, x, axis, np.pad(rows, [(0, 0), ends], mode))
+    for axis, margin in margins.items():
+        rows = identity_for(x.sizes[axis], x.sizes[axis] + sum(margin))
+        x = projected(draft, node.name, x, axis, np.pad(rows, [(0, 0), margin], mode))
     return x
 
 

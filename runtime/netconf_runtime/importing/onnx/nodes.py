@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import NodeProto, helper
+from onnx import GraphProto, NodeProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from netconf.diagnostics import Diagnostic
@@ -37,6 +37,7 @@ class OnnxDraft(Draft[Tensor]):
         self.faults: list[Diagnostic] = []
         # By the name of an entry.
         self.biases: dict[str, Array] = {}
+        self.products: dict[str, tuple[Tensor, Array]] = {}
         self.paddings: dict[str, Padding] = {}
         self._trained: dict[int, Array] = {}
 
@@ -73,6 +74,8 @@ class Node:
     proto: NodeProto
     opsets: Mapping[str, int]
     inputs: Sequence[Value | None]
+    # All values so far, which an inner graph may read.
+    scope: Mapping[str, Value]
     # Whether a constant input was worked out from the shape of data.
     follows_shape: bool = False
     is_output: bool = False
@@ -114,8 +117,11 @@ class Node:
 
     def evaluated(self, arrays: Sequence[Array | None]) -> list[Array]:
         feeds = {name: array for name, array in zip(self.proto.input, arrays, strict=True) if name}
-        with np.errstate(all="ignore"):
-            return [np.asarray(y) for y in ReferenceEvaluator(self.proto, opsets=dict(self.opsets)).run(None, feeds)]
+        # Given a node alone, the evaluator takes the latest version of its operator.
+        graph = helper.make_graph(
+            [self.proto], "node", [], [*map(helper.make_empty_tensor_value_info, self.proto.output)]
+        )
+        return run(graph, self.opsets, feeds)
 
 
 Rule = Callable[[OnnxDraft, Node], Value | Sequence[Value | None]]
@@ -130,10 +136,19 @@ def imports(*ops: str) -> Callable[[Rule], Rule]:
     return register
 
 
+def run(graph: GraphProto, opsets: Mapping[str, int], feeds: Mapping[str, Any]) -> list[Array]:
+    with np.errstate(all="ignore"):
+        return [np.asarray(y) for y in ReferenceEvaluator(graph, opsets=dict(opsets)).run(None, dict(feeds))]
+
+
 def as_tensor(value: Value | None) -> Tensor:
     if not isinstance(value, Tensor | Deferred):
         raise Unsupported("has a constant where DL4J takes only data")
     return value if isinstance(value, Tensor) else value.tensor
+
+
+def constants_of(graph: GraphProto) -> dict[str, Value]:
+    return {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
 
 
 def plain_name(name: str) -> str:

@@ -11,7 +11,7 @@ from netconf.diagnostics import error, option
 from netconf.shapes import KINDS, InputType, Length
 from netconf_runtime.backend import Array
 from netconf_runtime.draft.axes import arranged, reshaped
-from netconf_runtime.draft.tensors import Layout, Tensor
+from netconf_runtime.draft.tensors import Layout, Tensor, reordered
 from netconf_runtime.importing.onnx.nodes import OnnxDraft
 
 LARGEST_PROBE = 2**27
@@ -27,10 +27,7 @@ class Port:
     is_folded: bool = False
 
     def to_dl4j(self, array: Array, examples: int) -> Array:
-        array = array.reshape(examples, -1, *array.shape[1:]) if self.is_folded else array
-        axes = [axis for axis in self.layout if axis is not None]
-        moved = array.transpose(*axes, *(axis for axis in range(array.ndim) if axis not in axes))
-        return moved.reshape([1 if axis is None else array.shape[axis] for axis in self.layout])
+        return reordered(array.reshape(examples, -1, *array.shape[1:]) if self.is_folded else array, self.layout)
 
 
 @dataclass(frozen=True)
@@ -84,8 +81,8 @@ class Source:
         return KINDS[len(shape)]().with_shape(shape)
 
 
-def output_port(draft: OnnxDraft, name: str, y: Tensor) -> tuple[Port, Tensor]:
-    """Stores the output with the batch first and the features second."""
+def output_port(draft: OnnxDraft, name: str, y: Tensor, keeps_axes: bool) -> tuple[Port, Tensor]:
+    """Stores the output with the batch first and, unless it `keeps_axes`, the features second."""
     batch = next((axis for axis, factors in enumerate(y.axes) if factors and factors[0].axis == 0), None)
     is_folded = batch == 0 and y.shape[0] != draft.examples
     y, batch = (reshaped(draft, y, [draft.examples, -1, *y.sizes[1:]]), 0) if is_folded else (y, batch)
@@ -97,7 +94,7 @@ def output_port(draft: OnnxDraft, name: str, y: Tensor) -> tuple[Port, Tensor]:
         for axis in range(len(y.axes))
         if axis != batch and not (axis in units and (is_folded or axis < (batch or 0)))
     ]
-    features = [axis for axis in others if y.axes[axis] == y.stored.axes[1]][:1]
+    features = [axis for axis in others if y.axes[axis] == y.stored.axes[1] and not keeps_axes][:1]
     layout = [batch, *features, *(axis for axis in others if axis not in features)] if others else [batch, None]
     return Port(name, layout, is_folded), arranged(draft, y.transposed(layout))
 

@@ -33,10 +33,9 @@ def _recurrent(draft: OnnxDraft, node: Node) -> list[Value | None]:
     """Gives the outputs, and the last of them in each direction. An LSTM's last cell state cannot be had."""
     x, direction, name = arranged(draft, node.x.transposed([1, 2, 0])), node.get("direction", "forward"), node.name
     require_zero_states(node.inputs[5:7])
-    if (
-        (lengths := node.inputs[4:5])
-        and lengths[0] is not None
-        and not np.array_equal(lengths[0], [x.sizes[2]] * x.rows)
+    if any(
+        not isinstance(each, np.ndarray | None) or np.any(each is not None and each != x.sizes[2])
+        for each in node.inputs[4:5]
     ):
         raise Unsupported("takes the length of each sequence", "export without packing; in DL4J, give a feature mask")
     if setting := next((key for key in ("clip", "input_forget", "layout") if node.get(key)), None):

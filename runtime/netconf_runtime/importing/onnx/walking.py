@@ -12,9 +12,9 @@ from netconf.layers.shape_errors import ShapeError
 from netconf.shapes import FeedForward
 from netconf_runtime.backend import Array
 from netconf_runtime.draft.tensors import Tensor
-from netconf_runtime.importing.onnx import dense, formulas, moving, recurrent, sliding  # noqa: F401
+from netconf_runtime.importing.onnx import dense, formulas, loops, moving, recurrent, sliding  # noqa: F401
 from netconf_runtime.importing.onnx.files import INVALID, inputs_of
-from netconf_runtime.importing.onnx.nodes import RULES, Deferred, Node, OnnxDraft, Value
+from netconf_runtime.importing.onnx.nodes import RULES, Deferred, Node, OnnxDraft, Value, constants_of
 from netconf_runtime.unsupported import Unsupported
 
 # Of the values that the nodes without data may add to those in the file.
@@ -34,6 +34,7 @@ class Walk:
     def through(self, graph: GraphProto) -> None:
         """Goes on after a fault, so that one message names every node that is refused."""
         read = {name for proto in graph.node if proto.op_type != "Identity" for name in inputs_of(proto)}
+        wanted = {*graph_outputs(graph), *(name for proto in graph.node for name in inputs_of(proto))}
         for proto in graph.node:
             names, is_shape = inputs_of(proto), proto.op_type in ("Shape", "Size")
             if has_data := not is_shape and not self._data.isdisjoint(names):
@@ -41,13 +42,11 @@ class Walk:
             if follows_shape := is_shape or not self._from_shapes.isdisjoint(names):
                 self._from_shapes.update(() if has_data else proto.output)
             inputs = [self.values.get(name) for name in proto.input]
-            node = Node(proto, self._opsets, inputs, follows_shape, read.isdisjoint(proto.output))
+            node = Node(proto, self._opsets, inputs, self.values, follows_shape, read.isdisjoint(proto.output))
             try:
                 results = self._results(node, has_data)
-                missing = (name for name, y in zip(proto.output, [*results, None, None], strict=False) if y is None)
-                if results and (
-                    name := next((each for each in missing if each in read or each in graph_outputs(graph)), None)
-                ):
+                lacking = [name for name, y in zip(proto.output, [*results, None], strict=False) if y is None]
+                if results and (name := next(filter(wanted.__contains__, lacking), None)):
                     raise Unsupported(f"also gives `{name}`, which DL4J's layer keeps to itself")
             except (Unsupported, ShapeError) as fault:
                 self._draft.refuse(node, fault)
@@ -113,14 +112,10 @@ def graph_outputs(graph: GraphProto) -> list[str]:
     return [port.name for port in graph.output]
 
 
-def constants_of(graph: GraphProto) -> dict[str, Value]:
-    return {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-
-
 def _output_shapes(node: Node) -> list[list[int] | None]:
     """By ONNX's own inference, which needs the values of small constants."""
     proto: NodeProto = node.proto
-    types, small = dict[str, TypeProto](), {}
+    types, small = dict[str, TypeProto](), dict[str, TensorProto]()
     for name, x in zip(proto.input, node.inputs, strict=True):
         if isinstance(x, np.ndarray):
             types[name] = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)

@@ -43,4 +43,7 @@ def network_settings(draft: KerasDraft, name: str, optimizer: Config) -> Setting
 
 
 def _data_type(draft: KerasDraft) -> str:
+    if any("float16" in str(call.config.get("dtype")) for call in draft.model.calls):
+        message = "Keras computes in half precision and netconf in float32, so outputs differ from the third digit on"
+        draft.remark("N817", "warning", message)
     return "DOUBLE" if all("float64" in str(call.config.get("dtype")) for call in draft.model.calls) else "FLOAT"

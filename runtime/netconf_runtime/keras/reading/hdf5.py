@@ -59,12 +59,18 @@ class GroupedWeights(Weights):
 
     def _datasets(self, call: Call, names: Sequence[str]) -> list[Any]:
         home = "/".join(place.group for place in call.places)
-        if member(self._root, "layers") is None:  # Keras 2.12 and 2.13
-            home = home.replace("layers/", "_layer_checkpoint_dependencies/")
         datasets: list[Any] = []
         for group in dict.fromkeys(name.rpartition("/")[0] for name in names):
-            variables = member(self._root, f"{home}/{group}/vars")
-            variables = member(self._root, f"{home}/_{group}/vars") if variables is None else variables  # Keras 2
+            # Keras 2 may begin a group with an underscore, 2.12 and 2.13 have another word for the layers, and on
+            # Windows all of them join groups by a backslash.
+            spellings = itertools.product({group, f"_{group}"}, ("layers/", "_layer_checkpoint_dependencies/"), "/\\")
+            paths = (
+                f"{home}/{own}".rstrip("/").replace("layers/", word).replace("/", joint)
+                for own, word, joint in spellings
+            )
+            variables = next(
+                (found for path in paths if (found := member(self._root, f"{path}/vars")) is not None), None
+            )
             numbered = (member(variables, str(number)) for number in range(len(names) + 1))
             datasets += itertools.takewhile(lambda dataset: dataset is not None, numbered)
         return datasets
