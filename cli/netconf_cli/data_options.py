@@ -4,36 +4,29 @@ import functools
 import inspect
 from collections.abc import Callable
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from netconf_cli.console import report
+from netconf.files import StrPath
 
-if TYPE_CHECKING:
-    from netconf_runtime import Network
-    from netconf_runtime.data import DataSet
-    from netconf_runtime.mpi import Ranks
-
+Task = StrEnum("Task", ["classification", "multilabel", "regression"])
 Align = StrEnum("Align", ["start", "end"])
+ChannelOrder = StrEnum("ChannelOrder", ["grey", "bgr", "rgb", "rgba", "rgbx"])
+Resizing = StrEnum("Resizing", ["bilinear", "antialiased", "nearest"])
+PixelScale = StrEnum("PixelScale", {"unit": "0..1", "signed": "-1..1", "none": "none"})
 
 
 class DataRequest(NamedTuple):
-    source: list[str]
-    labels: str | None
+    source: list[StrPath]
+    labels: StrPath | None
     # The fields of netconf_runtime.data.DataOptions.
     options: dict[str, Any]
-    ranks: "Ranks | None" = None
 
-    def read(self, net: "Network", *, labelled: bool = True, like: "DataSet | None" = None) -> "DataSet":
-        from netconf_runtime.data import read_data
-
+    def required(self) -> list[StrPath]:
         if not self.source:
             raise _no_data()
-        read = self.ranks.read_data if self.ranks else read_data
-        data = read(net, self.source, self.labels, labelled=labelled, like=like, **self.options)
-        report(data.notes)
-        return data
+        return self.source
 
 
 def _no_data() -> typer.BadParameter:
@@ -51,7 +44,10 @@ Names = list[str] | None
 
 def _request(
     data: Annotated[
-        Names, _option("--data", "PATH", "A table, .npz, .npy or IDX file; or a folder or quoted glob of files.")
+        Names,
+        _option(
+            "--data", "PATH", "A table, .ts, .npz, .npy or IDX file; a folder or quoted glob; - for standard input."
+        ),
     ] = None,
     text: Annotated[Names, _option("--text", "PATH", "Plain text, for a model of its characters.")] = None,
     label: Annotated[
@@ -61,6 +57,9 @@ def _request(
     labels: Annotated[
         str | None, _option("--labels", "PATH", "The labels, where they have files of their own.")
     ] = None,
+    task: Annotated[
+        Task | None, _option("--task", "TASK", "What the labels are: classification, multilabel or regression.")
+    ] = None,
     features: Annotated[Names, _option("--features", "COLUMN", "The features. By default, all the rest.")] = None,
     ignore: Annotated[Names, _option("--ignore", "COLUMN", "Columns to leave out.")] = None,
     categorical: Annotated[
@@ -69,6 +68,12 @@ def _request(
     classes: Annotated[str | None, _option("--classes", "A,B,...", "The class names, in the outputs' order.")] = None,
     header: Annotated[bool | None, _option("--header/--no-header", None, "Whether the first row holds names.")] = None,
     decimal_comma: Annotated[bool, _option("--decimal-comma", None, "Read 1,234 as 1.234.")] = False,
+    encoding: Annotated[
+        str | None, _option("--encoding", "NAME", "Of text files that are not UTF-8, such as cp1252 or utf-16.")
+    ] = None,
+    day_first: Annotated[
+        bool | None, _option("--day-first/--no-day-first", None, "Whether 01/02/2024 is in February.")
+    ] = None,
     sequence_id: Annotated[
         str | None, _option("--sequence-id", "COLUMN", "The column that says which sequence a row belongs to.")
     ] = None,
@@ -76,11 +81,26 @@ def _request(
     window: Annotated[
         int | None, _option("--window", "STEPS", "Cut a series, or a text, into examples of this length.", min=1)
     ] = None,
-    per_sequence: Annotated[bool, _option("--per-sequence", None, "Use only the last step's label or output.")] = False,
+    per_sequence: Annotated[
+        bool | None, _option("--per-sequence/--no-per-sequence", None, "Use only the last step's label or output.")
+    ] = None,
     align: Annotated[
         Align | None, _option("--align", "start|end", "Where features and labels of unequal length meet.")
     ] = None,
     channels_last: Annotated[bool, _option("--channels-last", None, "Arrays have their features last.")] = False,
+    picture_size: Annotated[
+        str | None, _option("--picture-size", "HxW", "Resize pictures to this height and width, such as 224x224.")
+    ] = None,
+    channel_order: Annotated[
+        ChannelOrder | None,
+        _option("--channel-order", "ORDER", "The pictures' channels: grey, bgr, rgb, rgba or rgbx."),
+    ] = None,
+    resizing: Annotated[
+        Resizing | None, _option("--resizing", "METHOD", "bilinear as in DL4J, or Pillow's antialiased or nearest.")
+    ] = None,
+    pixel_scale: Annotated[
+        PixelScale | None, _option("--pixel-scale", "RANGE", "0..1, -1..1 or none, for a model with no normalizer.")
+    ] = None,
     characters: Annotated[str | None, _option("--characters", "TEXT", "The vocabulary, in the inputs' order.")] = None,
     stream: Annotated[
         bool | None, _option("--stream/--no-stream", None, "Keep the data on disk. By default, above 256 MiB.")
@@ -90,11 +110,21 @@ def _request(
     del options["data"], options["labels"]
     if data and text:
         raise typer.BadParameter("give --data or --text, not both")
-    options |= {name: options[name] or () for name in ("label", "features", "ignore", "categorical")}
-    options |= {"classes": classes.split(",") if classes else (), "align": align and align.value, "text": bool(text)}
+    options |= {name: choice.value for name, choice in options.items() if isinstance(choice, StrEnum)}
+    options |= {"classes": classes.split(",") if classes else (), "text": bool(text)}
     if not (data or text) and (labels or any(options.values())):
         raise _no_data()
-    return DataRequest(data or text or [], labels, options)
+    if [*(data or text or ()), labels].count("-") > 1:
+        raise typer.BadParameter("standard input can be read only once; give the rest as files")
+    return DataRequest(list(map(_source, data or text or ())), labels and _source(labels), options)
+
+
+def _source(name: str) -> StrPath:
+    if name != "-":
+        return name
+    from netconf_runtime.data.readers.files import standard_input
+
+    return standard_input()
 
 
 def takes_data(command: Callable[..., None]) -> Callable[..., None]:

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from netconf import updaters
@@ -26,11 +27,14 @@ def functional(folder, step):
     return path
 
 
-@pytest.mark.parametrize(
-    "step", [layer("Average", axis=1), layer("Average", axis=None), layer("Reshape", newshape=[-1])]
-)
-def test_an_operation_is_no_layer(tmp_path, step):
-    assert "is an operation on tensors" in refusal(functional(tmp_path, step))[0].message
+def test_an_operation_is_no_layer(tmp_path):
+    x = np.arange(12.0).reshape(1, 3, 4)
+    np.testing.assert_allclose(import_keras(functional(tmp_path, layer("Average", axis=1))).output(x), x.mean(2))
+
+
+@pytest.mark.parametrize("step", [layer("Average", axis=None), layer("Reshape", newshape=[-1])])
+def test_an_operation_on_the_whole_batch_is_refused(tmp_path, step):
+    assert "batch" in refusal(functional(tmp_path, step))[0].message
 
 
 def test_an_operation_that_means_what_its_layer_does_is_imported(tmp_path):

@@ -89,7 +89,7 @@ class Function(Deferred):
             if build := _recognized(self):
                 return build(self.x)
             for start in sorted(self._earlier(), key=lambda each: each.depth):
-                rest = self._after(start, replace(self.x, name=""), {}) if start.sizes == self.x.sizes else None
+                rest = self.after(start, replace(self.x, name=""), {}) if start.sizes == self.x.sizes else None
                 if isinstance(rest, Function) and (build := _recognized(rest)):
                     return build(start.tensor)
             return _applied(self.draft, self.node)
@@ -103,11 +103,11 @@ class Function(Deferred):
             found += [each for each in function.node.inputs if isinstance(each, Function) and each not in found]
         return [each for each in found[1:] if each.x == self.x]
 
-    def _after(self, start: "Function", stand_in: Tensor, done: dict["Function", Value | None]) -> Value | None:
+    def after(self, start: "Function", stand_in: Tensor, done: dict["Function", Value | None]) -> Value | None:
         """As a function of `start`, if it depends on nothing else."""
         if self is not start and self not in done:
             inputs = [
-                each._after(start, stand_in, done) or self.x if isinstance(each, Function) else each
+                each.after(start, stand_in, done) or self.x if isinstance(each, Function) else each
                 for each in self.node.inputs
             ]
             is_pure = not any(isinstance(each, Tensor) and each != stand_in for each in inputs)

@@ -1,6 +1,7 @@
 """From an ONNX model to a checked network."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,11 +13,13 @@ from netconf.builder.settings import Settings
 from netconf.diagnostics import Diagnostic, NetconfError, error, option, raise_errors
 from netconf.layers.embedding import BaseEmbedding
 from netconf.layers.shape_errors import ShapeError
+from netconf.pipeline.columns import Category
 from netconf.shapes import KINDS, Length
 from netconf_runtime.backend import BackendName
 from netconf_runtime.draft.assembly import network
 from netconf_runtime.draft.graph import IDENTITY
 from netconf_runtime.draft.outputs import finish, usual_loss
+from netconf_runtime.draft.pictures import record_picture
 from netconf_runtime.draft.tensors import Tensor
 from netconf_runtime.importing.onnx import checking
 from netconf_runtime.importing.onnx.files import trim
@@ -62,13 +65,15 @@ class Importer:
 
     def network(self, backend: BackendName) -> Network:
         """Takes the first reading of the batch that gives the file's outputs."""
-        failures: list[tuple[int, NetconfError]] = []
+        failures: list[tuple[float, NetconfError]] = []
         for attempt in self._attempts():
             try:
                 raise_errors(attempt.draft.faults)
                 return self._checked(attempt, backend)
             except NetconfError as problem:
-                failures.append((attempt.cost[0] or 1, problem))
+                # A wrong reading may pass the rules and fail the check, and then has the least to say.
+                is_wrong = failures and problem.diagnostics[0].code == "N625"
+                failures.append((math.inf if is_wrong else attempt.cost[0], problem))
         if not failures:
             raise error(
                 "N624", "the inputs have batches of different sizes", help="export with the batch first, and open"
@@ -155,6 +160,13 @@ class Importer:
         settings = Settings(updater=updaters.Adam(), data_type="DOUBLE" if is_double else "FLOAT")
         self._describe(attempt)
         net = network(draft, finish(draft, attempt.ends, choose), settings, backend, seeded=False)
+        if self._model.producer_name != "netconf":
+            source, layout = self._sources[0], attempt.inputs[0].layout
+            shape = [length for axis, length in enumerate(source.shape) if axis != layout[0]]
+            record_picture(net, shape, channels_last=layout[1] == len(source.shape) - 1)
+        if len(self._classes) == attempt.ends[0].kind.features and _ends_in_softmax(net):
+            label = Category(name="class", categories=tuple(map(str, self._classes)))
+            net.metadata = replace(net.metadata, labels=(label,))
         gap = checking.largest_difference(net, list(zip(attempt.outputs, added, strict=True)), probes)
         net.notes = (
             *net.notes,
@@ -174,10 +186,13 @@ class Importer:
                 )
                 draft.remark("N627", "warning", message, "transpose the arrays to match")
         if self._decisions:
-            classes = f"; the classes are {', '.join(map(str, self._classes[:20]))}" if self._classes else ""
-            draft.remark(
-                "N626", "note", f"`{self._decisions[0]}` is left out, since the probabilities give it{classes}"
-            )
+            draft.remark("N626", "note", f"`{self._decisions[0]}` is left out, since the probabilities give it")
+
+
+def _ends_in_softmax(net: Network) -> bool:
+    return [getattr(net.plan.step(name).node, "activation", None) for name in net.plan.outputs] == [
+        activations.Softmax()
+    ]
 
 
 def _vocabularies(draft: OnnxDraft) -> dict[str, int]:

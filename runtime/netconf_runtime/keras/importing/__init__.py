@@ -15,6 +15,7 @@ from netconf_runtime.draft.assembly import network
 from netconf_runtime.draft.axes import arranged
 from netconf_runtime.draft.conversion import MALFORMED
 from netconf_runtime.draft.outputs import finish
+from netconf_runtime.draft.pictures import record_picture
 from netconf_runtime.keras.correspondence import activations
 from netconf_runtime.keras.correspondence import layers as pairs
 from netconf_runtime.keras.importing import attention, elementwise, linear, normalization, padding, recurrent, reshaping
@@ -105,6 +106,7 @@ def convert(model: KerasModel, weights: "Weights | None", probabilities: bool, b
         outputs = finish(draft, ends, lambda index, last: chosen_loss(draft, index, ends[index], last, probabilities))
         name, optimizer = stored_optimizer(draft)
         net = network(draft, outputs, network_settings(draft, name, optimizer), backend, seeded=not weights)
+        record_picture(net, model.inputs[0].config["shape"], not draft.channels_first)
         if name == "Adagrad":
             net.updater_state = np.full(net.plan.state_size, optimizer.get("initial_accumulator_value", 0.0))
         return net

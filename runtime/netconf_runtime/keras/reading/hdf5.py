@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -59,15 +60,14 @@ class GroupedWeights(Weights):
 
     def _datasets(self, call: Call, names: Sequence[str]) -> list[Any]:
         home = "/".join(place.group for place in call.places)
+        # Keras 2.12 and 2.13 have another word for the layers, and count each twice.
+        early = re.sub(r"(?<=_)\d+(?=/|$)", lambda number: str(2 * int(number[0])), home)
+        homes = home, early.replace("layers/", "_layer_checkpoint_dependencies/")
         datasets: list[Any] = []
         for group in dict.fromkeys(name.rpartition("/")[0] for name in names):
-            # Keras 2 may begin a group with an underscore, 2.12 and 2.13 have another word for the layers, and on
-            # Windows all of them join groups by a backslash.
-            spellings = itertools.product({group, f"_{group}"}, ("layers/", "_layer_checkpoint_dependencies/"), "/\\")
-            paths = (
-                f"{home}/{own}".rstrip("/").replace("layers/", word).replace("/", joint)
-                for own, word, joint in spellings
-            )
+            # Keras 2 may begin a group with an underscore, and on Windows it joins groups by a backslash.
+            spellings = itertools.product(homes, (group, f"_{group}"), "/\\")
+            paths = (f"{start}/{own}".rstrip("/").replace("/", joint) for start, own, joint in spellings)
             variables = next(
                 (found for path in paths if (found := member(self._root, f"{path}/vars")) is not None), None
             )
