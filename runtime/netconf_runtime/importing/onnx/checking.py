@@ -19,6 +19,7 @@ TOLERANCE = 1e-4
 """Of the largest output, or of 1 if that is more."""
 # A sensitive model is also allowed this many times what the last digits of its inputs change.
 _ROUNDING = 8
+_EXAMPLES = 4
 _OTHER_LENGTHS = 65, 78, 99, 128  # with all remainders by the usual strides
 
 
@@ -93,15 +94,18 @@ def largest_difference(net: Network, outputs: Sequence[tuple[Port, Activation]],
     """Raises NetconfError if it is too large. Each output comes with the activation that the import added."""
     largest = 0.0
     for probe in probes:
-        inputs = [x.astype(net.dtype) for x in probe.inputs]
+        inputs = [x[:_EXAMPLES].astype(net.dtype) for x in probe.inputs]
         try:
-            results = net.output(inputs if len(inputs) > 1 else inputs[0])
+            with np.errstate(all="ignore"):
+                results = net.output(inputs if len(inputs) > 1 else inputs[0])
         except NetconfError as problem:
             raise _mismatch(probe, problem.diagnostics[0].message) from None
         results = results if isinstance(results, list) else [results]
         for (port, added), found, *theirs in zip(outputs, results, probe.outputs, probe.nudged, strict=True):
             with np.errstate(all="ignore"):
-                wanted, nudged = (_activated(added, port.to_dl4j(y.astype(float), len(inputs[0]))) for y in theirs)
+                wanted, nudged = (
+                    _activated(added, port.to_dl4j(y.astype(float), len(probe.inputs[0]))[:_EXAMPLES]) for y in theirs
+                )
                 if found.shape != wanted.shape:
                     raise _mismatch(probe, f"`{port.name}` has the shape {list(found.shape)}, not {list(wanted.shape)}")
                 gap = float(np.abs(found - wanted).max())

@@ -25,7 +25,7 @@ from netconf_runtime.importing.onnx import checking
 from netconf_runtime.importing.onnx.files import trim
 from netconf_runtime.importing.onnx.fusing import fuse
 from netconf_runtime.importing.onnx.moving import LOWEST
-from netconf_runtime.importing.onnx.nodes import OnnxDraft, Value, as_tensor, constants_of, plain_name
+from netconf_runtime.importing.onnx.nodes import LARGEST_BATCH, OnnxDraft, Value, as_tensor, constants_of, plain_name
 from netconf_runtime.importing.onnx.ports import TRIAL_LENGTH, Port, Source, output_port
 from netconf_runtime.importing.onnx.walking import Walk, graph_outputs
 from netconf_runtime.network import Network
@@ -65,6 +65,10 @@ class Importer:
 
     def network(self, backend: BackendName) -> Network:
         """Takes the first reading of the batch that gives the file's outputs."""
+        if (self._sources[0].shape[0] or 1) > LARGEST_BATCH and self._sources[0].shape[1:]:
+            raise error(
+                "N622", f"the model has a batch of more than {LARGEST_BATCH:,}", help="export with a batch of 1"
+            )
         failures: list[tuple[float, NetconfError]] = []
         for attempt in self._attempts():
             try:

@@ -1,6 +1,7 @@
 """What a rule is given: a node with the values of its inputs, and the draft."""
 
 import functools
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -12,12 +13,17 @@ from onnx import GraphProto, NodeProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from netconf.diagnostics import Diagnostic
+from netconf.layers import Layer
 from netconf.layers.shape_errors import ShapeError
+from netconf.vertices.base import Vertex
 from netconf_runtime.backend import Array
 from netconf_runtime.draft.axes import Margins
-from netconf_runtime.draft.graph import Draft
+from netconf_runtime.draft.graph import Draft, Filling
 from netconf_runtime.draft.tensors import Tensor
 from netconf_runtime.unsupported import Unsupported
+
+# The check must hold each array for the batch that the file states.
+LARGEST_ARRAY, LARGEST_BATCH = 2**26, 10_000
 
 
 class Padding(NamedTuple):
@@ -40,6 +46,14 @@ class OnnxDraft(Draft[Tensor]):
         self.products: dict[str, tuple[Tensor, Array]] = {}
         self.paddings: dict[str, Padding] = {}
         self._trained: dict[int, Array] = {}
+
+    def add(self, name: str, node: Layer | Vertex, *inputs: Tensor, fill: Filling | None = None) -> Tensor:
+        y = super().add(name, node, *inputs, fill=fill)
+        if math.prod(y.sizes) > LARGEST_ARRAY:
+            raise Unsupported(
+                f"gives more than {LARGEST_ARRAY:,} values", "export with a batch of 1, or a smaller input"
+            )
+        return y
 
     def trains(self, weights: Array) -> None:
         if id(weights) in self._trained:

@@ -12,9 +12,8 @@ from netconf.shapes import KINDS, InputType, Length
 from netconf_runtime.backend import Array
 from netconf_runtime.draft.axes import arranged, reshaped
 from netconf_runtime.draft.tensors import Layout, Tensor, reordered
-from netconf_runtime.importing.onnx.nodes import OnnxDraft
+from netconf_runtime.importing.onnx.nodes import LARGEST_ARRAY, OnnxDraft
 
-LARGEST_PROBE = 2**27
 # What an open length is taken to be while the nodes are followed. It can be halved six times.
 TRIAL_LENGTH = 64
 
@@ -61,9 +60,9 @@ class Source:
             raise error(
                 "N624", message, help=f"export the network alone, or state the shape with {option('input_shapes')}"
             )
-        if math.prod(length or TRIAL_LENGTH for length in [shape[0] or 1, *shape[1:]]) > LARGEST_PROBE:
+        if math.prod(length or TRIAL_LENGTH for length in [shape[0] or 1, *shape[1:]]) > LARGEST_ARRAY:
             raise error(
-                "N622", f"`{port.name}` has more than {LARGEST_PROBE:,} values", help="export with a batch of 1"
+                "N622", f"`{port.name}` has more than {LARGEST_ARRAY:,} values", help="export with a batch of 1"
             )
         return cls(port.name, shape, dtype)
 

@@ -37,7 +37,9 @@ class Walk:
         wanted = {*graph_outputs(graph), *(name for proto in graph.node for name in inputs_of(proto))}
         for proto in graph.node:
             names, is_shape = inputs_of(proto), proto.op_type in ("Shape", "Size")
-            if has_data := not is_shape and not self._data.isdisjoint(names):
+            if has_data := not is_shape and not self._data.isdisjoint(
+                names[:1] if proto.op_type == "CastLike" else names
+            ):
                 self._data.update(proto.output)
             if follows_shape := is_shape or not self._from_shapes.isdisjoint(names):
                 self._from_shapes.update(() if has_data else proto.output)
@@ -81,7 +83,9 @@ class Walk:
         return results if isinstance(results, Sequence) else [results]
 
     def _folded(self, node: Node) -> list[Array]:
-        arrays = [np.broadcast_to(np.False_, x.sizes) if isinstance(x, Tensor | Deferred) else x for x in node.inputs]
+        arrays = [
+            np.broadcast_to(np.float32(0), x.sizes) if isinstance(x, Tensor | Deferred) else x for x in node.inputs
+        ]
         if node.op.startswith("Random") or any(each.HasField("g") for each in node.proto.attribute):
             raise Unsupported("has no counterpart in DL4J")
         if node.op not in ("Shape", "Size", "Constant", "Identity"):
