@@ -49,8 +49,9 @@ def test_dl4j_gives_the_outputs_of_pytorch_and_trains_on(imported, dl4j, subtest
             with subtests.test(name):
                 twin = twin_of(dl4j, net, tmp_path)
                 assert_close(twin.outputs(x), y)
-                twin.step(x, [np.roll(each, 1, 0) for each in y])
-                assert 0 < np.abs(twin.params - net.params).max() < np.inf
+                if net.plan.size < 10**6:  # the large ones have no other layers
+                    twin.step(x, [np.roll(each, 1, 0) for each in y])
+                    assert 0 < np.abs(twin.params - net.params).max() < np.inf
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])

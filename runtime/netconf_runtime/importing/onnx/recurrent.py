@@ -14,6 +14,7 @@ from netconf_runtime.importing.onnx.moving import Concatenation
 from netconf_runtime.importing.onnx.nodes import Node, OnnxDraft, Value, imports
 from netconf_runtime.unsupported import Unsupported
 
+MOST_STEPS = 50_000  # that the check is to wait for
 _FUNCTIONS = {
     "sigmoid": kind.Sigmoid(),
     "tanh": kind.TanH(),
@@ -33,6 +34,8 @@ def _recurrent(draft: OnnxDraft, node: Node) -> list[Value | None]:
     """Gives the outputs, and the last of them in each direction. An LSTM's last cell state cannot be had."""
     x, direction, name = arranged(draft, node.x.transposed([1, 2, 0])), node.get("direction", "forward"), node.name
     require_zero_states(node.inputs[5:7])
+    if x.sizes[2] > MOST_STEPS:
+        raise Unsupported(f"runs over more than {MOST_STEPS:,} steps", "export with fewer, or with their number open")
     if any(
         not isinstance(each, np.ndarray | None) or np.any(each is not None and each != x.sizes[2])
         for each in node.inputs[4:5]
