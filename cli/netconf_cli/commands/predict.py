@@ -9,6 +9,7 @@ import typer
 from netconf.files import atomic_write, refuse_overwriting
 from netconf_cli.data_options import DataRequest, takes_data
 from netconf_cli.models import Backend, ModelFile, Threshold, open_model
+from netconf_cli.options import NormalizerFiles
 from netconf_cli.output_names import STANDARD_OUTPUT, TableOutput
 
 
@@ -27,6 +28,7 @@ def predict(
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy these columns, such as an ID, to the output.")
     ] = None,
     threshold: Threshold = None,
+    normalizer: NormalizerFiles = None,
     backend: Backend = "auto",
 ) -> None:
     """Write a model's predictions as CSV. They are in the order of the data, and in the labels' own units."""
@@ -34,8 +36,11 @@ def predict(
     from netconf_runtime.inference.csv_text import as_csv
 
     options = {"threshold": threshold, "ahead": ahead, "anomaly": anomaly, "carry": carry, **data.options}
-    pieces = open_model(model, backend).predictions(data.required(), **options)
+    pieces = open_model(model, backend, normalizer).predictions(data.required(), **options)
     if not (printing := output == STANDARD_OUTPUT):
-        refuse_overwriting(output, [model, *find_data(data.source), *(find_data(data.labels) if data.labels else ())])
+        refuse_overwriting(
+            output,
+            [model, *(normalizer or ()), *find_data(data.source), *(find_data(data.labels) if data.labels else ())],
+        )
     with nullcontext(sys.stdout.buffer) if printing else atomic_write(output) as file:
         file.writelines(piece.encode() for piece in as_csv(pieces))
