@@ -92,7 +92,7 @@ def probes(model: ModelProto, inputs: Sequence[tuple[Source, Port, int | None]],
 
 def largest_difference(net: Network, outputs: Sequence[tuple[Port, Activation]], probes: Sequence[Probe]) -> float:
     """Raises NetconfError if it is too large. Each output comes with the activation that the import added."""
-    largest = 0.0
+    net, largest = Network(net.config, "reference", net.params), 0.0  # which waits for no compiler
     for probe in probes:
         inputs = [x[:_EXAMPLES].astype(net.dtype) for x in probe.inputs]
         try:
