@@ -33,7 +33,7 @@ def parsed_shape(text: str) -> list[int | None]:
 
 
 ConfigurationFile = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A configuration (JSON, YAML or the short form) or a model zip.")
+    Path, typer.Argument(metavar="FILE", help="A configuration (JSON, YAML, the short form or Java) or a model zip.")
 ]
 Overrides = Annotated[
     list[str] | None,
@@ -42,6 +42,14 @@ Overrides = Annotated[
         metavar="PATH=VALUE",
         help="Change a setting first, such as learning_rate=0.01 or layers.0.n_out=64. May be repeated.",
     ),
+]
+_java_option = section("Java source")
+Defines = Annotated[
+    list[str] | None,
+    _java_option("--define", "A value that the source does not state. May be repeated.", metavar="NAME=VALUE"),
+]
+Which = Annotated[
+    str | None, _java_option("--network", "One of several, by its number or its method's name.", metavar="WHICH")
 ]
 Release = Annotated[
     str | None,
