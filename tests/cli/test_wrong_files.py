@@ -76,6 +76,6 @@ def test_a_pytorch_file():
     assert_told("PyTorch", "m.pt", [*AS_NETWORK, AS_KERAS])
 
 
-def test_keras_1_wrote_no_version_at_first():
-    layer = {"class_name": "Dense", "config": {"name": "d", "output_dim": 2, "W_regularizer": None}}
-    assert_told("Keras 1", write("m.json", json.dumps({"class_name": "Sequential", "config": [layer]})), [AS_KERAS])
+def test_an_onnx_model_is_to_be_imported():
+    run("export net.json -o m.onnx --no-check")
+    assert_told("netconf import", "m.onnx", AS_NETWORK)
