@@ -35,11 +35,21 @@ def with_pipeline(job: Job, net: Network, target: ExportTarget, encoded: bool) -
     if encoded or not known.features:
         return job, notes
     kind = known.layout.kind if known.layout and not picture else None
+    if kind == "horizons" and target.takes != "nothing":
+        message = f"{target.name} cannot hold the moving averages from which this forecast starts"
+        remedy = f"export a model that was trained with {option('window')}"
+        raise error("N525", message, help=f"{remedy}; {option('encoded', True)} writes the network alone")
+    if kind == "horizons":
+        return job, [
+            Diagnostic("N525", "warning", "these weights only correct a first forecast, which is not exported")
+        ]
     prepared = [column.name for column in known.features if not _is_plain(column)]
     # An array of plain numbers is raw already, and suits long sequences and streams better than rows do.
     has_rows = kind == "table" or bool(kind in ("files", "groups", "windows") and prepared and _sequence(job))
     if has_rows and target.takes in ("rows", "rows and arrays"):
         meanings = dict(zip(job.plan.outputs, meanings_of(net, known), strict=True))
+        message = "the export takes the rows of one window in their order, and fills in no value from the row before"
+        notes += [Diagnostic("N330", "note", message)] * (kind == "windows")
         return replace(job, encoding=_encoding(job, known.features, target), meanings=meanings), notes
     if not prepared:
         names = listed(column.name for column in known.features)

@@ -12,6 +12,7 @@ from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.evaluation import Classification, Evaluation, Regression, Roc, evaluate
 from netconf_runtime.evaluation.rows import to_rows
+from netconf_runtime.inference.forecasts import forecasts_from
 from netconf_runtime.inference.outputs import run_network
 from netconf_runtime.network import Network
 
@@ -91,6 +92,10 @@ def _points(roc: Roc, most: int) -> dict[str, list[float]]:
 
 def _predictions(net: Network, data: DataSet, output: int, count: int) -> list[dict[str, Any]]:
     """For each column of a regression, some labels and what was predicted: a series' last, or else evenly spaced."""
+    if data.origins and data.metadata.ahead:  # of a forecast, the first step from each origin
+        examples = np.sort(data.rows.between(0, len(data)))[-_MOST_PREDICTIONS:]
+        found = np.concatenate([values for _, values in forecasts_from(net, data, examples, 1)])
+        return _by_column(np.array([data.origins.actual(examples, 1), found])[:, :, 0, :_MOST_PREDICTED_COLUMNS])
     stride = 1 if data.is_series else math.ceil(count / _MOST_PREDICTIONS)
     wanted, seen, parts = np.arange(count - 1, -1, -stride)[:_MOST_PREDICTIONS][::-1], 0, []
     axis = Ports.of(net.plan).outputs[output].axis
@@ -99,9 +104,13 @@ def _predictions(net: Network, data: DataSet, output: int, count: int) -> list[d
         here = wanted[(seen <= wanted) & (wanted < seen + len(actual))] - seen
         parts.append(np.where(is_known[here], [actual[here], predicted[here]], np.nan)[..., :_MOST_PREDICTED_COLUMNS])
         seen += len(actual)
+    return _by_column(np.concatenate(parts, axis=1))
+
+
+def _by_column(pairs: Array) -> list[dict[str, Any]]:
+    """From the labels and the predictions, as [2, rows, columns]."""
     return [
-        {"truth": _short(truth), "predicted": {"model": _short(model)}}
-        for truth, model in np.concatenate(parts, axis=1).transpose(2, 0, 1)
+        {"truth": _short(truth), "predicted": {"model": _short(model)}} for truth, model in pairs.transpose(2, 0, 1)
     ]
 
 
