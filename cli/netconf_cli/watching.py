@@ -59,7 +59,7 @@ def watching(training: "Training", ui: bool, port: int, tensorboard: Path | None
             stats.record_failure(failure)
             raise
         if (folder or ui) and training.held_out and training.held_out.outputs:
-            stats.evaluate(training.tested, training.held_out)
+            stats.evaluate(training.tested, training.held_out, refitted_on=training.refitted_on)
         _conclude(stats, ui)
 
 

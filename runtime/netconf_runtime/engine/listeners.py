@@ -1,5 +1,6 @@
 """Listeners: code that is told how training goes, and may stop it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -32,6 +33,7 @@ class History:
     score_sum: float = 0.0  # over those batches
     score_count: int = 0
     planned_epochs: int = 0  # the `epoch` at which training ends, unless a listener stops it
+    patient_until: int | None = None  # the `epoch` at which early stopping ends it, unless validation gains
     batches: int | None = None  # in each epoch, where that is known
     settings: dict[str, object] = field(default_factory=dict, repr=False)  # the options, by which runs are compared
 
@@ -56,3 +58,7 @@ class BaseListener(Generic[Trained]):
 
     def training_ended(self, net: Trained, failure: BaseException | None) -> None:
         """However the call ends."""
+
+    def for_refit(self) -> "Sequence[BaseListener[Trained]]":
+        """Who hears of the second run, on all examples, that may follow one with no set number of epochs."""
+        return ()

@@ -109,11 +109,19 @@ def _vanishing_gradients(record: Record) -> Advice:
 
 
 def _dead_units(record: Record) -> Advice:
-    shares = np.nan_to_num(record.signals["dead"][-1])
+    shares = np.nan_to_num(record.signals["dead"][_kept_sample(record)])
     if shares.max() > MOSTLY_DEAD:
         layer = record.description.layers[shares.argmax()]
         message = f"{shares.max():.0%} of the units of {layer.label} are dead: they give zero for every example"
         yield _advice("N733", message, _try(f"{layer.prefix}activation=leaky_relu") + ", or a lower learning rate")
+
+
+def _kept_sample(record: Record) -> int:
+    """The last sample, unless the best epoch's model is kept: what happened after that epoch does not harm it."""
+    judged = record.epochs[np.isfinite(record.epochs[:, 3])]
+    if not (record.status.keeps_best and len(judged)):
+        return -1
+    return min(int(np.searchsorted(record.sampled, judged[judged[:, 3].argmin(), 1])), len(record.sampled) - 1)
 
 
 def _large_updates(record: Record) -> Advice:

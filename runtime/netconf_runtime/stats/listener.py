@@ -3,7 +3,7 @@
 import platform
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,12 +20,14 @@ from netconf_runtime.network import Network
 from netconf_runtime.stats import summaries
 from netconf_runtime.stats.advice import advise
 from netconf_runtime.stats.description import RunDescription
+from netconf_runtime.stats.progress import Countdown, RefitListener, epochs_done
 from netconf_runtime.stats.record import Record, Status, read
 from netconf_runtime.stats.sampling import LayerSampler, Sample
 from netconf_runtime.stats.storage import FILE_NAME, StatsDatabase, add_scores, get_fact, put_fact, rewind
 from netconf_runtime.training import History, Listener
 
 WRITE_SECONDS = 1.0
+IMPORTANCE_SHARE = 0.1  # of the training time, which measuring the columns' importance may take
 
 
 class StatsListener(Listener):
@@ -64,10 +66,15 @@ class StatsListener(Listener):
         record = self.read()
         return advise(record) if record else []
 
-    def evaluate(self, net: Network, data: DataSet) -> None:
-        """Records how the network does on labelled data, for the page of evaluation."""
-        epoch = {"epoch": net.epoch - self._first_epoch} if self._net else {}
-        found = [each | epoch for each in summaries.evaluations(net, data)]
+    def evaluate(self, net: Network, data: DataSet, *, refitted_on: int = 0, spare_seconds: float = 1.0) -> None:
+        """Records how the network does on labelled data, for the page of evaluation.
+
+        `refitted_on` is that of the `Training` whose `tested` network this is. The columns' importance may take a
+        tenth of the training time, or `spare_seconds` if that is more.
+        """
+        origin = {"epoch": net.epoch - self._first_epoch, "refitted_on": refitted_on} if self._net else {}
+        seconds = max(IMPORTANCE_SHARE * self._status.seconds if self._net else 0, spare_seconds)
+        found = [each | origin for each in summaries.evaluations(net, data, seconds)]
         with self._tolerating_failure(), self.storage.transaction() as db:
             put_fact(db, "evaluations", found)
         self._announce()
@@ -75,10 +82,8 @@ class StatsListener(Listener):
     def record_failure(self, failure: BaseException) -> None:
         """Marks the run as stopped by this. It replaces what the training loop told, which a caller may know better."""
         if self._net:
-            self._stop(failure)
-            with self._tolerating_failure(), self.storage.transaction() as db:
-                put_fact(db, "status", self._status)
-            self._announce()
+            self._status.stop(failure)
+            self._write_status()
 
     def keep_in(self, folder: StrPath) -> None:
         """Copies the records into a run's folder that has none, from which a resumed run goes on with them."""
@@ -104,8 +109,10 @@ class StatsListener(Listener):
         status, self._history = self._status, history
         status.state, status.cause, status.failure = "training", "", None
         status.settings, status.process = history.settings, (platform.node(), self._process.pid)
-        status.planned_epochs = self._epoch + history.planned_epochs - history.epoch if history.planned_epochs else None
-        self._timed_from: tuple[float, float] | None = None
+        self._earlier_epochs = self._epoch - history.epoch
+        is_planned = history.planned_epochs and not history.settings.get("open_ended")
+        status.planned_epochs = self._earlier_epochs + history.planned_epochs if is_planned else None
+        status.refit, self._countdown = None, Countdown()
         self._sampler.attach()
         net.engine.observers.append(self._count_examples)
         self._written = time.perf_counter()
@@ -158,26 +165,26 @@ class StatsListener(Listener):
         net.engine.observers.remove(self._count_examples)
         self._status.state = "finished"
         if failure:
-            self._stop(failure)
+            self._status.stop(failure)
         self._write()
 
-    def _stop(self, failure: BaseException) -> None:
-        status = self._status
-        status.state, status.cause, status.failure = "stopped", f"training stopped with {type(failure).__name__}", None
-        if isinstance(failure, NetconfError):
-            status.cause, status.failure = failure.diagnostics[0].message, failure.diagnostics[0].to_data()
+    def for_refit(self) -> Sequence[Listener]:
+        return [RefitListener(self._status, self._write_status, WRITE_SECONDS)]
 
     def _measure_progress(self, now: float) -> None:
         status, history = self._status, self._history
         if history.score_count or history.epochs:
             status.score = history.score_sum / history.score_count if history.score_count else history.epochs[-1].score
-        status.progress = status.seconds_left = None
-        if status.planned_epochs:
-            done = self._epoch + (history.batch / history.batches if history.batches else 0)
-            status.progress = min(done / status.planned_epochs, 1)
-            then, done_then = self._timed_from = self._timed_from or (now, done)
-            if done > done_then:
-                status.seconds_left = (now - then) / (done - done_then) * max(status.planned_epochs - done, 0)
+        done, until = self._earlier_epochs + epochs_done(history), history.patient_until
+        status.patient_until = until and self._earlier_epochs + until
+        status.progress = min(done / status.planned_epochs, 1) if status.planned_epochs else None
+        end = status.planned_epochs or (until and self._earlier_epochs + min(until, history.planned_epochs))
+        status.seconds_left = self._countdown.seconds_left(now, done, end) if end else None
+
+    def _write_status(self) -> None:
+        with self._tolerating_failure(), self.storage.transaction() as db:
+            put_fact(db, "status", self._status)
+        self._announce()
 
     def _write(self) -> None:
         status, now = self._status, time.perf_counter()

@@ -43,11 +43,18 @@ class Status(BaseModel):
     # Early runs did not record the rest.
     batch_size: int | None = None  # the largest so far
     score: float | None = None  # the mean of the present epoch, as `fit` prints it
-    planned_epochs: int | None = None
+    planned_epochs: int | None = None  # None too if training goes on for as long as it gains
+    patient_until: int | None = None  # the epoch after which it ends, unless it gains
+    refit: tuple[int, int] | None = None  # the epochs done and planned of a second run, on all examples
     progress: float | None = None  # the share of the planned epochs that is done
-    seconds_left: float | None = None
+    seconds_left: float | None = None  # until the planned epochs are done, or else until `patient_until`
     settings: dict[str, Any] = {}
     process: tuple[str, int] | None = None  # the host's name and the ID
+
+    def stop(self, failure: BaseException) -> None:
+        self.state, self.cause, self.failure = "stopped", f"training stopped with {type(failure).__name__}", None
+        if isinstance(failure, NetconfError):
+            self.cause, self.failure = failure.diagnostics[0].message, failure.diagnostics[0].to_data()
 
     @property
     def was_killed(self) -> bool:

@@ -11,9 +11,11 @@ from netconf_runtime.backend import Array
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.evaluation import Classification, Evaluation, Regression, Roc, evaluate
-from netconf_runtime.evaluation.rows import to_rows
+from netconf_runtime.evaluation.baselines import baseline_warnings
+from netconf_runtime.evaluation.rows import ratio, to_rows
 from netconf_runtime.inference.outputs import run_network
 from netconf_runtime.network import Network
+from netconf_runtime.stats.columns import column_summaries
 
 _BINS = 31
 _FEW_CLASSES = 30
@@ -34,13 +36,15 @@ def histogram(values: Array) -> dict[str, Any] | None:
     return {"first": float(low), "width": float(width), "counts": counts.tolist()}
 
 
-def evaluations(net: Network, data: DataSet) -> list[dict[str, Any]]:
+def evaluations(net: Network, data: DataSet, seconds: float = 0) -> list[dict[str, Any]]:
+    """One for each output. Measuring the columns' importance may take about these `seconds`."""
     found = evaluate(net, data, roc=_affords_curves(net, data))
-    digest = _identity(data)
+    digest, columns = _identity(data), column_summaries(net, data, seconds)
     summaries: list[dict[str, Any]] = [
-        {"output": name, "data": digest} | _summary(each) for name, each in found.items()
+        {"output": name, "data": digest} | _summary(each) | columns.get(name, {}) for name, each in found.items()
     ]
-    for index, summary in enumerate(summaries):
+    for index, (summary, evaluation) in enumerate(zip(summaries, found.values(), strict=True)):
+        summary["warnings"] = [each.to_data() for each in baseline_warnings({summary["output"]: evaluation})]
         if summary["kind"] == "regression" and summary["count"]:
             summary |= {"is_series": data.is_series, "points": _predictions(net, data, index, summary["count"])}
     return summaries
@@ -66,7 +70,7 @@ def _summary(evaluation: Evaluation) -> dict[str, Any]:
     rows = report.get("classes") or report.get("outputs") or report.get("columns") or []
     counts = np.array([row.get("true_positives", 0) + row.get("false_negatives", 0) for row in rows])
     kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_ROWS]).tolist()
-    summary = {key: report.get(key) for key in ("kind", "count", "accuracy", "log_loss", "macro")}
+    summary = {key: report.get(key) for key in ("kind", "count", "accuracy", "log_loss", "macro", "baselines")}
     summary |= {"rows": [rows[index] for index in kept], "row_count": len(rows), "curves": []}
     if not isinstance(evaluation, Regression) and evaluation.curves:
         most = min(_POINTS_OF_ALL_CURVES // len(kept), _MOST_CURVE_POINTS)
@@ -93,15 +97,17 @@ def _predictions(net: Network, data: DataSet, output: int, count: int) -> list[d
     """For each column of a regression, some labels and what was predicted: a series' last, or else evenly spaced."""
     stride = 1 if data.is_series else math.ceil(count / _MOST_PREDICTIONS)
     wanted, seen, parts = np.arange(count - 1, -1, -stride)[:_MOST_PREDICTIONS][::-1], 0, []
-    axis = Ports.of(net.plan).outputs[output].axis
+    axis, sums = Ports.of(net.plan).outputs[output].axis, []
     for values, mask, labels in (results[output] for results in run_network(net, data.for_scoring())):
         actual, predicted, is_known = to_rows(labels, values, mask, axis)
         here = wanted[(seen <= wanted) & (wanted < seen + len(actual))] - seen
         parts.append(np.where(is_known[here], [actual[here], predicted[here]], np.nan)[..., :_MOST_PREDICTED_COLUMNS])
+        sums.append([np.where(is_known, actual, 0).sum(0, np.float64), is_known.sum(0)])
         seen += len(actual)
+    means = ratio(*np.sum(sums, 0)).astype(net.dtype)
     return [
-        {"truth": _short(truth), "predicted": {"model": _short(model)}}
-        for truth, model in np.concatenate(parts, axis=1).transpose(2, 0, 1)
+        {"truth": _short(truth), "predicted": {"model": _short(model), "mean": _short(np.full(len(truth), mean))}}
+        for (truth, model), mean in zip(np.concatenate(parts, axis=1).transpose(2, 0, 1), means, strict=False)
     ]
 
 

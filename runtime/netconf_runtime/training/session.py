@@ -195,7 +195,7 @@ class Training:
         """`refit_listeners` hear of the second run, on all examples, that follows where some were held out unasked."""
         with self.run.claimed() if self.run and not self.run.only_if_stopped else nullcontext():
             self.pretrain()
-            return self._fit(listeners, refit_listeners)
+            return self._fit(listeners, [*refit_listeners, *(one for each in listeners for one in each.for_refit())])
 
     def pretrain(
         self,
@@ -354,7 +354,8 @@ class Training:
     def _settings(self) -> dict[str, object]:
         held_out = self.validation if isinstance(self.validation, float | None) else "other data"
         own = {"seed": self._seed, "validation": held_out, "keep": "best" if self.keeps_best else "last"}
-        return {name: getattr(self, name) for name in ("shuffle", "patience", "pretrain_epochs")} | own
+        own |= {"patience": self._patience(), "open_ended": self.epochs is None}
+        return {name: getattr(self, name) for name in ("shuffle", "pretrain_epochs")} | own
 
     def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""

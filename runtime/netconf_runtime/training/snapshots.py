@@ -106,7 +106,14 @@ class EarlyStopping(Listener):
     def is_due(self, history: History) -> bool:
         return self.patience is not None and history.epoch - self.validator.best_epoch >= self.patience
 
+    def training_began(self, net: Network, history: History) -> None:
+        self._foretell(history)
+
+    def _foretell(self, history: History) -> None:
+        history.patient_until = None if self.patience is None else self.validator.best_epoch + self.patience
+
     def epoch_done(self, net: Network, history: History) -> None:
+        self._foretell(history)
         if self.is_due(history):
             raise StopTraining
 

@@ -212,7 +212,7 @@ class Tuning:
                 raise interruption from None
             finally:
                 self._signal_number = training.signal_number
-            stats.evaluate(training.net, self.held_out)
+            stats.evaluate(training.net, self.held_out, spare_seconds=0)
 
     def _interruption(self, signal_number: int) -> Interrupted:
         message = f"the search was stopped by {signal.Signals(signal_number).name}"

@@ -1,5 +1,6 @@
 """The pages of runs in a browser."""
 
+import re
 import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -7,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from netconf_runtime.data import read_data
 from netconf_runtime.stats import StatsListener, read_run
 from netconf_runtime.stats.storage import add_scores
 from netconf_runtime.training import Listener, StopTraining
+from netconf_runtime.training.session import Training
 from netconf_runtime.ui import Server
 from support import ROOT
 from support.browser import cells, choose, open_report, tiles, wait_for_points, wait_for_state, wait_until
@@ -243,6 +246,32 @@ def test_progress_and_the_time_left(page, monkeypatch):
     assert "Ended early" in page.locator("#facts").inner_text()
 
 
+def test_a_run_with_no_set_end_promises_none_and_is_not_finished_while_it_is_refitted(page, monkeypatch):
+    monkeypatch.setattr("netconf_runtime.stats.listener.WRITE_SECONDS", 0)
+    stats, net, seen = StatsListener(), network(2, 3), []
+    training = Training(net=net, data=read_data(net, write_blobs(), label="tree"), epochs=None, patience=3)
+
+    class Viewer(Listener):
+        def batch_done(self, net, history):
+            if (history.epoch, history.batch) == (1, 1):
+                page.get_by_text("Time left, at least").wait_for()
+                page.get_by_text("epoch 4", exact=True).wait_for()
+                seen.append((tiles(page)["Epochs"], page.locator("progress").count()))
+
+    class RefitViewer(Listener):
+        def epoch_done(self, net, history):
+            if history.epoch == 1:
+                page.get_by_text(f"0 of {training.validator.best_epoch}").wait_for()
+                page.get_by_text("Time left", exact=True).wait_for()
+                seen.append((page.locator("#state").inner_text(), page.locator("progress").count()))
+
+    with Server(stats, port=0) as server:
+        page.goto(server.url)
+        training.fit([stats, Viewer()], [RefitViewer()])
+    wait_for_state(page, "Finished")
+    assert seen == [("1", 0), ("Training", 1)]
+
+
 def test_the_written_models_are_ranked_in_the_labels_own_units(page):
     x, y = blobs()
     np.savez("prices.npz", features=x, labels=100 * y)
@@ -253,13 +282,16 @@ def test_the_written_models_are_ranked_in_the_labels_own_units(page):
     rows = cells(page, "ranking")
     assert [(name, figure.startswith("best")) for name, _, figure, *_ in rows] == [("long", True), ("short", False)]
     for name, _, figure, *_ in rows:
-        assert float(figure.split()[-1]) == pytest.approx(float(printed[name].split()[-3]), 1e-3)
+        assert float(figure.split()[-1]) == pytest.approx(
+            float(re.search(r"macro average +\S+ +\S+ +(\S+)", printed[name])[1]), 1e-3
+        )
     assert int(rows[0][3]) == read_run("runs/long").epochs[:, 3].argmin() + 1
     assert page.locator("#ranking-warnings").inner_text() == ""
     assert page.evaluate("distinctly([0.123451, 0.123459]).map(({ text }) => text)") == ["0.12345", "0.12346"]
     run(f"{command} --seed 7 --run runs/resplit")
     open_report(page, "runs")
     assert "different validation data" in page.locator("#ranking-warnings").inner_text()
+    assert page.locator("#ranking-warnings code").all_inner_texts() == ["--seed", "--validation", "--epochs"]
 
 
 def test_findings_with_one_remedy_share_a_card(page):

@@ -1,6 +1,9 @@
 """The page of evaluation: many classes, regressions and forecasts."""
 
+import csv
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,13 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix
 
-from netconf_runtime import Network
+from netconf_runtime import Model, Network
 from netconf_runtime.data import read_data
 from netconf_runtime.evaluation import Classification
 from netconf_runtime.stats import summaries
 from netconf_runtime.stats.dashboard import Dashboard
 from support.browser import cells, choose, open_report, wait_for_points, wait_until
 from support.datafiles import network, run, write, write_config
+from support.recorded import HOSTILE_NAME
 
 
 def fit_classes(count):
@@ -79,8 +83,8 @@ def test_a_forecast_is_shown_over_time_and_its_two_scores_apart(page):
     for chart in ("over-time", "against-truth", "errors"):
         wait_for_points(page, chart, 20)
     assert page.locator("#over-time").evaluate("it => it.data[0].y") == series[-20:].tolist()
-    errors = page.locator("#errors").evaluate("it => it.data[0].x")
-    assert np.abs(errors).mean() == pytest.approx(float(printed.split()[-4]), 1e-3)
+    errors = page.locator("#errors").evaluate("it => it.data.at(-1).x")
+    assert np.abs(errors).mean() == pytest.approx(float(re.search(r"level +\S+ +(\S+)", printed)[1]), 1e-3)
 
     run(f"{command} --window 20 --validation 0.2 --run wider")
     rows = json.loads(Dashboard(["run", "wider"]).to_json())["comparison"]["differences"]
@@ -95,6 +99,46 @@ def test_the_points_of_a_large_regression_are_spread_over_it_and_stay_in_pairs()
     first, second = found["points"]
     assert first["truth"] == list(range(1, 5000, 3)) == [-value for value in second["truth"]]
     assert second["predicted"]["model"] == pytest.approx(net.predict(np.sin(x[1::3]))[:, 1], abs=1e-6)
+    assert set(first["predicted"]["mean"]) == {2499.5}
+
+
+def write_rents():
+    """The rent depends on the size, and less on the district."""
+    random = np.random.default_rng(0)
+    size, noise, district = random.normal(size=100), random.normal(size=100), np.arange(100) % 2
+    rent = 10 * size + 6 * district + 2 * random.normal(size=100)
+    rows = zip(range(100), noise, np.array(["north", "south"])[district], size, rent, strict=True)
+    with Path("rents.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("id", HOSTILE_NAME, "district", "size", "rent"), *rows])
+    return "rents.csv"
+
+
+@pytest.mark.browser
+def test_the_columns_and_the_baseline_of_a_model_that_was_refitted(page):
+    printed = run(f"fit --data {write_rents()} --label rent --patience 3 --run run -o m.zip").stdout
+    open_report(page, "run")
+    assert "trained anew on all 100 examples" in dict(cells(page, "facts"))["Model written"]
+    assert dict(cells(page, "facts"))["Ended"] == "after 3 epochs without gain"
+    choose(page, "Evaluation")
+    assert page.locator("#refitted").is_visible()
+    rows = cells(page, "columns")
+    assert [row[0] for row in rows] == ["size", "district", HOSTILE_NAME, "id"]
+    assert (rows[1][2:], rows[3][1:]) == (["2", "2 categories, one-hot"], ["\N{EN DASH}", "0", "not used"])
+    assert page.locator("img").count() == 0
+    trivial = pytest.approx(float(re.search(r"\(the mean\) +\S+ +- +(\S+)", printed)[1]), 1e-3)
+    assert float(page.locator("#measures small").inner_text().removeprefix("baseline, mean: ")) == trivial
+    wait_for_points(page, "errors", 20)
+    assert np.sqrt(np.mean(np.square(page.locator("#errors").evaluate("it => it.data[0].x")))) == trivial
+
+
+def test_importance_is_left_out_if_there_is_no_time_for_it():
+    model = Model(backend="numpy")
+    training = model.training(write_rents(), label="rent", validation=0.2, epochs=1)
+    hasty, patient = (summaries.evaluations(training.net, training.held_out, seconds)[0] for seconds in (1e-9, 60))
+    assert hasty["importance"] is None
+    assert [column["name"] for column in hasty["columns"]] == [HOSTILE_NAME, "district", "size", "id"]
+    assert patient["importance"] == {"metric": "rmse", "repeats": 5, "examples": 20}
+    assert [each["code"] for each in hasty["warnings"]] == ["N705"]  # since it was never trained
 
 
 @settings(max_examples=25)

@@ -43,6 +43,9 @@ def _training_settings(run: Reading) -> dict[str, str]:
     }
     settings = {name: value for name, value in measured.items() if value}
     options = status.settings | description.reading | run.job
+    if options.pop("open_ended", False):
+        settings["Epochs"] = "while it gains"
+        options["validation"] = options["validation"] or "automatic"
     names = {"seed": "Seed of the split and order", "data": "Training data", "weights": "Initial weights"}
     for key in sorted(options.keys() - {"batch_size", "normalize", "columns"}):  # which have rows of their own
         settings[names.get(key) or key.replace("_", " ").capitalize()] = options[key]
@@ -79,7 +82,10 @@ def _unlike_validation(runs: Mapping[str, Reading]) -> list[Diagnostic]:
         for at, (first, names) in enumerate(groups.items(), 1)
     )
     message = "the models were evaluated on different validation data, so the best may only have had easier examples"
-    remedy = f"train them with the same {option('seed')} and {option('validation')}, or evaluate them all on one file"
+    remedy = f"train them with the same {option('seed')} and {option('validation')}"
+    if len({run.record.status.settings.get("open_ended", False) for run in runs.values()}) > 1:  # which split otherwise
+        remedy += f", and all with or all without {option('epochs')}"
+    remedy += ", or evaluate them all on one file"
     return [Diagnostic("N744", "warning", message, notes=notes, help=remedy)]
 
 

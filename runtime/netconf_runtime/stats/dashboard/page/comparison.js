@@ -27,11 +27,14 @@ function showRanking({ runs: names, measures, warnings }, runs) {
     const run = named(runs, names[at]);
     const [found] = run.evaluations;
     const figure = ({ values, best }, column) => marked(texts[column][at], best != null && values[at] === best);
-    const rest = found ? [found.epoch, found.count] : [];
-    return [runLink(run.name, run.name, "evaluation"), stateOf(run), ...measures.map(figure), rest[0], rest[1]];
+    const epoch = found?.refitted_on ? { value: found.epoch, text: `${whole(found.epoch)}, refitted` } : found?.epoch;
+    return [runLink(run.name, run.name, "evaluation"), stateOf(run), ...measures.map(figure), epoch, found?.count];
   });
   const headings = ["Run", "State", ...measures.map(({ name }) => name), "Epoch written", "Evaluated"];
   fill("ranking", sortable("ranking", rows, headings));
+  const isRefitted = names.some((name) => named(runs, name).evaluations[0]?.refitted_on);
+  const before = "; one that was refitted on all examples has its figure from before that";
+  annotate("ranking", `the models that were written, on their validation data${isRefitted ? before : ""}`);
   fill("ranking-warnings", ...findings(warnings));
 }
 

@@ -92,7 +92,8 @@ const link = (label, click) => element("button", { type: "button", class: "link"
 
 /** Cards for diagnostics. Those that have the same remedy share one. */
 function findings(diagnostics) {
-  const options = /(`[^`]*`|--[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+(?: --[a-z]+ (?:'[^']*'|"'"|[^\s,'"])+)*)/;
+  const option = /--[a-z-]+(?: (?!--|(?:and|or|to|with|in)\s)(?:'[^']*'|"'"|[^\s,'"])+)?/.source;
+  const options = new RegExp(`(\`[^\`]*\`|${option}(?: ${option})*)`);
   const key = ({ help, message }) => help || message;
   return [...new Set(diagnostics.map(key))].map((shared) => {
     const group = diagnostics.filter((each) => key(each) === shared);
@@ -107,11 +108,14 @@ function findings(diagnostics) {
   });
 }
 
-/** Large numbers with their names. One that is null is left out. */
-function figures(values) {
+/** Large numbers with their names, and by name the lines below them. One that is null is left out. */
+function figures(values, notes = {}) {
   return Object.entries(values)
     .filter(([, value]) => value != null)
-    .map(([name, value]) => element("div", { class: "card" }, element("span", {}, name), element("strong", {}, value)));
+    .map(([name, value]) => {
+      const below = (notes[name] ?? []).map((note) => element("small", {}, note));
+      return element("div", { class: "card" }, element("span", {}, name), element("strong", {}, value), ...below);
+    });
 }
 
 /** A row of buttons, of which one is pressed. */

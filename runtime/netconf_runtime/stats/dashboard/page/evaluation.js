@@ -14,6 +14,8 @@ const DETAILS = {
 /** A character model has classes such as the space and the line break. */
 const legible = (name) => (name.trim() ? name : JSON.stringify(name));
 
+const spoken = (key) => key.replaceAll("_", " ");
+
 const classLink = ({ name }) => ({ value: name, text: link(name, () => go({ class: name })) });
 
 function showEvaluation(_, { name, evaluations }) {
@@ -24,6 +26,8 @@ function showEvaluation(_, { name, evaluations }) {
   const isRegression = kind === "regression";
   const subject = `${name} ${found.output} ${chosen}`;
   showCard("unevaluated", !kind);
+  showCard("refitted", found.refitted_on);
+  fill("shortfall", ...findings(found.warnings ?? []));
   const outputs = evaluations.length > 1 ? evaluations.map(({ output }) => output) : [];
   fill("outputs", ...choices(outputs, found.output, (output) => go({ output, class: null })));
   showPicker(rows, chosen, isRegression);
@@ -32,7 +36,13 @@ function showEvaluation(_, { name, evaluations }) {
   const scope = chosen < 0 ? (rows.length > 1 ? ", macro" : "") : `, ${shortened(rows[chosen].name, 20)}`;
   const averages = keys.map((key) => [DETAILS[key] + scope, number((rows[chosen] ?? macro)[key])]);
   const totals = { Evaluated: kind && whole(found.count), Accuracy: number(found.accuracy) };
-  fill("measures", ...figures({ ...totals, ...Object.fromEntries(averages) }));
+  const trivial = (key, { baselines = {} }) =>
+    Object.entries(baselines).flatMap(([name, each]) =>
+      each[key] == null ? [] : [`baseline, ${spoken(name)}: ${number(each[key])}`],
+    );
+  const notes = Object.fromEntries(keys.map((key) => [DETAILS[key] + scope, trivial(key, rows[chosen] ?? found)]));
+  notes.Accuracy = trivial("accuracy", found);
+  fill("measures", ...figures({ ...totals, ...Object.fromEntries(averages) }, notes));
   const cell = (value) => ({ value, text: isRegression ? number(value) : value?.toFixed(3) });
   const lines = rows.map((row) => [
     classLink(row),
@@ -51,6 +61,31 @@ function showEvaluation(_, { name, evaluations }) {
   pairCards("details", "mistakes");
   drawCurves(found, rows, chosen, subject);
   drawRegression(found, rows, chosen, subject);
+  showColumns(found);
+}
+
+function showColumns({ columns = [], column_count: total, importance }) {
+  showCard("columns", columns.length);
+  const most = Math.max(...columns.map(({ rise }) => rise ?? 0));
+  const bar = ({ rise, deviation }) => {
+    const text = number(rise, 3) + (deviation ? ` ± ${number(deviation, 2)}` : "");
+    const meter = element("meter", { value: most > 0 ? rise / most : 0 });
+    return rise == null ? null : { value: rise, text: element("span", {}, text, meter) };
+  };
+  const rows = columns.map((column) => [
+    column.name,
+    ...(importance ? [bar(column)] : []),
+    column.inputs,
+    { value: column.steps, text: element("div", { class: "long" }, column.steps) },
+  ]);
+  const rise = importance ? [`Rise in ${DETAILS[importance.metric] ?? spoken(importance.metric)}`] : [];
+  fill("columns", sortable("columns", rows, ["Column", ...rise, "Inputs", "What the pipeline did"]));
+  const { repeats, examples } = importance ?? {};
+  const method = importance
+    ? `when one is shuffled among ${whole(examples)} examples, ${repeats > 1 ? `${repeats} times` : "once"}; ` +
+      "columns that say the same hide each other"
+    : "not measured for this run, so they stand in the data's order";
+  annotate("columns", method + (total > columns.length ? `; ${whole(columns.length)} of ${whole(total)}` : ""));
 }
 
 function showPicker(rows, chosen, isRegression) {

@@ -4,7 +4,9 @@ function drawRegression({ kind, count, is_series: isSeries, points = [] }, rows,
   const { truth = [], predicted = {} } = points[Math.max(chosen, 0)] ?? {};
   byId("no-points").hidden = kind !== "regression" || truth.length > 0;
   const byPredictor = (trace) =>
-    Object.entries(predicted).map(([name, values], index) => trace(name, values, pen(index)));
+    Object.entries(predicted)
+      .map(([name, values], index) => trace(index ? `baseline, ${spoken(name)}` : name, values, pen(index)))
+      .reverse(); // so that the model lies on top
   const column = rows[Math.max(chosen, 0)]?.name;
   const part =
     truth.length < count ? `, ${isSeries ? "the last " : ""}${whole(truth.length)} of ${whole(count)} values` : "";
@@ -24,10 +26,11 @@ function drawRegression({ kind, count, is_series: isSeries, points = [] }, rows,
 
   const errors = byPredictor((name, values, line) => ({
     type: "histogram",
+    bingroup: "errors",
     name,
     x: values.flatMap((value, at) => (value == null || truth[at] == null ? [] : [value - truth[at]])),
     marker: { color: line.color },
-    opacity: 0.75,
+    opacity: 0.6,
   }));
   const zero = { ...guide(0, 0, 0, 1), yref: "paper" };
   const counted = { x: value("predicted minus truth"), y: { title: "count" }, barmode: "overlay", bargap: 0.06 };

@@ -36,7 +36,10 @@ function drawScores(runs, run) {
     );
   const x = (curves) => countingAxis(curves, "epoch");
   const validation = unlike ? byEpoch("validation") : byEpoch("training", "validation");
-  drawWithoutPeaks("epochs", validation, unlike ? "in validation" : "in training and validation", x);
+  const averaged = runs.filter(({ status }) => isAveraged(status)).map(({ name }) => name);
+  const whose = averaged.length < runs.length ? ` of ${averaged.join(", ")}` : "";
+  const mean = averaged.length ? `; validation${whose} scores a running mean of the weights, without penalties` : "";
+  drawWithoutPeaks("epochs", validation, (unlike ? "in validation" : "in training and validation") + mean, x);
   drawWithoutPeaks("training-epochs", unlike ? byEpoch("training") : [], `in training; ${unlike}`, x);
 }
 
