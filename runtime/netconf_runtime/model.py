@@ -24,6 +24,7 @@ from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
 from netconf_runtime.evaluation import Evaluation, evaluate
 from netconf_runtime.evaluation.baselines import baseline_warnings
+from netconf_runtime.evaluation.forecasts import after_training
 from netconf_runtime.evaluation.permutation import permutation_importance
 from netconf_runtime.inference.forecasts import forecast_columns
 from netconf_runtime.inference.options import refuse_idle, with_class_names
@@ -168,7 +169,7 @@ class Model:
         if found is None:
             columns = joined(self.predictions(rows or data, **options))
             if not rows:
-                return _like(data, columns, keeps_rows=not options.get("ahead"))
+                return _like(data, columns, keeps_rows="ahead" not in columns)
             cells = zip(*(column.tolist() for column in columns.values()), strict=True)
             found = [dict(zip(columns, row, strict=True)) for row in cells]
         return found[0] if is_row and len(found) == 1 else found
@@ -190,8 +191,10 @@ class Model:
         if (anomaly or ahead) and (threshold is not None or options.get("classes")):
             idle = option("classes" if threshold is None else "threshold")
             raise UsageError.of("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
+        DataOptions.given({"ahead": ahead})
         examples = self._read(data, None, options, labelled=False)
-        if ahead:
+        if not anomaly and (ahead := ahead or examples.metadata.ahead):
+            refuse_idle(meanings(self.network, examples), threshold=threshold)
             return iter([forecast_columns(self.network, examples, ahead)])
         return anomalies(self.network, examples) if anomaly else predictions(self.network, examples, threshold)
 
@@ -211,6 +214,9 @@ class Model:
         With `importance`, it also says how much the error rises when each raw column is shuffled.
         """
         examples = self._read(data, labels, options, labelled=True)
+        if ahead := examples.metadata.ahead:
+            examples, notes = after_training(self.network, examples, ahead)
+            self._note(notes)
         refuse_idle(meanings(self.network, examples), top_n=top_n, threshold=threshold, roc=roc)
         found = evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc)
         for name, each in permutation_importance(self.network, examples).items() if importance else ():

@@ -64,6 +64,10 @@ def export(
         raise error("N321", "the short form belongs to no release", help=f"leave out {option('release')}")
     if target.module is None:
         return _export_own(net, output, target, release, short, force)
+    if normalizer and net.metadata.layout and net.metadata.layout.kind == "horizons":
+        message = f"{target.name} cannot hold the moving averages from which this forecast starts"
+        remedy = f"export a model that was trained with {option('window')}"
+        raise error("N525", message, help=f"{remedy}; {option('normalizer', False)} writes the network alone")
     net = net if isinstance(net, Network) else Network.from_archive(net, "numpy")
     job = Job.of(net, input_shapes, normalizer, masks, streaming)
     if input_shapes is None:

@@ -151,7 +151,7 @@ class Training:
         data, held_out = split(self.net, whole, self.validation, self._seed, open_ended=self.epochs is None)
         data = with_statistics(data)
         self.data = replace(data, weights=weights_for(self.net, data, self.class_weight))
-        self._whole = replace(data, rows=whole.rows)
+        self._whole = replace(data, rows=whole.rows, outputs=whole.outputs)
         if held_out is not None:
             held_out = held_out.encoded_by(data.metadata.features)
             weights, is_apart = self.data.weights, isinstance(self.validation, DataSet)
