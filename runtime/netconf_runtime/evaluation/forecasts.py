@@ -1,6 +1,6 @@
 """Testing a forecast from many origins, beside the naive and the seasonal naive forecast."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -36,19 +36,32 @@ class Forecast(Regression):
         """Without the mean of the labels, which no forecast could know."""
         return {name: errors for name, errors in super()._baseline_errors().items() if name != "mean"}
 
-    def report(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         by_step = list(map(number, ratio(*self._by_step)))
-        return super().report() | {"ahead": self.ahead, "origins": self.origins, "mae_by_step": by_step}
+        return super()._report() | {"ahead": self.ahead, "origins": self.origins, "mae_by_step": by_step}
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         steps = f"1 to {self.ahead:,} steps" if self.ahead > 1 else "1 step"
-        return f"{steps} ahead, from {self.origins:,} origin{'s' * (self.origins != 1)}\n{super().__str__()}"
+        return f"{steps} ahead, from {self.origins:,} origin{'s' * (self.origins != 1)}\n{super()._text()}"
 
 
 def evaluate_forecast(net: Network, data: DataSet, ahead: int) -> Forecast:
     """From each example of `data` that has the whole horizon before it; in a series with none, from the first."""
-    origins, found = origins_of(data), Forecast(forecast_names(data), ahead)
-    examples = _with_whole_horizons(origins, np.sort(data.rows.between(0, len(data))), ahead)
+    found = Forecast(forecast_names(data), ahead)
+    for piece in backtest(net, data, tested_examples(data, ahead), ahead):
+        found.add_forecasts(*piece)
+    return found
+
+
+def tested_examples(data: DataSet, ahead: int) -> Array:
+    return _with_whole_horizons(origins_of(data), np.sort(data.rows.between(0, len(data))), ahead)
+
+
+def backtest(
+    net: Network, data: DataSet, examples: Array, ahead: int
+) -> Iterator[tuple[Array, Array, dict[str, Array]]]:
+    """For some of the examples at a time: what followed, the forecasts, and those of the baselines."""
+    origins = origins_of(data)
     known = origins.timeline.past.latest(origins.values)
     for piece, forecasts in forecasts_from(net, data, examples, ahead):
         steps, actual = origins.steps[piece, None], origins.actual(piece, ahead)
@@ -58,8 +71,7 @@ def evaluate_forecast(net: Network, data: DataSet, ahead: int) -> Forecast:
             back = -np.arange(1, ahead + 1) % season
             earlier = known[steps - np.where(back <= origins.timeline.past.ages[steps], back, 0)]
             baselines["seasonal_naive"] = np.where(np.isnan(earlier), naive, earlier)
-        found.add_forecasts(actual, forecasts, baselines)
-    return found
+        yield actual, forecasts, baselines
 
 
 def after_training(net: Network, data: DataSet, ahead: int) -> tuple[DataSet, list[Diagnostic]]:

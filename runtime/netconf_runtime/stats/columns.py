@@ -24,6 +24,8 @@ def column_summaries(net: Network, data: DataSet, seconds: float) -> dict[str, d
         column.name: {"name": column.name, "inputs": column.width, "steps": "; ".join(_steps(column, net))}
         for column in (*features, *_ignored(net))
     }
+    for column in net.metadata.labels if net.metadata.ahead else ():
+        columns[column.name] = {"name": column.name, "steps": "is forecast; the inputs are worked out from its past"}
     measured, summaries = _importance(net, data, seconds), {}
     for port in Ports.of(net.plan).outputs:
         importance = measured.get(port.name)
@@ -35,7 +37,9 @@ def column_summaries(net: Network, data: DataSet, seconds: float) -> dict[str, d
 
 def _importance(net: Network, data: DataSet, seconds: float) -> dict[str, dict[str, Any]]:
     count = len(net.metadata.features)
-    if not seconds or count < 2 or len(data) < 2 or any(len(port.extent) > 1 for port in Ports.of(net.plan).inputs):
+    # A forecast of a horizon works its inputs out from the past, so it has no column that could be shuffled.
+    can_shuffle = not data.metadata.ahead and all(len(port.extent) < 2 for port in Ports.of(net.plan).inputs)
+    if not (seconds and can_shuffle) or count < 2 or len(data) < 2:
         return {}
     for size in _SAMPLES:
         sample = data.split(size / len(data))[1] if len(data) > size else data

@@ -161,6 +161,7 @@ def _reading(net: Network) -> dict[str, Any]:
         return {}
     columns = {"label": net.metadata.labels, "features": net.metadata.features}
     options = {name: getattr(layout, name) for name in ("window", "order_by", "sequence_id", "per_sequence")}
+    options |= {name: getattr(layout, name) for name in ("ahead", "seasons", "known_ahead") if layout.ahead}
     recipe = condensed(net.config.recipe).get("data", {}) if net.config.recipe else {}
     options["columns"] = recipe.get("columns", {})
     return options | {role: ", ".join(column.name for column in each) for role, each in columns.items()}

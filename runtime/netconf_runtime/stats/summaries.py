@@ -1,6 +1,5 @@
 """Histograms and evaluations, cut down to what a chart can show."""
 
-import math
 import zlib
 from dataclasses import replace
 from typing import Any
@@ -12,10 +11,11 @@ from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.evaluation import Classification, Evaluation, Regression, Roc, evaluate
 from netconf_runtime.evaluation.baselines import baseline_warnings
-from netconf_runtime.evaluation.rows import ratio, to_rows
+from netconf_runtime.evaluation.forecasts import Forecast
 from netconf_runtime.inference.outputs import run_network
 from netconf_runtime.network import Network
 from netconf_runtime.stats.columns import column_summaries
+from netconf_runtime.stats.predictions import forecast_points, regression_points
 
 _BINS = 31
 _FEW_CLASSES = 30
@@ -23,7 +23,6 @@ _MOST_RANKED = 20_000_000  # probabilities that are kept for the curves of more 
 _MOST_CURVE_POINTS, _POINTS_OF_ALL_CURVES = 200, 30_000
 _MOST_ROWS = 1000
 _MOST_MISTAKES = 20_000
-_MOST_PREDICTIONS, _MOST_PREDICTED_COLUMNS = 2000, 20
 
 
 def histogram(values: Array) -> dict[str, Any] | None:
@@ -45,8 +44,10 @@ def evaluations(net: Network, data: DataSet, seconds: float = 0) -> list[dict[st
     ]
     for index, (summary, evaluation) in enumerate(zip(summaries, found.values(), strict=True)):
         summary["warnings"] = [each.to_data() for each in baseline_warnings({summary["output"]: evaluation})]
-        if summary["kind"] == "regression" and summary["count"]:
-            summary |= {"is_series": data.is_series, "points": _predictions(net, data, index, summary["count"])}
+        if isinstance(evaluation, Forecast) and summary["count"]:
+            summary |= forecast_points(net, data, evaluation.ahead)
+        elif isinstance(evaluation, Regression) and summary["count"]:
+            summary |= {"is_series": data.is_series, "points": regression_points(net, data, index, summary["count"])}
     return summaries
 
 
@@ -58,7 +59,7 @@ def _identity(data: DataSet) -> str:
 
 
 def _affords_curves(net: Network, data: DataSet) -> bool:
-    if all((port.size or 0) <= _FEW_CLASSES for port in Ports.of(net.plan).outputs):
+    if data.metadata.ahead or all((port.size or 0) <= _FEW_CLASSES for port in Ports.of(net.plan).outputs):
         return True
     first_batch = next(run_network(net, data.for_scoring()))
     return len(data) * sum(output.values[0].size for output in first_batch) <= _MOST_RANKED
@@ -91,26 +92,3 @@ def _points(roc: Roc, most: int) -> dict[str, list[float]]:
     has_turned = np.r_[True, np.diff(points[1]) != 0]  # of a level stretch, the ends are enough
     points = points[:, has_turned | np.r_[has_turned[1:], True]]
     return dict(zip(("false_positive_rate", "recall", "precision"), points.tolist(), strict=True))
-
-
-def _predictions(net: Network, data: DataSet, output: int, count: int) -> list[dict[str, Any]]:
-    """For each column of a regression, some labels and what was predicted: a series' last, or else evenly spaced."""
-    stride = 1 if data.is_series else math.ceil(count / _MOST_PREDICTIONS)
-    wanted, seen, parts = np.arange(count - 1, -1, -stride)[:_MOST_PREDICTIONS][::-1], 0, []
-    axis, sums = Ports.of(net.plan).outputs[output].axis, []
-    for values, mask, labels in (results[output] for results in run_network(net, data.for_scoring())):
-        actual, predicted, is_known = to_rows(labels, values, mask, axis)
-        here = wanted[(seen <= wanted) & (wanted < seen + len(actual))] - seen
-        parts.append(np.where(is_known[here], [actual[here], predicted[here]], np.nan)[..., :_MOST_PREDICTED_COLUMNS])
-        sums.append([np.where(is_known, actual, 0).sum(0, np.float64), is_known.sum(0)])
-        seen += len(actual)
-    means = ratio(*np.sum(sums, 0)).astype(net.dtype)
-    return [
-        {"truth": _short(truth), "predicted": {"model": _short(model), "mean": _short(np.full(len(truth), mean))}}
-        for (truth, model), mean in zip(np.concatenate(parts, axis=1).transpose(2, 0, 1), means, strict=False)
-    ]
-
-
-def _short(values: Array) -> list[float]:
-    """With no more digits than their type has."""
-    return [float(str(value)) for value in values]

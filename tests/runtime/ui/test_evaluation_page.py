@@ -20,6 +20,8 @@ from support.browser import cells, choose, open_report, wait_for_points, wait_un
 from support.datafiles import network, run, write, write_config
 from support.recorded import HOSTILE_NAME
 
+SHOPS = {"new": 40, "old": 0}  # the first day of each
+
 
 def fit_classes(count):
     """Gives the names of the classes, and their confusion matrix by scikit-learn."""
@@ -100,6 +102,24 @@ def test_the_points_of_a_large_regression_are_spread_over_it_and_stay_in_pairs()
     assert first["truth"] == list(range(1, 5000, 3)) == [-value for value in second["truth"]]
     assert second["predicted"]["model"] == pytest.approx(net.predict(np.sin(x[1::3]))[:, 1], abs=1e-6)
     assert set(first["predicted"]["mean"]) == {2499.5}
+
+
+@pytest.mark.parametrize("ahead", [1, 5])
+def test_forecasts_follow_each_other_by_date_beside_the_naive_ones(ahead):
+    days, random = np.arange("2024-01-01", "2024-04-10", dtype="M8[D]").astype(str), np.random.default_rng(0)
+    sales = {shop: dict(zip(days[start:], random.random(100).round(3), strict=False)) for shop, start in SHOPS.items()}
+    rows = (f"{shop},{day},{value}\n" for shop, own in sales.items() for day, value in own.items())
+    write("sales.csv", "shop,day,sales\n" + "".join(rows))
+    options = {"label": "sales", "sequence_id": "shop", "ahead": ahead, "validation": 0.2, "epochs": 1}
+    training = Model(backend="numpy").training("sales.csv", **options)
+    (found,) = summaries.evaluations(training.net, training.held_out, 60)
+    shown, (points,) = found["over_time"], found["over_time"]["points"]
+    assert (shown["series"], shown["times"]) == ("old", days[-len(shown["times"]) :].tolist())
+    assert points["truth"] == pytest.approx([sales["old"][day] for day in shown["times"]])
+    assert points["predicted"]["naive"][ahead:] == np.repeat(points["truth"][ahead - 1 : -1 : ahead], ahead).tolist()
+    (spread,) = found["points"]
+    for name, figures in {"model": found["macro"], **found["baselines"]}.items():
+        assert np.abs(np.subtract(spread["predicted"][name], spread["truth"])).mean() == pytest.approx(figures["mae"])
 
 
 def write_rents():
