@@ -195,7 +195,7 @@ class Training:
         """`refit_listeners` hear of the second run, on all examples, that follows where some were held out unasked."""
         with self.run.claimed() if self.run and not self.run.only_if_stopped else nullcontext():
             self.pretrain()
-            return self._fit(listeners, [*refit_listeners, *(one for each in listeners for one in each.for_refit())])
+            return self._fit(listeners, refit_listeners)
 
     def pretrain(
         self,
@@ -258,7 +258,8 @@ class Training:
                 )
                 if keeper and not keeper.run.only_if_stopped:
                     keeper.save(net, history)
-                refitted = first and self._refit(first, [*refit_listeners, *[stop] * bool(keeper)])
+                told = (one for each in listeners for one in each.for_refit())
+                refitted = first and self._refit(first, [*told, *refit_listeners, *[stop] * bool(keeper)])
                 if first and keeper and stop.signal_number:
                     keeper.pause(net, history, f"epoch {history.epoch}, before the run on all examples was done")
             except DivergenceError as failure:
