@@ -21,7 +21,11 @@ def column_summaries(net: Network, data: DataSet, seconds: float) -> dict[str, d
     if not (features := net.metadata.features):
         return {}
     columns = {
-        column.name: {"name": column.name, "inputs": column.width, "steps": "; ".join(_steps(column, net))}
+        column.name: {
+            "name": column.name,
+            "inputs": column.width,
+            "steps": "; ".join(_steps(column, net, data.is_series)),
+        }
         for column in (*features, *_ignored(net))
     }
     measured, summaries = _importance(net, data, seconds), {}
@@ -55,13 +59,13 @@ def _ignored(net: Network) -> list[Column]:
     return [Ignore(name=name) for name, column in (stated or {}).items() if isinstance(column, Ignore)]
 
 
-def _steps(column: Column, net: Network) -> Iterator[str]:
+def _steps(column: Column, net: Network, is_series: bool) -> Iterator[str]:
     match column:
         case Number():
             yield _scaling(column, net)
             if column.bins:
                 yield f"{column.bins} ramps between its quantiles"
-            if column.fill is not None:
+            if column.fill is not None and not is_series:  # where an earlier value comes first
                 yield f"a missing value counts as {column.fill:.5g}"
         case Date():
             yield "a date, as a trend" + f" and cycles of the {', '.join(column.cycles or ())}" * bool(column.cycles)

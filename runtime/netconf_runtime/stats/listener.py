@@ -34,8 +34,8 @@ class StatsListener(Listener):
     """Records every score of one network, and samples of its layers, in `folder` or else in memory.
 
     `every` fixes the iterations between samples. `resume` goes on with the folder's records, from the network's
-    iteration. `keeps_best` says that the model of the best epoch is kept, so that overfitting after it is harmless.
-    In a notebook it shows itself, and follows the training.
+    iteration. `keeps_best` says that the model of the best epoch is kept, so that overfitting after it is harmless;
+    a `Training` says so by itself. In a notebook it shows itself, and follows the training.
     """
 
     may_lag = True
@@ -109,6 +109,7 @@ class StatsListener(Listener):
         status, self._history = self._status, history
         status.state, status.cause, status.failure = "training", "", None
         status.settings, status.process = history.settings, (platform.node(), self._process.pid)
+        status.keeps_best = self._keeps_best or history.settings.get("keep") == "best"
         self._earlier_epochs = self._epoch - history.epoch
         is_planned = history.planned_epochs and not history.settings.get("open_ended")
         status.planned_epochs = self._earlier_epochs + history.planned_epochs if is_planned else None
@@ -133,7 +134,6 @@ class StatsListener(Listener):
             self._epoch = net.epoch - self._first_epoch
             rewind(db, net.iteration, self._epoch)
             self._status = Status(began=now, updated=now, iteration=net.iteration, epoch=self._epoch)
-            self._status.keeps_best = self._keeps_best
             if former := get_fact(db, "status"):
                 before = Status.model_validate_json(former)
                 self._status.began, self._status.batch_size = before.began, before.batch_size

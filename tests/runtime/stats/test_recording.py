@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from netconf_runtime import DivergenceError
+from netconf_runtime import DivergenceError, Model
 from netconf_runtime.stats import StatsListener, read_run
 from netconf_runtime.stats.dashboard import Dashboard
 from netconf_runtime.stats.description import RunDescription
@@ -212,3 +212,13 @@ def test_tensorboard_reads_the_logs():
     assert ratios == pytest.approx(found.ratio(found.description.layers[1]))
     assert logs.Histograms("parameters/layer0/W")[0].histogram_value.num == 16
     assert "cannot write for TensorBoard" in run(f"{command} --tensorboard m.zip", status=1).stderr
+
+
+def test_a_run_with_no_set_end_is_recorded_as_such_through_its_refit():
+    stats, states = StatsListener(), []
+    stats.on_write.append(lambda: states.append(stats.read().status))
+    Model(network(2, 3)).fit(write_blobs(), label="tree", patience=2, listeners=[stats])
+    first, last = next(status for status in states if status.refit), states[-1]
+    assert (first.state, first.refit, first.progress) == ("training", (0, last.epoch - 2), 0)
+    assert (last.state, last.planned_epochs, last.patient_until) == ("finished", None, last.epoch)
+    assert last.keeps_best

@@ -84,7 +84,7 @@ function showColumns({ columns = [], column_count: total, importance }) {
   const method = importance
     ? `when one is shuffled among ${whole(examples)} examples, ${repeats > 1 ? `${repeats} times` : "once"}; ` +
       "columns that say the same hide each other"
-    : "not measured for this run, so they stand in the data's order";
+    : "their importance was not measured, so they stand in the data's order";
   annotate("columns", method + (total > columns.length ? `; ${whole(columns.length)} of ${whole(total)}` : ""));
 }
 
