@@ -217,7 +217,7 @@ def test_tensorboard_reads_the_logs():
 def test_a_run_with_no_set_end_is_recorded_as_such_through_its_refit():
     stats, states = StatsListener(), []
     stats.on_write.append(lambda: states.append(stats.read().status))
-    Model(network(2, 3)).fit(write_blobs(), label="tree", patience=2, listeners=[stats])
+    Model(network(2, 3)).fit(write_blobs(), label="tree", normalize="standardize", patience=2, listeners=[stats])
     first, last = next(status for status in states if status.refit), states[-1]
     assert (first.state, first.refit, first.progress) == ("training", (0, last.epoch - 2), 0)
     assert (last.state, last.planned_epochs, last.patient_until) == ("finished", None, last.epoch)

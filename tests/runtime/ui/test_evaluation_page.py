@@ -86,7 +86,7 @@ def test_a_forecast_is_shown_over_time_and_its_two_scores_apart(page):
     errors = page.locator("#errors").evaluate("it => it.data.at(-1).x")
     assert np.abs(errors).mean() == pytest.approx(float(re.search(r"level +\S+ +(\S+)", printed)[1]), 1e-3)
 
-    run(f"{command} --window 20 --validation 0.2 --run wider")
+    run(f"{command} --window 20 --validation 0.2 --epochs 1 --run wider")
     rows = json.loads(Dashboard(["run", "wider"]).to_json())["comparison"]["differences"]
     assert {"path": "Window", "values": ["10", "20"]} in rows
 

@@ -145,7 +145,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_runs_that_differ_only_in_their_training_are_not_called_the_same():
-    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree -o m.zip --validation"
+    command = f"fit {write_config(2, 3)} --data {write_blobs()} --label tree --epochs 1 -o m.zip --validation"
     run(f"{command} 0.2 --run first")
     for name, options, path, is_unlike in [
         ("longer", "0.2 --epochs 2", "Epochs", False),
@@ -178,7 +178,7 @@ def test_a_reason_for_stopping_does_not_name_the_home_folder():
 
 
 def test_the_same_rows_prepared_otherwise_are_compared_without_a_warning():
-    command = f"--data {write_blobs()} --label tree --validation 0.2 -o m.zip"
+    command = f"--data {write_blobs()} --label tree --validation 0.2 --epochs 1 -o m.zip"
     for missing in ("mean", "median"):
         config = write_config(2, 3, data={"columns": {"width": {"number": {"missing": missing}}}})
         run(f"fit {config} {command} --run {missing}")

@@ -60,6 +60,13 @@ function showStudy({ studies, runs }, study) {
   columns.forEach((column, place) => drawEffect(`effects-${place}`, study, column));
 }
 
+/** With fewer ticks than Plotly would take, whose labels run into each other. */
+function narrowLogAxis(points) {
+  const [low, high] = extent(points, "x");
+  const decades = Math.log10(high / low);
+  return { ...LOG_AXIS, nticks: 4, ...(decades > 0.8 && { dtick: decades > 1.9 ? Math.ceil(decades / 5) : "D2" }) };
+}
+
 /** A trial that has no result, or one far worse than the others', is drawn at the chart's worse edge. */
 function drawEffect(id, { name, metric, sign, headings, trials, logarithmic }, column) {
   const costs = trials.flatMap(({ value }) => (value == null ? [] : [sign * value])).sort((a, b) => a - b);
@@ -84,7 +91,7 @@ function drawEffect(id, { name, metric, sign, headings, trials, logarithmic }, c
   const path = headings[column];
   const isNumeric = points.every(({ x }) => x.every((value) => Number.isFinite(Number(value))));
   const scale = logarithmic.includes(path)
-    ? LOG_AXIS
+    ? narrowLogAxis(points)
     : { type: isNumeric ? "linear" : "category", exponentformat: "e" };
   const isCut = trials.some((trial) => trial.outcome in MARKERS && isBeyond(trial));
   draw(id, points, {
