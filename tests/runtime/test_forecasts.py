@@ -6,6 +6,8 @@ import pytest
 
 from netconf_runtime import Model
 from netconf_runtime.data import read_data
+from netconf_runtime.data.series.signals import Signals
+from netconf_runtime.data.series.smoothing import Past
 from support.datafiles import network, refusal
 
 
@@ -75,11 +77,31 @@ def test_a_constant_series_stays_so(model):
     assert model.predict(sales().assign(sales=5.0)).sales.tolist() == pytest.approx([5] * 6)
 
 
+def test_only_a_series_that_has_been_negative_goes_below_zero(model):
+    falling = sales().assign(sales=np.arange(96.0)[::-1])
+    assert model.predict(falling).sales.min() == 0
+    assert model.predict(falling.assign(sales=falling.sales - 1)).sales.min() < -3
+
+
+def test_the_first_forecast_and_the_inputs_stay_as_stored_models_know_them():
+    values = 50 + np.arange(60.0) * (1 + np.arange(60) % 4) + np.arange(60) ** 2 % 7
+    first, unit, inputs, _ = Signals(Past(np.arange(60)), values[:, None], [4, 12]).at(np.array([59]), 3)
+    weighted = inputs[0] @ np.arange(inputs.shape[2])
+    assert [*first.flat, *unit.flat, *weighted] == pytest.approx(
+        [133.958, 182.6601, 233.0779, 12.88819, 82.92454, 103.3163, 147.3895], rel=1e-5
+    )
+
+
 def test_evaluation_starts_where_training_ended(model):
     table = sales()
     report = model.evaluate(table, ahead=24).report()
     errors = model.predict(table[:72], ahead=24).sales.to_numpy() - table.sales[72:].to_numpy()
     assert (report["origins"], report["mae_by_step"]) == (1, pytest.approx(np.abs(errors).tolist()))
+    actual, known = table.sales[72:].to_numpy(), table.sales[:72].to_numpy()
+    trivial = {"naive": known[-1], "seasonal_naive": np.tile(known[-12:], 2)}
+    assert {name: each["mae"] for name, each in report["baselines"].items()} == pytest.approx(
+        {name: np.abs(each - actual).mean() for name, each in trivial.items()}
+    )
     assert model.evaluate(table).report()["origins"] == 19
     model.evaluate(table[:72])
     assert "flatter" in model.notes[-1].message
@@ -93,6 +115,7 @@ def test_columns_in_future_rows_are_known_in_advance():
     model = fitted(given, epochs=100)
     assert model.network.config.recipe.data.known_ahead == ("offer",)
     assert np.abs(model.predict(given).sales.to_numpy() - table.sales[194:].to_numpy()).max() < 20
+    assert "offer" in str(model.evaluate(table, importance=True, ahead=2).importance)
     assert "has them for 2" in refusal(model.predict, given[:196])
 
 
