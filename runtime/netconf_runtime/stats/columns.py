@@ -2,10 +2,14 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from netconf.pipeline.columns import MISSING, Category, Column, Date, Ignore, Measured, Number, Words
 from netconf_runtime.data import DataSet
+from netconf_runtime.data.dataset import Rows
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.evaluation import evaluate
 from netconf_runtime.evaluation.permutation import REPEATS, permutation_importance
@@ -40,13 +44,13 @@ def column_summaries(net: Network, data: DataSet, seconds: float) -> dict[str, d
 
 
 def _importance(net: Network, data: DataSet, seconds: float) -> dict[str, dict[str, Any]]:
-    count = len(net.metadata.features)
-    # A forecast of a horizon works its inputs out from the past, so it has no column that could be shuffled.
-    can_shuffle = not data.metadata.ahead and all(len(port.extent) < 2 for port in Ports.of(net.plan).inputs)
-    if not (seconds and can_shuffle) or count < 2 or len(data) < 2:
+    features, is_flat = net.metadata.features, all(len(port.extent) < 2 for port in Ports.of(net.plan).inputs)
+    count = len(features) - len(net.metadata.labels) * bool(net.metadata.ahead)  # a forecast's own past stays whole
+    if not (seconds and is_flat and count) or len(features) < 2 or len(data) < 2:
         return {}
+    examples = np.random.default_rng(0).permutation(data.rows.between(0, len(data)))
     for size in _SAMPLES:
-        sample = data.split(size / len(data))[1] if len(data) > size else data
+        sample = replace(data, rows=Rows.of(np.sort(examples[:size])))
         start = time.thread_time()  # which other processes do not lengthen
         evaluate(net, sample)
         cost = _SHUFFLING_COST * count * (time.thread_time() - start)
