@@ -67,7 +67,7 @@ def _example_before(steps: Array, example: int, ahead: int) -> int:
 
 def _forecasts(net: Network, data: DataSet, examples: Array, ahead: int) -> dict[str, Array]:
     pieces = [{"truth": truth, "model": model, **rest} for truth, model, rest in backtest(net, data, examples, ahead)]
-    return {name: np.vstack(np.concatenate([each[name] for each in pieces])) for name in pieces[0]}
+    return {name: np.concatenate([rows for each in pieces for rows in each[name]]) for name in pieces[0]}
 
 
 def _by_column(tables: dict[str, Array]) -> Points:
