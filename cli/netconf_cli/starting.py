@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import typer
 
 from netconf import Configuration, formats
+from netconf.checks import untrainable
+from netconf.formats.source import Choices
 from netconf_cli.console import report
 from netconf_cli.loading import load_checked
 from netconf_cli.models import load_model
@@ -28,27 +30,28 @@ def starting_model(
     overrides: list[str] | None,
     backend: str,
     transfer: Transfer,
+    choices: Choices,
     needs_loss: bool,
 ) -> "Model":
     from netconf_runtime import Model
 
     if file:
-        return Model(_starting_network(file, overrides, backend, transfer, needs_loss), cast(Any, backend), tell=report)
+        config = load_checked(file, overrides, refusing=untrainable(needs_loss), choices=choices)
+        net = _starting_network(file, config, overrides, backend, transfer)
+        return Model(net, cast(Any, backend), tell=report)
     if given := [name for name, value in transfer._asdict().items() if value]:
         raise typer.BadParameter("it needs a configuration or a model to start from", param_hint=f"--{given[0]}")
     return Model(None, cast(Any, backend), overrides=overrides or (), tell=report)
 
 
 def _starting_network(
-    file: Path, overrides: list[str] | None, backend: str, transfer: Transfer, needs_loss: bool
+    file: Path, config: Configuration, overrides: list[str] | None, backend: str, transfer: Transfer
 ) -> "Network":
     """The network to train. Raises now for whatever would stop its training or its saving later."""
-    from netconf.checks import untrainable
     from netconf_runtime import Network
     from netconf_runtime.archive.model import same_shapes
     from netconf_runtime.archive.normalizer_files import read_normalizer
 
-    config = load_checked(file, overrides, refusing=untrainable(needs_loss))
     is_trained = transfer.weights or formats.is_model(file)
     net = load_model(transfer.weights or file, backend) if is_trained else Network(config, cast(Any, backend))
     if any(transfer._replace(normalizer=None)) or not same_shapes(config, net.config):

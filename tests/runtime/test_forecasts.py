@@ -8,6 +8,7 @@ from netconf_runtime import Model
 from netconf_runtime.data import read_data
 from netconf_runtime.data.series.signals import Signals
 from netconf_runtime.data.series.smoothing import Past
+from netconf_runtime.stats import summaries
 from support.datafiles import network, refusal
 
 
@@ -119,7 +120,16 @@ def test_columns_in_future_rows_are_known_in_advance():
     assert "has them for 2" in refusal(model.predict, given[:196])
 
 
+def test_the_charts_of_a_run_get_the_forecasts_of_one_step(model):
+    table = sales()
+    (summary,) = summaries.evaluations(model.network, read_data(model.network, table))
+    (column,) = summary["predictions"]
+    assert column["truth"][-1] == pytest.approx(table.sales.iloc[-1])
+    assert column["predicted"]["model"][-1] == pytest.approx(model.predict(table[:-1]).sales[0])
+
+
 def test_what_cannot_be_forecast_or_exported_is_refused(model):
     assert "not classes" in refusal(Model().fit, sales(), label="shop", ahead=2)
     assert "window=" in refusal(read_data, network(1, 1, "values", "rnn"), sales(), label="sales", ahead=2)
+    assert "seasons [12]" in refusal(model.predict, sales(), seasons=4)
     assert "moving averages" in refusal(model.export, "m.c")

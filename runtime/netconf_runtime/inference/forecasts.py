@@ -17,6 +17,7 @@ from netconf_runtime.inference.predictions import Columns, beside, series_column
 from netconf_runtime.network import Network
 
 STEPS_AT_ONCE = 2**14
+MOST_ROWS = 10**7  # of one forecast, which is held in memory
 
 
 def forecast(net: Network, data: DataSet, ahead: int) -> tuple[list[str], Array]:
@@ -25,6 +26,9 @@ def forecast(net: Network, data: DataSet, ahead: int) -> tuple[list[str], Array]
     Read the series with `labelled=False`, so that its last window ends on its last row.
     """
     origins, examples = origins_of(data), _last_examples(data)
+    if len(examples) * ahead > MOST_ROWS:
+        message = f"{ahead:,} steps of {len(examples):,} series are more than {MOST_ROWS:,} rows"
+        raise error("N703", message, help=f"give a smaller {option('ahead')}, or fewer series at a time")
     if isinstance(source := data.inputs[0], Horizons) and source.known_ahead:
         has_rows = origins.timeline.following(origins.steps[examples], ahead)[1].sum(1)
         if has_rows.min() < ahead:
