@@ -115,10 +115,11 @@ def write_rents():
 
 @pytest.mark.browser
 def test_the_columns_and_the_baseline_of_a_model_that_was_refitted(page):
-    printed = run(f"fit --data {write_rents()} --label rent --patience 3 --run run -o m.zip").stdout
+    config = write_config(4, 1, "values", data={"label": "rent", "columns": {"id": "ignore"}})
+    printed = run(f"fit {config} --data {write_rents()} --normalize standardize --patience 9 --run run -o m.zip").stdout
     open_report(page, "run")
     assert "trained anew on all 100 examples" in dict(cells(page, "facts"))["Model written"]
-    assert dict(cells(page, "facts"))["Ended"] == "after 3 epochs without gain"
+    assert dict(cells(page, "facts"))["Ended"] == "after 9 epochs without gain"
     choose(page, "Evaluation")
     assert page.locator("#refitted").is_visible()
     rows = cells(page, "columns")
