@@ -45,6 +45,8 @@ def export(
     define: Defines = None,
     network: Which = None,
     force: Force = False,
+    encoded: Annotated[bool, _option("--encoded", "Take the network's own arrays, and not raw columns.")] = False,
+    package: Annotated[str | None, _option("--package", "Java: the class's package.", metavar="NAME")] = None,
     masks: Annotated[bool, _option("--masks", "ONNX: take a mask with each sequence.")] = False,
     streaming: Annotated[
         bool,
@@ -75,8 +77,8 @@ def export(
         raise typer.BadParameter("it goes from a model zip into an export that can hold it", param_hint="--normalizer")
     if release and not is_own:
         raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
-    if is_own and (masks or streaming or shapes or no_normalizer or not check):
-        flags = "--masks, --streaming, --shape, --no-normalizer and --no-check"
+    if is_own and (encoded or package or masks or streaming or shapes or no_normalizer or not check):
+        flags = "--encoded, --package, --masks, --streaming, --shape, --no-normalizer and --no-check"
         raise typer.BadParameter(f"{flags} do not apply to DL4J's own formats", param_hint="--output")
     if output != STANDARD_OUTPUT and (is_own or not output.is_dir()):
         refuse_overwriting(output, [file])
@@ -103,6 +105,8 @@ def export(
         result = exporting.export(
             model,
             output,
+            encoded=encoded,
+            package=package,
             masks=masks,
             streaming=streaming,
             normalizer=not no_normalizer,
