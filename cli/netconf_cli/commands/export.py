@@ -1,7 +1,6 @@
 """`netconf export`."""
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,17 @@ from netconf.formats.exporting import changes_on_export, export_builder, export_
 from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked, source_choices
-from netconf_cli.options import ConfigurationFile, Defines, Force, NormalizerFiles, Overrides, Release, Which, section
+from netconf_cli.options import (
+    ConfigurationFile,
+    Defines,
+    Force,
+    NormalizerFiles,
+    Overrides,
+    Release,
+    Which,
+    parsed_shape,
+    section,
+)
 from netconf_cli.output_names import KERAS_SUFFIXES, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
@@ -84,7 +93,7 @@ def export(
         refuse_overwriting(output, [file])
     # DL4J's own formats can also hold a class that netconf does not know.
     tolerated = {*TRAINING_ERRORS, "N210"} if is_own else TRAINING_ERRORS
-    input_shapes = [_shape(text) for text in shapes] if shapes else None
+    input_shapes = [parsed_shape(text) for text in shapes] if shapes else None
     load = functools.partial(load_checked, file, overrides, tolerated, choices=source_choices(define, network))
     if is_text:  # which needs no runtime, and is spared the time to import it
         _export_text(load(), output, release, short, force)
@@ -154,13 +163,6 @@ def _model(
         return stored, stored.notes
     changed = stored.with_config(apply(stored.config, overrides))  # not `config`: `written_by` may change the layers
     return changed, (*stored.notes, *changed.notes)
-
-
-def _shape(text: str) -> list[int | None]:
-    lengths = re.split(r"\s*[,xX ]\s*", text.strip(" ()[]").rstrip(","))
-    if not all(re.fullmatch(r"\?|[0-9]{1,9}", length) for length in lengths):
-        raise typer.BadParameter("write lengths with commas between them, as in 1,28,28", param_hint="--shape")
-    return [None if length == "?" else int(length) for length in lengths]
 
 
 def _report_changes(config: Configuration, changes: Sequence[Diagnostic]) -> None:
