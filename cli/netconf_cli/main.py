@@ -31,7 +31,7 @@ COMMANDS = {
     "ui": "runs/first runs/second",
     "report": "runs/first runs/second -o report.html",
     "export": "m.zip -o m.onnx",
-    "import_": "m.keras -o m.zip",
+    "import_": "m.onnx -o m.zip",
     "datavec": "m.zip -o process.json",
     "diff": "old.zip new.zip --data test.csv --exit-code",
     "schema": "> netconf.schema.json",
