@@ -8,6 +8,7 @@ from netconf_runtime import Model
 from netconf_runtime.data import read_data
 from netconf_runtime.data.series.signals import Signals
 from netconf_runtime.data.series.smoothing import Past
+from netconf_runtime.stats import summaries
 from support.datafiles import network, refusal
 
 
@@ -117,6 +118,14 @@ def test_columns_in_future_rows_are_known_in_advance():
     assert np.abs(model.predict(given).sales.to_numpy() - table.sales[194:].to_numpy()).max() < 20
     assert "offer" in str(model.evaluate(table, importance=True, ahead=2).importance)
     assert "has them for 2" in refusal(model.predict, given[:196])
+
+
+def test_the_charts_of_a_run_get_the_forecasts_that_predict_gives(model):
+    table = sales()
+    (summary,) = summaries.evaluations(model.network, read_data(model.network, table))
+    (column,), ahead = summary["over_time"]["points"], summary["ahead"]
+    assert column["truth"][-1] == pytest.approx(table.sales.iloc[-1])
+    assert column["predicted"]["model"][-ahead:] == pytest.approx(model.predict(table[:-ahead]).sales.tolist())
 
 
 def test_what_cannot_be_forecast_or_exported_is_refused(model):
