@@ -120,12 +120,12 @@ def test_columns_in_future_rows_are_known_in_advance():
     assert "has them for 2" in refusal(model.predict, given[:196])
 
 
-def test_the_charts_of_a_run_get_the_forecasts_of_one_step(model):
+def test_the_charts_of_a_run_get_the_forecasts_that_predict_gives(model):
     table = sales()
     (summary,) = summaries.evaluations(model.network, read_data(model.network, table))
-    (column,) = summary["points"]
+    (column,), ahead = summary["over_time"]["points"], summary["ahead"]
     assert column["truth"][-1] == pytest.approx(table.sales.iloc[-1])
-    assert column["predicted"]["model"][-1] == pytest.approx(model.predict(table[:-1]).sales[0])
+    assert column["predicted"]["model"][-ahead:] == pytest.approx(model.predict(table[:-ahead]).sales.tolist())
 
 
 def test_what_cannot_be_forecast_or_exported_is_refused(model):

@@ -262,7 +262,8 @@ class Training:
                 )
                 if keeper and not keeper.run.only_if_stopped:
                     keeper.save(net, history)
-                refitted = first and self._refit(first, [*refit_listeners, *[stop] * bool(keeper)])
+                told = (one for each in listeners for one in each.for_refit())
+                refitted = first and self._refit(first, [*told, *refit_listeners, *[stop] * bool(keeper)])
                 if first and keeper and stop.signal_number:
                     keeper.pause(net, history, f"epoch {history.epoch}, before the run on all examples was done")
             except DivergenceError as failure:
@@ -358,7 +359,8 @@ class Training:
     def _settings(self) -> dict[str, object]:
         held_out = self.validation if isinstance(self.validation, float | None) else "other data"
         own = {"seed": self._seed, "validation": held_out, "keep": "best" if self.keeps_best else "last"}
-        return {name: getattr(self, name) for name in ("shuffle", "patience", "pretrain_epochs")} | own
+        own |= {"patience": self._patience(), "open_ended": self.epochs is None}
+        return {name: getattr(self, name) for name in ("shuffle", "pretrain_epochs")} | own
 
     def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""
