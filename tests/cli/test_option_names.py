@@ -66,6 +66,7 @@ def test_the_library_names_a_flag_only_within_a_whole_command(library):
 @pytest.mark.usefixtures("in_the_command")
 def test_each_option_named_is_both_a_keyword_and_a_flag(library):
     takers = (
+        Model.evaluate,
         Model.predictions,
         Model.training,
         read_data,

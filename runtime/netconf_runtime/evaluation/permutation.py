@@ -80,7 +80,7 @@ class _Shuffled:
             target[..., self.places] = given[..., self.places]
         else:  # a donor's steps are cut or repeated to fill the example's own
             for row, (to, of) in enumerate(zip(_steps(own, target), _steps(other, given), strict=True)):
-                target[row][np.ix_(to, self.places)] = given[row][np.ix_(np.resize(of, len(to)), self.places)]
+                target[row, to[:, None], self.places] = given[row, np.resize(of, len(to))[:, None], self.places]
         return own._replace(values=values)
 
     def _features_last(self, values: Array) -> Array:
