@@ -46,7 +46,7 @@ def _prepared(known: Metadata) -> list[str]:
 def _is_plain(column: Column) -> bool:
     """Whether its inputs are those that DL4J's users would put into an array."""
     if isinstance(column, Number):
-        return column.is_raw and column.width == 1
+        return column.is_raw and column.width == 1 and column.low is column.high is None
     return isinstance(column, Category) and not column.ordered
 
 

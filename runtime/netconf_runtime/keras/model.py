@@ -25,6 +25,13 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Operand:
+    """Among the arguments of a call, one of its inputs."""
+
+    index: int
+
+
+@dataclass(frozen=True)
 class Call:
     """One use of a layer. Its result goes by `name`."""
 
@@ -38,6 +45,10 @@ class Call:
     fault: str | None = None
     # The result from which a `mask` argument was made.
     mask_source: str | None = None
+    # What an operation or an attention layer is called with.
+    arguments: tuple[Any, ...] = ()
+    keywords: Config = field(default_factory=dict)
+    is_operation: bool = False
 
     @property
     def label(self) -> str:
@@ -63,6 +74,16 @@ class KerasModel:
     training: Config = field(default_factory=dict)
     # What computed for Keras, if the file says.
     backend: str | None = None
+    # For each outermost layer that has weights, the owner of each of its arrays in an .h5 file.
+    owners: Mapping[str, tuple[tuple[str, ...], ...]] = field(default_factory=dict)
+
+
+def layer_name(layer: Config) -> str:
+    return str(layer.get("name") or layer["config"]["name"])
+
+
+def layers_of(model: Config) -> list[Any]:
+    return list(model["config"] if isinstance(model["config"], list) else model["config"]["layers"])
 
 
 def is_standard(serialized: Config) -> bool:

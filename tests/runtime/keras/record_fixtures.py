@@ -4,8 +4,23 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-KERAS_2 = "lenet.h5", "masked_by_value.h5", "masked_both_ways.h5", "nested.h5", "stacked.h5", "several_ends.keras"
-KERAS_3 = "masked_lstm.keras", "masked_through_dense.keras", "residual.keras", "nested.keras", "gru.h5"
+KERAS_2 = (
+    "operators.h5",
+    "lenet.h5",
+    "masked_by_value.h5",
+    "masked_both_ways.h5",
+    "nested.h5",
+    "stacked.h5",
+    "several_ends.keras",
+)
+KERAS_3 = (
+    "masked_lstm.keras",
+    "masked_through_dense.keras",
+    "residual.keras",
+    "nested.keras",
+    "gru.h5",
+    "classic_gru.h5",
+)
 
 if __name__ == "__main__":
     sys.path.append(str(HERE.parent))

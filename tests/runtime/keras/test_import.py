@@ -1,5 +1,7 @@
+import json
 import runpy
 
+import h5py
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
@@ -64,7 +66,7 @@ def test_the_optimizer_clipping_penalties_and_loss_are_converted(tmp_path):
     assert output.clipping == ("ClipElementWiseAbsoluteValue", 3)
     assert output.regularization == (L2Regularization(coefficient=0.02),)
     assert output.loss == losses.BinaryXENT(weights=[0.25] * 4)
-    assert codes(net) == ["N815"]
+    assert codes(net) == ["N816"]
 
 
 def test_logits_stay_logits_unless_probabilities_are_asked_for(tmp_path):
@@ -86,13 +88,13 @@ def test_what_training_loses_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("shape", "refused", "reason"),
     [
-        ([4], dense(2, activation="gelu"), "gelu"),
-        ([4], layer("MultiHeadAttention"), "no counterpart"),
+        ([4], dense(2, activation="exponential"), "exponential"),
+        ([4], layer("ConvLSTM2D"), "no counterpart"),
         ([4], dense(2) | {"module": "my_layers"}, "custom"),
-        ([5, 3], layer("GRU", units=2, reset_after=False, **LSTM), "resets"),
+        ([5, 3], layer("GRU", units=2, **LSTM | {"activation": "gelu"}), "gelu"),
         ([6, 6, 4], layer("Conv2D", filters=2, kernel_size=[3, 3], groups=2), "groups"),
-        ([6, 6, 4], layer("UpSampling2D", size=[2, 2], interpolation="bilinear"), "interpolates"),
-        ([6, 6, 4], layer("BatchNormalization", axis=1), "axis 1"),
+        ([6, 6, 4], layer("UpSampling2D", size=[2, 2], interpolation="bicubic"), "interpolates"),
+        ([6, 6, 4], layer("BatchNormalization", axis=[1, 2]), "axes [1, 2]"),
         ([None, 6, 4], layer("Flatten"), "not all fixed"),
     ],
 )
@@ -126,6 +128,22 @@ def test_the_command_writes_a_zip_and_states_the_axes(tmp_path):
     assert result.exit_code == 0, result.output
     assert "[batch, channels 3, height 14, width 12]" in result.stderr
     assert_gives_keras_outputs(Network.load(output).output, source)
+
+
+def test_json_takes_its_weights_from_another_file_by_order(tmp_path):
+    source = FIXTURES / "keras2" / "lenet.h5"
+    with h5py.File(source) as whole, h5py.File("weights.h5", "w") as weights:
+        stored = json.loads(whole.attrs["model_config"]) | {"keras_version": whole.attrs["keras_version"]}
+        weights.attrs.update(whole["model_weights"].attrs)
+        for group in whole["model_weights"].values():
+            whole.copy(group, weights, group.name.rpartition("/")[2])
+    (path := tmp_path / "model.json").write_text(json.dumps(stored).replace('"conv2d', '"renamed'))
+    alone = CliRunner().invoke(app, ["import", "model.json", "-o", "random.zip"])
+    assert "warning[N816]" in alone.stderr
+    assert "--weights weights.h5" in alone.stderr
+    assert_gives_keras_outputs(import_keras(path, weights="weights.h5").output, source)
+    with pytest.raises(netconf.NetconfError, match="needs weights of the shapes"):
+        import_keras(path, weights=FIXTURES / "keras2" / "stacked.h5")
 
 
 def test_the_command_never_overwrites_its_input(tmp_path):

@@ -76,6 +76,23 @@ def test_gru_follows_its_equations(bidirectional):
     np.testing.assert_allclose(net.output(x), expected, atol=1e-12)
 
 
+def test_a_gru_that_resets_first_has_true_gradients_and_streams():
+    net = Network(cases.pooled(nn.GRU(n_out=2, reset_after=False))(), "reference")
+    random = np.random.default_rng(0)
+    x, y, mask = random.normal(size=(2, 3, 4)), np.eye(3)[:2], np.array([[1, 1, 1, 0], [0, 1, 1, 1]])
+    start, direction = net.params.copy(), random.normal(size=net.plan.size)
+    net.fit(x, y, feature_mask=mask)
+    slope, scores = (start - net.params) @ direction / 0.05, []
+    for step in (1e-6, -1e-6):
+        net.params = start + step * direction
+        scores.append(net.score(x, y, feature_mask=mask))
+    assert slope == pytest.approx((scores[0] - scores[1]) / 2e-6, 1e-5)
+    net = Network(cases.chain(cases.SERIES, nn.GRU(n_out=2, reset_after=False), cases.STEPS_OUT)(), "reference")
+    np.testing.assert_allclose(
+        np.concatenate([net.rnn_time_step(x[..., :1]), net.rnn_time_step(x[..., 1:])], 2), net.output(x)
+    )
+
+
 def test_a_gru_is_refused_for_a_dl4j_release(tmp_path):
     with pytest.raises(NetconfError, match="GRU"):
         cases.network("bidirectional_gru").save(tmp_path / "model.zip", "M2.1")
