@@ -19,6 +19,7 @@ EXTRAS = """
 for format in onnx keras safetensors; do netconf export pumps.zip -o pumps.$format --encoded; done
 netconf export pumps.zip -o pumps.onnx
 netconf import pumps.keras -o imported.zip
+netconf init --data examples/table/pumps.csv --label condition -o net.yaml
 netconf tune net.yaml --data examples/table/pumps.csv --label condition --try lr=1e-3..0.1 --trials 2 -o tuned.zip
 netconf report tuned.study -o report.html
 netconf fit pumps.zip --data examples/table/pumps.csv --ui --port 0 --tensorboard logs -o further.zip

@@ -36,7 +36,7 @@ def test_the_error_gives_the_flags_to_add():
 @pytest.mark.usefixtures("plain_numpy")
 def test_fit_takes_the_sizes_from_the_data():
     Path("t.csv").write_text("x,y,kind\n" + "0.5,1.5,a\n1.5,2.5,b\n2.5,0.5,c\n" * 4)
-    run("fit Train.java --data t.csv --label kind -o m.zip")
+    run("fit Train.java --epochs 1 --data t.csv --label kind -o m.zip")
     assert [(layer.n_in, layer.n_out) for layer in netconf.load("m.zip").layers] == [(2, 4), (4, 3)]
 
 

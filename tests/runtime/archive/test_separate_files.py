@@ -44,7 +44,7 @@ def test_a_separate_normalizer_is_applied_and_then_kept():
     assert accuracy("iris.zip --normalizer iris_normalizer.bin") == 0.987
     run("export iris.zip --normalizer iris_normalizer.bin -o whole.zip")
     assert accuracy("whole.zip") == 0.987
-    run("fit iris.zip --normalizer iris_normalizer.bin --data iris_dataset.bin --set lr=1e-4 -o tuned.zip")
+    run("fit iris.zip --normalizer iris_normalizer.bin --epochs 1 --data iris_dataset.bin --set lr=1e-4 -o tuned.zip")
     assert accuracy("tuned.zip") == 0.987
 
 
@@ -127,7 +127,7 @@ def test_an_embedding_takes_word_vectors_and_keeps_their_words():
     Path("net.yaml").write_text(TEXT)
     Path("v.txt").write_text("good 1 2\nbad 3 4\nfilm 5 6\n")
     np.savez("reviews.npz", features=[[0, 2, 2], [1, 2, 2]], labels=[0, 1])
-    run("fit net.yaml --vectors v.txt --freeze 0 --data reviews.npz -o m.zip")
+    run("fit net.yaml --vectors v.txt --freeze 0 --epochs 1 --data reviews.npz -o m.zip")
     net = Network.load("m.zip")
     assert net.words == ["good", "bad", "film"]
     assert net.params[:6].reshape(3, 2, order="F").tolist() == [[1, 2], [3, 4], [5, 6]]

@@ -70,7 +70,9 @@ def test_curves_that_would_cost_too_much_are_said_to_be_missing(page, monkeypatc
 def test_a_forecast_is_shown_over_time_and_its_two_scores_apart(page):
     series = (500 + 100 * np.sin(np.arange(110) / 3)).round(1)
     write("series.csv", "\n".join(["level", *map(str, series)]))
-    command = f"fit {write_config(1, 1, 'values', kind='rnn')} --data series.csv --normalize standardize -o m.zip"
+    command = (
+        f"fit {write_config(1, 1, 'values', kind='rnn')} --epochs 1 --data series.csv --normalize standardize -o m.zip"
+    )
     printed = run(f"{command} --window 10 --validation 0.2 --epochs 3 --run run").stdout
     open_report(page, "run")
     for chart, name in (("epochs", "validation"), ("training-epochs", "training")):
