@@ -69,6 +69,7 @@ def test_each_option_named_is_both_a_keyword_and_a_flag(library):
     takers = (
         Model.evaluate,
         Model.predictions,
+        Model.evaluate,
         Model.training,
         read_data,
         Training,

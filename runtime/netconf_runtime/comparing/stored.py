@@ -17,7 +17,18 @@ from netconf_runtime.layers.parameters import view
 from netconf_runtime.normalizers import Normalizer, Scaling
 
 LONGEST_SHOWN = 12
-_OF_LAYOUT = "kind", "sequence_id", "order_by", "window", "per_sequence", "channels_last"
+_OF_LAYOUT = (
+    "kind",
+    "sequence_id",
+    "order_by",
+    "window",
+    "per_sequence",
+    "channels_last",
+    "ahead",
+    "every",
+    "seasons",
+    "known_ahead",
+)
 
 
 def weight_differences(old: Archive, new: Archive) -> Iterator[Difference]:

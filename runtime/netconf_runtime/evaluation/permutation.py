@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from netconf.diagnostics import UsageError, option
 from netconf.pipeline.columns import Column
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.series.signals import Outlook
+from netconf_runtime.data.series.sources import Horizons
 from netconf_runtime.data.sources import DataSource, ExampleBlock
 from netconf_runtime.data.storage import Array
 from netconf_runtime.evaluation.importance import Importance
@@ -27,6 +29,9 @@ def permutation_importance(net: Network, data: DataSet, repeats: int = REPEATS, 
     if len(data) < 2 or any(len(port.extent) > 1 for port in ports):
         message = f"{option('importance', True)} needs two or more examples of a table or of sequences"
         raise UsageError.of("N704", message, help="leave it out")
+    if isinstance(data.inputs[0], Horizons) and not data.inputs[0].source.columns:
+        message = f"{option('importance', True)} needs a forecast that takes other columns than those it predicts"
+        raise UsageError.of("N704", message, help="leave it out")
     if len(data) > MOST_EXAMPLES:
         data = data.split(MOST_EXAMPLES / len(data), seed)[1]
     errors = {name: each.error() for name, each in evaluate(net, data).items()}
@@ -36,7 +41,7 @@ def permutation_importance(net: Network, data: DataSet, repeats: int = REPEATS, 
     for column, _ in itertools.product(dict.fromkeys(itertools.chain(*places)), range(repeats)):
         donors = random.permutation(examples)
         inputs = [
-            _Shuffled(source, port, own[column], examples, donors) if column in own else source
+            _shuffled(source, port, own[column], examples, donors) if column in own else source
             for source, port, own in zip(data.inputs, ports, places, strict=True)
         ]
         for name, evaluation in evaluate(net, replace(data, inputs=inputs)).items():
@@ -51,7 +56,28 @@ def _places(source: DataSource, port: Port, inputs: int) -> dict[str, list[int]]
     places = defaultdict(list)
     for place, name in enumerate(names or (f"{prefix}{index}" for index in range(port.width or 1))):
         places[name].append(place)
+    if isinstance(source, Horizons):
+        del places[""]  # the averages of the series itself
     return places
+
+
+def _shuffled(source: DataSource, port: Port, places: list[int], examples: Array, donors: Array) -> DataSource:
+    if isinstance(source, Horizons):
+        own = {each.name: getattr(source, each.name) for each in fields(source)}
+        return _ShuffledHorizons(**own, places=places, examples=examples, donors=donors)
+    return _Shuffled(source, port, places, examples, donors)
+
+
+@dataclass(frozen=True, eq=False)
+class _ShuffledHorizons(Horizons):
+    places: list[int]
+    examples: Array
+    donors: Array
+
+    def outlook(self, rows: Array) -> Outlook:
+        own, other = super().outlook(rows), super().outlook(self.donors[np.searchsorted(self.examples, rows)])
+        own.inputs[..., self.places] = other.inputs[..., self.places]
+        return own
 
 
 @dataclass(frozen=True, eq=False)

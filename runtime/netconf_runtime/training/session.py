@@ -17,6 +17,7 @@ from netconf_runtime.archive import RunProgress
 from netconf_runtime.data import DataSet, Minibatch
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
+from netconf_runtime.data.series.sources import Horizons
 from netconf_runtime.engine.divergence import DivergenceError
 from netconf_runtime.engine.learner import Learner
 from netconf_runtime.engine.listeners import BaseListener, History
@@ -152,8 +153,9 @@ class Training:
         data, held_out = split(self.net, whole, self.validation, self._seed, open_ended=self.epochs is None)
         data = with_statistics(data)
         self.data = replace(data, weights=weights_for(self.net, data, self.class_weight))
-        self.notes += hidden_scaling(data.metadata.features) if len(data.inputs) == 1 else ()
-        self._whole = replace(data, rows=whole.rows)
+        takes_rows = len(data.inputs) == 1 and not isinstance(data.inputs[0], Horizons)
+        self.notes += hidden_scaling(data.metadata.features) if takes_rows else ()
+        self._whole = replace(data, rows=whole.rows, outputs=whole.outputs)
         if held_out is not None:
             held_out = held_out.encoded_by(data.metadata.features)
             weights, is_apart = self.data.weights, isinstance(self.validation, DataSet)
@@ -260,7 +262,8 @@ class Training:
                 )
                 if keeper and not keeper.run.only_if_stopped:
                     keeper.save(net, history)
-                refitted = first and self._refit(first, [*refit_listeners, *[stop] * bool(keeper)])
+                told = (one for each in listeners for one in each.for_refit())
+                refitted = first and self._refit(first, [*told, *refit_listeners, *[stop] * bool(keeper)])
                 if first and keeper and stop.signal_number:
                     keeper.pause(net, history, f"epoch {history.epoch}, before the run on all examples was done")
             except DivergenceError as failure:
@@ -356,7 +359,8 @@ class Training:
     def _settings(self) -> dict[str, object]:
         held_out = self.validation if isinstance(self.validation, float | None) else "other data"
         own = {"seed": self._seed, "validation": held_out, "keep": "best" if self.keeps_best else "last"}
-        return {name: getattr(self, name) for name in ("shuffle", "patience", "pretrain_epochs")} | own
+        own |= {"patience": self._patience(), "open_ended": self.epochs is None}
+        return {name: getattr(self, name) for name in ("shuffle", "pretrain_epochs")} | own
 
     def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""

@@ -178,7 +178,7 @@ def test_a_reason_for_stopping_does_not_name_the_home_folder():
 
 
 def test_the_same_rows_prepared_otherwise_are_compared_without_a_warning():
-    command = f"--data {write_blobs()} --label tree --validation 0.2 -o m.zip"
+    command = f"--data {write_blobs()} --label tree --validation 0.2 --epochs 1 -o m.zip"
     for missing in ("mean", "median"):
         config = write_config(2, 3, data={"columns": {"width": {"number": {"missing": missing}}}})
         run(f"fit {config} {command} --run {missing}")
