@@ -9,7 +9,7 @@ from netconf.activations import Activation
 from netconf.shapes import Convolutional
 from netconf_runtime.draft.axes import along, at_each_place, cut, joined
 from netconf_runtime.draft.graph import IDENTITY, Draft, at_each_step
-from netconf_runtime.draft.linear import combined, linear_map
+from netconf_runtime.draft.linear import FAR, combined, linear_map
 from netconf_runtime.draft.tensors import T
 
 ABSOLUTE = activations.LReLU(alpha=-1)
@@ -48,8 +48,14 @@ def log_softmax(draft: Draft[T], name: str, x: T, axis: int) -> T:
 
 
 def clipped(draft: Draft[T], name: str, x: T, low: float = -math.inf, high: float = math.inf) -> T:
-    if low == -math.inf:
-        return linear_map(draft, name, clipped(draft, name, linear_map(draft, name, x, -1), -high), -1)
+    if (low, high) == (-math.inf, math.inf):
+        return x
+    if -math.inf < low < -FAR and high > 0:  # a shift by `low` would take the digits of values near zero
+        part = draft.helper_name(name, "side")
+        below = clipped(draft, part, linear_map(draft, part, x, -1), 0, -low)
+        return combined(draft, name, "Subtract", clipped(draft, part, x, 0, high), below)
+    if low == -math.inf or (low < -FAR and high <= 0):
+        return linear_map(draft, name, clipped(draft, name, linear_map(draft, name, x, -1), -high, -low), -1)
     function = activations.ReLU(max=None if high == math.inf else high - low)
     return linear_map(draft, name, activated(draft, name, function, linear_map(draft, name, x, 1, -low)), 1, low)
 

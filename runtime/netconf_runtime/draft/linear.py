@@ -19,7 +19,7 @@ Operator = Literal["Add", "Subtract", "Product", "Average", "Max"]
 
 LONGEST_MIXED_AXIS = 4096
 # With a larger shift, values far from zero would lose their digits unless they are centred first.
-_FAR = 100
+FAR = 100
 
 
 def combined(draft: Draft[T], name: str, op: Operator, *xs: T) -> T:
@@ -65,7 +65,7 @@ def linear_map(draft: Draft[T], name: str, x: T, scale: Any = 1, shift: Any = 0)
 
 def scaled_features(draft: Draft[T], name: str, x: T, scale: Array, shift: Array) -> T:
     """A fixed scale and shift for each feature. DL4J could not train through a frozen batch normalization."""
-    if np.abs(shift).max() > _FAR and scale.all() and (scale != 1).any():
+    if np.abs(shift).max() > FAR and scale.all() and (scale != 1).any():
         x, shift = scaled_features(draft, draft.helper_name(name, "centred"), x, np.ones(1), shift / scale), np.zeros(1)
     if isinstance(x.kind, Convolutional):
         depthwise = layers.DepthwiseConvolution2D(kernel_size=(1, 1), activation=IDENTITY)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import netconf
 from netconf.diagnostics import error, option
 from netconf.files import StrPath
-from netconf.formats.file_kinds import KERAS, ONNX, kind_of, naming_the_kind
+from netconf.formats.file_kinds import DL4J_MODEL, KERAS, ONNX, kind_of, naming_the_kind
 from netconf.shapes import Length
+from netconf_runtime.archive import read_archive
 from netconf_runtime.backend import BackendName
 from netconf_runtime.draft.conversion import located
 from netconf_runtime.extras import needing
@@ -44,7 +46,7 @@ def import_model(
     if is_onnx:
         net = _from_onnx(source, input_shapes, probabilities, backend)
     elif by_name and not _is_keras(source):
-        net = Network(netconf.load(source), backend)
+        net = _untrained(source, backend)
     else:
         net = import_keras(source, weights=None if by_name else weights, probabilities=probabilities, backend=backend)
     if weights and by_name:
@@ -59,6 +61,16 @@ def _is_keras(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
         return kind_of(path) in KERAS or b'"class_name"' in file.read(4096).replace(b"\0", b"")
     return False
+
+
+def _untrained(path: Path, backend: BackendName) -> Network:
+    """A model keeps its columns and classes, but not the state of its training."""
+    if kind_of(path) is not DL4J_MODEL:
+        return Network(netconf.load(path), backend)
+    archive = read_archive(path)
+    net = Network(archive.config, backend)
+    net.metadata = replace(archive.metadata, random_state=None, progress=None)
+    return net
 
 
 def _from_onnx(

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from netconf import NetconfError
+from netconf.pipeline.columns import Category
 from netconf_runtime.export import export
 from netconf_runtime.importing import import_model
 from netconf_runtime.normalizers import Normalizer, Scaling
@@ -26,6 +29,17 @@ def test_exported_weights_come_back_with_their_normalizer(keras_json, tmp_path, 
         back = import_model(source, weights=weights)
         np.testing.assert_allclose(back.predict(x), net.predict(x), rtol=1e-5)
         assert "N816" not in [note.code for note in back.notes]
+
+
+def test_a_model_that_is_given_other_weights_keeps_its_classes(keras_json):
+    net = import_model(keras_json)
+    net.metadata = replace(net.metadata, labels=(Category(name="kind", categories=("cat", "dog")),))
+    net.save("model.zip")
+    net.params = net.params + 1
+    export(net, "w.npz", check=False)
+    back = import_model("model.zip", weights="w.npz")
+    np.testing.assert_array_equal(back.params, net.params)
+    assert back.metadata.class_names == ("cat", "dog")
 
 
 @pytest.mark.parametrize(

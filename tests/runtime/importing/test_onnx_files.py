@@ -103,6 +103,45 @@ def test_what_would_differ_or_fill_the_memory_is_refused(nodes, code):
     assert refusal(saved(model("(float[N, 2] x) => (float[N, 2] y)", nodes, W=(2, 2))))[0].code == code
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "c = Constant<value_float = -999.0>() z = Constant<value_float = 0.0>() e = Equal(x, c) h = Where(e, z, x)",
+        "c = Constant<value_float = 0.0>() e = Equal(x, c) n = Not(e) h = Cast<to = 1>(n)",
+        "c = Constant<value_float = 1e8>() e = Less(x, c) h = Where(e, x, c)",
+    ],
+    ids=["missing values", "mask", "far limit"],
+)
+def test_a_comparison_that_random_inputs_never_meet_is_not_dropped(nodes):
+    problems = refusal(saved(model("(float[N, 2] x) => (float[N, 2] y)", f"{nodes} y = Gemm(h, W)", W=(2, 2))))
+    assert "node `e`" in problems[0].message
+
+
+@pytest.mark.parametrize(("low", "high"), [(-1e7, 1e7), (-1e5, 3.0), (-1e5, -0.01), (-3e38, 1e5), (-3e38, 3e38)])
+def test_far_limits_hold_and_cost_no_digits(low, high):
+    nodes = f"a = Constant<value_float = {low}>() b = Constant<value_float = {high}>() y = Clip(x, a, b)"
+    net = import_model(saved(model("(float[N, 4] x) => (float[N, 4] y)", nodes)))
+    x = np.array([[-1e9, -0.123, 0.123, 1e9]], np.float32)
+    np.testing.assert_allclose(net.output(x), x.clip(low, high), rtol=1e-6)
+
+
+def test_an_open_length_that_is_cut_short_must_be_stated():
+    nodes = (
+        "a = Constant<value_ints = [0]>() b = Constant<value_ints = [200]>() c = Constant<value_ints = [2]>()"
+        " s = Slice(x, a, b, c) y = ReduceMean<axes = [2], keepdims = 0>(s)"
+    )
+    path = saved(model("(float[N, 2, T] x) => (float[N, 2] y)", nodes))
+    assert "input_shapes" in refusal(path)[0].help
+    x = np.arange(460.0).reshape(1, 2, 230)
+    np.testing.assert_allclose(import_model(path, input_shapes=[(2, 230)]).output(x), x[..., :200].mean(2))
+
+
+def test_probabilities_replace_a_log_softmax_that_follows_an_activation():
+    made = model("(float[1, 4] x) => (float[1, 3] y)", "z = Gemm(x, W) r = Relu(z) y = LogSoftmax(r)", W=(4, 3))
+    plain, trainable = (import_model(saved(made), probabilities=each) for each in (False, True))
+    np.testing.assert_allclose(trainable.output(np.eye(4)), np.exp(plain.output(np.eye(4))), rtol=1e-4)
+
+
 def test_external_data_is_read_only_from_the_models_folder():
     expected = import_model(saved(mlp())).params
     made = onnx.load(

@@ -96,6 +96,8 @@ def test_what_training_loses_is_named(tmp_path):
         ([6, 6, 4], layer("UpSampling2D", size=[2, 2], interpolation="bicubic"), "interpolates"),
         ([6, 6, 4], layer("BatchNormalization", axis=[1, 2]), "axes [1, 2]"),
         ([None, 6, 4], layer("Flatten"), "not all fixed"),
+        ([4], layer("Softmax", axis=None) | {"module": "keras.src.ops.nn"}, "mixes the examples"),
+        ([4], layer("TFOpLambda", function="math.exp"), "operation `exp`"),
     ],
 )
 def test_what_would_change_the_outputs_is_refused(tmp_path, shape, refused, reason):

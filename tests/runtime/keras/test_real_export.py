@@ -94,9 +94,9 @@ def test_the_export_checks_itself_with_the_normalizer_folded_in(tmp_path):
     assert export(net, tmp_path / "model.keras").verdict.difference < 1e-4
 
 
-@pytest.mark.parametrize("name", ["masked_by_value.h5", "masked_both_ways.h5"])
-def test_masking_survives_the_way_back(keras, tmp_path, name):
-    source = FIXTURES / "keras2" / name
+@pytest.mark.parametrize("name", ["keras2/masked_by_value.h5", "keras2/masked_both_ways.h5", "keras3/classic_gru.h5"])
+def test_masking_and_the_older_gru_survive_the_way_back(keras, tmp_path, name):
+    source = FIXTURES / name
     export(import_keras(source), tmp_path / "model.keras", check=False)
     record = np.load(source.with_suffix(".npz"))
     found = keras.saving.load_model(tmp_path / "model.keras").predict_on_batch(np.moveaxis(record["x0"], 1, -1))

@@ -1,5 +1,6 @@
 """Runs the file in ONNX Runtime, and holds the imported network against it."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ TOLERANCE = 1e-4
 """Of the largest output, or of 1 if that is more."""
 # A sensitive model is also allowed this many times what the last digits of its inputs change.
 _ROUNDING = 8
-_EXAMPLES = 4
+_EXAMPLES = 2  # of each probe
 _OTHER_LENGTHS = 65, 78, 99, 128  # with all remainders by the usual strides
 
 
@@ -30,6 +31,10 @@ class Probe(NamedTuple):
     outputs: list[Array]
     nudged: list[Array]
     length: int
+
+    def results(self, index: int, port: Port) -> list[Array]:
+        """One output in DL4J's axes, as it is and nudged."""
+        return [port.to_dl4j(ys[index].astype(float), len(self.inputs[0])) for ys in (self.outputs, self.nudged)]
 
 
 def session(model: ModelProto) -> Any:
@@ -93,27 +98,34 @@ def probes(model: ModelProto, inputs: Sequence[tuple[Source, Port, int | None]],
 def largest_difference(net: Network, outputs: Sequence[tuple[Port, Activation]], probes: Sequence[Probe]) -> float:
     """Raises NetconfError if it is too large. Each output comes with the activation that the import added."""
     net, largest = Network(net.config, "reference", net.params), 0.0  # which waits for no compiler
-    for probe in probes:
-        inputs = [x[:_EXAMPLES].astype(net.dtype) for x in probe.inputs]
+    # Probes of one length make one batch, since the network takes several examples even if the file takes only one.
+    for length, group in itertools.groupby(probes, lambda probe: probe.length):
+        batch = list(group)
+        inputs = [_joined(xs).astype(net.dtype) for xs in zip(*(probe.inputs for probe in batch), strict=True)]
         try:
             with np.errstate(all="ignore"):
                 results = net.output(inputs if len(inputs) > 1 else inputs[0])
         except NetconfError as problem:
-            raise _mismatch(probe, problem.diagnostics[0].message) from None
+            raise _mismatch(length, problem.diagnostics[0].message) from None
         results = results if isinstance(results, list) else [results]
-        for (port, added), found, *theirs in zip(outputs, results, probe.outputs, probe.nudged, strict=True):
+        for index, ((port, added), found) in enumerate(zip(outputs, results, strict=True)):
             with np.errstate(all="ignore"):
-                wanted, nudged = (
-                    _activated(added, port.to_dl4j(y.astype(float), len(probe.inputs[0]))[:_EXAMPLES]) for y in theirs
-                )
+                pairs = (probe.results(index, port) for probe in batch)
+                wanted, nudged = (_activated(added, _joined(ys)) for ys in zip(*pairs, strict=True))
                 if found.shape != wanted.shape:
-                    raise _mismatch(probe, f"`{port.name}` has the shape {list(found.shape)}, not {list(wanted.shape)}")
+                    raise _mismatch(
+                        length, f"`{port.name}` has the shape {list(found.shape)}, not {list(wanted.shape)}"
+                    )
                 gap = float(np.abs(found - wanted).max())
                 allowed = TOLERANCE * max(1, np.abs(wanted).max()) + _ROUNDING * np.abs(nudged - wanted).max()
             if not gap <= allowed < np.inf:
-                raise _mismatch(probe, f"`{port.name}` is off by {gap:.2g}, where {allowed:.2g} is allowed")
+                raise _mismatch(length, f"`{port.name}` is off by {gap:.2g}, where {allowed:.2g} is allowed")
             largest = max(largest, gap)
     return largest
+
+
+def _joined(arrays: Sequence[Array]) -> Array:
+    return np.concatenate([each[:_EXAMPLES] for each in arrays])
 
 
 def _activated(added: Activation, z: Array) -> Array:
@@ -122,8 +134,8 @@ def _activated(added: Activation, z: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(-z))) if isinstance(added, activations.Sigmoid) else z
 
 
-def _mismatch(probe: Probe, detail: str) -> NetconfError:
-    if probe.length != TRIAL_LENGTH:
+def _mismatch(length: int, detail: str) -> NetconfError:
+    if length != TRIAL_LENGTH:
         message = "the file leaves lengths of its input open, but DL4J's layers for it need them fixed"
         return error(
             "N624", message, notes=[detail], help=f"state the shape of one example with {option('input_shapes')}"

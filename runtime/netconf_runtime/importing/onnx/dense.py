@@ -78,8 +78,11 @@ def _softmax(draft: OnnxDraft, node: Node) -> Value:
         x, axis = _rows(draft, x, node.get("axis", 1)), -1
     if node.op == "Softmax":
         y = softmax(draft, node.name, x, axis % len(x.axes), node.is_output)
-    else:  # the softmax that is added later makes the same of logits as of their LogSoftmax
-        y = x if node.is_output and draft.probabilities else log_softmax(draft, node.name, x, axis % len(x.axes))
+    elif node.is_output and draft.probabilities:
+        # The softmax that is put in this layer later makes the same of logits as of their LogSoftmax.
+        y = draft.add(node.name, layers.ActivationLayer(activation=IDENTITY), x)
+    else:
+        y = log_softmax(draft, node.name, x, axis % len(x.axes))
     return reshaped(draft, y, node.x.sizes)
 
 

@@ -33,6 +33,7 @@ _POSITIVE = np.sort(np.r_[np.geomspace(1.37e-3, 1.3e6, 40), np.linspace(0.11, 7.
 SAMPLES = np.r_[-_POSITIVE[::-1], _POSITIVE]
 _LARGEST_CONSTANT = 20_000
 _DEEPEST = 30
+_NO_LIMIT = 1e38  # exporters write the largest float for an open end
 
 _PLAIN = (
     *(kind.ReLU(), kind.TanH(), kind.Sigmoid(), kind.HardSigmoid(), kind.Identity(), kind.ReLU6(), kind.HardTanH()),
@@ -78,6 +79,8 @@ class Function(Deferred):
     numbers: frozenset[float]
     # How many nodes lie between `x` and this one.
     depth: int
+    # Whether it changes at a value that the samples do not show, as `x == 0` does.
+    is_hidden: bool
 
     @property
     def sizes(self) -> list[int]:
@@ -124,8 +127,9 @@ def _pointwise(draft: OnnxDraft, node: Node) -> Value:
 def _cast(draft: OnnxDraft, node: Node) -> Value:
     """DL4J holds indices as floats too. Where a cast rounds after all, the final check shows it."""
     x = node.inputs[0]
-    if isinstance(x, Function) and x.node.op == "Where" and node.get("to") == TensorProto.INT64:
-        return x.x  # it guards an index, as the layer does
+    is_index = node.get("to") == TensorProto.INT64
+    if is_index and isinstance(x, Function) and x.node.op == "Where" and (x.table == x.table[0]).all():
+        return x.x  # it turns away all that is no index, as the layer does
     assert x is not None
     return x
 
@@ -209,9 +213,15 @@ def _tabulated(draft: OnnxDraft, node: Node) -> Function | None:
     numbers = [*(each.item() for each in constants if each.size == 1), *node.attributes.values()]
     known = frozenset(float(f"{each:.7g}") for each in numbers if isinstance(each, float) and math.isfinite(each))
     depth = max((each.depth + 1 for each in functions), default=0)
-    return Function(
-        draft, replace(node, inputs=inputs), x, table, known.union(*(each.numbers for each in functions)), depth
-    )
+    is_hidden = any(each.is_hidden for each in functions) or _is_hidden(node, table, known)
+    known = known.union(*(each.numbers for each in functions))
+    return Function(draft, replace(node, inputs=inputs), x, table, known, depth, is_hidden)
+
+
+def _is_hidden(node: Node, table: Array, numbers: frozenset[float]) -> bool:
+    if table.dtype == bool:
+        return bool((table == table[0]).all(0).any())
+    return node.op in ("Clip", "Min", "Max") and any(SAMPLES[-1] < abs(each) < _NO_LIMIT for each in numbers)
 
 
 def _shrunk(constant: Array, x: Tensor) -> Array:
@@ -249,7 +259,7 @@ def _values(activation: Activation) -> Array:
 def _recognized(function: Function) -> Callable[[Tensor], Tensor] | None:
     """What adds the layers for it, if it is known."""
     draft, name, table = function.draft, function.node.name, function.table.astype(float)
-    if not np.isfinite(table[np.abs(SAMPLES) < 80]).all():
+    if function.is_hidden or not np.isfinite(table[np.abs(SAMPLES) < 80]).all():
         return None
     samples, middle = SAMPLES.reshape(-1, *[1] * (table.ndim - 1)), len(SAMPLES) // 2
     with np.errstate(all="ignore"):
@@ -306,7 +316,7 @@ def _applied(draft: OnnxDraft, node: Node) -> Tensor:
             return clipped(draft, name, x, **{"low" if node.op == "Max" else "high": constant.item()})
         case "Clip", _:
             ends = np.array([node.get("min", -np.inf, 1), node.get("max", np.inf, 2)], float).ravel()
-            return clipped(draft, name, x, *np.where(np.abs(ends) > 1e38, ends * np.inf, ends).tolist())
+            return clipped(draft, name, x, *np.where(np.abs(ends) > _NO_LIMIT, ends * np.inf, ends).tolist())
         case "HardSigmoid", _:
             z = linear_map(draft, name, x, 5 * node.get("alpha", 0.2), 5 * node.get("beta", 0.5) - 2.5)
             return activated(draft, name, kind.HardSigmoid(), z)

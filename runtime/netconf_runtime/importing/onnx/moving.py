@@ -9,6 +9,7 @@ import numpy as np
 from onnx import helper
 
 from netconf import layers
+from netconf.diagnostics import option
 from netconf_runtime.backend import Array
 from netconf_runtime.draft.axes import arranged, cut, joined, layout_for, padded, reshaped
 from netconf_runtime.draft.functions import softmax
@@ -22,6 +23,7 @@ from netconf_runtime.unsupported import Unsupported
 
 _UPSAMPLINGS = layers.Upsampling1D, layers.Upsampling2D, layers.Upsampling3D
 LOWEST = -1e30  # as padding, it stands for no value at all
+_NO_END = 10**9  # exporters write at least this for a slice that runs to the end
 
 
 @dataclass
@@ -115,6 +117,9 @@ def _slice(draft: OnnxDraft, node: Node) -> list[Value | None]:
     axes, steps = node.get("axes", range(len(starts)), 3), node.get("steps", [1] * len(starts), 4)
     for axis, *bounds in zip(axes, starts, ends, steps, strict=True):
         sizes = _sizes(x)
+        if draft.is_open and any(sizes[axis] < abs(bound) < _NO_END for bound in bounds[:2]):
+            remedy = f"state the shape of one example with {option('input_shapes')}"
+            raise Unsupported("cuts long inputs short, for which DL4J needs their length fixed", remedy)
         x = _picked(draft, node, x, axis % len(sizes), range(sizes[axis])[slice(*bounds)])
     return [x]
 

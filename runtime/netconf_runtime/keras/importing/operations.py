@@ -43,6 +43,8 @@ def operation(draft: KerasDraft, call: Call, *inputs: X) -> X:
     }
     if key == "cast" and "float" not in str([arguments[1:], keywords.get("dtype")]):
         raise Unsupported("rounds its input")
+    if key == "softmax" and keywords.get("axis", -1) is None and draft.model.version >= (3,):
+        raise Unsupported("mixes the examples of a batch", "give it an axis")  # in TensorFlow, None is the last
     if str(keywords.get("data_format")).startswith("NC"):
         raise Unsupported("adds a bias with the channels first")
     function = _OPERATIONS.get(key) or functools.partial(_activation, call, key)

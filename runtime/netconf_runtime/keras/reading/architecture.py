@@ -60,9 +60,9 @@ class _Unfolding:
         if data["class_name"] != "Sequential":
             return self._graph(config, given, homes)
         results = list(given or [self._input("input", _sequential_shape(data, config))])
-        for layer in layers:
+        for layer in config["layers"]:
             if layer["class_name"] != "InputLayer":
-                results = self._layer(layer, results, homes[layer_name(layer)])
+                results = self._layer(layer, results, homes.get(layer_name(layer), ()))
         return results
 
     def _graph(self, config: Config, given: Sequence[str] | None, homes: dict[str, tuple[Place, ...]]) -> list[str]:
