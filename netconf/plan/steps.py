@@ -118,12 +118,17 @@ class Plan:
         """Whether no layer makes a sequence longer or shorter."""
         return all(keeps_steps(step.node, step.input_types) for step in self.steps)
 
+    def types_for(self, inputs: Sequence[InputType]) -> dict[str, InputType]:
+        """Of the inputs and of each step's output, by name. Raises ShapeError if a step does not fit."""
+        types = {source.name: kind for source, kind in zip(self.inputs, inputs, strict=True)}
+        for step in self.steps:
+            types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
+        return types
+
     def takes(self, inputs: Sequence[InputType]) -> bool:
         """Whether every step fits inputs of these types."""
-        types = {source.name: kind for source, kind in zip(self.inputs, inputs, strict=True)}
         try:
-            for step in self.steps:
-                types[step.name] = step.node.output_type(*(types[name] for name in step.inputs))
+            self.types_for(inputs)
         except ShapeError:
             return False
         return True

@@ -17,8 +17,10 @@ from pydantic_core import from_json
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error
 from netconf_runtime.archive import Metadata
+from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.data.readers.pictures import PICTURE_FORMATS
+from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.reading import holds_arrays
 from netconf_runtime.extras import needing
 from netconf_runtime.serving.limits import REQUEST, Limits, refusal, require_at_most
@@ -28,7 +30,7 @@ _CONTAINERS = frozenset({dict, list})
 _FORMS = 'send a list of rows, as in [{"age": 31, "city": "Oslo"}] or [[5.1, 3.5]], or arrays as {"features": [...]}'
 
 
-def from_json_body(body: bytes, limits: Limits) -> Any:
+def from_json_body(body: bytes, limits: Limits, most_columns: int) -> Any:
     """One row, a list of rows, or a dict of arrays."""
     try:
         data = from_json(body)
@@ -47,9 +49,15 @@ def from_json_body(body: bytes, limits: Limits) -> Any:
         if not _CONTAINERS.isdisjoint(map(type, row.values() if type(row) is dict else row)):
             message = f"row {number} has a list or an object in place of a value"
             raise error("N761", message, help=_FORMS, location=Location(REQUEST.file, number))
-    if len(rows) > 1 and type(rows[0]) is dict:  # a table has a cell for every name in every row
-        require_at_most(len(rows) * len(set().union(*rows)), limits.max_cells, "cells")
+    width = len(set().union(*rows)) if type(rows[0]) is dict else max(map(len, rows))
+    require_width(width, most_columns)
+    require_at_most(len(rows) * width, limits.max_cells, "cells")  # a table has a cell for every name in every row
     return data
+
+
+def require_width(columns: int, most: int) -> None:
+    remedy = 'send only the columns that the model takes; a long sequence may go as arrays, in {"features": [...]}'
+    require_at_most(columns, most, "columns", help=remedy)
 
 
 def _array(name: str, values: list[Any], limits: Limits) -> Any:
@@ -65,6 +73,13 @@ def _array(name: str, values: list[Any], limits: Limits) -> Any:
 def table_suffix(body: bytes, limits: Limits, *, is_text: bool) -> str:
     require_at_most(len(body) if is_text else max(map(body.count, b"\n\r")) - 1, limits.max_rows, "rows or characters")
     return ".txt" if is_text else ".csv"
+
+
+def width_of(table: Path, options: DataOptions) -> int:
+    try:
+        return len(Table.open([table], options).names)
+    except NetconfError:  # reading it for the model, whose columns help, will succeed or say why not
+        return 0
 
 
 def picture_suffix(body: bytes, limits: Limits) -> str:

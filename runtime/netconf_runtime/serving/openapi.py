@@ -61,7 +61,7 @@ def _row(known: Metadata, ports: Ports) -> Json:
 
 
 def _prediction(net: Network, ports: Ports, options: Mapping[str, Any]) -> Json:
-    properties: Json = {}
+    properties: Json = {"ahead": {"type": "integer"}} if net.metadata.ahead else {}
     for port, meaning in zip(ports.outputs, meanings_of(net, net.metadata), strict=True):
         meaning = meaning._replace(names=options.get("classes") or meaning.names)
         decoder = Decoder(meaning, options.get("threshold"), f"{port.name}." * (len(ports.outputs) > 1))

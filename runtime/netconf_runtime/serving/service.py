@@ -24,6 +24,7 @@ from netconf_runtime.serving import bodies
 from netconf_runtime.serving.bodies import CSV, JSON, TEXT
 from netconf_runtime.serving.limits import REQUEST, Limits, refusal, require_at_most
 from netconf_runtime.serving.openapi import example_row
+from netconf_runtime.serving.room import has_open_size, most_columns, require_room
 from netconf_runtime.serving.streams import ClientStream, Stepper
 
 QUICK_BYTES = 2**14
@@ -64,7 +65,8 @@ class Service:
     def __init__(self, model: Model, limits: Limits, options: Mapping[str, Any]) -> None:
         self.net, self.limits = model.network, limits
         self.options = {name: value for name, value in options.items() if value not in (None, ())}
-        DataOptions.given({name: value for name, value in self.options.items() if name not in Query.model_fields})
+        self._dialect = DataOptions.given(_of_reading(self.options))
+        self._most_columns, self._has_open_size = most_columns(self.net, limits), has_open_size(self.net)
         self.net.engine.device.tuned  # noqa: B018 (loaded now, and not in the middle of the traffic)
         self.stepper = Stepper.of(self.net, self.options)
         self._logged: set[tuple[str, str | None]] = set()
@@ -91,18 +93,26 @@ class Service:
 
     def predict(self, question: Question) -> bytes:
         if self.is_quick(question):
-            rows = bodies.from_json_body(question.body, self.limits)
+            rows = bodies.from_json_body(question.body, self.limits, self._most_columns)
             if _is_row(rows[0] if type(rows) is list else rows):
                 return _as_json(self._model.predict(rows))
         options = {**self.options, **question.options}
         with self._data(question) as data:
             if isinstance(data, Path) and data.suffix == ".txt":
                 options["text"] = True
-            elif not (self.net.metadata.features or _is_numeric(data)):
-                reading = {name: value for name, value in options.items() if name not in Query.model_fields}
-                _refuse_guesses(read_data(self.net, data, labelled=False, **reading))
+            self._inspect(data, options)
             pieces = Model(self.net, tell=self._log).predictions([data] if _is_row(data) else data, **options)
             return self._written(pieces, question.answer_type, is_row=_is_row(data))
+
+    def _inspect(self, data: Any, options: Mapping[str, Any]) -> None:
+        """Refuses data that the model would guess at, or that would take too much memory."""
+        known = self.net.metadata
+        ahead, may_guess = options.get("ahead") or known.ahead, not (known.features or _is_numeric(data))
+        if ahead or may_guess or self._has_open_size:
+            examples = read_data(self.net, [data] if _is_row(data) else data, labelled=False, **_of_reading(options))
+            if may_guess:
+                _refuse_guesses(examples)
+            require_room(self.net, examples, ahead, self.limits)
 
     def advance(self, stream: ClientStream, stepper: Stepper, question: Question) -> bytes:
         if others := question.options.keys() - {"threshold"}:
@@ -112,13 +122,13 @@ class Service:
         with self._data(question, pictures=False) as data:
             if self.takes_text:
                 with open_text(data, self.options.get("encoding")) as file:
-                    x = stepper.from_text(file.read())
+                    x, gaps = stepper.from_text(file.read()), None
             else:
                 rows = stepper.read([data] if _is_row(data) else data)
                 if not self.net.metadata.features:
                     _refuse_guesses(rows)
-                x = stepper.from_rows(rows)
-        columns = stream.advance(x, {**self.options, **question.options}.get("threshold"))
+                x, gaps = stepper.from_rows(rows), stepper.gaps(rows)
+        columns = stream.advance(x, {**self.options, **question.options}.get("threshold"), gaps)
         return self._written([columns], question.answer_type)
 
     @contextmanager
@@ -127,7 +137,7 @@ class Service:
         if not body.removeprefix(b"\xef\xbb\xbf"):
             raise refusal(400, "N761", "the request is empty", help="send the data as its body")
         if kind == JSON:
-            yield bodies.from_json_body(body, self.limits)
+            yield bodies.from_json_body(body, self.limits, self._most_columns)
             return
         if kind in (CSV, TEXT, "text/tab-separated-values"):
             suffix = bodies.table_suffix(body, self.limits, is_text=self.takes_text)
@@ -136,6 +146,8 @@ class Service:
         else:
             raise _wrong_type(kind, [JSON, TEXT if self.takes_text else CSV, *["image/*"] * pictures])
         with bodies.as_file(body, suffix) as path:
+            if suffix == ".csv":
+                bodies.require_width(bodies.width_of(path, self._dialect), self._most_columns)
             yield path
 
     def _written(self, pieces: Iterable[Columns], media_type: str, *, is_row: bool = False) -> bytes:
@@ -159,6 +171,10 @@ class Service:
             if note.severity == "warning" and len(self._logged) < 100 and (note.code, note.help) not in self._logged:
                 self._logged.add((note.code, note.help))
                 log.warning("%s", note)
+
+
+def _of_reading(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in Query.model_fields}
 
 
 def _as_json(answer: Any) -> bytes:

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from netconf.diagnostics import NetconfError, option
+from netconf.pipeline.columns import Measured
 from netconf_runtime.archive.metadata import DataLayout
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.reading import Request, read_for
+from netconf_runtime.data.sources import Records
 from netconf_runtime.data.storage import Array
 from netconf_runtime.data.text import character_input, encode_text
 from netconf_runtime.inference.options import refuse_idle
@@ -55,6 +57,14 @@ class Stepper:
     def from_rows(self, rows: DataSet) -> Array:
         (block,), _ = rows.blocks(np.arange(len(rows)))
         return self.as_sequence(block.values)
+
+    def gaps(self, rows: DataSet) -> Array | None:
+        """As [steps, features], the inputs that come from a missing number, if they are taken from the row before."""
+        if not (self.slides and isinstance(records := rows.inputs[0], Records)):
+            return None
+        is_gap = np.isnan(records.values(np.arange(len(rows))))
+        is_gap &= [isinstance(column, Measured) for column in records.columns]
+        return is_gap.repeat([column.width for column in records.columns], 1)
 
     def from_text(self, text: str) -> Array:
         return character_input(encode_text(text, self.vocabulary, REQUEST), self.source, self.net.dtype)
@@ -106,12 +116,12 @@ class ClientStream:
         self._count = 0
         self._held: Array | None = None
 
-    def advance(self, x: Array, threshold: float | None = None) -> Columns:
+    def advance(self, x: Array, threshold: float | None = None, gaps: Array | None = None) -> Columns:
         """A row for each new step that has a prediction, with the step's number from 0."""
         stepper = self._stepper
         refuse_idle([stepper.meaning], threshold=threshold)
         with self._lock:
-            y = self._slid(x, stepper.window or 0) if stepper.slides else self._stepped(x)
+            y = self._slid(x, gaps, stepper.window or 0) if stepper.slides else self._stepped(x)
             self._count += x.shape[stepper.source.time_axis]
             steps = np.arange(self._count - len(y), self._count)
         return {"step": steps} | Decoder(stepper.meaning, threshold)(y)
@@ -121,13 +131,19 @@ class ClientStream:
         y = self._state.step(scaler.transform(x) if scaler else x)
         return self._stepper.by_step(scaler.revert_labels(y) if scaler and scaler.labels else y)
 
-    def _slid(self, x: Array, window: int) -> Array:
+    def _slid(self, x: Array, gaps: Array | None, window: int) -> Array:
         stepper, axis = self._stepper, self._stepper.source.time_axis
+        count = x.shape[axis]
         x = x if self._held is None else np.concatenate([self._held, x], axis)
         steps = np.arange(x.shape[axis])
-        windows = (x.take(steps[end - window : end], axis) for end in range(window, len(steps) + 1))
+        if gaps is not None:
+            gaps = np.pad(gaps, [(len(steps) - len(gaps), 0), (0, 0)])
+            latest = np.maximum.accumulate(np.where(gaps, 0, steps[:, None]))
+            x = np.take_along_axis(x, stepper.as_sequence(latest), axis)
+        ends = range(max(window, len(steps) - count + 1), len(steps) + 1)
+        windows = (x.take(steps[end - window : end], axis) for end in ends)
         found = [stepper.by_step(stepper.net.predict(each))[-1] for each in windows]
-        self._held = x.take(steps[max(len(steps) - window + 1, 0) :], axis)
+        self._held = x.take(steps[-window:], axis)
         return np.array(found).reshape(len(found), stepper.target.size or -1)
 
 

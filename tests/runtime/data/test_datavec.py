@@ -119,3 +119,8 @@ def test_text_and_dates_are_not_written():
     net = Model().fit(rows, label="y", epochs=1).network
     assert "`day: date`" in refusal(write_process, net, "p.json")
     assert not Path("p.json").exists()
+
+
+def test_a_forecast_is_not_written_since_its_inputs_are_moving_averages():
+    net = Model().fit({"y": [step % 7 + 0.5 for step in range(40)]}, label="y", ahead=2, epochs=1).network
+    assert "N534" in refusal(write_process, net, "p.json")

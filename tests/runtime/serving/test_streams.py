@@ -52,6 +52,17 @@ def test_a_model_of_windows_is_given_the_latest_window():
         assert ask(server, "/predict?ahead=3", series) == (200, about(model.predict(series, ahead=3)))
 
 
+@pytest.mark.parametrize("window", [1, 3])
+def test_a_stream_takes_a_missing_number_from_the_row_before_as_predict_does(window):
+    model = Model(small.network(LSTM(n_out=4), NUMBER, input=Recurrent(size=3)))
+    model.fit(STEPS, label="level", window=window, normalize="standardize", epochs=1)
+    series = [row | {"level": None} if step in (0, 3, 4, 5, 8) else row for step, row in enumerate(STEPS)]
+    with Server(model, port=0) as server:
+        stream = opened(server)
+        found = [row for part in (series[:3], series[3:5], series[5:]) for row in ask(server, stream, part)[1]]
+        assert without("step", found) == about(without("row", ask(server, body=series)[1]))
+
+
 def test_a_text_model_takes_characters():
     net = small.network(LSTM(n_out=4), RnnOutputLayer(n_out=3, activation="softmax"))
     with Server(Model(net), port=0, characters="abc") as server:

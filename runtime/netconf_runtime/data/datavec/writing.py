@@ -11,6 +11,7 @@ from netconf_runtime.data.datavec.dialect import IS_MISSING, TIDYING, Json, doub
 from netconf_runtime.data.readers import cells
 
 OTHER = "(other)"
+_BY_ROW = "table", "files", "groups"  # the layouts in which each row gives its inputs alone
 
 
 def transform_process(known: Metadata, *, labelled: bool = True) -> Json:
@@ -18,7 +19,7 @@ def transform_process(known: Metadata, *, labelled: bool = True) -> Json:
 
     Unless `labelled`, its rows lack the label columns, as those that a service gets.
     """
-    if not (known.features and known.layout and known.layout.columns) or known.layout.kind in ("rows", "windows"):
+    if not (known.features and known.layout and known.layout.columns) or known.layout.kind not in _BY_ROW:
         remedy = "DataVec prepares the rows of a table; export the model to Java for other data"
         raise error("N534", "the model has no pipeline for the rows of a table", help=remedy)
     if others := [each for each in known.features if not isinstance(each, Number | Category)]:
