@@ -39,6 +39,8 @@ class Encoding:
     """The normalizer, as the rows origin, factor and shift."""
     sequence: Port | None = None
     """The network's one input, if each row is a step of it."""
+    held: Sequence[int] = ()
+    """The columns in which a missing value is taken from the step before."""
 
     @cached_property
     def starts(self) -> list[int]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from netconf.diagnostics import Diagnostic, Location, NetconfError, error, option
-from netconf.pipeline.columns import Column, Number, Slot
+from netconf.pipeline.columns import Column, Measured, Number, Slot
 from netconf.pipeline.pictures import Picture
 from netconf_runtime.backend import Array
 from netconf_runtime.data.columns import share_out
@@ -48,9 +48,13 @@ def with_pipeline(job: Job, net: Network, target: ExportTarget, encoded: bool) -
     has_rows = kind == "table" or bool(kind in ("files", "groups", "windows") and prepared and _sequence(job))
     if has_rows and target.takes in ("rows", "rows and arrays"):
         meanings = dict(zip(job.plan.outputs, meanings_of(net, known), strict=True))
-        message = "the export takes the rows of one window in their order, and fills in no value from the row before"
-        notes += [Diagnostic("N330", "note", message)] * (kind == "windows")
-        return replace(job, encoding=_encoding(job, known.features, target), meanings=meanings), notes
+        encoding = _encoding(job, known.features, target)
+        if kind == "windows" and job.streaming and target.takes == "rows":
+            notes.append(Diagnostic("N330", "note", "the stream fills in no value from the row before"))
+        elif kind == "windows":
+            held = [index for index, column in enumerate(encoding.columns) if isinstance(column, Measured)]
+            encoding = replace(encoding, held=held)
+        return replace(job, encoding=encoding, meanings=meanings), notes
     if not prepared:
         names = listed(column.name for column in known.features)
         message = f"the export takes arrays of {names}, in this order, and fills in no missing value"

@@ -11,6 +11,7 @@ from netconf_runtime.backend import Array
 from netconf_runtime.data.pipeline.encoder import Encoder, coder, has_fill, word_places
 from netconf_runtime.data.pipeline.parsing import date_value, words_in
 from netconf_runtime.data.readers.cells import as_number
+from netconf_runtime.data.series.smoothing import Past
 from netconf_runtime.export.encoding import Encoding
 from netconf_runtime.export.job import Job, Probe
 from netconf_runtime.export.probes import padding_mask, probes_for
@@ -49,7 +50,9 @@ def probe_of(encoding: Encoding, cells: Sequence[Sequence[str]], steps: int = 1)
             found = [(row, places[word]) for row, text in enumerate(texts) for word in words_in(text) if word in places]
             rows, codes = np.array(found, np.intp).reshape(-1, 2).T
             words.append((rows, codes))
-    x = Encoder(encoding.columns)(np.array([values_of(*pair) for pair in pairs], np.float64).T, words)
+    values, held = np.array([values_of(*pair) for pair in pairs], np.float64).T, list(encoding.held)
+    values[:, held] = Past(np.arange(len(values)) % steps).latest(values[:, held])
+    x = Encoder(encoding.columns)(values, words)
     spans = zip(encoding.spans, encoding.shapes, strict=True)
     inputs = [x[:, start:stop].reshape(-1, *shape) for (start, stop), shape in spans]
     if port := encoding.sequence:

@@ -81,8 +81,6 @@ class Stepper:
     def of(cls, net: Network, options: Mapping[str, Any]) -> "Stepper | None":
         """None unless the model's answer so far can be had from the state that a stream keeps."""
         ports = Ports.of(net.plan)
-        if net.metadata.layout and net.metadata.layout.kind == "horizons":
-            return None
         if len(ports.inputs) > 1 or len(ports.outputs) > 1 or len(ports.outputs[0].extent) > 1:
             return None
         kind = net.metadata.layout.kind if net.metadata.layout else "arrays"

@@ -16,7 +16,7 @@ import netconf
 from netconf import NetconfError
 from netconf.pipeline.columns import Category, Date, Number, Words
 from netconf.pipeline.pictures import Picture
-from netconf_runtime import Model
+from netconf_runtime import Model, Network
 from netconf_runtime.export import export, spellings
 from netconf_runtime.export.source.naming import c_string, members, remark
 from netconf_runtime.normalizers import Normalizer, Scaling
@@ -146,6 +146,21 @@ def test_steps_may_be_of_a_fixed_number_with_their_features_last(name):
 def test_a_sequence_of_names_goes_into_an_embedding(name):
     text = "layers: [{embedding_sequence: {n_in: 2, n_out: 3}}, {last_time_step: {lstm: 2}}, {output: 2}]"
     checked(model_of(COLUMNS[5].replace(as_index=True, fill=0), kind="groups", text=text), name)
+
+
+@pytest.mark.parametrize("name", [ONNX, C, JAVA])
+def test_a_window_takes_a_missing_number_from_the_row_before(name):
+    rows = [{"level": 100 + 7.5 * (step % 5), "valve": ["open", "shut"][step % 3 > 0]} for step in range(12)]
+    text = "input: {recurrent: 3}\nlayers: [{simple_rnn: 3}, {rnn_output: {n_out: 1, activation: identity, loss: mse}}]"
+    model = Model(Network(netconf.loads(text), "reference"))
+    model.fit(rows, label="level", window=4, normalize="standardize", epochs=1)
+    checked(model.network, name)
+    if name == ONNX:
+        window = {"level": [None, 130.0, None, None], "valve": ["open"] * 4}
+        from netconf_runtime.export.onnx import run_columns
+
+        (found,) = run_columns(name, {column: [cells] for column, cells in window.items()})
+        assert found[0, 0, -1] == pytest.approx(model.predict(window)["level"][0], rel=1e-6)
 
 
 def test_a_window_in_one_vector_is_refused_unless_its_numbers_are_plain():

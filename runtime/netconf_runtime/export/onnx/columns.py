@@ -26,7 +26,8 @@ def encoded_inputs(graph: OnnxGraph, encoding: Encoding, steps: int | str) -> li
         for column in encoding.columns
     ]
     graph.scope = "pipeline"
-    cells = [each.reshape(-1, 1) for each in given] if encoding.sequence else given
+    filled = [_latest(each) if index in encoding.held else each for index, each in enumerate(given)]
+    cells = [each.reshape(-1, 1) for each in filled] if encoding.sequence else given
     values = _checked(graph.op("Concat", *map(_value, cells, encoding.columns), axis=1), encoding)
     parts = [*_slots(values, encoding), *_one_hot(values, encoding), *_bags(cells, encoding)]
     joined = graph.op("Concat", *(_scaled(part, encoding).cast(FLOAT) for part in parts), axis=1)
@@ -38,6 +39,13 @@ def encoded_inputs(graph: OnnxGraph, encoding: Encoding, steps: int | str) -> li
         joined.op("Gather", order[start:stop], axis=1).reshape(0, *shape)
         for (start, stop), shape in zip(encoding.spans, encoding.shapes, strict=True)
     ]
+
+
+def _latest(column: Tensor) -> Tensor:
+    """Flattened, with each NaN replaced by the last value before it in its example."""
+    is_first = column.graph.count(column.length(1)).reshape(1, -1).op("Equal", 0)
+    is_kept = column.op("IsNaN", dtype="bool").op("Not").op("Or", is_first).reshape(-1)
+    return column.op("Compress", is_kept, rank=1).op("Gather", is_kept.cast(INTEGER).op("CumSum", 0) - 1)
 
 
 def _value(cell: Tensor, column: Column) -> Tensor:

@@ -113,7 +113,13 @@ def _on_rows(translation: Translation, encoding: Encoding, prefix: str) -> Itera
         rest, place = f"work + {width} * steps", "i * steps + t" if encoding.has_steps_last else f"t * {width} + i"
         faults = whole.faults or [f"steps != {rows.fixed_steps(whole, encoding)}"]
         yield f"if ({' || '.join([*faults, f'steps > {(2**31 - 1) // width - 1}'])}) return -1;"
-        yield f"for (int t = 0; t < steps; t++) {{\n{INDENT * 2}if (!nc_encode(rows + t, {rest})) return -1;"
+        names = c_rows.member_names(encoding)
+        held = [names[index] for index in encoding.held]
+        yield from [f"{prefix}_row last = rows[0];"] * bool(held)
+        yield f"for (int t = 0; t < steps; t++) {{\n{INDENT * 2}{prefix}_row row = rows[t];"
+        yield from (f"{INDENT}if (isnan(row.{name})) row.{name} = last.{name};" for name in held)
+        yield from [f"{INDENT}last = row;"] * bool(held)
+        yield f"{INDENT}if (!nc_encode(&row, {rest})) return -1;"
         yield f"{INDENT}for (int i = 0; i < {width}; i++) work[{place}] = work[{width} * steps + i];\n{INDENT}}}"
     else:
         yield "if (!nc_encode(row, work)) return -1;"

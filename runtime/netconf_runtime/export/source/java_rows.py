@@ -153,8 +153,14 @@ if (nc_kind[column] == WORDS) {
 }"""
 _STEPS = """int steps = rows.size(), t = 0;
     float[] x = new float[Math.multiplyExact(steps, {width})];
+    double[] last = null;
     for ({row} row : rows) {{
-        double[] step = row.nc_encoded();
+        double[] values = row.values.clone();
+        for (int column : new int[] {{{held}}}) {{ // where a missing value is taken from the row before
+            if (last != null && Double.isNaN(values[column])) values[column] = last[column];
+        }}
+        last = values;
+        double[] step = row.nc_encoded(values);
         for (int i = 0; i < {width}; i++) x[{place}] = (float) step[i];
         t++;
     }}"""
@@ -215,10 +221,11 @@ def predictor(translation: Translation, encoding: Encoding, outer: str) -> Itera
         results.append(f"new {prediction}({'y' if is_one else f'y[{index}]'}, nc_outputs{index}, {flags})")
     if encoding.sequence:
         place = "i * steps + t" if encoding.has_steps_last else f"t * {encoding.width} + i"
-        given, opening = f"java.util.List<{row}> rows", _STEPS.format(row=row, width=encoding.width, place=place)
+        given, held = f"java.util.List<{row}> rows", ", ".join(map(str, encoding.held))
+        opening = _STEPS.format(row=row, width=encoding.width, place=place, held=held)
         arguments = ["x", *translation.whole.lengths]
     else:
-        given, opening = f"{row} row", "double[] x = row.nc_encoded();"
+        given, opening = f"{row} row", "double[] x = row.nc_encoded(row.values);"
         arguments = [f"nc_floats(x, {start}, {stop})" for start, stop in encoding.spans]
     more = "" if is_one else "[]"
     yield f"""
@@ -248,11 +255,11 @@ def _row_members(encoding: Encoding, row: str, keywords: frozenset[str]) -> Iter
     yield f"""
 /** What DL4J's `output` takes for this row. Any normalizer that the export holds has been applied. */
 public double[]{"" if is_one else "[]"} encode() {{
-    double[] x = nc_encoded();
+    double[] x = nc_encoded(values);
     return {"x" if is_one else f"new double[][] {{{parts}}}"};
 }}
 
-private double[] nc_encoded() {{
+private double[] nc_encoded(double[] values) {{
     double[] x = new double[{encoding.width}];
     for (int column = 0; column < {len(columns)}; column++) {{
         if (!isSet[column]) throw new IllegalArgumentException("the column " + COLUMNS.get(column) + " is not set");"""
