@@ -80,3 +80,8 @@ def test_a_model_shows_its_fitted_columns_and_scaling(plain_numpy):
     data = json.loads(CliRunner().invoke(app, ["summary", "m.zip", "--json"]).stdout)
     assert [(each["first_input"], each["inputs"]) for each in data["columns"]] == [(0, 1), (1, 2)]
     assert "<td>&lt;b&gt;</td>" in model.summary()._repr_html_()
+
+
+def test_a_forecast_claims_no_place_or_filling_for_its_column(plain_numpy):
+    model = Model().fit({"y": [step % 7 + 0.5 for step in range(40)]}, label="y", ahead=2, epochs=1)
+    assert model.summary().to_data()["columns"] == [{"name": "y", "kind": "number"}]

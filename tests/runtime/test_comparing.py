@@ -141,3 +141,8 @@ def test_numbers_agree_with_themselves_and_not_with_nan(values):
     assert not Agreement.of({"y": values}, {"y": values.copy()}, 0, 1).differences
     found = Agreement.of({"y": values}, {"y": np.full(5, np.nan)}, 1e-5, 1).differences
     assert sum(each.changed for each in found) == (~np.isnan(values)).sum()
+
+
+def test_forecasts_of_other_lengths_differ_in_their_rows():
+    (found,) = Agreement.of({"y": np.zeros(12)}, {"y": np.zeros(6)}, 1e-5, 1).differences
+    assert str(found) == "~ predictions.rows: 12 -> 6"

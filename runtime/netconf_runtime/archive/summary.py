@@ -18,7 +18,9 @@ def summarize(config: Configuration, known: Metadata, normalizer: Normalizer | N
         DataSummary.of(config.recipe),
         (normalizer.features, normalizer.labels) if normalizer else ((), ()),
     )
-    if known.features:
+    if known.layout and known.layout.kind == "horizons":  # its inputs are made from moving averages, not from a row
+        data = replace(data, columns=[type(column)(name=column.name) for column in known.features])
+    elif known.features:
         data = replace(data, columns=known.features, is_fitted=True)
     kinds = (
         f"{_described(scaling)} of the {side}"

@@ -68,6 +68,8 @@ class Agreement:
     def of(cls, old: Mapping[str, Array], new: Mapping[str, Array], tolerance: float, floor: float) -> "Agreement":
         """Columns are matched by name, or else by place. A column's scale is its largest value, or `floor`."""
         path, rows = ("predictions",), len(next(iter(old.values())))
+        if rows != (others := len(next(iter(new.values())))):
+            return cls(rows, math.inf, [Difference((*path, "rows"), rows, others)])
         if old.keys() != new.keys():
             if len(old) != len(new):
                 return cls(rows, math.inf, [Difference((*path, "columns"), list(old), list(new))])
