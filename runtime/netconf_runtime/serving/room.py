@@ -1,6 +1,7 @@
 """How much of the network's work a request may ask for. A small body can hold a long sequence or a large picture."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from netconf.layers.shape_errors import ShapeError
 from netconf.plan import Plan
 from netconf.shapes import InputType
 from netconf_runtime.data import DataSet
-from netconf_runtime.data.ports import Port, Ports
+from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.sources import DataSource, Sequences
 from netconf_runtime.network import Network
 from netconf_runtime.serving.limits import Limits, require_at_most
@@ -30,14 +31,19 @@ def require_room(net: Network, data: DataSet, ahead: int | None, limits: Limits)
     if ahead and data.origins:
         require_at_most(len(data.origins.timeline.lengths) * ahead, limits.max_rows, "rows", "forecast")
     if has_open_size(net) and not (data.metadata.layout and data.metadata.layout.kind == "horizons"):
-        triples = zip(net.plan.inputs, Ports.of(net.plan).inputs, data.inputs, strict=True)
-        types = [source.type.with_shape(_largest_shape(own, port)) for source, port, own in triples]
-        count = min(len(data), data.comfortable_batch_size()) * _activations(net.plan, types)
-        remedy = "send shorter sequences or fewer at a time, or a smaller picture"
-        require_at_most(count, limits.max_activations, "activations at a time", "prediction", remedy)
+        shapes = list(map(_largest_shape, data.inputs))
+        require_room_for_batch(net.plan, min(len(data), data.comfortable_batch_size()), shapes, limits)
 
 
-def _largest_shape(source: DataSource, port: Port) -> tuple[int, ...]:
+def require_room_for_batch(plan: Plan, examples: int, shapes: Sequence[Sequence[int]], limits: Limits) -> None:
+    """`shapes` are those of one example."""
+    types = [source.type.with_shape(shape) for source, shape in zip(plan.inputs, shapes, strict=True)]
+    count = examples * _activations(plan, types)
+    remedy = "send shorter sequences or fewer at a time, or a smaller picture"
+    require_at_most(count, limits.max_activations, "activations at a time", "prediction", remedy)
+
+
+def _largest_shape(source: DataSource) -> tuple[int, ...]:
     example = source.steps.argmax() if isinstance(source, Sequences) else 0
     return tuple(source.take(np.array([example])).values.shape[1:])
 

@@ -24,7 +24,7 @@ from netconf_runtime.serving import bodies
 from netconf_runtime.serving.bodies import CSV, JSON, TEXT
 from netconf_runtime.serving.limits import REQUEST, Limits, refusal, require_at_most
 from netconf_runtime.serving.openapi import example_row
-from netconf_runtime.serving.room import has_open_size, most_columns, require_room
+from netconf_runtime.serving.room import has_open_size, most_columns, require_room, require_room_for_batch
 from netconf_runtime.serving.streams import ClientStream, Stepper
 
 QUICK_BYTES = 2**14
@@ -128,6 +128,8 @@ class Service:
                 if not self.net.metadata.features:
                     _refuse_guesses(rows)
                 x, gaps = stepper.from_rows(rows), stepper.gaps(rows)
+        if not stepper.slides:
+            require_room_for_batch(self.net.plan, 1, [x.shape[1:]], self.limits)
         columns = stream.advance(x, {**self.options, **question.options}.get("threshold"), gaps)
         return self._written([columns], question.answer_type)
 

@@ -50,6 +50,12 @@ def test_a_sequence_is_limited_by_its_activations(layer, steps):
         answer(model, {"features": [[[0.5] * steps] * 3]}, max_activations=1000)
 
 
+def test_the_steps_of_a_stream_are_limited_too():
+    with Server(Model(small.network(LSTM(n_out=16), NUMBER)), port=0, limits=Limits(max_activations=1000)) as server:
+        stream = f"/streams/{ask(server, '/streams')[1]['id']}"
+        assert [ask(server, stream, [[0.5] * 3] * steps)[0] for steps in (60, 10)] == [413, 200]
+
+
 def test_padding_counts():
     even = [{"run": step // 5, "a": step % 3 + 0.5, "b": step % 4 + 0.5, "c": step % 2 + 0.5} for step in range(30)]
     model = Model(small.network(LSTM(n_out=16), NUMBER))
