@@ -33,6 +33,8 @@ def database(*, on_disk: bool = False, width: int = 1) -> Iterator["DuckDBPyConn
             settings |= {"memory_limit": f"{max(256, width // 3)}MB", "threads": 1}
         with duckdb.connect(config=settings) as connection:
             connection.execute("set enable_progress_bar = false")
+            # The search takes time by the square of the columns, which have nothing in common.
+            connection.execute("set disabled_optimizers = 'common_subexpressions'")
             yield connection
 
 

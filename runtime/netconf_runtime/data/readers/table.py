@@ -178,6 +178,8 @@ def _scanned_chunks(
 
 
 def _position(names: Sequence[str], name: str, location: Location) -> int | None:
+    if names.count(name) == 1:  # the usual case, which must be quick for thousands of columns
+        return names.index(name)
     found = [index for index, each in enumerate(names) if each == name]
     found = found or [index for index, each in enumerate(names) if fold(each) == fold(name)]
     if len(found) > 1:
