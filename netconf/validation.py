@@ -18,7 +18,8 @@ from netconf.network import Configuration
 
 Read = Callable[[], tuple[Configuration | None, list[Diagnostic]]]
 # What shows that a file in a folder is about a network.
-_BUILDER = re.compile(r"NeuralNetConfiguration\s*\.\s*Builder\s*\(")
+_BUILDER = re.compile(r"NeuralNetConfiguration\s*\.\s*Builder\s*\(|\.graphBuilder\(\)|\.list\(\)\s*\.layer\(")
+_COMMENT_OR_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"?|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _NETWORK_KEY = re.compile(r'"(confs|networkInputs)"\s*:|^ {0,2}"?(confs|layers|vertices)"?\s*:', re.MULTILINE)
 # Folders of build tools, which hold copies and generated code.
 _SKIPPED = ("target", "build", "node_modules")
@@ -53,9 +54,14 @@ def _network_files(folder: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if name[0] != "." and not (is_project and name in _SKIPPED))
         for file in filter(Path.is_file, (Path(parent, name) for name in sorted(names))):
             with suppress(NetconfError):  # a file that is not even text, or is too large, is no configuration
-                sign = _BUILDER if is_code(file) else _NETWORK_KEY if syntax_of(file) else None
-                if sign and sign.search(from_file(file).text):
+                if _is_about_a_network(file):
                     yield file
+
+
+def _is_about_a_network(file: Path) -> bool:
+    if is_code(file):
+        return bool(_BUILDER.search(_COMMENT_OR_STRING.sub("", from_file(file).text)))
+    return bool(syntax_of(file) and _NETWORK_KEY.search(from_file(file).text))
 
 
 def _networks(file: Path, choices: Choices) -> list[tuple[str, Read]]:
@@ -65,10 +71,19 @@ def _networks(file: Path, choices: Choices) -> list[tuple[str, Read]]:
 
         with suppress(NetconfError):  # reading the file again reports it
             program = Program(from_file(file), choices, has_files=True)
+            if not program.networks:
+                return [(str(file), lambda: (None, [_unchecked(file)]))]
             names = [f"{file} ({number}: {each.name})" for number, each in enumerate(program.networks, 1)]
             names = names if names[1:] else [str(file)] * len(names)
             return [(name, functools.partial(program.read, index)) for index, name in enumerate(names)]
     return [(str(file), functools.partial(read_file, file))]
+
+
+def _unchecked(file: Path) -> Diagnostic:
+    """No error, since the file may only hold settings that other files share."""
+    message = "the source calls DL4J's builder, but netconf finds no network in it to check"
+    remedy = "if it builds one, make the calls from `new NeuralNetConfiguration.Builder()` to `build()` in plain code"
+    return Diagnostic("N121", "warning", message, help=remedy, location=Location(str(file)))
 
 
 def _checked(read: Read, settings: Sequence[str]) -> Reading:

@@ -60,3 +60,19 @@ def test_export_writes_builder_calls_and_keeps_an_edited_class():
     output.write_text(output.read_text().replace("nOut(4)", "nOut(5)"))
     assert "N326" in run(f"export Train.java {SIZES} -o {output} --builder", 1).stderr
     assert "nOut(5)" in output.read_text()
+
+
+def test_a_folder_follows_shared_settings_and_warns_of_a_file_without_a_network():
+    Path("p").mkdir()
+    start = "new NeuralNetConfiguration.Builder()"
+    Path("p/Base.java").write_text(f"class Base {{ static Object start() {{ return {start}; }} }}")
+    Path("p/Note.java").write_text(f"class Note {{ /* {start} */ }}")
+    Path("p/Train.java").write_text(TRAIN.replace(start, "Base.start()"))
+    assert run(f"validate p {SIZES}").stdout.splitlines() == ["p/Base.java: 1 warning", "p/Train.java: ok"]
+    run(f"validate p {SIZES} --strict", 1)
+
+
+def test_the_builders_class_goes_into_the_package_that_is_named():
+    run(f"export Train.java {SIZES} -o Net.java --builder --package com.example")
+    assert "package com.example;" in Path("Net.java").read_text()
+    assert "Java package" in run(f"export Train.java {SIZES} -o Net.java --builder --package a.int", 1).stderr

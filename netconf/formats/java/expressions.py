@@ -1,4 +1,4 @@
-"""Evaluating Java's names, operators and arrays. `interpreter` adds statements, and `calls` adds methods."""
+"""Evaluating Java's names, operators and arrays. `statements` and `interpreter` add the rest."""
 
 import math
 from collections import ChainMap, defaultdict
@@ -42,9 +42,8 @@ class Expressions:
         self.memory.spend()
         if method := getattr(self, "_" + node.kind, None):
             return method(node)
-        return (
-            self.attempt(node, literal, node) if node.kind.endswith(("literal", "true", "false")) else self.opaque(node)
-        )
+        is_literal = node.kind.endswith(("literal", "true", "false")) and node.span[1] - node.span[0] <= MAX_LENGTH
+        return self.attempt(node, literal, node) if is_literal else self.opaque(node)
 
     def opaque(self, node: Node) -> Any:
         return self.memory.unknown(node.text, node)
@@ -83,7 +82,8 @@ class Expressions:
 
     def imported(self, name: str) -> Iterator[Node]:
         """The user's classes from which a static import may bring this name."""
-        for each in self.project.imports(self.frame.owner):
+        self.memory.spend(len(imports := self.project.imports(self.frame.owner)) // 50)
+        for each in imports:
             owner, _, member = each.rpartition(".")
             if member in (name, "*") and (found := self.project.find(owner, self.frame.owner)):
                 yield found
@@ -101,12 +101,14 @@ class Expressions:
                 return self.frame.variables[name]
             holder, owners = self.frame.this, [*self.scopes(), *self.imported(name)]
         elif isinstance(holder, Instance):
-            owners = list(self.project.lineage(holder.owner))
+            before = node["object"].kind
+            owners = list(self.project.lineage(self.frame.owner if before in ("this", "super") else holder.owner))
+            owners = owners[before == "super" :]
         else:
             return None
-        if isinstance(holder, Instance) and name in holder.fields:
-            return holder.fields[name]
-        return next((found for owner in owners if (found := self.statics(owner).fields.get(name))), None)
+        own = holder.fields if isinstance(holder, Instance) else {}
+        slots = (own.get((owner, name)) or self.statics(owner).fields.get((owner, name)) for owner in owners)
+        return next(filter(None, slots), None)
 
     def receiver(self, node: Node) -> Any:
         """The value before a dot. For one of the user's classes, that is its static part."""
@@ -139,6 +141,8 @@ class Expressions:
         return Word(name) if owner in ENUMS else self.memory.unknown(node.text, node, False)
 
     def _field_access(self, node: Node) -> Any:
+        if node["field"].kind == "this" and self.frame.this and (outer := self.class_named(node["object"])):
+            return Instance(outer, self.frame.this.fields)  # an inner object has the fields of the outer one
         holder, name = self.receiver(node["object"]), node["field"].text
         if slot := self.slot(node, holder):
             return self.memory.heap[slot] if slot in self.memory.heap else self.opaque(node)
@@ -155,6 +159,8 @@ class Expressions:
 
     def _this(self, node: Node) -> Any:
         return self.frame.this or self.opaque(node)
+
+    _super = _this
 
     def _parenthesized_expression(self, node: Node) -> Any:
         return self.evaluate(node.children[0])
@@ -182,7 +188,12 @@ class Expressions:
         result = Slot("", "", node)
 
         def take(way: str) -> None:
-            self.memory.heap[result] = self.evaluate(node[way])
+            value = self.evaluate(node[way])
+            self.memory.heap[result] = converted(value, widest(value, *others))
+
+        # Both ways have the wider of their types. Only literals and variables are asked, as they have no effects.
+        plain = (each for each in node.children[1:] if each.kind.endswith(("literal", "identifier")))
+        others = [self.evaluate(each) for each in plain]
 
         ways = (lambda: take("consequence"), lambda: take("alternative"))
         self.branch(self.evaluate(node["condition"]), node["condition"], *ways)
@@ -209,11 +220,11 @@ class Expressions:
         def filled(*lengths: int) -> Any:
             if math.prod(max(length, 1) for length in lengths) > MAX_LENGTH:
                 raise ValueError(lengths)
+            self.memory.spend(sum(lengths[:1]) // 5)
             if not lengths:
                 return converted(ZEROS.get(kind), kind)
             return self.memory.new(tuple(filled(*lengths[1:]) for _ in range(lengths[0])))
 
-        self.memory.spend(100)
         return self.attempt(
             node, filled, *(self.evaluate(each.children[-1]) for each in node.of_kind("dimensions_expr"))
         )

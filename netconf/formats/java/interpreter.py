@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from netconf.formats.java import library
-from netconf.formats.java.api import ENUMS, NETWORKS, SETTINGS
+from netconf.formats.java.api import ENUMS, NETWORKS, SETTINGS, classes
 from netconf.formats.java.expressions import ZEROS, Frame
-from netconf.formats.java.memory import Instance, Memory, Ref, Slot
+from netconf.formats.java.memory import DOUBT, Instance, Memory, Ref, Slot
 from netconf.formats.java.project import CLASSES, Project, is_static, members, type_name
 from netconf.formats.java.statements import Statements
 from netconf.formats.java.syntax import Node
-from netconf.formats.java.values import ESCAPED, ON_LAYER, Call, Made, Unknown, Word, converted, is_number
+from netconf.formats.java.values import ESCAPED, IN_DOUBT, ON_LAYER, Call, Made, Unknown, Word, converted, is_number, parts
 from netconf.formats.source import Source
 
 _MAX_CALL_DEPTH = 16
 _FIELDS = ("field_declaration", "constant_declaration")
+_EXPLICIT = "explicit_constructor_invocation"
 METHODS = ("method_declaration", "constructor_declaration")
 
 
@@ -28,6 +29,9 @@ class Found(NamedTuple):
     node: Node
     # The methods that lead to it, from the outermost; or the field that holds it.
     names: tuple[str, ...]
+    # The finished network, and the unknown condition under which it was built.
+    ref: Ref | None = None
+    doubt: Unknown | None = None
 
     @property
     def name(self) -> str:
@@ -75,38 +79,48 @@ class Interpreter(Statements):
     def statics(self, owner: Node) -> Instance:
         holder = self._statics.setdefault(owner, Instance(owner, {}))
         if owner not in self.memory.heap:
+            before = self.memory.snapshot()
             self.memory.heap[owner] = True
             self._initialize(holder, owner, static=True)
             if owner.source is not self.starts_in:
                 self.forget_changeable(holder)
+            self.memory.initial |= {key: value for key, value in self.memory.heap.items() if key not in before}
         return holder
 
     def forget_changeable(self, holder: Instance) -> None:
         """Makes the fields unknown that a method may have changed by now."""
-        changeable = {name for owner in self.project.lineage(holder.owner) for name in self.project.changeable(owner)}
-        for name in changeable & holder.fields.keys():
-            self.memory.forget(holder.fields[name])
+        files = {owner.enclosing("program") or owner for owner in self.project.lineage(holder.owner)}
+        self.memory.spend(len(holder.fields) // 10)
+        for slot in holder.fields.values():
+            if any(slot.name in self.project.changeable(file) for file in files):
+                self.memory.forget(slot)
+
+    def _lose_track(self, holder: Instance | None) -> None:
+        """After a method of the user's that is not followed."""
+        for each in filter(None, (holder, *map(self.statics, self.scopes()))):
+            self.forget_changeable(each)
 
     def _initialize(self, holder: Instance, owner: Node, static: bool) -> None:
         with self.inside(Frame(owner, None if static else holder)):
             for member in members(owner):
                 if member.kind == "enum_constant" and static:
-                    slot = holder.fields.setdefault(member["name"].text, Slot("", "", member))
+                    slot = holder.fields.setdefault((owner, member["name"].text), Slot("", "", member))
                     self.memory.heap[slot] = Word(member["name"].text)
                 elif member.kind in ("block", "static_initializer") and is_static(member) == static:
                     self.run([member] * (owner.kind != "program"))
                 elif member.kind in _FIELDS and is_static(member) == static:
                     for each in member.all("declarator"):
                         slot = Slot(each["name"].text, type_name(member["type"]), each["name"])
-                        slot = holder.fields.setdefault(slot.name, slot)
+                        slot = holder.fields.setdefault((owner, slot.name), slot)
                         if "value" in each.fields:
                             self.memory.store(slot, self.initial(each["value"], slot.type))
                         else:  # a framework or a subclass may set it, so its zero is not relied on
                             self.memory.forget(slot)
 
     def instantiate(self, owner: Node) -> Instance:
-        """An object with its fields initialized, before any constructor."""
-        this = Instance(owner, {})
+        """An object with its fields initialized, before any constructor. An inner one shares those of the outer."""
+        outer = self.frame.this.fields if self.frame.this and not is_static(owner) else {}
+        this = Instance(owner, {key: slot for key, slot in outer.items() if key[0] is owner.enclosing(*CLASSES)})
         for each in reversed(list(self.project.lineage(owner))):
             self._initialize(this, each, static=False)
         return this
@@ -121,12 +135,25 @@ class Interpreter(Statements):
                 if args is None:
                     self.memory.forget(slot)
                 elif parameter.kind == "spread_parameter" and not self._is_array(args[index:]):
-                    self.memory.heap[slot] = self.memory.new(tuple(args[index:]))
+                    kind = parameter.children[-2].text
+                    self.memory.heap[slot] = self.memory.new(tuple(converted(each, kind) for each in args[index:]))
                 else:
                     self.memory.heap[slot] = converted(args[index], slot.type)
+            if method.kind == "constructor_declaration" and not method["body"].of_kind(_EXPLICIT):
+                self._construct(self.project.constructing(self.frame.owner, skip=1), this, [], method)
             self.memory.heap.pop("return", None)
             self.run([method["body"]])
-        return self.memory.heap.pop("return", Unknown({}))
+        return converted(self.memory.heap.pop("return", Unknown({})), (method.get("type") or method["name"]).text)
+
+    def _construct(self, owners: list[Node], this: Instance | None, args: Sequence[Any], node: Node) -> None:
+        if constructor := self._overload(owners, "new", args):
+            self.invoke(constructor, this, args)
+        elif this and (args or owners):
+            self._escape(node, args)
+            built = {base for owner in owners or self.project.lineage(this.owner) for base in self.project.lineage(owner)}
+            for (owner, _), slot in this.fields.items():
+                if owner in built:
+                    self.memory.forget(slot)
 
     def finish(self, result: Any, method: Node) -> None:
         """Takes a builder with layers that a method returns as a network, though another file calls `build`."""
@@ -163,42 +190,51 @@ class Interpreter(Statements):
         return [self.evaluate(each) for each in node["arguments"].children]
 
     def _explicit_constructor_invocation(self, node: Node) -> None:
-        owners, args = list(self.project.lineage(self.frame.owner)), self._arguments(node)
-        if method := self._overload(owners[:1] if node["constructor"].kind == "this" else owners[1:2], "new", args):
-            self.invoke(method, self.frame.this, args)
+        owners = self.project.constructing(self.frame.owner, skip=node["constructor"].kind == "super")
+        args = self._arguments(node)
+        if owners:
+            self._construct(owners, self.frame.this, args, node)
+        else:  # a library's class
+            self._escape(node, args)
 
     def _object_creation_expression(self, node: Node) -> Any:
         name, args, memory = type_name(node["type"]), self._arguments(node), self.memory
         *outer, last = self.project.qualified(name, self.frame.owner).split(".")
+        if node.of_kind("class_body"):  # an anonymous class, whose methods may run at any time
+            changed = self.project.changeable(node)
+            mentioned = {each.text: each for each in node.walk() if each.kind == "identifier"}
+            memory.spend(len(node.text) // 10)
+            for slot in filter(None, map(self.slot, mentioned.values())):
+                if slot.name in changed:
+                    memory.forget(slot)
+                elif isinstance(memory.contents(memory.heap.get(slot)), Made):
+                    self._escape(node, [memory.heap[slot]])
+            return self._escape(node, args)
         owner = self.project.find(name, self.frame.owner)
         if owner and not (last == "Builder" and owner.of_kind("superclass")):  # that is a custom layer's
             if len(self._callers) > _MAX_CALL_DEPTH:
                 return self._escape(node, args)
             this = self.instantiate(owner)
-            if constructor := self._overload([owner], "new", args):
-                self.invoke(constructor, this, args)
-            elif args:
-                self._escape(node, [this, *args])
+            self._construct(self.project.constructing(owner), this, args, node)
             return this
-        if last in (*library.LISTS, *library.MAPS) and not node.of_kind("class_body"):
-            empty = not args or is_number(args[0])
-            return memory.new((() if last in library.LISTS else {}) if empty else memory.contents(args[0]))
-        if last == "HashSet" and args and isinstance(items := memory.contents(args[0]), tuple):
-            return memory.new(self.attempt(node, lambda: library.Distinct(dict.fromkeys(items))))
+        if last in (*library.LISTS, *library.MAPS, *library.SETS):
+            items = memory.contents(args[0]) if args and not is_number(args[0]) else ()
+            return memory.new(self.attempt(node, library.collection, last, items))
         if last in ("ListBuilder", "GraphBuilder") and len(args) == 1:
             return self._call(args[0], Call("list" if last == "ListBuilder" else "graphBuilder", (), node), node)
         if last == "ConvolutionLayerSetup" and args:  # up to 0.9, this sets a builder's input
             return self._call(args[0], Call("cnnInputSize", tuple(args[1:]), node), node)
         if last in ("Integer", "Long", "Double", "Float") and len(args) == 1:
             return converted(args[0], last)
-        if last in (*library.LISTS, *library.MAPS):
-            return self.opaque(node)
-        self._escape(node, [each for each in args if isinstance(memory.contents(each), Made)])
+        self._escape(node, [each for each in args if isinstance(memory.contents(each), Made | Instance)])
         is_builder = last == "Builder" and bool(outer)
         return memory.new(Made(outer[-1] if is_builder else last, (Call("new", tuple(args), node),), is_builder))
 
     def _method_reference(self, node: Node) -> Any:
-        return self._escape(node, [self.evaluate(node.children[0])])
+        holder = self.receiver(node.children[0])
+        if isinstance(holder, Instance):
+            self._lose_track(holder)
+        return self._escape(node, [holder])
 
     def _method_invocation(self, node: Node) -> Any:
         chain = [node]  # followed in a loop, since a chain of calls can be thousands long
@@ -219,6 +255,8 @@ class Interpreter(Statements):
             owners = list(nearest)[1:] if before else [*nearest, *self.scopes(), *self.imported(name)]
             if method := self._overload(owners, name, call.args):
                 return self._result(self.invoke(method, this, call.args), holder, call, node)
+            if any(name in self.project.declared(owner) for owner in owners) or library.WRITERS.fullmatch(name):
+                self._lose_track(this)
         elif not (isinstance(holder, Unknown) and before and not self.slot(before)):
             return self._call(holder, call, node)
         full = f"{type_name(before)}.{name}" if before else self.project.qualified(name, self.frame.owner)
@@ -240,12 +278,14 @@ class Interpreter(Statements):
         if isinstance(holder, Instance):
             if method := self._overload(self.project.lineage(holder.owner), call.name, call.args):
                 return self._result(self.invoke(method, holder, call.args), holder, call, node)
+            if not library.READERS.fullmatch(call.name):
+                self.forget_changeable(holder)
         elif isinstance(holder, _LayerOf):
             if call.name.startswith("set"):
                 self._record(
                     holder.network, memory.heap[holder.network], Call(ON_LAYER, (holder.index, call), call.node)
                 )
-            return holder if call.name == "getLayer" else self.opaque(node)
+            return holder if call.name == "getLayer" else self._part(holder.network, self.opaque(node))
         elif isinstance(contents, Made) and (contents.kind, call.name, len(call.args)) == ("list", "getConf", 1):
             return _LayerOf(holder, call.args[0])
         elif isinstance(contents, Made) and (contents.is_open or call.name.startswith("set")):
@@ -253,17 +293,27 @@ class Interpreter(Statements):
         elif isinstance(contents, Unknown):
             if call.name in ("equals", "equalsIgnoreCase", "toLowerCase", "toUpperCase", "intValue", "doubleValue"):
                 return Unknown.among(contents, *call.args)
+            if contents.part_of and library.WRITERS.fullmatch(call.name):
+                if isinstance(whole := memory.contents(contents.part_of), Made):
+                    self._record(contents.part_of, whole, Call(ESCAPED, (), call.node))
         elif (change := library.CHANGES.get((type(contents), call.name))) and isinstance(holder, Ref):
             memory.spend(len(contents) // 100)
-            memory.heap[holder] = self.attempt(node, lambda: change(contents, *call.args))
+            args = map(memory.contents, call.args) if call.name == "addAll" else call.args
+            memory.heap[holder] = self.attempt(node, lambda: library.bounded(change(contents, *args)))
             return self.opaque(node)
         else:
             kinds = (kind for kind in type(contents).__mro__ if call.name in library.METHODS.get(kind, ()))
             if kind := next(kinds, None):
+                self._escape(node, call.args if call.name == "toArray" else ())
                 return memory.new(self.attempt(node, library.METHODS[kind][call.name], contents, *call.args))
         if not library.READERS.fullmatch(call.name):
             self._escape(node, [holder, *call.args])
-        return self._result(Unknown({}), holder, call, node)
+        whole = holder if isinstance(contents, Made) else getattr(contents, "part_of", None)
+        return self._part(whole, self._result(Unknown({}), holder, call, node))
+
+    def _part(self, whole: Any, value: Any) -> Any:
+        """The value of a getter, which may be a way to change the object."""
+        return replace(value, part_of=whole) if isinstance(value, Unknown) and isinstance(whole, Ref) else value
 
     def _result(self, value: Any, holder: Any, call: Call, node: Node) -> Any:
         """Names an unknown result after the call, unless it follows from values that have better names."""
@@ -280,16 +330,20 @@ class Interpreter(Statements):
             contents = self.memory.contents(value)
             if isinstance(contents, Made) and contents.is_open:
                 self.memory.heap[value] = replace(contents, calls=(*contents.calls, Call(ESCAPED, (), node)))
+            elif isinstance(value, Instance):
+                self.forget_changeable(value)
             elif isinstance(value, Ref) and isinstance(contents, tuple | dict):
                 name = next(
                     (key.name for key, held in self.memory.heap.items() if held is value and isinstance(key, Slot)), ""
                 )
                 self.memory.spend(len(self.memory.heap) // 50)
                 self.memory.heap[value] = self.memory.contents(self.memory.unknown(name or node.text, node))
+                inner = contents.values() if isinstance(contents, dict) else contents
+                self._escape(node, [each for each in inner if isinstance(each, Ref)])
         return self.opaque(node)
 
     def _record(self, ref: Any, made: Made, call: Call) -> Any:
-        memory = self.memory
+        memory, doubt = self.memory, self.memory.heap.get(DOUBT)
         memory.spend(len(made.calls) // 100)
         if made.kind == SETTINGS and call.name in NETWORKS:
             return memory.new(Made(call.name, (replace(call, settings=ref),), is_open=True))
@@ -299,18 +353,37 @@ class Interpreter(Statements):
         if call.name == "clone":
             return memory.new(made)
         if call.name.startswith("get"):
-            return self.opaque(call.node.parent or call.node)
+            return self._part(ref, self.opaque(call.node.parent or call.node))
+        if not made.is_open and made.kind in classes():
+            self._changed_late(memory.resolved(made), call.node)
         made = replace(made, calls=(*made.calls, call), is_open=made.is_open and call.name != "build")
         ref = Ref() if call.name == "build" else ref
         memory.heap[ref] = made
-        if made.kind in NETWORKS and not made.is_open:
-            built = next(each.node for each in reversed(made.calls) if each.name == "build")
-            if call.name != "build" and self.found and self.found[-1].node is built:
-                self.found.pop()  # a setter changes the network that was just found
+        if made.kind in NETWORKS and call.name == "build":
             methods = [frame.method for frame in (*self._callers, self.frame) if frame.method]
-            places = methods or filter(None, [built.enclosing("variable_declarator")])
-            self.found.append(Found(memory.resolved(made), built, tuple(each["name"].text for each in places)))
+            places = methods or filter(None, [call.node.enclosing("variable_declarator")])
+            names = tuple(each["name"].text for each in places)
+            self.found.append(Found(memory.resolved(made), call.node, names, ref, doubt))
+        elif made.kind in NETWORKS and not made.is_open:
+            memory.spend(len(self.found) // 10)
+            for index, found in enumerate(self.found):
+                if found.ref is ref:
+                    is_sure = doubt is None or doubt is found.doubt or call.name == ESCAPED
+                    self._amend(index, memory.resolved(call) if is_sure else Call(IN_DOUBT, (doubt,), call.node))
         return ref
+
+    def _amend(self, index: int, call: Call) -> None:
+        """Adds a later call to a network that was found."""
+        found = self.found[index]
+        self.found[index] = found._replace(made=replace(found.made, calls=(*found.made.calls, call)))
+
+    def _changed_late(self, part: Made, node: Node) -> None:
+        """A finished network holds the very layers that it was given, so their setters still reach it."""
+        for index, found in enumerate(self.found):
+            held = [*parts(found.made), *parts(found.made.calls[0].settings)]
+            self.memory.spend(len(held) // 10)
+            if part in held:
+                self._amend(index, Call(ESCAPED, (), node))
 
 
 def _mismatch(kind: Node | None, value: Any) -> int:

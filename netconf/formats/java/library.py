@@ -5,14 +5,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from netconf.formats.java.values import Long, Word, as_text, converted, widest
+from netconf.formats.java.values import MAX_LENGTH, Character, Long, Word, as_text, converted, widest
 
 LISTS = ("ArrayList", "LinkedList", "Vector")
 MAPS = ("HashMap", "TreeMap", "LinkedHashMap")
 # Methods that are known to change neither their object nor their arguments.
 READERS = re.compile(
-    r"print.*|info|debug|warn|error|trace|format|to[A-Z].*|get.*|is[A-Z].*|contains.*|stream|equals|list"
+    r"print.*|info|debug|warn|error|trace|format|to(?!Array)[A-Z].*|get.*|is[A-Z].*|contains.*|stream|equals|list"
 )
+# Those that change a collection or a bean.
+WRITERS = re.compile(r"(set|add|put|remove|retain|replace|compute)([A-Z].*)?|clear|sort")
 CONSTANTS = {
     "Math.PI": math.pi,
     "Math.E": math.e,
@@ -26,7 +28,39 @@ CONSTANTS = {
 
 
 class Distinct(tuple[Any, ...]):
-    """A set. It is followed only as long as nothing is added."""
+    """A HashSet. Its order is not followed."""
+
+
+class Ordered(Distinct):
+    """A LinkedHashSet."""
+
+
+SETS = {"HashSet": Distinct, "LinkedHashSet": Ordered}
+
+
+def in_order(items: Any) -> tuple[Any, ...]:
+    if not isinstance(items, tuple) or type(items) is Distinct:
+        raise TypeError(items)
+    return tuple(items)
+
+
+def bounded(items: Any) -> Any:
+    if len(items) > MAX_LENGTH:
+        raise ValueError(len(items))
+    return items
+
+
+def collection(name: str, items: Any) -> Any:
+    """A new list, map or set with these contents."""
+    if name in SETS:
+        return _distinct(SETS[name], items if name == "HashSet" else in_order(items))
+    return dict(items) if name in MAPS else in_order(items)
+
+
+def _distinct(kind: type[Distinct], items: tuple[Any, ...]) -> Distinct:
+    if not all(isinstance(each, str | int) for each in items):
+        raise TypeError(items)
+    return kind(dict.fromkeys(items))
 
 
 def _listed(*items: Any) -> tuple[Any, ...]:
@@ -40,7 +74,7 @@ def _mapped(*items: Any) -> dict[Any, Any]:
 def _format(pattern: str, *values: object) -> str:
     if not re.fullmatch(r"([^%]|%[sd]|%0\dd)*", pattern):
         raise ValueError(pattern)
-    return pattern % tuple(value if type(value) in (int, Long) else as_text(value) for value in values)
+    return str(bounded(pattern % tuple(value if type(value) in (int, Long) else as_text(value) for value in values)))
 
 
 def _array(rows: tuple[Any, ...], shape: tuple[int, ...] = ()) -> dict[str, Any]:
@@ -83,11 +117,12 @@ METHODS: dict[type, dict[str, Any]] = {
         "size": len,
         "get": at,
         "isEmpty": lambda items: not items,
-        **dict.fromkeys(("toArray", "clone"), lambda items, *_: items),
+        **dict.fromkeys(("toArray", "clone"), lambda items, *_: in_order(items)),
     },
     dict: {"size": len, "get": at, "containsKey": dict.__contains__},
     str: {
         "length": len,
+        "toCharArray": lambda text: tuple(map(Character, text.encode("ascii").decode())),
         "toLowerCase": str.lower,
         "toUpperCase": str.upper,
         "trim": str.strip,
@@ -101,5 +136,7 @@ METHODS: dict[type, dict[str, Any]] = {
 # These give the collection as it is after the call.
 CHANGES: dict[tuple[type, str], Callable[..., Any]] = {
     (tuple, "add"): lambda items, item: (*items, item),
+    (tuple, "addAll"): lambda items, more: (*items, *in_order(more)),
+    **{(kind, "add"): lambda items, item: _distinct(type(items), (*items, item)) for kind in SETS.values()},
     (dict, "put"): lambda items, key, value: items | {key: value},
 }

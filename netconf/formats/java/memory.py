@@ -31,7 +31,8 @@ class Instance:
     """An object of one of the user's classes, or that class's static part."""
 
     owner: Node
-    fields: dict[str, Slot]
+    # By the class that declares each, since a subclass may have a field of the same name.
+    fields: dict[tuple[Node, str], Slot]
 
 
 # Each slot's value and each object's contents. No value is ever changed in place, so a shallow copy is a snapshot.
@@ -43,6 +44,8 @@ DOUBT = "doubt"
 class Memory:
     def __init__(self, root: Node, defined: Mapping[str, Callable[[], Any]]) -> None:
         self.heap: Heap = {}
+        # The static fields as their classes begin, for the ways on which a class has not been used yet.
+        self.initial: Heap = {}
         # False after a `return`, `break`, `continue` or `throw`, until the way is joined again.
         self.is_live = True
         self.steps = 0
@@ -51,7 +54,7 @@ class Memory:
         self._meanings: dict[str, object] = {}
 
     def clear(self) -> None:
-        self.heap, self.is_live, self._meanings = {}, True, {}
+        self.heap, self.initial, self.is_live, self._meanings = {}, {}, True, {}
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -61,6 +64,7 @@ class Memory:
 
     def unknown(self, name: str, node: Node, is_anonymous: bool = True) -> Any:
         """What the user defined under this name, or else an unknown value that asks for it."""
+        self.spend(len(name) // 200)
         name = "".join(name.split())
         if len(name) > _MAX_NAME:
             name = f"value@{node.span[0]}"
@@ -73,7 +77,7 @@ class Memory:
         """An unknown value under its variable's name, unless that name already means something else."""
         if self._meanings.setdefault(slot.name, meaning) != meaning and value.needs:
             return value
-        return converted(self.unknown(slot.name, slot.node, is_anonymous=False), slot.type)
+        return self._asked(slot, value.part_of)
 
     def store(self, slot: Slot, value: Any) -> Any:
         if isinstance(value, Unknown) and value.is_anonymous:
@@ -81,11 +85,15 @@ class Memory:
         self.heap[slot] = converted(value, slot.type)
         return self.heap[slot]
 
-    def forget(self, slot: Slot) -> None:
+    def forget(self, slot: Slot, part_of: Ref | None = None) -> None:
         """Makes a variable unknown."""
         if slot.node.parent and slot.node.parent.kind == "formal_parameter":
             self._meanings.setdefault(slot.name, slot.node)
-        self.heap[slot] = converted(self.unknown(slot.name, slot.node, is_anonymous=False), slot.type)
+        self.heap[slot] = self._asked(slot, part_of)
+
+    def _asked(self, slot: Slot, part_of: Ref | None) -> Any:
+        value = converted(self.unknown(slot.name, slot.node, is_anonymous=False), slot.type)
+        return replace(value, part_of=part_of) if isinstance(value, Unknown) else value
 
     def new(self, contents: Any) -> Any:
         """A reference to the contents, if they can be changed."""
@@ -128,6 +136,7 @@ class Memory:
             if not self.is_live:
                 self.heap, self.is_live = other, True
                 continue
+            self.heap, other = self.initial | self.heap, self.initial | other
             self.spend(len(other) // 10)
             doubt = Unknown.among(self.heap.get(DOUBT), other.get(DOUBT), Unknown({}))
             assert doubt

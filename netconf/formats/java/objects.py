@@ -144,8 +144,8 @@ class Objects:
         if name in ("build", IN_DOUBT):
             draft.fields |= {"": _LACKING} if name == IN_DOUBT else {}
         elif name == ESCAPED:
-            remedy = "make its calls in this file, or in a class of the same project"
-            self.fail("N126", call.node, "the builder is handed to code that cannot be followed", remedy)
+            remedy = "make the change by calls on the builder, in this file or in a class of the same project"
+            self.fail("N126", call.node, "this may change the network in a way that cannot be followed", remedy)
         elif name in old and len(args) == 1 and not isinstance(args[0], tuple):
             if self.has(call, Release.V0_9):
                 self._keep(draft, old[name], self.value(args[0], call.node), call.node)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from netconf.diagnostics import NetconfError
+from netconf.formats.java.library import WRITERS
 from netconf.formats.java.syntax import Node, parse
 from netconf.formats.releases import Release
 from netconf.formats.source import from_file
@@ -16,6 +17,8 @@ CLASSES = ("class_declaration", "interface_declaration", "enum_declaration", "re
 _MAX_NEIGHBOURS = 50
 # A project may hold a copy of DL4J's source, whose classes are not the user's.
 _DL4J_ITSELF = re.compile(r"/org/(deeplearning4j/nn|nd4j/linalg)/")
+# The annotations by which Lombok, Spring and parsers of arguments replace a field's value.
+_SET_FROM_OUTSIDE = re.compile(r"@[\w.]*\b(Setter|Data|Builder|AllArgsConstructor|Value|Parameter|Option)\b")
 _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "gradle.properties", "gradle/libs.versions.toml")
 # After the name of one of DL4J's artifacts: Maven's element, Gradle's two notations, or a catalogue's reference.
 _DEPENDENCY = re.compile(
@@ -50,9 +53,12 @@ def members(owner: Node) -> list[Node]:
     return [*body.children, *(member for part in body.of_kind("enum_body_declarations") for member in part.children)]
 
 
+def has_modifier(member: Node, word: str) -> bool:
+    return any(word in each.text.split() for each in member.of_kind("modifiers"))
+
+
 def is_static(member: Node) -> bool:
-    modifiers = " ".join(each.text for each in member.of_kind("modifiers"))
-    return "static" in modifiers.split() or member.kind in ("constant_declaration", "static_initializer")
+    return has_modifier(member, "static") or member.kind in ("constant_declaration", "static_initializer")
 
 
 def type_name(node: Node) -> str:
@@ -60,21 +66,25 @@ def type_name(node: Node) -> str:
     return re.sub(r"<.*>|\s", "", node.text, flags=re.DOTALL)
 
 
-def _changeable(owner: Node) -> set[str]:
-    """The names of the fields that a method of the class assigns to, or adds to."""
+def _changeable(code: Node) -> set[str]:
+    """The names of the fields that a method in this code assigns to or fills, or that have a generated setter."""
     names = set()
-    for method in (node for node in members(owner) if node.kind == "method_declaration"):
-        nodes = list(method.walk())
-        local = {
-            node["name"].text
-            for node in nodes
-            if node.kind in ("variable_declarator", "formal_parameter") and "name" in node.fields
-        }
-        for node in nodes:
-            is_adding = node.kind == "method_invocation" and node["name"].text.startswith(("add", "put"))
-            if is_adding or node.kind in ("assignment_expression", "update_expression"):
-                target = node.children[0].text.partition("[")[0]
-                names |= {target.rpartition(".")[2]} if target not in local else set()
+    for member in code.walk():
+        if member.kind == "field_declaration" and member.parent and member.parent.parent:
+            marks = " ".join(each.text for node in (member, member.parent.parent) for each in node.of_kind("modifiers"))
+            if _SET_FROM_OUTSIDE.search(marks) and not has_modifier(member, "final"):
+                names |= {each["name"].text for each in member.all("declarator")}
+        elif member.kind == "method_declaration":
+            nodes = list(member.walk())
+            declarations = (node for node in nodes if node.kind in ("variable_declarator", "formal_parameter"))
+            local = {node["name"].text for node in declarations if "name" in node.fields}
+            for node in nodes:
+                is_writing = "object" in node.fields and "name" in node.fields and WRITERS.fullmatch(node["name"].text)
+                if is_writing or node.kind in ("assignment_expression", "update_expression"):
+                    target = node.children[0]
+                    while target.kind in ("array_access", "method_invocation"):
+                        target = target.children[0]
+                    names |= {(target.get("field") or target).text} if target.text not in local else set()
     return names
 
 
@@ -97,6 +107,10 @@ class Project:
                 name = "new" if member.kind == "constructor_declaration" else member["name"].text
                 found.setdefault(name, []).append(member)
         return found
+
+    def constructing(self, owner: Node, skip: int = 0) -> list[Node]:
+        """The nearest class in the lineage that has constructors, if there is one."""
+        return [each for each in list(self.lineage(owner))[skip:] if "new" in self.declared(each)][:1]
 
     def _imports(self, owner: Node) -> list[str]:
         root = owner.enclosing("program") or owner

@@ -10,12 +10,15 @@ from netconf.formats.java.project import CLASSES, is_static
 from netconf.formats.java.syntax import Node
 from netconf.formats.java.values import Unknown
 
+# A method may also go on with a builder that another file starts.
+_SIGNS = (SETTINGS, "graphBuilder", "layer")
+
 
 def networks_in(root: Node, interpreter: Interpreter) -> list[Found]:
     nodes = list(root.walk())
     methods = [node for node in nodes if node.kind in METHODS and "body" in node.fields]
     mentions = {method: {_mentioned(node) for node in method["body"].walk()} for method in methods}
-    wanted = {SETTINGS, *(node["name"].text for node in nodes if _is_builder_field(node))}
+    wanted = {*_SIGNS, *(node["name"].text for node in nodes if _is_builder_field(node))}
     while more := {method["name"].text for method in methods if mentions[method] & wanted} - wanted:
         wanted |= more
         interpreter.memory.spend(len(methods))
@@ -54,8 +57,8 @@ def _enter(method: Node, interpreter: Interpreter) -> None:
     interpreter.statics(owner)
     this = None if is_static(method) else interpreter.instantiate(owner)
     if this and method.kind == "method_declaration":
-        constructors, count = interpreter.project.declared(owner).get("new", []), len(interpreter.found)
-        visited = set(interpreter.visited)
+        project, count, visited = interpreter.project, len(interpreter.found), set(interpreter.visited)
+        constructors = [each for base in project.constructing(owner) for each in project.declared(base)["new"]]
         ways = [functools.partial(interpreter.invoke, each, this, None) for each in constructors]
         if ways:
             interpreter.branch(Unknown({}), method, *ways)

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from netconf.formats.java.expressions import Expressions
+from netconf.formats.java.library import Distinct
 from netconf.formats.java.memory import DOUBT, Slot
 from netconf.formats.java.project import type_name
 from netconf.formats.java.syntax import Node
-from netconf.formats.java.values import Unknown
+from netconf.formats.java.values import Unknown, Word
 
 # A loop that adds nothing to a network for so many steps is taken to have an unknown length.
 _PATIENCE = 3000
@@ -68,6 +69,7 @@ class Statements(Expressions):
 
     def _if_statement(self, node: Node) -> None:
         if "alternative" not in node.fields and node["consequence"].of_kind("throw_statement"):
+            self.evaluate(node["condition"])
             return  # a guard, as against a path that the user has yet to fill in
         ways = (functools.partial(self.run, [node.get(way)]) for way in ("consequence", "alternative"))
         self.branch(self.evaluate(node["condition"]), node["condition"].children[0], *ways)
@@ -108,6 +110,7 @@ class Statements(Expressions):
 
     def _switch_expression(self, node: Node) -> Any:
         subject, cases = self.evaluate(node["condition"]), node["body"].children
+        is_word = isinstance(subject, Word | Unknown)
 
         def start_at(first: int) -> None:
             for case in cases[first:]:
@@ -119,13 +122,20 @@ class Statements(Expressions):
 
         labels = [(index, label) for index, case in enumerate(cases) for label in case.of_kind("switch_label")]
         default = next((index for index, label in labels if not label.children), len(cases))
+        options = [
+            (index, each.text.rpartition(".")[2] if is_word and each.kind != "string_literal" else self.evaluate(each))
+            for index, label in labels
+            for each in label.children
+        ]
+        start = next((index for index, value in options if value == subject), None)
+        doubt = Unknown.among(subject) or (start is None and Unknown.among(*(value for _, value in options)))
+        self.memory.spend(len(cases))
         with self.scope(), self.target_of("break", "yield"):
-            if isinstance(subject, Unknown):
+            if doubt:
                 starts = dict.fromkeys([*range(len(cases)), default])
-                self.branch(subject, node, *(functools.partial(start_at, start) for start in starts))
+                self.branch(doubt, node, *(functools.partial(start_at, start) for start in starts))
             else:
-                options = ((index, each) for index, label in labels for each in label.children)
-                start_at(next((i for i, each in options if subject in (each.text, self.evaluate(each))), default))
+                start_at(default if start is None else start)
         return self.memory.heap.pop("yield", None)
 
     def _for_statement(self, node: Node) -> None:
@@ -143,8 +153,8 @@ class Statements(Expressions):
         items, counter = self.memory.contents(self.evaluate(node["value"])), itertools.count()
 
         def advance() -> Any:
-            if not isinstance(items, tuple):
-                self.memory.forget(slot)
+            if not isinstance(items, tuple) or type(items) is Distinct:
+                self.memory.forget(slot, getattr(items, "part_of", None))
                 return items if isinstance(items, Unknown) else self.opaque(node["value"])
             if (index := next(counter)) < len(items):
                 self.memory.store(slot, items[index])
@@ -172,19 +182,18 @@ class Statements(Expressions):
                     break
                 turn()
             if memory.is_live and condition is not False:
-                self.repeat(condition, node, turn)
+                self.repeat(condition, node, turn, node.get("condition"))
 
-    def repeat(self, condition: Any, node: Node, turn: Callable[[], object]) -> None:
+    def repeat(self, condition: Any, node: Node, turn: Callable[[], object], test: Node | None = None) -> None:
         """Follows code that runs an unknown number of times, until no more values become unknown."""
-        count = len(self.found)
-        known = {key for key, value in self.memory.heap.items() if not isinstance(value, Unknown)} - {DOUBT}
+        memory, count = self.memory, len(self.found)
         while True:
             del self.found[count:]  # an earlier turn saw values as known that are not
-            self.branch(Unknown.among(condition), node, turn, lambda: None)
-            lost = {key for key in known if isinstance(self.memory.heap.get(key), Unknown)}
-            if not lost:
+            before = memory.snapshot()
+            self.branch(Unknown.among(condition), node, lambda: (turn(), self.run([test])), lambda: None)
+            known = (key for key, value in (memory.initial | before).items() if not isinstance(value, Unknown))
+            if not any(isinstance(memory.heap.get(key), Unknown) for key in known if key != DOUBT):
                 return
-            known -= lost
 
     def _lambda_expression(self, node: Node) -> Any:
         def turn() -> None:

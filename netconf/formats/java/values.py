@@ -43,6 +43,8 @@ class Unknown:
     name: str | None = None
     # Whether the names are those of expressions, for which a variable's name would be better.
     is_anonymous: bool = False
+    # The reference to the library's object from which getters led to it. A change to it is a change to that object.
+    part_of: Any = field(default=None, compare=False)
 
     @staticmethod
     def among(*values: object) -> "Unknown | None":
@@ -92,6 +94,8 @@ def converted(value: Any, to: str) -> Any:
     to = {"Integer": "int"}.get(to, to.lower())
     if not is_number(value):
         return str(value).lower() if to == "string" and isinstance(value, bool) else value
+    if to == "char":
+        return Character(chr(converted(value, "int") % 2**16))
     if to in ("double", "float"):
         return float(value) if to == "double" else Single(ctypes.c_float(value).value)
     if bits := {"byte": 8, "short": 16, "int": 32, "long": 64}.get(to):

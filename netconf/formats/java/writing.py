@@ -35,6 +35,12 @@ from netconf.updaters import AdaGrad
 from netconf.vertices import ElementWiseVertex, LayerVertex
 
 _WIDTH = 120
+_RESERVED = frozenset(
+    "_ abstract assert boolean break byte case catch char class const continue default do double else enum extends "
+    "false final finally float for goto if implements import instanceof int interface long native new null package "
+    "private protected public return short static strictfp super switch synchronized this throw throws transient true "
+    "try void volatile while".split()
+)
 # Code up to where a line may break: before a call, or before an argument that is an object. A string is kept whole.
 _PIECE = r'(?:"(?:\\.|[^"\\])*"|.)+?(?:(?<=\))(?=\.)|(?<=, )(?=new |on\()|$)'
 # What a layer can replace when the network sets it. The others can only be added to.
@@ -44,8 +50,11 @@ _OF_LIST = ("backprop_type", "tbptt_fwd_length", "tbptt_back_length", "validate_
 
 def builder_source(config: Configuration, name: str, package: str | None = None) -> tuple[str, list[Diagnostic]]:
     """A class for DL4J 1.0.0-M2.1 whose method `configuration()` builds it, and warnings of what will differ."""
-    if not re.fullmatch(r"([A-Za-z_$][\w$]*\.)*[A-Za-z_$][\w$]*", f"{package or 'p'}.{name}", re.ASCII) or "." in name:
+    if not _is_name(name):
         raise error("N129", f"`{name}` cannot be the name of a Java class", help="name the file as in Net.java")
+    if package and not all(map(_is_name, package.split("."))):
+        remedy = f"give one as in {option('package', 'com.example')}"
+        raise error("N129", f"`{package}` cannot be the name of a Java package", help=remedy)
     changes = [each for each in convert(config, Release.M2_1.label).changes if each.severity == "warning"]
     if custom := next((part for _, part in config.walk() if isinstance(part, Unknown)), None):
         raise error("N129", f"netconf does not know the builder of {custom.class_name}", help="export JSON instead")
@@ -62,6 +71,10 @@ def builder_source(config: Configuration, name: str, package: str | None = None)
         remedy = f"give the input's lengths with {option('input_shapes')}, or export JSON and read that with `fromJson`"
         raise error("N129", "DL4J's builder cannot make this network", notes=differing[:10], help=remedy)
     return text, changes
+
+
+def _is_name(word: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_$][\w$]*", word, re.ASCII)) and word not in _RESERVED
 
 
 def with_input_shapes(config: Configuration, shapes: Sequence[Sequence[int | None]]) -> Configuration:
