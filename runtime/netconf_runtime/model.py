@@ -14,6 +14,8 @@ from netconf.diagnostics import Diagnostic, UsageError, error, option
 from netconf.files import StrPath
 from netconf.formats import is_model
 from netconf.network import Configuration
+from netconf.summary import Summary
+from netconf_runtime.archive.summary import summarize
 from netconf_runtime.archive.writing import require_savable, stored_name
 from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataOptions, DataSet, describe_data, read_data
@@ -22,6 +24,8 @@ from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
 from netconf_runtime.evaluation import Evaluation, evaluate
 from netconf_runtime.evaluation.baselines import baseline_warnings
+from netconf_runtime.evaluation.forecasts import after_training
+from netconf_runtime.evaluation.permutation import permutation_importance
 from netconf_runtime.inference.forecasts import forecast_columns
 from netconf_runtime.inference.options import refuse_idle, with_class_names
 from netconf_runtime.inference.outputs import meanings
@@ -165,7 +169,7 @@ class Model:
         if found is None:
             columns = joined(self.predictions(rows or data, **options))
             if not rows:
-                return _like(data, columns, keeps_rows=not options.get("ahead"))
+                return _like(data, columns, keeps_rows="ahead" not in columns)
             cells = zip(*(column.tolist() for column in columns.values()), strict=True)
             found = [dict(zip(columns, row, strict=True)) for row in cells]
         return found[0] if is_row and len(found) == 1 else found
@@ -187,8 +191,10 @@ class Model:
         if (anomaly or ahead) and (threshold is not None or options.get("classes")):
             idle = option("classes" if threshold is None else "threshold")
             raise UsageError.of("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
+        DataOptions.given({"ahead": ahead})
         examples = self._read(data, None, options, labelled=False)
-        if ahead:
+        if not anomaly and (ahead := ahead or examples.metadata.ahead):
+            refuse_idle(meanings(self.network, examples), threshold=threshold)
             return iter([forecast_columns(self.network, examples, ahead)])
         return anomalies(self.network, examples) if anomaly else predictions(self.network, examples, threshold)
 
@@ -200,12 +206,22 @@ class Model:
         top_n: int = 1,
         threshold: float | None = None,
         roc: bool = False,
+        importance: bool = False,
         **options: Any,
     ) -> Evaluation | dict[str, Evaluation]:
-        """The evaluation, to print or to `report()`. A graph with several outputs gives one for each, by name."""
+        """The evaluation, to print or to `report()`. A graph with several outputs gives one for each, by name.
+
+        With `importance`, it also says how much the error rises when each raw column is shuffled.
+        """
         examples = self._read(data, labels, options, labelled=True)
+        if ahead := examples.metadata.ahead:
+            examples, notes = after_training(self.network, examples, ahead)
+            self._note(notes)
         refuse_idle(meanings(self.network, examples), top_n=top_n, threshold=threshold, roc=roc)
-        return _one_or_all(evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc))
+        found = evaluate(self.network, examples, top_n=top_n, threshold=threshold, roc=roc)
+        for name, each in permutation_importance(self.network, examples).items() if importance else ():
+            found[name].importance = each
+        return _one_or_all(found)
 
     def save(self, path: StrPath, release: str | None = None) -> None:
         """Write a model zip that DL4J loads, with the pipeline and the recipe inside."""
@@ -216,6 +232,10 @@ class Model:
         from netconf_runtime.export import export
 
         return export(self.network, path, **options)
+
+    def summary(self) -> Summary:
+        """The layers, columns, classes, scaling and training settings, to print or show in a notebook."""
+        return summarize(self.network.config, self.network.metadata, self.network.normalizer)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_rows": None}
@@ -276,8 +296,8 @@ class Model:
         return examples
 
 
-def _one_or_all(evaluations: dict[str, Evaluation]) -> Evaluation | dict[str, Evaluation]:
-    return evaluations if len(evaluations) > 1 else next(iter(evaluations.values()))
+def _one_or_all(by_output: dict[str, Evaluation]) -> Evaluation | dict[str, Evaluation]:
+    return by_output if len(by_output) > 1 else next(iter(by_output.values()))
 
 
 def _is_row(data: Any) -> bool:

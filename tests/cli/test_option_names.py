@@ -11,7 +11,8 @@ from netconf.diagnostics import option, override
 from netconf.diagnostics.options import use_flags
 from netconf.formats.source import Choices
 from netconf_cli.main import app
-from netconf_runtime import Model, inference
+from netconf_runtime import Model, inference, serving
+from netconf_runtime.comparing import compare
 from netconf_runtime.data import DataOptions, read_data
 from netconf_runtime.evaluation import evaluate
 from netconf_runtime.export import export
@@ -66,12 +67,17 @@ def test_the_library_names_a_flag_only_within_a_whole_command(library):
 @pytest.mark.usefixtures("in_the_command")
 def test_each_option_named_is_both_a_keyword_and_a_flag(library):
     takers = (
+        Model.evaluate,
         Model.predictions,
+        Model.evaluate,
         Model.training,
         read_data,
         Training,
         Tuning,
         Server,
+        serving.Server,
+        serving.Limits,
+        compare,
         evaluate,
         export,
         import_keras,

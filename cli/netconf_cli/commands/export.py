@@ -1,7 +1,6 @@
 """`netconf export`."""
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,17 @@ from netconf.formats.exporting import changes_on_export, export_builder, export_
 from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked, source_choices
-from netconf_cli.options import ConfigurationFile, Defines, Force, NormalizerFiles, Overrides, Release, Which, section
+from netconf_cli.options import (
+    ConfigurationFile,
+    Defines,
+    Force,
+    NormalizerFiles,
+    Overrides,
+    Release,
+    Which,
+    parsed_shape,
+    section,
+)
 from netconf_cli.output_names import KERAS_SUFFIXES, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
@@ -45,6 +54,8 @@ def export(
     define: Defines = None,
     network: Which = None,
     force: Force = False,
+    encoded: Annotated[bool, _option("--encoded", "Take the network's own arrays, and not raw columns.")] = False,
+    package: Annotated[str | None, _option("--package", "Java: the class's package.", metavar="NAME")] = None,
     masks: Annotated[bool, _option("--masks", "ONNX: take a mask with each sequence.")] = False,
     streaming: Annotated[
         bool,
@@ -67,7 +78,7 @@ def export(
         raise typer.BadParameter("a Keras model goes through `netconf import` first", param_hint="FILE")
     if short and (release or not is_text):
         raise typer.BadParameter("the short form is YAML or JSON, and belongs to no release", param_hint="--short")
-    if builder and (output.suffix != ".java" or masks or streaming or normalizer):
+    if builder and (output.suffix != ".java" or encoded or masks or streaming or normalizer):
         raise typer.BadParameter("it writes a configuration to a name that ends in .java", param_hint="--builder")
     if written_by and not (is_zip and formats.is_model(file)):
         raise typer.BadParameter("it converts a model zip into another; export from that", param_hint="--written-by")
@@ -75,20 +86,20 @@ def export(
         raise typer.BadParameter("it goes from a model zip into an export that can hold it", param_hint="--normalizer")
     if release and not is_own:
         raise typer.BadParameter("only DL4J's own formats have releases", param_hint="--release")
-    if is_own and (masks or streaming or shapes or no_normalizer or not check):
-        flags = "--masks, --streaming, --shape, --no-normalizer and --no-check"
+    if is_own and (encoded or package or masks or streaming or shapes or no_normalizer or not check):
+        flags = "--encoded, --package, --masks, --streaming, --shape, --no-normalizer and --no-check"
         raise typer.BadParameter(f"{flags} do not apply to DL4J's own formats", param_hint="--output")
     if output != STANDARD_OUTPUT and (is_own or not output.is_dir()):
         refuse_overwriting(output, [file])
     # DL4J's own formats can also hold a class that netconf does not know.
     tolerated = {*TRAINING_ERRORS, "N210"} if is_own else TRAINING_ERRORS
-    input_shapes = [_shape(text) for text in shapes] if shapes else None
+    input_shapes = [parsed_shape(text) for text in shapes] if shapes else None
     load = functools.partial(load_checked, file, overrides, tolerated, choices=source_choices(define, network))
     if is_text:  # which needs no runtime, and is spared the time to import it
         _export_text(load(), output, release, short, force)
         return
     if builder:
-        report(export_builder(load(), output, input_shapes=input_shapes, force=force))
+        report(export_builder(load(), output, package=package, input_shapes=input_shapes, force=force))
         remark(f"wrote {output}")
         return
 
@@ -103,6 +114,8 @@ def export(
         result = exporting.export(
             model,
             output,
+            encoded=encoded,
+            package=package,
             masks=masks,
             streaming=streaming,
             normalizer=not no_normalizer,
@@ -150,13 +163,6 @@ def _model(
         return stored, stored.notes
     changed = stored.with_config(apply(stored.config, overrides))  # not `config`: `written_by` may change the layers
     return changed, (*stored.notes, *changed.notes)
-
-
-def _shape(text: str) -> list[int | None]:
-    lengths = re.split(r"\s*[,xX ]\s*", text.strip(" ()[]").rstrip(","))
-    if not all(re.fullmatch(r"\?|[0-9]{1,9}", length) for length in lengths):
-        raise typer.BadParameter("write lengths with commas between them, as in 1,28,28", param_hint="--shape")
-    return [None if length == "?" else int(length) for length in lengths]
 
 
 def _report_changes(config: Configuration, changes: Sequence[Diagnostic]) -> None:

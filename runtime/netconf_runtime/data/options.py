@@ -1,6 +1,7 @@
 """What a user may say about how data is to be read."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
@@ -22,6 +23,7 @@ class DataOptions(DataSection):
     model_config = DataSection.model_config | {"title": "reading data"}
 
     stream: bool | None = setting(None, "Keep the data on disk. By default, above 256 MiB.")
+    datavec: str | Path | None = setting(None, "A TransformProcess or a Schema, for a model that has no pipeline.")
     carry: Columns = setting((), "Columns to copy to the predictions.")
     weights: Any = setting(None, "A `sample_weight` that is an array, and no column.")
     resizes: bool = setting(False, "The network's input will be given the size that the columns need.")
@@ -37,7 +39,8 @@ class DataOptions(DataSection):
         """With what a model remembers of its training data, where these options say nothing."""
         if layout is None:
             return self
-        names = ("sequence_id", "order_by", "window", "per_sequence", "channels_last")
+        names: tuple[str, ...] = ("sequence_id", "order_by", "window", "per_sequence", "channels_last")
+        names += ("day_first", "every", "ahead", "seasons", "known_ahead")
         return self.over(DataSection.model_construct(**{name: getattr(layout, name) for name in names}))
 
 

@@ -20,6 +20,7 @@ from netconf_runtime.data import arrays, images
 from netconf_runtime.data.choosing import adopt_names
 from netconf_runtime.data.columns import port_width, share_out
 from netconf_runtime.data.dataset import DataSet
+from netconf_runtime.data.horizons import read_horizons
 from netconf_runtime.data.idle import refuse_idle
 from netconf_runtime.data.labels import class_names
 from netconf_runtime.data.matrices import is_table, refuse_unprepared
@@ -29,6 +30,7 @@ from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.readers.array_files import ROLES, is_idx, load_idx, load_npy, load_npz
 from netconf_runtime.data.readers.cells import is_numeric, listed
 from netconf_runtime.data.readers.files import TABLE_SUFFIXES, find_files, pair_by_name
+from netconf_runtime.data.readers.memory import with_index
 from netconf_runtime.data.readers.nd4j_files import ND4J_DATA, is_nd4j, load_nd4j
 from netconf_runtime.data.readers.pictures import PICTURE_SUFFIXES
 from netconf_runtime.data.readers.table import Table
@@ -95,7 +97,7 @@ def read_data(
         guessed += [each.name for each in found.labels if (names := names_of(each)) and not names[0].isdigit()]
     if found.vocabulary and not (known.vocabulary or settings.characters):
         guessed.append("the text")
-    if recipe or not (net.iteration and guessed):
+    if recipe or settings.datavec or not (net.iteration and guessed):
         return dataset
     message = f"the model does not say in which order it takes the values of {listed(guessed)}, so they are sorted"
     remedy = f"give the order of training with {option('classes')} or {option('characters')}"
@@ -111,21 +113,29 @@ def _with_class_names(dataset: DataSet, ports: Ports, names: Sequence[str]) -> D
 
 def read_for(request: Request, data: Any, labels: Any, *, labelled: bool) -> DataSet:
     ports, given, known, recipe = request
+    notes: list[Diagnostic] = []
+    if given.datavec:
+        from netconf_runtime.data.datavec import read_pipeline
+
+        known, notes = read_pipeline(given.datavec, ports, given.over(recipe).label, known)
+        given, recipe = given.replace(label=(), resizes=False), None
     options, labels = given.over(recipe).completed_by(known.layout), labels if labelled else None
     dataset = _read(ports, data, labels, options, known, labelled)
     if options.weights is not None and not dataset.weights:
         dataset = replace(dataset, weights=Weights.of_examples(options.weights, len(dataset)))
+    if given.datavec and (layout := dataset.metadata.layout):  # the columns have names, though this file may not
+        dataset = replace(dataset, metadata=replace(dataset.metadata, layout=replace(layout, header=True)))
     refuse_unprepared(dataset, known)
     refuse_idle(dataset, given, has_labels=labels is not None)
     again = partial(read_for, request, data, labels, labelled=labelled) if dataset.on_disk else None
-    return replace(dataset, read_again=again, dtype=ports.dtype)
+    return replace(dataset, read_again=again, dtype=ports.dtype, notes=(*notes, *dataset.notes))
 
 
 def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Metadata, labelled: bool) -> DataSet:
     if isinstance(labels, list | tuple) and not is_path(data) and all(isinstance(each, str) for each in labels):
         labels = np.array(labels, object)  # beside data in memory they are the names of classes, not of files
     is_inputs = isinstance(data, np.ndarray) and not is_table(data, None if is_path(labels) else labels, options, known)
-    if is_inputs or _holds_arrays(data, known):
+    if is_inputs or holds_arrays(data, known):
         found = {"features": data} if isinstance(data, np.ndarray) else {k: np.asarray(v) for k, v in data.items()}
         given = _label_arrays(labels, options)
         return arrays.from_arrays(found | given, ports, options, labelled, Location("the arrays"))
@@ -150,13 +160,15 @@ def _read(ports: Ports, data: Any, labels: Any, options: DataOptions, known: Met
         else:
             by_step = ports.inputs[0].is_sequence and not (known.layout and known.layout.kind == "rows")
             options = with_implied_options(options, files, by_step=by_step)
+            if options.ahead or options.window or options.sequence_id:
+                data = with_index(data)
             table = Table.open(files, options, expected=_header_names(known)) if files else Table.of(data)
             label_table = _label_table(table, labels, label_files, options)
             dataset = _read_tables(TableReader(table, label_table, ports, options, known, labelled))
     return replace(dataset, files=[*files, *label_files])
 
 
-def _holds_arrays(data: Any, known: Metadata) -> bool:
+def holds_arrays(data: Any, known: Metadata) -> bool:
     """Whether a dict is like an .npz, and not a row or the columns of a table."""
     if not isinstance(data, Mapping) or (known.features and all(each.name in data for each in known.features)):
         return False
@@ -231,6 +243,8 @@ def _read_tables(reader: TableReader) -> DataSet:
         return read_single_steps(reader)
     if options.window is not None:
         return with_steps_checked(read_windows(reader, options.window), reader)
+    if options.ahead and (not reader.known.layout or reader.known.layout.kind == "horizons"):
+        return read_horizons(reader, options.ahead)
     if any(port.is_sequence for port in reader.ports.inputs):
         return with_steps_checked(read_sequences(reader), reader)
     if options.sequence_id or options.order_by:
@@ -260,7 +274,7 @@ def _has_a_sequence_a_row(reader: TableReader) -> bool:
     table, options, (port, *others) = reader.table, reader.options, reader.ports.inputs
     if others or not port.is_sequence or options.sequence_id or options.window is not None or len(table.files) > 1:
         return False
-    if takes_single_steps(reader) or (options.columns and not reader.known.layout):
+    if options.ahead or takes_single_steps(reader) or (options.columns and not reader.known.layout):
         return False
     if reader.known.layout and reader.known.features:
         return reader.known.layout.kind == "rows" and len(table.names) > len(reader.known.features)

@@ -17,6 +17,7 @@ from netconf_runtime.archive import RunProgress
 from netconf_runtime.data import DataSet, Minibatch
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
+from netconf_runtime.data.series.sources import Horizons
 from netconf_runtime.engine.divergence import DivergenceError
 from netconf_runtime.engine.learner import Learner
 from netconf_runtime.engine.listeners import BaseListener, History
@@ -27,8 +28,8 @@ from netconf_runtime.evaluation.score import mean_loss, mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
 from netconf_runtime.training.checkpoints import Checkpoints
-from netconf_runtime.training.holdout import split
-from netconf_runtime.training.preparation import repeats, weights_for, with_statistics
+from netconf_runtime.training.holdout import class_entropy, split
+from netconf_runtime.training.preparation import hidden_scaling, repeats, weights_for, with_statistics
 from netconf_runtime.training.run import Run, RunOrigin, origin_of, take_average
 from netconf_runtime.training.saving import rescue, save_stopped, with_note
 from netconf_runtime.training.signals import Interrupted, StopRequest
@@ -44,7 +45,7 @@ MOST_EPOCHS = 1000
 PATIENT_UPDATES = 1000  # without a gain, after which it stops; but within these numbers of epochs:
 LEAST_PATIENCE, MOST_PATIENCE = 5, 50
 LEAST_GAIN = 0.001  # as a share of the loss
-SMALL_LOG_LOSS = 0.1  # below which that share is taken of this, since the loss of separable classes falls for ever
+SMALL_LOG_LOSS = 0.1  # stands for that of guessing, where that is not known
 MOST_LOST = 0.05  # the share of the examples that may stay held out for good
 
 
@@ -111,7 +112,8 @@ class Training:
 
     def _open_ended_validator(self) -> Validator:
         has_classes = all(port.task in ("classes", "multilabel") for port in Ports.of(self.net.plan).outputs)
-        floor = SMALL_LOG_LOSS if has_classes else 0.0
+        # The loss of separable classes falls for ever, so a gain is measured against that of guessing.
+        floor = (class_entropy(self.net, self.held_out or self.data) or SMALL_LOG_LOSS) if has_classes else 0.0
         return Validator(
             self.held_out or self.data,
             mean_loss,
@@ -151,7 +153,9 @@ class Training:
         data, held_out = split(self.net, whole, self.validation, self._seed, open_ended=self.epochs is None)
         data = with_statistics(data)
         self.data = replace(data, weights=weights_for(self.net, data, self.class_weight))
-        self._whole = replace(data, rows=whole.rows)
+        takes_rows = len(data.inputs) == 1 and not isinstance(data.inputs[0], Horizons)
+        self.notes += hidden_scaling(data.metadata.features) if takes_rows else ()
+        self._whole = replace(data, rows=whole.rows, outputs=whole.outputs)
         if held_out is not None:
             held_out = held_out.encoded_by(data.metadata.features)
             weights, is_apart = self.data.weights, isinstance(self.validation, DataSet)
@@ -258,7 +262,8 @@ class Training:
                 )
                 if keeper and not keeper.run.only_if_stopped:
                     keeper.save(net, history)
-                refitted = first and self._refit(first, [*refit_listeners, *[stop] * bool(keeper)])
+                told = (one for each in listeners for one in each.for_refit())
+                refitted = first and self._refit(first, [*told, *refit_listeners, *[stop] * bool(keeper)])
                 if first and keeper and stop.signal_number:
                     keeper.pause(net, history, f"epoch {history.epoch}, before the run on all examples was done")
             except DivergenceError as failure:
@@ -354,7 +359,8 @@ class Training:
     def _settings(self) -> dict[str, object]:
         held_out = self.validation if isinstance(self.validation, float | None) else "other data"
         own = {"seed": self._seed, "validation": held_out, "keep": "best" if self.keeps_best else "last"}
-        return {name: getattr(self, name) for name in ("shuffle", "patience", "pretrain_epochs")} | own
+        own |= {"patience": self._patience(), "open_ended": self.epochs is None}
+        return {name: getattr(self, name) for name in ("shuffle", "pretrain_epochs")} | own
 
     def job(self) -> dict[str, Any]:
         """All that must stay the same for a resumed run to be exact."""
