@@ -13,7 +13,18 @@ from netconf.formats.java.memory import DOUBT, Instance, Memory, Ref, Slot
 from netconf.formats.java.project import CLASSES, Project, is_static, members, type_name
 from netconf.formats.java.statements import Statements
 from netconf.formats.java.syntax import Node
-from netconf.formats.java.values import ESCAPED, IN_DOUBT, ON_LAYER, Call, Made, Unknown, Word, converted, is_number, parts
+from netconf.formats.java.values import (
+    ESCAPED,
+    IN_DOUBT,
+    ON_LAYER,
+    Call,
+    Made,
+    Unknown,
+    Word,
+    converted,
+    is_number,
+    parts,
+)
 from netconf.formats.source import Source
 
 _MAX_CALL_DEPTH = 16
@@ -150,7 +161,9 @@ class Interpreter(Statements):
             self.invoke(constructor, this, args)
         elif this and (args or owners):
             self._escape(node, args)
-            built = {base for owner in owners or self.project.lineage(this.owner) for base in self.project.lineage(owner)}
+            built = {
+                base for owner in owners or self.project.lineage(this.owner) for base in self.project.lineage(owner)
+            }
             for (owner, _), slot in this.fields.items():
                 if owner in built:
                     self.memory.forget(slot)
@@ -293,9 +306,8 @@ class Interpreter(Statements):
         elif isinstance(contents, Unknown):
             if call.name in ("equals", "equalsIgnoreCase", "toLowerCase", "toUpperCase", "intValue", "doubleValue"):
                 return Unknown.among(contents, *call.args)
-            if contents.part_of and library.WRITERS.fullmatch(call.name):
-                if isinstance(whole := memory.contents(contents.part_of), Made):
-                    self._record(contents.part_of, whole, Call(ESCAPED, (), call.node))
+            if library.WRITERS.fullmatch(call.name) and isinstance(changed := memory.contents(contents.part_of), Made):
+                self._record(contents.part_of, changed, Call(ESCAPED, (), call.node))
         elif (change := library.CHANGES.get((type(contents), call.name))) and isinstance(holder, Ref):
             memory.spend(len(contents) // 100)
             args = map(memory.contents, call.args) if call.name == "addAll" else call.args

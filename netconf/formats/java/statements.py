@@ -187,10 +187,15 @@ class Statements(Expressions):
     def repeat(self, condition: Any, node: Node, turn: Callable[[], object], test: Node | None = None) -> None:
         """Follows code that runs an unknown number of times, until no more values become unknown."""
         memory, count = self.memory, len(self.found)
+
+        def again() -> None:
+            turn()
+            self.run([test])
+
         while True:
             del self.found[count:]  # an earlier turn saw values as known that are not
             before = memory.snapshot()
-            self.branch(Unknown.among(condition), node, lambda: (turn(), self.run([test])), lambda: None)
+            self.branch(Unknown.among(condition), node, again, lambda: None)
             known = (key for key, value in (memory.initial | before).items() if not isinstance(value, Unknown))
             if not any(isinstance(memory.heap.get(key), Unknown) for key in known if key != DOUBT):
                 return

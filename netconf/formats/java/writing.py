@@ -35,12 +35,12 @@ from netconf.updaters import AdaGrad
 from netconf.vertices import ElementWiseVertex, LayerVertex
 
 _WIDTH = 120
-_RESERVED = frozenset(
-    "_ abstract assert boolean break byte case catch char class const continue default do double else enum extends "
-    "false final finally float for goto if implements import instanceof int interface long native new null package "
-    "private protected public return short static strictfp super switch synchronized this throw throws transient true "
-    "try void volatile while".split()
-)
+_RESERVED = """
+_ abstract assert boolean break byte case catch char class const continue default do double else enum extends false
+final finally float for goto if implements import instanceof int interface long native new null package private
+protected public return short static strictfp super switch synchronized this throw throws transient true try void
+volatile while
+"""
 # Code up to where a line may break: before a call, or before an argument that is an object. A string is kept whole.
 _PIECE = r'(?:"(?:\\.|[^"\\])*"|.)+?(?:(?<=\))(?=\.)|(?<=, )(?=new |on\()|$)'
 # What a layer can replace when the network sets it. The others can only be added to.
@@ -74,7 +74,7 @@ def builder_source(config: Configuration, name: str, package: str | None = None)
 
 
 def _is_name(word: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z_$][\w$]*", word, re.ASCII)) and word not in _RESERVED
+    return bool(re.fullmatch(r"[A-Za-z_$][\w$]*", word, re.ASCII)) and word not in _RESERVED.split()
 
 
 def with_input_shapes(config: Configuration, shapes: Sequence[Sequence[int | None]]) -> Configuration:
