@@ -1,6 +1,6 @@
 """Times loading beside DuckDB alone, the memory of streamed training, and the time that `fit` spends outside its steps.
 
-    uv run benchmarks/loading.py [table] [sequences] [overhead] [memory]
+    uv run benchmarks/loading.py [table] [row] [sequences] [overhead] [memory]
 
 The two sides of a ratio take turns, and each is credited with its best of several rounds.
 """
@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,12 @@ import numpy as np
 
 import netconf
 from netconf_cli.main import app
-from netconf_runtime import Network
+from netconf_runtime import Model, Network
 from netconf_runtime.data import read_data
 
 ROUNDS = 5
 UCI = Path(__file__).resolve().parents[1] / "examples" / "control_charts" / "uci.json"
+PUMPS = UCI.parents[1] / "table" / "pumps.csv"
 DENSE = json.dumps({"input": {"feed_forward": {"size": 8}}, "layers": [{"output": {"n_out": 3}}]})
 
 
@@ -69,6 +71,14 @@ def table() -> None:
     compare("a million rows", lambda: read_data(net, "table.csv", label="tree"), "from read_csv('table.csv')")
 
 
+def row() -> None:
+    """A loaded model's first rows run on plain NumPy, and later ones on the kernels."""
+    Model().fit(PUMPS, label="condition", epochs=1).save("pumps.zip")
+    model, cells = Model.load("pumps.zip"), {"fluid": "water", "temperature": 45.8, "vibration": None, "speed": 1906}
+    rounds = np.array(timeit.repeat(lambda: model.predict(cells), number=100, repeat=300)) * 1e4
+    print(f"one raw row: {rounds[:3].min():.0f} us at first, {np.median(rounds[-100:]):.0f} us once compiled")
+
+
 def sequences() -> None:
     write_sequences("many", 10_000)
     net = Network(netconf.load(UCI))
@@ -105,7 +115,7 @@ def overhead() -> None:
 
 def memory() -> None:
     Path("dense.json").write_text(DENSE)
-    options = "--label tree --stream --normalize standardize --validation 0.1 --batch-size 1024 -o m.zip"
+    options = "--label tree --stream --epochs 1 --normalize standardize --validation 0.1 --batch-size 1024 -o m.zip"
     for rows in (10**6, 10**7):
         write_table("streamed.csv", rows)
         command = [Path(sys.executable).with_name("netconf"), "fit", "dense.json", "--data", "streamed.csv"]
@@ -118,7 +128,7 @@ def memory() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (table, sequences, overhead, memory)}
+    parts = {part.__name__: part for part in (table, row, sequences, overhead, memory)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     names = parser.parse_args().parts

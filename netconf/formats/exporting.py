@@ -43,7 +43,17 @@ def export_builder(
     if not force and has_content(path) and not is_unedited(path.read_text("utf-8", "replace")):
         raise in_the_way(path)
     write_text(path, text)
-    return changes
+    return changes + recipe_left_out(config)
+
+
+def recipe_left_out(config: Configuration) -> list[Diagnostic]:
+    """A warning for DL4J's own forms of a network whose inputs are those of a recipe's columns."""
+    if not (config.recipe and config.recipe.data and config.recipe.data.columns):
+        return []
+    message = "the file has no place for the recipe, so its network takes encoded inputs, and not the raw columns"
+    notes = () if config.iteration_count else ("the size of the input is provisional until the columns are fitted",)
+    remedy = "train it, and export the model as .java for its encoder; or keep the recipe in the short form"
+    return [Diagnostic("N330", "warning", message, notes=notes, help=remedy)]
 
 
 def changes_on_export(

@@ -34,7 +34,7 @@ PACKAGES = ("org/deeplearning4j/nn/conf/", "org/deeplearning4j/nn/weights/")
 PACKAGES += ("org/deeplearning4j/preprocessors/", "org/deeplearning4j/nn/modelimport/keras/preprocessors/")
 PACKAGES += tuple(f"org/nd4j/linalg/{name}/" for name in ("activations", "learning", "lossfunctions", "schedule"))
 HELPERS = {CONF + "distribution.serde.LegacyDistributionHelper"}
-FAMILIES = {family.__name__: family for family in Tagged.__subclasses__()}
+FAMILIES = {family.__name__: family for family in Tagged.__subclasses__() if family.tag_key == "@class"}
 MEMBERS = [member for family in FAMILIES.values() for name, member in family.members.items() if name.startswith("org.")]
 # DL4J writes these but cannot read them.
 UNREADABLE = {"RampSchedule", "PReLU"}

@@ -7,7 +7,7 @@ from netconf import overrides
 from netconf.diff import differences
 from netconf.formats.json_schema import json_schema
 from netconf.pipeline.columns import Category, Ignore
-from support.datafiles import refusal
+from support.datafiles import refusal, run, write
 
 TEXT = """\
 data:
@@ -28,6 +28,12 @@ def test_a_recipe_is_written_back_and_stays_out_of_dl4j_s_json():
     assert netconf.loads(config.to_short()).recipe == config.recipe
     assert config.with_layer(0, n_out=4).recipe == config.recipe
     assert "Survived" not in config.to_json()
+
+
+def test_an_export_without_the_recipe_says_so():
+    write("net.yaml", TEXT)
+    assert "provisional" in run("export net.yaml -o net.json").stderr
+    assert "N330" not in run("export net.yaml --short -o short.yaml").stderr
 
 
 def test_the_input_may_be_left_out_of_a_recurrent_network_too():

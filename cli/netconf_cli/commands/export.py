@@ -12,7 +12,7 @@ from netconf import Configuration, Diagnostic, NetconfError, formats
 from netconf.checks import TRAINING_ERRORS
 from netconf.diagnostics import once_each
 from netconf.files import refuse_overwriting
-from netconf.formats.exporting import changes_on_export, export_builder, export_configuration
+from netconf.formats.exporting import changes_on_export, export_builder, export_configuration, recipe_left_out
 from netconf.formats.source import syntax_of
 from netconf_cli.console import remark, report
 from netconf_cli.loading import load_checked, source_choices
@@ -144,6 +144,7 @@ def _export_text(config: Configuration, output: Path, release: str | None, short
     else:
         export_configuration(config, output, release, short, force)
     _report_changes(config, changes_on_export(config, release, short))
+    report([] if short else recipe_left_out(config))
     if output != STANDARD_OUTPUT:
         remark(f"wrote {output}")
 

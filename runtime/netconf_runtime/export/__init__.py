@@ -6,7 +6,7 @@ from pathlib import Path
 
 from netconf.diagnostics import Diagnostic, error, option, raise_errors
 from netconf.files import StrPath, writing
-from netconf.formats.exporting import changes_on_export, export_configuration
+from netconf.formats.exporting import changes_on_export, export_configuration, recipe_left_out
 from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.archive.writing import saving_changes
 from netconf_runtime.export.checking import Verdict, verify
@@ -91,7 +91,7 @@ def _export_own(
 ) -> Report:
     verdict = Verdict(reason="DL4J's own formats need no translation")
     if target is not MODEL_ZIP:
-        changes = changes_on_export(net.config, release, short)
+        changes = changes_on_export(net.config, release, short) + ([] if short else recipe_left_out(net.config))
         export_configuration(net.config, output, release, short, force)
         return Report((output,), verdict, tuple(changes))
     archive = net.to_archive() if isinstance(net, Network) else net
