@@ -7,6 +7,7 @@ import pytest
 
 from netconf.layers import Layer
 from netconf.layers.reconstruction import Reconstruction
+from netconf.pipeline.columns import Column
 from netconf.schema.tagged import Tagged
 from support.networks import specimen
 
@@ -34,7 +35,7 @@ PACKAGES = ("org/deeplearning4j/nn/conf/", "org/deeplearning4j/nn/weights/")
 PACKAGES += ("org/deeplearning4j/preprocessors/", "org/deeplearning4j/nn/modelimport/keras/preprocessors/")
 PACKAGES += tuple(f"org/nd4j/linalg/{name}/" for name in ("activations", "learning", "lossfunctions", "schedule"))
 HELPERS = {CONF + "distribution.serde.LegacyDistributionHelper"}
-FAMILIES = {family.__name__: family for family in Tagged.__subclasses__() if family.tag_key == "@class"}
+FAMILIES = {family.__name__: family for family in Tagged.__subclasses__() if family is not Column}
 MEMBERS = [member for family in FAMILIES.values() for name, member in family.members.items() if name.startswith("org.")]
 # DL4J writes these but cannot read them.
 UNREADABLE = {"RampSchedule", "PReLU"}
