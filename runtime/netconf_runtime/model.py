@@ -23,11 +23,10 @@ from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
 from netconf_runtime.evaluation import Evaluation, evaluate
-from netconf_runtime.evaluation.baselines import baseline_warnings
 from netconf_runtime.evaluation.forecasts import after_training
 from netconf_runtime.evaluation.permutation import permutation_importance
 from netconf_runtime.inference.forecasts import forecast_columns
-from netconf_runtime.inference.options import refuse_idle, with_class_names
+from netconf_runtime.inference.options import refuse_idle, refuse_other_task, with_class_names
 from netconf_runtime.inference.outputs import meanings
 from netconf_runtime.inference.predictions import Columns, anomalies, joined, predictions
 from netconf_runtime.inference.rows import RowPredictor
@@ -102,7 +101,7 @@ class Model:
         training = self.training(data, labels, **options)
         if training.epochs != 0:
             self.history = training.fit(listeners)
-            self._note(baseline_warnings(evaluations := training.evaluations()))
+            self._note(training.shortfalls(evaluations := training.evaluations()))
             self.evaluation = _one_or_all(evaluations) if evaluations else None
         else:
             training.pretrain()
@@ -254,7 +253,8 @@ class Model:
         if options.get("sample_weight") is not None:
             raise UsageError.of("N512", f"{option('sample_weight')} counts only in training", help="leave it out")
         examples, self.notes = read_data(self.network, data, labels, labelled=labelled, **options), []
-        examples = with_class_names(self.network, examples, DataOptions.given(options).classes)
+        examples = with_class_names(self.network, examples, (given := DataOptions.given(options)).classes)
+        refuse_other_task(self.network, examples, given.task)
         self._note([*examples.notes, *normalizer_for(self.network, examples)[1]])
         return examples
 

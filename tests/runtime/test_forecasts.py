@@ -133,3 +133,35 @@ def test_what_cannot_be_forecast_or_exported_is_refused(model):
     assert "window=" in refusal(read_data, network(1, 1, "values", "rnn"), sales(), label="sales", ahead=2)
     assert "seasons [12]" in refusal(model.predict, sales(), seasons=4)
     assert "moving averages" in refusal(model.export, "m.c")
+
+
+def test_months_may_be_spelt_as_numbers(model):
+    table = sales()
+    packed = table.assign(month=100 * table.month.dt.year + table.month.dt.month)
+    assert model.predict(packed).equals(model.predict(table))
+
+
+def test_february_does_not_move_the_day_of_the_month(model):
+    table = sales(months=38).assign(month=[pd.Timestamp("2000-01-30") + pd.DateOffset(months=n) for n in range(38)])
+    assert model.predict(table, ahead=2).month.tolist() == ["2003-03-30", "2003-04-30"]
+
+
+def test_uneven_times_that_are_newest_first_are_put_in_order():
+    times = np.cumsum(np.random.default_rng(0).uniform(1, 5, 40))
+    table = pd.DataFrame({"timestamp": times, "sales": 100.5 + np.arange(40)})[::-1]
+    assert fitted(table, ahead=1).predict(table).sales.tolist() == pytest.approx([140.5], abs=1)
+
+
+def test_a_forecast_without_times_says_so(model):
+    model.predict(sales().drop(columns="month"))
+    assert any("the first row counts as the oldest" in note.message for note in model.notes)
+
+
+def test_a_series_without_its_name_is_not_tested_on_its_training_rows(model):
+    assert model.evaluate(sales().drop(columns="shop")).report()["origins"] == 19
+
+
+def test_evaluation_starts_where_further_training_ended():
+    model = fitted(sales()[:60])
+    model.fit(sales()[:72], epochs=1)
+    assert model.evaluate(sales()).report()["origins"] == 19

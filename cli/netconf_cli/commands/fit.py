@@ -157,7 +157,6 @@ def _epochs(history: "History") -> str:
 
 def _train(training: "Training", listeners: list["Listener"], output: Path, release: str | None) -> None:
     from netconf_cli.progress import Display
-    from netconf_runtime.evaluation.baselines import baseline_warnings
 
     batches = training.batches_per_epoch
     history = training.fit(
@@ -177,4 +176,4 @@ def _train(training: "Training", listeners: list["Listener"], output: Path, rele
         before = ", before it was trained on them" * bool(training.refitted_on)
         remark(f"on the {len(training.held_out or ()):,} validation examples{before}:")
         typer.echo(as_text(evaluations))
-        report(list(baseline_warnings(evaluations)))
+    report(training.shortfalls(evaluations))

@@ -23,7 +23,7 @@ from netconf_runtime.data.pipeline.fitting import Fitting
 from netconf_runtime.data.pipeline.guessing import Guess, Survey, TaskGuess
 from netconf_runtime.data.pipeline.parsing import Cells, parse
 from netconf_runtime.data.ports import Port, Ports
-from netconf_runtime.data.readers.cells import holds_names
+from netconf_runtime.data.readers.cells import holds_names, listed
 from netconf_runtime.data.readers.memory import InMemory
 from netconf_runtime.data.readers.table import TEXT, Table
 from netconf_runtime.data.series.arranging import Arrangement
@@ -84,6 +84,11 @@ class TableReader:
         if self.known.features:
             fields, warnings = choosing.known_features(table, self.options, self.known)
             self.notes += warnings
+            named = choosing.found_among(table, self.options.categorical)
+            columns = [each.column for each in fields if each.index in named]
+            if others := [column.name for column in columns if not isinstance(column, Category)]:
+                message = f"the model does not take {listed(others)} as categories"
+                raise error("N512", message, help=f"leave out {option('categorical')}, or train a new model with it")
             return fields
         stated = choosing.stated_features(table, self.options, [*taken, *self._weight_index])
         if None in stated.values():

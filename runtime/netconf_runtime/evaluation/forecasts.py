@@ -79,7 +79,9 @@ def after_training(net: Network, data: DataSet, ahead: int) -> tuple[DataSet, li
     origins, layout = origins_of(data), net.metadata.layout
     timeline, examples, notes = origins.timeline, np.arange(len(origins.steps)), []
     if timeline.times and layout and layout.last_times:
-        ends = np.array([layout.last_times.get(name, -np.inf) for name in timeline.names])
+        # Where either side names no series, any may be one that was trained on.
+        otherwise = -np.inf if timeline.keys and "" not in layout.last_times else max(layout.last_times.values())
+        ends = np.array([layout.last_times.get(name, otherwise) for name in timeline.names])
         if (is_new := timeline.times.values[origins.steps] >= ends[origins.owners(examples)]).any():
             examples = examples[is_new]
         else:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from netconf.diagnostics import error, option
 from netconf.pipeline.columns import Category, Number
+from netconf.pipeline.recipe import TaskName
 from netconf_runtime.data import DataSet
-from netconf_runtime.data.labels import class_names
+from netconf_runtime.data.labels import TASKS, class_names
+from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.readers.cells import listed
 from netconf_runtime.inference.outputs import Meaning, meanings
 from netconf_runtime.network import Network
@@ -32,6 +34,16 @@ def with_class_names(net: Network, data: DataSet, classes: Sequence[str]) -> Dat
         message = f"{option('classes')} gives {len(names)} names, but the model gives {_described(found)}"
         raise error("N704", message, help="give a name for each class of a single output, or leave the option out")
     return data
+
+
+def refuse_other_task(net: Network, data: DataSet, task: TaskName | None) -> None:
+    """Training has settled the task of a model that knows its labels."""
+    if not (task and net.metadata.labels):
+        return
+    found = meanings(net, data)
+    if TASKS[task] not in [each.task for each in (*found, *Ports.of(net.plan).outputs)]:
+        message = f"{option('task', task)} has no effect, since the model gives {_described(found)}"
+        raise error("N704", message, help=f"leave out {option('task')}, or train a new model with it")
 
 
 def refuse_idle(found: Sequence[Meaning], *, top_n: int = 1, threshold: float | None = None, roc: bool = False) -> None:

@@ -9,6 +9,7 @@ from netconf_runtime.data.ports import Ports
 from netconf_runtime.network import Network
 
 LEAST_EXAMPLES = 20  # of fewer, a fifth would judge nothing
+SMALL = 1000  # examples, below which training can do without held-out ones
 SHARE = 0.2
 ENOUGH_HELD_OUT = 5000  # examples, beyond which the share falls
 LEAST_SHARE = 0.01
@@ -21,11 +22,15 @@ def split(
 
     Training with no set number of epochs is `open_ended`. It holds data out unasked, and the same share of each class.
     """
-    if open_ended and validation is None and len(data) >= LEAST_EXAMPLES:
+    is_unasked = open_ended and validation is None and len(data) >= LEAST_EXAMPLES
+    if is_unasked:
         validation = min(max(ENOUGH_HELD_OUT / len(data), LEAST_SHARE), SHARE)
     if not isinstance(validation, float):
         return data, validation
-    return data.split(validation, seed, _classes(net, data) if open_ended else None)
+    classes = _classes(net, data) if open_ended else None
+    if is_unasked and classes is not None and len(data) < SMALL and (np.bincount(classes) > 2).sum() < 2:
+        return data, None  # at most one class can spare an example, and one class alone judges nothing
+    return data.split(validation, seed, classes)
 
 
 def class_entropy(net: Network, data: DataSet) -> float | None:

@@ -3,11 +3,13 @@
 import copy
 import functools
 import signal
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from netconf.diagnostics import Diagnostic, error, option
 from netconf.files import WriteError
@@ -15,6 +17,7 @@ from netconf.padding import for_padded_batches
 from netconf.pipeline.recipe import ClassWeight
 from netconf_runtime.archive import RunProgress
 from netconf_runtime.data import DataSet, Minibatch
+from netconf_runtime.data.dataset import Rows
 from netconf_runtime.data.ports import Ports
 from netconf_runtime.data.scaling import fit_normalizer, normalizer_for, unscaled_features
 from netconf_runtime.data.series.sources import Horizons
@@ -24,6 +27,7 @@ from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.loop import Step, run_epochs
 from netconf_runtime.engine.pretraining import pretrained_names
 from netconf_runtime.evaluation import Evaluation, evaluate
+from netconf_runtime.evaluation.baselines import baseline_warnings
 from netconf_runtime.evaluation.score import mean_loss, mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
@@ -39,6 +43,7 @@ if TYPE_CHECKING:
     from netconf_runtime.mpi import Ranks
 
 RESCORE_EVERY = 10  # epochs, where the best network is chosen on the training data
+MOST_SAMPLED = 1000  # training examples, on which a model meets the baseline where none are held out
 
 # Training with no set number of epochs.
 MOST_EPOCHS = 1000
@@ -192,6 +197,13 @@ class Training:
     def evaluations(self) -> dict[str, Evaluation]:
         """Of each output on the held-out data, after `fit`. There are none without such data, or without labels."""
         return evaluate(self.tested, self.held_out) if self.held_out and self.held_out.outputs else {}
+
+    def shortfalls(self, evaluations: Mapping[str, Evaluation]) -> list[Diagnostic]:
+        """Warnings of outputs that a baseline matches: in `evaluations`, or without any, on some training examples."""
+        if evaluations or not (self.data.outputs and self.data.metadata.labels):
+            return list(baseline_warnings(evaluations))
+        sample = Rows.of(np.sort(next(self.data.numbers(MOST_SAMPLED, shuffle=[self._seed]))))
+        return list(baseline_warnings(evaluate(self.net, replace(self.data, rows=sample)), held_out=False))
 
     def fit(
         self, listeners: Sequence[BaseListener[Network]] = (), refit_listeners: Sequence[BaseListener[Network]] = ()

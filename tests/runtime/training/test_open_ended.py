@@ -10,7 +10,7 @@ import netconf
 from netconf_runtime import Model, Network
 from netconf_runtime.data import read_data
 from netconf_runtime.training.holdout import split
-from support.datafiles import network, run, write, write_blobs, write_config
+from support.datafiles import network, refusal, run, write, write_blobs, write_config
 
 FIT = "fit net.json --data blobs.csv --label tree --normalize standardize --patience 3"
 
@@ -95,3 +95,25 @@ def test_a_recipe_with_epochs_holds_nothing_out():
         "blobs.csv", label="tree", normalize="minmax"
     )
     assert (model.history.epoch, model.evaluation) == (2, None)
+
+
+def test_without_held_out_rows_the_training_rows_show_that_nothing_is_learnt():
+    with pytest.warns(UserWarning, match="N705.*even on its training data"):
+        Model().fit(noise(200, lambda random: random.normal(size=200)), label="y", epochs=1)
+    command = "fit net.json --data blobs.csv --label tree --normalize standardize -o m.zip --epochs"
+    assert "N705" not in run(f"{command} 50").stderr
+
+
+@pytest.mark.parametrize("classes", [np.arange(24) // 2, np.arange(24) // 23], ids=["pairs", "a lone example"])
+def test_nothing_is_held_out_unless_two_classes_can_spare_examples(classes):
+    data = read_data(net := network(2, 12), np.zeros((24, 2)), np.eye(12)[classes])
+    assert split(net, data, None, 0, open_ended=True) == (data, None)
+
+
+def test_a_trained_model_refuses_another_task_and_other_categories():
+    table = noise(30, lambda random: random.choice(["no", "yes"], 30)) | {"b": np.arange(30) % 3}
+    options = {"task": "classification", "categorical": "b"}
+    model = Model(tell=list).fit(table, label="y", epochs=1, **options)
+    assert len(model.predict(table, **options)["class"]) == 30
+    assert "gives one of 2 classes" in refusal(model.predict, table, task="regression")
+    assert "does not take `a` as categories" in refusal(model.predict, table, categorical="a")

@@ -62,6 +62,8 @@ class Arrangement:
             self.guesses["sequence_id"] = self._reference(ids), reason
             self._take_guessed(ids)
             self._note(f"{listed(timeline.keys)} names the series: {listed(timeline.names, 5)}", "sequence_id")
+        if self.options.ahead and not timeline.times:
+            self._note_lack_of_times()
         if not (self.options.every and timeline.times):
             if timeline.interval:
                 self.guesses["every"] = str(timeline.interval), "the usual time between two rows"
@@ -74,11 +76,12 @@ class Arrangement:
         return replace(timeline, interval=interval)
 
     def _counted(self, ids: list[int]) -> tuple[Timeline, list[int]]:
-        """Without dates, a column of numbers gives the time only if it rises evenly in each series."""
+        """Without dates, a column of numbers gives the time only if it rises evenly in each series, or always falls."""
         for index in counter_columns(self.table, self._excluded()):
             before = list(self.taken), list(self.spare), dict(self.guesses), list(self.notes)
             timeline, found = self._timeline([index], ids)
-            if timeline.interval and timeline.spacing[1].all():
+            is_newest_first = (np.diff(timeline.rows) < 0)[timeline.past.ages[1:] > 0].all()
+            if timeline.interval and (timeline.spacing[1].all() or is_newest_first):
                 return timeline, found
             self.taken, self.spare, self.guesses, self.notes = before
         return self._timeline([], ids)
@@ -143,6 +146,11 @@ class Arrangement:
 
     def _reference(self, indices: Sequence[int]) -> str:
         return ",".join(self.table.names[index] or str(index) for index in indices)
+
+    def _note_lack_of_times(self) -> None:
+        message = "no column gives the time, so the first row counts as the oldest"
+        remedy = f"otherwise, put the rows in order, or name that column with {option('order_by')}"
+        self.notes.append(Diagnostic("N510", "note", message, help=remedy, location=self.table.location))
 
     def _note(self, message: str, name: str) -> None:
         remedy = f"otherwise, pass {option(name)}, or leave the column out with {option('ignore')}"

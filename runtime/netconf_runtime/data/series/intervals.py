@@ -61,11 +61,12 @@ class Interval:
         if self.unit == "weekday":
             days = np.busday_offset(day, steps.astype(np.int64), "backward")
         elif self.unit in _MONTHS:
-            month = day.astype("M8[M]")
-            months = month + (steps * _MONTHS[self.unit]).astype(np.int64)
+            months = day.astype("M8[M]") + (steps * _MONTHS[self.unit]).astype(np.int64)
             ends = (months + 1).astype("M8[D]") - 1
             is_at_end = (_is_month_end(previous) & _is_month_end(last))[:, None]
-            days = np.where(is_at_end, ends, np.minimum(months + (day - month), ends))
+            # A short month may have cut the day short, as February does the 30th.
+            offset = np.where(_is_month_end(last), np.maximum(_in_month(previous), _in_month(last)), _in_month(last))
+            days = np.where(is_at_end, ends, np.minimum(months + offset[:, None], ends))
         else:
             return np.asarray(last[:, None] + steps * _SECONDS.get(self.unit, 1))
         return np.asarray(days.astype(np.int64) * DAY + last[:, None] % DAY)
@@ -84,6 +85,10 @@ class Interval:
 
 def _days(seconds: Array) -> Array:
     return np.asarray((seconds // DAY).astype(np.int64).astype("M8[D]"))
+
+
+def _in_month(seconds: Array) -> Array:
+    return np.asarray(_days(seconds) - _days(seconds).astype("M8[M]"))
 
 
 def _is_month_end(seconds: Array) -> Array:

@@ -29,6 +29,7 @@ _PARTS = {
 _ABBREVIATIONS = {"yr": "year", "qtr": "quarter", "mo": "month", "mon": "month", "hr": "hour"}
 _CLOCK = {"hour": 3600, "minute": 60, "second": 1}
 _COUNTERS = {"time", "date", "datetime", "timestamp", "ds", "t", "step", "period", *_PARTS}
+_COUNTERS |= {"yyyymmdd", "yyyymm", "yearmonth", "year_month"}
 
 
 class Times(NamedTuple):
@@ -76,12 +77,19 @@ def read_times(table: Table, indices: Sequence[int], day_first: bool | None) -> 
     for gaps in checked(table, cells, [0], [field]):
         raise NetconfError(replace(gaps.error(), help="give each step its time, or delete the row"))
     values, name = cells.column(0), table.names[index] if table.header and table.names[index] else "date"
-    if not are_dates and ((values >= 1800_01_01) & (values <= 2200_12_31)).all():
-        packed = {"year": values // 10**4, "month": values // 100 % 100, "day": values % 100}
-        if not np.isnan(seconds := _seconds(packed)).any():
-            return Times(seconds, name, are_dates=True)
+    if not are_dates and (seconds := _unpacked(values)) is not None:
+        return Times(seconds, name, are_dates=True)
     clock = table.sample(index)[0].partition(":")[2].upper()
     return Times(values, name, are_dates, any(mark in clock for mark in "+-ZUG"), cells.day_first.get(0))
+
+
+def _unpacked(values: Array) -> Array | None:
+    """The seconds, if all the numbers spell days as 20240131 does, or all spell months as 202401 does."""
+    for days in values, 100 * values + 1:
+        if ((days >= 1800_01_01) & (days <= 2200_12_31)).all():
+            seconds = _seconds({"year": days // 10**4, "month": days // 100 % 100, "day": days % 100})
+            return None if np.isnan(seconds).any() else seconds
+    return None
 
 
 def _joined(table: Table, indices: Sequence[int], day_first: bool | None) -> Times:
