@@ -41,7 +41,7 @@ def refuse_other_task(net: Network, data: DataSet, task: TaskName | None) -> Non
     if not (task and net.metadata.labels):
         return
     found = meanings(net, data)
-    if TASKS[task] not in [each.task for each in (*found, *Ports.of(net.plan).outputs)]:
+    if TASKS[task] not in {each.task for each in found} | {port.task for port in Ports.of(net.plan).outputs}:
         message = f"{option('task', task)} has no effect, since the model gives {_described(found)}"
         raise error("N704", message, help=f"leave out {option('task')}, or train a new model with it")
 
