@@ -20,7 +20,7 @@ from netconf_runtime.data.series.timeline import Timeline
 from netconf_runtime.data.series_tables import arranged, filled, remembering, require_examples, values_of
 from netconf_runtime.data.sources import Records
 from netconf_runtime.data.storage import Array
-from netconf_runtime.data.tabular import TableReader
+from netconf_runtime.data.table_reader import TableReader
 
 MOST_STEPS = 2**17  # in an epoch. Neighbouring origins say much the same, so long data uses only some
 FEWEST_ORIGINS = 256  # that are kept, however long the horizon

@@ -9,7 +9,8 @@ from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.pictures import how_to_state_size, stated_picture
 from netconf_runtime.data.sources import DataSource, ExampleBlock
 from netconf_runtime.data.storage import Array
-from netconf_runtime.data.tabular import TableReader, read_table
+from netconf_runtime.data.table_reader import TableReader
+from netconf_runtime.data.tabular import read_table
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,8 @@ from netconf_runtime.data.rows import read_rows
 from netconf_runtime.data.sequences import read_sequences
 from netconf_runtime.data.steps import read_single_steps, takes_single_steps, with_steps_checked
 from netconf_runtime.data.storage import STREAM_ABOVE, Store
-from netconf_runtime.data.tabular import TableReader, read_table
+from netconf_runtime.data.table_reader import TableReader
+from netconf_runtime.data.tabular import read_table
 from netconf_runtime.data.text import read_text
 from netconf_runtime.data.weights import Weights
 from netconf_runtime.data.windows import read_windows

@@ -19,7 +19,8 @@ from netconf_runtime.data.readers.parts import SAMPLE_ROWS, Part, TableRow
 from netconf_runtime.data.readers.table import TEXT, Chunk, Table
 from netconf_runtime.data.sequences import Segments, assemble
 from netconf_runtime.data.storage import Array, collect
-from netconf_runtime.data.tabular import TableReader, require_equal_rows
+from netconf_runtime.data.table_reader import TableReader
+from netconf_runtime.data.tabular import require_equal_rows
 
 LAST = "-1"  # the name of the last cell of each row, in a table without a header
 ROWS_AT_ONCE = 1024

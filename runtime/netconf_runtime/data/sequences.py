@@ -17,7 +17,8 @@ from netconf_runtime.data.readers.table import Table
 from netconf_runtime.data.series.arranging import Arrangement, sequence_ids
 from netconf_runtime.data.sources import DataSource, Records, Sequences
 from netconf_runtime.data.storage import Array
-from netconf_runtime.data.tabular import LayoutKind, TableReader, require_equal_rows
+from netconf_runtime.data.table_reader import LayoutKind, TableReader
+from netconf_runtime.data.tabular import require_equal_rows
 
 
 class Segments(NamedTuple):

@@ -14,7 +14,7 @@ from netconf_runtime.data.series.origins import Origins
 from netconf_runtime.data.series.timeline import Timeline
 from netconf_runtime.data.sources import Records
 from netconf_runtime.data.storage import Array, collect, spans
-from netconf_runtime.data.tabular import TableReader
+from netconf_runtime.data.table_reader import TableReader
 
 
 def arranged(reader: TableReader, *, fills_gaps: bool) -> tuple[Timeline, list[int]]:

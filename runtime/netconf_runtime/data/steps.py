@@ -6,7 +6,8 @@ from netconf.diagnostics import Diagnostic, error, option
 from netconf_runtime.data.dataset import DataSet
 from netconf_runtime.data.ports import Port
 from netconf_runtime.data.sources import DataSource, Reshaped, Sequences
-from netconf_runtime.data.tabular import TableReader, read_table
+from netconf_runtime.data.table_reader import TableReader
+from netconf_runtime.data.tabular import read_table
 
 
 def takes_single_steps(reader: TableReader) -> bool:

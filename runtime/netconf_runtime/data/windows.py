@@ -10,7 +10,7 @@ from netconf_runtime.data.series.origins import Origins
 from netconf_runtime.data.series.seasons import guess_seasons
 from netconf_runtime.data.series_tables import arranged, filled, remembering, require_examples, values_of
 from netconf_runtime.data.sources import DataSource, Records, Reshaped, Sequences
-from netconf_runtime.data.tabular import TableReader
+from netconf_runtime.data.table_reader import TableReader
 
 
 def read_windows(reader: TableReader, window: int) -> DataSet:
