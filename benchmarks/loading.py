@@ -105,7 +105,7 @@ def overhead() -> None:
             app(["fit", str(UCI), *options.split(), *more.split()], standalone_mode=False)
         return time.perf_counter() - start
 
-    fit("--run warm")
+    fit("--epochs 1 --run warm")
     with mock.patch.object(Network, "step", timed_step):
         for more in ("--epochs 400", "--epochs 400 --run run"):
             inside = 0.0
