@@ -45,7 +45,9 @@ def comparisons(corpus: Path | None) -> dict[str, tuple[Process, Process]]:
     if corpus:
         settings = "--layers 2 --units 200 --window 200 --tbptt 50 --epochs 1 --updater Adam --clip 10"
         pairs["`fit` on the corpus, for one epoch of truncated BPTT"] = (
-            Process((NETCONF, "fit", EXAMPLES / "text" / "text.yaml", "--text", corpus, "--epochs", "1", "-o", "m.zip")),
+            Process(
+                (NETCONF, "fit", EXAMPLES / "text" / "text.yaml", "--text", corpus, "--epochs", "1", "-o", "m.zip")
+            ),
             Process((sys.executable, SCRIPT, corpus, *settings.split())),
         )
     return pairs
@@ -63,7 +65,8 @@ def main(corpus: str | None = None) -> None:
     print("| Process | netconf | PyTorch | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         table = EXAMPLES / "table" / "pumps"
-        fit = NETCONF, "fit", f"{table}.yaml", "--data", f"{table}.csv", "--label", "condition", "--epochs", "1", "-o", "pumps.zip"
+        options = "--label", "condition", "--epochs", "1", "-o", "pumps.zip"
+        fit = NETCONF, "fit", f"{table}.yaml", "--data", f"{table}.csv", *options
         seconds(Process(fit), folder)
         for name, (own, peer) in comparisons(Path(corpus).resolve() if corpus else None).items():
             turns = (own, {}), (peer, {}), (peer, {"OMP_NUM_THREADS": "1"})
