@@ -99,6 +99,8 @@ class DataSet:
     dtype: Any = None  # into which batches are rounded once they are scaled; None leaves them as they were read
     features: Features | None = None  # of a table
     weights: Weights | None = None
+    held_out: Rows | None = None  # the examples that `split` took from it
+    reading: object = field(default_factory=object)  # which all parts of one reading share
     carried: Callable[[], Iterator[dict[str, Array]]] | None = None  # columns to copy to the output, piece by piece
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -139,9 +141,14 @@ class DataSet:
             rows = self.rows if self.is_series else self.rows.shuffled(_generator(seed))
             parts = None if classes is None else self.rows.stratified(classes, validation, _generator(seed))
             training, held_out = parts or rows.cut(1 - validation)
-        # The last training examples of a forecast look ahead into the part that is held out.
+        return replace(self, rows=training).apart_from(held_out), replace(self, rows=held_out)
+
+    def apart_from(self, held_out: Rows | None) -> "DataSet":
+        """Without labels from those examples, into which the last training examples of a forecast look ahead."""
+        if held_out is None:
+            return self
         outputs = [each.before(held_out.starts) if isinstance(each, Corrections) else each for each in self.outputs]
-        return replace(self, rows=training, outputs=outputs), replace(self, rows=held_out)
+        return replace(self, outputs=outputs, held_out=held_out)
 
     def encoded_by(self, columns: Sequence[Column]) -> "DataSet":
         """With these columns, such as a model's fitted ones, if they are those of the table or some of them."""

@@ -75,7 +75,7 @@ class Ranks:
         with self._world.meanwhile(Worker.adopt, net.to_archive(), net.backend.name):
             self._worker.net = net
         key, learner = self._key(data), net if layer is None else net.autoencoder(layer)
-        self._world.everywhere(Worker.prepare, layer, key, data.weights)
+        self._world.everywhere(Worker.prepare, layer, key, data.weights, data.held_out)
 
         def step(rows: Array) -> list[float]:
             scores: list[float] = self._world.everywhere(Worker.step, rows, learner.epoch, net.engine.random)[0]
@@ -90,6 +90,6 @@ class Ranks:
     def _key(self, data: DataSet) -> int:
         """The number under which the ranks hold this data, or the data that it was split from."""
         for key, whole in self._worker.data.items():
-            if whole.outputs is data.outputs:
+            if whole.reading is data.reading:
                 return key
         raise error("N743", "only rank 0 has this data", help="read it with `ranks.read_data`")

@@ -50,11 +50,12 @@ class Worker:
             cuda.runtime.setDevice(self._rank_on_machine % cuda.runtime.getDeviceCount())
         self.net = Network.from_archive(archive, backend)
 
-    def prepare(self, layer: str | None, key: int, weights: Weights | None) -> None:
+    def prepare(self, layer: str | None, key: int, weights: Weights | None, held_out: Rows | None) -> None:
         """Get ready to train the network, or to pretrain one layer."""
         self._learner = self.net if layer is None else self.net.autoencoder(layer)
         self._exchange = Exchange(self._ranks, self._learner.engine)
-        self._training = replace(self.data[key].encoded_by(self.net.metadata.features), weights=weights)
+        data = self.data[key].encoded_by(self.net.metadata.features)
+        self._training = replace(data, weights=weights).apart_from(held_out)
 
     def step(self, rows: Array, epoch: int, random: Generator) -> list[float]:
         rank, engine = self._ranks.rank, self._learner.engine

@@ -160,7 +160,7 @@ class Training:
         self.data = replace(data, weights=weights_for(self.net, data, self.class_weight))
         takes_rows = len(data.inputs) == 1 and not isinstance(data.inputs[0], Horizons)
         self.notes += hidden_scaling(data.metadata.features) if takes_rows else ()
-        self._whole = replace(data, rows=whole.rows, outputs=whole.outputs)
+        self._whole = replace(data, rows=whole.rows, outputs=whole.outputs, held_out=None)
         if held_out is not None:
             held_out = held_out.encoded_by(data.metadata.features)
             weights, is_apart = self.data.weights, isinstance(self.validation, DataSet)

@@ -48,6 +48,8 @@ EXACT = {
     "last_label": (short_form(2, 3, kind="rnn", tbptt=3), f"{STEPS} --per-sequence --batch-size 5 --validation 0.2"),
     "last_step": (short_form(2, 3, kind="last"), f"{STEPS} --batch-size 4 --no-shuffle"),
     "windows": (short_form(1, 1, "values", "rnn"), "--data blobs.csv --features width --window 4 --validation 0.2"),
+    "forecast": (None, "--data series.csv --label v --ahead 4 --validation 0.2"),
+    "weighted": (short_form(2, 3), f"{BLOBS} --class-weight ash=3 --validation 0.2"),
     "text": (short_form(4, 4, kind="rnn", tbptt=2), "--text text.txt --window 5 --batch-size 4"),
     "by_heart": (short_form(4, 4, kind="rnn"), "--text text.txt"),
     "npz": (short_form(2, 3, kind="rnn", tbptt=4), "--data arrays.npz --batch-size 4"),
@@ -78,6 +80,7 @@ def write_data():
     random = np.random.default_rng(0)
     write_blobs(rows=61)
     write_blobs("others.csv", rows=2500, seed=1)
+    write("series.csv", "t,v\n" + "".join(f"{t},{t % 6 + t / 9 + t * t % 7 / 9:.3f}\n" for t in range(90)))
     write("text.txt", "".join(random.choice([*"abcd"], 43)))
     owners = np.repeat(np.arange(13), [2, 3, 11, 1, 9, 2, 2, 4, 3, 3, 3, 3, 7])
     lines = [f"{owner},{random.normal()},{random.normal()},{random.choice([*'xyz'])}" for owner in owners]
@@ -99,9 +102,9 @@ def write_data():
 
 def command(name, ranks):
     config, options = (EXACT | SPECIAL)[name]
-    write(f"{name}.yaml", json.dumps(config))
+    file = write(f"{name}.yaml", json.dumps(config)) if config else ""
     options = options.replace("NAME", f"{name}{ranks}").replace("RANKS", str(ranks))
-    return f"fit {name}.yaml --set dtype=double --epochs 3 {options} -o {name}{ranks}.zip"
+    return f"fit {file} --set dtype=double --epochs 3 {options} -o {name}{ranks}.zip"
 
 
 @pytest.fixture(scope="module")

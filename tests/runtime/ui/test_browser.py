@@ -275,7 +275,7 @@ def test_a_run_with_no_set_end_promises_none_and_is_not_finished_while_it_is_ref
 def test_the_written_models_are_ranked_in_the_labels_own_units(page):
     x, y = blobs()
     np.savez("prices.npz", features=x, labels=100 * y)
-    command = f"fit {write_config(4, 3, 'values')} --epochs 1 --data prices.npz --validation 0.25 -o m.zip"
+    command = f"fit {write_config(4, 3, 'values')} --data prices.npz --validation 0.25 -o m.zip"
     options = {"short": "--epochs 1 --normalize minmax", "long": "--epochs 30 --normalize standardize --keep best"}
     printed = {name: run(f"{command} {each} --run runs/{name}").stdout for name, each in options.items()}
     open_report(page, "runs/short", "runs/long")
