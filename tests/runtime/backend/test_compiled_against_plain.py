@@ -98,6 +98,7 @@ def assert_calls_agree(config, seed, image=(5, 5)):
         compiled.params, compiled.updater_state = plain.params, plain.updater_state  # roundings must not pile up
 
 
+@pytest.mark.slow
 @given(attending(), st.integers(0, 2**32))
 def test_attention_and_recurrence(config, seed):
     assert_calls_agree(config, seed)

@@ -146,6 +146,7 @@ def test_a_run_that_begins_again_forgets_the_statistics_of_its_former_network():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.slow
 def test_a_run_killed_at_twenty_moments_ends_as_an_unbroken_one():
     script = TESTS / "support" / "killed_runs.py"
     subprocess.run([sys.executable, script, *f"{FIT} --epochs 70 --keep best".split()], check=True)
