@@ -86,6 +86,8 @@ class Regression(WithImportance):
         # Predictions that correlate with n labels by chance gain up to about 2 / n.
         if shares[best] < min(CLEARLY_LESS, 1 - 2 / max(self._rows, 4)):
             return None
+        if counted.sum() > 1 and shares[best]:  # the mean RMSE of columns in different units could say the opposite
+            return f"{_spoken(best)}: its RMSE is {shares[best]:.3g} times as large, on average over the columns"
         return f"{_spoken(best)}: its RMSE is {self.error()[1]:.5g} against {errors[best][counted].mean():.5g}"
 
     def _report(self) -> dict[str, Any]:

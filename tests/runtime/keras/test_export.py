@@ -51,6 +51,14 @@ def test_an_export_imports_as_the_same_function(tmp_path_factory, config):
         assert getattr(back.config.layers[-1], field) == getattr(config.layers[-1], field)
 
 
+def test_a_learnt_scale_for_each_input_comes_back():
+    scale = layers.ElementWiseMultiplicationLayer(n_in=3, n_out=3, activation="tanh")
+    net = Network(Builder().chain(scale, layers.OutputLayer(n_out=2), input=FeedForward(size=3)))
+    net.params, x = np.linspace(-1, 1, net.params.size), np.linspace(-2, 2, 12).reshape(4, 3)
+    export(net, "m.keras", check=False)
+    np.testing.assert_allclose(import_keras("m.keras").output(x), net.output(x), atol=1e-6)
+
+
 def test_the_size_of_a_merged_input_is_worked_out(tmp_path):
     nodes = {
         "dense": connect(layers.DenseLayer(n_out=4), "a"),

@@ -59,6 +59,7 @@ def _time_distributed(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTen
 
 CONVERTERS: dict[str, Converter] = {
     "Dense": linear.dense,
+    "EinsumDense": linear.einsum,
     "Embedding": linear.embedding,
     **dict.fromkeys([*pairs.CONVOLUTIONS, *linear.LIFTED], linear.convolution),
     **dict.fromkeys([*pairs.POOLS, *pairs.GLOBAL_POOLS, *pairs.RESIZINGS], linear.spatial),

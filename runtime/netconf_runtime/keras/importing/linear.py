@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netconf import activations
+from netconf import activations, layers
 from netconf.shapes import FeedForward
 from netconf_runtime.draft.axes import arranged, as_image, at_each_place
 from netconf_runtime.draft.graph import IDENTITY, at_each_step
@@ -36,6 +36,14 @@ def dense(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     x = x if x.is_flat else arranged(draft, x.moved(last, 1))
     y = at_each_place(draft, x, lambda z: add_trained(draft, call, at_each_step(layer, z), z)).moved(1, last)
     return y if own else _activated(draft, call, y)
+
+
+def einsum(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
+    """Only the learnt scale and shift of each feature, as which netconf exports an ElementWiseMultiplicationLayer."""
+    if (call.config["equation"], call.config.get("bias_axes")) != ("...a,a->...a", "a") or not x.is_flat:
+        raise Unsupported("has an equation that DL4J cannot express", "use a Dense layer")
+    layer = layers.ElementWiseMultiplicationLayer(activation=IDENTITY, **training_fields(draft, call))
+    return _activated(draft, call, add_trained(draft, call, layer, x))
 
 
 def _activated(draft: KerasDraft, call: Call, y: KerasTensor) -> KerasTensor:

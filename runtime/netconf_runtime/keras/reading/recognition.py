@@ -16,6 +16,7 @@ _CELL = (
 # By the class's name without its rank: the settings that Keras 2.0 to 3.16 write. The first is never left out.
 _SETTINGS = {
     "Dense": "units activation use_bias",
+    "EinsumDense": "equation output_shape bias_axes activation",
     "Embedding": "input_dim output_dim mask_zero input_length",
     "Conv": _CONVOLUTION,
     "ConvTranspose": f"{_CONVOLUTION} output_padding",

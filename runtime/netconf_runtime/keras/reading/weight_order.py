@@ -10,7 +10,7 @@ Owner = tuple[str, ...]
 
 # The arrays of each family of layers, the bias aside.
 _KERNELS = {
-    **dict.fromkeys(["Dense", "Conv", "ConvTranspose", "DepthwiseConv"], 1),
+    **dict.fromkeys(["Dense", "EinsumDense", "Conv", "ConvTranspose", "DepthwiseConv"], 1),
     **dict.fromkeys(["SeparableConv", "LSTM", "GRU", "SimpleRNN"], 2),
 }
 
