@@ -40,10 +40,12 @@ def dense(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
 
 def einsum(draft: KerasDraft, call: Call, x: KerasTensor) -> KerasTensor:
     """Only the learnt scale and shift of each feature, as which netconf exports an ElementWiseMultiplicationLayer."""
-    if (call.config["equation"], call.config.get("bias_axes")) != ("...a,a->...a", "a") or not x.is_flat:
+    is_vector = isinstance(x.kind, FeedForward) and x.axes == x.stored.axes
+    if (call.config["equation"], call.config.get("bias_axes")) != ("...a,a->...a", "a") or not is_vector:
         raise Unsupported("has an equation that DL4J cannot express", "use a Dense layer")
     layer = layers.ElementWiseMultiplicationLayer(activation=IDENTITY, **training_fields(draft, call))
-    return _activated(draft, call, add_trained(draft, call, layer, x))
+    y = add_trained(draft, call, layer, x)
+    return _activated(draft, call, y) if call.config.get("activation") else y
 
 
 def _activated(draft: KerasDraft, call: Call, y: KerasTensor) -> KerasTensor:
