@@ -114,11 +114,12 @@ class Network(Learner):
     @property
     def params(self) -> Array:
         """All parameters, in DL4J's order. On the CPU this is the live vector: copy it to keep today's values."""
-        return self.backend.to_numpy(self.engine.values)
+        return self.engine.weights.lend() if self.backend.xp is np else self.backend.to_numpy(self.engine.values)
 
     @params.setter
     def params(self, values: ArrayLike) -> None:
         self._assign(self.engine.values, values, "parameters")
+        self.engine.weights.mark_changed()
 
     @property
     def updater_state(self) -> Array:

@@ -7,9 +7,23 @@ from typing import get_args
 
 from netconf.diagnostics import error
 from netconf_runtime.backend.base import Array, Backend, BackendName, Scalars, as_rows
+from netconf_runtime.backend.epilogue import Epilogue, Pointwise
 from netconf_runtime.backend.gpu import require_gpu
+from netconf_runtime.backend.weights import Weights
 
-__all__ = ["Array", "Backend", "BackendName", "Device", "Scalars", "as_rows", "open_device", "require_numba"]
+__all__ = [
+    "Array",
+    "Backend",
+    "BackendName",
+    "Device",
+    "Epilogue",
+    "Pointwise",
+    "Scalars",
+    "Weights",
+    "as_rows",
+    "open_device",
+    "require_numba",
+]
 
 # Loading numba and its kernels takes about as long as NumPy needs for this many multiplications...
 _LOADING_COST = 4e9

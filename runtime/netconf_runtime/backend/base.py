@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, Self, TypeVar
 
@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from netconf_runtime.backend.counter import random_bits
-from netconf_runtime.backend.windows import Sliding
+from netconf_runtime.backend.epilogue import Epilogue, fused
+from netconf_runtime.backend.sliding import Sliding
+from netconf_runtime.backend.weights import Weights
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Program
 
@@ -61,14 +63,25 @@ class Backend:
         """Another back end like this one, with memory of its own."""
         return type(self)(self.dtype)
 
+    def for_prediction(self, weights: Weights) -> Self:
+        """A back end that may keep what it works out from these weights alone. `refresh` must begin each pass."""
+        return self
+
+    def refresh(self) -> None:
+        """Bring what has been kept up to date with the weights."""
+
     def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
         """Run a computation on a clone that no other thread uses. Making its calls again repeats it, in place."""
         self.calls = []
         try:
             result = computation()
-            return result, self.calls and list(self._condensed(self.calls))
+            return result, self.calls and self.condensed(self.calls)
         finally:
             self.calls = None
+
+    def condensed(self, calls: list[Call]) -> list[Call]:
+        """Calls that do the same, and are quicker to make."""
+        return calls
 
     @contextmanager
     def shared_memory(self) -> Iterator[None]:
@@ -178,6 +191,17 @@ class Backend:
             self.perform(self.xp.add, out, bias, out)
         return out
 
+    def affine(self, x: Array, weights: Array, bias: Array | None, epilogue: Epilogue = ()) -> Array:
+        """`x @ weights + bias` for two matrices, and then the epilogue."""
+        return self.finish(self.matmul(x, weights, bias=bias), epilogue)
+
+    def finish(self, z: Array, epilogue: Epilogue) -> Array:
+        """Apply an epilogue in place."""
+        if epilogue:
+            program, operands = fused(epilogue)
+            self.map(program, [z, *(each.reshape(z.shape) if each.ndim > 1 else each for each in operands)], [z])
+        return z
+
     def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
         """`a @ b` for matrices that are stacked along two further axes."""
         self._multiply(a, b, out)
@@ -259,9 +283,6 @@ class Backend:
         widths = [columns if level is Level.ELEMENT else 1 for level in program.levels]
         fits = all(len(x) in (1, rows) and x.shape[1] == width for x, width in zip(arrays, widths, strict=True))
         return arrays if fits else None
-
-    def _condensed(self, calls: list[Call]) -> Iterable[Call]:
-        return calls
 
     def _multiply(self, a: Array, b: Array, out: Array) -> None:
         self.perform(functools.partial(self.xp.matmul, out=out), a, b)  # CuPy takes `out` only by keyword

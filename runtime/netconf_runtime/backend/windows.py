@@ -1,19 +1,12 @@
-"""Windows that slide over an array, and the operations on them, defined with whole-array calls alone."""
+"""The geometry of windows that slide over an array."""
 
-import functools
-import itertools
-import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-
-_PATCH_ELEMENTS = 1 << 22  # how much of the windows is copied out at a time
+from netconf_runtime.backend.margins import Margins
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +20,21 @@ class Windows:
     kernel: tuple[int, ...]
     stride: tuple[int, ...]
     dilation: tuple[int, ...]
+    margins: Margins = ()
+    """What the array lacks of these places, before and after each axis. Operations pad it by so much."""
     _elements: dict[int, tuple[NDArray[np.int64], NDArray[np.int64]]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def before(self) -> tuple[int, ...]:
+        return tuple(before for before, _ in self.margins) or (0,) * len(self.places)
+
+    @cached_property
+    def unpadded(self) -> tuple[int, ...]:
+        """The places of the array itself."""
+        return (
+            tuple(length - sum(margin) for length, margin in zip(self.places, self.margins, strict=False))
+            or self.places
+        )
 
     @cached_property
     def span(self) -> tuple[int, ...]:
@@ -71,116 +78,3 @@ class Windows:
         for length, count, step in zip(self.places, counts, steps, strict=True):
             numbers = np.add.outer(numbers * length, np.arange(count) * step).ravel()
         return numbers
-
-
-class _Backend(Protocol):
-    """What sliding windows need of a back end."""
-
-    @property
-    def xp(self) -> Any: ...
-    def empty(self, shape: tuple[int, ...]) -> Array: ...
-    def zeros(self, shape: tuple[int, ...]) -> Array: ...
-    def derive(self, function: Callable[..., Array], *operands: Any) -> Array: ...
-
-
-def _replayable(operation: Callable[..., Array]) -> Callable[..., Array]:
-    @functools.wraps(operation)
-    def method(self: "Sliding", *operands: Any, **settings: Any) -> Array:
-        return self._backend.derive(functools.partial(operation, self, **settings), *operands)
-
-    return method
-
-
-class Sliding:
-    """Convolution and pooling. `x` has the windows' places, and `y` has one place for each window.
-
-    Weights are [tap, channel of x, channel of y], or [tap, channel] to keep each channel to itself.
-    `density` is the share of `y` that is expected not to be zero. It bears on speed alone.
-    """
-
-    def __init__(self, backend: _Backend) -> None:
-        self._backend = backend
-
-    @_replayable
-    def convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None = None) -> Array:
-        """The weighted sum of each window."""
-        y = self._backend.empty((*windows.counts, weights.shape[-1]))
-        for part, patches in self._patches(windows, x):
-            if weights.ndim == 2:
-                sums = (patches * weights).sum(axis=1)
-            else:
-                sums = patches.reshape(len(patches), -1) @ weights.reshape(-1, y.shape[-1])
-            y[part] = (sums if bias is None else sums + bias).reshape(y[part].shape)
-        return y
-
-    @_replayable
-    def deconvolve(self, windows: Windows, y: Array, weights: Array, density: float = 1) -> Array:
-        """The transpose of `convolve`, and so its gradient for `x`."""
-        x = self._backend.zeros((*windows.places, weights.shape[1]))
-        for part in self._parts(windows, x):
-            rows = y[part].reshape(-1, y.shape[-1])
-            patches = rows[:, None] * weights if weights.ndim == 2 else rows @ weights.reshape(-1, y.shape[-1]).T
-            self._add(windows, x, part, patches)
-        return x
-
-    @_replayable
-    def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool, density: float = 1) -> Array:
-        """The gradient of `convolve` for its weights, given that of its result."""
-        shape = math.prod(windows.kernel), x.shape[-1]
-        weights = self._backend.zeros(shape if by_channel else (*shape, y.shape[-1]))
-        for part, patches in self._patches(windows, x):
-            rows = y[part].reshape(-1, y.shape[-1])
-            if by_channel:
-                weights += (patches * rows[:, None]).sum(axis=0)
-            else:
-                weights += (patches.reshape(len(rows), -1).T @ rows).reshape(weights.shape)
-        return weights
-
-    @_replayable
-    def maximum(self, windows: Windows, x: Array) -> Array:
-        """The largest value of each window and channel, or NaN if there is one."""
-        y = self._backend.empty((*windows.counts, x.shape[-1]))
-        for part, patches in self._patches(windows, x):
-            y[part] = patches.max(axis=1).reshape(y[part].shape)
-        return y
-
-    @_replayable
-    def maximum_gradient(self, windows: Windows, x: Array, y: Array, dy: Array) -> Array:
-        """Given the result `y` of `maximum`. The first tap that holds it takes the whole gradient."""
-        xp, dx = self._backend.xp, self._backend.zeros(x.shape)
-        for part, patches in self._patches(windows, x):
-            peaks, slopes = (array[part].reshape(len(patches), 1, -1) for array in (y, dy))
-            hits = patches == peaks
-            is_first = hits.argmax(axis=1)[:, None] == xp.arange(patches.shape[1])[:, None]
-            self._add(windows, dx, part, xp.where(hits & is_first, slopes, 0))
-        return dx
-
-    def _view(self, windows: Windows, x: Array) -> Array:
-        """`x` as [*counts, *kernel, channel]."""
-        steps = zip(x.strides[:-1] * 2, windows.stride + windows.dilation, strict=True)
-        strides = *(stride * step for stride, step in steps), x.strides[-1]
-        shape = *windows.counts, *windows.kernel, x.shape[-1]
-        view: Array = self._backend.xp.lib.stride_tricks.as_strided(x, shape, strides)
-        return view
-
-    def _parts(self, windows: Windows, x: Array) -> Iterator[slice]:
-        """Ranges of the first axis of the windows, which bound the memory that their copies take."""
-        count, *others = windows.counts
-        step = max(_PATCH_ELEMENTS // math.prod((*others, *windows.kernel, x.shape[-1])), 1)
-        return (slice(start, start + step) for start in range(0, count, step))
-
-    def _patches(self, windows: Windows, x: Array) -> Iterator[tuple[slice, Array]]:
-        """Each part of the windows as [window, tap, channel]."""
-        view = self._view(windows, x)
-        for part in self._parts(windows, x):
-            yield part, view[part].reshape(-1, math.prod(windows.kernel), x.shape[-1])
-
-    def _add(self, windows: Windows, x: Array, part: slice, patches: Array) -> None:
-        view = self._view(windows, x)[part]
-        patches = patches.reshape(view.shape)
-        if not windows.overlap:
-            view += patches
-            return
-        for tap in itertools.product(*map(range, windows.kernel)):
-            index: Any = ..., *tap, slice(None)
-            view[index] += patches[index]

@@ -14,7 +14,7 @@ import numpy as np
 
 from netconf.plan import Plan
 from netconf.shapes import Recurrent
-from netconf_runtime.backend import Array, Backend, Device
+from netconf_runtime.backend import Array, Backend, Device, Weights
 from netconf_runtime.engine.batch import Batch, Intake
 from netconf_runtime.engine.divergence import diagnose
 from netconf_runtime.engine.executor import Executor, States
@@ -59,12 +59,13 @@ class Engine:
     `Network` is its face for users. Statistics watch it through `observers`, and MPI joins it through `peers`.
     """
 
-    def __init__(self, plan: Plan, device: Device, intake: Intake, values: Array | None = None) -> None:
-        """Given `values`, it works on another engine's parameters."""
+    def __init__(self, plan: Plan, device: Device, intake: Intake, weights: Weights | None = None) -> None:
+        """Given `weights`, it works on another engine's parameters."""
         self.plan, self.device, self.intake = plan, device, intake
         self.iteration = self.epoch = 0
         self.random = Generator.seeded(plan.seed)
-        self.values = device.plain.empty((plan.size,)) if values is None else values[: plan.size]
+        self.weights = weights or Weights(device.plain.empty((plan.size,)))
+        self.values = self.weights.values[: plan.size]
         self.gradient: Array = device.plain.xp.zeros_like(self.values)
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
         self.observers: list[Observer] = []
@@ -90,6 +91,7 @@ class Engine:
         if count > self.epoch:
             for stage in self.executor.stages:
                 stage.node.end_epoch(stage.params)
+            self.weights.mark_changed()
         self.epoch = count
 
     def prepare(self, x: Any, feature_mask: Any, y: Any = None, label_mask: Any = None) -> tuple[Backend, Batch]:
@@ -177,6 +179,7 @@ class Engine:
             afterwards = [finish for observe in self.observers if (finish := observe(backend, part, states))]
             random, all_reduce = self.random.copy(), self.peers.all_reduce if self.peers else None
             report, following = self._step(backend, part, states, random, (self.iteration, self.epoch), all_reduce)
+            self.weights.mark_changed()
             queued.append(_Update(part, states, self.random, self.iteration, report, scores))
             self.iteration, self.random, states = self.iteration + 1, random, following
             if afterwards or all_reduce or not self._step.can_run_ahead:

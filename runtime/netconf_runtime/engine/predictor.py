@@ -1,5 +1,6 @@
 """From a caller's arrays to a network's outputs."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,10 @@ class Predictor:
         self._output_axes = [outer_axes(plan.step(name).output_type) for name in plan.outputs]
         self._names = [step.name for step in plan.steps]
         self._replay = Replayer(engine.executor, training=False)
+
+    @cached_property
+    def _backend(self) -> Backend:
+        return self._device.tuned.for_prediction(self.engine.weights)
 
     def features(self, x: Any) -> list[Array]:
         return as_arrays(self._device.plain, x, self._inputs, "features")
@@ -47,9 +52,10 @@ class Predictor:
         return unlisted(results)
 
     def _run(self, computation: Computation, arguments: Arrays) -> Arrays:
-        if self._device.is_tuned:
-            return self._replay(self._device.tuned, computation, arguments)
-        return computation(self._device.plain, arguments)
+        if not self._device.is_tuned:
+            return computation(self._device.plain, arguments)
+        self._backend.refresh()
+        return self._replay(self._backend, computation, arguments)
 
     def _whole(self, backend: Backend, arrays: Arrays) -> Arrays:
         return self._pass(backend, arrays[: self._inputs], arrays[self._inputs :], {})[0]

@@ -16,10 +16,10 @@ from netconf.plan import Plan, Step
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.engine.batch import as_array
 from netconf_runtime.engine.core import Engine
-from netconf_runtime.engine.executor import Signal
 from netconf_runtime.engine.learner import Arrays, Learner
 from netconf_runtime.engine.listeners import History
 from netconf_runtime.engine.loop import fit_arrays
+from netconf_runtime.engine.stages import Signal
 from netconf_runtime.layers.autoencoders import Reconstructing
 from netconf_runtime.layers.base import Run, Site
 from netconf_runtime.layers.parameters import bind
@@ -88,7 +88,7 @@ class Autoencoder(Learner):
         before = map(_frozen, owner.plan.steps[: owner.plan.steps.index(step)])
         whole = replace(step, params=tuple(replace(param, pretrain_only=False) for param in step.params))
         plan = replace(owner.plan.with_steps([*before, whole], [step.name]), tbptt=None)
-        super().__init__(Engine(plan, owner.device, owner.intake, owner.values))
+        super().__init__(Engine(plan, owner.device, owner.intake, owner.weights))
         self._config, self._owner, self._step = config, owner, step
         self._params = bind(step.params, self.engine.values, self.engine.gradient)
         self._is_checked = False

@@ -8,9 +8,10 @@ import numpy as np
 
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.engine.batch import Batch
-from netconf_runtime.engine.executor import Executor, Signal, States
+from netconf_runtime.engine.executor import Executor, States
 from netconf_runtime.engine.optimizer import Optimizer, Penalties
 from netconf_runtime.engine.replay import Arrays, Replayer, Routine
+from netconf_runtime.engine.stages import Signal
 from netconf_runtime.layers.base import Run, Target
 from netconf_runtime.layers.random import Generator
 

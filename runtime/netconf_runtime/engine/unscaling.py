@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from netconf_runtime.backend import Array
-from netconf_runtime.engine.executor import Executor, Signal
+from netconf_runtime.engine.executor import Executor
+from netconf_runtime.engine.stages import Signal
 from netconf_runtime.layers.base import Run
 from netconf_runtime.layers.layout import to_inner, to_outer
 from netconf_runtime.layers.pieces import without_padding

@@ -31,6 +31,9 @@ class Program:
     instructions: tuple[Instruction, ...]
     outputs: tuple[Output, ...]
 
+    def __hash__(self) -> int:
+        return hash(self.text)
+
     @cached_property
     def text(self) -> str:
         """Equal for equal programs. A string remembers its hash, so this is the quick key for caches."""
@@ -66,6 +69,19 @@ class Program:
             inputs.append(level)
             outputs.append(Output(len(instructions) - 1, level))
         return Program(tuple(inputs), tuple(instructions), tuple(outputs))
+
+    def then(self, other: "Program") -> "Program":
+        """Gives this program's one output to the other as its first input. The other's further inputs come last."""
+        instructions, moved = list(self.instructions), list[int]()
+        for op, args, level, value in other.instructions:
+            if op == "array" and value == 0:
+                moved.append(self.outputs[0].instruction)
+                continue
+            moved.append(len(instructions))
+            renumbered = value + len(self.inputs) - 1 if op == "array" else value
+            instructions.append(Instruction(op, tuple(moved[arg] for arg in args), level, renumbered))
+        outputs = tuple(Output(moved[index], level) for index, level in other.outputs)
+        return Program((*self.inputs, *other.inputs[1:]), tuple(instructions), outputs)
 
 
 class Recorder:

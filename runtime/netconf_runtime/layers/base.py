@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from netconf.layers.params import Order
 from netconf.shapes import InputType
-from netconf_runtime.backend import Array, Backend, Scalars
+from netconf_runtime.backend import Array, Backend, Epilogue, Scalars
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.random import Generator
 
@@ -69,6 +69,8 @@ class Run:
     """The network's inputs, each with its mask, by name."""
     scoring: bool = False
     """Whether the loss is wanted."""
+    epilogue: Epilogue | None = None
+    """Later steps that the layer is to apply to its result. With any but None, no backward pass will follow."""
 
     def numbers(self, function: Callable[["Run"], Sequence[float]]) -> Scalars:
         """Scalars that depend on the iteration or the random generator. A replay calls `function` again for them."""

@@ -1,23 +1,22 @@
 """Convolutions in any number of dimensions: plain, depthwise, separable and transposed."""
 
+import functools
 import math
-from collections.abc import Callable
+from dataclasses import replace
 from typing import cast
 
 from netconf import layers as schema
 from netconf.layers.convolution import BaseConvolution
-from netconf_runtime.backend import Array, Backend
+from netconf_runtime.backend import Array, Backend, Epilogue
+from netconf_runtime.backend.epilogue import adding
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.padding import Padder, Padding, masked_pass
 from netconf_runtime.layers.parameters import Parameter, Params
-from netconf_runtime.layers.pieces import Activator, added, affine, without_padding
+from netconf_runtime.layers.pieces import Activator, Linear, affine, without_padding
 from netconf_runtime.layers.regions import Region, mask_of, output_places, regions_of
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import refuse_streaming
-
-Linear = tuple[Array, Callable[[Array], Array | None]]
-"""A result before the activation, and its backward pass."""
 
 _SAME = Formula(lambda dz: dz)
 
@@ -26,6 +25,12 @@ def _write_gradients(backend: Backend, kernel: Parameter, slopes: Array, bias: P
     backend.assign(kernel.gradient, slopes.reshape(kernel.value.shape))  # it only splits axes, so it is a view
     if bias is not None:
         backend.assign(bias.gradient, backend.totals(_SAME.forward, dz)[0])
+
+
+def _by_tap(backend: Backend, kernel: Array, *channels: int) -> Array:
+    """The kernel with the window's axes as one. If it can be a view, the back end knows it for weights."""
+    view = kernel.reshape(-1, *channels)
+    return view if backend.xp.may_share_memory(view, kernel) else backend.contiguous(kernel).reshape(view.shape)
 
 
 class _Convolving(Layer[BaseConvolution]):
@@ -38,37 +43,43 @@ class _Convolving(Layer[BaseConvolution]):
     def _kernel(self, params: Params) -> Parameter:
         return Parameter(*(array.transpose(self.config.kernel_axes) for array in params["W"]))
 
-    def _finish(self, backend: Backend, linear: Linear, mask: Mask) -> Pass:
-        z, to_input = linear
-        y, to_z = self._activate.consuming(backend, z)
-        return masked_pass(backend, y, mask, lambda dy: to_input(to_z(dy)))
-
 
 @implements(schema.ConvolutionLayer, schema.Convolution2D, schema.Convolution3D)
 class Convolution(_Convolving, replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        padding = self._padder(run.backend, x.shape[:-1], mask)
-        return self._finish(run.backend, self._linear(run.backend, x, padding, params), padding.mask)
+        return self._activated(run, x, self._padder(run.backend, x.shape[:-1], mask), params)
 
-    def _linear(self, backend: Backend, x: Array, padding: Padding, params: Params) -> Linear:
-        return self._convolved(backend, x, padding, self._kernel(params), params.get("b"), by_channel=False)
+    def _activated(self, run: Run, x: Array, padding: Padding, params: Params) -> Pass:
+        y, to_input = self._activate.after(functools.partial(self._linear, run, x, padding, params), run)
+        return masked_pass(run.backend, y, padding.mask, to_input)
+
+    def _linear(self, run: Run, x: Array, padding: Padding, params: Params, epilogue: Epilogue) -> Linear:
+        return self._convolved(run, x, padding, self._kernel(params), params.get("b"), epilogue, by_channel=False)
 
     def _convolved(
-        self, backend: Backend, x: Array, padding: Padding, kernel: Parameter, bias: Parameter | None, by_channel: bool
+        self,
+        run: Run,
+        x: Array,
+        padding: Padding,
+        kernel: Parameter,
+        bias: Parameter | None,
+        epilogue: Epilogue,
+        by_channel: bool,
     ) -> Linear:
-        sliding, windows = backend.sliding, padding.windows
-        channels = (-1,) if by_channel else kernel.value.shape[-2:]
-        weights = backend.contiguous(kernel.value).reshape(math.prod(windows.kernel), *channels)
+        backend, sliding, windows = run.backend, run.backend.sliding, padding.windows
+        channels = kernel.value.shape[-2:]
+        weights = _by_tap(backend, kernel.value, *([math.prod(channels)] if by_channel else channels))
 
         def backward(dz: Array) -> Array | None:
-            # Padding again is cheap, and keeping the padded input would double the memory that the layer holds.
-            slopes = sliding.correlate(windows, padding.pad(x, 0), dz, by_channel, self._density)
+            # Placing it again is cheap, and keeping the result would double the memory that the layer holds.
+            slopes = sliding.correlate(windows, padding.place(x, 0), dz, by_channel, self._density)
             _write_gradients(backend, kernel, slopes, bias, dz)
             if not self.site.needs_input_gradient:
                 return None
-            return padding.unpad(sliding.deconvolve(windows, dz, weights, self._density))
+            return padding.unplace(sliding.deconvolve(windows, dz, weights, self._density))
 
-        return sliding.convolve(windows, padding.pad(x, 0), weights, None if bias is None else bias.value), backward
+        shift, keeps_zeros = None if bias is None else bias.value, run.epilogue is None
+        return sliding.convolve(windows, padding.place(x, 0), weights, shift, epilogue, keeps_zeros), backward
 
 
 @implements(schema.Convolution1DLayer, schema.Convolution1D)
@@ -82,36 +93,43 @@ class Convolution1D(Convolution, replayable=True):
         if not self._padder.window.is_causal:
             refuse_streaming(self.site, run, "is no causal convolution of stride 1")
         padding = self._padder(backend, x.shape[:-1])
-        padded = padding.pad(x, 0) if state is None else backend.derive(backend.xp.concatenate, [state, x])
-        result = self._finish(backend, self._linear(backend, x, padding._replace(pad=lambda *_: padded), params), None)
+        if state is None:
+            padded = backend.sliding.padded(padding.windows, x)
+        else:
+            padded = backend.derive(backend.xp.concatenate, [state, x])
+        result = self._activated(run, padded, padding._replace(windows=replace(padding.windows, margins=())), params)
         return result._replace(state=backend.derive(backend.xp.copy, padded[len(x) :]))
 
 
 @implements(schema.DepthwiseConvolution2D)
 class Depthwise(Convolution):
-    def _linear(self, backend: Backend, x: Array, padding: Padding, params: Params) -> Linear:
-        return self._depthwise(backend, x, padding, self._kernel(params), params.get("b"))
+    def _linear(self, run: Run, x: Array, padding: Padding, params: Params, epilogue: Epilogue) -> Linear:
+        return self._depthwise(run, x, padding, self._kernel(params), params.get("b"), epilogue)
 
     def _depthwise(
-        self, backend: Backend, x: Array, padding: Padding, kernel: Parameter, bias: Parameter | None
+        self, run: Run, x: Array, padding: Padding, kernel: Parameter, bias: Parameter | None, epilogue: Epilogue
     ) -> Linear:
-        multiplier = kernel.value.shape[-1]
+        backend, multiplier = run.backend, kernel.value.shape[-1]
         if multiplier == 1:
-            return self._convolved(backend, x, padding, kernel, bias, by_channel=True)
-        backend.spoil_recording()
-        repeating = padding._replace(
-            pad=lambda x, fill: padding.pad(x.repeat(multiplier, axis=-1), fill),
-            unpad=lambda dx: padding.unpad(dx).reshape(*x.shape, multiplier).sum(axis=-1),
+            return self._convolved(run, x, padding, kernel, bias, epilogue, by_channel=True)
+        repeated = backend.contiguous(backend.xp.broadcast_to(x[..., None], (*x.shape, multiplier)))
+        z, to_repeated = self._convolved(
+            run, repeated.reshape(*x.shape[:-1], -1), padding, kernel, bias, epilogue, by_channel=True
         )
-        return self._convolved(backend, x, repeating, kernel, bias, by_channel=True)
+
+        def backward(dz: Array) -> Array | None:
+            dx = to_repeated(dz)
+            return None if dx is None else backend.derive(dx.reshape(*x.shape, multiplier).sum, -1)
+
+        return z, backward
 
 
 @implements(schema.SeparableConvolution2D)
 class Separable(Depthwise):
-    def _linear(self, backend: Backend, x: Array, padding: Padding, params: Params) -> Linear:
-        middle, to_input = self._depthwise(backend, x, padding, self._kernel(params), None)
+    def _linear(self, run: Run, x: Array, padding: Padding, params: Params, epilogue: Epilogue) -> Linear:
+        middle, to_input = self._depthwise(run, x, padding, self._kernel(params), None, ())
         pointwise = Parameter(*(array[:, :, 0, 0].T for array in params["pW"]))
-        z, to_middle = affine(backend, middle, pointwise, params.get("b"), needs_input_gradient=True)
+        z, to_middle = affine(run.backend, middle, pointwise, params.get("b"), True, epilogue)
         return z, lambda dz: to_input(cast(Array, to_middle(dz)))
 
 
@@ -122,21 +140,22 @@ class Deconvolution(_Convolving, replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, sliding, kernel, bias = run.backend, run.backend.sliding, self._kernel(params), params.get("b")
         places = output_places(self.config, x)
-        padding = self._padder(backend, places)
+        windows = self._padder(backend, places).windows
         x = without_padding(backend, x, mask)
-        weights = backend.contiguous(kernel.value).reshape(-1, *kernel.value.shape[-2:])
-        z = padding.unpad(sliding.deconvolve(padding.windows, x, weights))
-        if bias is not None:
-            added(backend, z, bias.value, out=z)
+        weights = _by_tap(backend, kernel.value, *kernel.value.shape[-2:])
 
         def backward(dz: Array) -> Array | None:
-            padded = padding.pad(dz, 0)
-            _write_gradients(backend, kernel, sliding.correlate(padding.windows, padded, x, by_channel=False), bias, dz)
+            _write_gradients(backend, kernel, sliding.correlate(windows, dz, x, by_channel=False), bias, dz)
             if not self.site.needs_input_gradient:
                 return None
-            return without_padding(backend, sliding.convolve(padding.windows, padded, weights), mask)
+            return without_padding(backend, sliding.convolve(windows, dz, weights, keeps_zeros=False), mask)
 
-        return self._finish(backend, (z, backward), None if mask is None else self._spread(backend, mask, places))
+        def linear(epilogue: Epilogue) -> Linear:
+            shifted = adding(None if bias is None else bias.value) + epilogue
+            return sliding.deconvolve(windows, x, weights, 1, shifted, keeps_zeros=run.epilogue is None), backward
+
+        y, to_input = self._activate.after(linear, run)
+        return masked_pass(backend, y, None if mask is None else self._spread(backend, mask, places), to_input)
 
     def _spread(self, backend: Backend, mask: Array, places: tuple[int, ...]) -> Array:
         """The output's mask: each masked place of the input shortens the output by one stride."""

@@ -1,15 +1,15 @@
 """Fully connected layers, and those that act on each value alone."""
 
-from collections.abc import Callable
+import functools
 
 from netconf import layers as schema
-from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.backend import Array, Backend, Epilogue, as_rows
 from netconf_runtime.formulas.activations import activate, standardize
 from netconf_runtime.formulas.expression import Level
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.parameters import Params
-from netconf_runtime.layers.pieces import Activator, affine, unchanged
+from netconf_runtime.layers.pieces import Activator, Linear, affine, unchanged
 from netconf_runtime.layers.registry import implements
 
 _LAYER_NORM = Formula(lambda z, gain, bias: standardize(z) * gain + bias, *[Level.ELEMENT] * 3, differentiated=2)
@@ -22,14 +22,14 @@ class Dense(Layer[schema.DenseLayer], replayable=True):
         self._activate = Activator(config.activation)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        if self.config.has_layer_norm:
-            z, to_input = self._normalized(run.backend, x, params)
-        else:
-            z, to_input = affine(run.backend, x, params["W"], params.get("b"), self.site.needs_input_gradient)
-        y, to_z = self._activate(run.backend, z)
-        return Pass(y, mask, lambda dy: to_input(to_z(dy)))
+        linear = self._normalized if self.config.has_layer_norm else self._plain
+        y, backward = self._activate.after(functools.partial(linear, run.backend, x, params), run)
+        return Pass(y, mask, backward)
 
-    def _normalized(self, backend: Backend, x: Array, params: Params) -> tuple[Array, Callable[[Array], Array | None]]:
+    def _plain(self, backend: Backend, x: Array, params: Params, epilogue: Epilogue) -> Linear:
+        return affine(backend, x, params["W"], params.get("b"), self.site.needs_input_gradient, epilogue)
+
+    def _normalized(self, backend: Backend, x: Array, params: Params, epilogue: Epilogue) -> Linear:
         product, to_input = affine(backend, x, params["W"], None, self.site.needs_input_gradient)
         gain, bias = params["g"], params.get("b")
         inputs = product, gain.value, backend.zeros(gain.value.shape) if bias is None else bias.value
@@ -41,7 +41,7 @@ class Dense(Layer[schema.DenseLayer], replayable=True):
                 backend.sum_rows(as_rows(dz), bias.gradient)
             return to_input(d_product)
 
-        return backend.apply(_LAYER_NORM.forward, *inputs)[0], backward
+        return backend.finish(backend.apply(_LAYER_NORM.forward, *inputs)[0], epilogue), backward
 
 
 @implements(schema.ElementWiseMultiplicationLayer)
@@ -77,6 +77,13 @@ class ActivationOnly(Layer[schema.ActivationLayer], replayable=True):
         y, backward = self._activate(run.backend, x)
         return Pass(y, mask, backward)
 
+    @property
+    def is_pointwise(self) -> bool:
+        return self._activate.is_pointwise
+
+    def as_epilogue(self, backend: Backend, params: Params) -> Epilogue:
+        return self._activate.as_epilogue()
+
 
 @implements(schema.DropoutLayer)
 class NoiseOnly(Layer[schema.DropoutLayer], replayable=True):
@@ -88,3 +95,6 @@ class NoiseOnly(Layer[schema.DropoutLayer], replayable=True):
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return Pass(x, mask, unchanged)
+
+    def as_epilogue(self, backend: Backend, params: Params) -> Epilogue:
+        return ()

@@ -15,12 +15,12 @@ from netconf_runtime.layers.wrappers import wrapped
 class Frozen(Layer[Wrapper]):
     def __init__(self, config: Wrapper, site: Site) -> None:
         super().__init__(config, site)
-        self._inner = wrapped(config.inner, site)
-        self.output_order = self._inner.output_order
+        self.inner = wrapped(config.inner, site)
+        self.output_order = self.inner.output_order
 
     def can_replay(self, training: bool) -> bool:
-        return self._inner.can_replay(training)
+        return self.inner.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        inner = self._inner.forward(x, mask, params, state, replace(run, training=False))
+        inner = self.inner.forward(x, mask, params, state, replace(run, training=False))
         return inner._replace(backward=lambda dy: None) if isinstance(self.config, schema.FrozenLayer) else inner

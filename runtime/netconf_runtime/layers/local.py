@@ -32,13 +32,17 @@ class UnsharedConvolution(Layer[LocallyConnected]):
         backend, weights, bias = run.backend, params["W"], params.get("b")
         padding = self._padder(backend, x.shape[:-1])
         rows = backend.xp.asarray(_rows(padding.windows))
-        padded = padding.pad(without_padding(backend, x, mask), 0)
+        padded = backend.sliding.padded(padding.windows, without_padding(backend, x, mask))
         patches = as_rows(padded)[rows].swapaxes(2, 3).reshape(*rows.shape[:2], -1)
         products = backend.empty((*rows.shape[:2], self.config.n_out))
         for patch, matrix, product in zip(patches, weights.value, products, strict=True):
             backend.matmul(patch, matrix, product, bias=None if bias is None else bias.value)
         y, to_products = self._activate(backend, products)
-        seen = None if mask is None else padding.pad(mask, 0).ravel()[rows].max(axis=2, keepdims=True)
+        seen = (
+            None
+            if mask is None
+            else backend.sliding.padded(padding.windows, mask).ravel()[rows].max(axis=2, keepdims=True)
+        )
         places = padding.windows.counts
 
         def backward(dy: Array) -> Array | None:
@@ -54,7 +58,7 @@ class UnsharedConvolution(Layer[LocallyConnected]):
             for place, slopes, matrix in zip(rows, dz, weights.value, strict=True):
                 patch = backend.matmul(slopes, matrix.T)
                 as_rows(dx)[place] += patch.reshape(len(patch), x.shape[-1], -1).swapaxes(1, 2)
-            return without_padding(backend, padding.unpad(dx), mask)
+            return without_padding(backend, backend.sliding.cropped(padding.windows, dx), mask)
 
         mask_after = mask if seen is None or places == x.shape[:-1] else _in_place(backend, seen, places)
         return Pass(_in_place(backend, without_padding(backend, y, seen), places), mask_after, backward)

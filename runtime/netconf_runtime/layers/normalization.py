@@ -6,7 +6,8 @@ import operator
 from collections.abc import Callable
 
 from netconf import layers as schema
-from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.backend import Array, Backend, Epilogue, Pointwise, as_rows
+from netconf_runtime.backend.epilogue import fused
 from netconf_runtime.formulas.expression import Expr, Level, exp, is_zero, log, maximum, sqrt, where
 from netconf_runtime.formulas.powers import power
 from netconf_runtime.formulas.program import Formula, Program, Recorder
@@ -19,10 +20,10 @@ class _ByChannel:
     """A function of an array and then of others or of vectors, whose results are zero at masked places."""
 
     def __init__(self, function: Callable[..., list[Expr]]) -> None:
-        self._plain, self._masked = _record(function, is_masked=False), _record(function, is_masked=True)
+        self.plain, self._masked = _record(function, is_masked=False), _record(function, is_masked=True)
 
     def __call__(self, run: Callable[..., list[Array]], mask: Mask, *arrays: Array) -> list[Array]:
-        return run(self._plain, *arrays) if mask is None else run(self._masked, *arrays, mask)
+        return run(self.plain, *arrays) if mask is None else run(self._masked, *arrays, mask)
 
 
 def _record(function: Callable[..., list[Expr]], is_masked: bool) -> Program:
@@ -82,7 +83,16 @@ class BatchNormalization(Layer[schema.BatchNormalization], replayable=True):
                 return None
             return _INPUT_SLOPE(backend.apply, mask, x, dy, mean, scale, offset, slope)[0]
 
+        if run.epilogue:
+            program, operands = fused((Pointwise(_NORMALIZED.plain, (mean, scale, beta.value)), *run.epilogue))
+            return Pass(backend.apply(program, x, *operands)[0], None, backward)
         return Pass(_NORMALIZED(backend.apply, mask, x, mean, scale, beta.value)[0], mask, backward)
+
+    def as_epilogue(self, backend: Backend, params: Params) -> Epilogue:
+        config, (gamma, beta) = self.config, self._scale_and_shift(backend, params)
+        inputs = params[config.variance_name].value, gamma.value, backend.xp.ones(1, backend.dtype)
+        *_, scale = backend.apply(_scaling(False, config.use_log_std), *inputs, scalars=[config.eps])
+        return (Pointwise(_NORMALIZED.plain, (params["mean"].value, scale, beta.value)),)
 
     def _scale_and_shift(self, backend: Backend, params: Params) -> tuple[Parameter, ...]:
         if (locked := self.config.locked_gamma_beta) is None:

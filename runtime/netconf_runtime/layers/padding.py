@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import astuple
 from typing import NamedTuple
 
@@ -11,64 +11,44 @@ from numpy.typing import NDArray
 
 from netconf.layers.window import Window
 from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.backend.margins import Margins, cropped, padded
 from netconf_runtime.backend.windows import Windows
 from netconf_runtime.layers.base import Mask, Pass
-from netconf_runtime.layers.pieces import without_padding
+from netconf_runtime.layers.pieces import unchanged, without_padding
 from netconf_runtime.layers.regions import (
     Region,
     extent_axes,
-    extent_of,
     mask_of,
     numbers_along,
     regions_of,
     with_extent,
 )
 
-Margins = Sequence[Sequence[int]]
-"""What is added before and after each axis of time or space. A negative number cuts."""
 
-
-def _part(margins: Margins, sign: int) -> Margins:
-    """The sizes of the margins that have this sign."""
-    return [(max(sign * before, 0), max(sign * after, 0)) for before, after in margins]
-
-
-def pad(backend: Backend, x: Array, margins: Margins, fill: float = 0.0) -> Array:
-    if not any(map(any, margins)):
-        return x
-    if min(map(min, margins)) < 0:
-        return pad(backend, crop(backend, x, _part(margins, -1)), _part(margins, 1), fill)
-    extent = [length + sum(margin) for length, margin in zip(extent_of(x), margins, strict=True)]
-    y = backend.empty((*with_extent(x.shape[:-1], extent), x.shape[-1]))
-    inside = y
-    for axis, (before, after) in zip(extent_axes(x.ndim), margins, strict=True):
-        lines, stop = inside.swapaxes(0, axis), y.shape[axis] - after
-        backend.assign(lines[:before], fill)
-        backend.assign(lines[stop:], fill)
-        inside = lines[before:stop].swapaxes(0, axis)
-    backend.assign(inside, x)
-    return y
+def pad(backend: Backend, x: Array, margins: Margins) -> Array:
+    """Add zeros before and after each axis of time or space."""
+    return padded(backend, x, _with_examples(x.ndim - 1, margins))
 
 
 def crop(backend: Backend, x: Array, margins: Margins) -> Array:
-    if min(map(min, margins)) < 0:
-        return pad(backend, crop(backend, x, _part(margins, 1)), _part(margins, -1))
-    inside = [slice(None)] * x.ndim
-    for axis, (before, after) in zip(extent_axes(x.ndim), margins, strict=True):
-        inside[axis] = slice(before, x.shape[axis] - after)
-    return backend.contiguous(x[tuple(inside)])
+    """The transpose of `pad`."""
+    return cropped(backend, x, _with_examples(x.ndim - 1, margins))
+
+
+def _with_examples(rank: int, margins: Margins) -> Margins:
+    return with_extent([(0, 0)] * rank, margins)
 
 
 class Padding(NamedTuple):
-    """How to pad one input, and the windows that then slide over it with no regard for edges."""
+    """The windows that slide over one input. Under a mask, each example must first be put in its place for them."""
 
     windows: Windows
-    mask: Mask
+    mask: Mask = None
     """The mask of the output."""
-    pad: Callable[[Array, float], Array]
+    place: Callable[[Array, float], Array] = lambda x, fill: x
     """Takes an input and what to fill the rest with."""
-    unpad: Callable[[Array], Array]
-    """The transpose of `pad`."""
+    unplace: Callable[[Array], Array] = unchanged
+    """The transpose of `place`."""
 
 
 class Padder:
@@ -79,22 +59,18 @@ class Padder:
         self._geometry = functools.lru_cache(maxsize=4)(self._measure)
 
     def __call__(self, backend: Backend, places: tuple[int, ...], mask: Mask = None) -> Padding:
-        windows, margins = self._geometry(places)
-        if mask is not None:
-            return self._by_example(backend, windows, mask)
-        return Padding(
-            windows, None, lambda x, fill: pad(backend, x, margins, fill), lambda x: crop(backend, x, margins)
-        )
+        windows = self._geometry(places, mask is not None)
+        return Padding(windows) if mask is None else self._by_example(backend, windows, mask)
 
-    def _measure(self, places: tuple[int, ...]) -> tuple[Windows, Margins]:
+    def _measure(self, places: tuple[int, ...], is_masked: bool) -> Windows:
         window, extent = self.window, [places[axis] for axis in extent_axes(len(places) + 1)]
-        window.output(
-            extent
-        )  # raises ShapeError, since kernels check no bounds and a plan may have left the length open
-        margins = window.pads(extent)
-        padded = with_extent(places, [length + sum(margin) for length, margin in zip(extent, margins, strict=True)])
-        settings = (with_extent([1] * len(places), each) for each in (window.kernel, window.stride, window.dilation))
-        return Windows(padded, *settings), margins
+        # This raises ShapeError: kernels check no bounds, and a plan may have left the length open.
+        window.output(extent)
+        margins = _with_examples(len(places), window.pads(extent))
+        room = tuple(length + sum(margin) for length, margin in zip(places, margins, strict=True))
+        ones = [1] * len(places)
+        kernel, stride, dilation = (with_extent(ones, each) for each in (window.kernel, window.stride, window.dilation))
+        return Windows(room, kernel, stride, dilation, () if is_masked or not any(map(any, margins)) else margins)
 
     def _by_example(self, backend: Backend, windows: Windows, mask: Array) -> Padding:
         """Each example is moved so that the windows fall on it as they would if it were alone."""
@@ -114,13 +90,13 @@ class Padder:
         rows = xp.where(kept, rows, size)[..., 0]  # what has no place goes to a spare row
 
         def scatter(x: Array, fill: float) -> Array:
-            padded = backend.empty((size + 1, x.shape[-1]))
-            padded.fill(fill)
-            padded[rows] = x
-            return padded[:size].reshape(*windows.places, -1)
+            placed = backend.empty((size + 1, x.shape[-1]))
+            placed.fill(fill)
+            placed[rows] = x
+            return placed[:size].reshape(*windows.places, -1)
 
-        def gather(padded: Array) -> Array:
-            return without_padding(backend, as_rows(padded)[rows % size], backend.asarray(kept))
+        def gather(placed: Array) -> Array:
+            return without_padding(backend, as_rows(placed)[rows % size], backend.asarray(kept))
 
         stays = window.pads_itself and max(window.stride) == 1
         return Padding(windows, mask if stays else mask_of(backend, outputs, windows.counts), scatter, gather)

@@ -64,14 +64,14 @@ class _Pooler:
 def _sum(backend: Backend, x: Array, padding: Padding, weight: float) -> Pooled:
     sliding, windows = backend.sliding, padding.windows
     weights = backend.xp.full((math.prod(windows.kernel), x.shape[-1]), weight, backend.dtype)
-    y = sliding.convolve(windows, padding.pad(x, 0), weights)
-    return y, lambda dy: padding.unpad(sliding.deconvolve(windows, dy, weights))
+    y = sliding.convolve(windows, padding.place(x, 0), weights)
+    return y, lambda dy: padding.unplace(sliding.deconvolve(windows, dy, weights))
 
 
 def _maximum(backend: Backend, x: Array, padding: Padding) -> Pooled:
     sliding, windows = backend.sliding, padding.windows
-    y = sliding.maximum(windows, padding.pad(x, -math.inf))
-    return y, lambda dy: padding.unpad(sliding.maximum_gradient(windows, padding.pad(x, -math.inf), y, dy))
+    y = sliding.maximum(windows, padding.place(x, -math.inf))
+    return y, lambda dy: padding.unplace(sliding.maximum_gradient(windows, padding.place(x, -math.inf), y, dy))
 
 
 def _by_count(backend: Backend, formula: Formula, pooled: Pooled, x: Array, padding: Padding) -> Pooled:
@@ -117,8 +117,8 @@ class GlobalPooling(Layer[schema.GlobalPoolingLayer], replayable=True):
         mask_after = None
         if mask is not None:
             padding = padding._replace(
-                pad=lambda values, fill: backend.apply(_FILLED.forward, values, mask, scalars=[fill])[0],
-                unpad=lambda dx: backend.apply(_FILLED.forward, dx, mask, scalars=[0])[0],
+                place=lambda values, fill: backend.apply(_FILLED.forward, values, mask, scalars=[fill])[0],
+                unplace=lambda dx: backend.apply(_FILLED.forward, dx, mask, scalars=[0])[0],
             )
             if x.ndim > 3:  # images may be the steps of sequences, and wholly masked
                 mask_after = backend.sliding.maximum(padding.windows, mask)

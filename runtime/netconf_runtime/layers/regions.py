@@ -1,12 +1,14 @@
 """Where each example lies within its padding. Layers that work along time or space treat that region as the whole."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 from netconf.layers.window import SpatialLayer
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.layers.base import Run, Site
 from netconf_runtime.layers.wrappers import refuse_streaming
+
+Item = TypeVar("Item")
 
 _SEQUENCE_RANK = 3
 
@@ -28,7 +30,7 @@ def extent_of(x: Array) -> tuple[int, ...]:
     return tuple(x.shape[axis] for axis in extent_axes(x.ndim))
 
 
-def with_extent(values: Sequence[int], extent: Sequence[int]) -> tuple[int, ...]:
+def with_extent(values: Sequence[Item], extent: Sequence[Item]) -> tuple[Item, ...]:
     """`values` has an entry for each axis but the channels. Replace those for time or space."""
     return (*extent, values[1]) if len(values) == _SEQUENCE_RANK - 1 else (values[0], *extent)
 

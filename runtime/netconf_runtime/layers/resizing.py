@@ -74,10 +74,10 @@ class SpaceToDepth(Layer[schema.SpaceToDepthLayer]):
         backend, side = run.backend, self.config.block_size
         padding = self._padder(backend, x.shape[:-1], mask)
         examples, rows, columns = padding.windows.counts
-        blocks = backend.contiguous(padding.pad(x, 0).reshape(examples, rows, side, columns, -1).swapaxes(2, 3))
+        blocks = backend.contiguous(padding.place(x, 0).reshape(examples, rows, side, columns, -1).swapaxes(2, 3))
 
         def backward(dy: Array) -> Array:
-            return padding.unpad(backend.contiguous(dy.reshape(blocks.shape).swapaxes(2, 3)).reshape(x.shape))
+            return padding.unplace(backend.contiguous(dy.reshape(blocks.shape).swapaxes(2, 3)).reshape(x.shape))
 
         return masked_pass(backend, blocks.reshape(examples, rows, columns, -1), padding.mask, backward)
 

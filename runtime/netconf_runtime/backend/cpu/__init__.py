@@ -11,6 +11,7 @@ from netconf_runtime.backend.cpu import copying, kernels, lookup, products
 from netconf_runtime.backend.cpu.launcher import READING, Launcher, has_lines, thread_pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
+from netconf_runtime.backend.epilogue import Epilogue
 from netconf_runtime.formulas.program import Program
 
 # Work, in the units of `launcher`.
@@ -53,21 +54,32 @@ class CompiledBackend(Launcher):
             return self.matmul(b.T, a.T, out.T, accumulate=accumulate).T
         if depth == 0 or not has_rows(out) or (accumulate and bias is not None):
             return super().matmul(a, b, out, bias=bias, accumulate=accumulate)
-        a, b = self._packable(a), self._packable(b)
-        base = out if accumulate else self._nothing
-        if bias is not None:
-            base = np.ndarray(out.shape, self.dtype, self.contiguous(bias), strides=(0, out.itemsize))
-        work = rows * b.size + (a.size + b.size + out.size) * READING
-        if rows <= _THIN and has_rows(a) and has_rows(b.T):
-            self.launch(products.multiply_thin, work, a, b, base, out)
-        else:
-            self.launch(products.multiply, work, a, b, base, out, self.scratch())
+        return self._product(a, b, out if accumulate else self._repeated(bias, len(out)), out, ())
+
+    def affine(self, x: Array, weights: Array, bias: Array | None, epilogue: Epilogue = ()) -> Array:
+        if x.shape[1] != len(weights) or not x.size or (bias is not None and bias.shape != weights.shape[1:]):
+            return super().affine(x, weights, bias, epilogue)
+        return self._product(x, weights, self._repeated(bias, len(x)), self.empty((len(x), weights.shape[1])), epilogue)
+
+    def _repeated(self, bias: Array | None, rows: int) -> Array:
+        if bias is None:
+            return self._nothing
+        return np.ndarray((rows, len(bias)), self.dtype, self.contiguous(bias), strides=(0, bias.itemsize))
+
+    def _product(self, a: Array, b: Array, base: Array, out: Array, epilogue: Epilogue) -> Array:
+        a, finisher = self.packable(a), self.finisher(out, epilogue)
+        work = len(a) * b.size + (a.size + b.size + out.size) * READING
+        if len(a) <= _THIN and has_rows(a) and has_rows(b.T) and has_lines(b):
+            self.launch(products.multiply_thin, work, (a, b, base, out), finisher)
+            return out
+        b, packed = (b, self.packed(b)) if self.keeps(b) else (self.packable(b), self.unpacked)
+        self.launch(products.multiply, work, (a, b, base, out), packed, self.scratch(), finisher)
         return out
 
     def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
         if not (has_rows(out) and has_lines(a) and has_lines(b)):
             return super().matmul_stacks(a, b, out)
-        self.launch(products.multiply_stacks, out.size * a.shape[-1], a, b, out, self.scratch())
+        self.multiply_stacks(a, b, out)
         return out
 
     def take_rows(self, matrix: Array, indices: Array) -> Array:

@@ -1,6 +1,6 @@
 """Work on windows that keeps each channel to itself, with the channels in the lanes of a vector.
 
-Arrays are [place, channel]. A thread that adds to places owns a range of them, and leaves out the others.
+Arrays are [place, channel], and have no margins. Two `Links`, for rows and for columns, list what each item reads.
 """
 
 import math
@@ -11,20 +11,23 @@ from typing import Any
 from numba.core import cgutils
 
 from netconf_runtime.backend.base import Array
+from netconf_runtime.backend.cpu.finishing import finish
 from netconf_runtime.backend.cpu.jit import emitter, jitted
 from netconf_runtime.backend.cpu.jobs import share
+from netconf_runtime.backend.cpu.links import Links
 from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Range, Value, View, loop, narrowing
 
 Arrays = tuple[Array, ...]
-_CLEARED_AHEAD = 1024  # elements
 
 
-class _Window:
-    """Emits code for one vector of channels in one window."""
+class _Item:
+    """Emits code for one vector of channels in one item."""
 
-    def __init__(self, lanes: Lanes, channel: Value, number: Value, start: Value, taps: View, owned: Range) -> None:
-        self.lanes, self.builder, self.number = lanes, lanes.builder, number
-        self._channel, self._start, self._taps, self._owned = channel, start, taps, owned
+    def __init__(self, lanes: Lanes, channel: Value, links: list[list[View]], row: Value, column: Value) -> None:
+        self.lanes, self.builder = lanes, lanes.builder
+        self._channel, self._links, self._position = channel, links, (row, column)
+        width = self.builder.sub(links[1][0].shape[0], INT64(1))
+        self.number = self.builder.add(self.builder.mul(row, width), column)
 
     def load(self, array: View, row: Value) -> Value:
         return self.lanes.load(self.lanes.advance(array.address(row), self._channel))
@@ -32,77 +35,68 @@ class _Window:
     def store(self, value: Value, array: View, row: Value) -> None:
         self.lanes.store(value, self.lanes.advance(array.address(row), self._channel))
 
-    def add(self, a: Value, b: Value, array: View, row: Value) -> None:
-        self.store(self.lanes.math("fmuladd", a, b, self.load(array, row)), array, row)
-
     @contextmanager
     def taps(self) -> Iterator[tuple[Value, Value]]:
-        """A loop over each tap's number and place."""
-        with loop(self.builder, INT64(0), self._taps.shape[0]) as tap:
-            yield tap, self.builder.add(self._start, self._taps.integer(tap))
+        """A loop over each tap's number and the place that it reads."""
+        with self._along(0) as outer, self._along(1) as inner:
+            yield self.builder.add(outer[0], inner[0]), self.builder.add(outer[1], inner[1])
 
-    def if_owned(self, place: Value) -> Any:
-        builder, (low, high) = self.builder, self._owned
-        return builder.if_then(builder.icmp_unsigned("<", builder.sub(place, low), builder.sub(high, low)), likely=True)
+    @contextmanager
+    def _along(self, axis: int) -> Iterator[tuple[Value, Value]]:
+        builder, (ends, taps, places), item = self.builder, self._links[axis], self._position[axis]
+        with loop(builder, ends.integer(item), ends.integer(builder.add(item, INT64(1)))) as link:
+            yield taps.integer(link), places.integer(link)
 
 
-def _for_windows(emit: Callable[..., None]) -> Callable[..., None]:
-    """Make `emit(window, *arrays)` into `run(arrays, starts, taps, range of windows, range of owned places)`."""
+def _for_items(emit: Callable[..., None]) -> Callable[..., None]:
+    """Make `emit(item, *operands)` into `run(links, row, range of columns, *operands)`."""
 
     @emitter()
-    def run(builder: Any, arrays: list[View], starts: View, taps: View, numbers: Range, owned: Range) -> None:
-        with loop(builder, *numbers) as number:
-            geometry = number, starts.integer(number), taps, owned
-            for lanes, channel in narrowing(builder, arrays[0].bits, arrays[0].shape[1]):
-                emit(_Window(lanes, channel, *geometry), *arrays)
+    def run(builder: Any, links: list[list[View]], row: Value, columns: Range, first: View, *others: Any) -> None:
+        with loop(builder, *columns) as column:
+            for lanes, channel in narrowing(builder, first.bits, first.shape[1]):
+                emit(_Item(lanes, channel, links, row, column), first, *others)
 
     return run
 
 
-@_for_windows
-def _weigh(window: _Window, x: View, y: View, weights: View, bias: View) -> None:
-    builder = window.builder
-    total = cgutils.alloca_once_value(builder, window.load(bias, INT64(0)))
-    with window.taps() as (tap, place):
-        factors = window.load(x, place), window.load(weights, tap)
-        builder.store(window.lanes.math("fmuladd", *factors, builder.load(total)), total)
-    window.store(builder.load(total), y, window.number)
+@_for_items
+def _weigh(item: _Item, x: View, y: View, weights: View, bias: View) -> None:
+    builder = item.builder
+    total = cgutils.alloca_once_value(builder, item.load(bias, INT64(0)))
+    with item.taps() as (tap, place):
+        factors = item.load(x, place), item.load(weights, tap)
+        builder.store(item.lanes.math("fmuladd", *factors, builder.load(total)), total)
+    item.store(builder.load(total), y, item.number)
 
 
-@_for_windows
-def _spread(window: _Window, x: View, y: View, weights: View) -> None:
-    value = window.load(y, window.number)
-    with window.taps() as (tap, place), window.if_owned(place):
-        window.add(value, window.load(weights, tap), x, place)
+@_for_items
+def _correlate(item: _Item, x: View, y: View, weights: View) -> None:
+    value = item.load(y, item.number)
+    with item.taps() as (tap, place):
+        item.store(item.lanes.math("fmuladd", value, item.load(x, place), item.load(weights, tap)), weights, tap)
 
 
-@_for_windows
-def _correlate(window: _Window, x: View, y: View, weights: View) -> None:
-    value = window.load(y, window.number)
-    with window.taps() as (tap, place):
-        window.add(value, window.load(x, place), weights, tap)
-
-
-@_for_windows
-def _peak(window: _Window, x: View, y: View) -> None:
-    builder = window.builder
-    peak = cgutils.alloca_once_value(builder, window.lanes.constant(-math.inf))
-    with window.taps() as (_, place):
-        value, before = window.load(x, place), builder.load(peak)
+@_for_items
+def _peak(item: _Item, x: View, y: View) -> None:
+    builder = item.builder
+    peak = cgutils.alloca_once_value(builder, item.lanes.constant(-math.inf))
+    with item.taps() as (_, place):
+        value, before = item.load(x, place), builder.load(peak)
         wins = builder.or_(builder.fcmp_ordered(">", value, before), builder.fcmp_unordered("!=", value, value))
         builder.store(builder.select(wins, value, before), peak)
-    window.store(builder.load(peak), y, window.number)
+    item.store(builder.load(peak), y, item.number)
 
 
-@_for_windows
-def _route(window: _Window, dx: View, dy: View, x: View, y: View) -> None:
-    builder, zero, peak = window.builder, window.lanes.constant(0), window.load(y, window.number)
-    pending = cgutils.alloca_once_value(builder, window.load(dy, window.number))
-    with window.taps() as (_, place):
-        hit, slope = builder.fcmp_ordered("==", window.load(x, place), peak), builder.load(pending)
+@_for_items
+def _route(item: _Item, dx: View, dy: View, x: View, y: View, owned: Range) -> None:
+    builder, zero, peak, (low, high) = item.builder, item.lanes.constant(0), item.load(y, item.number), owned
+    pending = cgutils.alloca_once_value(builder, item.load(dy, item.number))
+    with item.taps() as (_, place):
+        hit, slope = builder.fcmp_ordered("==", item.load(x, place), peak), builder.load(pending)
         builder.store(builder.select(hit, zero, slope), pending)
-        with window.if_owned(place):
-            window.store(builder.fadd(window.load(dx, place), builder.select(hit, slope, zero)), dx, place)
+        with builder.if_then(builder.icmp_unsigned("<", builder.sub(place, low), builder.sub(high, low)), likely=True):
+            item.store(builder.fadd(item.load(dx, place), builder.select(hit, slope, zero)), dx, place)
 
 
 @jitted
@@ -124,36 +118,39 @@ def clear(vector: Array, start: int, stop: int) -> int:
     return max(start, stop)
 
 
-def gather(part: int, parts: int, arrays: Arrays, starts: Array, taps: Array) -> None:
+def gather(part: int, parts: int, links: tuple[Links, Links], arrays: Arrays, epilogue: int) -> None:
     """The maximum for `(x, y)`, and the weighted sum for `(x, y, weights, bias)`."""
-    numbers = share(part, parts, len(starts), 1)
-    if len(arrays) == 2:
-        _peak(arrays, starts, taps, numbers, numbers)
-    else:
-        _weigh(arrays, starts, taps, numbers, numbers)
-
-
-def scatter(part: int, parts: int, flat: Array, arrays: Arrays, starts: Array, taps: Array, grain: int) -> None:
-    """The transposes of `gather`, for `(x, y, weights)` and `(dx, dy, x, y)`. `flat` is the first as a vector.
-
-    It is cleared a little ahead of the windows, so that it is still in the cache for them.
-    """
-    places, channels = arrays[0].shape
-    low, high = share(part, parts, places, grain)
-    last, step, cleared = first_from(starts, high), _CLEARED_AHEAD // channels + 1, low * channels
-    for first in range(first_from(starts, low - taps[-1]), last, step):
-        stop = min(first + step, last)
-        cleared = clear(flat, cleared, min(starts[stop - 1] + taps[-1] + 1, high) * channels)
-        if len(arrays) == 3:
-            _spread(arrays, starts, taps, (first, stop), (low, high))
+    y, width = arrays[1], len(links[1][0]) - 1
+    first, stop = share(part, parts, len(y), 1)
+    for row in range(first // width, (stop + width - 1) // width):
+        left, right = max(first - row * width, 0), min(stop - row * width, width)
+        if len(arrays) == 2:
+            _peak(links, row, (left, right), *arrays)
         else:
-            _route(arrays, starts, taps, (first, stop), (low, high))
+            _weigh(links, row, (left, right), *arrays)
+        finish(epilogue, y[row * width + left : row * width + right])
+
+
+def route(part: int, parts: int, links: tuple[Links, Links], flat: Array, arrays: Arrays, length: int) -> None:
+    """The gradient of the maximum, for `(dx, dy, x, y)`. `flat` is `dx` as a vector, in rows of `length` places.
+
+    Each part adds only to its own places, and clears them just ahead, so that they are still in the cache.
+    """
+    (ends, _, reached), (places, channels) = links[0], arrays[0].shape
+    low, high = share(part, parts, places, length)
+    cleared = low * channels
+    for row in range(len(ends) - 1):
+        first, last = ends[row], ends[row + 1] - 1
+        if first <= last and reached[first] < high and reached[last] >= low:
+            cleared = clear(flat, cleared, min(reached[last] + length, high) * channels)
+            _route(links, row, (0, len(links[1][0]) - 1), *arrays, (low, high))
     clear(flat, cleared, high * channels)
 
 
-def correlate(part: int, parts: int, x: Array, y: Array, sums: Array, starts: Array, taps: Array) -> None:
-    """Add to each of `sums` the weights' gradient from one slab of the windows."""
+def correlate(part: int, parts: int, links: tuple[Links, Links], x: Array, y: Array, sums: Array) -> None:
+    """Add to each of `sums` the weights' gradient from one slab of the rows."""
     first, last = share(part, parts, len(sums), 1)
     for slab in range(first, last):
-        numbers = share(slab, len(sums), len(starts), 1)
-        _correlate((x, y, sums[slab]), starts, taps, numbers, numbers)
+        top, bottom = share(slab, len(sums), len(links[0][0]) - 1, 1)
+        for row in range(top, bottom):
+            _correlate(links, row, (0, len(links[1][0]) - 1), x, y, sums[slab])

@@ -8,9 +8,18 @@ from typing import Any
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.channels import clear, first_from
+from netconf_runtime.backend.cpu.finishing import finish
 from netconf_runtime.backend.cpu.jit import emitter
 from netconf_runtime.backend.cpu.jobs import share
-from netconf_runtime.backend.cpu.products import BLOCK_DEPTH, BLOCK_PANELS, BLOCK_ROWS, even, multiply_packed, pack
+from netconf_runtime.backend.cpu.products import (
+    BLOCK_DEPTH,
+    BLOCK_PANELS,
+    BLOCK_ROWS,
+    even,
+    multiply_packed,
+    pack,
+    patch_of,
+)
 from netconf_runtime.backend.cpu.tiles import TILE_ROWS, Strip
 from netconf_runtime.backend.cpu.vectors import Lanes, Value, View, narrowing
 
@@ -27,32 +36,34 @@ class _Gathered(View):
 
 
 @emitter()
-def _strip(builder: Any, arrays: list[View], panel: Value) -> None:
+def _strip(builder: Any, arrays: list[View], panel: Value, following: Value) -> None:
     lanes = Lanes(builder, arrays[0].bits)
-    Strip(lanes, [_Gathered(lanes, *arrays[:3]), *arrays[3:]], panel).emit()
+    Strip(lanes, [_Gathered(lanes, *arrays[:3]), *arrays[3:]], panel, following).emit()
 
 
-def multiply(
-    part: int, parts: int, x: Array, rows: Array, columns: Array, b: Array, bias: Array, c: Array, scratch: Array
-) -> None:
+def multiply(part: int, parts: int, gathered: Any, arrays: Any, scratch: Array, epilogue: int) -> None:
     """Cut the depth into as many slabs as `c` has matrices, and write the product of each."""
-    panels, width = scratch[part, 1:], scratch.shape[3]
-    height, breadth = even(len(rows), len(rows), TILE_ROWS), even(b.shape[1], BLOCK_PANELS * width, width)
-    first, last = share(part, parts, len(c) * height, TILE_ROWS)
+    (x, rows, columns), (b, packed, bias, c), width = gathered, arrays, scratch.shape[3]
+    height = even(len(rows), len(rows), TILE_ROWS)
+    first, last, left, right = patch_of(part, parts, len(c) * height, c.shape[2], packed)
+    breadth = even(right - left, BLOCK_PANELS * width, width)
     for slab in range(first // height, (last + height - 1) // height):
         top, bottom = max(first - slab * height, 0), min(last - slab * height, len(rows))
         near, far = share(slab, len(c), len(columns), 1)
         depth = even(far - near, BLOCK_DEPTH, 1)
-        for j in range(0, b.shape[1], breadth):
+        for j in range(left, right, breadth):
             for k in range(near, far, depth):
-                deep, wide = slice(k, min(k + depth, far)), slice(j, j + breadth)
-                pack(b[deep, wide], panels)
+                deep, wide = slice(k, min(k + depth, far)), slice(j, min(j + breadth, right))
+                panels = packed[j // width :, deep] if len(packed) else scratch[part, 1:]
+                if not len(packed):
+                    pack(b[deep, wide], panels)
                 for i in range(top, bottom, BLOCK_ROWS):
                     high = slice(i, min(i + BLOCK_ROWS, bottom))
                     block = c[slab, high, wide]
-                    base = bias[:, wide] if k == near else block
-                    for panel in range((block.shape[1] + width - 1) // width):
-                        _strip((x, rows[high], columns[deep], panels, base, block), panel)
+                    base, count = bias[:, wide] if k == near else block, (block.shape[1] + width - 1) // width
+                    for panel in range(count):
+                        _strip((x, rows[high], columns[deep], panels, base, block), panel, min(panel + 1, count - 1))
+                    finish(epilogue if deep.stop == far else 0, block)
 
 
 @emitter()

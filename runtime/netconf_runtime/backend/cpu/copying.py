@@ -7,11 +7,12 @@ import numpy as np
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.jit import emitter, shared
 from netconf_runtime.backend.cpu.jobs import share
-from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, loop, whole_and_partial
+from netconf_runtime.backend.cpu.vectors import INT64, Lanes, Value, View, lesser, loop, whole_and_partial
 
 _RANK = 5
 _BAND = 256  # rows; a line of each stays in the first-level cache until its neighbour has been written
 _AHEAD = 6  # vectors
+_NARROW = 4  # columns, such as a picture's colours, that are quicker to copy value by value
 
 
 def _copy_rows(lanes: Lanes, source: View, target: View) -> None:
@@ -35,7 +36,9 @@ def _copy_columns(lanes: Lanes, source: View, target: View) -> None:
                 inside = builder.icmp_signed("<", line, count)
                 return None if whole else lanes.first(builder.select(inside, length, INT64(0)))
 
-            starts = [lanes.advance(source.address(INT64(0), builder.add(column, line)), row) for line in lines]
+            # Even a load that is wholly masked takes hundreds of cycles, if its page is not mapped.
+            taken = lines if whole else [lesser(builder, line, builder.sub(width, INT64(1))) for line in lines]
+            starts = [lanes.advance(source.address(INT64(0), builder.add(column, line)), row) for line in taken]
             vectors = [lanes.load(start, mask(line, width, height)) for line, start in zip(lines, starts, strict=True)]
             if whole:
                 for start in starts:
@@ -59,7 +62,12 @@ def _copy_lines(builder: Any, source: View, target: View) -> None:
 @shared(2, 2)
 def copy_matrix(source: Array, target: Array) -> None:
     """From contiguous rows or columns to contiguous rows."""
-    _copy_lines(source, target)
+    if target.shape[1] > _NARROW:
+        _copy_lines(source, target)
+        return
+    for column in range(target.shape[1]):
+        for row in range(len(target)):
+            target[row, column] = source[row, column]
 
 
 def copy(part: int, parts: int, source: Array, target: Array) -> None:

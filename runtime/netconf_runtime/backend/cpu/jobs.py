@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 from netconf_runtime.backend.base import Array
-from netconf_runtime.backend.cpu.jit import array_type, compile_function, compile_here, intrinsic, jitted
+from netconf_runtime.backend.cpu.jit import array_type, compile_function, compile_here, emitter, intrinsic, jitted
 from netconf_runtime.backend.cpu.vectors import BYTES, INT64, Value, View
 from netconf_runtime.formulas.program import Program
 
@@ -84,6 +84,22 @@ def compile_kernel(kernel: Kernel, example: tuple[Any, ...]) -> Callable[[int, t
         return job
 
     return job_for
+
+
+@emitter()
+def call_entry(builder: Any, entry: Value, operands: Value, first: Value, second: Value) -> None:
+    builder.call(builder.inttoptr(entry, ENTRY_TYPE.as_pointer()), [builder.inttoptr(operands, BYTES), first, second])
+
+
+@emitter(types.int64)
+def _word(builder: Any, address: Value) -> Value:
+    return builder.load(builder.inttoptr(address, INT64.as_pointer()))
+
+
+@jitted
+def invoke(job: int, first: int, second: int) -> None:
+    """Run the job at this address from within a kernel, with two numbers of its own choice for `part` and `parts`."""
+    call_entry(_word(job + 8 * ENTRY), job + 8 * OPERANDS, first, second)
 
 
 @jitted

@@ -4,22 +4,26 @@ import itertools
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numba import config
 from numpy.typing import DTypeLike
 
-from netconf_runtime.backend.base import Array, Backend, Call
+from netconf_runtime.backend.base import Array, Backend, Call, as_rows
 from netconf_runtime.backend.cores import THREADS, core_count
 from netconf_runtime.backend.cpu import products
+from netconf_runtime.backend.cpu.finishing import map_block
 from netconf_runtime.backend.cpu.jit import load_shared
 from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
-from netconf_runtime.backend.cpu.memory import MemoryPool, memory_of
+from netconf_runtime.backend.cpu.memory import Address, MemoryPool, memory_of
+from netconf_runtime.backend.cpu.prepared import Fill, PreparedWeights
 from netconf_runtime.backend.cpu.threads import ThreadPool
 from netconf_runtime.backend.cpu.tiles import PANEL_BYTES
+from netconf_runtime.backend.epilogue import Epilogue, fused
+from netconf_runtime.backend.weights import Weights
 
 # Work is counted in the multiplications of a matrix product that take as long.
 _WORK_PER_THREAD = 300_000  # makes one more thread worth its while: about five microseconds
@@ -34,15 +38,18 @@ class Launcher(Backend):
 
     reuses_memory = True
 
-    def __init__(self, dtype: DTypeLike) -> None:
+    def __init__(self, dtype: DTypeLike, prepared: PreparedWeights | None = None) -> None:
         super().__init__(dtype)
         self.threads = thread_pool.size
         self._pool = self._usual_pool = MemoryPool(self.dtype)
         self._shared_pool = MemoryPool(self.dtype)
         self._panel_width = PANEL_BYTES // self.dtype.itemsize
         self._nothing = np.empty((0, 0), self.dtype)
+        self.unpacked = np.empty((0, 0, self._panel_width), self.dtype)
+        """What kernels take for the panels of a matrix that they are to pack themselves."""
         self._one = np.ones((1, 1), self.dtype)
         self._local = threading.local()
+        self._prepared = prepared
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         return self._pool.empty(shape, however_small=self.calls is not None)
@@ -57,36 +64,80 @@ class Launcher(Backend):
         finally:
             self._pool = self._usual_pool
 
+    def clone(self) -> Self:
+        return type(self)(self.dtype, self._prepared)
+
+    def for_prediction(self, weights: Weights) -> Self:
+        return type(self)(self.dtype, PreparedWeights(weights, self.clone()))
+
+    def refresh(self) -> None:
+        if self._prepared:
+            self._prepared.refresh()
+
+    def keeps(self, weights: Array) -> bool:
+        """Whether `prepared` keeps what it works out from this array."""
+        return self._prepared is not None and self._prepared.holds(weights)
+
+    def prepared(self, fill: Fill, shape: tuple[int, ...], weights: Array, *settings: Hashable) -> Array:
+        """The array that `fill` writes. It must not be changed, since it may serve later passes too."""
+        if self._prepared and self.keeps(weights):
+            return self._prepared.get(fill, shape, weights, *settings)
+        out = self.empty(shape)
+        fill(self, out, weights, *settings)
+        return out
+
+    def panels_for(self, shape: Sequence[int]) -> tuple[int, int, int]:
+        """The shape of a matrix of this shape, once it is packed."""
+        return math.ceil(shape[-1] / self._panel_width), math.prod(shape[:-1]), self._panel_width
+
     def packed(self, matrix: Array) -> Array:
-        """The panels of a whole matrix, for one that many products use."""
-        (depth, columns), width = matrix.shape, self._panel_width
-        panels = self.empty((math.ceil(columns / width), depth, width))
-        self.launch(products.pack_matrix, matrix.size * READING, self._packable(matrix), panels)
-        return panels
+        """The panels of a whole matrix, for one that many products use. All axes but the last count as its rows."""
+        return self.prepared(pack, self.panels_for(matrix.shape), matrix)
+
+    def multiply_stacks(self, a: Array, b: Array, out: Array, accumulate: bool = False) -> None:
+        """`matmul_stacks` for factors that have lines, and a result that has rows."""
+        self.launch(products.multiply_stacks, out.size * (a.shape[-1] + READING), a, b, out, accumulate, self.scratch())
 
     def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = 0) -> None:
         """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
+        parts = min(self._worth(work), most or self.threads, self.threads) or 1
+        held = None if self.calls is None else list(memory_of(operands))
+        self.perform(thread_pool.run, self._job(kernel, variant, parts, operands), parts, held)
+
+    def subroutine(self, kernel: Kernel, *operands: Any, variant: object = None) -> int:
+        """The address of a job, which other kernels take as an operand and `invoke`."""
+        return Address(self._job(kernel, variant, 1, operands), operands)
+
+    def finisher(self, z: Array, epilogue: Epilogue) -> int:
+        """What kernels give to `finishing.finish`, for each block of a contiguous `z`."""
+        if not epilogue:
+            return 0
+        program, operands = fused(epilogue)
+        arrays = tuple(as_rows(self.contiguous(array)) for array in (z, *operands, z))
+        return self.subroutine(map_block, program, arrays, variant=program.text)
+
+    def _job(self, kernel: Kernel, variant: object, parts: int, operands: tuple[Any, ...]) -> Array:
         key = kernel, variant, self.dtype
         if key not in _kernels:
             load_shared(self.dtype)
             _kernels[key] = compile_kernel(kernel, operands)
-        parts = min(self._worth(work), most or self.threads, self.threads) or 1
-        held = None if self.calls is None else list(memory_of(operands))
-        self.perform(thread_pool.run, _kernels[key](parts, operands), parts, held)
+        return _kernels[key](parts, operands)
 
     def _worth(self, work: int) -> int:
         return work // _WORK_PER_THREAD
 
-    def _condensed(self, calls: list[Call]) -> Iterator[Call]:
+    def condensed(self, calls: list[Call]) -> list[Call]:
         """Jobs that follow each other become one tape."""
+        fewer: list[Call] = []
         for function, group in itertools.groupby(calls, key=lambda call: call[0]):
             if function == thread_pool.run:
                 jobs, parts, held = zip(*(arguments for _, arguments in group), strict=True)
-                yield function, (np.concatenate(jobs), max(parts), held)
+                fewer.append((function, (np.concatenate(jobs), max(parts), held)))
             else:
-                yield from group
+                fewer += group
+        return fewer
 
-    def _packable(self, matrix: Array) -> Array:
+    def packable(self, matrix: Array) -> Array:
         return matrix if has_lines(matrix) or matrix.base is self._one else self.contiguous(matrix)
 
     def scratch(self) -> Array:
@@ -96,6 +147,11 @@ class Launcher(Backend):
             self._local.scratch = self._usual_pool.empty(shape, however_small=True)
         scratch: Array = self._local.scratch
         return scratch
+
+
+def pack(backend: Launcher, panels: Array, matrix: Array) -> None:
+    matrix = backend.packable(matrix) if matrix.ndim == 2 else as_rows(backend.contiguous(matrix))
+    backend.launch(products.pack_matrix, matrix.size * READING, matrix, panels)
 
 
 def has_lines(x: Array) -> bool:

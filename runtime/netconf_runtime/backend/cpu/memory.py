@@ -4,6 +4,7 @@ import math
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +12,12 @@ from netconf_runtime.backend.base import Array
 
 _ALIGNMENT = 64  # a cache line
 _SMALL = 1 << 16  # bytes; malloc keeps blocks below this by itself
+
+
+def aligned(shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> Array:
+    """A new array that starts at a cache line."""
+    raw = np.empty(math.prod(shape) * dtype.itemsize + _ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _ALIGNMENT)
 
 
 class MemoryPool:
@@ -35,8 +42,7 @@ class MemoryPool:
         try:
             block = free.pop()
         except IndexError:
-            raw = np.empty(size + _ALIGNMENT, np.uint8)
-            block = raw[-raw.ctypes.data % _ALIGNMENT :].data
+            block = aligned((size,), np.dtype(np.uint8)).data
             self._blocks[size].append(block)
         lease = np.frombuffer(block, self._dtype, count)  # the base of every view that is taken from it
         weakref.finalize(lease, free.append, block).atexit = False
@@ -47,9 +53,22 @@ class MemoryPool:
         self._free = defaultdict(list, {size: blocks.copy() for size, blocks in self._blocks.items()})
 
 
+class Address(int):
+    """Where an array starts. It keeps that array alive, and the operands that the array points to."""
+
+    targets: tuple[object, ...]
+
+    def __new__(cls, array: Array, operands: tuple[object, ...]) -> Self:
+        address = super().__new__(cls, array.ctypes.data)
+        address.targets = array, *operands
+        return address
+
+
 def memory_of(operand: object) -> Iterator[object]:
     """What keeps the arrays in an operand valid, yet lets a pool hand their blocks out again later in the pass."""
-    if isinstance(operand, tuple):
+    if isinstance(operand, Address):
+        yield from memory_of(operand.targets)
+    elif isinstance(operand, tuple):
         for item in operand:
             yield from memory_of(item)
     elif isinstance(operand, np.ndarray) and operand.base is not None:

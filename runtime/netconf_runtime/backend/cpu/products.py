@@ -5,6 +5,7 @@ BLAS would repack a recurrent matrix at every time step, and its threads would c
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.copying import copy_matrix
+from netconf_runtime.backend.cpu.finishing import finish
 from netconf_runtime.backend.cpu.jit import jitted, shared
 from netconf_runtime.backend.cpu.jobs import share
 from netconf_runtime.backend.cpu.tiles import PANEL_BYTES, SINGLE_ROW_PANELS, TILE_ROWS, dot_columns, strip
@@ -13,6 +14,7 @@ from netconf_runtime.backend.cpu.vectors import VECTOR_BYTES
 BLOCK_DEPTH = 256
 BLOCK_PANELS = 1536 // PANEL_BYTES  # so many panels of that depth fit the second-level cache
 BLOCK_ROWS = 48
+_READING, _PACKING = 8, 24  # one value of a factor, in the multiplications that take as long
 
 
 @jitted
@@ -47,14 +49,34 @@ def multiply_packed(a: Array, panels: Array, base: Array, c: Array, direction: i
         strip((a, panels, base, c), panel, panel + direction if done < last else panel)
 
 
-@shared(2, 2, 2, 2, 3)
-def _multiply(a: Array, b: Array, base: Array, c: Array, scratch: Array) -> None:
-    panels, spare, width = scratch[1:], scratch[0], scratch.shape[2]
+@jitted
+def _largest(count: int, parts: int, grain: int) -> int:
+    return min((count + parts * grain - 1) // (parts * grain) * grain, count)
+
+
+@jitted
+def patch_of(part: int, parts: int, rows: int, columns: int, packed: Array) -> tuple[int, int, int, int]:
+    """One part's top, bottom, left and right of a result, in the grid of parts whose largest takes least time."""
+    grain, loading = (packed.shape[2], _READING) if len(packed) else (VECTOR_BYTES // packed.itemsize, _PACKING)
+    best, least = 1, -1
+    for across in range(1, parts + 1):
+        height, width = _largest(rows, parts // across, TILE_ROWS), _largest(columns, across, grain)
+        cost = (height + loading) * (width + _READING)
+        if parts % across == 0 and (least < 0 or cost < least):
+            best, least = across, cost
+    return share(part // best, parts // best, rows, TILE_ROWS) + share(part % best, best, columns, grain)
+
+
+@shared(2, 2, 3, 2, 2, 3, 0)
+def _multiply(a: Array, b: Array, packed: Array, base: Array, c: Array, scratch: Array, epilogue: int) -> None:
+    spare, width = scratch[0], scratch.shape[2]
     depth, breadth = even(len(b), BLOCK_DEPTH, 1), even(c.shape[1], BLOCK_PANELS * width, width)
     height = min(BLOCK_ROWS, width)
     for j in range(0, c.shape[1], breadth):
         for k in range(0, len(b), depth):
-            pack(b[k : k + depth, j : j + breadth], panels)
+            panels = packed[j // width :, k:] if len(packed) else scratch[1:]
+            if not len(packed):
+                pack(b[k : k + depth, j : j + breadth], panels)
             for i in range(0, len(c), height):
                 block = a[i : i + height, k : k + depth]
                 if block.strides[0] < block.strides[1]:  # transposed: each step in depth would be a new cache line
@@ -62,27 +84,29 @@ def _multiply(a: Array, b: Array, base: Array, c: Array, scratch: Array) -> None
                     block = spare[: block.shape[1], : len(block)].T
                 window = slice(i, i + height), slice(j, j + breadth)
                 multiply_packed(block, panels, (c if k else base)[window], c[window], 1)
+                finish(epilogue if k + depth >= len(b) else 0, c[window])
 
 
-def multiply(part: int, parts: int, a: Array, b: Array, base: Array, c: Array, scratch: Array) -> None:
-    top, bottom = 0, c.shape[0]
-    left, right = 0, c.shape[1]
-    if bottom > right:
-        top, bottom = share(part, parts, bottom, TILE_ROWS)
-    else:
-        left, right = share(part, parts, right, VECTOR_BYTES // c.itemsize)
-    window = slice(top, bottom), slice(left, right)
-    _multiply(a[top:bottom], b[:, left:right], base[window], c[window], scratch[part])
+def multiply(part: int, parts: int, arrays: tuple[Array, ...], packed: Array, scratch: Array, epilogue: int) -> None:
+    """For `(a, b, base, c)`. `packed` holds the panels of `b`, or none."""
+    a, b, base, c = arrays
+    top, bottom, left, right = patch_of(part, parts, len(c), c.shape[1], packed)
+    if top < bottom:
+        window, own = (slice(top, bottom), slice(left, right)), packed[left // packed.shape[2] :]
+        _multiply(a[top:bottom], b[:, left:right], own, base[window], c[window], scratch[part], epilogue)
 
 
-def multiply_stacks(part: int, parts: int, a: Array, b: Array, c: Array, scratch: Array) -> None:
+def multiply_stacks(part: int, parts: int, a: Array, b: Array, c: Array, accumulate: bool, scratch: Array) -> None:
     first, stop = share(part, parts, c.shape[0] * c.shape[1], 1)
     for pair in range(first, stop):
         i, j = divmod(pair, c.shape[1])
-        _multiply(a[i, j], b[i, j], c[i, j, :0], c[i, j], scratch[part])
+        base = c[i, j, : c.shape[2] if accumulate else 0]
+        _multiply(a[i, j], b[i, j], scratch[part, :0], base, c[i, j], scratch[part], 0)
 
 
-def multiply_thin(part: int, parts: int, a: Array, b: Array, base: Array, c: Array) -> None:
+def multiply_thin(part: int, parts: int, arrays: tuple[Array, ...], epilogue: int) -> None:
     """For a few rows of `a` and a column-major `b`, where packing would cost more than the product."""
+    c = arrays[3]
     left, right = share(part, parts, c.shape[1], VECTOR_BYTES // c.itemsize)
-    dot_columns((a, b, base, c), left, right)
+    dot_columns(arrays, left, right)
+    finish(epilogue, c[:, left:right])

@@ -7,11 +7,16 @@ import numpy as np
 
 from netconf_runtime.backend.base import Array, as_rows
 from netconf_runtime.backend.cpu import channels, convolution, sparse
-from netconf_runtime.backend.cpu.launcher import Launcher
+from netconf_runtime.backend.cpu.launcher import Launcher, pack
+from netconf_runtime.backend.cpu.links import Links, links_of
 from netconf_runtime.backend.cpu.vectors import VECTOR_BYTES
-from netconf_runtime.backend.windows import Sliding, Windows
+from netconf_runtime.backend.cpu.winograd import Winograd, choose_tiling
+from netconf_runtime.backend.epilogue import Epilogue, adding
+from netconf_runtime.backend.sliding import Sliding
+from netconf_runtime.backend.windows import Windows
 
 _COST_BY_CHANNEL = 10  # of one tap and channel, in a matrix product's multiplications
+_KEPT_WEIGHT, _FRESH_WEIGHT = 12, 48  # fetching one, and preparing one; likewise
 _SLAB_WINDOWS = 256  # a sum over more windows is cut into slabs, by its shape alone, so that threads can share it...
 _SLAB_ELEMENTS = 1 << 17  # ...as long as the partial sums stay this small
 _SPARSE = 0.45  # the share of values that are not zero, below which it pays to skip the others...
@@ -24,68 +29,114 @@ _PANEL_ELEMENTS = 1 << 16  # of the weights, which should stay in the second-lev
 class CompiledSliding(Sliding):
     _backend: Launcher
 
-    def convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None = None) -> Array:
-        backend, x = self._backend, self._backend.contiguous(x)
-        y = backend.empty((*windows.counts, weights.shape[-1]))
-        weights, bias = backend.contiguous(weights), backend.zeros(y.shape[-1:]) if bias is None else bias
+    def convolve(
+        self,
+        windows: Windows,
+        x: Array,
+        weights: Array,
+        bias: Array | None = None,
+        epilogue: Epilogue = (),
+        keeps_zeros: bool = True,
+    ) -> Array:
+        backend, x, shape = self._backend, self._backend.contiguous(x), (*windows.counts, weights.shape[-1])
+        if weights.ndim == 3 and _is_pointwise(windows):
+            return backend.affine(as_rows(x), weights[0], bias, epilogue).reshape(shape)
+        y = backend.empty(shape)
         if weights.ndim == 2:
-            self._gather(windows, x, y, weights, bias[None])
-        else:
-            rows, columns = windows.elements(x.shape[-1])
-            self._multiply(x, rows, columns, as_rows(weights), bias[None], as_rows(y)[None])
+            return self._weigh(links_of(windows), x, y, weights, bias, epilogue)
+        if tiling := choose_tiling(windows, weights.shape[1:], self._weight_cost(weights), keeps_zeros=keeps_zeros):
+            return Winograd(backend, tiling).convolve(x, weights, y, adding(bias) + epilogue)
+        x, nothing = self.padded(windows, x), as_rows(y)[:0]
+        arrays = nothing, backend.packed(weights), nothing if bias is None else bias[None], as_rows(y)[None]
+        self._multiply(x, *windows.elements(x.shape[-1]), arrays, backend.finisher(y, epilogue))
         return y
 
-    def deconvolve(self, windows: Windows, y: Array, weights: Array, density: float = 1) -> Array:
-        backend, y = self._backend, as_rows(self._backend.contiguous(y))
-        x, weights = backend.empty((*windows.places, weights.shape[1])), backend.contiguous(weights)
+    def deconvolve(
+        self,
+        windows: Windows,
+        y: Array,
+        weights: Array,
+        density: float = 1,
+        epilogue: Epilogue = (),
+        keeps_zeros: bool = False,
+    ) -> Array:
+        backend, y, shape = self._backend, self._backend.contiguous(y), (*windows.unpadded, weights.shape[1])
         if weights.ndim == 2:
-            return self._scatter(windows, x, y, weights)
-        if _skipping_pays(windows, x, density):
-            starts, _ = windows.elements(x.shape[-1])
-            source = backend.contiguous(as_rows(weights).T)
-            operands = x.ravel(), starts, y, source.ravel(), np.arange(0, source.size, source.shape[1])
-            self._multiply_sparse(operands, _runs(windows, x.shape[-1], x.itemsize), _grain(windows) * x.shape[-1])
-            return x
-        panels = backend.packed(as_rows(weights).T)
-        breadth = min(len(panels), max(_PANEL_ELEMENTS // panels[0].size, 1)) * panels.shape[2]
-        scratch = backend.empty((backend.threads, _PATCH_ROWS, breadth))
-        sizes = windows.adjacent * x.shape[-1], _grain(windows) * x.shape[-1]
-        places = windows.elements(x.shape[-1])
-        backend.launch(convolution.scatter, len(y) * weights.size, x.ravel(), *places, y, panels, scratch, sizes)
-        return x
+            return self._weigh(links_of(windows, transposed=True), y, backend.empty(shape), weights, None, epilogue)
+        if _is_pointwise(windows):
+            return backend.affine(as_rows(y), weights[0].T, None, epilogue).reshape(shape)
+        share = _share_if_skipping(windows, shape[-1], y.itemsize, density)
+        if tiling := choose_tiling(windows, weights.shape[1:], self._weight_cost(weights), share, True, keeps_zeros):
+            return Winograd(backend, tiling).convolve(y, weights.swapaxes(1, 2), backend.empty(shape), epilogue, True)
+        x = backend.empty((*windows.places, shape[-1]))
+        (self._scatter_sparse if share < 1 else self._scatter)(windows, x, as_rows(y), weights)
+        return backend.finish(self.cropped(windows, x), epilogue)
 
     def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool, density: float = 1) -> Array:
-        backend, x, y = self._backend, self._backend.contiguous(x), as_rows(self._backend.contiguous(y))
+        backend, x, y = self._backend, self._backend.contiguous(x), self._backend.contiguous(y)
         shape = (len(windows.taps), x.shape[-1]) + (() if by_channel else (y.shape[-1],))
-        if not by_channel and _skipping_pays(windows, x, density):
-            starts, taps = windows.elements(x.shape[-1])
+        slabs = max(min(math.prod(windows.counts) // _SLAB_WINDOWS, _SLAB_ELEMENTS // math.prod(shape)), 1)
+        if by_channel:
+            sums = backend.zeros((slabs, *shape))
+            backend.launch(channels.correlate, _cost(windows, x), links_of(windows), as_rows(x), as_rows(y), sums)
+            return self._total(sums)
+        share = _share_if_skipping(windows, x.shape[-1], x.itemsize, density)
+        if tiling := choose_tiling(windows, shape[1:], _FRESH_WEIGHT, share):
+            return Winograd(backend, tiling).correlate(x, y)
+        x, y, (starts, taps) = self.padded(windows, x), as_rows(y), windows.elements(x.shape[-1])
+        if share < 1:
             target = backend.empty((y.shape[1], *shape[:2]))
             operands = target.ravel(), np.arange(0, target.size, len(taps)), y.T, x.ravel(), starts
             self._multiply_sparse(operands, _runs(windows, x.shape[-1], x.itemsize)[:, [1, 0, 2]], len(taps))
             return target.transpose(1, 2, 0)
-        slabs = max(min(len(y) // _SLAB_WINDOWS, _SLAB_ELEMENTS // math.prod(shape)), 1)
-        if by_channel:
-            sums = backend.zeros((slabs, *shape))
-            backend.launch(channels.correlate, _cost(windows, x), as_rows(x), y, sums, windows.starts, windows.taps)
-        else:
-            sums = backend.empty((slabs, shape[0] * shape[1], shape[2]))
-            rows, columns = windows.elements(x.shape[-1])
-            self._multiply(x, columns, rows, y, y[:0], sums)
-        if slabs == 1:
-            return sums.reshape(shape)
-        weights = backend.empty(shape)
-        backend.perform(np.add.reduce, sums.reshape(slabs, *shape), 0, None, weights)
-        return weights
+        sums = backend.empty((slabs, len(taps), y.shape[1]))
+        self._multiply(x, taps, starts, (y, backend.unpacked, y[:0], sums), 0)
+        return self._total(sums).reshape(shape)
 
     def maximum(self, windows: Windows, x: Array) -> Array:
-        return self._gather(windows, x, self._backend.empty((*windows.counts, x.shape[-1])))
+        y = self._backend.empty((*windows.counts, x.shape[-1]))
+        self._gather(links_of(windows), (x, y), 0)
+        return y
 
     def maximum_gradient(self, windows: Windows, x: Array, y: Array, dy: Array) -> Array:
-        return self._scatter(windows, self._backend.empty(x.shape), dy, x, y)
+        dx = self._backend.empty(x.shape)
+        operands = links_of(windows), dx.ravel(), self._as_rows(dx, dy, x, y), x.shape[-2]
+        self._backend.launch(channels.route, _cost(windows, x), *operands)
+        return dx
 
-    def _multiply(self, x: Array, rows: Array, columns: Array, b: Array, bias: Array, c: Array) -> None:
-        operands = x.ravel(), rows, columns, b, bias, c, self._backend.scratch()
-        self._backend.launch(convolution.multiply, len(rows) * b.size, *operands)
+    def _weight_cost(self, weights: Array) -> int:
+        return _KEPT_WEIGHT if self._backend.keeps(weights) else _FRESH_WEIGHT
+
+    def _total(self, slabs: Array) -> Array:
+        total: Array = slabs[0]
+        if len(slabs) > 1:
+            total = self._backend.empty(total.shape)
+            self._backend.sum_rows(slabs.reshape(len(slabs), -1), total.ravel())
+        return total
+
+    def _multiply(self, x: Array, rows: Array, columns: Array, arrays: tuple[Array, ...], finisher: int) -> None:
+        operands = (x.ravel(), rows, columns), arrays, self._backend.scratch(), finisher
+        self._backend.launch(convolution.multiply, len(rows) * len(columns) * arrays[-1].shape[-1], *operands)
+
+    def _scatter(self, windows: Windows, x: Array, y: Array, weights: Array) -> None:
+        backend, channels = self._backend, x.shape[-1]
+        panels = backend.prepared(_pack_transposed, backend.panels_for((y.shape[1], len(weights) * channels)), weights)
+        breadth = min(len(panels), max(_PANEL_ELEMENTS // panels[0].size, 1)) * panels.shape[2]
+        scratch = backend.empty((backend.threads, _PATCH_ROWS, breadth))
+        sizes = windows.adjacent * channels, _grain(windows) * channels
+        operands = x.ravel(), *windows.elements(channels), y, panels, scratch, sizes
+        backend.launch(convolution.scatter, len(y) * weights.size, *operands)
+
+    def _scatter_sparse(self, windows: Windows, x: Array, y: Array, weights: Array) -> None:
+        source, channels = self._backend.contiguous(weights.transpose(2, 0, 1)), x.shape[-1]
+        operands = (
+            x.ravel(),
+            windows.elements(channels)[0],
+            y,
+            source.ravel(),
+            np.arange(0, source.size, source[0].size),
+        )
+        self._multiply_sparse(operands, _runs(windows, channels, x.itemsize), _grain(windows) * channels)
 
     def _multiply_sparse(self, operands: tuple[Array, ...], runs: Array, grain: int) -> None:
         backend, room = self._backend, self._backend.threads * 2 * sparse.BLOCK**2
@@ -93,22 +144,34 @@ class CompiledSliding(Sliding):
         scratch = np.empty(room, np.int64), backend.empty((room,))
         backend.launch(sparse.multiply, multiplications, operands, runs, grain, *scratch)
 
-    def _gather(self, windows: Windows, x: Array, y: Array, *others: Array) -> Array:
-        arrays = tuple(as_rows(self._backend.contiguous(array)) for array in (x, y, *others))
-        operands = arrays, windows.starts, windows.taps
-        self._backend.launch(channels.gather, _cost(windows, x), *operands, variant=len(arrays))
+    def _weigh(
+        self, links: tuple[Links, Links], x: Array, y: Array, weights: Array, bias: Array | None, epilogue: Epilogue
+    ) -> Array:
+        bias = np.zeros(y.shape[-1], y.dtype) if bias is None else bias
+        self._gather(links, (x, y, weights, bias), self._backend.finisher(y, epilogue))
         return y
 
-    def _scatter(self, windows: Windows, x: Array, *others: Array) -> Array:
-        arrays = tuple(as_rows(self._backend.contiguous(array)) for array in (x, *others))
-        operands = x.ravel(), arrays, windows.starts, windows.taps, _grain(windows)
-        self._backend.launch(channels.scatter, _cost(windows, x), *operands, variant=len(arrays))
-        return x
+    def _gather(self, links: tuple[Links, Links], arrays: tuple[Array, ...], finisher: int) -> None:
+        work = len(links[0][1]) * len(links[1][1]) * arrays[0].shape[-1] * _COST_BY_CHANNEL
+        self._backend.launch(channels.gather, work, links, self._as_rows(*arrays), finisher, variant=len(arrays))
+
+    def _as_rows(self, *arrays: Array) -> tuple[Array, ...]:
+        return tuple(as_rows(self._backend.contiguous(array)) for array in arrays)
 
 
-def _skipping_pays(windows: Windows, x: Array, density: float) -> bool:
-    has_long_runs = windows.adjacent * x.shape[-1] * x.itemsize >= _LEAST_RUN_BYTES
-    return bool(has_long_runs and density < _SPARSE - _LISTING_COST / (len(windows.taps) * x.shape[-1]))
+def _pack_transposed(backend: Launcher, panels: Array, weights: Array) -> None:
+    pack(backend, panels, as_rows(backend.contiguous(weights)).T)
+
+
+def _is_pointwise(windows: Windows) -> bool:
+    return windows.counts == windows.places and not windows.margins
+
+
+def _share_if_skipping(windows: Windows, channels: int, itemsize: int, density: float) -> float:
+    """The share of the time that a gradient takes if it skips the zeros of `y`, or 1 if that does not pay."""
+    if windows.adjacent * channels * itemsize < _LEAST_RUN_BYTES:
+        return 1
+    return min((density + _LISTING_COST / (len(windows.taps) * channels)) / _SPARSE, 1)
 
 
 @functools.lru_cache(maxsize=16)

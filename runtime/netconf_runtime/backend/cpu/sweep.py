@@ -16,7 +16,7 @@ from netconf_runtime.formulas.program import Program
 _REDUCTIONS = {"row_sum": (0.0, "add", "fadd"), "row_max": (-math.inf, "maximum", "fmax")}
 
 
-class _RowEmitter:
+class RowEmitter:
     """Emits one row: a pass for each reduction, and a last pass that writes the outputs."""
 
     def __init__(
@@ -106,4 +106,4 @@ def sweep(
     doubles = [Lanes(builder, 64).load_one(scalars.address(INT64(index))) for index in range(program.scalar_count)]
     numbers = [builder.fptrunc(double, lanes.element) for double in doubles]
     with loop(builder, *rows) as row:
-        _RowEmitter(program, lanes, [array.address(*leading, row) for array in arrays], numbers, columns).emit()
+        RowEmitter(program, lanes, [array.address(*leading, row) for array in arrays], numbers, columns).emit()

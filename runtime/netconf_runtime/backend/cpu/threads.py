@@ -24,7 +24,8 @@ from numba import types
 
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu import jobs
-from netconf_runtime.backend.cpu.jit import compile_function, emitter, jitted
+from netconf_runtime.backend.cpu.jit import compile_function, jitted
+from netconf_runtime.backend.cpu.jobs import call_entry
 from netconf_runtime.backend.cpu.machine import (
     FLUSH_DENORMALS,
     compare_and_swap,
@@ -35,7 +36,6 @@ from netconf_runtime.backend.cpu.machine import (
     yield_core,
 )
 from netconf_runtime.backend.cpu.throttle import Throttle
-from netconf_runtime.backend.cpu.vectors import BYTES, Value
 
 _BOARD = types.int64[:, ::1]
 _ROW_WORDS = 32  # keeps the rows' words on different cache lines, even on lines of 128 bytes
@@ -49,12 +49,6 @@ _CALLER_LOOKS = 2000  # more, since all work stands still until the caller has i
 _PATIENCE = 200  # yields before a worker that is not wanted sleeps: about a millisecond
 
 
-@emitter()
-def _run_part(builder: Any, entry: Value, operands: Value, part: Value, parts: Value) -> None:
-    function = builder.inttoptr(entry, jobs.ENTRY_TYPE.as_pointer())
-    builder.call(function, [builder.inttoptr(operands, BYTES), part, parts])
-
-
 @jitted
 def _take_part(board: Array, part: int, rank: int) -> bool:
     """Run a part on the thread of this rank, if it is posted and no other thread has claimed it."""
@@ -62,7 +56,7 @@ def _take_part(board: Array, part: int, rank: int) -> bool:
     if load(row, _STATE) != _POSTED or not compare_and_swap(row, _STATE, _POSTED, _RUNNING):
         return False
     row[_TAKEN if part == rank else _MISSED] += load(row, _AWAKE)  # being slow to wake is no sign of a busy machine
-    _run_part(job[_ENTRY], job[_OPERANDS], part, job[_PARTS])
+    call_entry(job[_ENTRY], job[_OPERANDS], part, job[_PARTS])
     store(row, _STATE, _EMPTY)
     return True
 
@@ -89,7 +83,7 @@ def _lead(board: Array, tape: Array, threads: int) -> None:
             job[_ENTRY], job[_OPERANDS], job[_PARTS] = entry, operands, parts
         for part in range(1, parts):
             store(board[part], _STATE, _POSTED)
-        _run_part(entry, operands, 0, parts)
+        call_entry(entry, operands, 0, parts)
         for part in range(parts - 1, 0, -1):
             _take_part(board, part, 0)
         for part in range(1, parts):

@@ -59,7 +59,7 @@ class CupyBackend(Backend):
         finally:
             del self._graph
 
-    def _condensed(self, calls: list[Call]) -> list[Call]:
+    def condensed(self, calls: list[Call]) -> list[Call]:
         self._graph.calls = calls
         return [(self._graph.run, (self._arena,))]
 

@@ -11,7 +11,8 @@ import numpy as np
 from netconf_runtime.backend.base import Array, Backend, as_rows
 from netconf_runtime.backend.gpu.kernels import Grid, kernel
 from netconf_runtime.backend.gpu.source import PACK_BYTES, PER_THREAD
-from netconf_runtime.backend.windows import Sliding, Windows
+from netconf_runtime.backend.sliding import Sliding
+from netconf_runtime.backend.windows import Windows
 
 _PATCH_ELEMENTS = 1 << 26  # how much of the windows is copied out at a time
 
@@ -41,7 +42,7 @@ class CupySliding(Sliding):
         super().__init__(backend)
         self._launch = launch
 
-    def convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None = None) -> Array:
+    def _convolve(self, windows: Windows, x: Array, weights: Array, bias: Array | None) -> Array:
         backend, y = self._backend, self._backend.empty((*windows.counts, weights.shape[-1]))
         if weights.ndim == 2:
             self._run("convolve_channels", windows, y, x, weights, bias, y)
@@ -50,7 +51,7 @@ class CupySliding(Sliding):
             backend.matmul(patches, as_rows(weights), as_rows(y)[part], bias=bias)
         return y
 
-    def deconvolve(self, windows: Windows, y: Array, weights: Array, density: float = 1) -> Array:
+    def _deconvolve(self, windows: Windows, y: Array, weights: Array) -> Array:
         backend, x = self._backend, self._backend.empty((*windows.places, weights.shape[1]))
         if weights.ndim == 2:
             self._run("deconvolve_channels", windows, x, y, weights, x)
@@ -67,7 +68,7 @@ class CupySliding(Sliding):
             fresh = end
         return x
 
-    def correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool, density: float = 1) -> Array:
+    def _correlate(self, windows: Windows, x: Array, y: Array, by_channel: bool) -> Array:
         backend, shape = self._backend, (len(windows.taps), x.shape[-1])
         weights, y = backend.empty(shape if by_channel else (*shape, y.shape[-1])), backend.contiguous(y)
         for part, patches in self._copied(windows, x, y if by_channel else None):
@@ -80,12 +81,12 @@ class CupySliding(Sliding):
                 backend.perform(cupy.add, weights, sums, weights)
         return weights
 
-    def maximum(self, windows: Windows, x: Array) -> Array:
+    def _maximum(self, windows: Windows, x: Array) -> Array:
         y = self._backend.empty((*windows.counts, x.shape[-1]))
         self._run("find_maximum", windows, y, x, y, None)
         return y
 
-    def maximum_gradient(self, windows: Windows, x: Array, y: Array, dy: Array) -> Array:
+    def _maximum_gradient(self, windows: Windows, x: Array, y: Array, dy: Array) -> Array:
         winners, dx = self._backend.empty(y.shape), self._backend.empty(x.shape)  # a float has room for an int
         self._run("find_maximum", windows, winners, x, None, winners)
         self._run("maximum_gradient", windows, dx, winners, dy, dx)

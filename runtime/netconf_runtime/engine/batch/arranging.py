@@ -7,7 +7,7 @@ from netconf.shapes import FeedForward, InputType, Recurrent
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.engine.batch import mismatches
 from netconf_runtime.engine.batch.contents import SEQUENCE_RANK
-from netconf_runtime.engine.executor import Signal
+from netconf_runtime.engine.stages import Signal
 from netconf_runtime.layers.base import Mask, Target
 from netconf_runtime.layers.layout import inner_axes
 from netconf_runtime.layers.pieces import without_padding

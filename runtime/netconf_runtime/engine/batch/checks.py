@@ -6,7 +6,7 @@ from netconf.diagnostics import NetconfError, error
 from netconf.plan import Step
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.engine.batch.contents import SEQUENCE_RANK, Check
-from netconf_runtime.engine.executor import Signal
+from netconf_runtime.engine.stages import Signal
 from netconf_runtime.layers.base import Target
 
 

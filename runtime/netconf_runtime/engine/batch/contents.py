@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from netconf.diagnostics import NetconfError, error
 from netconf_runtime.backend import Array
-from netconf_runtime.engine.executor import Signal
+from netconf_runtime.engine.stages import Signal
 from netconf_runtime.layers.base import Mask, Target
 
 SEQUENCE_RANK = 3

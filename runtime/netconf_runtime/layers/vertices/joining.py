@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from netconf import vertices as schema
 from netconf.diagnostics import NetconfError, error
 from netconf.shapes import FeedForward, Recurrent
-from netconf_runtime.backend import Array, Backend
+from netconf_runtime.backend import Array, Backend, Epilogue, Pointwise
 from netconf_runtime.formulas.expression import Expr, Level, maximum, row_sum, sqrt, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Mask, Pass, Run, Site, State, Vertex
@@ -137,6 +137,14 @@ class ElementWise(Vertex[schema.ElementWiseVertex], replayable=True):
 
         mask = _union(backend, [mask for x, mask in zip(xs, masks, strict=True) if x.shape[:-1] == shape[:-1]])
         return Pass(backend.apply(self._formula.forward, *spread)[0], mask, backward)
+
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether any of its inputs may be taken for the first, with the same rounding."""
+        return len(self.site.input_types) == 2 and self.config.op in ("Add", "Average", "Product")
+
+    def as_epilogue(self, backend: Backend, params: Params, other: Array) -> Epilogue:
+        return (Pointwise(self._formula.forward, (other,)),)
 
 
 def _summed_like(backend: Backend, gradient: Array, x: Array) -> Array:
