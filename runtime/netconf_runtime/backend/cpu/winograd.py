@@ -27,7 +27,7 @@ _LEAST_SAVED = 2e6  # or compiling the transforms would never be repaid
 
 _MOST_POINTS = 36  # more would round too coarsely
 _CACHED_BYTES = 3 << 18  # what a core's second-level cache is taken to hold
-_FEWEST_TILES, _MOST_TILES = 24, 96  # in a block: the weights are read once for each
+_FEWEST_TILES, _MOST_TILES = 48, 96  # in a block: the weights are read once for each
 _SUMMED_BYTES = 1 << 22  # of the points that make one term of the weights' gradient...
 _SUMMED_TILES = 256  # ...unless they are fewer tiles than this
 
