@@ -15,6 +15,8 @@ class Variant(NamedTuple):
     shape: tuple[int, ...]
     """Of the batch."""
     is_masked: bool = False
+    density: float = 1
+    """The share of the features that are not zero."""
 
 
 def builder(**settings: Any) -> Builder:

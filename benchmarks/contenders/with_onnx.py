@@ -6,23 +6,29 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 
 from netconf_runtime.export import export
 from workloads import Workload
 
 
-def _session(workload: Workload, streaming: bool) -> onnxruntime.InferenceSession:
+def _opened(model: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    return onnxruntime.InferenceSession(model, options)
+
+
+def _session(workload: Workload, streaming: bool) -> onnxruntime.InferenceSession:
     with tempfile.TemporaryDirectory() as folder:
         export(workload.net, Path(folder) / "model.onnx", streaming=streaming, check=False)
-        return onnxruntime.InferenceSession(Path(folder) / "model.onnx", options)
+        return _opened(Path(folder) / "model.onnx")
 
 
 def prediction(workload: Workload) -> Callable[[], object]:
     session = _session(workload, streaming=False)
-    return lambda: session.run(None, {"input": workload.x})[0]
+    feed = {session.get_inputs()[0].name: workload.x}
+    return lambda: session.run(None, feed)[0]
 
 
 def streamed_step(workload: Workload) -> Callable[[], object]:
@@ -36,3 +42,9 @@ def streamed_step(workload: Workload) -> Callable[[], object]:
         return y
 
     return step
+
+
+def product(square: np.ndarray) -> Callable[[], object]:
+    text = '<ir_version: 8, opset_import: ["": 17]> square (float[N, N] x) => (float[N, N] y) { y = MatMul(x, x) }'
+    session = _opened(onnx.parser.parse_model(text).SerializeToString())
+    return lambda: session.run(None, {"x": square})

@@ -1,5 +1,6 @@
 """PyTorch's own modules, with the data already in their layout."""
 
+import itertools
 import os
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from netconf import activations, layers, preprocessors, vertices
-from workloads import Workload
+from netconf import layers, preprocessors, updaters, vertices
+from workloads import Workload, is_rectified
 
 Params = dict[str, np.ndarray]
 
@@ -64,13 +65,21 @@ class Graph(nn.Module):
     def __init__(self, workload: Workload) -> None:
         super().__init__()
         self.steps, self.source = workload.steps, workload.net.plan.inputs[0].name
-        self.parts = nn.ModuleList(_module(step.config, step.params) for step in self.steps)
+        self.parts = nn.ModuleList(_module(step.config, step.params, workload.is_time_major) for step in self.steps)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         signals = {self.source: x}
         for step, part in zip(self.steps, self.parts, strict=True):
             x = signals[step.name] = part(*map(signals.get, step.inputs))
         return x
+
+    def for_inference(self) -> "Graph":
+        """In eval mode, with each batch normalization folded into the convolution before it."""
+        self.eval()
+        for index, (before, part) in enumerate(itertools.pairwise(list(self.parts))):
+            if isinstance(before, nn.Conv2d) and isinstance(part, nn.BatchNorm2d):
+                self.parts[index], self.parts[index + 1] = nn.utils.fuse_conv_bn_eval(before, part), nn.Identity()
+        return self
 
 
 def _filled(module: nn.Module, **arrays: np.ndarray | None) -> nn.Module:
@@ -94,6 +103,11 @@ def _recurrent(kind: type[nn.RNNBase], gates: list[int], *directions: Params) ->
     return Outputs(_filled(kind(len(params["W"]), len(params["RW"]), bidirectional=len(directions) == 2), **arrays))
 
 
+def _window(config: Any) -> tuple[Any, ...]:
+    padding = "same" if config.convolution_mode == "Same" else config.padding
+    return config.n_in, config.n_out, config.kernel_size, config.stride, padding
+
+
 def _bare(config: Any, params: Params) -> nn.Module:
     match config:
         case layers.GravesLSTM():
@@ -114,14 +128,22 @@ def _bare(config: Any, params: Params) -> nn.Module:
         case layers.SelfAttentionLayer():
             return Attention(params)
         case layers.Convolution1DLayer():
-            weight = params["W"].reshape(-1, config.n_in, config.n_out).T
-            return _filled(nn.Conv1d(config.n_in, config.n_out, weight.shape[-1]), weight=weight, bias=params["b"])
+            weight = params["W"].reshape(-1, 1, config.n_in, config.n_out).transpose(3, 2, 1, 0)
+            module = nn.Conv2d(config.n_in, config.n_out, weight.shape[2:])  # Conv1d cannot have its channels last
+            return _filled(module, weight=weight, bias=params["b"])
+        case layers.DepthwiseConvolution2D():
+            module = nn.Conv2d(*_window(config), groups=config.n_in)
+            return _filled(module, weight=params["W"].transpose(2, 3, 0, 1), bias=params["b"])
+        case layers.Deconvolution2D():
+            return _filled(nn.ConvTranspose2d(*_window(config)), weight=params["W"], bias=params["b"])
         case layers.ConvolutionLayer():
-            padding = "same" if config.convolution_mode == "Same" else 0
-            module = nn.Conv2d(config.n_in, config.n_out, config.kernel_size, config.stride, padding)
-            return _filled(module, weight=params["W"], bias=params["b"])
+            return _filled(nn.Conv2d(*_window(config)), weight=params["W"], bias=params["b"])
         case layers.BatchNormalization():
-            return nn.BatchNorm2d(config.n_out, config.eps)
+            statistics = {"running_mean": params["mean"], "running_var": 100 ** params["log10stdev"]}
+            module = nn.BatchNorm2d(config.n_out, config.eps)
+            return _filled(module, weight=params["gamma"], bias=params["beta"], **statistics)
+        case layers.Upsampling2D():
+            return nn.Upsample(scale_factor=tuple(config.size))
         case layers.SubsamplingLayer():
             return nn.MaxPool2d(config.kernel_size, config.stride)
         case layers.ZeroPaddingLayer():
@@ -137,9 +159,11 @@ def _bare(config: Any, params: Params) -> nn.Module:
     return _linear(params["W"], params["b"])
 
 
-def _module(config: Any, params: Params) -> nn.Module:
+def _module(config: Any, params: Params, is_time_major: bool) -> nn.Module:
+    if is_time_major and isinstance(config, layers.GlobalPoolingLayer):
+        return Function(lambda x: x.mean(0))
     before = [nn.Dropout(1 - config.dropout.p)] if getattr(config, "dropout", None) else []
-    after = [nn.ReLU()] if isinstance(getattr(config, "activation", None), activations.ReLU) else []
+    after = [nn.ReLU(inplace=True)] if is_rectified(config) else []
     return nn.Sequential(*before, _bare(config, params), *after) if before or after else _bare(config, params)
 
 
@@ -147,13 +171,15 @@ def model_and_input(workload: Workload, channels_last: bool = True) -> tuple[Gra
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     device = "cuda" if workload.net.backend.name == "cupy" else "cpu"
     model, x = Graph(workload).to(device), torch.tensor(workload.x, device=device)
+    if x.ndim == 3 and not workload.is_time_major:
+        x = x[:, :, None]
     if x.ndim == 4:
         order = torch.channels_last if channels_last else torch.contiguous_format
         return model.to(memory_format=order), x.contiguous(memory_format=order)
     match model.steps[0].config:
         case layers.EmbeddingSequenceLayer():
             return model, x[:, 0].T.long().contiguous()
-        case layers.Convolution1DLayer() | layers.DenseLayer():
+        case layers.DenseLayer():
             return model, x
     return model, x.permute(2, 0, 1).contiguous()
 
@@ -168,8 +194,12 @@ def classes_of(workload: Workload, x: torch.Tensor) -> torch.Tensor:
 def update(workload: Workload, model: nn.Module, **options: bool) -> Callable[..., torch.Tensor]:
     """A function of features and classes that trains the model, and gives the loss without reading it."""
     updater, divisor = workload.updater, workload.divisor
-    settings = updater.learning_rate, updater.rms_decay, updater.epsilon
-    optimizer = torch.optim.RMSprop(model.parameters(), *settings, **options)
+    if isinstance(updater, updaters.Adam):
+        settings = updater.learning_rate, (updater.beta1, updater.beta2), updater.epsilon
+        optimizer = torch.optim.Adam(model.parameters(), *settings, fused=True, **options)
+    else:
+        settings = updater.learning_rate, updater.rms_decay, updater.epsilon
+        optimizer = torch.optim.RMSprop(model.parameters(), *settings, **options)
 
     def step(x: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
         optimizer.zero_grad()
@@ -189,6 +219,7 @@ def training_step(workload: Workload) -> Callable[[], float]:
 
 def prediction(workload: Workload) -> Callable[[], object]:
     model, x = model_and_input(workload)
+    model = model.for_inference()
     return torch.inference_mode()(lambda: model(x).softmax(-1).numpy())
 
 
