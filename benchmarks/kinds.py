@@ -74,7 +74,7 @@ def long_conv1d(batch: int = 16, steps: int = 1000, inputs: int = 8, width: int 
 
 
 def long_attention(batch: int = 4, steps: int = 512, inputs: int = 64, heads: int = 4, head: int = 32) -> Variant:
-    attention = layers.SelfAttentionLayer(n_out=heads * head, n_heads=heads, activation="identity")
+    attention = layers.SelfAttentionLayer(n_out=heads * head, n_heads=heads)
     return _on_sequences(batch, inputs, steps, attention, attention, layers.RnnOutputLayer(n_out=10))
 
 

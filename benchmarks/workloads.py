@@ -24,7 +24,6 @@ from netconf.layers import (
     LastTimeStep,
     OutputLayer,
     RnnOutputLayer,
-    SelfAttentionLayer,
 )
 from netconf.network import Configuration
 from netconf.plan import Plan
@@ -65,8 +64,8 @@ class Step(NamedTuple):
 
 
 def is_rectified(config: Any) -> bool:
-    """Batch normalization and attention inherit an activation, but apply none."""
-    ignores = isinstance(config, BatchNormalization | SelfAttentionLayer)
+    """Batch normalization inherits an activation, but applies none."""
+    ignores = isinstance(config, BatchNormalization)
     return isinstance(getattr(config, "activation", None), ReLU) and not ignores
 
 

@@ -12,6 +12,7 @@ def training_step(workload: Workload) -> Callable[[], float]:
 
 
 def prediction(workload: Workload) -> Callable[[], object]:
+    assert workload.net.engine.device.tuned  # as after a few seconds of use, so that these kernels are the ones checked
     return lambda: workload.net.output(workload.x)
 
 

@@ -27,7 +27,9 @@ def _session(workload: Workload, streaming: bool) -> onnxruntime.InferenceSessio
 
 def prediction(workload: Workload) -> Callable[[], object]:
     session = _session(workload, streaming=False)
-    feed = {session.get_inputs()[0].name: workload.x}
+    (port,) = session.get_inputs()
+    x = workload.x if len(port.shape) == workload.x.ndim else workload.x[:, 0]  # indices have no axis of features
+    feed = {port.name: x.astype(np.int64) if "int64" in port.type else x}
     return lambda: session.run(None, feed)[0]
 
 
