@@ -1,14 +1,15 @@
 """Narrowing the libraries to AVX2, on a processor that has AVX-512."""
 
+import atexit
 import os
-
-from llvmlite import binding
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
 
 _SWITCHES = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-    "OPENBLAS_CORETYPE": "Haswell",
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
@@ -16,7 +17,9 @@ _SWITCHES = {
 }
 
 
-def narrow_to_avx2() -> tuple[str, ...]:
-    """Narrow the processes that start from now on, and name the libraries that cannot be narrowed."""
-    os.environ.update(_SWITCHES)
-    return ("onnx",) if binding.get_host_cpu_features().get("avx512f") else ()
+def narrow_to_avx2() -> None:
+    """For the processes that start from now on. The products of ONNX Runtime and JAX heed no switch, only CPUID."""
+    library = Path(tempfile.mkdtemp()) / "hide_avx512.so"
+    atexit.register(shutil.rmtree, library.parent)
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("hide_avx512.c")], check=True)
+    os.environ.update(_SWITCHES, LD_PRELOAD=str(library))

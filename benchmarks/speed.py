@@ -115,10 +115,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="*", help="workloads")
     parser.add_argument("--without", nargs="*", default=[], choices=list(LIBRARIES)[1:])
     parser.add_argument("--seed", type=int, help="draw other sizes for the kinds")
-    parser.add_argument("--avx2", action="store_true", help="narrow the libraries, and leave out those that cannot be")
+    parser.add_argument("--avx2", action="store_true", help="hide AVX-512; needs Linux, `cc` and `cpuid_fault`")
     args = parser.parse_args()
-    left_out = {*args.without, *(narrow_to_avx2() if args.avx2 else ())}
-    left_out |= set.intersection(*(set(CASES[name].without) for name in args.cases))
+    left_out = set.intersection(*(set(CASES[name].without) for name in args.cases)).union(args.without)
+    if args.avx2:
+        narrow_to_avx2()
+        left_out.add("dl4j")  # the JVM would take CPUID's faults for its own
     libraries = [library for library in LIBRARIES if library not in left_out]
     cores = sorted(os.sched_getaffinity(0))
     processes = {
