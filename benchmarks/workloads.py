@@ -158,7 +158,7 @@ def _as_if_trained(config: Configuration) -> np.ndarray:
         for param in step.params:
             if param.role == "weight":
                 summed = 1 if isinstance(step.node, EmbeddingSequenceLayer) else param.size / step.output_type.features
-                values[param.slice] *= math.sqrt(18 / summed)  # a variance of 1.5 / summed
+                values[param.slice] *= math.sqrt(12 / summed)  # a variance of 1 / summed
             else:
                 values[param.slice] = 0.3 * values[param.slice] + (param.name == "gamma")
     return values

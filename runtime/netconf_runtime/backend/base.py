@@ -10,6 +10,7 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from netconf_runtime.backend import attention
 from netconf_runtime.backend.counter import random_bits
 from netconf_runtime.backend.epilogue import Epilogue, fused
 from netconf_runtime.backend.sliding import Sliding
@@ -49,6 +50,8 @@ class Backend:
     """Whether a recording needs no more memory than a single pass."""
     is_asynchronous = False
     """Whether operations are only queued, so that reading a result makes the host wait."""
+    most_scores = 1 << 22
+    """How many scores of attention are held at once."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
@@ -206,6 +209,10 @@ class Backend:
         """`a @ b` for matrices that are stacked along two further axes."""
         self._multiply(a, b, out)
         return out
+
+    def attend(self, heads: int, queries: Array, keys: Array, values: Array, mask: Array | None) -> attention.Attended:
+        """For each query, the mean of the values weighted by how well their keys match it. The mask is the keys'."""
+        return attention.attend(self, heads, queries, keys, values, mask)
 
     def take_rows(self, matrix: Array, indices: Array) -> Array:
         """`matrix[indices]`, for a vector of int64 that are all in range."""

@@ -104,7 +104,15 @@ def softplus(z: Expr) -> Expr:
 
 
 def softmax(z: Expr) -> Expr:
-    odds = exp(z - row_max(z))
+    return as_shares(odds_of(z))
+
+
+def odds_of(z: Expr) -> Expr:
+    """The exponentials, in proportion to the row's largest."""
+    return exp(z - row_max(z))
+
+
+def as_shares(odds: Expr) -> Expr:
     return odds * (1 / row_sum(odds))
 
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from netconf_runtime.backend.attention import Attended
 from netconf_runtime.backend.base import Array, Scalars, as_rows, has_rows
-from netconf_runtime.backend.cpu import copying, kernels, lookup, products
+from netconf_runtime.backend.cpu import attention, copying, kernels, lookup, products
 from netconf_runtime.backend.cpu.launcher import READING, Launcher, has_lines, thread_pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
@@ -76,11 +77,10 @@ class CompiledBackend(Launcher):
         self.launch(products.multiply, work, (a, b, base, out), packed, self.scratch(), finisher)
         return out
 
-    def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
-        if not (has_rows(out) and has_lines(a) and has_lines(b)):
-            return super().matmul_stacks(a, b, out)
-        self.multiply_stacks(a, b, out)
-        return out
+    def attend(self, heads: int, queries: Array, keys: Array, values: Array, mask: Array | None) -> Attended:
+        if queries.shape[1:] != keys.shape[1:] or keys.shape[:2] != values.shape[:2] or not queries.size * values.size:
+            return super().attend(heads, queries, keys, values, mask)
+        return attention.attend(self, heads, queries, keys, values, mask)
 
     def take_rows(self, matrix: Array, indices: Array) -> Array:
         rows = self.empty((len(indices), matrix.shape[1]))

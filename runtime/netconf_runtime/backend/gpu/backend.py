@@ -38,6 +38,7 @@ class CupyBackend(Backend):
     xp = cupy
     reuses_memory = True
     is_asynchronous = True
+    most_scores = 1 << 28
 
     def __init__(self, dtype: DTypeLike) -> None:
         super().__init__(dtype)
