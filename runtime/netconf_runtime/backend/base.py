@@ -88,6 +88,10 @@ class Backend:
         """For a clone: arrays made in here may overwrite all that were made in here before, even those still in use."""
         yield
 
+    def release(self) -> bool:
+        """Give back the memory that is kept for further passes, if it is much, and say whether it was."""
+        return False
+
     def spoil_recording(self) -> None:
         """For code that computes on arrays by other means than this class's: its pass is then never replayed."""
         self.calls = None

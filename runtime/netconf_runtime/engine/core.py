@@ -124,11 +124,13 @@ class Engine:
 
     def score(self, backend: Backend, batch: Batch) -> float:
         loss, norms = backend.fetch(self.loss(backend, batch), self._penalties.measure(backend))
+        backend.release()
         return self._score(batch, self.iteration, loss, norms)
 
     def differentiate(self, backend: Backend, batch: Batch) -> Array:
         with self._writing:
             self.loss(backend, batch, training=True)
+            backend.release()
             return self.gradient.copy()
 
     def train(self, backend: Backend, batch: Batch) -> Scores:

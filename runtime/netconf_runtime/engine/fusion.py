@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from netconf.layers.convolution import BaseConvolution
+from netconf.layers.shape_errors import ShapeError
+from netconf.layers.wrappers import innermost
 from netconf.plan import Plan
-from netconf.shapes import Recurrent
 from netconf_runtime.backend import Array
 from netconf_runtime.engine.stages import Signal, Stage
 from netconf_runtime.layers import convolution, dense
 from netconf_runtime.layers.base import Mask, Node, Pass, Run, State, Vertex
 from netconf_runtime.layers.frozen import Frozen
-from netconf_runtime.layers.layout import inner_axes
 from netconf_runtime.layers.noise import Noisy
 from netconf_runtime.layers.normalization import BatchNormalization
 from netconf_runtime.layers.parameters import Params
+from netconf_runtime.layers.regions import output_places
 from netconf_runtime.layers.vertices.joining import ElementWise
 
 # Classes that apply `Run.epilogue`, and classes with `as_epilogue`. A user's subclass may do neither.
@@ -50,7 +52,7 @@ class _Fused(Vertex[None]):
         first, *rest = map(Signal, xs, masks)
         remaining = iter(rest)
         others = [[next(remaining) for _ in link.stage.step.inputs[1:]] for link in self._links]
-        if any(mask is not None for mask in masks) or any(x.shape != self._shape(len(xs[0])) for x in xs[1:]):
+        if any(mask is not None for mask in masks) or any(x.shape != self._shape(xs[0]) for x in xs[1:]):
             return self._in_turn(first, others, state, run)
         epilogue = tuple(
             step
@@ -59,10 +61,14 @@ class _Fused(Vertex[None]):
         )
         return self._head.forward([first], state, replace(run, epilogue=epilogue))
 
-    def _shape(self, examples: int) -> tuple[int | None, ...] | None:
-        """Of the head's result, unless it depends on the lengths in the batch."""
-        kind = self.site.output_type
-        return None if isinstance(kind, Recurrent) else tuple((examples, *kind.shape)[i] for i in inner_axes(kind))
+    def _shape(self, x: Array) -> tuple[int | None, ...] | None:
+        """Of the head's result, if it can take this input."""
+        layer = innermost(self._head.node.config)
+        try:
+            places = output_places(layer, x) if isinstance(layer, BaseConvolution) else x.shape[:-1]
+        except ShapeError:
+            return None
+        return *places, self.site.output_type.features
 
     def _in_turn(self, first: Signal, others: list[list[Signal]], state: State, run: Run) -> Pass:
         result = self._head.forward([first], state, run)
@@ -106,4 +112,4 @@ def _bare(stage: Stage, training: bool) -> Node[Any] | None:
     node = stage.node
     while isinstance(node, Frozen) or (isinstance(node, Noisy) and not training):
         node, training = node.inner, False
-    return node
+    return None if training and isinstance(node, BatchNormalization) else node

@@ -55,7 +55,7 @@ class Replayer:
     """Passes through a network, replayed where its layers allow that and it pays."""
 
     def __init__(self, executor: Executor, training: bool) -> None:
-        self.is_allowed = executor.can_replay(training)
+        self.is_allowed, self._training = executor.can_replay(training), training
         self._most_copied = _MOST_COPIED * len(executor.stages)
         plan = executor.plan
         width = sum(step.output_type.features or 1 for step in plan.steps)
@@ -66,11 +66,14 @@ class Replayer:
     def __call__(self, backend: Backend, computation: Computation, arguments: Arrays) -> Arrays:
         """The computation is a method, and the first argument is the network's first input."""
         if not self.is_allowed:
-            return computation(backend, arguments)
+            results = computation(backend, arguments)
+            if not self._training:
+                backend.release()
+            return results
         try:
             cache = self._idle.pop()
         except IndexError:
-            cache = _RecordingCache()
+            cache = _RecordingCache(is_thrifty=not self._training)
         try:
             key = backend, computation.__name__, *[None if array is None else array.shape for array in arguments]
             if recording := cache.recordings.get(key):
@@ -91,7 +94,9 @@ class Replayer:
 class _RecordingCache:
     """Recordings that share their memory, and so serve one thread at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_thrifty: bool) -> None:
+        """If it `is_thrifty`, it keeps much memory only for a shape that has come twice in a row."""
+        self._is_thrifty = is_thrifty
         self.recordings: dict[Hashable, _Recording | None] = {}
         self._recorders: dict[Backend, Backend] = {}
         self._last_miss: Hashable = None
@@ -106,9 +111,12 @@ class _RecordingCache:
         with recorder.shared_memory():  # no pass leaves anything there for the next
             # With ever new shapes, recording would only cost.
             if key in self.recordings or (is_full and not is_repeat) or not pays:
-                return computation(recorder, arguments)
-            if is_full:
-                del self.recordings[next(iter(self.recordings))]
-            recording = _Recording(recorder, computation, arguments)
-        self.recordings[key] = None if recording.calls is None else recording
-        return recording.results
+                results = computation(recorder, arguments)
+            else:
+                if is_full:
+                    del self.recordings[next(iter(self.recordings))]
+                recording = _Recording(recorder, computation, arguments)
+                results, self.recordings[key] = recording.results, None if recording.calls is None else recording
+        if self._is_thrifty and not is_repeat and recorder.release():
+            self.recordings.clear()
+        return results

@@ -22,6 +22,7 @@ _SLAB_ROWS, _SLAB_VALUES = 256, 1 << 15  # of a long sum, which threads share by
 _LEAST_COPIED = 1 << 14  # values; NumPy has copied fewer before a kernel is ready
 _SHORT_ROW, _JOINED_ROWS = 64, 8
 _THIN = 4  # rows
+_FEW_LOOKED_UP = 4  # rows, which are not worth a second copy of the table
 
 
 def describe_cpu() -> str:
@@ -83,12 +84,21 @@ class CompiledBackend(Launcher):
         return out
 
     def take_rows(self, matrix: Array, indices: Array) -> Array:
-        rows = self.empty((len(indices), matrix.shape[1]))
-        self.launch(lookup.lookup, rows.size * _SCATTERED, matrix, indices.ravel(), rows, False)
-        return rows
+        shape, indices = (len(indices), matrix.shape[1]), indices.ravel()
+        if self.keeps(matrix) and len(indices) > _FEW_LOOKED_UP:
+            rows, table = self.empty(shape), self.prepared(_row_major, matrix.shape, matrix)
+            self.launch(lookup.by_rows, rows.size * READING, table, indices, rows)
+            return rows
+        columns, table = self.empty(shape[::-1]), self.contiguous(matrix.T).ravel()
+        self.launch(lookup.by_columns, columns.size * _SCATTERED, table, indices, columns, False)
+        return self.contiguous(columns.T)
 
     def sum_by_index(self, rows: Array, indices: Array, out: Array) -> None:
-        self.launch(lookup.lookup, (rows.size + out.size) * _SCATTERED, out, indices.ravel(), rows, True)
+        if not out.T.flags.c_contiguous:
+            super().sum_by_index(rows, indices, out)
+            return
+        operands = out.T.ravel(), indices.ravel(), self.contiguous(rows.T), True
+        self.launch(lookup.by_columns, (rows.size + out.size) * _SCATTERED, *operands)
 
     def sum_rows(self, matrix: Array, out: Array) -> None:
         ones = np.ndarray((1, len(matrix)), self.dtype, self._one, strides=(0, 0))
@@ -149,6 +159,10 @@ class CompiledBackend(Launcher):
         operands = program, (*map(self.with_rows, inputs), *outputs), sources, panels, targets
         work = sources.size * matrix.shape[1] + _work(program, inputs[0])
         self.launch(kernels.scan, work, *operands, variant=program.text, most=inputs[0].shape[1])
+
+
+def _row_major(backend: Launcher, out: Array, matrix: Array) -> None:
+    backend.assign(out, matrix)
 
 
 def _work(program: Program, x: Array) -> int:

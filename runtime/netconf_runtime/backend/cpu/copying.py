@@ -36,15 +36,16 @@ def _copy_columns(lanes: Lanes, source: View, target: View) -> None:
                 inside = builder.icmp_signed("<", line, count)
                 return None if whole else lanes.first(builder.select(inside, length, INT64(0)))
 
-            # Even a load that is wholly masked takes hundreds of cycles, if its page is not mapped.
-            taken = lines if whole else [lesser(builder, line, builder.sub(width, INT64(1))) for line in lines]
-            starts = [lanes.advance(source.address(INT64(0), builder.add(column, line)), row) for line in taken]
+            def within(first: Value, line: Value, count: Value, whole: bool = whole) -> Value:
+                """Even a line that is wholly masked takes hundreds of cycles, if its page is not mapped."""
+                return builder.add(first, line if whole else lesser(builder, line, builder.sub(count, INT64(1))))
+
+            starts = [lanes.advance(source.address(INT64(0), within(column, line, width)), row) for line in lines]
             vectors = [lanes.load(start, mask(line, width, height)) for line, start in zip(lines, starts, strict=True)]
-            if whole:
-                for start in starts:
-                    lanes.prefetch(builder.gep(start, [builder.mul(side, source.strides[1])]))
+            for start in starts:
+                lanes.prefetch(builder.gep(start, [builder.mul(side, source.strides[1])]))
             for line, vector in zip(lines, lanes.transpose(vectors), strict=True):
-                start = lanes.advance(target.address(builder.add(row, line)), column)
+                start = lanes.advance(target.address(within(row, line, height)), column)
                 lanes.store(vector, start, mask(line, height, width))
 
 

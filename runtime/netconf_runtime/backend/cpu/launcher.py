@@ -29,6 +29,8 @@ from netconf_runtime.backend.weights import Weights
 _WORK_PER_THREAD = 300_000  # makes one more thread worth its while: about five microseconds
 READING = 16  # a value that is used once
 
+_MOST_IDLE = 1 << 27  # bytes that a pool may keep for a pass that may never come
+
 thread_pool = ThreadPool(config.NUMBA_NUM_THREADS if THREADS in os.environ else core_count())
 _kernels: dict[tuple[object, ...], Callable[[int, tuple[Any, ...]], Array]] = {}
 
@@ -63,6 +65,9 @@ class Launcher(Backend):
             yield
         finally:
             self._pool = self._usual_pool
+
+    def release(self) -> bool:
+        return self._usual_pool.release(_MOST_IDLE) | self._shared_pool.release(_MOST_IDLE)
 
     def clone(self) -> Self:
         return type(self)(self.dtype, self._prepared)

@@ -48,6 +48,15 @@ class MemoryPool:
         weakref.finalize(lease, free.append, block).atexit = False
         return lease.reshape(shape)
 
+    def release(self, most: int) -> bool:
+        """If the blocks have more than so many bytes, let go of them all. Those in use are freed with their arrays."""
+        if sum(size * len(blocks) for size, blocks in list(self._blocks.items())) <= most:
+            return False
+        former, self._blocks, self._free = self._free, defaultdict(list), defaultdict(list)
+        for free in list(former.values()):
+            free.clear()
+        return True
+
     def reclaim(self) -> None:
         """Take back every block now. Arrays that still use one will return it to a list that is no longer read."""
         self._free = defaultdict(list, {size: blocks.copy() for size, blocks in self._blocks.items()})

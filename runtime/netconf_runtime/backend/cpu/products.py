@@ -8,6 +8,7 @@ from netconf_runtime.backend.cpu.copying import copy_matrix
 from netconf_runtime.backend.cpu.finishing import finish
 from netconf_runtime.backend.cpu.jit import jitted, shared
 from netconf_runtime.backend.cpu.jobs import share
+from netconf_runtime.backend.cpu.skipping import is_sparse, multiply_by_sparse, multiply_sparse_rows
 from netconf_runtime.backend.cpu.tiles import PANEL_BYTES, SINGLE_ROW_PANELS, TILE_ROWS, dot_columns, strip
 from netconf_runtime.backend.cpu.vectors import VECTOR_BYTES
 
@@ -78,21 +79,24 @@ def _multiply(a: Array, b: Array, packed: Array, base: Array, c: Array, scratch:
             if not len(packed):
                 pack(b[k : k + depth, j : j + breadth], panels)
             for i in range(0, len(c), height):
-                block = a[i : i + height, k : k + depth]
+                window = slice(i, i + height), slice(j, j + breadth)
+                block, start, result = a[i : i + height, k : k + depth], (c if k else base)[window], c[window]
+                done = multiply_sparse_rows(block, panels, start, result, spare)
                 if block.strides[0] < block.strides[1]:  # transposed: each step in depth would be a new cache line
                     copy_matrix(block.T, spare[: block.shape[1], : len(block)])
                     block = spare[: block.shape[1], : len(block)].T
-                window = slice(i, i + height), slice(j, j + breadth)
-                multiply_packed(block, panels, (c if k else base)[window], c[window], 1)
-                finish(epilogue if k + depth >= len(b) else 0, c[window])
+                multiply_packed(block[done:], panels, start[done:], result[done:], 1)
+                finish(epilogue if k + depth >= len(b) else 0, result)
 
 
 def multiply(part: int, parts: int, arrays: tuple[Array, ...], packed: Array, scratch: Array, epilogue: int) -> None:
     """For `(a, b, base, c)`. `packed` holds the panels of `b`, or none."""
     a, b, base, c = arrays
     top, bottom, left, right = patch_of(part, parts, len(c), c.shape[1], packed)
-    if top < bottom:
-        window, own = (slice(top, bottom), slice(left, right)), packed[left // packed.shape[2] :]
+    window, own = (slice(top, bottom), slice(left, right)), packed[left // packed.shape[2] :]
+    if not (len(base) or len(packed) or epilogue) and is_sparse(b):
+        multiply_by_sparse(a[top:bottom], b[:, left:right], c[window], scratch[part])
+    elif top < bottom:
         _multiply(a[top:bottom], b[:, left:right], own, base[window], c[window], scratch[part], epilogue)
 
 

@@ -81,6 +81,12 @@ class CompiledSliding(Sliding):
             backend.launch(channels.correlate, _cost(windows, x), links_of(windows), as_rows(x), as_rows(y), sums)
             return self._total(sums)
         share = _share_if_skipping(windows, x.shape[-1], x.itemsize, density)
+        if _is_pointwise(windows) and share == 1:
+            slabs = math.gcd(len(as_rows(x)), 1 << slabs.bit_length() - 1)
+            a, b = (array.reshape(1, slabs, -1, array.shape[-1]) for array in (y, x))
+            if slabs > 1:
+                sums = backend.matmul_stacks(a.swapaxes(2, 3), b, backend.empty((1, slabs, *shape[:0:-1])))
+                return self._total(sums[0]).T[None]
         if tiling := choose_tiling(windows, shape[1:], _FRESH_WEIGHT, share):
             return Winograd(backend, tiling).correlate(x, y)
         x, y, (starts, taps) = self.padded(windows, x), as_rows(y), windows.elements(x.shape[-1])

@@ -49,7 +49,10 @@ class View:
 
     def integer(self, index: Value) -> Value:
         """An element of a contiguous vector of int64."""
-        return self._builder.load(self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index]))
+        return self._builder.load(self.integer_address(index))
+
+    def integer_address(self, index: Value) -> Value:
+        return self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index])
 
 
 class Lanes:

@@ -22,6 +22,7 @@ Pair = tuple[int, int]
 
 # Costs, in the multiplications of a matrix product.
 _TRANSFORMING = 14  # one channel of one point
+_OPTIMISM = 2  # of the share: what pooling picks is seldom where a ReLU is zero
 _NARROWEST = 16  # fewer channels cost as much as this many
 _LEAST_SAVED = 2e6  # or compiling the transforms would never be repaid
 
@@ -81,7 +82,7 @@ def choose_tiling(
     if rank > 3 or {*windows.stride, *windows.dilation, *windows.kernel[:-2]} != {1} or max(kernel) == 1:
         return None
     shape, before = (1, *windows.counts)[-3:], cast(Pair, windows.before[-2:])
-    direct = math.prod((*channels, *kernel)) * (share * math.prod(shape) + weight_cost)
+    direct = math.prod((*channels, *kernel)) * (min(_OPTIMISM * share, 1) * math.prod(shape) + weight_cost)
     if transposed:
         shape, before = (1, *windows.unpadded)[-3:], (kernel[0] - 1 - before[0], kernel[1] - 1 - before[1])
     costs: dict[Tiling | None, float] = {None: direct - _LEAST_SAVED}
@@ -128,14 +129,14 @@ class Winograd:
         inputs, slopes = (self._points(step, count) for count in channels)
         inward = self._job(tiling.transforms.input, x, inputs, tiling.patch, tiling.before)
         spreading = self._job(tiling.transforms.output_transposed, y, slopes, tiling.tile, (0, 0))
-        sums = backend.empty((1, tiling.points, *channels))
+        sums = backend.empty((1, tiling.points, *channels[::-1]))
         for first in range(0, tiling.tiles, step):
-            a, b = inputs[: tiling.tiles - first], slopes[: tiling.tiles - first]
-            self._transform(inward, first, a)
-            self._transform(spreading, first, b)
+            a, b = slopes[: tiling.tiles - first], inputs[: tiling.tiles - first]
+            self._transform(spreading, first, a)
+            self._transform(inward, first, b)
             backend.multiply_stacks(a.transpose(1, 2, 0)[None], b.swapaxes(0, 1)[None], sums, accumulate=first > 0)
         matrix = backend.asarray(tiling.transforms.kernel.T)
-        return backend.matmul(matrix, sums.reshape(tiling.points, -1)).reshape(-1, *channels)
+        return backend.matmul(matrix, sums.reshape(tiling.points, -1)).reshape(-1, *channels[::-1]).swapaxes(1, 2)
 
     def _points(self, tiles: int, channels: int) -> Array:
         """The tiles lie an odd number of cache lines apart, or a product's rows would compete for one set."""
