@@ -4,13 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
-import numpy as np
 from llvmlite import binding
 from numba import extending, types
 from numba.core import cgutils, compiler
 
 from netconf_runtime.backend.cpu.cache import cached
+from netconf_runtime.backend.cpu.target import build
 from netconf_runtime.backend.cpu.vectors import Value, View
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,10 +64,15 @@ def shared(*ranks: int) -> Callable[[Function], Function]:
     """Like `jitted`, for a long function: all kernels call one copy. `ranks` are its arrays', and 0 for an integer."""
 
     def decorate(function: Function) -> Function:
+        prefix = f"{function.__module__}.{function.__name__}"
+        for real in types.float32, types.float64:
+            _shared[f"{prefix}.{real}"] = function, tuple(array_type(real, n) if n else types.int64 for n in ranks)
+
         @intrinsic
         def stand_in(typing: Any, *arguments: Any) -> Any:
             given = types.StarArgTuple.from_types(arguments)
-            name, signature = _symbol(function, ranks, given[0].dtype)
+            _, signature = _shared[name := f"{prefix}.{given[0].dtype}"]
+            _load_shared(name)
 
             def generate(context: Any, builder: Any, _: Any, args: list[Value]) -> None:
                 values = zip(cgutils.unpack_tuple(builder, args[0]), given, signature, strict=True)
@@ -79,24 +83,15 @@ def shared(*ranks: int) -> Callable[[Function], Function]:
 
             return types.none(given), generate
 
-        _shared.append((function, ranks))
         return cast(Function, stand_in)
 
     return decorate
 
 
 @functools.cache
-def load_shared(dtype: np.dtype[Any]) -> None:
-    """A kernel from the disk does not say what it calls, so all shared functions must be there before it."""
-    for function, ranks in _shared:
-        name, signature = _symbol(function, ranks, numba.from_dtype(dtype))
-        result = compile_function(function, signature)
-        binding.add_symbol(name, result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
-
-
-def _symbol(function: Callable[..., Any], ranks: tuple[int, ...], real: Any) -> tuple[str, tuple[Any, ...]]:
-    signature = tuple(array_type(real, rank) if rank else types.int64 for rank in ranks)
-    return f"netconf_{function.__name__}_{real}", signature
+def _load_shared(name: str) -> None:
+    result = compile_function(*_shared[name], no_cpython_wrapper=True)
+    binding.add_symbol(name, result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 
 def array_type(element: Any, rank: int) -> Any:
@@ -115,14 +110,18 @@ def compile_here(context: Any, function: Callable[..., None], signature: tuple[A
     )
 
 
-def compile_function(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+def compile_function(function: Callable[..., Any], signature: tuple[Any, ...], **options: bool) -> Any:
     """numba's compilation result. Calls of its `entry_point` are not checked against the signature."""
-    result = cached(
-        function, signature, lambda named: numba.njit(signature, nogil=True, **_OPTIONS)(named).overloads[signature]
-    )
-    _keep_alive.append(result)
+
+    def anew(named: Callable[..., Any]) -> Any:
+        result = build(named, signature, _OPTIONS | options)
+        # numba makes these calls before it takes the result from the disk.
+        called = [each.name for each in result.library._final_module.functions if each.name in _shared]
+        return result._replace(reload_init=[functools.partial(_load_shared, name) for name in called])
+
+    _keep_alive.append(result := cached(function, signature, anew))
     return result
 
 
-_shared: list[tuple[Callable[..., Any], tuple[int, ...]]] = []
+_shared: dict[str, tuple[Callable[..., Any], tuple[Any, ...]]] = {}
 _keep_alive: list[object] = []

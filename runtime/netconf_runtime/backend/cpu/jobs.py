@@ -48,39 +48,66 @@ def _type_of(value: object) -> Any:
     return numba.typeof(value)
 
 
-@intrinsic
-def _store(typing: Any, job: Any, kernel: Any, operands: Any) -> Any:
-    """Write the operands into the job, and give the address of a function that calls the kernel on them."""
+def _unbox(context: Any, builder: Any, kind: Any, given: Value, slot: Value, misfit: Any) -> None:
+    """Write a Python value to its slot, or go to the block `misfit`. numba's own way takes far longer to compile."""
+    api = context.get_python_api(builder)
 
-    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> Value:
-        pointer = args[2].type.as_pointer()
-        builder.store(args[2], builder.bitcast(View(context, builder, job, args[0]).address(INT64(OPERANDS)), pointer))
+    def require(actual: Value, expected: int) -> None:
+        fits = builder.append_basic_block()
+        builder.cbranch(builder.icmp_signed("==", actual, actual.type(expected)), fits, misfit)
+        builder.position_at_end(fits)
+
+    if isinstance(kind, types.BaseTuple):
+        require(api.tuple_size(given), len(kind))
+        for index, item in enumerate(kind):
+            place = cgutils.gep_inbounds(builder, slot, 0, index)
+            _unbox(context, builder, item, api.tuple_getitem(given, index), place, misfit)
+    elif isinstance(kind, types.Array):
+        require(api.numba_array_adaptor(given, builder.bitcast(slot, BYTES)), 0)
+        require(context.make_array(kind)(context, builder, ref=slot).itemsize, kind.dtype.bitwidth // 8)
+    else:
+        number = api.to_native_value(kind, given)
+        require(number.is_error, 0)
+        builder.store(number.value, slot)
+
+
+@intrinsic
+def _store(typing: Any, job: Any, parts: Any, operands: Any) -> Any:
+    """Write the words of a job, among them the address of a function that calls the kernel on the operands."""
+    kernel, kinds, length = operands.value
+
+    def generate(context: Any, builder: Any, signature: Any, args: list[Value]) -> None:
+        pointer = context.get_value_type(kinds).as_pointer()
         entry = ir.Function(builder.module, ENTRY_TYPE, "entry")
-        entry.linkage = "internal"
         inner = ir.IRBuilder(entry.append_basic_block())
-        values = cgutils.unpack_tuple(inner, inner.load(inner.bitcast(entry.args[0], pointer)), len(operands))
-        body = compile_here(context, kernel.value, (types.int64, types.int64, *operands))
+        values = cgutils.unpack_tuple(inner, inner.load(inner.bitcast(entry.args[0], pointer)), len(kinds))
+        body = compile_here(context, kernel, (types.int64, types.int64, *kinds))
         context.call_internal_no_propagate(inner, body.fndesc, body.signature, [*entry.args[1:], *values])
         inner.ret_void()
-        return builder.ptrtoint(entry, INT64)
+        words = View(context, builder, job, args[0])
+        for index, word in (LENGTH, INT64(length)), (ENTRY, builder.ptrtoint(entry, INT64)), (PARTS, args[1]):
+            builder.store(word, builder.bitcast(words.address(INT64(index)), INT64.as_pointer()))
+        with builder.goto_block(misfit := builder.append_basic_block()):
+            context.call_conv.return_user_exc(builder, TypeError, ("a kernel was compiled for other operands",))
+        _unbox(context, builder, kinds, args[2], builder.bitcast(words.address(INT64(OPERANDS)), pointer), misfit)
 
-    return types.int64(job, kernel, operands), generate
+    return types.none(job, parts, operands), generate
 
 
-def _fill(job: Array, parts: int, kernel: Kernel | None, operands: tuple[Any, ...]) -> None:
-    job[LENGTH], job[ENTRY], job[PARTS] = len(job), _store(job, kernel, operands), parts
+def _fill(job: Array, parts: int, operands: tuple[Any, ...]) -> None:
+    _store(job, parts, operands)
 
 
 def compile_kernel(kernel: Kernel, example: tuple[Any, ...]) -> Callable[[int, tuple[Any, ...]], Array]:
     """Gives a maker of jobs, for operands of the example's types and ranks. A job does not keep them alive."""
     kinds, context = _type_of(example), cpu_target.target_context
-    constant = _Constant(kernel, f"{kernel.__module__}.{kernel.__name__}")
-    fill = compile_function(_fill, (WORDS, types.int64, constant, kinds)).entry_point
     length = OPERANDS + context.get_abi_sizeof(context.get_value_type(kinds)) // 8
+    constant = _Constant((kernel, kinds, length), f"{kernel.__module__}.{kernel.__name__}{kinds}")
+    fill = compile_function(_fill, (WORDS, types.int64, constant)).entry_point
 
     def job_for(parts: int, operands: tuple[Any, ...]) -> Array:
         job = np.empty(length, np.int64)
-        fill(job, parts, None, operands)
+        fill(job, parts, operands)
         return job
 
     return job_for

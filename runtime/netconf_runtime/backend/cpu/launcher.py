@@ -15,7 +15,6 @@ from numpy.typing import DTypeLike
 from netconf_runtime.backend.base import Array, Backend, Call
 from netconf_runtime.backend.cores import THREADS, core_count
 from netconf_runtime.backend.cpu import products
-from netconf_runtime.backend.cpu.jit import load_shared
 from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
 from netconf_runtime.backend.cpu.memory import MemoryPool, memory_of
 from netconf_runtime.backend.cpu.threads import ThreadPool
@@ -68,7 +67,6 @@ class Launcher(Backend):
         """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
         key = kernel, variant, self.dtype
         if key not in _kernels:
-            load_shared(self.dtype)
             _kernels[key] = compile_kernel(kernel, operands)
         parts = min(self._worth(work), most or self.threads, self.threads) or 1
         held = None if self.calls is None else list(memory_of(operands))

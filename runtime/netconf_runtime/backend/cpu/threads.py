@@ -136,11 +136,11 @@ class ThreadPool:
 
     @functools.cached_property
     def _lead(self) -> Any:
-        return compile_function(_lead, (_BOARD, jobs.WORDS, types.int64)).entry_point
+        return compile_function(_lead, (_BOARD, jobs.WORDS, types.int64), nogil=True).entry_point
 
     @functools.cached_property
     def _serve(self) -> Any:
-        return compile_function(_serve, (_BOARD, types.int64)).entry_point
+        return compile_function(_serve, (_BOARD, types.int64), nogil=True).entry_point
 
     def _reset(self) -> None:
         self._board = np.zeros((self.size, _ROW_WORDS), np.int64)

@@ -89,7 +89,7 @@ class Lanes:
             yield edge, self.first(left)
 
     def advance(self, address: Value, elements: Value) -> Value:
-        return self.builder.gep(address, [self.builder.mul(elements, INT64(self.bits // 8))])
+        return self.builder.gep(address, [elements], source_etype=self.element)
 
     def load_one(self, address: Value) -> Value:
         return self.builder.load(self.builder.bitcast(address, self.element.as_pointer()))

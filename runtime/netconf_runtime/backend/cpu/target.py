@@ -1,0 +1,129 @@
+"""A target of numba's for the kernels alone, which spares them most of what its CPU target does for any function.
+
+That one imports all that numba supports, SciPy's BLAS included. It optimises each function three times and makes machine
+code of it, and then does the same with its copy in every caller. The user's own functions still go that way.
+"""
+
+import functools
+import gc
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+from llvmlite import binding
+from numba.core import codegen, compiler, cpu, dispatcher, registry, target_extension
+from numba.core.compiler_lock import global_compiler_lock
+
+_NAME = "netconf"
+_VECTOR_INTRINSIC = re.compile(r"llvm\..*\.v\d+f")
+
+
+class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """LLVM code that is only ever linked into a caller's, and so is left as it was written."""
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _Whole(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A function with its helpers, which are optimised together and once."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        module = self._final_module
+        for function in module.functions:
+            if not function.is_declaration and self.name not in function.name:
+                function.linkage = binding.Linkage.internal
+                function.add_function_attribute("alwaysinline")
+        is_vectorised = any(_VECTOR_INTRINSIC.match(function.name) for function in module.functions)
+        tuning = binding.create_pipeline_tuning_options(speed_level=1 if is_vectorised else 2)
+        tuning.loop_vectorization, tuning.slp_vectorization, tuning.loop_unrolling = True, False, False
+        builder = binding.create_pass_builder(self.codegen._tm, tuning)
+        if not is_vectorised:
+            builder.getModulePassManager().run(module, builder)
+            return
+        inlining = binding.create_new_module_pass_manager()
+        inlining.add_always_inliner_pass()
+        inlining.run(module, builder)
+        for function in module.functions:
+            if not function.is_declaration:
+                builder = binding.create_pass_builder(self.codegen._tm, tuning)
+                builder.getFunctionPassManager().run(function, builder)
+
+
+class _HelperCodegen(codegen.JITCPUCodegen):  # type: ignore[misc]
+    _library_class = _Helper
+
+    def set_env(self, name: str, environment: Any) -> None:
+        """Only functions that Python calls have a use for one."""
+
+
+class _Context(cpu.CPUContext):  # type: ignore[misc]
+    def init(self) -> None:
+        super().init()
+        self._internal_codegen = _HelperCodegen(_NAME)
+
+    def load_additional_registries(self) -> None:
+        """Modules register what they implement of Python and NumPy when they are imported."""
+        from numba.cpython import builtins, iterators, mathimpl, numbers, rangeobj, slicing, tupleobj  # noqa: F401
+        from numba.np import arrayobj  # noqa: F401
+
+        self.install_registry(mathimpl.registry)
+
+    def post_lowering(self, module: Any, library: Any) -> None:
+        """Kernels allocate nothing, so numba's runtime is neither compiled nor linked in."""
+
+
+class _Descriptor(registry.CPUTarget):  # type: ignore[misc]
+    @functools.cached_property
+    def _toplevel_target_context(self) -> _Context:
+        return _Context(self.typing_context, _NAME)
+
+
+class _Dispatcher(dispatcher.Dispatcher):  # type: ignore[misc]
+    targetdescr = _Descriptor(_NAME)
+
+
+class _Target(target_extension.CPU):  # type: ignore[misc]
+    pass
+
+
+target_extension.target_registry[_NAME] = _Target
+target_extension.dispatcher_registry[_Target] = _Dispatcher
+target_extension.jit_registry[_Target] = functools.partial(numba.jit, _target=_NAME)
+
+
+def build(function: Callable[..., Any], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """numba's compilation result, for options as `numba.njit` takes them."""
+    with global_compiler_lock, target_extension.target_override(_NAME), _without_collection():
+        target = _Dispatcher.targetdescr
+        flags = target.options.parse_as_flags(compiler.Flags(), {"nopython": True, **options})
+        library = _Whole(registry.cpu_target.target_context.codegen(), function.__qualname__)
+        library.enable_object_caching()
+        contexts = target.typing_context, target.target_context
+        return compiler.compile_extra(*contexts, function, signature, None, flags, {}, library)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes objects by the million, and all live until it ends: looking for garbage is in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
