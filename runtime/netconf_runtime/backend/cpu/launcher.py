@@ -16,7 +16,6 @@ from netconf_runtime.backend.base import Array, Backend, Call, as_rows
 from netconf_runtime.backend.cores import THREADS, core_count
 from netconf_runtime.backend.cpu import products
 from netconf_runtime.backend.cpu.finishing import map_block
-from netconf_runtime.backend.cpu.jit import load_shared
 from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
 from netconf_runtime.backend.cpu.memory import Address, MemoryPool, memory_of
 from netconf_runtime.backend.cpu.prepared import Fill, PreparedWeights
@@ -124,7 +123,6 @@ class Launcher(Backend):
     def _job(self, kernel: Kernel, variant: object, parts: int, operands: tuple[Any, ...]) -> Array:
         key = kernel, variant, self.dtype
         if key not in _kernels:
-            load_shared(self.dtype)
             _kernels[key] = compile_kernel(kernel, operands)
         return _kernels[key](parts, operands)
 
