@@ -7,7 +7,7 @@ from netconf import layers as schema
 from netconf.activations import Identity, Softmax
 from netconf.diagnostics import error
 from netconf_runtime.backend import Array, Backend, as_rows
-from netconf_runtime.formulas.activations import sigmoid
+from netconf_runtime.formulas.activations import sigmoid, softmax
 from netconf_runtime.formulas.derivatives import gradients
 from netconf_runtime.formulas.expression import Expr, Level, exp, maximum, minimum, sqrt, where
 from netconf_runtime.formulas.program import Formula, Program, Recorder
@@ -17,7 +17,7 @@ from netconf_runtime.layers.objectives import objective
 from netconf_runtime.layers.output import LossOnly
 from netconf_runtime.layers.padding import masked_pass
 from netconf_runtime.layers.parameters import Params
-from netconf_runtime.layers.pieces import Activator, without_padding
+from netconf_runtime.layers.pieces import added, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.targets import target_of
 
@@ -28,6 +28,7 @@ _CENTRE, _SIZE, _CONFIDENCE, _CLASSES = slice(0, 2), slice(2, 4), slice(4, 5), s
 _NEAR, _FAR, _LABEL_CLASSES = slice(0, 2), slice(2, 4), slice(4, None)
 
 _SIGMOID = Formula(sigmoid)
+_SOFTMAX = Formula(softmax)
 _SCALED = Formula(lambda z, prior: exp(z) * prior, Level.ELEMENT, Level.ELEMENT)
 _ROOT = Formula(sqrt)
 
@@ -56,13 +57,12 @@ def _confidence_loss(lambda_no_obj: float) -> Program:
 
 
 @implements(schema.Yolo2OutputLayer)
-class Yolo2(Layer[schema.Yolo2OutputLayer]):
+class Yolo2(Layer[schema.Yolo2OutputLayer], replayable=True):
     """Each cell of the grid predicts several boxes. The one that best overlaps the cell's object answers for it."""
 
     def __init__(self, config: schema.Yolo2OutputLayer, site: Site) -> None:
         super().__init__(config, site)
         self._priors = site.backend.asarray(config.bounding_boxes.data).reshape(-1, 2)
-        self._softmax = Activator(Softmax())
         self._place_loss = objective(config.loss_position_scale, Identity(), site.backend)
         self._class_loss = objective(config.loss_class_predictions, Softmax(), site.backend)
 
@@ -71,25 +71,27 @@ class Yolo2(Layer[schema.Yolo2OutputLayer]):
         z = x.reshape(-1, x.shape[-1] // len(self._priors))  # a row for each box
         priors = xp.tile(self._priors, (len(z) // len(self._priors), 1))
         (y,) = backend.apply(_SIGMOID.forward, z)
-        y[:, _SIZE] = backend.apply(_SCALED.forward, z[:, _SIZE], priors)[0]
+        backend.map(_SCALED.forward, [z[:, _SIZE], priors], [y[:, _SIZE]])
 
         def to_input(dy: Array, d_logits: Array) -> Array:
             (dz,) = backend.apply(_SIGMOID.backward, z, dy)
-            dz[:, _SIZE], dz[:, _CLASSES] = dy[:, _SIZE] * y[:, _SIZE], d_logits
+            backend.map(_SCALED.backward, [z[:, _SIZE], priors, dy[:, _SIZE]], [dz[:, _SIZE]])
+            backend.assign(dz[:, _CLASSES], d_logits)
             return dz.reshape(x.shape)
 
         if (target := target_of(self.site, run)) is None:
-            y[:, _CLASSES], to_logits = self._softmax(backend, backend.contiguous(z[:, _CLASSES]))
+            backend.map(_SOFTMAX.forward, [z[:, _CLASSES]], [y[:, _CLASSES]])
 
             def backward(dy: Array) -> Array:
                 dy = dy.reshape(z.shape)
-                return to_input(dy, to_logits(dy[:, _CLASSES]))
+                return to_input(dy, *backend.apply(_SOFTMAX.backward, z[:, _CLASSES], dy[:, _CLASSES]))
 
             return masked_pass(backend, y.reshape(x.shape), mask, backward)
         labels, scored = self._by_box(backend, target, x, mask)
-        responsible, loss, dy = self._box_loss(backend, y, labels, x.shape[:-1])
+        responsible, dy = backend.empty((len(y), 1)), backend.zeros(y.shape)
+        loss = backend.derive(self._box_loss, backend, y, labels, x.shape[:-1], responsible, dy)
         class_loss, d_logits = self._class_loss(backend, z[:, _CLASSES], labels[:, _LABEL_CLASSES], responsible)
-        loss = without_padding(backend, (loss + class_loss).reshape(*x.shape[:-1], -1), scored)
+        loss = without_padding(backend, added(backend, loss, class_loss).reshape(*x.shape[:-1], -1), scored)
         return Pass(x, mask, lambda _: without_padding(backend, to_input(dy, d_logits), scored), loss=loss)
 
     def _by_box(self, backend: Backend, target: Target, x: Array, mask: Mask) -> tuple[Array, Mask]:
@@ -103,21 +105,20 @@ class Yolo2(Layer[schema.Yolo2OutputLayer]):
                 f"{self.site.label} needs labels of shape {needed}, not {given}",
                 help="give each cell the corners x1, y1, x2, y2 of its object, in cells, and then its one-hot class",
             )
-        return as_rows(without_padding(backend, target.labels, mask)).repeat(boxes, axis=0), mask
+        return backend.derive(as_rows(without_padding(backend, target.labels, mask)).repeat, boxes, 0), mask
 
     def _box_loss(
-        self, backend: Backend, y: Array, labels: Array, cells: tuple[int, ...]
-    ) -> tuple[Array, Array, Array]:
-        """Which boxes are responsible, each box's loss for place, size and confidence, and the gradient of `y`."""
+        self, backend: Backend, y: Array, labels: Array, cells: tuple[int, ...], responsible: Array, dy: Array
+    ) -> Array:
+        """Each box's loss for place, size and confidence. It also fills in `responsible` and the gradient `dy`."""
         xp, boxes, weight = backend.xp, len(self._priors), self.config.lambda_coord
         _, rows, columns, _ = backend.asarray(xp.indices((*cells, boxes))).reshape(4, -1)
         shapes = [y[:, 0] + columns, y[:, 1] + rows, *y[:, _SIZE].T, *labels[:, :4].T]
         best = backend.apply(_OVERLAP.forward, *shapes)[0].reshape(-1, boxes).argmax(axis=1)
         has_object = labels[:, _LABEL_CLASSES].any(axis=1)
-        responsible = backend.asarray((best[:, None] == xp.arange(boxes)).ravel() & has_object)
+        responsible[:, 0] = (best[:, None] == xp.arange(boxes)).ravel() & has_object
         program = _confidence_loss(self.config.lambda_no_obj)
-        loss, *slopes = backend.apply(program, *shapes, y[:, _CONFIDENCE.start], responsible)
-        dy, responsible = backend.zeros(y.shape), responsible[:, None]
+        loss, *slopes = backend.apply(program, *shapes, y[:, _CONFIDENCE.start], responsible[:, 0])
         dy[:, : _CONFIDENCE.stop] = xp.stack(slopes, axis=1)
 
         near, far = labels[:, _NEAR], labels[:, _FAR]
@@ -126,4 +127,4 @@ class Yolo2(Layer[schema.Yolo2OutputLayer]):
         size_loss, d_roots = self._place_loss(backend, roots, wanted, responsible)
         dy[:, _CENTRE] += weight * d_centre
         dy[:, _SIZE] += weight * backend.apply(_ROOT.backward, y[:, _SIZE], d_roots)[0]
-        return responsible, loss[:, None] + weight * (centre_loss + size_loss), dy
+        return loss[:, None] + weight * (centre_loss + size_loss)

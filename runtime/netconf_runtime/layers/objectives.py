@@ -16,8 +16,6 @@ from netconf_runtime.layers.pieces import Activator, without_padding
 
 
 class Objective(ABC):
-    can_replay = False
-
     @abstractmethod
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
         """The mask has one column, or one for each output."""
@@ -40,8 +38,6 @@ def label_width(loss: kind.Loss, outputs: int) -> int:
 
 class _Summed(Objective):
     """A sum over the outputs. Activation, loss and gradient are one program."""
-
-    can_replay = True
 
     def __init__(self, loss: kind.Loss, activation: Activation, backend: Backend) -> None:
         self._loss = loss
@@ -79,48 +75,65 @@ class _Summed(Objective):
         return recorder.program([total, dz], [Level.ROW, Level.ELEMENT])
 
 
-class _FMeasure(Objective):
-    """One minus the F-score of the whole batch, with probabilities in place of decisions."""
+class _Coupled(Objective):
+    """A loss that no program can state, since it couples rows, or columns of different kinds."""
 
-    def __init__(self, loss: kind.FMeasure, activation: Activation) -> None:
-        self._recall_weight = loss.beta**2
+    def __init__(self, activation: Activation) -> None:
         self._activate = Activator(activation)
 
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
-        xp = backend.xp
         y, to_z = self._activate(backend, z)
-        counted = without_padding(backend, xp.ones_like(z[:, :1]), None if mask is None else mask[:, -1:])
+        dy = backend.zeros(y.shape)
+        return backend.derive(self.terms, backend, y, labels, mask, dy), to_z(dy)
+
+    @abstractmethod
+    def terms(self, backend: Backend, y: Array, labels: Array, mask: Mask, dy: Array) -> Array:
+        """The loss's terms. It also writes their gradient to `dy`, which holds zeros."""
+
+
+class _FMeasure(_Coupled):
+    """One minus the F-score of the whole batch, with probabilities in place of decisions."""
+
+    def __init__(self, loss: kind.FMeasure, activation: Activation) -> None:
+        super().__init__(activation)
+        self._recall_weight = loss.beta**2
+
+    def terms(self, backend: Backend, y: Array, labels: Array, mask: Mask, dy: Array) -> Array:
+        xp = backend.xp
+        counted = without_padding(backend, xp.ones_like(y[:, :1]), None if mask is None else mask[:, -1:])
         positive = without_padding(backend, labels[:, -1:], counted)
         hits = (1 + self._recall_weight) * (positive * y[:, -1:]).sum()
         chances = self._recall_weight * positive.sum() + (counted * y[:, -1:]).sum()
         inverse = (chances > 0) / xp.where(chances > 0, chances, 1)
-        dy = backend.zeros(y.shape)
         dy[:, -1:] = (counted * hits * inverse - (1 + self._recall_weight) * positive) * inverse
-        return (chances - hits) * inverse, to_z(dy)
+        return backend.asarray((chances - hits) * inverse)
 
 
-class _MixtureDensity(Objective):
+class _MixtureDensity(_Coupled):
     """The negative log likelihood under Gaussians. Outputs are their logits, log deviations and means."""
 
     def __init__(self, loss: kind.MixtureDensity, activation: Activation) -> None:
+        super().__init__(activation)
         self._count, self._width = loss.mixtures, loss.label_width
-        self._activate = Activator(activation)
 
     def __call__(self, backend: Backend, z: Array, labels: Array, mask: Mask) -> tuple[Array, Array]:
-        xp, count, width = backend.xp, self._count, self._width
-        y, to_z = self._activate(backend, z)
         mask = None if mask is None else mask[:, :1]
+        loss, dz = super().__call__(backend, z, without_padding(backend, labels, mask), mask)
+        return without_padding(backend, loss, mask), without_padding(backend, dz, mask)
+
+    def terms(self, backend: Backend, y: Array, labels: Array, mask: Mask, dy: Array) -> Array:
+        xp, count, width = backend.xp, self._count, self._width
         logits, log_deviations, means = y[:, :count], y[:, count : 2 * count], y[:, 2 * count :]
         precisions = xp.exp(-2 * log_deviations)
-        errors = means.reshape(-1, count, width) - without_padding(backend, labels, mask)[:, None]
+        errors = means.reshape(-1, count, width) - labels[:, None]
         distances = (errors * errors).sum(axis=2) * precisions
         log_priors = logits - _log_sum_exp(backend, logits)
         log_joint = log_priors - distances / 2 - width * (log_deviations + math.log(2 * math.pi) / 2)
         log_likelihood = _log_sum_exp(backend, log_joint)
         posteriors = xp.exp(log_joint - log_likelihood)
         d_means = (errors * (posteriors * precisions)[..., None]).reshape(means.shape)
-        dy = xp.concatenate([xp.exp(log_priors) - posteriors, posteriors * (width - distances), d_means], axis=1)
-        return without_padding(backend, -log_likelihood, mask), without_padding(backend, to_z(dy), mask)
+        xp.concatenate([xp.exp(log_priors) - posteriors, posteriors * (width - distances), d_means], axis=1, out=dy)
+        return -log_likelihood
 
 
 def _log_sum_exp(backend: Backend, x: Array) -> Array:

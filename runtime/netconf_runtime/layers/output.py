@@ -8,7 +8,7 @@ from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State, Target
 from netconf_runtime.layers.objectives import objective
 from netconf_runtime.layers.parameters import Params
-from netconf_runtime.layers.pieces import Activator, affine, unchanged, without_padding
+from netconf_runtime.layers.pieces import Activator, added, affine, unchanged, without_padding
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.targets import aligned, target_of
 from netconf_runtime.layers.wrappers import last_step
@@ -23,9 +23,6 @@ class Head:
         self._activate = Activator(config.activation)
         self._objective = objective(config.loss, config.activation, site.backend)
 
-    def can_replay(self, training: bool) -> bool:
-        return not training or (self._objective.can_replay and not self._site.is_read)
-
     def __call__(self, z: Array, mask: Mask, to_input: Callable[[Array], Array | None], run: Run) -> Pass:
         backend, target = run.backend, target_of(self._site, run)
         if target is None:
@@ -35,7 +32,7 @@ class Head:
         if not self._site.is_read:
             return Pass(z, mask, lambda _: to_input(dz), loss=loss)
         y, to_z = self._output(backend, z, mask)
-        return Pass(y, mask, lambda dy: to_input(dz if dy is None else dz + to_z(dy)), loss=loss)
+        return Pass(y, mask, lambda dy: to_input(dz if dy is None else added(backend, dz, to_z(dy))), loss=loss)
 
     def _score(self, backend: Backend, z: Array, mask: Mask, target: Target) -> tuple[Array, Array]:
         """The loss, and its gradient for `z`."""
@@ -52,13 +49,10 @@ class Head:
 
 
 @implements(schema.OutputLayer, schema.RnnOutputLayer)
-class DenseOutput(Layer[BaseOutputLayer]):
+class DenseOutput(Layer[BaseOutputLayer], replayable=True):
     def __init__(self, config: BaseOutputLayer, site: Site) -> None:
         super().__init__(config, site)
         self._head = Head(config, site)
-
-    def can_replay(self, training: bool) -> bool:
-        return self._head.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         z, to_input = affine(run.backend, x, params["W"], params.get("b"), self.site.needs_input_gradient)
@@ -66,13 +60,10 @@ class DenseOutput(Layer[BaseOutputLayer]):
 
 
 @implements(schema.LossLayer, schema.RnnLossLayer)
-class LossOnly(Layer[BaseLossLayer]):
+class LossOnly(Layer[BaseLossLayer], replayable=True):
     def __init__(self, config: BaseLossLayer, site: Site) -> None:
         super().__init__(config, site)
         self._head = Head(config, site)
-
-    def can_replay(self, training: bool) -> bool:
-        return self._head.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return self._head(x, mask, unchanged, run)
