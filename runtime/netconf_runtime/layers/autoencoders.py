@@ -1,5 +1,6 @@
 """Layers that can be pretrained to reconstruct their input. Otherwise each runs its encoder alone."""
 
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -10,12 +11,13 @@ from netconf.activations import HardSigmoid, Identity, Sigmoid, Softmax
 from netconf.diagnostics import error
 from netconf.layers.autoencoders import PretrainLayer
 from netconf.layers.reconstruction import LossFunctionWrapper
-from netconf_runtime.backend import Array, Backend
-from netconf_runtime.formulas.expression import Level, exp, row_sum
+from netconf_runtime.backend import Array, Backend, as_rows
+from netconf_runtime.formulas.expression import Level, exp, row_sum, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.draws import NORMAL, sample, uniform
 from netconf_runtime.layers.parameters import Parameter, Params
-from netconf_runtime.layers.pieces import Activator, affine, without_padding
+from netconf_runtime.layers.pieces import Activator, added, affine, without_padding
 from netconf_runtime.layers.random import memory_positions
 from netconf_runtime.layers.reconstruction import ReconstructionLoss, distribution
 from netconf_runtime.layers.registry import implements
@@ -32,7 +34,9 @@ _DIVERGENCE = Formula(
     *[Level.ELEMENT] * 2,
     differentiated=2,
 )
-_SPARSITY = Formula(lambda code, weight: weight * row_sum(abs(code)), Level.ELEMENT, Level.ROW)
+_SPARSITY = Formula(lambda code, weight: weight * row_sum(abs(code)), Level.ELEMENT, Level.SCALAR)
+_CORRUPTED = Formula(lambda x, draw, level: where(draw < level, 0, x), Level.ELEMENT, Level.ELEMENT, Level.SCALAR)
+_SHARE = Formula(operator.truediv, Level.ELEMENT, Level.SCALAR)
 _LINEAR = Activator(Identity())
 
 
@@ -54,7 +58,7 @@ def _dense(
     return x, backward
 
 
-class Reconstructing(Layer[Config]):
+class Reconstructing(Layer[Config], replayable=True):
     """An autoencoder. In pretraining it is the plan's output, and gives the loss of its reconstruction."""
 
     distribution: ReconstructionLoss
@@ -111,20 +115,22 @@ class AutoEncoder(Reconstructing[schema.AutoEncoder]):
     def reconstruct(self, x: Array, counted: Array, params: Params, run: Run) -> Pass:
         backend, seen = run.backend, x
         if self.config.corruption_level > 0:
-            draws = run.random.uniform(backend, memory_positions(backend, x.shape, (0, 1)))
-            seen = x * (draws >= self.config.corruption_level)
+            draws = uniform(run, memory_positions(backend, x.shape, (0, 1)))
+            (seen,) = backend.apply(_CORRUPTED.forward, x, draws, scalars=[self.config.corruption_level])
         code, to_input = self.encode(backend, seen, params)
         z, to_code = self.decode(backend, code, params)
         loss, dz = self.distribution(backend, z, x, counted)
-        sparsity = code, counted * self.config.sparsity
+        weight, gradient = [self.config.sparsity], params["W"].gradient.T
+        sparsity = without_padding(backend, backend.apply(_SPARSITY.forward, code, scalars=weight)[0], counted)
 
         def backward(_: Array | None) -> None:
-            d_code = to_code(dz) + backend.apply(_SPARSITY.backward, *sparsity, backend.xp.ones_like(counted))[0]
-            from_decoder = params["W"].gradient.copy(order="F")
+            d_code = added(backend, to_code(dz), *backend.apply(_SPARSITY.backward, code, counted, scalars=weight))
+            from_decoder = backend.empty(gradient.shape)
+            backend.assign(from_decoder, gradient)
             to_input(d_code)
-            params["W"].gradient[...] += from_decoder
+            added(backend, gradient, from_decoder, out=gradient)
 
-        return Pass(code, None, backward, loss=loss.sum() + backend.apply(_SPARSITY.forward, *sparsity)[0].sum())
+        return Pass(code, None, backward, loss=backend.total([loss, sparsity]))
 
 
 @implements(schema.VariationalAutoencoder)
@@ -151,30 +157,39 @@ class Variational(Reconstructing[schema.VariationalAutoencoder]):
             _dense(backend, hidden, params, [(prefix, self._latent)], needs_input_gradient=True)
             for prefix in ("pZXMean", "pZXLogStd2")
         )
-        return mean, log_variance, lambda d_mean, d_variance: to_input(from_mean(d_mean) + from_variance(d_variance))
+
+        def backward(d_mean: Array, d_variance: Array) -> None:
+            to_input(added(backend, from_mean(d_mean), from_variance(d_variance)))
+
+        return mean, log_variance, backward
 
     def reconstruct(self, x: Array, counted: Array, params: Params, run: Run) -> Pass:
         """The negative evidence lower bound. The samples go through the decoder as one larger batch."""
         backend, xp, count = run.backend, run.backend.xp, self.config.num_samples
 
         def tiled(array: Array) -> Array:
-            return array if count == 1 else xp.tile(array, (count, 1))
+            return as_rows(backend.contiguous(xp.broadcast_to(array, (count, *array.shape))))
 
         mean, log_variance, to_input = self._posterior(backend, x, params)
         positions = memory_positions(backend, mean.shape, (0, 1))
-        noise = xp.concatenate([run.random.normal(backend, positions) for _ in range(count)])
-        sampled = tiled(mean), tiled(log_variance), noise
+        noise = backend.empty((count, *mean.shape))
+        for each in noise:
+            backend.assign(each, sample(run, NORMAL, positions))
+        sampled = tiled(mean), tiled(log_variance), as_rows(noise)
         z, to_code = self.decode(backend, backend.apply(_SAMPLE.forward, *sampled)[0], params)
-        loss, dz = self.distribution(backend, z, tiled(x), tiled(counted / count))
+        loss, dz = self.distribution(
+            backend, z, tiled(x), tiled(*backend.apply(_SHARE.forward, counted, scalars=[count]))
+        )
         divergence = without_padding(backend, backend.apply(_DIVERGENCE.forward, mean, log_variance)[0], counted)
 
         def backward(_: Array | None) -> None:
             slopes = backend.apply(_DIVERGENCE.backward, mean, log_variance, counted)
             for slope, by_sample in zip(slopes, backend.apply(_SAMPLE.backward, *sampled, to_code(dz)), strict=True):
-                slope += by_sample.reshape(count, *mean.shape).sum(axis=0)
+                for each in by_sample.reshape(count, *mean.shape):
+                    added(backend, slope, each, out=slope)
             to_input(*slopes)
 
-        return Pass(mean, None, backward, loss=loss.sum() + divergence.sum())
+        return Pass(mean, None, backward, loss=backend.total([loss, divergence]))
 
     def reconstruction_error(self, x: Array, params: Params, run: Run, samples: int) -> Array:
         """The mean over latent samples, for which every row gets the same noise. A plain loss needs none."""

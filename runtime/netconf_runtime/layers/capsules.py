@@ -10,6 +10,7 @@ from netconf_runtime.formulas.expression import Expr, row_sum, sqrt
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.parameters import Parameter, Params
+from netconf_runtime.layers.pieces import added
 from netconf_runtime.layers.registry import implements
 from netconf_runtime.layers.wrappers import wrapped
 
@@ -33,8 +34,12 @@ def _as_sequence(backend: Backend, vectors: Array) -> Array:
     return backend.contiguous(vectors.transpose(2, 0, 1))
 
 
+def _product(backend: Backend, a: Array, b: Array) -> Array:
+    return backend.matmul_stacks(a, b, backend.empty((*a.shape[:-1], b.shape[-1])))
+
+
 @implements(schema.PrimaryCapsules)
-class PrimaryCapsules(Layer[schema.PrimaryCapsules]):
+class PrimaryCapsules(Layer[schema.PrimaryCapsules], replayable=True):
     def __init__(self, config: schema.PrimaryCapsules, site: Site) -> None:
         super().__init__(config, site)
         rectifier = LReLU(alpha=config.leak) if config.leak else ReLU()
@@ -68,56 +73,69 @@ class PrimaryCapsules(Layer[schema.PrimaryCapsules]):
 
 
 @implements(schema.CapsuleLayer)
-class Capsules(Layer[schema.CapsuleLayer]):
+class Capsules(Layer[schema.CapsuleLayer], replayable=True):
     """Each input capsule votes for each output capsule, and gives more weight to the votes that agree with it."""
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        backend, xp, config = run.backend, run.backend.xp, self.config
+        backend, outputs, bias = run.backend, self.config.capsules, params.get("bias")
         _, examples, inputs = x.shape
-        weights, bias = Parameter(*(array[0, ..., 0] for array in params["weight"])), params.get("bias")
-        voters = backend.contiguous(x.transpose(2, 1, 0))
-        by_voter = xp.matmul(voters, weights.value.swapaxes(1, 2)).reshape(inputs, examples, config.capsules, -1)
-        votes = backend.contiguous(by_voter.transpose(1, 2, 0, 3))  # [example, output, input, dimension]
+        weights = backend.contiguous(params["weight"].value[..., 0].swapaxes(2, 3))
+        voters = backend.contiguous(x.transpose(2, 1, 0))[None]
+
+        def by_output(by_voter: Array) -> Array:
+            """A view as [example, output, input, dimension]."""
+            return by_voter.reshape(inputs, examples, outputs, -1).transpose(1, 2, 0, 3)
+
+        votes = backend.contiguous(by_output(_product(backend, voters, weights)))
 
         def weighted_sum(shares: Array) -> Array:
             """The sum of the votes, weighted by shares that are [example, input, output]."""
-            total: Array = xp.matmul(backend.contiguous(shares.swapaxes(1, 2))[:, :, None], votes)
-            return total[:, :, 0]
+            rows = backend.contiguous(shares.swapaxes(1, 2)).reshape(examples, outputs, 1, inputs)
+            return _product(backend, rows, votes)[:, :, 0]
 
         def agreement(vectors: Array) -> Array:
-            return backend.contiguous(xp.matmul(votes, vectors[..., None])[..., 0].swapaxes(1, 2))
+            rows = vectors.reshape(examples, outputs, 1, -1)
+            return backend.contiguous(_product(backend, rows, votes.swapaxes(2, 3))[:, :, 0].swapaxes(1, 2))
 
-        logits, rounds = backend.zeros((examples, inputs, config.capsules)), []
-        for remaining in reversed(range(config.routings)):
+        logits, rounds = backend.zeros((examples, inputs, outputs)), []
+        for remaining in reversed(range(self.config.routings)):
             (shares,) = backend.apply(_COUPLING.forward, logits)
-            total = weighted_sum(shares) if bias is None else weighted_sum(shares) + bias.value[0, ..., 0]
+            total = weighted_sum(shares)
+            if bias is not None:
+                rows = total.reshape(examples, -1)
+                added(backend, rows, backend.contiguous(bias.value).ravel(), out=rows)
             (vectors,) = backend.apply(_SQUASH.forward, total)
             rounds.append((logits, shares, total, vectors))
-            logits = logits + agreement(vectors) if remaining else logits
+            logits = added(backend, logits, agreement(vectors)) if remaining else logits
 
         def backward(dy: Array) -> Array:
             d_vectors, d_logits = _as_vectors(backend, dy), backend.zeros(logits.shape)
-            factors: list[tuple[Array, Array]] = []  # the gradient of the votes is a sum of outer products
-            d_totals = []
-            for earlier_logits, shares, total, vectors in reversed(rounds):
+            # The gradient of the votes is a sum of outer products, two for each round.
+            left, right = (backend.empty((2 * len(rounds), examples, outputs, n)) for n in votes.shape[2:])
+            for index, (earlier_logits, shares, total, vectors) in enumerate(reversed(rounds)):
                 (d_total,) = backend.apply(_SQUASH.backward, total, d_vectors)
-                factors += (shares, d_total), (d_logits, vectors)
-                d_totals.append(d_total.sum(axis=0))
-                d_logits = d_logits + backend.apply(_COUPLING.backward, earlier_logits, agreement(d_total))[0]
-                d_vectors = weighted_sum(d_logits)
+                for at, weight, vector in (index, shares, d_total), (len(rounds) + index, d_logits, vectors):
+                    backend.assign(left[at], weight.swapaxes(1, 2))
+                    backend.assign(right[at], vector)
+                if index < len(rounds) - 1:
+                    (slopes,) = backend.apply(_COUPLING.backward, earlier_logits, agreement(d_total))
+                    d_logits = added(backend, d_logits, slopes)
+                    d_vectors = weighted_sum(d_logits)
             if bias is not None:
-                bias.gradient[0, 0, ..., 0] = sum(d_totals)
-            left = xp.stack([each.swapaxes(1, 2) for each, _ in factors], axis=3)
-            d_votes = xp.matmul(left, xp.stack([each for _, each in factors], axis=2))
-            d_by_voter = backend.contiguous(d_votes.transpose(2, 0, 1, 3)).reshape(inputs, examples, -1)
-            weights.gradient[...] = xp.matmul(d_by_voter.swapaxes(1, 2), voters)
-            return backend.contiguous(xp.matmul(d_by_voter, weights.value).transpose(2, 1, 0))
+                d_bias = backend.empty(bias.value.shape)
+                backend.sum_rows(right[: len(rounds)].reshape(-1, d_bias.size), d_bias.ravel())
+                backend.assign(bias.gradient, d_bias)
+            d_votes = backend.empty((*voters.shape[:-1], weights.shape[-1]))
+            backend.matmul_stacks(left.transpose(1, 2, 3, 0), right.transpose(1, 2, 0, 3), by_output(d_votes))
+            d_weights = _product(backend, voters.swapaxes(2, 3), d_votes)
+            backend.assign(params["weight"].gradient[..., 0], d_weights.swapaxes(2, 3))
+            return backend.contiguous(_product(backend, d_votes, weights.swapaxes(2, 3))[0].transpose(2, 1, 0))
 
         return Pass(_as_sequence(backend, vectors), None, backward)
 
 
 @implements(schema.CapsuleStrengthLayer)
-class CapsuleStrength(Layer[schema.CapsuleStrengthLayer]):
+class CapsuleStrength(Layer[schema.CapsuleStrengthLayer], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend = run.backend
         vectors = _as_vectors(backend, x)

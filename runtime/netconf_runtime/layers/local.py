@@ -1,21 +1,26 @@
 """Locally connected layers: convolutions with separate weights at each position."""
 
-from dataclasses import replace
+import itertools
+from collections.abc import Iterator
 
 from netconf import layers as schema
 from netconf.layers.local import LocallyConnected
 from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.backend.windows import Windows
+from netconf_runtime.formulas.expression import row_max
+from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.padding import Padder
 from netconf_runtime.layers.parameters import Params
-from netconf_runtime.layers.pieces import Activator, without_padding
-from netconf_runtime.layers.regions import extent_axes, require_whole
+from netconf_runtime.layers.pieces import Activator, added, without_padding
+from netconf_runtime.layers.regions import require_whole
 from netconf_runtime.layers.registry import implements
+
+_LARGEST = Formula(row_max)
 
 
 @implements(schema.LocallyConnected1D, schema.LocallyConnected2D)
-class UnsharedConvolution(Layer[LocallyConnected]):
+class UnsharedConvolution(Layer[LocallyConnected], replayable=True):
     """Two oddities of DL4J decide what its trained weights mean, and so are kept.
 
     Dilation shrinks the output but leaves the taps adjacent. And the windows of an image are taken column by column
@@ -29,46 +34,61 @@ class UnsharedConvolution(Layer[LocallyConnected]):
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
-        backend, weights, bias = run.backend, params["W"], params.get("b")
+        backend, bias = run.backend, params.get("b")
         padding = self._padder(backend, x.shape[:-1])
-        rows = backend.xp.asarray(_rows(padding.windows))
-        padded = padding.pad(without_padding(backend, x, mask), 0)
-        patches = as_rows(padded)[rows].swapaxes(2, 3).reshape(*rows.shape[:2], -1)
-        products = backend.empty((*rows.shape[:2], self.config.n_out))
-        for patch, matrix, product in zip(patches, weights.value, products, strict=True):
-            backend.matmul(patch, matrix, product, bias=None if bias is None else bias.value)
-        y, to_products = self._activate(backend, products)
-        seen = None if mask is None else padding.pad(mask, 0).ravel()[rows].max(axis=2, keepdims=True)
-        places = padding.windows.counts
+        windows, padded = padding.windows, padding.pad(without_padding(backend, x, mask), 0)
+        patches = _patches(backend, windows, padded)
+        # As [position, tap, channel, output].
+        kernel, d_kernel = (
+            each.reshape(len(each), x.shape[-1], -1, each.shape[2]).swapaxes(1, 2) for each in params["W"]
+        )
+        matrices = backend.contiguous(kernel).reshape(1, *params["W"].value.shape)
+        z = backend.empty((*windows.counts, self.config.n_out))
+        backend.matmul_stacks(patches, matrices, _by_position(z))
+        if bias is not None:
+            added(backend, z, bias.value, out=z)
+        y, to_z = self._activate.consuming(backend, z)
+        seen = None
+        if mask is not None:
+            seen = backend.empty((*windows.counts, 1))
+            (largest,) = backend.apply(_LARGEST.forward, _patches(backend, windows, padding.pad(mask, 0)))
+            backend.assign(_by_position(seen), largest)
 
         def backward(dy: Array) -> Array | None:
-            dy = dy if x.ndim == products.ndim else dy.reshape(len(x), len(rows), -1).swapaxes(0, 1)
-            dz = to_products(without_padding(backend, backend.contiguous(dy), seen))
-            for patch, slopes, gradient in zip(patches, dz, weights.gradient, strict=True):
-                backend.matmul(patch.T, slopes, gradient)
+            dz = to_z(without_padding(backend, dy, seen))
+            slopes = backend.matmul_stacks(patches.swapaxes(2, 3), _by_position(dz), backend.empty(matrices.shape))
+            backend.assign(d_kernel, slopes.reshape(kernel.shape))
             if bias is not None:
                 backend.sum_rows(as_rows(dz), bias.gradient)
             if not self.site.needs_input_gradient:
                 return None
+            d_patches = backend.matmul_stacks(_by_position(dz), matrices.swapaxes(2, 3), backend.empty(patches.shape))
             dx = backend.zeros(padded.shape)
-            for place, slopes, matrix in zip(rows, dz, weights.value, strict=True):
-                patch = backend.matmul(slopes, matrix.T)
-                as_rows(dx)[place] += patch.reshape(len(patch), x.shape[-1], -1).swapaxes(1, 2)
+            for covered, share in _taps(windows, dx, d_patches):
+                backend.perform(backend.xp.add, covered, share, covered)
             return without_padding(backend, padding.unpad(dx), mask)
 
-        mask_after = mask if seen is None or places == x.shape[:-1] else _in_place(backend, seen, places)
-        return Pass(_in_place(backend, without_padding(backend, y, seen), places), mask_after, backward)
+        return Pass(without_padding(backend, y, seen), mask if windows.counts == x.shape[:-1] else seen, backward)
 
 
-def _rows(windows: Windows) -> Array:
-    """The places that the windows cover, as [position, example, tap]."""
-    axes = extent_axes(len(windows.places) + 1)
-    (examples,) = set(range(len(windows.places))).difference(axes)
-    starts = windows.starts.reshape(windows.counts).transpose(*reversed(axes), examples)
-    adjacent = replace(windows, dilation=(1,) * len(windows.places))
-    return starts.reshape(-1, windows.places[examples], 1) + adjacent.taps
+def _by_position(y: Array) -> Array:
+    """A view as [1, position, example, channel]."""
+    return (y if y.ndim == 3 else y.reshape(len(y), -1, y.shape[-1]).swapaxes(0, 1))[None]
 
 
-def _in_place(backend: Backend, values: Array, places: tuple[int, ...]) -> Array:
-    """Turn [position, example, channel] into the inner layout, which for a sequence it is already."""
-    return values if len(places) == 2 else backend.contiguous(values.swapaxes(0, 1)).reshape(*places, -1)
+def _patches(backend: Backend, windows: Windows, x: Array) -> Array:
+    """What the windows cover, as [1, position, example, taps times channels]."""
+    examples = x.shape[1 if x.ndim == 3 else 0]
+    patches = backend.empty((1, len(windows.starts) // examples, examples, len(windows.taps) * x.shape[-1]))
+    for covered, share in _taps(windows, x, patches):
+        backend.assign(share, covered)
+    return patches
+
+
+def _taps(windows: Windows, x: Array, patches: Array) -> Iterator[tuple[Array, Array]]:
+    """For each tap, two views of one shape: its places in `x`, and its part of the patches."""
+    for index, tap in enumerate(itertools.product(*map(range, windows.kernel))):
+        axes = zip(tap, windows.counts, windows.stride, strict=True)
+        covered = x[tuple(slice(first, first + count * stride, stride) for first, count, stride in axes)]
+        covered = covered if x.ndim == 3 else covered.swapaxes(0, 2)
+        yield covered, patches.reshape(*covered.shape[:-1], -1, x.shape[-1])[..., index, :]

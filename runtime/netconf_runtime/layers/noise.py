@@ -1,10 +1,12 @@
 """Noise in training, as wrappers around any layer: on its input, and on its weights."""
 
 import functools
+import operator
 from abc import abstractmethod
 from typing import Any
 
 from netconf import noise as kind
+from netconf.distributions import OrthogonalDistribution
 from netconf.layers import RnnOutputLayer
 from netconf.layers.params import ParamSpec
 from netconf.shapes import Recurrent
@@ -12,9 +14,13 @@ from netconf_runtime.backend import Array
 from netconf_runtime.formulas.expression import Expr, Level, sqrt, where
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
+from netconf_runtime.layers.draws import NORMAL, sample, uniform
 from netconf_runtime.layers.layout import outer_axes
 from netconf_runtime.layers.parameters import Parameter, Params
 from netconf_runtime.layers.random import memory_positions, parameter_positions
+
+_ADDED, _MULTIPLIED = (Formula(function, Level.ELEMENT, Level.ELEMENT) for function in (operator.add, operator.mul))
+_KEPT = Formula(lambda weight, draw, kept: where(draw < kept, weight, 0), Level.ELEMENT, Level.ELEMENT, Level.SCALAR)
 
 
 def _with_noise(noise: kind.InputNoise, x: Expr, draw: Expr, setting: Expr) -> Expr:
@@ -29,8 +35,8 @@ def _with_noise(noise: kind.InputNoise, x: Expr, draw: Expr, setting: Expr) -> E
     return x + draw * setting
 
 
-def _uniform(positions: Array, run: Run) -> Array:
-    return run.backend.uniform(run.numbers(lambda run: run.random.take_key(positions.size)), positions)
+def _setting(noise: kind.InputNoise | kind.DropConnect, run: Run) -> list[float]:
+    return [noise.value_at(run.iteration, run.epoch)]
 
 
 class Noisy(Layer[Any]):
@@ -40,7 +46,7 @@ class Noisy(Layer[Any]):
         self.output_order = inner.output_order
 
     def can_replay(self, training: bool) -> bool:
-        return not training and self.inner.can_replay(training)
+        return self.inner.can_replay(training)
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         return (self.noisy if run.training else self.inner.forward)(x, mask, params, state, run)
@@ -62,11 +68,8 @@ class NoisyInput(Noisy):
             self._axes = (2, 0, 1)
         self._positions = functools.lru_cache(maxsize=2)(memory_positions)
 
-    def can_replay(self, training: bool) -> bool:
-        return (not training or isinstance(self._noise, kind.KeepingDropout)) and self.inner.can_replay(training)
-
     def noisy(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        draws, scalars = self._draw(x.shape, run), run.numbers(self._setting)
+        draws, scalars = self._draw(x.shape, run), run.numbers(functools.partial(_setting, self._noise))
         (noisy,) = run.backend.apply(self._formula.forward, x, draws, scalars=scalars)
         inner = self.inner.forward(noisy, mask, params, state, run)
 
@@ -76,24 +79,20 @@ class NoisyInput(Noisy):
 
         return inner._replace(backward=backward)
 
-    def _setting(self, run: Run) -> list[float]:
-        return [self._noise.value_at(run.iteration, run.epoch)]
-
     def _draw(self, shape: tuple[int, ...], run: Run) -> Array:
-        backend = run.backend
         if isinstance(self._noise, kind.SpatialDropout):
             return self._draw_by_channel(shape, run)
-        positions = self._positions(backend, shape, self._axes)
-        if isinstance(self._noise, kind.KeepingDropout):
-            return _uniform(positions, run)
-        return run.random.normal(backend, positions)
+        positions = self._positions(run.backend, shape, self._axes)
+        return (
+            uniform(run, positions) if isinstance(self._noise, kind.KeepingDropout) else sample(run, NORMAL, positions)
+        )
 
     def _draw_by_channel(self, shape: tuple[int, ...], run: Run) -> Array:
         backend = run.backend
         batch_axis = 1 if isinstance(self.site.input_types[0], Recurrent) else 0
         channels = tuple(length if axis in (batch_axis, len(shape) - 1) else 1 for axis, length in enumerate(shape))
         draws = backend.empty(shape)
-        backend.assign(draws, _uniform(self._positions(backend, channels, range(len(shape))), run))
+        backend.assign(draws, uniform(run, self._positions(backend, channels, range(len(shape)))))
         return draws
 
 
@@ -103,28 +102,39 @@ class NoisyWeights(Noisy):
         self._noise: kind.DropConnect | kind.WeightNoise = config.weight_noise
         biases = self._noise.apply_to_biases if isinstance(self._noise, kind.DropConnect) else self._noise.apply_to_bias
         self._specs = [spec for spec in config.params() if spec.role == "weight" or (biases and spec.role == "bias")]
+        self._formula = (
+            _KEPT if isinstance(self._noise, kind.DropConnect) else _ADDED if self._noise.additive else _MULTIPLIED
+        )
+        self._is_orthogonal = isinstance(getattr(self._noise, "distribution", None), OrthogonalDistribution)
+        self._positions = functools.cache(lambda size: memory_positions(site.backend, (size,), (0,)))
+
+    def can_replay(self, training: bool) -> bool:
+        """An orthogonal matrix takes a singular value decomposition, for which a GPU waits for the host."""
+        return not (training and self._is_orthogonal) and super().can_replay(training)
 
     def noisy(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        is_added = isinstance(self._noise, kind.WeightNoise) and self._noise.additive
-        draws = {spec.name: self._draw(spec, run) for spec in self._specs}
-        noisy = dict(params)
-        for name, draw in draws.items():
-            value, gradient = params[name]
-            noisy[name] = Parameter(value + draw if is_added else value * draw, gradient)
+        backend, noise, noisy, tape = run.backend, self._noise, dict(params), []
+        scalars = run.numbers(functools.partial(_setting, noise)) if isinstance(noise, kind.DropConnect) else ()
+        for spec in self._specs:
+            value, gradient = (array.ravel(spec.order) for array in params[spec.name])  # views
+            draws = self._draw(spec, run)
+            (changed,) = backend.apply(self._formula.forward, value, draws, scalars=scalars)
+            noisy[spec.name] = Parameter(changed.reshape(spec.shape, order=spec.order), params[spec.name].gradient)
+            tape.append((value, draws, gradient))
         inner = self.inner.forward(x, mask, noisy, state, run)
 
         def backward(dy: Array) -> Any:
             dx = inner.backward(dy)
-            if not is_added:
-                for name, draw in draws.items():
-                    params[name].gradient[...] *= draw
+            if self._formula is not _ADDED:
+                for value, draws, gradient in tape:
+                    backend.map(self._formula.backward, [value, draws, gradient], [gradient], scalars)
             return dx
 
         return inner._replace(backward=backward)
 
     def _draw(self, spec: ParamSpec, run: Run) -> Array:
-        backend = run.backend
-        positions = parameter_positions(backend, spec)
-        if isinstance(self._noise, kind.WeightNoise):
-            return run.random.sample(backend, self._noise.distribution, positions)
-        return backend.asarray(run.random.uniform(backend, positions) < self._noise.value_at(run.iteration, run.epoch))
+        """A value for each weight, in the order of memory."""
+        if isinstance(self._noise, kind.DropConnect):
+            return uniform(run, self._positions(spec.size))
+        positions = parameter_positions(run.backend, spec) if self._is_orthogonal else self._positions(spec.size)
+        return sample(run, self._noise.distribution, positions).ravel(spec.order)

@@ -1,6 +1,7 @@
 """The one-class output layer, which learns without labels to score usual examples above a threshold, r."""
 
 from collections import deque
+from typing import cast
 
 from netconf import layers as schema
 from netconf_runtime.backend import Array
@@ -8,7 +9,7 @@ from netconf_runtime.formulas.expression import Level, maximum
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.parameters import Parameter, Params
-from netconf_runtime.layers.pieces import Activator, affine, without_padding
+from netconf_runtime.layers.pieces import Activator, added, affine, without_padding
 from netconf_runtime.layers.registry import implements
 
 _SHORTFALL = Formula(lambda y, r, share: share * maximum(r - y, 0), *[Level.ELEMENT] * 3)
@@ -23,32 +24,39 @@ class OneClass(Layer[schema.OCNNOutputLayer]):
         self._activate = Activator(config.activation)
         self._recent: deque[tuple[Array, Array]] = deque()
 
+    def can_replay(self, training: bool) -> bool:
+        """A GPU that replays runs ahead of its checks, so the scores of steps after a halt would be remembered."""
+        return not (training and self.site.backend.is_asynchronous)
+
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
-        backend, (w, v, r) = run.backend, (params[name] for name in "wvr")
+        backend, xp, (w, v, r) = run.backend, run.backend.xp, (params[name] for name in "wvr")
         z, to_input = affine(backend, x, v, None, self.site.needs_input_gradient)
         hidden, to_z = self._activate(backend, z)
         y, to_hidden = affine(backend, hidden, Parameter(w.value.T, w.gradient.T), None, needs_input_gradient=True)
-        counted = without_padding(backend, backend.xp.ones_like(y), mask)
-        shares = counted / (self.config.nu * backend.xp.maximum(counted.sum(), 1))
+        if not (run.scoring or run.training):
+            return Pass(y, mask, lambda dy: to_input(to_z(cast(Array, to_hidden(dy)))))
+        counted = without_padding(backend, xp.ones_like(y), mask)
+        shares = backend.derive(lambda: counted / (self.config.nu * xp.maximum(counted.sum(), 1)))
         (shortfalls,) = backend.apply(_SHORTFALL.forward, y, r.value, shares)
         if run.updating:
-            self._remember(y, counted)
+            backend.perform(self._remember, y, counted)
 
         def backward(dy: Array | None) -> Array | None:
             (slopes,) = backend.apply(_SHORTFALL.backward, y, r.value, shares, counted)
-            r.gradient[...] = -slopes.sum() - 1
-            d_hidden = to_hidden(slopes if dy is None else slopes + dy)
-            assert d_hidden is not None
-            dx = to_input(to_z(d_hidden))
+            backend.assign(r.gradient, backend.derive(lambda: -slopes.sum(keepdims=True) - 1).reshape(r.value.shape))
+            dx = to_input(to_z(cast(Array, to_hidden(slopes if dy is None else added(backend, slopes, dy)))))
             for weights in (w, v):
-                weights.gradient[...] += weights.value
+                added(backend, weights.gradient.T, weights.value.T, out=weights.gradient.T)
             return dx
 
-        sizes = (w.value * w.value).sum() + (v.value * v.value).sum()
-        return Pass(y, mask, backward, loss=sizes / 2 + shortfalls.sum() - r.value)
+        def loss() -> Array:
+            sizes = (w.value * w.value).sum() + (v.value * v.value).sum()
+            return backend.asarray(sizes / 2 + shortfalls.sum() - r.value)
+
+        return Pass(y, mask, backward, loss=backend.derive(loss))
 
     def _remember(self, scores: Array, counted: Array) -> None:
-        self._recent.append((scores, counted))
+        self._recent.append((scores.copy(), counted.copy()))
         if (len(self._recent) - 1) * len(scores) > self.config.window_size:
             self._recent.popleft()
 

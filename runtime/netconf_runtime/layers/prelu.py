@@ -9,11 +9,12 @@ from netconf_runtime.layers.layout import to_inner
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.registry import implements
 
-_LEAKY = Formula(lambda x, slope: where(x < 0, slope * x, x), Level.ELEMENT, Level.ELEMENT, differentiated=2)
+_LEAKY = Formula(lambda x, slope: where(x < 0, slope * x, x), Level.ELEMENT, Level.ELEMENT)
+_SLOPE_TERMS = Formula(lambda x, dy: where(x < 0, x * dy, 0), Level.ELEMENT, Level.ELEMENT)
 
 
 @implements(schema.PReLULayer)
-class ParametricReLU(Layer[schema.PReLULayer]):
+class ParametricReLU(Layer[schema.PReLULayer], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend = run.backend
         slopes, gradient = (to_inner(array[None], self.site.output_type) for array in params["W"])
@@ -23,11 +24,11 @@ class ParametricReLU(Layer[schema.PReLULayer]):
         rows = x.reshape(-1, spread.size)
 
         def backward(dy: Array) -> Array:
-            dx, terms = backend.apply(_LEAKY.backward, rows, spread.ravel(), dy.reshape(rows.shape))
-            sums = backend.empty(spread.shape)
-            backend.sum_rows(terms, sums.ravel())
-            shared = tuple(axis for axis, length in enumerate(slopes.shape) if length == 1)
-            gradient[...] = sums.sum(axis=shared, keepdims=True)
-            return dx.reshape(x.shape)
+            dy = dy.reshape(rows.shape)
+            sums = backend.totals(_SLOPE_TERMS.forward, rows, dy)[0].reshape(spread.shape)
+            if shared := tuple(axis for axis in range(x.ndim) if slopes.shape[axis] < spread.shape[axis]):
+                sums = backend.derive(sums.sum, shared).reshape(slopes.shape)
+            backend.assign(gradient, sums)
+            return backend.apply(_LEAKY.backward, rows, spread.ravel(), dy)[0].reshape(x.shape)
 
         return Pass(backend.apply(_LEAKY.forward, rows, spread.ravel())[0].reshape(x.shape), mask, backward)

@@ -63,7 +63,7 @@ class Unflatten(_Reshaping, replayable=True):
 
 
 @implements(*keras.REARRANGING)
-class Rearrange(Layer[keras.Rearranging]):
+class Rearrange(Layer[keras.Rearranging], replayable=True):
     """Permutes and reshapes. No mask fits the result, so masked places are set to zero first."""
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
@@ -76,10 +76,12 @@ class Rearrange(Layer[keras.Rearranging]):
             raise error("N440", message, help="give the network data of the size that it was built for")
 
         def backward(dy: Array) -> Array:
-            dx = to_outer(dy, target).reshape(moved.shape).transpose([axes.index(axis) for axis in range(x.ndim)])
+            d_moved = backend.contiguous(to_outer(dy, target)).reshape(moved.shape)
+            dx = d_moved.transpose([axes.index(axis) for axis in range(x.ndim)])
             return without_padding(backend, backend.contiguous(to_inner(dx, source)), mask)
 
-        return Pass(backend.contiguous(to_inner(moved.reshape(len(moved), *shape), target)), None, backward)
+        y = moved if shape == moved.shape[1:] else backend.contiguous(moved).reshape(len(moved), *shape)
+        return Pass(backend.contiguous(to_inner(y, target)), None, backward)
 
 
 class _Chain(Layer[Any]):

@@ -15,7 +15,7 @@ from netconf_runtime.formulas.losses import terms
 from netconf_runtime.formulas.program import Formula
 from netconf_runtime.layers.base import Mask
 from netconf_runtime.layers.objectives import Objective, objective
-from netconf_runtime.layers.pieces import Activator, without_padding
+from netconf_runtime.layers.pieces import Activator, added, without_padding
 
 
 class ReconstructionLoss(Objective):
@@ -62,8 +62,8 @@ class _Likelihood(ReconstructionLoss):
         y, to_z = self._activate(backend, z)
         inputs = *backend.xp.split(y, self.parameters, axis=1), labels
         (loss,) = backend.apply(self._formula.forward, *inputs)
-        slopes = backend.apply(self._formula.backward, *inputs, backend.xp.ones_like(loss) if mask is None else mask)
-        dy = slopes[0] if len(slopes) == 1 else backend.xp.concatenate(slopes, axis=1)
+        dy, weights = backend.empty(y.shape), backend.xp.ones_like(loss) if mask is None else mask
+        backend.map(self._formula.backward, [*inputs, weights], backend.xp.split(dy, self.parameters, axis=1))
         return without_padding(backend, loss, mask), to_z(dy)
 
     def mean(self, backend: Backend, z: Array) -> Array:
@@ -130,7 +130,10 @@ class _Composite(ReconstructionLoss):
         split = functools.partial(backend.xp.split, axis=1)
         columns = zip(self._parts, split(z, self._cuts), split(labels, self._data_cuts), strict=True)
         parts, slopes = zip(*(part(backend, given, x, mask) for part, given, x in columns), strict=True)
-        return sum(parts[1:], parts[0]), backend.xp.concatenate(slopes, axis=1)
+        dz = backend.empty(z.shape)
+        for target, slope in zip(split(dz, self._cuts), slopes, strict=True):
+            backend.assign(target, slope)
+        return functools.reduce(functools.partial(added, backend), parts), dz
 
     def mean(self, backend: Backend, z: Array) -> Array:
         columns = zip(self._parts, backend.xp.split(z, self._cuts, axis=1), strict=True)

@@ -44,7 +44,10 @@ def numbers_along(backend: Backend, shape: Sequence[int], axis: int) -> Array:
 
 
 def regions_of(backend: Backend, mask: Array) -> list[Region]:
-    """From the first place that is not masked to the last, on each axis of time or space."""
+    """From the first place that is not masked to the last, on each axis of time or space.
+
+    What is made of them can be replayed only if this is called inside `Backend.derive`.
+    """
     backend.spoil_recording()
     xp, axes, regions = backend.xp, extent_axes(mask.ndim), []
     for axis in axes:

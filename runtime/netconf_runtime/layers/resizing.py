@@ -14,13 +14,15 @@ from netconf_runtime.layers.registry import implements
 
 def _resized(backend: Backend, mask: Mask, y: Array) -> Mask:
     """The mask for `y`: each example's unmasked region grows or shrinks by as much as the array did."""
-    if mask is None:
-        return None
+    return None if mask is None else backend.derive(_with_resized_regions, backend, mask, y.shape[:-1])
+
+
+def _with_resized_regions(backend: Backend, mask: Array, places: tuple[int, ...]) -> Array:
     regions = [
-        Region(axis, first, (length + y.shape[axis] - mask.shape[axis]) * (length > 0))
+        Region(axis, first, (length + places[axis] - mask.shape[axis]) * (length > 0))
         for axis, first, length in regions_of(backend, mask)
     ]
-    return mask_of(backend, regions, y.shape[:-1])
+    return mask_of(backend, regions, places)
 
 
 @implements(schema.ZeroPadding1DLayer, schema.ZeroPaddingLayer, schema.ZeroPadding3DLayer)
@@ -65,7 +67,7 @@ class Upsampling(Layer[BaseUpsampling], replayable=True):
 
 
 @implements(schema.SpaceToDepthLayer)
-class SpaceToDepth(Layer[schema.SpaceToDepthLayer]):
+class SpaceToDepth(Layer[schema.SpaceToDepthLayer], replayable=True):
     def __init__(self, config: schema.SpaceToDepthLayer, site: Site) -> None:
         super().__init__(config, site)
         self._padder = _blocks((config.block_size,) * 2)
@@ -83,7 +85,7 @@ class SpaceToDepth(Layer[schema.SpaceToDepthLayer]):
 
 
 @implements(schema.SpaceToBatchLayer)
-class SpaceToBatch(Layer[schema.SpaceToBatchLayer]):
+class SpaceToBatch(Layer[schema.SpaceToBatchLayer], replayable=True):
     """The new examples are ordered by their place in the block, and then by the example that they came from."""
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:

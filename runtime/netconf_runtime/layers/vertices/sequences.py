@@ -1,9 +1,11 @@
 """Nodes that make a vector of a sequence, a sequence of a vector, or reverse one."""
 
+import operator
+
 from netconf import vertices as schema
 from netconf.diagnostics import error
 from netconf.layers import RepeatVector
-from netconf_runtime.backend import Array, Backend
+from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.layers.base import Layer, Mask, Pass, Run, Site, State
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.pieces import without_padding
@@ -29,7 +31,7 @@ class LastStep(Layer[schema.LastTimeStepVertex], replayable=True):
 
 
 @implements(schema.ReverseTimeSeriesVertex)
-class Reverse(Layer[schema.ReverseTimeSeriesVertex]):
+class Reverse(Layer[schema.ReverseTimeSeriesVertex], replayable=True):
     """Reverses the steps that are not masked. The padding stays where it is."""
 
     output_order = "F"
@@ -37,22 +39,25 @@ class Reverse(Layer[schema.ReverseTimeSeriesVertex]):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         refuse_streaming(self.site, run, "reverses its sequence")
         backend, present = run.backend, _named_mask(self.config.mask_input, x, mask, run)
-        index = slice(None, None, -1) if present is None else _mirrored_steps(backend, present)
+        rows = None if present is None else backend.derive(_mirrored_rows, backend, present)
 
         def reverse(values: Array) -> Array:
-            return without_padding(backend, backend.contiguous(values[index]), present)
+            if rows is None:
+                return backend.contiguous(values[::-1])
+            return without_padding(backend, backend.derive(operator.getitem, as_rows(values), rows), present)
 
         return Pass(reverse(x), mask, reverse)
 
 
-def _mirrored_steps(backend: Backend, mask: Array) -> tuple[Array, Array]:
-    """The index that takes each example's first step that counts to its last, its second to its last but one..."""
+def _mirrored_rows(backend: Backend, mask: Array) -> Array:
+    """The rows that take each example's first step that counts to its last, its second to its last but one..."""
     xp, counts = backend.xp, mask[..., 0] != 0
     steps, examples = counts.shape
-    time, example = xp.arange(steps)[:, None], xp.arange(examples)
-    in_order = xp.argsort(xp.where(counts, time, time + steps), axis=0)
-    later = counts.sum(axis=0) - counts.cumsum(axis=0)
-    return in_order[later % steps, example], example
+    ranks, example = counts.cumsum(axis=0), xp.arange(examples)
+    by_rank = xp.zeros((steps + 1, examples), int)  # ranks start at 1, which leaves row 0 for the padding
+    by_rank[ranks * counts, example] = xp.arange(counts.size).reshape(counts.shape)
+    rows: Array = by_rank[ranks[-1] + 1 - ranks, example]
+    return rows
 
 
 def _repeated(backend: Backend, x: Array, steps: int, mask: Mask) -> Pass:

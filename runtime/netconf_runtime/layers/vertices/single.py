@@ -2,7 +2,7 @@
 
 import math
 import operator
-from typing import Literal
+from collections.abc import Sequence
 
 from netconf import vertices as schema
 from netconf.diagnostics import error
@@ -92,11 +92,7 @@ class PoolHelper(Layer[schema.PoolHelperVertex], replayable=True):
 
 
 @implements(schema.ReshapeVertex)
-class Reshape(Layer[schema.ReshapeVertex]):
-    def __init__(self, config: schema.ReshapeVertex, site: Site) -> None:
-        super().__init__(config, site)
-        self._order: Literal["C", "F"] = "F" if config.reshape_order == "f" else "C"
-
+class Reshape(Layer[schema.ReshapeVertex], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, (source,), target = run.backend, self.site.input_types, self.site.output_type
         shape = self.config.new_shape
@@ -105,10 +101,10 @@ class Reshape(Layer[schema.ReshapeVertex]):
             message = f"{self.site.label} cannot give an array of {shown(x, source)} the shape {list(shape)}"
             raise error("N440", message, help="write -1 for the batch in `newShape`, so that any batch fits")
         given = to_outer(without_padding(backend, x, mask), source)
-        y = backend.contiguous(to_inner(given.reshape(shape, order=self._order), target))
+        y = backend.contiguous(to_inner(self._reshaped(backend, given, shape), target))
 
         def backward(dy: Array) -> Array:
-            dx = to_inner(to_outer(dy, target).reshape(given.shape, order=self._order), source)
+            dx = to_inner(self._reshaped(backend, to_outer(dy, target), given.shape), source)
             return without_padding(backend, backend.contiguous(dx), mask)
 
         return Pass(y, None if mask is None else self._mask_for(backend, y, to_outer(mask, source)), backward)
@@ -118,5 +114,11 @@ class Reshape(Layer[schema.ReshapeVertex]):
         if mask.size != y.size // y.shape[-1]:
             return None
         if isinstance(self.site.output_type, Recurrent):
-            return backend.contiguous(mask.reshape(y.shape[1::-1], order=self._order).T[..., None])
-        return backend.contiguous(mask.reshape((*y.shape[:-1], 1), order=self._order))
+            return backend.contiguous(self._reshaped(backend, mask, y.shape[1::-1]).T[..., None])
+        return backend.contiguous(self._reshaped(backend, mask, (*y.shape[:-1], 1)))
+
+    def _reshaped(self, backend: Backend, x: Array, shape: Sequence[int]) -> Array:
+        """NumPy's `reshape` would make a copy that no replay repeats."""
+        if self.config.reshape_order == "f":
+            return backend.contiguous(x.T).reshape(shape[::-1]).T
+        return backend.contiguous(x).reshape(shape)
