@@ -1,28 +1,73 @@
 """A replayed pass gives what a fresh one gives, on new data and new parameters."""
 
+import inspect
 import tracemalloc
+from traceback import walk_stack
 
 import numpy as np
 import pytest
 
 from netconf import NetconfError, layers
 from netconf.builder import Builder
+from netconf.distributions import OrthogonalDistribution
 from netconf.shapes import Convolutional, FeedForward, Recurrent
 from netconf_runtime import Network
+from netconf_runtime.backend import Backend
 from netconf_runtime.engine import replay
-from netconf_runtime.layers.base import Pass
+from netconf_runtime.layers.base import Node, Pass
 from netconf_runtime.layers.dense import NoiseOnly
 from netconf_runtime.layers.pieces import added
-from support import cases, golden, images, records, small
-from support.slopes import labels_for
+from netconf_runtime.layers.registry import IMPLEMENTATIONS
+from support import cases, golden, images, records, replays, small
 
+ALIKE = "activation_", "init_", "loss_"  # each family differs only in a formula or in its first weights
 MODELS = [
-    model for model in golden.models("core", "layers", "graph") if "labels0" in np.load(model.with_suffix(".npz"))
+    pytest.param(model, id=model.stem, marks=[pytest.mark.slow] * model.stem.startswith(ALIKE))
+    for model in golden.models("core", "layers", "graph")
+    if "labels0" in np.load(model.with_suffix(".npz"))
 ]
+UNREPLAYED = {
+    "LearnedSelfAttention": "it computes with NumPy's operators",
+    "RecurrentAttention": "its time loop computes with NumPy's operators",
+}
+"""Implementations that refuse replay, and why."""
+RARE_PATHS = {
+    "_by_example": "under a mask, each example is moved to where its windows fall",
+    "_spread": "a deconvolution's mask is worked out with NumPy's operators",
+    "_depthwise": "a depth multiplier repeats channels with NumPy",
+}
+"""Functions that spoil a recording, and why."""
+
+
+@pytest.fixture(autouse=True)
+def _spoiling_needs_a_reason(monkeypatch):
+    def spoil(backend):
+        callers = {frame.f_code.co_name for frame, _ in walk_stack(inspect.currentframe())}
+        assert backend.calls is None or callers & RARE_PATHS.keys()
+        spoil_recording(backend)
+
+    spoil_recording = Backend.spoil_recording
+    monkeypatch.setattr(Backend, "spoil_recording", spoil)
+
+
+def assert_allows_replay(net):
+    for stage in net.engine.executor.stages:
+        if type(stage.node).__name__ not in UNREPLAYED:
+            distribution = getattr(getattr(stage.step.node, "weight_noise", None), "distribution", None)
+            assert stage.node.can_replay(False), stage.step.label
+            # A GPU cannot put the decomposition that makes an orthogonal matrix into a graph.
+            assert stage.node.can_replay(True) or isinstance(distribution, OrthogonalDistribution), stage.step.label
+
+
+def test_every_implementation_allows_replay_or_has_a_reason():
+    built_in = {each for each in IMPLEMENTATIONS.values() if each.__module__.startswith("netconf_runtime.")}
+    refusing = {each.__name__ for each in built_in if each.can_replay is Node.can_replay and not each._is_replayable}
+    assert refusing <= UNREPLAYED.keys()
 
 
 def history(model):
     net, record = records.load(model)
+    assert_allows_replay(net)
     x, labels = (records.numbered(record, prefix) for prefix in ("x", "labels"))
     given = [x, labels, *records.masks(record).values()]
     seen = []
@@ -40,7 +85,7 @@ def _rolled(part, shift):
     return None if part is None else np.roll(part, shift, axis=0)
 
 
-@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.stem)
+@pytest.mark.parametrize("model", MODELS)
 def test_replay_changes_nothing(model, monkeypatch):
     replayed = history(model)
     monkeypatch.setattr(replay, "_MOST_COPIED", -1)
@@ -49,30 +94,38 @@ def test_replay_changes_nothing(model, monkeypatch):
 
 @pytest.fixture(params=["reference", pytest.param("numpy", marks=pytest.mark.slow)])
 def assert_replay_changes_nothing(request, monkeypatch):
-    def results(net, x, mask):
-        """Two sizes of batch take turns, since their recordings share memory."""
-        seen, y = [], labels_for(net, x)
-        for turn in range(8):
-            rows = np.roll(np.arange(len(x)), turn)[turn % 2 :]
-            own = None if mask is None or turn == 7 else mask[rows]
-            labels = [each[rows] for each in y] if len(y[0]) == len(x) else labels_for(net, x[rows])
-            seen += [net.step(x[rows], labels, own), net.output(x[rows], own), net.params.copy()]
-        return seen
+    def compare(make, *batch, pretraining=False):
+        def results():
+            net = make(request.param)
+            assert_allows_replay(net)
+            return replays.history(net, *batch, learner=net.autoencoder() if pretraining else None)
 
-    def compare(make, x, mask=None):
-        replayed = results(make(request.param), x, mask)
+        replayed = results()
         with monkeypatch.context() as patch:
             patch.setattr(replay, "_MOST_COPIED", -1)
-            np.testing.assert_equal(replayed, results(make(request.param), x, mask))
+            np.testing.assert_equal(replayed, results())
 
     return compare
 
 
-@pytest.mark.parametrize("name", cases.CASES)
+@pytest.mark.parametrize("name", cases.CASES | replays.VARIANTS)
 def test_each_layer(name, assert_replay_changes_nothing):
-    x = cases.features(cases.network(name))
-    for mask in (None, np.tri(3, 5, 2)) if name in cases.SEQUENCES else (None,):
-        assert_replay_changes_nothing(lambda backend: cases.network(name, backend), x, mask)
+    config = (cases.CASES | replays.VARIANTS)[name]()
+    x = cases.features(Network(config, "reference"))
+    for mask in (None, np.tri(3, 5, 2)) if name in cases.SEQUENCES | replays.SEQUENCES else (None,):
+        assert_replay_changes_nothing(lambda backend: images.perturbed(config, backend), x, mask)
+
+
+@pytest.mark.parametrize("name", cases.AUTOENCODERS)
+def test_pretraining(name, assert_replay_changes_nothing):
+    x, mask = cases.features(cases.network(name)), np.array([[1], [0], [1]])
+    assert_replay_changes_nothing(lambda backend: cases.network(name, backend), x, mask, pretraining=True)
+
+
+@pytest.mark.parametrize("name", images.HEADS)
+def test_each_image_output(name, assert_replay_changes_nothing):
+    config, x, labels, label_mask = images.HEADS[name](channels_last=False)
+    assert_replay_changes_nothing(lambda backend: images.perturbed(config, backend), x, None, labels, label_mask)
 
 
 @pytest.mark.parametrize("name", images.LAYERS)
