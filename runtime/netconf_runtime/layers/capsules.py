@@ -79,7 +79,7 @@ class Capsules(Layer[schema.CapsuleLayer], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, outputs, bias = run.backend, self.config.capsules, params.get("bias")
         _, examples, inputs = x.shape
-        weights = backend.contiguous(params["weight"].value[..., 0].swapaxes(2, 3))
+        weights = backend.kept(params["weight"].value[..., 0].swapaxes(2, 3))
         voters = backend.contiguous(x.transpose(2, 1, 0))[None]
 
         def by_output(by_voter: Array) -> Array:

@@ -35,23 +35,23 @@ class UnsharedConvolution(Layer[LocallyConnected], replayable=True):
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         require_whole(x, self.site, run)
         backend, bias = run.backend, params.get("b")
-        padding = self._padder(backend, x.shape[:-1])
-        windows, padded = padding.windows, padding.pad(without_padding(backend, x, mask), 0)
+        sliding, windows = backend.sliding, self._padder(backend, x.shape[:-1]).windows
+        padded = sliding.padded(windows, without_padding(backend, x, mask))
         patches = _patches(backend, windows, padded)
         # As [position, tap, channel, output].
         kernel, d_kernel = (
             each.reshape(len(each), x.shape[-1], -1, each.shape[2]).swapaxes(1, 2) for each in params["W"]
         )
-        matrices = backend.contiguous(kernel).reshape(1, *params["W"].value.shape)
+        matrices = backend.kept(kernel).reshape(1, *params["W"].value.shape)
         z = backend.empty((*windows.counts, self.config.n_out))
         backend.matmul_stacks(patches, matrices, _by_position(z))
         if bias is not None:
             added(backend, z, bias.value, out=z)
-        y, to_z = self._activate.consuming(backend, z)
+        y, to_z = self._activate(backend, z)
         seen = None
         if mask is not None:
             seen = backend.empty((*windows.counts, 1))
-            (largest,) = backend.apply(_LARGEST.forward, _patches(backend, windows, padding.pad(mask, 0)))
+            (largest,) = backend.apply(_LARGEST.forward, _patches(backend, windows, sliding.padded(windows, mask)))
             backend.assign(_by_position(seen), largest)
 
         def backward(dy: Array) -> Array | None:
@@ -66,7 +66,7 @@ class UnsharedConvolution(Layer[LocallyConnected], replayable=True):
             dx = backend.zeros(padded.shape)
             for covered, share in _taps(windows, dx, d_patches):
                 backend.perform(backend.xp.add, covered, share, covered)
-            return without_padding(backend, padding.unpad(dx), mask)
+            return without_padding(backend, sliding.cropped(windows, dx), mask)
 
         return Pass(without_padding(backend, y, seen), mask if windows.counts == x.shape[:-1] else seen, backward)
 
