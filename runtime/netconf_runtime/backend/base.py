@@ -181,6 +181,10 @@ class Backend:
         self.assign(copy, array)
         return copy
 
+    def kept(self, weights: Array) -> Array:
+        """`contiguous` for a view of the weights, whose copy may serve later predictions too."""
+        return self.contiguous(weights)
+
     def matmul(
         self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
     ) -> Array:

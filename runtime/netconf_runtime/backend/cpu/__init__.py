@@ -43,6 +43,9 @@ class CompiledBackend(Launcher):
         else:
             super().assign(target, values)
 
+    def kept(self, weights: Array) -> Array:
+        return self.prepared(CompiledBackend.assign, weights.shape, weights)
+
     def matmul(
         self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False
     ) -> Array:
