@@ -23,11 +23,9 @@ Arrays = tuple[Array, ...]
 class _Item:
     """Emits code for one vector of channels in one item."""
 
-    def __init__(self, lanes: Lanes, channel: Value, links: list[list[View]], row: Value, column: Value) -> None:
-        self.lanes, self.builder = lanes, lanes.builder
-        self._channel, self._links, self._position = channel, links, (row, column)
-        width = self.builder.sub(links[1][0].shape[0], INT64(1))
-        self.number = self.builder.add(self.builder.mul(row, width), column)
+    def __init__(self, lanes: Lanes, channel: Value, number: Value, links: list[list[View]], spans: list[Range]) -> None:
+        self.lanes, self.builder, self.number = lanes, lanes.builder, number
+        self._channel, self._links, self._spans = channel, links, spans
 
     def load(self, array: View, row: Value) -> Value:
         return self.lanes.load(self.lanes.advance(array.address(row), self._channel))
@@ -43,8 +41,8 @@ class _Item:
 
     @contextmanager
     def _along(self, axis: int) -> Iterator[tuple[Value, Value]]:
-        builder, (ends, taps, places), item = self.builder, self._links[axis], self._position[axis]
-        with loop(builder, ends.integer(item), ends.integer(builder.add(item, INT64(1)))) as link:
+        _, taps, places = self._links[axis]
+        with loop(self.builder, *self._spans[axis]) as link:
             yield taps.integer(link), places.integer(link)
 
 
@@ -53,9 +51,14 @@ def _for_items(emit: Callable[..., None]) -> Callable[..., None]:
 
     @emitter()
     def run(builder: Any, links: list[list[View]], row: Value, columns: Range, first: View, *others: Any) -> None:
+        def span(ends: View, item: Value) -> Range:
+            return [ends.integer(item), ends.integer(builder.add(item, INT64(1)))]
+
+        down, before = span(links[0][0], row), builder.mul(row, builder.sub(links[1][0].shape[0], INT64(1)))
         with loop(builder, *columns) as column:
+            geometry = builder.add(before, column), links, [down, span(links[1][0], column)]
             for lanes, channel in narrowing(builder, first.bits, first.shape[1]):
-                emit(_Item(lanes, channel, links, row, column), first, *others)
+                emit(_Item(lanes, channel, *geometry), first, *others)
 
     return run
 

@@ -3,6 +3,8 @@
 So a product is compiled once, whatever follows it.
 """
 
+import numpy as np
+
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.jit import jitted
 from netconf_runtime.backend.cpu.jobs import invoke
@@ -10,17 +12,20 @@ from netconf_runtime.backend.cpu.sweep import sweep
 from netconf_runtime.formulas.program import Program
 
 
-def map_block(first: int, last: int, program: Program, arrays: tuple[Array, ...]) -> None:
-    """Run a program on the block of its contiguous first input whose corners have these addresses."""
+def map_block(first: int, last: int, program: Program, arrays: tuple[Array, ...], are_alike: bool) -> None:
+    """Run a program on the block of its first input whose corners have these addresses. All are contiguous."""
     matrix = arrays[0]
-    origin, columns = matrix.ctypes.data, matrix.shape[1]
-    first, last = int(first - int(origin)) // matrix.itemsize, int(last - int(origin)) // matrix.itemsize
-    sweep(program, arrays, None, 0, (first // columns, last // columns + 1), (first % columns, last % columns + 1))
+    origin, columns = np.int64(matrix.ctypes.data), matrix.shape[1]
+    top, left = divmod((first - origin) // matrix.itemsize, columns)
+    bottom, right = divmod((last - origin) // matrix.itemsize, columns)
+    if are_alike and right - left == columns - 1:  # as one long row, which needs no masks
+        bottom, right = top, right + (bottom - top) * columns
+    sweep(program, arrays, None, 0, (top, bottom + 1), (left, right + 1))
 
 
 @jitted
 def finish(epilogue: int, block: Array) -> None:
     """`epilogue` is the address of a job of `map_block`, or zero for none."""
     if epilogue and block.size:
-        first = int(block.ctypes.data)
+        first = np.int64(block.ctypes.data)
         invoke(epilogue, first, first + (len(block) - 1) * block.strides[0] + (block.shape[1] - 1) * block.itemsize)

@@ -118,7 +118,8 @@ class Launcher(Backend):
             return 0
         program, operands = fused(epilogue)
         arrays = tuple(as_rows(self.contiguous(array)) for array in (z, *operands, z))
-        return self.subroutine(map_block, program, arrays, variant=program.text)
+        are_alike = all(array.size == z.size for array in arrays)
+        return self.subroutine(map_block, program, arrays, are_alike, variant=program.text)
 
     def _job(self, kernel: Kernel, variant: object, parts: int, operands: tuple[Any, ...]) -> Array:
         key = kernel, variant, self.dtype

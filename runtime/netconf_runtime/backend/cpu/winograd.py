@@ -23,7 +23,7 @@ Pair = tuple[int, int]
 # Costs, in the multiplications of a matrix product.
 _TRANSFORMING = 14  # one channel of one point
 _OPTIMISM = 2  # of the share: what pooling picks is seldom where a ReLU is zero
-_NARROWEST = 16  # fewer channels cost as much as this many
+_LANES = 16  # channels cost as much as the next multiple of this
 _LEAST_SAVED = 2e6  # or compiling the transforms would never be repaid
 
 _MOST_POINTS = 36  # more would round too coarsely
@@ -82,7 +82,8 @@ def choose_tiling(
     if rank > 3 or {*windows.stride, *windows.dilation, *windows.kernel[:-2]} != {1} or max(kernel) == 1:
         return None
     shape, before = (1, *windows.counts)[-3:], cast(Pair, windows.before[-2:])
-    direct = math.prod((*channels, *kernel)) * (min(_OPTIMISM * share, 1) * math.prod(shape) + weight_cost)
+    wide = [math.ceil(count / _LANES) * _LANES for count in channels]
+    direct = math.prod((channels[0], wide[1], *kernel)) * (min(_OPTIMISM * share, 1) * math.prod(shape) + weight_cost)
     if transposed:
         shape, before = (1, *windows.unpadded)[-3:], (kernel[0] - 1 - before[0], kernel[1] - 1 - before[1])
     costs: dict[Tiling | None, float] = {None: direct - _LEAST_SAVED}
@@ -91,8 +92,8 @@ def choose_tiling(
             shape, before, kernel, cast(Pair, tuple(1 if taps == 1 else size + 1 - taps for taps in kernel))
         )
         if tiling.points <= _MOST_POINTS and not (keeps_zeros and (max(tiling.tile) > 2 or tiling.points > 16)):
-            transforming = _TRANSFORMING * sum(max(count, _NARROWEST) for count in channels) * tiling.tiles
-            costs[tiling] = tiling.points * (math.prod(channels) * (tiling.tiles + weight_cost) + transforming)
+            transforming = _TRANSFORMING * sum(wide) * tiling.tiles
+            costs[tiling] = tiling.points * (math.prod(wide) * (tiling.tiles + weight_cost) + transforming)
     return min(costs, key=costs.__getitem__)
 
 
