@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netconf_runtime.backend.base import Array, Scalars, as_rows, has_rows
-from netconf_runtime.backend.cpu import copying, kernels, lookup, products
+from netconf_runtime.backend.cpu import copying, kernels, lookup, products, recurrence
 from netconf_runtime.backend.cpu.launcher import READING, Launcher, has_lines, thread_pool
 from netconf_runtime.backend.cpu.sliding import CompiledSliding
 from netconf_runtime.backend.cpu.vectors import CPU_NAME, VECTOR_BYTES
@@ -146,9 +146,8 @@ class CompiledBackend(Launcher):
         targets: Array,
     ) -> None:
         panels = self.packed(matrix) if len(sources) else self.empty((1, 1, 1))
-        operands = program, (*map(self.with_rows, inputs), *outputs), sources, panels, targets
-        work = sources.size * matrix.shape[1] + _work(program, inputs[0])
-        self.launch(kernels.scan, work, *operands, variant=program.text, most=inputs[0].shape[1])
+        arrays = *map(self.with_rows, inputs), *outputs
+        recurrence.scan(self, program, _work(program, inputs[0]), arrays, (sources, panels, targets))
 
 
 def _work(program: Program, x: Array) -> int:

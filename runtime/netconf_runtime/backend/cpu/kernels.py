@@ -1,4 +1,4 @@
-"""The loops around programs: over rows, and over the steps of a recurrence."""
+"""The loops around programs, norms and random draws."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.counter import random_bits
 from netconf_runtime.backend.cpu.jit import jitted, jitted_sum
 from netconf_runtime.backend.cpu.jobs import share
-from netconf_runtime.backend.cpu.products import multiply_packed
 from netconf_runtime.backend.cpu.sweep import sweep
 from netconf_runtime.backend.cpu.vectors import CACHE_LINE_BYTES
 from netconf_runtime.formulas.program import Program
@@ -32,20 +31,6 @@ def total_rows(part: int, parts: int, program: Program, arrays: Arrays) -> None:
     first, last = share(part, parts, slabs, 1)
     for slab in range(first, last):
         sweep(program, arrays, None, slab, share(slab, slabs, rows, 1), (0, columns))
-
-
-def scan(
-    part: int, parts: int, program: Program, arrays: Arrays, sources: Array, panels: Array, targets: Array
-) -> None:
-    """Examples do not affect each other, so each thread takes some through all the steps without waiting."""
-    steps, examples, units = arrays[0].shape
-    top, bottom = share(part, parts, examples, 1)
-    for t in range(steps):
-        sweep(program, arrays, None, t, (top, bottom), (0, units))
-        if t < len(sources):
-            target = targets[min(t, len(targets) - 1), top:bottom]
-            # The panels go back and forth, so that each step starts with those that are still in the cache.
-            multiply_packed(sources[t, top:bottom], panels, target, target, 1 if t % 2 else -1)
 
 
 @jitted_sum

@@ -100,12 +100,15 @@ class Launcher(Backend):
     def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = 0) -> None:
         """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
         parts = min(self._worth(work), most or self.threads, self.threads) or 1
-        held = None if self.calls is None else list(memory_of(operands))
-        self.perform(thread_pool.run, self._job(kernel, variant, parts, operands), parts, held)
+        self.run(self.job(kernel, variant, parts, operands), parts, operands)
+
+    def run(self, tape: Array, threads: int, operands: tuple[Any, ...]) -> None:
+        """Run jobs, which point into these operands, on at most so many threads."""
+        self.perform(thread_pool.run, tape, threads, None if self.calls is None else list(memory_of(operands)))
 
     def subroutine(self, kernel: Kernel, *operands: Any, variant: object = None) -> int:
         """The address of a job, which other kernels take as an operand and `invoke`."""
-        return Address(self._job(kernel, variant, 1, operands), operands)
+        return Address(self.job(kernel, variant, 1, operands), operands)
 
     def finisher(self, z: Array, epilogue: Epilogue) -> int:
         """What kernels give to `finishing.finish`, for each block of a contiguous `z`."""
@@ -115,7 +118,7 @@ class Launcher(Backend):
         arrays = tuple(as_rows(self.contiguous(array)) for array in (z, *operands, z))
         return self.subroutine(map_block, program, arrays, variant=program.text)
 
-    def _job(self, kernel: Kernel, variant: object, parts: int, operands: tuple[Any, ...]) -> Array:
+    def job(self, kernel: Kernel, variant: object, parts: int, operands: tuple[Any, ...]) -> Array:
         key = kernel, variant, self.dtype
         if key not in _kernels:
             _kernels[key] = compile_kernel(kernel, operands)
