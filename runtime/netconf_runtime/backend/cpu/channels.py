@@ -23,7 +23,9 @@ Arrays = tuple[Array, ...]
 class _Item:
     """Emits code for one vector of channels in one item."""
 
-    def __init__(self, lanes: Lanes, channel: Value, number: Value, links: list[list[View]], spans: list[Range]) -> None:
+    def __init__(
+        self, lanes: Lanes, channel: Value, number: Value, links: list[list[View]], spans: list[Range]
+    ) -> None:
         self.lanes, self.builder, self.number = lanes, lanes.builder, number
         self._channel, self._links, self._spans = channel, links, spans
 

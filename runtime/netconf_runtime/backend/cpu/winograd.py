@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Self
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _LANES = 16  # channels cost as much as the next multiple of this
 _LEAST_SAVED = 2e6  # or compiling the transforms would never be repaid
 
 _MOST_POINTS = 36  # more would round too coarsely
+_MOST_EXACT_POINTS = 16  # with so many it rounds about as a direct convolution does
 _CACHED_BYTES = 3 << 18  # what a core's second-level cache is taken to hold
 _FEWEST_TILES, _MOST_TILES = 48, 96  # in a block: the weights are read once for each
 _SUMMED_BYTES = 1 << 22  # of the points that make one term of the weights' gradient...
@@ -42,6 +43,14 @@ class Tiling:
     before: Pair
     kernel: Pair
     tile: Pair
+
+    @classmethod
+    def of(cls, windows: Windows, tile: Pair, transposed: bool) -> Self:
+        """A transposed convolution is one with the kernel in reverse, and with other margins."""
+        (height, width), (above, before) = windows.kernel[-2:], windows.before[-2:]
+        if transposed:
+            return cls((1, *windows.unpadded)[-3:], (height - 1 - above, width - 1 - before), (height, width), tile)
+        return cls((1, *windows.counts)[-3:], (above, before), (height, width), tile)
 
     @cached_property
     def patch(self) -> Pair:
@@ -78,20 +87,17 @@ def choose_tiling(
     `weight_cost` is that of getting one weight ready. Only tiles of two keep zeros: their outputs share no products
     with inputs outside their windows.
     """
-    rank, kernel = len(windows.places), cast(Pair, windows.kernel[-2:])
-    if rank > 3 or {*windows.stride, *windows.dilation, *windows.kernel[:-2]} != {1} or max(kernel) == 1:
+    kernel, others = windows.kernel[-2:], windows.kernel[:-2]
+    if others not in ((), (1,)) or {*windows.stride, *windows.dilation} != {1} or max(kernel) == 1:
         return None
-    shape, before = (1, *windows.counts)[-3:], cast(Pair, windows.before[-2:])
     wide = [math.ceil(count / _LANES) * _LANES for count in channels]
-    direct = math.prod((channels[0], wide[1], *kernel)) * (min(_OPTIMISM * share, 1) * math.prod(shape) + weight_cost)
-    if transposed:
-        shape, before = (1, *windows.unpadded)[-3:], (kernel[0] - 1 - before[0], kernel[1] - 1 - before[1])
-    costs: dict[Tiling | None, float] = {None: direct - _LEAST_SAVED}
+    uses = min(_OPTIMISM * share, 1) * math.prod(windows.counts) + weight_cost
+    costs: dict[Tiling | None, float] = {None: math.prod((channels[0], wide[1], *kernel)) * uses - _LEAST_SAVED}
     for size in (size for size in ROOTS if size > max(kernel)):
-        tiling = Tiling(
-            shape, before, kernel, cast(Pair, tuple(1 if taps == 1 else size + 1 - taps for taps in kernel))
-        )
-        if tiling.points <= _MOST_POINTS and not (keeps_zeros and (max(tiling.tile) > 2 or tiling.points > 16)):
+        down, across = (1 if taps == 1 else size + 1 - taps for taps in kernel)
+        tiling = Tiling.of(windows, (down, across), transposed)
+        is_exact = max(down, across) == 2 and tiling.points <= _MOST_EXACT_POINTS
+        if is_exact or (tiling.points <= _MOST_POINTS and not keeps_zeros):
             transforming = _TRANSFORMING * sum(wide) * tiling.tiles
             costs[tiling] = tiling.points * (math.prod(wide) * (tiling.tiles + weight_cost) + transforming)
     return min(costs, key=costs.__getitem__)
