@@ -91,6 +91,10 @@ class Backend:
         """For a clone: arrays made in here may overwrite all that were made in here before, even those still in use."""
         yield
 
+    def release(self) -> bool:
+        """Give back the memory that is kept for further passes, if it is much, and say whether it was."""
+        return False
+
     def spoil_recording(self) -> None:
         """For code that computes on arrays by other means than this class's: its pass is then never replayed."""
         self.calls = None
@@ -179,6 +183,10 @@ class Backend:
         copy = self.empty(array.shape)
         self.assign(copy, array)
         return copy
+
+    def kept(self, weights: Array) -> Array:
+        """`contiguous` for a view of the weights, whose copy may serve later predictions too."""
+        return self.contiguous(weights)
 
     def matmul(
         self, a: Array, b: Array, out: Array | None = None, *, bias: Array | None = None, accumulate: bool = False

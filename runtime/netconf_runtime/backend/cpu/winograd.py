@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Self
 
 import numpy as np
 
@@ -22,10 +22,12 @@ Pair = tuple[int, int]
 
 # Costs, in the multiplications of a matrix product.
 _TRANSFORMING = 14  # one channel of one point
-_NARROWEST = 16  # fewer channels cost as much as this many
+_OPTIMISM = 2  # of the share: what pooling picks is seldom where a ReLU is zero
+_LANES = 16  # channels cost as much as the next multiple of this
 _LEAST_SAVED = 2e6  # or compiling the transforms would never be repaid
 
 _MOST_POINTS = 36  # more would round too coarsely
+_MOST_EXACT_POINTS = 16  # with so many it rounds about as a direct convolution does
 _CACHED_BYTES = 3 << 18  # what a core's second-level cache is taken to hold
 _FEWEST_TILES, _MOST_TILES = 48, 96  # in a block: the weights are read once for each
 _SUMMED_BYTES = 1 << 22  # of the points that make one term of the weights' gradient...
@@ -41,6 +43,14 @@ class Tiling:
     before: Pair
     kernel: Pair
     tile: Pair
+
+    @classmethod
+    def of(cls, windows: Windows, tile: Pair, transposed: bool) -> Self:
+        """A transposed convolution is one with the kernel in reverse, and with other margins."""
+        (height, width), (above, before) = windows.kernel[-2:], windows.before[-2:]
+        if transposed:
+            return cls((1, *windows.unpadded)[-3:], (height - 1 - above, width - 1 - before), (height, width), tile)
+        return cls((1, *windows.counts)[-3:], (above, before), (height, width), tile)
 
     @cached_property
     def patch(self) -> Pair:
@@ -77,21 +87,19 @@ def choose_tiling(
     `weight_cost` is that of getting one weight ready. Only tiles of two keep zeros: their outputs share no products
     with inputs outside their windows.
     """
-    rank, kernel = len(windows.places), cast(Pair, windows.kernel[-2:])
-    if rank > 3 or {*windows.stride, *windows.dilation, *windows.kernel[:-2]} != {1} or max(kernel) == 1:
+    kernel, others = windows.kernel[-2:], windows.kernel[:-2]
+    if others not in ((), (1,)) or {*windows.stride, *windows.dilation} != {1} or max(kernel) == 1:
         return None
-    shape, before = (1, *windows.counts)[-3:], cast(Pair, windows.before[-2:])
-    direct = math.prod((*channels, *kernel)) * (share * math.prod(shape) + weight_cost)
-    if transposed:
-        shape, before = (1, *windows.unpadded)[-3:], (kernel[0] - 1 - before[0], kernel[1] - 1 - before[1])
-    costs: dict[Tiling | None, float] = {None: direct - _LEAST_SAVED}
+    wide = [math.ceil(count / _LANES) * _LANES for count in channels]
+    uses = min(_OPTIMISM * share, 1) * math.prod(windows.counts) + weight_cost
+    costs: dict[Tiling | None, float] = {None: math.prod((channels[0], wide[1], *kernel)) * uses - _LEAST_SAVED}
     for size in (size for size in ROOTS if size > max(kernel)):
-        tiling = Tiling(
-            shape, before, kernel, cast(Pair, tuple(1 if taps == 1 else size + 1 - taps for taps in kernel))
-        )
-        if tiling.points <= _MOST_POINTS and not (keeps_zeros and (max(tiling.tile) > 2 or tiling.points > 16)):
-            transforming = _TRANSFORMING * sum(max(count, _NARROWEST) for count in channels) * tiling.tiles
-            costs[tiling] = tiling.points * (math.prod(channels) * (tiling.tiles + weight_cost) + transforming)
+        down, across = (1 if taps == 1 else size + 1 - taps for taps in kernel)
+        tiling = Tiling.of(windows, (down, across), transposed)
+        is_exact = max(down, across) == 2 and tiling.points <= _MOST_EXACT_POINTS
+        if is_exact or (tiling.points <= _MOST_POINTS and not keeps_zeros):
+            transforming = _TRANSFORMING * sum(wide) * tiling.tiles
+            costs[tiling] = tiling.points * (math.prod(wide) * (tiling.tiles + weight_cost) + transforming)
     return min(costs, key=costs.__getitem__)
 
 
@@ -128,14 +136,14 @@ class Winograd:
         inputs, slopes = (self._points(step, count) for count in channels)
         inward = self._job(tiling.transforms.input, x, inputs, tiling.patch, tiling.before)
         spreading = self._job(tiling.transforms.output_transposed, y, slopes, tiling.tile, (0, 0))
-        sums = backend.empty((1, tiling.points, *channels))
+        sums = backend.empty((1, tiling.points, *channels[::-1]))
         for first in range(0, tiling.tiles, step):
-            a, b = inputs[: tiling.tiles - first], slopes[: tiling.tiles - first]
-            self._transform(inward, first, a)
-            self._transform(spreading, first, b)
+            a, b = slopes[: tiling.tiles - first], inputs[: tiling.tiles - first]
+            self._transform(spreading, first, a)
+            self._transform(inward, first, b)
             backend.multiply_stacks(a.transpose(1, 2, 0)[None], b.swapaxes(0, 1)[None], sums, accumulate=first > 0)
         matrix = backend.asarray(tiling.transforms.kernel.T)
-        return backend.matmul(matrix, sums.reshape(tiling.points, -1)).reshape(-1, *channels)
+        return backend.matmul(matrix, sums.reshape(tiling.points, -1)).reshape(-1, *channels[::-1]).swapaxes(1, 2)
 
     def _points(self, tiles: int, channels: int) -> Array:
         """The tiles lie an odd number of cache lines apart, or a product's rows would compete for one set."""
