@@ -23,10 +23,12 @@ class _Backend(Memory, Protocol):
     """What attention needs of a back end."""
 
     most_scores: int
+    reuses_memory: bool
 
     @property
     def xp(self) -> Any: ...
     def zeros(self, shape: tuple[int, ...]) -> Array: ...
+    def spoil_recording(self) -> None: ...
     def perform(self, function: Callable[..., object], *operands: Any) -> None: ...
     def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array: ...
     def apply(self, program: Program, *arrays: Array, scalars: Sequence[float]) -> list[Array]: ...
@@ -43,6 +45,8 @@ def attend(backend: _Backend, heads: int, queries: Array, keys: Array, values: A
     rows = max(backend.most_scores // (len(keys) * keys.shape[1] * heads or 1), 1)
     if len(queries) <= rows:
         return _at_once(backend, heads, queries, keys, values, mask)
+    if not backend.reuses_memory:
+        backend.spoil_recording()  # it would hold the scores of every block
     blocks = [slice(top, top + rows) for top in range(0, len(queries), rows)]
     mean = backend.empty((*queries.shape[:2], values.shape[2]))
     for block in blocks:
