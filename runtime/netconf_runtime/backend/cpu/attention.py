@@ -11,7 +11,7 @@ from netconf_runtime.backend.attention import IGNORED, Attended, by_head
 from netconf_runtime.backend.base import Array
 from netconf_runtime.backend.cpu.copying import copy_matrix
 from netconf_runtime.backend.cpu.jit import jitted
-from netconf_runtime.backend.cpu.jobs import share
+from netconf_runtime.backend.cpu.jobs import Kernel, share
 from netconf_runtime.backend.cpu.launcher import Launcher
 from netconf_runtime.backend.cpu.products import multiply_packed, pack
 from netconf_runtime.backend.cpu.sweep import sweep
@@ -38,10 +38,9 @@ def _weights_and_slopes() -> Program:
 
 
 # Softmax in its two halves. As one program it would take each exponential twice: for the sum, and for the result.
-_ODDS = Formula(
-    lambda scores, mask, scale: odds_of(where(is_zero(mask), IGNORED, scores) * scale),
-    *(Level.ELEMENT, Level.ELEMENT, Level.SCALAR),
-).forward
+_LEVELS = Level.ELEMENT, Level.ELEMENT, Level.SCALAR
+_ODDS = Formula(lambda z, _, scale: odds_of(z * scale), *_LEVELS).forward
+_MASKED_ODDS = Formula(lambda z, mask, scale: odds_of(where(is_zero(mask), IGNORED, z) * scale), *_LEVELS).forward
 _WEIGHTS = Formula(as_shares).forward
 _WEIGHTS_AND_SLOPES = _weights_and_slopes()
 
@@ -51,13 +50,16 @@ def attend(backend: Launcher, heads: int, queries: Array, keys: Array, values: A
     (examples, _, length, size), (steps, value_size) = q.shape, v.shape[2:]
     present = np.ones((1, steps), backend.dtype) if mask is None else backend.contiguous(mask[..., 0].T)
     inputs = q, k, v, np.broadcast_to(present, (examples, steps))
-    scale, pairs = np.array([size**-0.5]), examples * heads
+    odds, scale, pairs = _ODDS if mask is None else _MASKED_ODDS, np.array([size**-0.5]), examples * heads
     work = pairs * length * steps * (size + value_size + _WEIGHTING)
     line = CACHE_LINE_BYTES // backend.dtype.itemsize
     pitch = (math.ceil(steps / line) | 1) * line  # rows a power of two apart would compete for the same sets of a cache
 
     def room(items: int, *shapes: tuple[int, ...]) -> Arrays:
         return tuple(backend.empty((min(items, backend.threads), *shape)) for shape in shapes)
+
+    def launch(kernel: Kernel, work: int, following: Program, arrays: Arrays, own: Arrays) -> None:
+        backend.launch(kernel, work, odds, following, scale, arrays, own, variant=odds.text, most=len(own[0]))
 
     def backward(dy: Array) -> list[Array]:
         # Every query adds to the gradient of every key, so threads that share a head each need a slab of sums.
@@ -67,12 +69,12 @@ def attend(backend: Launcher, heads: int, queries: Array, keys: Array, values: A
         packed = (size, steps), (value_size, steps), (steps, size), (_ROWS, max(size, value_size))
         blocks = *[(min(length, _ROWS), pitch)] * 2, (steps, size), (steps, value_size)
         own = room(pairs * slabs, *map(backend.panels_for, packed), *blocks)
-        backend.launch(_backward, work * 5 // 2, _ODDS, _WEIGHTS_AND_SLOPES, scale, arrays, own, most=len(own[0]))
+        launch(_backward, work * 5 // 2, _WEIGHTS_AND_SLOPES, arrays, own)
         return [d_queries, *(_total(backend, each) for each in sums)]
 
     mean, packed = backend.empty((length, examples, values.shape[2])), ((size, steps), (steps, value_size))
     own = room(pairs * math.ceil(length / _ROWS), *map(backend.panels_for, packed), (_ROWS, pitch))
-    backend.launch(_forward, work, _ODDS, _WEIGHTS, scale, (*inputs, by_head(mean, heads)), own, most=len(own[0]))
+    launch(_forward, work, _WEIGHTS, (*inputs, by_head(mean, heads)), own)
     return mean, backward
 
 
@@ -92,6 +94,7 @@ def _product(a: Array, panels: Array, c: Array, accumulate: bool) -> None:
 def _forward(
     part: int, parts: int, odds: Program, weights: Program, scale: Array, arrays: Arrays, room: Arrays
 ) -> None:
+    """`room` holds, for each part: the panels of the keys' columns and of the values' rows, and a block of scores."""
     queries, keys, values, mask, mean = arrays
     key_columns, value_rows = room[0][part], room[1][part]
     (examples, heads, length, _), steps = queries.shape, keys.shape[2]
@@ -114,6 +117,7 @@ def _forward(
 def _backward(
     part: int, parts: int, odds: Program, slopes: Program, scale: Array, arrays: Arrays, room: Arrays
 ) -> None:
+    """`room` holds, for each part: four sets of panels, a block of scores and one of their gradient, and two sums."""
     queries, keys, values, mask, d_mean, d_queries, d_keys, d_values = arrays
     key_columns, value_columns, key_rows, panels = room[0][part], room[1][part], room[2][part], room[3][part]
     key_sums, value_sums = room[6][part], room[7][part]
