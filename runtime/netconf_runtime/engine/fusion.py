@@ -1,10 +1,11 @@
-"""Running the elementwise steps that follow a product as its epilogue, where no backward pass is needed."""
+"""Joining steps of a plan, so that they make fewer passes over memory. The results keep their bits."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from netconf.activations import ReLU
 from netconf.layers.convolution import BaseConvolution
 from netconf.layers.shape_errors import ShapeError
 from netconf.layers.wrappers import innermost
@@ -15,7 +16,7 @@ from netconf_runtime.layers import convolution, dense
 from netconf_runtime.layers.base import Mask, Node, Pass, Run, State, Vertex
 from netconf_runtime.layers.frozen import Frozen
 from netconf_runtime.layers.noise import Noisy
-from netconf_runtime.layers.normalization import BatchNormalization
+from netconf_runtime.layers.normalization import BatchNormalization, RectifiedBatchNormalization
 from netconf_runtime.layers.parameters import Params
 from netconf_runtime.layers.regions import output_places
 from netconf_runtime.layers.vertices.joining import ElementWise
@@ -80,8 +81,28 @@ class _Fused(Vertex[None]):
 
 
 def fuse(plan: Plan, stages: Sequence[Stage], training: bool) -> Iterator[Stage]:
-    """The stages, with each chain of a head and its links as one stage that has the name and place of its last."""
+    """Stages that are joined take the name and the place of the last of them."""
     uses = Counter([*plan.outputs, *(name for step in plan.steps for name in step.inputs)])
+    return _with_epilogues(_with_rectifiers(stages, uses) if training else stages, uses, training)
+
+
+def _with_rectifiers(stages: Sequence[Stage], uses: Counter[str]) -> list[Stage]:
+    """Joins each batch normalization that is being trained with a ReLU that follows it."""
+    joined: dict[str, Stage] = {}
+    for stage in stages:
+        name, source = stage.step.name, stage.step.inputs[0]
+        before = joined.get(source) if uses[source] == 1 else None
+        is_relu = type(stage.node) is dense.ActivationOnly and stage.node.config.activation == ReLU()
+        if is_relu and before and before.learns and type(before.node) is BatchNormalization:
+            node = RectifiedBatchNormalization(before.node.config, before.node.site)
+            joined[name] = joined.pop(source)._replace(step=replace(before.step, name=name), node=node)
+        else:
+            joined[name] = stage
+    return list(joined.values())
+
+
+def _with_epilogues(stages: Sequence[Stage], uses: Counter[str], training: bool) -> Iterator[Stage]:
+    """Where no backward pass is needed, the elementwise steps that follow a product become its epilogue."""
     chains: dict[str, tuple[Stage, list[_Link]]] = {}
     absorbed = set()
     for stage in stages:

@@ -6,8 +6,11 @@ import operator
 from collections.abc import Callable
 
 from netconf import layers as schema
+from netconf.activations import Activation, Identity, ReLU
 from netconf_runtime.backend import Array, Backend, Epilogue, Pointwise, as_rows
 from netconf_runtime.backend.epilogue import fused
+from netconf_runtime.formulas.activations import activate
+from netconf_runtime.formulas.derivatives import gradients
 from netconf_runtime.formulas.expression import Expr, Level, exp, is_zero, log, maximum, sqrt, where
 from netconf_runtime.formulas.powers import power
 from netconf_runtime.formulas.program import Formula, Program, Recorder
@@ -41,9 +44,32 @@ _MEAN = Formula(operator.truediv, Level.ELEMENT, Level.ROW)
 _PRODUCT = Formula(operator.mul, Level.ELEMENT, Level.ELEMENT)
 _VALUES = _ByChannel(lambda x: [x])
 _SQUARES = _ByChannel(lambda x, mean: [(x - mean) * (x - mean)])
-_NORMALIZED = _ByChannel(lambda x, mean, scale, shift: [(x - mean) * scale + shift])
-_SLOPES = _ByChannel(lambda x, dy, mean: [dy, dy * (x - mean)])
-_INPUT_SLOPE = _ByChannel(lambda x, dy, mean, scale, offset, slope: [(dy - offset - (x - mean) * slope) * scale])
+
+
+class _Passes:
+    """The passes over the whole batch, for a normalization that an activation follows. Gradients are of its result."""
+
+    def __init__(self, activation: Activation) -> None:
+        def normalized(x: Expr, mean: Expr, scale: Expr, shift: Expr) -> Expr:
+            return (x - mean) * scale + shift
+
+        def slope(x: Expr, dy: Expr, *vectors: Expr) -> Expr:
+            z = normalized(x, *vectors)  # working it out again is quicker than reading it
+            return gradients([activate(activation, z)], [dy], [z])[0]
+
+        def sums(x: Expr, dy: Expr, mean: Expr, scale: Expr, shift: Expr) -> list[Expr]:
+            return [dz := slope(x, dy, mean, scale, shift), dz * (x - mean)]
+
+        def to_input(x: Expr, dy: Expr, mean: Expr, scale: Expr, shift: Expr, offset: Expr, tilt: Expr) -> list[Expr]:
+            return [(slope(x, dy, mean, scale, shift) - offset - (x - mean) * tilt) * scale]
+
+        self.forward = _ByChannel(
+            lambda x, mean, scale, shift: [activate(activation, normalized(x, mean, scale, shift))]
+        )
+        self.sums, self.to_input = _ByChannel(sums), _ByChannel(to_input)
+
+
+_PLAIN, _RECTIFIED = _Passes(Identity()), _Passes(ReLU())
 
 
 def _places(backend: Backend, mask: Array) -> Array:
@@ -56,6 +82,8 @@ class BatchNormalization(Layer[schema.BatchNormalization], replayable=True):
 
     As in DL4J, the gradient slots of the running statistics hold what the update is to subtract from them.
     """
+
+    _passes = _PLAIN
 
     def forward(self, x: Array, mask: Mask, params: Params, state: State, run: Run) -> Pass:
         backend, config = run.backend, self.config
@@ -71,33 +99,39 @@ class BatchNormalization(Layer[schema.BatchNormalization], replayable=True):
         gamma, beta = self._scale_and_shift(backend, params)
         scaling = _scaling(run.training, config.use_log_std)
         variance, precision, scale = backend.apply(scaling, spread, gamma.value, count, scalars=[config.eps])
-        is_own = run.training
+        is_own, vectors = run.training, (mean, scale, beta.value)
 
         def backward(dy: Array) -> Array | None:
-            sums = _SLOPES(backend.totals, mask, x, dy, mean)
+            sums = self._passes.sums(backend.totals, mask, x, dy, *vectors)
             inputs = [*sums, precision, mean, variance, *(each.value for each in running), count]
             offset, slope = backend.empty(mean.shape), backend.empty(mean.shape)
             outputs = [offset, slope, *(each.gradient for each in (gamma, beta, *running))]
             backend.map(_vector_slopes(config.use_log_std), inputs, outputs, [is_own, config.decay, 1 - config.decay])
             if not self.site.needs_input_gradient:
                 return None
-            return _INPUT_SLOPE(backend.apply, mask, x, dy, mean, scale, offset, slope)[0]
+            return self._passes.to_input(backend.apply, mask, x, dy, *vectors, offset, slope)[0]
 
         if run.epilogue:
-            program, operands = fused((Pointwise(_NORMALIZED.plain, (mean, scale, beta.value)), *run.epilogue))
+            program, operands = fused((Pointwise(_PLAIN.forward.plain, vectors), *run.epilogue))
             return Pass(backend.apply(program, x, *operands)[0], None, backward)
-        return Pass(_NORMALIZED(backend.apply, mask, x, mean, scale, beta.value)[0], mask, backward)
+        return Pass(self._passes.forward(backend.apply, mask, x, *vectors)[0], mask, backward)
 
     def as_epilogue(self, backend: Backend, params: Params) -> Epilogue:
         config, (gamma, beta) = self.config, self._scale_and_shift(backend, params)
         inputs = params[config.variance_name].value, gamma.value, backend.xp.ones(1, backend.dtype)
         *_, scale = backend.apply(_scaling(False, config.use_log_std), *inputs, scalars=[config.eps])
-        return (Pointwise(_NORMALIZED.plain, (params["mean"].value, scale, beta.value)),)
+        return (Pointwise(_PLAIN.forward.plain, (params["mean"].value, scale, beta.value)),)
 
     def _scale_and_shift(self, backend: Backend, params: Params) -> tuple[Parameter, ...]:
         if (locked := self.config.locked_gamma_beta) is None:
             return params["gamma"], params["beta"]
         return tuple(Parameter(*backend.xp.full((2, self.config.n_out), value, backend.dtype)) for value in locked)
+
+
+class RectifiedBatchNormalization(BatchNormalization):
+    """Does the work of a ReLU that follows it too, forward and backward."""
+
+    _passes = _RECTIFIED
 
 
 def _variance(stored: Expr, is_logarithm: bool) -> Expr:
