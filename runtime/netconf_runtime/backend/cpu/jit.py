@@ -100,7 +100,7 @@ def array_type(element: Any, rank: int) -> Any:
 
 
 def compile_here(context: Any, function: Callable[..., None], signature: tuple[Any, ...]) -> Any:
-    """Compile into the code that an intrinsic is writing. In a library of its own it would be optimised twice."""
+    """Compile into the code that an intrinsic is writing. That saves a library of its own."""
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model = "numpy"
@@ -116,7 +116,7 @@ def compile_function(function: Callable[..., Any], signature: tuple[Any, ...], *
     def anew(named: Callable[..., Any]) -> Any:
         result = build(named, signature, _OPTIONS | options)
         # numba makes these calls before it takes the result from the disk.
-        called = [each.name for each in result.library._final_module.functions if each.name in _shared]
+        called = [name for name in result.library.names() if name in _shared]
         return result._replace(reload_init=[functools.partial(_load_shared, name) for name in called])
 
     _keep_alive.append(result := cached(function, signature, anew))

@@ -1,6 +1,6 @@
 """A target of numba's for the kernels alone, which spares them most of what its CPU target does for any function.
 
-That one imports all that numba supports, SciPy's BLAS included. It optimises each function three times and makes machine
+That one imports all that numba supports, SciPy's BLAS included. It optimises each function three times, makes machine
 code of it, and then does the same with its copy in every caller. The user's own functions still go that way.
 """
 
@@ -13,11 +13,11 @@ from typing import Any
 
 import numba
 from llvmlite import binding
-from numba.core import codegen, compiler, cpu, dispatcher, registry, target_extension
+from numba.core import codegen, compiler, cpu, dispatcher, fastmathpass, registry, target_extension
 from numba.core.compiler_lock import global_compiler_lock
 
 _NAME = "netconf"
-_VECTOR_INTRINSIC = re.compile(r"llvm\..*\.v\d+f")
+_VECTOR_INTRINSIC = re.compile(r"llvm\..*\.v\d+f")  # such as a masked load
 
 
 class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -39,29 +39,34 @@ class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
 class _Whole(codegen.JITCodeLibrary):  # type: ignore[misc]
     """A function with its helpers, which are optimised together and once."""
 
+    def names(self) -> list[str]:
+        """Of the functions that it defines or calls."""
+        return [function.name for function in self._final_module.functions]
+
     def _optimize_functions(self, module: Any) -> None:
         pass
 
     def _optimize_final_module(self) -> None:
+        """Code that is written on vectors is only simplified. Any other code has its loops vectorised."""
         module = self._final_module
-        for function in module.functions:
-            if not function.is_declaration and self.name not in function.name:
+        for function in self.get_defined_functions():
+            if self.name not in function.name:
                 function.linkage = binding.Linkage.internal
                 function.add_function_attribute("alwaysinline")
-        is_vectorised = any(_VECTOR_INTRINSIC.match(function.name) for function in module.functions)
-        tuning = binding.create_pipeline_tuning_options(speed_level=1 if is_vectorised else 2)
-        tuning.loop_vectorization, tuning.slp_vectorization, tuning.loop_unrolling = True, False, False
-        builder = binding.create_pass_builder(self.codegen._tm, tuning)
-        if not is_vectorised:
-            builder.getModulePassManager().run(module, builder)
+        if not any(map(_VECTOR_INTRINSIC.match, self.names())):
+            passes = self._passes(2)
+            passes.getModulePassManager().run(module, passes)
             return
-        inlining = binding.create_new_module_pass_manager()
-        inlining.add_always_inliner_pass()
-        inlining.run(module, builder)
-        for function in module.functions:
-            if not function.is_declaration:
-                builder = binding.create_pass_builder(self.codegen._tm, tuning)
-                builder.getFunctionPassManager().run(function, builder)
+        inliner = binding.create_new_module_pass_manager()
+        inliner.add_always_inliner_pass()
+        inliner.run(module, self._passes(1))
+        for function in self.get_defined_functions():
+            passes = self._passes(1)
+            passes.getFunctionPassManager().run(function, passes)
+
+    def _passes(self, level: int) -> Any:
+        """A builder serves for one run only."""
+        return self.codegen._pass_builder(opt=level, loop_vectorize=True, slp_vectorize=False)  # noqa: SLF001
 
 
 class _HelperCodegen(codegen.JITCPUCodegen):  # type: ignore[misc]
@@ -85,6 +90,8 @@ class _Context(cpu.CPUContext):  # type: ignore[misc]
 
     def post_lowering(self, module: Any, library: Any) -> None:
         """Kernels allocate nothing, so numba's runtime is neither compiled nor linked in."""
+        if self.fastmath:
+            fastmathpass.rewrite_module(module, self.fastmath)
 
 
 class _Descriptor(registry.CPUTarget):  # type: ignore[misc]
