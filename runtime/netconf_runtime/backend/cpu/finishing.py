@@ -27,5 +27,4 @@ def map_block(first: int, last: int, program: Program, arrays: tuple[Array, ...]
 def finish(epilogue: int, block: Array) -> None:
     """`epilogue` is the address of a job of `map_block`, or zero for none."""
     if epilogue and block.size:
-        first = np.int64(block.ctypes.data)
-        invoke(epilogue, first, first + (len(block) - 1) * block.strides[0] + (block.shape[1] - 1) * block.itemsize)
+        invoke(epilogue, block.ctypes.data, block[-1, -1:].ctypes.data)

@@ -101,11 +101,16 @@ def multiply(part: int, parts: int, arrays: tuple[Array, ...], packed: Array, sc
 
 
 def multiply_stacks(part: int, parts: int, a: Array, b: Array, c: Array, accumulate: bool, scratch: Array) -> None:
-    first, stop = share(part, parts, c.shape[0] * c.shape[1], 1)
-    for pair in range(first, stop):
-        i, j = divmod(pair, c.shape[1])
-        base = c[i, j, : c.shape[2] if accumulate else 0]
-        _multiply(a[i, j], b[i, j], scratch[part, :0], base, c[i, j], scratch[part], 0)
+    """Where whole products would not divide evenly, each is cut into patches."""
+    count, unpacked = c.shape[0] * c.shape[1], scratch[part, :0]
+    patches = (2 * parts + count - 1) // count if count % parts else 1
+    first, stop = share(part, parts, count * patches, 1)
+    for item in range(first, stop):
+        i, j = divmod(item // patches, c.shape[1])
+        top, bottom, left, right = patch_of(item % patches, patches, c.shape[2], c.shape[3], unpacked)
+        block = c[i, j, top:bottom, left:right]
+        base = block[: len(block) if accumulate else 0]
+        _multiply(a[i, j, top:bottom], b[i, j, :, left:right], unpacked, base, block, scratch[part], 0)
 
 
 def multiply_thin(part: int, parts: int, arrays: tuple[Array, ...], epilogue: int) -> None:

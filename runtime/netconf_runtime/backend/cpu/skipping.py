@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -17,10 +16,7 @@ _BLOCK_ROWS, _BLOCK_COLUMNS = 64, 128  # of a result that stays in the first-lev
 
 
 def _nonzero(lanes: Lanes, row: View, position: Value, mask: Value) -> Value:
-    """A bit for each lane."""
-    builder, values = lanes.builder, lanes.load(lanes.advance(row.address(), position), mask)
-    flags = builder.fcmp_unordered("!=", values, lanes.constant(0))
-    return builder.zext(builder.bitcast(flags, ir.IntType(lanes.count)), INT64)
+    return lanes.nonzero(lanes.load(lanes.advance(row.address(), position), mask))
 
 
 @emitter(types.int64)

@@ -141,9 +141,11 @@ def dot_columns(builder: Any, arrays: list[View], left: Value, stop: Value) -> N
             builder.store(lanes.constant(0), total)
         for k, mask in lanes.across(INT64(0), b.shape[0]):
             factor = lanes.load(lanes.advance(a.address(row), k), mask)
-            for start, total in zip(starts, sums, strict=True):
-                weights = lanes.load(lanes.advance(start, k), mask)
-                builder.store(lanes.math("fmuladd", factor, weights, builder.load(total)), total)
+            # A bag of words then reads few of the weights.
+            with builder.if_then(builder.icmp_signed("!=", lanes.nonzero(factor), INT64(0)), likely=True):
+                for start, total in zip(starts, sums, strict=True):
+                    weights = lanes.load(lanes.advance(start, k), mask)
+                    builder.store(lanes.math("fmuladd", factor, weights, builder.load(total)), total)
         left_over = builder.sub(stop, first)
         added = builder.select(builder.icmp_signed(">", base.shape[0], INT64(0)), left_over, INT64(0))
         result = lanes.sums([builder.load(total) for total in sums])

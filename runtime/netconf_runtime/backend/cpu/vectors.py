@@ -126,6 +126,11 @@ class Lanes:
             vectors = [self.builder.fadd(*self._swapped(*pair, size)) for pair in pairs]
         return vectors[0]
 
+    def nonzero(self, vector: Value) -> Value:
+        """An int64 with a bit for each lane that is not zero."""
+        flags = self.builder.fcmp_unordered("!=", vector, self.constant(0))
+        return self.builder.zext(self.builder.bitcast(flags, ir.IntType(self.count)), INT64)
+
     def math(self, name: str, *args: Value) -> Value:
         return call(self.builder, f"llvm.{name}.{self.suffix}", self.type, *args)
 
