@@ -34,7 +34,6 @@ UNREPLAYED = {
 RARE_PATHS = {
     "_by_example": "under a mask, each example is moved to where its windows fall",
     "_spread": "a deconvolution's mask is worked out with NumPy's operators",
-    "_depthwise": "a depth multiplier repeats channels with NumPy",
 }
 """Functions that spoil a recording, and why."""
 

@@ -7,7 +7,7 @@ from netconf import NetconfError, noise
 from netconf.layers import GRU, LSTM, Bidirectional, DenseLayer, OutputLayer, RnnOutputLayer, SimpleRnn
 from netconf_runtime import DivergenceError, Network
 from netconf_runtime.normalizers import Normalizer, Scaling
-from support import cases, datafiles, golden, records, small
+from support import cases, datafiles, golden, images, records, replays, small
 
 MODELS = golden.models("core", "layers", "graph")
 STEPS = RnnOutputLayer(n_out=2, activation="softmax")
@@ -104,6 +104,43 @@ def test_unrecorded_layers_follow_the_cpu(name, cupy):
     np.testing.assert_allclose(device.gradient(cupy.asarray(x), y), host.gradient(x, y), atol=1e-9)
     if name == "deep_one_class":
         np.testing.assert_allclose(device.anomaly_scores(cupy.asarray(x)), host.anomaly_scores(x))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "reversed",
+        "center_loss",
+        "capsules_with_bias",
+        "gaussian_noise",
+        "drop_connect",
+        "f_measure",
+        "composite",
+        "local2d",
+        "yolo2",
+    ],
+)
+def test_graphs_of_rarer_layers_follow_the_cpu(name, cupy):
+    if name == "yolo2":
+        config, x, *scored = images.HEADS[name](channels_last=False)
+        batch = x, None, *scored
+    elif name in images.LAYERS:
+        config, x = images.draw(name, seed=0)
+        batch = x, images.ragged_mask(x, channels_last=False)
+    else:
+        config = (cases.CASES | replays.VARIANTS)[name]()
+        batch = cases.features(Network(config, "reference")), np.tri(3, 5, 2) if name in cases.SEQUENCES else None
+    on_gpu, on_cpu = (
+        replays.history(net, *batch, learner=net.autoencoder() if name in cases.AUTOENCODERS else None)
+        for net in (Network(config, "cupy"), Network(config, "reference"))
+    )
+    for found, expected in zip(on_gpu, on_cpu, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_a_one_class_output_does_not_run_ahead(cupy):
+    """It would remember the scores of the steps after a halt."""
+    assert not Network(cases.CASES["one_class"](), "cupy").engine.executor.can_replay(training=True)
 
 
 def test_the_commands_run_on_the_gpu_and_fit_says_so(cupy, tmp_path, monkeypatch):
