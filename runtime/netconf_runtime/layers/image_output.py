@@ -127,4 +127,4 @@ class Yolo2(Layer[schema.Yolo2OutputLayer], replayable=True):
         size_loss, d_roots = self._place_loss(backend, roots, wanted, responsible)
         dy[:, _CENTRE] += weight * d_centre
         dy[:, _SIZE] += weight * backend.apply(_ROOT.backward, y[:, _SIZE], d_roots)[0]
-        return loss[:, None] + weight * (centre_loss + size_loss)
+        return backend.asarray(loss[:, None] + weight * (centre_loss + size_loss))

@@ -35,7 +35,7 @@ class Mirror(ModuleType):
 def asarray(values, dtype=None, order=None):
     if isinstance(values, ndarray):
         converted = np.asarray(values._values, dtype, order)
-        return values if converted is values._values else on_device(converted)
+        return values if converted is values._values else values.astype(converted.dtype, order or "K")
     assert device.state.captured is None, "a graph cannot copy from the host"
     return on_device(np.array(values, dtype, order=order))
 
