@@ -16,7 +16,6 @@ from netconf_runtime.backend.base import Array, Backend, Call, as_rows
 from netconf_runtime.backend.cores import THREADS, core_count
 from netconf_runtime.backend.cpu import products
 from netconf_runtime.backend.cpu.finishing import map_block
-from netconf_runtime.backend.cpu.jit import load_shared
 from netconf_runtime.backend.cpu.jobs import Kernel, compile_kernel
 from netconf_runtime.backend.cpu.memory import Address, MemoryPool, memory_of
 from netconf_runtime.backend.cpu.prepared import Fill, PreparedWeights
@@ -28,6 +27,8 @@ from netconf_runtime.backend.weights import Weights
 # Work is counted in the multiplications of a matrix product that take as long.
 _WORK_PER_THREAD = 300_000  # makes one more thread worth its while: about five microseconds
 READING = 16  # a value that is used once
+
+_MOST_IDLE = 1 << 27  # bytes that a pool may keep for a pass that may never come
 
 thread_pool = ThreadPool(config.NUMBA_NUM_THREADS if THREADS in os.environ else core_count())
 _kernels: dict[tuple[object, ...], Callable[[int, tuple[Any, ...]], Array]] = {}
@@ -63,6 +64,9 @@ class Launcher(Backend):
             yield
         finally:
             self._pool = self._usual_pool
+
+    def release(self) -> bool:
+        return self._usual_pool.release(_MOST_IDLE) | self._shared_pool.release(_MOST_IDLE)
 
     def clone(self) -> Self:
         return type(self)(self.dtype, self._prepared)
@@ -101,12 +105,15 @@ class Launcher(Backend):
     def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = 0) -> None:
         """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
         parts = min(self._worth(work), most or self.threads, self.threads) or 1
-        held = None if self.calls is None else list(memory_of(operands))
-        self.perform(thread_pool.run, self._job(kernel, variant, parts, operands), parts, held)
+        self.run(self.job(kernel, variant, parts, operands), parts, operands)
+
+    def run(self, tape: Array, threads: int, operands: tuple[Any, ...]) -> None:
+        """Run jobs, which point into these operands, on at most so many threads."""
+        self.perform(thread_pool.run, tape, threads, None if self.calls is None else list(memory_of(operands)))
 
     def subroutine(self, kernel: Kernel, *operands: Any, variant: object = None) -> int:
         """The address of a job, which other kernels take as an operand and `invoke`."""
-        return Address(self._job(kernel, variant, 1, operands), operands)
+        return Address(self.job(kernel, variant, 1, operands), operands)
 
     def finisher(self, z: Array, epilogue: Epilogue) -> int:
         """What kernels give to `finishing.finish`, for each block of a contiguous `z`."""
@@ -114,12 +121,12 @@ class Launcher(Backend):
             return 0
         program, operands = fused(epilogue)
         arrays = tuple(as_rows(self.contiguous(array)) for array in (z, *operands, z))
-        return self.subroutine(map_block, program, arrays, variant=program.text)
+        are_alike = all(array.size == z.size for array in arrays)
+        return self.subroutine(map_block, program, arrays, are_alike, variant=program.text)
 
-    def _job(self, kernel: Kernel, variant: object, parts: int, operands: tuple[Any, ...]) -> Array:
+    def job(self, kernel: Kernel, variant: object, parts: int, operands: tuple[Any, ...]) -> Array:
         key = kernel, variant, self.dtype
         if key not in _kernels:
-            load_shared(self.dtype)
             _kernels[key] = compile_kernel(kernel, operands)
         return _kernels[key](parts, operands)
 

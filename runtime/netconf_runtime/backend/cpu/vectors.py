@@ -49,7 +49,10 @@ class View:
 
     def integer(self, index: Value) -> Value:
         """An element of a contiguous vector of int64."""
-        return self._builder.load(self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index]))
+        return self._builder.load(self.integer_address(index))
+
+    def integer_address(self, index: Value) -> Value:
+        return self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index])
 
 
 class Lanes:
@@ -89,7 +92,7 @@ class Lanes:
             yield edge, self.first(left)
 
     def advance(self, address: Value, elements: Value) -> Value:
-        return self.builder.gep(address, [self.builder.mul(elements, INT64(self.bits // 8))])
+        return self.builder.gep(address, [elements], source_etype=self.element)
 
     def load_one(self, address: Value) -> Value:
         return self.builder.load(self.builder.bitcast(address, self.element.as_pointer()))
