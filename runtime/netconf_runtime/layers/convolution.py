@@ -30,7 +30,7 @@ def _write_gradients(backend: Backend, kernel: Parameter, slopes: Array, bias: P
 def _by_tap(backend: Backend, kernel: Array, *channels: int) -> Array:
     """The kernel with the window's axes as one. If it can be a view, the back end knows it for weights."""
     view = kernel.reshape(-1, *channels)
-    return view if backend.xp.may_share_memory(view, kernel) else backend.contiguous(kernel).reshape(view.shape)
+    return view if backend.xp.may_share_memory(view, kernel) else backend.kept(kernel).reshape(view.shape)
 
 
 class _Convolving(Layer[BaseConvolution]):
@@ -155,7 +155,8 @@ class Deconvolution(_Convolving, replayable=True):
             return sliding.deconvolve(windows, x, weights, 1, shifted, keeps_zeros=run.epilogue is None), backward
 
         y, to_input = self._activate.after(linear, run)
-        return masked_pass(backend, y, None if mask is None else self._spread(backend, mask, places), to_input)
+        spread = None if mask is None else backend.derive(self._spread, backend, mask, places)
+        return masked_pass(backend, y, spread, to_input)
 
     def _spread(self, backend: Backend, mask: Array, places: tuple[int, ...]) -> Array:
         """The output's mask: each masked place of the input shortens the output by one stride."""

@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from typing import NamedTuple
 
@@ -74,32 +75,41 @@ class Padder:
 
     def _by_example(self, backend: Backend, windows: Windows, mask: Array) -> Padding:
         """Each example is moved so that the windows fall on it as they would if it were alone."""
-        xp, window, size = backend.xp, self.window, math.prod(windows.places)
-        moved = [numbers_along(backend, mask.shape, axis) for axis in range(mask.ndim - 1)]
-        outputs = []
-        for index, (axis, first, length) in enumerate(regions_of(backend, mask)):
-            table = xp.asarray(_table_by_length(window, index, mask.shape[axis].bit_length()))
-            before, count = table[length, 0], table[length, 1]
-            start = xp.minimum(first // windows.stride[axis], windows.counts[axis] - count)
-            moved[axis] = moved[axis] - first + start * windows.stride[axis] + before
-            outputs.append(Region(axis, start, count))
-        kept, rows = mask != 0, xp.zeros((), int)
-        for numbers, room in zip(moved, windows.places, strict=True):
-            kept = kept & (numbers >= 0) & (numbers < room)
-            rows = rows * room + numbers
-        rows = xp.where(kept, rows, size)[..., 0]  # what has no place goes to a spare row
+        window, size = self.window, math.prod(windows.places)
+        axes = enumerate(extent_axes(mask.ndim))
+        tables = [backend.xp.asarray(_table_by_length(window, i, mask.shape[axis].bit_length())) for i, axis in axes]
+        output_mask = backend.empty((*windows.counts, 1))
+        rows = backend.derive(_new_rows, backend, windows, mask, tables, output_mask)
 
         def scatter(x: Array, fill: float) -> Array:
             placed = backend.empty((size + 1, x.shape[-1]))
-            placed.fill(fill)
-            placed[rows] = x
+            backend.assign(placed, fill)
+            backend.perform(operator.setitem, placed, rows, x)
             return placed[:size].reshape(*windows.places, -1)
 
         def gather(placed: Array) -> Array:
-            return without_padding(backend, as_rows(placed)[rows % size], backend.asarray(kept))
+            return without_padding(backend, as_rows(placed)[rows % size], backend.asarray(rows < size)[..., None])
 
         stays = window.pads_itself and max(window.stride) == 1
-        return Padding(windows, mask if stays else mask_of(backend, outputs, windows.counts), scatter, gather)
+        return Padding(windows, mask if stays else output_mask, scatter, functools.partial(backend.derive, gather))
+
+
+def _new_rows(backend: Backend, windows: Windows, mask: Array, tables: Sequence[Array], output_mask: Array) -> Array:
+    """The row that each place moves to, or a spare one after the last. It also fills in `output_mask`."""
+    xp, outputs = backend.xp, []
+    moved = [numbers_along(backend, mask.shape, axis) for axis in range(mask.ndim - 1)]
+    for table, (axis, first, length) in zip(tables, regions_of(backend, mask), strict=True):
+        before, count = table[length, 0], table[length, 1]
+        start = xp.minimum(first // windows.stride[axis], windows.counts[axis] - count)
+        moved[axis] = moved[axis] - first + start * windows.stride[axis] + before
+        outputs.append(Region(axis, start, count))
+    output_mask[...] = mask_of(backend, outputs, windows.counts)
+    kept, rows = mask != 0, xp.zeros((), int)
+    for numbers, room in zip(moved, windows.places, strict=True):
+        kept = kept & (numbers >= 0) & (numbers < room)
+        rows = rows * room + numbers
+    moved_to: Array = xp.where(kept, rows, math.prod(windows.places))
+    return moved_to[..., 0]
 
 
 @functools.lru_cache(maxsize=256)

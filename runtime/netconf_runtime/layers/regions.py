@@ -50,7 +50,6 @@ def regions_of(backend: Backend, mask: Array) -> list[Region]:
 
     What is made of them can be replayed only if this is called inside `Backend.derive`.
     """
-    backend.spoil_recording()
     xp, axes, regions = backend.xp, extent_axes(mask.ndim), []
     for axis in axes:
         seen = (mask != 0).any(axis=tuple(other for other in axes if other != axis), keepdims=True)

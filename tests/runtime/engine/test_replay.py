@@ -1,8 +1,6 @@
 """A replayed pass gives what a fresh one gives, on new data and new parameters."""
 
-import inspect
 import tracemalloc
-from traceback import walk_stack
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from netconf.builder import Builder
 from netconf.distributions import OrthogonalDistribution
 from netconf.shapes import Convolutional, FeedForward, Recurrent
 from netconf_runtime import Network
-from netconf_runtime.backend import Backend
 from netconf_runtime.engine import replay
 from netconf_runtime.layers.base import Node, Pass
 from netconf_runtime.layers.dense import NoiseOnly
@@ -31,22 +28,6 @@ UNREPLAYED = {
     "RecurrentAttention": "its time loop computes with NumPy's operators",
 }
 """Implementations that refuse replay, and why."""
-RARE_PATHS = {
-    "_by_example": "under a mask, each example is moved to where its windows fall",
-    "_spread": "a deconvolution's mask is worked out with NumPy's operators",
-}
-"""Functions that spoil a recording, and why."""
-
-
-@pytest.fixture(autouse=True)
-def _spoiling_needs_a_reason(monkeypatch):
-    def spoil(backend):
-        callers = {frame.f_code.co_name for frame, _ in walk_stack(inspect.currentframe())}
-        assert backend.calls is None or callers & RARE_PATHS.keys()
-        spoil_recording(backend)
-
-    spoil_recording = Backend.spoil_recording
-    monkeypatch.setattr(Backend, "spoil_recording", spoil)
 
 
 def assert_allows_replay(net):

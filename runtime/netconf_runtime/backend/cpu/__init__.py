@@ -89,7 +89,7 @@ class CompiledBackend(Launcher):
     def take_rows(self, matrix: Array, indices: Array) -> Array:
         shape, indices = (len(indices), matrix.shape[1]), indices.ravel()
         if self.keeps(matrix) and len(indices) > _FEW_LOOKED_UP:
-            rows, table = self.empty(shape), self.prepared(_row_major, matrix.shape, matrix)
+            rows, table = self.empty(shape), self.kept(matrix)
             self.launch(lookup.by_rows, rows.size * READING, table, indices, rows)
             return rows
         columns, table = self.empty(shape[::-1]), self.contiguous(matrix.T).ravel()
@@ -161,10 +161,6 @@ class CompiledBackend(Launcher):
         panels = self.packed(matrix) if len(sources) else self.empty((1, 1, 1))
         arrays = *map(self.with_rows, inputs), *outputs
         recurrence.scan(self, program, _work(program, inputs[0]), arrays, (sources, panels, targets))
-
-
-def _row_major(backend: Launcher, out: Array, matrix: Array) -> None:
-    backend.assign(out, matrix)
 
 
 def _work(program: Program, x: Array) -> int:

@@ -117,6 +117,7 @@ def test_unrecorded_layers_follow_the_cpu(name, cupy):
         "f_measure",
         "composite",
         "local2d",
+        "conv1d",
         "yolo2",
     ],
 )
