@@ -5,6 +5,7 @@ import pytest
 
 from netconf import layers
 from netconf.builder import Builder
+from netconf.shapes import Convolutional
 from netconf_runtime import Network
 from support import images
 from support.slopes import labels_for
@@ -115,3 +116,18 @@ def test_a_locked_scale_and_shift_mean_what_they_do_in_dl4j(dl4j, restored, gamm
     )
     x = np.random.default_rng(0).normal(size=(2, 2, 3, 4))
     assert_same(net.output(x), dl4j.to_numpy(restored(net).output(dl4j.to_nd(x))))
+
+
+@pytest.mark.parametrize("data_type", ["FLOAT", "DOUBLE"])
+def test_wide_convolutions_on_an_empty_background_are_dl4js(dl4j, restored, data_type):
+    """Wide enough for Winograd's transforms. The biases start at zero, so most ReLUs sit exactly on their kink."""
+    wide = layers.ConvolutionLayer(n_out=64, kernel_size=3, convolution_mode="Same", activation="relu")
+    parts = wide, wide, layers.SubsamplingLayer(kernel_size=2, stride=2), wide, layers.OutputLayer(n_out=3)
+    net = Network(Builder(data_type=data_type).chain(*parts, input=Convolutional(height=22, width=22, channels=1)))
+    x, y = np.zeros((6, 1, 22, 22), net.dtype), np.eye(3, dtype=net.dtype)[[0, 1, 2] * 2]
+    x[..., 7:13, 9:12] = np.random.default_rng(0).random((6, 1, 6, 3))
+    model = restored(net)
+    assert net.engine.device.tuned
+    outputs = net.output(x), dl4j.to_numpy(model.output(dl4j.to_nd(x)))
+    for ours, theirs in outputs, (net.gradient(x, y), gradient_of(dl4j, model, x, y)):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=2e-5 * abs(theirs).max())

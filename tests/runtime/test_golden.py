@@ -31,3 +31,11 @@ def test_compiled_kernels_give_the_record(model):
     records.assert_learns_as_recorded(net, record)
     net.params, net.iteration = records.load(model)[0].params, 0
     records.assert_predicts_as_recorded(net, record)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [model for model in MODELS if "conv" in model.stem], ids=name)
+def test_winograds_transforms_give_the_record(model, monkeypatch):
+    """The recorded networks are too small to gain by them, so they are made to look free."""
+    monkeypatch.setattr("netconf_runtime.backend.cpu.winograd._LEAST_SAVED", -1e18)
+    test_compiled_kernels_give_the_record(model)
