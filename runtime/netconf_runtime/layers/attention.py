@@ -149,4 +149,5 @@ class RecurrentAttention(Layer[schema.RecurrentAttentionLayer], replayable=True)
 def _counts_and_has_past(backend: Backend, x: Array, mask: Mask) -> Array:
     """Two masks: of the steps that count, and of those from the second of them on."""
     counts = backend.xp.ones(x[..., :1].shape, bool) if mask is None else mask != 0
-    return backend.xp.stack([counts, counts.cumsum(axis=0) > 1]).astype(backend.dtype)
+    masks: Array = backend.xp.stack([counts, counts.cumsum(axis=0) > 1]).astype(backend.dtype)
+    return masks
