@@ -66,12 +66,9 @@ class Backend:
         """Another back end like this one, with memory of its own."""
         return type(self)(self.dtype)
 
-    def for_prediction(self, weights: Weights) -> Self:
-        """A back end that may keep what it works out from these weights alone. `refresh` must begin each pass."""
-        return self
-
-    def refresh(self) -> None:
-        """Bring what has been kept up to date with the weights."""
+    def for_predictions(self, weights: Weights) -> Callable[[], Self]:
+        """What gives the back end for each prediction. They may keep what they work out from these weights alone."""
+        return lambda: self
 
     def record(self, computation: Callable[[], Result]) -> tuple[Result, list[Call] | None]:
         """Run a computation on a clone that no other thread uses. Making its calls again repeats it, in place."""

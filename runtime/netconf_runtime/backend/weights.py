@@ -14,7 +14,6 @@ class Weights:
         self.values = values
         self._version = object()
         self._loans: list[None] = []
-        self._seen = bytearray()
 
     def mark_changed(self) -> None:
         self._version = object()
@@ -27,13 +26,9 @@ class Weights:
         return view
 
     def version(self) -> object:
-        """The same object for as long as the values stay the same. During a loan, this compares them with a copy."""
-        if self._loans and self._seen != self.values.data:
-            self._seen = bytearray(self.values.data)
-            self.mark_changed()
-        return self._version
+        """The same object for as long as the values stay the same. During a loan, a new one each time."""
+        return object() if self._loans else self._version
 
     def _end_loan(self) -> None:
         self.mark_changed()
-        self._seen = bytearray()
         self._loans.pop()

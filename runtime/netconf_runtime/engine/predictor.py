@@ -1,5 +1,6 @@
 """From a caller's arrays to a network's outputs."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -24,8 +25,8 @@ class Predictor:
         self._replay = Replayer(engine.executor, training=False)
 
     @cached_property
-    def _backend(self) -> Backend:
-        return self._device.tuned.for_prediction(self.engine.weights)
+    def _next_backend(self) -> Callable[[], Backend]:
+        return self._device.tuned.for_predictions(self.engine.weights)
 
     def features(self, x: Any) -> list[Array]:
         return as_arrays(self._device.plain, x, self._inputs, "features")
@@ -54,8 +55,7 @@ class Predictor:
     def _run(self, computation: Computation, arguments: Arrays) -> Arrays:
         if not self._device.is_tuned:
             return computation(self._device.plain, arguments)
-        self._backend.refresh()
-        return self._replay(self._backend, computation, arguments)
+        return self._replay(self._next_backend(), computation, arguments)
 
     def _whole(self, backend: Backend, arrays: Arrays) -> Arrays:
         return self._pass(backend, arrays[: self._inputs], arrays[self._inputs :], {})[0]

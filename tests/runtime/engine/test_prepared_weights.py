@@ -13,6 +13,7 @@ from netconf import layers
 from netconf.shapes import Convolutional, Recurrent
 from netconf_runtime import Network
 from netconf_runtime.backend.cpu import launcher
+from netconf_runtime.backend.cpu.prepared import PreparedWeights
 from support import small
 
 DENSE = [layers.AutoEncoder(n_out=9), layers.DenseLayer(n_out=7), layers.OutputLayer(n_out=2)]
@@ -30,7 +31,8 @@ def compiled(parts, kind):
 def assert_is_current(net, x):
     """Without `net.params`, whose use is itself taken for a change."""
     fresh = Network(net.config, "reference", net.engine.values)
-    np.testing.assert_allclose(net.output(x), fresh.output(x), atol=1e-5)
+    for _ in range(2):  # only the second after a change uses what is kept
+        np.testing.assert_allclose(net.output(x), fresh.output(x), atol=1e-5)
 
 
 def _write(array):
@@ -68,10 +70,24 @@ def test_any_changes_between_predictions(turns):
 )
 def test_each_kind_of_prepared_weights(parts, kind, shape):
     net, x = compiled(parts, kind), np.random.default_rng(0).integers(3, size=shape)
-    held = net.params
     for _ in range(3):
         assert_is_current(net, x)
+        kept, held = net.output(x), net.params
+        np.testing.assert_array_equal(net.output(x), kept)
         held *= 0.9
+        assert_is_current(net, x)
+        del held
+
+
+@pytest.mark.parametrize("change", ["write", "step", "hold"])
+def test_weights_that_keep_changing_are_not_prepared(change, monkeypatch):
+    """With a large embedding, that would take a hundred times as long as a prediction."""
+    net, held, batch = compiled(DENSE, small.vectors()), [], small.batch((8, 3))
+    net.output(batch[0])
+    monkeypatch.setattr(PreparedWeights, "_fill_again", lambda *_: pytest.fail("the weights were prepared"))
+    for _ in range(3):
+        CHANGES[change](net, held, batch)
+        net.output(batch[0])
 
 
 def test_predictions_stay_right_while_another_thread_looks_at_the_weights():

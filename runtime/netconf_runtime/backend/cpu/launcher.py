@@ -39,7 +39,7 @@ class Launcher(Backend):
 
     reuses_memory = True
 
-    def __init__(self, dtype: DTypeLike, prepared: PreparedWeights | None = None) -> None:
+    def __init__(self, dtype: DTypeLike, prepared: PreparedWeights | None = None, may_keep: bool = False) -> None:
         super().__init__(dtype)
         self.threads = thread_pool.size
         self._pool = self._usual_pool = MemoryPool(self.dtype)
@@ -50,7 +50,7 @@ class Launcher(Backend):
         """What kernels take for the panels of a matrix that they are to pack themselves."""
         self._one = np.ones((1, 1), self.dtype)
         self._local = threading.local()
-        self._prepared = prepared
+        self._prepared, self._may_keep = prepared, may_keep
 
     def empty(self, shape: tuple[int, ...]) -> Array:
         return self._pool.empty(shape, however_small=self.calls is not None)
@@ -69,18 +69,20 @@ class Launcher(Backend):
         return self._usual_pool.release(_MOST_IDLE) | self._shared_pool.release(_MOST_IDLE)
 
     def clone(self) -> Self:
-        return type(self)(self.dtype, self._prepared)
+        return type(self)(self.dtype, self._prepared, self._may_keep)
 
-    def for_prediction(self, weights: Weights) -> Self:
-        return type(self)(self.dtype, PreparedWeights(weights, self.clone()))
+    def for_predictions(self, weights: Weights) -> Callable[[], Self]:
+        prepared = PreparedWeights(weights, self.clone())
+        keeping, passing = (type(self)(self.dtype, prepared, may_keep) for may_keep in (True, False))
+        return lambda: keeping if prepared.refresh() else passing
 
-    def refresh(self) -> None:
-        if self._prepared:
-            self._prepared.refresh()
+    def predicts_with(self, weights: Array) -> bool:
+        """Whether this is a back end for predictions, and the array is a view of their weights."""
+        return self._prepared is not None and self._prepared.holds(weights)
 
     def keeps(self, weights: Array) -> bool:
         """Whether `prepared` keeps what it works out from this array."""
-        return self._prepared is not None and self._prepared.holds(weights)
+        return self._may_keep and self.predicts_with(weights)
 
     def prepared(self, fill: Fill, shape: tuple[int, ...], weights: Array, *settings: Hashable) -> Array:
         """The array that `fill` writes. It must not be changed, since it may serve later passes too."""

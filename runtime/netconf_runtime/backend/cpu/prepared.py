@@ -17,7 +17,7 @@ Fill = Callable[..., None]
 
 
 class PreparedWeights:
-    """The arrays never move, so recordings can point to them. When the weights change, all are filled again."""
+    """The arrays never move, so recordings can point to them. When the weights have changed, all are filled again."""
 
     def __init__(self, weights: Weights, backend: Backend) -> None:
         """Nothing else may use the back end."""
@@ -25,7 +25,7 @@ class PreparedWeights:
         self._arrays: dict[Hashable, Array] = {}
         self._calls: list[Call] = []
         self._is_condensed = True
-        self._version: object = None
+        self._filled_from = self._last_seen = weights.version()
         self._locks = defaultdict[int, threading.RLock](threading.RLock)  # by process: a fork may find one held
 
     def holds(self, array: Array) -> bool:
@@ -36,20 +36,24 @@ class PreparedWeights:
         key = fill, source.ctypes.data, source.shape, source.strides, *settings
         with self._locks[os.getpid()]:
             if key not in self._arrays:
-                if not self._calls:
-                    self._version = self._weights.version()
                 out = aligned(shape, source.dtype)
                 _, calls = self._backend.record(functools.partial(fill, self._backend, out, source, *settings))
                 self._arrays[key], self._calls, self._is_condensed = out, [*self._calls, *(calls or ())], False
             return self._arrays[key]
 
-    def refresh(self) -> None:
-        if not self._calls:
-            return
+    def refresh(self) -> bool:
+        """Whether the arrays may be used. Filling them would not pay for weights that change before every pass."""
+        version = self._weights.version()
+        is_steady, self._last_seen = version is self._last_seen, version
+        if is_steady and version is not self._filled_from:
+            self._fill_again(version)
+        return is_steady
+
+    def _fill_again(self, version: object) -> None:
         with self._locks[os.getpid()]:
-            if (version := self._weights.version()) is not self._version:
+            if version is not self._filled_from:
                 if not self._is_condensed:
                     self._calls, self._is_condensed = self._backend.condensed(self._calls), True
                 for function, operands in self._calls:
                     function(*operands)
-                self._version = version
+                self._filled_from = version

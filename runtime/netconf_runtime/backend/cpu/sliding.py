@@ -111,7 +111,8 @@ class CompiledSliding(Sliding):
         return dx
 
     def _weight_cost(self, weights: Array) -> int:
-        return _KEPT_WEIGHT if self._backend.keeps(weights) else _FRESH_WEIGHT
+        """The same for every prediction, kept or not, since the tiling decides how its result rounds."""
+        return _KEPT_WEIGHT if self._backend.predicts_with(weights) else _FRESH_WEIGHT
 
     def _total(self, slabs: Array) -> Array:
         total: Array = slabs[0]
