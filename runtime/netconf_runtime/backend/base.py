@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, Self, TypeVar
 
@@ -88,8 +88,11 @@ class Backend:
         """For a clone: arrays made in here may overwrite all that were made in here before, even those still in use."""
         yield
 
-    def release(self) -> bool:
-        """Give back the memory that is kept for further passes, if it is much, and say whether it was."""
+    def release(self, inputs: Iterable[Array | None]) -> bool:
+        """After a pass over these arrays, give back the memory that is kept for more, and say whether any was.
+
+        It stays if it is little, or if the last call had arrays of these shapes too.
+        """
         return False
 
     def spoil_recording(self) -> None:

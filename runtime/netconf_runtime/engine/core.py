@@ -124,13 +124,13 @@ class Engine:
 
     def score(self, backend: Backend, batch: Batch) -> float:
         loss, norms = backend.fetch(self.loss(backend, batch), self._penalties.measure(backend))
-        backend.release()
+        backend.release(x for x, _ in batch.inputs)
         return self._score(batch, self.iteration, loss, norms)
 
     def differentiate(self, backend: Backend, batch: Batch) -> Array:
         with self._writing:
             self.loss(backend, batch, training=True)
-            backend.release()
+            backend.release(x for x, _ in batch.inputs)
             return self.gradient.copy()
 
     def train(self, backend: Backend, batch: Batch) -> Scores:

@@ -68,7 +68,7 @@ class Replayer:
         if not self.is_allowed:
             results = computation(backend, arguments)
             if not self._training:
-                backend.release()
+                backend.release(arguments)
             return results
         try:
             cache = self._idle.pop()
@@ -117,6 +117,6 @@ class _RecordingCache:
                     del self.recordings[next(iter(self.recordings))]
                 recording = _Recording(recorder, computation, arguments)
                 results, self.recordings[key] = recording.results, None if recording.calls is None else recording
-        if self._is_thrifty and not is_repeat and recorder.release():
+        if self._is_thrifty and sum(each.release(arguments) for each in self._recorders.values()):
             self.recordings.clear()
         return results

@@ -104,7 +104,7 @@ def test_predictions_stay_right_while_another_thread_looks_at_the_weights():
 
 
 @pytest.mark.parametrize("call", [lambda net, x, y: net.output(x), Network.score, Network.gradient])
-def test_one_large_pass_leaves_no_memory_behind(call, monkeypatch):
+def test_a_large_pass_leaves_memory_behind_only_if_it_repeats(call, monkeypatch):
     monkeypatch.setattr(launcher, "_MOST_IDLE", 1 << 23)
     net, batch = compiled([layers.DenseLayer(n_out=500), DENSE[-1]], small.vectors()), small.batch((10_000, 3))
     call(net, *(array[:8] for array in batch))
@@ -113,6 +113,9 @@ def test_one_large_pass_leaves_no_memory_behind(call, monkeypatch):
         call(net, *batch)
         gc.collect()
         kept, peak = tracemalloc.get_traced_memory()
+        call(net, *batch)
+        gc.collect()
+        kept_for_more, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert kept < peak / 10
+    assert kept < peak / 10 < kept_for_more

@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -44,6 +44,7 @@ class Launcher(Backend):
         self.threads = thread_pool.size
         self._pool = self._usual_pool = MemoryPool(self.dtype)
         self._shared_pool = MemoryPool(self.dtype)
+        self._last_shapes: list[tuple[int, ...]] = []
         self._panel_width = PANEL_BYTES // self.dtype.itemsize
         self._nothing = np.empty((0, 0), self.dtype)
         self.unpacked = np.empty((0, 0, self._panel_width), self.dtype)
@@ -65,8 +66,10 @@ class Launcher(Backend):
         finally:
             self._pool = self._usual_pool
 
-    def release(self) -> bool:
-        return self._usual_pool.release(_MOST_IDLE) | self._shared_pool.release(_MOST_IDLE)
+    def release(self, inputs: Iterable[Array | None]) -> bool:
+        shapes = [array.shape for array in inputs if array is not None]
+        is_repeat, self._last_shapes = shapes == self._last_shapes, shapes
+        return not is_repeat and self._usual_pool.release(_MOST_IDLE) | self._shared_pool.release(_MOST_IDLE)
 
     def clone(self) -> Self:
         return type(self)(self.dtype, self._prepared, self._may_keep)
