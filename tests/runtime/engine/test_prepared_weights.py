@@ -13,7 +13,9 @@ from netconf import layers
 from netconf.shapes import Convolutional, Recurrent
 from netconf_runtime import Network
 from netconf_runtime.backend.cpu import launcher
+from netconf_runtime.backend.cpu.links import links_of
 from netconf_runtime.backend.cpu.prepared import PreparedWeights
+from netconf_runtime.backend.windows import Windows
 from support import small
 
 DENSE = [layers.AutoEncoder(n_out=9), layers.DenseLayer(n_out=7), layers.OutputLayer(n_out=2)]
@@ -101,6 +103,20 @@ def test_predictions_stay_right_while_another_thread_looks_at_the_weights():
 
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_array_equal(list(pool.map(predict, range(200))), [expected] * 200)
+
+
+def memory_left_by(work):
+    tracemalloc.start()
+    try:
+        work()
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+
+
+def test_long_sequences_leave_no_links_behind():
+    assert memory_left_by(lambda: links_of(Windows((10_000, 2), (8, 1), (1, 1), (1, 1)))) < 100_000
 
 
 @pytest.mark.parametrize("call", [lambda net, x, y: net.output(x), Network.score, Network.gradient])

@@ -1,6 +1,8 @@
 """Tables of which places each window reads, or of which windows read each place. They leave the margins out."""
 
 import functools
+import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,16 +12,23 @@ from netconf_runtime.backend.windows import Windows
 Links = tuple[Array, Array, Array]
 """`(ends, taps, places)`: the links of item `i` lie from `ends[i]` to `ends[i + 1]` in the other two."""
 
+_FEW = 4096  # links: larger tables last only as long as their windows, or changing lengths would fill the memory
+_by_windows = WeakKeyDictionary[Windows, dict[bool, tuple[Links, Links]]]()
+
 
 def links_of(windows: Windows, transposed: bool = False) -> tuple[Links, Links]:
     """For all axes but the last, and for the last, which keeps them small. An item sums a link from each."""
+    known = _by_windows.setdefault(windows, {})
+    if transposed in known:
+        return known[transposed]
     settings = windows.unpadded, windows.counts, windows.kernel, windows.stride, windows.dilation, windows.before
     *rows, column = zip(*settings, strict=True)
     places, count, kernel, *_ = column
-    return _links(tuple(rows), kernel, count if transposed else places, transposed), _links((column,), 1, 1, transposed)
+    links = _links if math.prod((*windows.counts[:-1], *windows.kernel[:-1])) + count * kernel > _FEW else _few_links
+    outer = links(tuple(rows), kernel, count if transposed else places, transposed)
+    return known.setdefault(transposed, (outer, links((column,), 1, 1, transposed)))
 
 
-@functools.lru_cache(maxsize=256)
 def _links(axes: tuple[tuple[int, ...], ...], tap_step: int, place_step: int, transposed: bool) -> Links:
     windows = taps = places = np.zeros(1, np.int64)
     items = 1
@@ -33,3 +42,6 @@ def _links(axes: tuple[tuple[int, ...], ...], tap_step: int, place_step: int, tr
     own, read = (places, windows) if transposed else (windows, places)
     order = np.argsort(own, kind="stable")
     return np.searchsorted(own[order], np.arange(items + 1)), taps[order] * tap_step, read[order] * place_step
+
+
+_few_links = functools.lru_cache(maxsize=256)(_links)
