@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from netconf import layers
 from netconf.shapes import Convolutional, Recurrent
 from netconf_runtime import Network
-from netconf_runtime.backend.cpu import launcher
+from netconf_runtime.backend import Weights
+from netconf_runtime.backend.cpu import CompiledBackend, launcher, prepared
 from netconf_runtime.backend.cpu.links import links_of
 from netconf_runtime.backend.cpu.prepared import PreparedWeights
 from netconf_runtime.backend.windows import Windows
@@ -117,6 +118,19 @@ def memory_left_by(work):
 
 def test_long_sequences_leave_no_links_behind():
     assert memory_left_by(lambda: links_of(Windows((10_000, 2), (8, 1), (1, 1), (1, 1)))) < 100_000
+
+
+def test_ever_new_slices_of_the_weights_are_not_all_kept(monkeypatch):
+    monkeypatch.setattr(prepared, "_SPARE_BYTES", 0)
+    matrix = np.ones((200, 200), np.float32)
+    backend = CompiledBackend(np.float32).for_predictions(Weights(matrix.ravel()))()
+
+    def multiply(lengths):
+        for length in lengths:
+            assert (backend.matmul(matrix[:8, :length], matrix[:length, :length]) == length).all()
+
+    multiply([99])
+    assert memory_left_by(lambda: multiply(range(100, 200))) < 10 * matrix.nbytes
 
 
 @pytest.mark.parametrize("call", [lambda net, x, y: net.output(x), Network.score, Network.gradient])

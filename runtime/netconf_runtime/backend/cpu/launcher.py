@@ -85,7 +85,7 @@ class Launcher(Backend):
 
     def keeps(self, weights: Array) -> bool:
         """Whether `prepared` keeps what it works out from this array."""
-        return self._may_keep and self.predicts_with(weights)
+        return self._may_keep and self._prepared is not None and self._prepared.has_room_for(weights)
 
     def prepared(self, fill: Fill, shape: tuple[int, ...], weights: Array, *settings: Hashable) -> Array:
         """The array that `fill` writes. It must not be changed, since it may serve later passes too."""

@@ -15,6 +15,9 @@ from netconf_runtime.backend.weights import Weights
 Fill = Callable[..., None]
 """`fill(backend, out, source, *settings)` writes each value of `out` once, as other threads may be reading it."""
 
+# A limit, since a custom layer that slices its weights by the length of a sequence would never stop adding arrays.
+_MOST_COPIES, _SPARE_BYTES = 8, 1 << 25
+
 
 class PreparedWeights:
     """The arrays never move, so recordings can point to them. When the weights have changed, all are filled again."""
@@ -23,6 +26,7 @@ class PreparedWeights:
         """Nothing else may use the back end."""
         self._weights, self._backend = weights, backend
         self._arrays: dict[Hashable, Array] = {}
+        self._room = _MOST_COPIES * weights.values.nbytes + _SPARE_BYTES
         self._calls: list[Call] = []
         self._is_condensed = True
         self._filled_from = self._last_seen = weights.version()
@@ -32,11 +36,15 @@ class PreparedWeights:
         """Whether it is a view of the weights."""
         return bool(np.may_share_memory(array, self._weights.values))
 
+    def has_room_for(self, array: Array) -> bool:
+        return self._room > 0 and self.holds(array)
+
     def get(self, fill: Fill, shape: tuple[int, ...], source: Array, *settings: Hashable) -> Array:
         key = fill, source.ctypes.data, source.shape, source.strides, *settings
         with self._locks[os.getpid()]:
             if key not in self._arrays:
                 out = aligned(shape, source.dtype)
+                self._room -= out.nbytes
                 _, calls = self._backend.record(functools.partial(fill, self._backend, out, source, *settings))
                 self._arrays[key], self._calls, self._is_condensed = out, [*self._calls, *(calls or ())], False
             return self._arrays[key]
