@@ -133,6 +133,13 @@ def test_ever_new_slices_of_the_weights_are_not_all_kept(monkeypatch):
     assert memory_left_by(lambda: multiply(range(100, 200))) < 10 * matrix.nbytes
 
 
+def test_a_single_long_column_is_not_padded_to_a_panel():
+    column, x = np.ones((100_000, 1), np.float32), np.ones((8, 100_000), np.float32)
+    backend = CompiledBackend(np.float32).for_predictions(Weights(column.ravel()))()
+    backend.matmul(x[:, :9], column[:9])
+    assert memory_left_by(lambda: backend.matmul(x, column)) < column.nbytes
+
+
 @pytest.mark.parametrize("call", [lambda net, x, y: net.output(x), Network.score, Network.gradient])
 def test_a_large_pass_leaves_memory_behind_only_if_it_repeats(call, monkeypatch):
     monkeypatch.setattr(launcher, "_MOST_IDLE", 1 << 23)

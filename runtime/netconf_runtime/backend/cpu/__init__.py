@@ -23,6 +23,7 @@ _SLAB_ROWS, _SLAB_VALUES = 256, 1 << 15  # of a long sum, which threads share by
 _LEAST_COPIED = 1 << 14  # values; NumPy has copied fewer before a kernel is ready
 _SHORT_ROW, _JOINED_ROWS = 64, 8
 _THIN = 4  # rows
+_MOST_PADDED, _SMALL_PANELS = 6, 1 << 17  # times its size, and values: a long, narrow matrix is quicker to pack anew
 _FEW_LOOKED_UP = 4  # rows, which are not worth a second copy of the table
 
 
@@ -77,7 +78,8 @@ class CompiledBackend(Launcher):
         if len(a) <= _THIN and has_rows(a) and has_rows(b.T) and has_lines(b):
             self.launch(products.multiply_thin, work, (a, b, base, out), finisher)
             return out
-        b, packed = (b, self.packed(b)) if self.keeps(b) else (self.packable(b), self.unpacked)
+        is_wasteful = math.prod(self.panels_for(b.shape)) > _MOST_PADDED * b.size + _SMALL_PANELS
+        b, packed = (b, self.packed(b)) if self.keeps(b) and not is_wasteful else (self.packable(b), self.unpacked)
         self.launch(products.multiply, work, (a, b, base, out), packed, self.scratch(), finisher)
         return out
 
