@@ -60,7 +60,7 @@ class _Fused(Vertex[None]):
             for link, signals in zip(self._links, others, strict=True)
             for step in link.node.as_epilogue(run.backend, link.stage.params, *(x for x, _ in signals))
         )
-        return self._head.forward([first], state, replace(run, epilogue=epilogue))
+        return self._head.forward([first], state, replace(run, epilogue=epilogue, keeps_zeros=run.training))
 
     def _shape(self, x: Array) -> tuple[int | None, ...] | None:
         """Of the head's result, if it can take this input."""

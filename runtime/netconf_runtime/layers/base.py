@@ -71,6 +71,8 @@ class Run:
     """Whether the loss is wanted."""
     epilogue: Epilogue | None = None
     """Later steps that the layer is to apply to its result. With any but None, no backward pass will follow."""
+    keeps_zeros: bool = True
+    """Whether windows of zeros must give exact zeros. Even in a frozen layer they decide the slopes of later ReLUs."""
 
     def numbers(self, function: Callable[["Run"], Sequence[float]]) -> Scalars:
         """Scalars that depend on the iteration or the random generator. A replay calls `function` again for them."""

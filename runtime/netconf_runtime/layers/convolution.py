@@ -78,7 +78,8 @@ class Convolution(_Convolving, replayable=True):
                 return None
             return padding.unplace(sliding.deconvolve(windows, dz, weights, self._density))
 
-        shift, keeps_zeros = None if bias is None else bias.value, run.epilogue is None
+        shift = None if bias is None else bias.value
+        keeps_zeros = run.keeps_zeros or self._padder.window.is_causal  # or later steps would show in the rounding
         return sliding.convolve(windows, padding.place(x, 0), weights, shift, epilogue, keeps_zeros), backward
 
 
@@ -152,7 +153,7 @@ class Deconvolution(_Convolving, replayable=True):
 
         def linear(epilogue: Epilogue) -> Linear:
             shifted = adding(None if bias is None else bias.value) + epilogue
-            return sliding.deconvolve(windows, x, weights, 1, shifted, keeps_zeros=run.epilogue is None), backward
+            return sliding.deconvolve(windows, x, weights, 1, shifted, run.keeps_zeros), backward
 
         y, to_input = self._activate.after(linear, run)
         spread = None if mask is None else backend.derive(self._spread, backend, mask, places)

@@ -5,11 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from netconf import layers
+from netconf.shapes import Convolutional, Recurrent
 from netconf_runtime.backend import Backend, Pointwise
 from netconf_runtime.backend.cpu import sliding, winograd
 from netconf_runtime.backend.epilogue import SUM
 from netconf_runtime.backend.windows import Windows
 from netconf_runtime.formulas.winograd import ROOTS, transforms
+from support import small
 from support.parts import InParts
 
 MARGINS = st.tuples(st.integers(0, 3), st.integers(0, 3))
@@ -84,3 +87,29 @@ def test_in_training_a_window_of_zeros_gives_exactly_zero(shape, kernel):
     is_empty = Backend("float32").sliding.maximum(windows, abs(x)).max(axis=-1) == 0
     assert is_empty.any()
     assert not backend.sliding.convolve(windows, x, weights)[is_empty].any()
+
+
+@pytest.mark.slow
+def test_a_frozen_convolution_opens_no_relu_of_the_next():
+    wide = layers.ConvolutionLayer(n_out=48, kernel_size=3, activation="relu")
+    parts = layers.FrozenLayer(layer=wide), wide, layers.GlobalPoolingLayer(pooling_type="AVG")
+    x, y = np.zeros((8, 48, 24, 24)), np.eye(2)[[0] * 8]
+    x[..., 9:13, 9:13] = np.random.default_rng(0).random((8, 48, 4, 4))
+    kind, gradients = Convolutional(height=24, width=24, channels=48), []
+    for backend in ("reference", "numpy"):
+        net = small.network(*parts, layers.OutputLayer(n_out=2), input=kind, backend=backend, data_type="FLOAT")
+        assert net.engine.device.tuned
+        gradients.append(net.gradient(x, y))
+    np.testing.assert_allclose(*gradients, rtol=0, atol=1e-4 * abs(gradients[0]).max())
+
+
+@pytest.mark.slow
+def test_no_later_step_changes_a_bit_of_a_causal_convolution():
+    causal = layers.Convolution1DLayer(n_out=64, kernel_size=3, convolution_mode="Causal", activation="identity")
+    net = small.network(causal, input=Recurrent(size=64), backend="numpy", data_type="FLOAT")
+    assert net.engine.device.tuned
+    x, _ = small.batch((8, 64, 400))
+    before = net.output(x)
+    for step in (203, 202, 201):
+        x[..., step] = 1e9
+        np.testing.assert_array_equal(net.output(x)[..., :step], before[..., :step])
