@@ -43,7 +43,10 @@ class _Link(NamedTuple):
 
 
 class _Fused(Vertex[None]):
-    """Takes the input of the head, and then the other inputs of each link."""
+    """A head, such as a convolution, with the elementwise stages that follow it: its links.
+
+    It takes the input of the head, and then the other inputs of each link.
+    """
 
     def __init__(self, head: Stage, links: Sequence[_Link]) -> None:
         super().__init__(None, head.node.site)
@@ -53,7 +56,7 @@ class _Fused(Vertex[None]):
         first, *rest = map(Signal, xs, masks)
         remaining = iter(rest)
         others = [[next(remaining) for _ in link.stage.step.inputs[1:]] for link in self._links]
-        if any(mask is not None for mask in masks) or any(x.shape != self._shape(xs[0]) for x in xs[1:]):
+        if any(mask is not None for mask in masks) or any(x.shape != self._result_shape(xs[0]) for x in xs[1:]):
             return self._in_turn(first, others, state, run)
         epilogue = tuple(
             step
@@ -62,8 +65,8 @@ class _Fused(Vertex[None]):
         )
         return self._head.forward([first], state, replace(run, epilogue=epilogue, keeps_zeros=run.training))
 
-    def _shape(self, x: Array) -> tuple[int | None, ...] | None:
-        """Of the head's result, if it can take this input."""
+    def _result_shape(self, x: Array) -> tuple[int | None, ...] | None:
+        """The shape of the head's result, or None if it cannot take this input."""
         layer = innermost(self._head.node.config)
         try:
             places = output_places(layer, x) if isinstance(layer, BaseConvolution) else x.shape[:-1]
@@ -72,6 +75,7 @@ class _Fused(Vertex[None]):
         return *places, self.site.output_type.features
 
     def _in_turn(self, first: Signal, others: list[list[Signal]], state: State, run: Run) -> Pass:
+        """One stage after another, since an epilogue can neither mask nor broadcast."""
         result = self._head.forward([first], state, run)
         state = result.state
         for (stage, _, position), signals in zip(self._links, others, strict=True):

@@ -17,7 +17,11 @@ _by_windows = WeakKeyDictionary[Windows, dict[bool, tuple[Links, Links]]]()
 
 
 def links_of(windows: Windows, transposed: bool = False) -> tuple[Links, Links]:
-    """For all axes but the last, and for the last, which keeps them small. An item sums a link from each."""
+    """One table for all axes but the last, and one for the last, which keeps both small.
+
+    An item is a window, or a place if `transposed`. Each pair of a link from the one and a link from the other gives it
+    a tap and a place to read, as their sums.
+    """
     known = _by_windows.setdefault(windows, {})
     if transposed in known:
         return known[transposed]

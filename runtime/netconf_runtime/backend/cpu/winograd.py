@@ -22,9 +22,10 @@ Pair = tuple[int, int]
 
 # Costs, in the multiplications of a matrix product.
 _TRANSFORMING = 14  # one channel of one point
-_OPTIMISM = 2  # of the share: what pooling picks is seldom where a ReLU is zero
-_LANES = 16  # channels cost as much as the next multiple of this
 _LEAST_SAVED = 2e6  # or compiling the transforms would never be repaid
+
+_OPTIMISM = 2  # how much larger `share` tends to be than expected: what pooling picks is seldom where a ReLU is zero
+_LANES = 16  # channels cost as much as the next multiple of this
 
 _MOST_POINTS = 36  # more would round too coarsely
 _MOST_EXACT_POINTS = 16  # with so many it rounds about as a direct convolution does
@@ -92,7 +93,9 @@ def choose_tiling(
         return None
     wide = [math.ceil(count / _LANES) * _LANES for count in channels]
     uses = min(_OPTIMISM * share, 1) * math.prod(windows.counts) + weight_cost
-    costs: dict[Tiling | None, float] = {None: math.prod((channels[0], wide[1], *kernel)) * uses - _LEAST_SAVED}
+    if (direct := math.prod((channels[0], wide[1], *kernel)) * uses - _LEAST_SAVED) <= 0:
+        return None
+    costs: dict[Tiling | None, float] = {None: direct}
     for size in (size for size in ROOTS if size > max(kernel)):
         down, across = (1 if taps == 1 else size + 1 - taps for taps in kernel)
         tiling = Tiling.of(windows, (down, across), transposed)
