@@ -209,8 +209,11 @@ def test_kernels_take_denormal_numbers_for_zero_and_restore_the_mode():
 
 
 @given(lengths, lengths, seeds)
-def test_lookups(rows, columns, seed):
+def test_stacks_of_products_and_lookups(rows, columns, seed):
     rng = np.random.default_rng(seed)
+    a, b = (rng.normal(size=(2, 3, length, 5)).astype(np.float32) for length in (rows, columns))
+    product = COMPILED.matmul_stacks(a, b.swapaxes(2, 3), np.empty((2, 3, rows, columns), np.float32))
+    np.testing.assert_allclose(product, a @ b.swapaxes(2, 3), atol=1e-5)
     table, indices = matrix(rng, rows, columns), rng.integers(rows, size=20)
     np.testing.assert_array_equal(COMPILED.take_rows(table, indices), table[indices])
     picked = matrix(rng, 20, columns)

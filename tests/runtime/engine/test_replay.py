@@ -23,26 +23,19 @@ MODELS = [
     for model in golden.models("core", "layers", "graph")
     if "labels0" in np.load(model.with_suffix(".npz"))
 ]
-UNREPLAYED = {
-    "LearnedSelfAttention": "it computes with NumPy's operators",
-    "RecurrentAttention": "its time loop computes with NumPy's operators",
-}
-"""Implementations that refuse replay, and why."""
 
 
 def assert_allows_replay(net):
     for stage in net.engine.executor.stages:
-        if type(stage.node).__name__ not in UNREPLAYED:
-            distribution = getattr(getattr(stage.step.node, "weight_noise", None), "distribution", None)
-            assert stage.node.can_replay(False), stage.step.label
-            # A GPU cannot put the decomposition that makes an orthogonal matrix into a graph.
-            assert stage.node.can_replay(True) or isinstance(distribution, OrthogonalDistribution), stage.step.label
+        distribution = getattr(getattr(stage.step.node, "weight_noise", None), "distribution", None)
+        assert stage.node.can_replay(False), stage.step.label
+        # A GPU cannot put the decomposition that makes an orthogonal matrix into a graph.
+        assert stage.node.can_replay(True) or isinstance(distribution, OrthogonalDistribution), stage.step.label
 
 
-def test_every_implementation_allows_replay_or_has_a_reason():
+def test_every_implementation_allows_replay():
     built_in = {each for each in IMPLEMENTATIONS.values() if each.__module__.startswith("netconf_runtime.")}
-    refusing = {each.__name__ for each in built_in if each.can_replay is Node.can_replay and not each._is_replayable}
-    assert refusing <= UNREPLAYED.keys()
+    assert not {each.__name__ for each in built_in if each.can_replay is Node.can_replay and not each._is_replayable}
 
 
 def history(model):

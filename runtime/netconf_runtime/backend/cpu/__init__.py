@@ -86,6 +86,12 @@ class CompiledBackend(Launcher):
             return super().attend(heads, queries, keys, values, mask)
         return attention.attend(self, heads, queries, keys, values, mask)
 
+    def matmul_stacks(self, a: Array, b: Array, out: Array) -> Array:
+        if not (has_rows(out) and has_lines(a) and has_lines(b)):
+            return super().matmul_stacks(a, b, out)
+        self.multiply_stacks(a, b, out)
+        return out
+
     def take_rows(self, matrix: Array, indices: Array) -> Array:
         shape, indices = (len(indices), matrix.shape[1]), indices.ravel()
         if self.keeps(matrix) and len(indices) > _FEW_LOOKED_UP:

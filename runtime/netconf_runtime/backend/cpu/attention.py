@@ -70,20 +70,12 @@ def attend(backend: Launcher, heads: int, queries: Array, keys: Array, values: A
         blocks = *[(min(length, _ROWS), pitch)] * 2, (steps, size), (steps, value_size)
         own = room(pairs * slabs, *map(backend.panels_for, packed), *blocks)
         launch(_backward, work * 5 // 2, _WEIGHTS_AND_SLOPES, arrays, own)
-        return [d_queries, *(_total(backend, each) for each in sums)]
+        return [d_queries, *map(backend.sum_slabs, sums)]
 
     mean, packed = backend.empty((length, examples, values.shape[2])), ((size, steps), (steps, value_size))
     own = room(pairs * math.ceil(length / _ROWS), *map(backend.panels_for, packed), (_ROWS, pitch))
     launch(_forward, work, _WEIGHTS, (*inputs, by_head(mean, heads)), own)
     return mean, backward
-
-
-def _total(backend: Launcher, slabs: Array) -> Array:
-    total: Array = slabs[0]
-    if len(slabs) > 1:
-        total = backend.empty(total.shape)
-        backend.sum_rows(slabs.reshape(len(slabs), -1), total.reshape(-1))
-    return total
 
 
 @jitted

@@ -102,6 +102,14 @@ class Launcher(Backend):
         """`matmul_stacks` for factors that have lines, and a result that has rows."""
         self.launch(products.multiply_stacks, out.size * (a.shape[-1] + READING), a, b, out, accumulate, self.scratch())
 
+    def sum_slabs(self, slabs: Array) -> Array:
+        """Add up the partial sums that lie along the first axis."""
+        total: Array = slabs[0]
+        if len(slabs) > 1:
+            total = self.empty(total.shape)
+            self.sum_rows(slabs.reshape(len(slabs), -1), total.reshape(-1))
+        return total
+
     def launch(self, kernel: Kernel, work: int, *operands: Any, variant: object = None, most: int = 0) -> None:
         """Run a kernel on the threads that so much work is worth. Operands of other types need another `variant`."""
         parts = min(self._worth(work), most or self.threads, self.threads) or 1

@@ -79,14 +79,14 @@ class CompiledSliding(Sliding):
         if by_channel:
             sums = backend.zeros((slabs, *shape))
             backend.launch(channels.correlate, _cost(windows, x), links_of(windows), as_rows(x), as_rows(y), sums)
-            return self._total(sums)
+            return backend.sum_slabs(sums)
         share = _share_if_skipping(windows, x.shape[-1], x.itemsize, density)
         if _is_pointwise(windows) and share == 1:
             slabs = math.gcd(len(as_rows(x)), 1 << slabs.bit_length() - 1)
             a, b = (array.reshape(1, slabs, -1, array.shape[-1]) for array in (y, x))
             if slabs > 1:
                 sums = backend.matmul_stacks(a.swapaxes(2, 3), b, backend.empty((1, slabs, *shape[:0:-1])))
-                return self._total(sums[0]).T[None]
+                return backend.sum_slabs(sums[0]).T[None]
         if tiling := choose_tiling(windows, shape[1:], _FRESH_WEIGHT, share):
             return Winograd(backend, tiling).correlate(x, y)
         x, y, (starts, taps) = self.padded(windows, x), as_rows(y), windows.elements(x.shape[-1])
@@ -97,7 +97,7 @@ class CompiledSliding(Sliding):
             return target.transpose(1, 2, 0)
         sums = backend.empty((slabs, len(taps), y.shape[1]))
         self._multiply(x, taps, starts, (y, backend.unpacked, y[:0], sums), 0)
-        return self._total(sums).reshape(shape)
+        return backend.sum_slabs(sums).reshape(shape)
 
     def maximum(self, windows: Windows, x: Array) -> Array:
         y = self._backend.empty((*windows.counts, x.shape[-1]))
@@ -112,13 +112,6 @@ class CompiledSliding(Sliding):
 
     def _weight_cost(self, weights: Array) -> int:
         return _KEPT_WEIGHT if self._backend.keeps(weights) else _FRESH_WEIGHT
-
-    def _total(self, slabs: Array) -> Array:
-        total: Array = slabs[0]
-        if len(slabs) > 1:
-            total = self._backend.empty(total.shape)
-            self._backend.sum_rows(slabs.reshape(len(slabs), -1), total.ravel())
-        return total
 
     def _multiply(self, x: Array, rows: Array, columns: Array, arrays: tuple[Array, ...], finisher: int) -> None:
         operands = (x.ravel(), rows, columns), arrays, self._backend.scratch(), finisher
