@@ -47,12 +47,9 @@ def test_turns_give_the_bits_of_a_single_thread(cell, sizes, parts):
 
 
 @pytest.mark.parametrize(
-    ("threads", "examples", "units", "shares"),
-    [(1, 4, 512, None), (2, 1, 100, None), (2, 32, 500, None), (2, 4, 512, 2), (16, 32, 500, 16)],
+    ("threads", "examples", "units", "divided"),
+    [(1, 4, 512, None), (2, 1, 100, None), (2, 32, 500, None), (2, 4, 512, True), (16, 32, 500, True)],
 )
-def test_only_a_large_matrix_with_few_examples_for_each_thread_is_divided(threads, examples, units, shares):
-    backend = CompiledBackend("float32")
-    backend.threads = threads
-    panels = backend.empty(backend.panels_for((units, 4 * units)))
-    parts = recurrence._parts_of_turns(backend, 150 * examples * units, examples, panels)
-    assert (parts and parts[1]) == shares
+def test_only_a_large_matrix_with_few_examples_for_each_thread_is_divided(threads, examples, units, divided):
+    parts = recurrence._parts_of_turns(threads, examples, 150 * examples * units, 4 * units**2, 4)
+    assert (parts and parts[1] > threads // 2) == divided

@@ -5,6 +5,7 @@ turns without waiting, but reads the whole matrix at every step. Otherwise each 
 has the same panels in each product, so that they stay in its cache. Every sum runs in the same order either way.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -20,7 +21,7 @@ from netconf_runtime.formulas.program import Program
 Arrays = tuple[Array, ...]
 _CACHED_BYTES = 3 << 18  # of a matrix, which then stays in a core's second-level cache
 _NEAR, _FAR = 3, 8  # reading a matrix from there and from further off, in the rows whose product takes as long
-_MEETING, _JOINING = 60_000, 10_000  # the work that a job loses, and that it loses for each thread
+_MEETING, _JOINING = 200_000, 15_000  # the work that a job of several parts loses, and that it loses for each
 
 
 def _scan(part: int, parts: int, program: Program, arrays: Arrays, product: Arrays, in_turns: bool, cut: bool) -> None:
@@ -49,7 +50,9 @@ def _take_turn(part: int, parts: int, job: int, turn: int) -> None:
 def scan(backend: Launcher, program: Program, work: int, arrays: Arrays, product: Arrays) -> None:
     """`work` is the program's over all steps, and `product` is `(sources, panels, targets)`."""
     (steps, examples, _), (sources, panels, targets) = arrays[0].shape, product
-    parts = _parts_of_turns(backend, work // steps, examples, panels) if len(sources) else None
+    parts = (
+        _parts_of_turns(backend.threads, examples, work // steps, panels.size, panels.itemsize) if steps > 1 else None
+    )
     if parts is None:
         work += sources.size * targets.shape[2]
         backend.launch(_scan, work, program, arrays, product, False, False, variant=program.text, most=examples)
@@ -62,15 +65,17 @@ def scan(backend: Launcher, program: Program, work: int, arrays: Arrays, product
     backend.run(tape.ravel(), max(parts), (job,))
 
 
-def _parts_of_turns(backend: Launcher, work: int, examples: int, panels: Array) -> tuple[int, int] | None:
+@functools.lru_cache(maxsize=256)
+def _parts_of_turns(threads: int, examples: int, work: int, weights: int, itemsize: int) -> tuple[int, int] | None:
     """The parts of a step's program, which is so much work, and of its product. None if taking examples is quicker."""
 
-    def multiplying(rows: int, shares: int) -> int:
-        return panels.size * max(rows, _NEAR if panels.nbytes <= shares * _CACHED_BYTES else _FAR) // shares
+    def multiplying(rows: int, parts: int) -> float:
+        return weights * max(rows, _NEAR if weights * itemsize <= parts * _CACHED_BYTES else _FAR) / parts
 
     def quickest(time: Callable[[int], float]) -> tuple[float, int]:
-        return min((time(n) + (n > 1) * (_MEETING + n * _JOINING), n) for n in range(1, backend.threads + 1))
+        return min((time(n) + (n > 1) * (_MEETING + n * _JOINING), n) for n in range(1, threads + 1))
 
-    rows = math.ceil(examples / backend.threads)
-    (first, parts), (second, shares) = quickest(lambda n: work / n), quickest(lambda n: multiplying(examples, n))
-    return (parts, shares) if first + second < work * rows / examples + multiplying(rows, 1) else None
+    program, product = quickest(lambda n: work / n), quickest(lambda n: multiplying(examples, n))
+    rows = math.ceil(examples / threads)
+    pays = program[0] + product[0] < work * rows / examples + multiplying(rows, 1)
+    return (program[1], product[1]) if pays else None
