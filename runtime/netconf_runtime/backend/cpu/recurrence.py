@@ -73,8 +73,9 @@ def _parts_of_turns(threads: int, examples: int, work: int, weights: int, itemsi
         return weights * max(rows, _NEAR if weights * itemsize <= parts * _CACHED_BYTES else _FAR) / parts
 
     def quickest(time: Callable[[int], float]) -> tuple[float, int]:
-        return min((time(n) + (n > 1) * (_MEETING + n * _JOINING), n) for n in range(1, threads + 1))
+        return min((time(n) + (n > 1) * (_MEETING + n * _JOINING), n) for n in counts)
 
+    counts = threads, *(1 << power for power in range(threads.bit_length()))  # these make good grids
     program, product = quickest(lambda n: work / n), quickest(lambda n: multiplying(examples, n))
     rows = math.ceil(examples / threads)
     pays = program[0] + product[0] < work * rows / examples + multiplying(rows, 1)
