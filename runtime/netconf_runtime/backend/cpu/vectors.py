@@ -1,6 +1,7 @@
 """A thin layer over LLVM's vector instructions, which LLVM maps to whatever the processor has."""
 
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,6 +28,29 @@ def call(builder: Any, name: str, result: Any, *args: Value, fastmath: tuple[str
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args, fastmath=fastmath)
 
 
+@functools.lru_cache
+def _repeated(vector: Any, number: str) -> Value:
+    """Constants are slow to make and to print. The number comes as text, since -0.0 equals 0.0."""
+    return vector([float.fromhex(number)] * vector.count)
+
+
+@functools.cache
+def _integers(*numbers: int) -> Value:
+    return ir.VectorType(INT32, len(numbers))(list(numbers))
+
+
+def _once(builder: Any, emit: Callable[..., Value], *operands: Value) -> Value:
+    """`emit(builder, *operands)`, unless this block has that value already. Compiling takes as long as the code is."""
+    known = vars(builder.block).setdefault("known_values", {})
+    if (key := (emit, *operands)) not in known:
+        known[key] = emit(builder, *operands)
+    return known[key]
+
+
+def _step(builder: Any, address: Value, offset: Value) -> Value:
+    return builder.gep(address, [offset])
+
+
 class View:
     """A numba array during code generation. An axis of length 1 is broadcast."""
 
@@ -44,7 +68,7 @@ class View:
         """Where an element lies. Missing indices are zero."""
         address = self._data
         for index, stride in zip(indices, self.strides, strict=False):
-            address = self._builder.gep(address, [self._builder.mul(index, stride)])
+            address = _once(self._builder, _step, address, _once(self._builder, ir.IRBuilder.mul, index, stride))
         return address
 
     def integer(self, index: Value) -> Value:
@@ -67,10 +91,10 @@ class Lanes:
         self.suffix = f"v{self.count}f{bits}"
 
     def constant(self, value: float) -> Value:
-        return self.type([self.element(value)] * self.count)
+        return _repeated(self.type, float(value).hex())
 
     def shuffle(self, first: Value, second: Value, order: list[int]) -> Value:
-        return self.builder.shuffle_vector(first, second, ir.VectorType(INT32, len(order))(order))
+        return self.builder.shuffle_vector(first, second, _integers(*order))
 
     def splat(self, scalar: Value) -> Value:
         single = self.builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, INT32(0))
@@ -78,7 +102,7 @@ class Lanes:
 
     def first(self, count: Value) -> Value:
         """A mask of the first `count` lanes."""
-        lane_numbers = ir.VectorType(INT32, self.count)(list(range(self.count)))
+        lane_numbers = _integers(*range(self.count))
         return self.builder.icmp_signed("<", lane_numbers, self.splat(self.builder.trunc(count, INT32)))
 
     def across(self, start: Value, stop: Value) -> Iterator[tuple[Value, Value]]:
@@ -95,17 +119,17 @@ class Lanes:
         return self.builder.gep(address, [elements], source_etype=self.element)
 
     def load_one(self, address: Value) -> Value:
-        return self.builder.load(self.builder.bitcast(address, self.element.as_pointer()))
+        return self.builder.load(address, typ=self.element)
 
     def load_splat(self, address: Value) -> Value:
         return self.splat(self.load_one(address))
 
     def load(self, address: Value, mask: Value = None) -> Value:
         """Lanes outside `mask` are zero, and their memory is not touched."""
-        pointer = self.builder.bitcast(address, self.type.as_pointer())
         if mask is None:
-            return self.builder.load(pointer, align=1)
+            return self.builder.load(address, align=1, typ=self.type)
         name = f"llvm.masked.load.{self.suffix}.p0"
+        pointer = self.builder.bitcast(address, self.type.as_pointer())
         return call(self.builder, name, self.type, pointer, INT32(1), mask, self.constant(0))
 
     def store(self, value: Value, address: Value, mask: Value = None) -> None:
