@@ -22,6 +22,7 @@ from netconf_runtime.backend.cpu.vectors import (
     cases,
     lesser,
     loop,
+    up_to,
     whole_and_partial,
 )
 
@@ -53,24 +54,26 @@ class Strip:
 
     def emit(self, single_row_panels: int = 1) -> None:
         builder, count, rows = self._builder, self._lanes.count, self._c.shape[0]
-        widest = PANEL_VECTORS * single_row_panels
+        widest, zero = PANEL_VECTORS * single_row_panels, self._lanes.constant(0)
         limit = builder.select(builder.icmp_signed("==", rows, INT64(1)), INT64(widest), INT64(PANEL_VECTORS))
         vectors = builder.sdiv(builder.add(self._columns_left, INT64(count - 1)), INT64(count))
         for width in cases(builder, lesser(builder, vectors, limit), range(1, widest + 1)):
             tallest = _height(width) if width <= PANEL_VECTORS else 1
             with loop(builder, INT64(0), rows, tallest) as top:
                 left = lesser(builder, builder.sub(rows, top), INT64(tallest))
+                self._claim(top, left, width)
+                tile_rows = [builder.add(top, INT64(offset)) for offset in range(tallest)]
+                sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(width)] for _ in tile_rows]
                 for height in cases(builder, left, range(1, tallest + 1)):
-                    tile_rows = [builder.add(top, INT64(offset)) for offset in range(height)]
-                    self._claim(tile_rows, width)
-                    self._write(tile_rows, self._multiply(tile_rows, width))
+                    self._multiply(tile_rows[:height], sums[:height])
+                self._write(tile_rows, left, sums)  # once for all heights, since it is most of what there is to compile
 
-    def _claim(self, rows: list[Value], width: int) -> None:
+    def _claim(self, top: Value, height: Value, width: int) -> None:
         """Fetch the results' memory while they are being summed. Another core may well hold it."""
         lanes, builder = self._lanes, self._builder
         last, line = width * lanes.count - 1, CACHE_LINE_BYTES * 8 // lanes.bits
         is_deep = builder.icmp_signed(">=", self._a.shape[1], INT64(_DEEP))
-        with builder.if_then(is_deep), loop(builder, rows[0], builder.add(rows[-1], INT64(1))) as row:
+        with builder.if_then(is_deep), loop(builder, top, builder.add(top, height)) as row:
             start = lanes.advance(self._c.address(row), self._column)
             for offset in (*range(0, last, line), last):
                 lanes.prefetch(lanes.advance(start, INT64(offset)), to_write=True)
@@ -88,9 +91,8 @@ class Strip:
         turn = builder.add(builder.mul(builder.sdiv(top, INT64(TILE_ROWS)), depth), k)
         self._lanes.prefetch(builder.gep(self._panels.address(self._following), [builder.mul(turn, step)]))
 
-    def _multiply(self, rows: list[Value], width: int) -> list[list[Value]]:
-        lanes, builder = self._lanes, self._builder
-        sums = [[cgutils.alloca_once_value(builder, lanes.constant(0)) for _ in range(width)] for _ in rows]
+    def _multiply(self, rows: list[Value], sums: list[list[Value]]) -> None:
+        lanes, builder, width = self._lanes, self._builder, len(sums[0])
         with loop(builder, INT64(0), self._a.shape[1]) as k:
             if self._following is not None and (len(rows), width) == (TILE_ROWS, PANEL_VECTORS):
                 self._fetch_ahead(rows[0], k)
@@ -99,26 +101,22 @@ class Strip:
                 factor = lanes.load_splat(self._a.address(row, k))
                 for vector, total in zip(vectors, row_sums, strict=True):
                     builder.store(lanes.math("fmuladd", factor, vector, builder.load(total)), total)
-        return sums
 
-    def _write(self, rows: list[Value], sums: list[list[Value]]) -> None:
-        lanes, builder = self._lanes, self._builder
-        width = len(sums[0])
+    def _write(self, rows: list[Value], height: Value, sums: list[list[Value]]) -> None:
+        lanes, builder, width = self._lanes, self._builder, len(sums[0])
         columns = [builder.add(self._column, INT64(v * lanes.count)) for v in range(width)]
         last = builder.sub(self._columns_left, INT64((width - 1) * lanes.count))
-
-        def finish(vectors: range, mask: Value) -> None:
-            cells = [(row, columns[v], row_sums[v]) for row, row_sums in zip(rows, sums, strict=True) for v in vectors]
-            with builder.if_then(builder.icmp_signed(">", self._base.shape[0], INT64(0))):
-                for row, column, total in cells:
-                    base = lanes.load(lanes.advance(self._base.address(row), column), mask)
-                    builder.store(builder.fadd(builder.load(total), base), total)
-            for row, column, total in cells:
-                lanes.store(builder.load(total), lanes.advance(self._c.address(row), column), mask)
-
-        finish(range(width - 1), None)
+        has_base = builder.icmp_signed(">", self._base.shape[0], INT64(0))
         for whole in whole_and_partial(builder, builder.icmp_signed(">=", last, INT64(lanes.count))):
-            finish(range(width - 1, width), None if whole else lanes.first(last))
+            masks = [None] * (width - 1) + [None if whole else lanes.first(last)]
+            for index in up_to(builder, height, len(rows)):
+                row, cells = rows[index], list(zip(columns, sums[index], masks, strict=True))
+                with builder.if_then(has_base):
+                    for column, total, mask in cells:
+                        base = lanes.load(lanes.advance(self._base.address(row), column), mask)
+                        builder.store(builder.fadd(builder.load(total), base), total)
+                for column, total, mask in cells:
+                    lanes.store(builder.load(total), lanes.advance(self._c.address(row), column), mask)
 
 
 @emitter()

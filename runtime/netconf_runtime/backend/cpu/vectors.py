@@ -210,6 +210,18 @@ def cases(builder: Any, value: Value, options: Iterable[int]) -> Iterator[int]:
     builder.position_at_end(done)
 
 
+def up_to(builder: Any, count: Value, most: int) -> Iterator[int]:
+    """Emit the caller's loop body `most` times in a row, of which the first `count` run, and at least one."""
+    done = builder.append_basic_block()
+    for index in range(most):
+        yield index
+        following = builder.append_basic_block()
+        builder.cbranch(builder.icmp_signed(">", count, INT64(index + 1)), following, done)
+        builder.position_at_end(following)
+    builder.branch(done)
+    builder.position_at_end(done)
+
+
 def whole_and_partial(builder: Any, is_whole: Value) -> Iterator[bool]:
     """Emit the caller's loop body twice, as the two arms of a branch: masks are slow, so only edges use them."""
     with builder.if_else(is_whole, likely=True) as arms:
