@@ -20,14 +20,22 @@ _NAME = "netconf"
 _VECTOR_INTRINSIC = re.compile(r"llvm\..*\.v\d+f")  # such as a masked load
 
 
-class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("alwaysinline")  # llvmlite 0.45 cannot add it once the module is parsed
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+
+class _Helper(_Library):
     """LLVM code that is only ever linked into a caller's, and so is left as it was written."""
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
-
-    def _optimize_functions(self, module: Any) -> None:
-        pass
 
     def _optimize_final_module(self) -> None:
         pass
@@ -36,15 +44,12 @@ class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _Whole(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _Whole(_Library):
     """A function with its helpers, which are optimised together and once."""
 
     def names(self) -> list[str]:
         """Of the functions that it defines or calls."""
         return [function.name for function in self._final_module.functions]
-
-    def _optimize_functions(self, module: Any) -> None:
-        pass
 
     def _optimize_final_module(self) -> None:
         """Code that is written on vectors is only simplified. Any other code has its loops vectorised."""
@@ -52,7 +57,6 @@ class _Whole(codegen.JITCodeLibrary):  # type: ignore[misc]
         for function in self.get_defined_functions():
             if self.name not in function.name:
                 function.linkage = binding.Linkage.internal
-                function.add_function_attribute("alwaysinline")
         if not any(map(_VECTOR_INTRINSIC.match, self.names())):
             passes = self._passes(2)
             passes.getModulePassManager().run(module, passes)
