@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from netconf_runtime.backend.base import Array
+from netconf_runtime.backend.cpu.jit import jitted
 from netconf_runtime.backend.cpu.jobs import PARTS, invoke, share
 from netconf_runtime.backend.cpu.launcher import Launcher
 from netconf_runtime.backend.cpu.products import multiply_packed, patch_of
@@ -24,23 +25,26 @@ _NEAR, _FAR = 3, 8  # reading a matrix from there and from further off, in the r
 _MEETING, _JOINING = 200_000, 15_000  # the work that a job of several parts loses, and that it loses for each
 
 
+@jitted
+def _multiply(product: Arrays, t: int, top: int, bottom: int, left: int, right: int) -> None:
+    sources, panels, targets = product
+    target = targets[min(t, len(targets) - 1), top:bottom, left:right]
+    # The panels go back and forth, so that each step starts with those that are still in the cache.
+    multiply_packed(sources[t, top:bottom], panels[left // panels.shape[2] :], target, target, 1 if t % 2 else -1)
+
+
 def _scan(part: int, parts: int, program: Program, arrays: Arrays, product: Arrays, in_turns: bool, cut: bool) -> None:
     """`in_turns`, it takes the one turn that `_take_turn` has put into `part`. `cut` lets parts share a row."""
-    (steps, examples, units), (sources, panels, targets) = arrays[0].shape, product
-    first, part = divmod(part, parts)
-    top, bottom = share(part, parts, examples, 1)
-    left, right = 0, max(units, targets.shape[2])
+    (steps, examples, units), columns = arrays[0].shape, product[2].shape[2]
+    first, part = part // parts, part % parts
+    (top, bottom), left, right = share(part, parts, examples, 1), 0, max(units, columns)
     if in_turns and (cut or first % 2):
-        top, bottom, left, right = patch_of(part, parts, examples, targets.shape[2] if first % 2 else units, panels)
-    own = panels[left // panels.shape[2] :]
-    for turn in range(first, first + 1 if in_turns else steps + len(sources)):
-        t = turn // 2
+        top, bottom, left, right = patch_of(part, parts, examples, columns if first % 2 else units, product[1])
+    for turn in range(first, first + 1 if in_turns else steps + len(product[0])):
         if turn % 2:
-            target = targets[min(t, len(targets) - 1), top:bottom, left:right]
-            # The panels go back and forth, so that each step starts with those that are still in the cache.
-            multiply_packed(sources[t, top:bottom], own, target, target, 1 if t % 2 else -1)
+            _multiply(product, turn // 2, top, bottom, left, right)
         else:
-            sweep(program, arrays, None, t, (top, bottom), (left, min(right, units)))
+            sweep(program, arrays, None, turn // 2, (top, bottom), (left, min(right, units)))
 
 
 def _take_turn(part: int, parts: int, job: int, turn: int) -> None:

@@ -17,6 +17,8 @@ from numba.core import codegen, compiler, cpu, dispatcher, fastmathpass, registr
 from numba.core.compiler_lock import global_compiler_lock
 
 _NAME = "netconf"
+# numba's passes for closures, `with`, and expressions on whole arrays, none of which kernels have.
+_NEEDLESS = "inline_closure_likes", "make_function_op_code_to_jit_function", "with_lifting", "nopython_rewrites"
 _VECTOR_INTRINSIC = re.compile(r"llvm\..*\.v\d+f")  # such as a masked load
 
 
@@ -108,13 +110,21 @@ class _Dispatcher(dispatcher.Dispatcher):  # type: ignore[misc]
     targetdescr = _Descriptor(_NAME)
 
 
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [(each, text) for each, text in manager.passes if each.name() not in _NEEDLESS]
+        manager.finalize()
+        return [manager]
+
+
 class _Target(target_extension.CPU):  # type: ignore[misc]
     pass
 
 
 target_extension.target_registry[_NAME] = _Target
 target_extension.dispatcher_registry[_Target] = _Dispatcher
-target_extension.jit_registry[_Target] = functools.partial(numba.jit, _target=_NAME)
+target_extension.jit_registry[_Target] = functools.partial(numba.jit, _target=_NAME, pipeline_class=_Pipeline)
 
 
 def build(function: Callable[..., Any], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -125,7 +135,7 @@ def build(function: Callable[..., Any], signature: tuple[Any, ...], options: dic
         library = _Whole(registry.cpu_target.target_context.codegen(), function.__qualname__)
         library.enable_object_caching()
         contexts = target.typing_context, target.target_context
-        return compiler.compile_extra(*contexts, function, signature, None, flags, {}, library)
+        return compiler.compile_extra(*contexts, function, signature, None, flags, {}, library, _Pipeline)
 
 
 @contextmanager
