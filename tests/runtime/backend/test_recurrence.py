@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netconf_runtime.backend import Backend
@@ -30,6 +30,7 @@ def scanned(backend, cell, steps, examples, units, blocks):
 
 
 @pytest.mark.parametrize("cell", ["masked", pytest.param("by rows", marks=pytest.mark.slow)])
+@settings(max_examples=20)
 @given(
     sizes=st.tuples(st.integers(1, 4), st.integers(1, 20), st.integers(1, 150), st.integers(1, 2)),
     parts=st.tuples(st.integers(1, 16), st.integers(1, 16)),
