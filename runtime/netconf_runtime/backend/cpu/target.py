@@ -106,7 +106,7 @@ class _Descriptor(registry.CPUTarget):  # type: ignore[misc]
         return _Context(self.typing_context, _NAME)
 
 
-class _Dispatcher(dispatcher.Dispatcher):  # type: ignore[misc]
+class _Dispatcher(dispatcher.Dispatcher):
     targetdescr = _Descriptor(_NAME)
 
 
