@@ -5,12 +5,14 @@ turns without waiting, but reads the whole matrix at every step. Otherwise each 
 has the same panels in each product, so that they stay in its cache. Every sum runs in the same order either way.
 """
 
+import functools
 import math
 from collections.abc import Callable
 
 import numpy as np
 
 from netconf_runtime.backend.base import Array
+from netconf_runtime.backend.cpu.jit import jitted
 from netconf_runtime.backend.cpu.jobs import PARTS, invoke, share
 from netconf_runtime.backend.cpu.launcher import Launcher
 from netconf_runtime.backend.cpu.products import multiply_packed, patch_of
@@ -20,26 +22,29 @@ from netconf_runtime.formulas.program import Program
 Arrays = tuple[Array, ...]
 _CACHED_BYTES = 3 << 18  # of a matrix, which then stays in a core's second-level cache
 _NEAR, _FAR = 3, 8  # reading a matrix from there and from further off, in the rows whose product takes as long
-_MEETING, _JOINING = 60_000, 10_000  # the work that a job loses, and that it loses for each thread
+_MEETING, _JOINING = 200_000, 15_000  # the work that a job of several parts loses, and that it loses for each
+
+
+@jitted
+def _multiply(product: Arrays, t: int, top: int, bottom: int, left: int, right: int) -> None:
+    sources, panels, targets = product
+    target = targets[min(t, len(targets) - 1), top:bottom, left:right]
+    # The panels go back and forth, so that each step starts with those that are still in the cache.
+    multiply_packed(sources[t, top:bottom], panels[left // panels.shape[2] :], target, target, 1 if t % 2 else -1)
 
 
 def _scan(part: int, parts: int, program: Program, arrays: Arrays, product: Arrays, in_turns: bool, cut: bool) -> None:
     """`in_turns`, it takes the one turn that `_take_turn` has put into `part`. `cut` lets parts share a row."""
-    (steps, examples, units), (sources, panels, targets) = arrays[0].shape, product
-    first, part = divmod(part, parts)
-    top, bottom = share(part, parts, examples, 1)
-    left, right = 0, max(units, targets.shape[2])
+    (steps, examples, units), columns = arrays[0].shape, product[2].shape[2]
+    first, part = part // parts, part % parts
+    (top, bottom), left, right = share(part, parts, examples, 1), 0, max(units, columns)
     if in_turns and (cut or first % 2):
-        top, bottom, left, right = patch_of(part, parts, examples, targets.shape[2] if first % 2 else units, panels)
-    own = panels[left // panels.shape[2] :]
-    for turn in range(first, first + 1 if in_turns else steps + len(sources)):
-        t = turn // 2
+        top, bottom, left, right = patch_of(part, parts, examples, columns if first % 2 else units, product[1])
+    for turn in range(first, first + 1 if in_turns else steps + len(product[0])):
         if turn % 2:
-            target = targets[min(t, len(targets) - 1), top:bottom, left:right]
-            # The panels go back and forth, so that each step starts with those that are still in the cache.
-            multiply_packed(sources[t, top:bottom], own, target, target, 1 if t % 2 else -1)
+            _multiply(product, turn // 2, top, bottom, left, right)
         else:
-            sweep(program, arrays, None, t, (top, bottom), (left, min(right, units)))
+            sweep(program, arrays, None, turn // 2, (top, bottom), (left, min(right, units)))
 
 
 def _take_turn(part: int, parts: int, job: int, turn: int) -> None:
@@ -49,7 +54,9 @@ def _take_turn(part: int, parts: int, job: int, turn: int) -> None:
 def scan(backend: Launcher, program: Program, work: int, arrays: Arrays, product: Arrays) -> None:
     """`work` is the program's over all steps, and `product` is `(sources, panels, targets)`."""
     (steps, examples, _), (sources, panels, targets) = arrays[0].shape, product
-    parts = _parts_of_turns(backend, work // steps, examples, panels) if len(sources) else None
+    parts = (
+        _parts_of_turns(backend.threads, examples, work // steps, panels.size, panels.itemsize) if steps > 1 else None
+    )
     if parts is None:
         work += sources.size * targets.shape[2]
         backend.launch(_scan, work, program, arrays, product, False, False, variant=program.text, most=examples)
@@ -62,15 +69,18 @@ def scan(backend: Launcher, program: Program, work: int, arrays: Arrays, product
     backend.run(tape.ravel(), max(parts), (job,))
 
 
-def _parts_of_turns(backend: Launcher, work: int, examples: int, panels: Array) -> tuple[int, int] | None:
+@functools.lru_cache(maxsize=256)
+def _parts_of_turns(threads: int, examples: int, work: int, weights: int, itemsize: int) -> tuple[int, int] | None:
     """The parts of a step's program, which is so much work, and of its product. None if taking examples is quicker."""
 
-    def multiplying(rows: int, shares: int) -> int:
-        return panels.size * max(rows, _NEAR if panels.nbytes <= shares * _CACHED_BYTES else _FAR) // shares
+    def multiplying(rows: int, parts: int) -> float:
+        return weights * max(rows, _NEAR if weights * itemsize <= parts * _CACHED_BYTES else _FAR) / parts
 
     def quickest(time: Callable[[int], float]) -> tuple[float, int]:
-        return min((time(n) + (n > 1) * (_MEETING + n * _JOINING), n) for n in range(1, backend.threads + 1))
+        return min((time(n) + (n > 1) * (_MEETING + n * _JOINING), n) for n in counts)
 
-    rows = math.ceil(examples / backend.threads)
-    (first, parts), (second, shares) = quickest(lambda n: work / n), quickest(lambda n: multiplying(examples, n))
-    return (parts, shares) if first + second < work * rows / examples + multiplying(rows, 1) else None
+    counts = threads, *(1 << power for power in range(threads.bit_length()))  # these make good grids
+    program, product = quickest(lambda n: work / n), quickest(lambda n: multiplying(examples, n))
+    rows = math.ceil(examples / threads)
+    pays = program[0] + product[0] < work * rows / examples + multiplying(rows, 1)
+    return (program[1], product[1]) if pays else None
