@@ -139,7 +139,9 @@ class Launcher(Backend):
         return _kernels[key](parts, operands)
 
     def _worth(self, work: int) -> int:
-        return work // _WORK_PER_THREAD
+        """Short of all threads, a power of two, since a prime number of parts makes no grid."""
+        parts = work // _WORK_PER_THREAD
+        return parts if parts >= self.threads else 1 << parts.bit_length() >> 1
 
     def condensed(self, calls: list[Call]) -> list[Call]:
         """Jobs that follow each other become one tape."""

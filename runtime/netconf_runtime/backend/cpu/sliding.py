@@ -122,7 +122,7 @@ class CompiledSliding(Sliding):
         panels = backend.prepared(_pack_transposed, backend.panels_for((y.shape[1], len(weights) * channels)), weights)
         breadth = min(len(panels), max(_PANEL_ELEMENTS // panels[0].size, 1)) * panels.shape[2]
         scratch = backend.empty((backend.threads, _PATCH_ROWS, breadth))
-        sizes = windows.adjacent * channels, _grain(windows) * channels
+        sizes = windows.adjacent * channels, self._grain(windows) * channels
         operands = x.ravel(), *windows.elements(channels), y, panels, scratch, sizes
         backend.launch(convolution.scatter, len(y) * weights.size, *operands)
 
@@ -135,7 +135,7 @@ class CompiledSliding(Sliding):
             source.ravel(),
             np.arange(0, source.size, source[0].size),
         )
-        self._multiply_sparse(operands, _runs(windows, channels, x.itemsize), _grain(windows) * channels)
+        self._multiply_sparse(operands, _runs(windows, channels, x.itemsize), self._grain(windows) * channels)
 
     def _multiply_sparse(self, operands: tuple[Array, ...], runs: Array, grain: int) -> None:
         backend, room = self._backend, self._backend.threads * 2 * sparse.BLOCK**2
@@ -153,6 +153,10 @@ class CompiledSliding(Sliding):
     def _gather(self, links: tuple[Links, Links], arrays: tuple[Array, ...], finisher: int) -> None:
         work = len(links[0][1]) * len(links[1][1]) * arrays[0].shape[-1] * _COST_BY_CHANNEL
         self._backend.launch(channels.gather, work, links, self._as_rows(*arrays), finisher, variant=len(arrays))
+
+    def _grain(self, windows: Windows) -> int:
+        """The places that threads do not part: whole examples if there are enough, since no window lies across two."""
+        return math.prod(windows.places[1:]) if windows.places[0] >= 8 * self._backend.threads else 1
 
     def _as_rows(self, *arrays: Array) -> tuple[Array, ...]:
         return tuple(as_rows(self._backend.contiguous(array)) for array in arrays)
@@ -186,8 +190,3 @@ def _runs(windows: Windows, channels: int, itemsize: int) -> Array:
 
 def _cost(windows: Windows, x: Array) -> int:
     return math.prod((*windows.counts, *windows.kernel, x.shape[-1], _COST_BY_CHANNEL))
-
-
-def _grain(windows: Windows) -> int:
-    """The places that threads do not part: whole examples if there are enough, since no window lies across two."""
-    return math.prod(windows.places[1:]) if windows.places[0] >= 16 else 1
