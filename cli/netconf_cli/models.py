@@ -20,10 +20,10 @@ Threshold = Annotated[
 ]
 
 
-def load_model(path: Path, backend: str, normalizer: list[str] | None = None) -> "Network":
+def load_model(path: Path, backend: str, normalizer: list[str] | None = None, updater_state: bool = True) -> "Network":
     from netconf_runtime import Network
 
-    net = Network.load(path, cast(Any, backend), normalizer=normalizer)
+    net = Network.load(path, cast(Any, backend), normalizer=normalizer, updater_state=updater_state)
     report(net.notes)
     return net
 
@@ -42,4 +42,4 @@ def save_trained(net: "Network", path: Path, release: str | None) -> None:
 def open_model(path: Path, backend: str, normalizer: list[str] | None = None) -> "Model":
     from netconf_runtime import Model
 
-    return Model(load_model(path, backend, normalizer), tell=report)
+    return Model(load_model(path, backend, normalizer, updater_state=False), tell=report)

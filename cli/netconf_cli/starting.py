@@ -53,8 +53,12 @@ def _starting_network(
     from netconf_runtime.archive.normalizer_files import read_normalizer
 
     is_trained = transfer.weights or formats.is_model(file)
-    net = load_model(transfer.weights or file, backend) if is_trained else Network(config, cast(Any, backend))
-    if any(transfer._replace(normalizer=None)) or not same_shapes(config, net.config):
+    is_transfer = any(transfer._replace(normalizer=None))  # which starts the updater afresh
+    if is_trained:
+        net = load_model(transfer.weights or file, backend, updater_state=not is_transfer)
+    else:
+        net = Network(config, cast(Any, backend))
+    if is_transfer or not same_shapes(config, net.config):
         freeze = _name_or_index(transfer.freeze, config)
         net = net.transfer(config, freeze=freeze, outputs=transfer.outputs, vectors=transfer.vectors)
         report(net.notes)

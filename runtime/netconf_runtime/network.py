@@ -28,7 +28,7 @@ from netconf_runtime.engine.loop import fit_arrays
 from netconf_runtime.engine.predictor import Predictor
 from netconf_runtime.engine.streaming import Stream
 from netconf_runtime.engine.unscaling import raw_outputs
-from netconf_runtime.layers.parameters import arithmetic_type, initial_values
+from netconf_runtime.layers.parameters import arithmetic_type, draw_into
 from netconf_runtime.layers.random import Generator
 from netconf_runtime.normalizers import Normalizer
 
@@ -55,7 +55,10 @@ class Network(Learner):
         self._stream = self.stream()
         self._is_checked_for_training = False
         self._autoencoders: dict[str, pretraining.Autoencoder] = {}
-        self.params = initial_values(self.plan, self.dtype, self.engine.random) if params is None else params
+        if params is None:
+            draw_into(self.engine.values, plan, self.engine.random)
+        else:
+            self.params = params
 
     @classmethod
     def load(
@@ -65,12 +68,18 @@ class Network(Learner):
         *,
         written_by: str | None = None,
         normalizer: NormalizerFiles | None = None,
+        updater_state: bool = True,
     ) -> Self:
         """Open a DL4J model zip of any release. Some with Conv1D layers must be told which: see N607.
 
         `normalizer` names the file, or the files, of a normalizer that was saved apart from the model.
+        Without its `updater_state`, a model loads faster and predicts alike, but further training starts that afresh.
         """
-        return cls.from_archive(read_archive(path, written_by=written_by, normalizer=normalizer), backend)
+        archive = read_archive(path, written_by=written_by, normalizer=normalizer, updater_state=updater_state)
+        net = cls.from_archive(replace(archive, updater_state=None), backend)
+        if archive.updater_state is not None:  # nothing else holds it, so it needs no copy
+            net.engine.updater_state = net.backend.asarray(archive.updater_state)
+        return net
 
     def save(self, path: str | PathLike[str], release: str | None = None) -> None:
         """Write a DL4J model zip: for `release`, or else the release that saved this model, or else 1.0.0-M2.1."""

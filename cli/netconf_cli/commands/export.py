@@ -109,7 +109,7 @@ def export(
         suffixes = ", ".join(filter(None, exporting.TARGETS))
         raise typer.BadParameter(f"the name must end in one of {suffixes}", param_hint="--output")
     config = load()
-    model, notes = _model(file, config, overrides, written_by, normalizer)
+    model, notes = _model(file, config, overrides, written_by, normalizer, keeps_state=is_zip)
     try:
         result = exporting.export(
             model,
@@ -150,7 +150,12 @@ def _export_text(config: Configuration, output: Path, release: str | None, short
 
 
 def _model(
-    file: Path, config: Configuration, overrides: list[str] | None, written_by: str | None, normalizer: list[str] | None
+    file: Path,
+    config: Configuration,
+    overrides: list[str] | None,
+    written_by: str | None,
+    normalizer: list[str] | None,
+    keeps_state: bool,
 ) -> tuple["Network | Archive", Sequence[Diagnostic]]:
     """With the notes on reading it. A bare configuration gets the weights of its seed."""
     from netconf.overrides import apply
@@ -159,7 +164,7 @@ def _model(
 
     if not formats.is_model(file):
         return Network(config, "numpy"), ()
-    stored = read_archive(file, written_by=written_by, normalizer=normalizer)
+    stored = read_archive(file, written_by=written_by, normalizer=normalizer, updater_state=keeps_state)
     if not overrides:
         return stored, stored.notes
     changed = stored.with_config(apply(stored.config, overrides))  # not `config`: `written_by` may change the layers

@@ -75,4 +75,6 @@ def _predict(model: Stored, inputs: Sequence[Array]) -> list[Array]:
     values = backend.asarray(model.params)
     batch = Intake(model.config, plan)(backend, normalizer.transform(list(inputs)), None)
     run = Run(backend, batch.examples, Generator.seeded(0))
-    return raw_outputs(Executor(plan, backend, values, np.zeros_like(values)), normalizer, batch.inputs, run)
+    return raw_outputs(
+        Executor(plan, backend, values, np.zeros(plan.size, values.dtype)), normalizer, batch.inputs, run
+    )

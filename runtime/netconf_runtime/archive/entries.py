@@ -1,16 +1,19 @@
-"""The entries of a model zip as bytes, within limits."""
+"""The entries of a model zip within limits."""
 
+import functools
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO, NamedTuple
+
+from numpy.typing import NDArray
 
 from netconf.diagnostics import Location, error
 from netconf.files import StrPath, atomic_write
 from netconf.formats.source import TRAINED, syntax_of, trained_folder, trained_folder_name
-from netconf_runtime.archive.nd4j import FormatError, LaterVersion
+from netconf_runtime.archive.nd4j import DataInput, FormatError, LaterVersion, PackedVector
 
 CONFIGURATION = "configuration.json"
 COEFFICIENTS = "coefficients.bin"
@@ -20,12 +23,22 @@ NORMALIZER = "normalizer.bin"
 NO_PARAMS = "noParams.marker"
 JAVA_UPDATER = "updater.bin"
 METADATA = "netconf.json"
+AVERAGE = "average.bin"  # of a checkpoint: the mean of the weights so far, as little-endian float64
+VECTORS = (COEFFICIENTS, UPDATER_STATE, OWN_UPDATER_STATE, AVERAGE)
 # What a save does not copy. DL4J would prefer a Java updater, by then out of date, to the state beside it.
 REWRITTEN = (CONFIGURATION, COEFFICIENTS, UPDATER_STATE, OWN_UPDATER_STATE, NO_PARAMS, JAVA_UPDATER, METADATA)
 
 LARGEST_VECTOR = 2**31  # bytes; DL4J reads no larger entry
 LARGEST_REST = 2**29  # bytes, for all other entries together
 MOST_ENTRIES = 10_000
+
+Entry = bytes | PackedVector
+
+
+class Contents(NamedTuple):
+    params: NDArray[Any] | None
+    updater_state: NDArray[Any] | None
+    others: dict[str, bytes]
 
 
 @contextmanager
@@ -56,21 +69,42 @@ def open_zip(path: StrPath) -> Iterator[zipfile.ZipFile]:
         raise error("N601", message, help="check the file's name", location=location) from None
 
 
-def read_entries(file: zipfile.ZipFile) -> dict[str, bytes]:
-    """The entries by name. Where the zip also holds the network as it was trained, that replaces DL4J's copy."""
+def read_contents(path: StrPath, file: zipfile.ZipFile, updater_state: bool = True) -> Contents:
+    """Where the zip also holds the network as it was trained, that replaces DL4J's copy."""
     folder, names = trained_folder(file), [name for name in file.namelist() if not name.endswith("/")]
     sources = {name: name for name in names if not name.startswith(TRAINED)}
     sources |= {name.removeprefix(folder): name for name in names if folder and name.startswith(folder)}
-    return {name: read_entry(file, source) for name, source in sources.items()}
+    own_state = sources.pop(OWN_UPDATER_STATE, None)
+    params, state = sources.pop(COEFFICIENTS), sources.pop(UPDATER_STATE, own_state)
+    vectors = _read_vector(path, file, params), _read_vector(path, file, state) if state and updater_state else None
+    return Contents(*vectors, {name: read_entry(file, source) for name, source in sources.items()})
 
 
-def with_trained(for_dl4j: Mapping[str, bytes], trained: Mapping[str, bytes]) -> dict[str, bytes]:
-    folder = trained_folder_name(*(zlib.crc32(for_dl4j[name]) for name in (CONFIGURATION, COEFFICIENTS)))
+def _read_vector(path: StrPath, file: zipfile.ZipFile, name: str) -> NDArray[Any] | None:
+    size = file.getinfo(name).file_size
+    with parsing(path, name.rpartition("/")[2]), _opened(file, name) as entry:
+        try:
+            return DataInput(entry, size).array() if size else None
+        finally:
+            while entry.read(2**20):  # the checksum is compared at the entry's end
+                pass
+
+
+def with_trained(for_dl4j: Mapping[str, Entry], trained: Mapping[str, Entry]) -> dict[str, Entry]:
+    folder = trained_folder_name(*(_checksum(for_dl4j[name]) for name in (CONFIGURATION, COEFFICIENTS)))
     return {**for_dl4j, **{folder + name: data for name, data in trained.items()}}
 
 
+def _checksum(entry: Entry) -> int:
+    return functools.reduce(lambda so_far, piece: zlib.crc32(piece, so_far), _pieces(entry), 0)
+
+
+def _pieces(entry: Entry) -> Iterable[bytes]:
+    return [entry] if isinstance(entry, bytes) else entry
+
+
 def _check_sizes(file: zipfile.ZipFile, location: Location) -> None:
-    names = [folder + name for folder in ("", trained_folder(file)) for name in (COEFFICIENTS, UPDATER_STATE)]
+    names = [folder + name for folder in ("", trained_folder(file)) for name in VECTORS]
     vectors = [entry.file_size for entry in file.filelist if entry.filename in names]
     rest = sum(entry.file_size for entry in file.filelist) - sum(vectors)
     if max(vectors) > LARGEST_VECTOR or rest > LARGEST_REST or len(file.filelist) > MOST_ENTRIES:
@@ -83,10 +117,14 @@ def _check_sizes(file: zipfile.ZipFile, location: Location) -> None:
         )
 
 
-def read_entry(file: zipfile.ZipFile, name: str) -> bytes:
+def _opened(file: zipfile.ZipFile, name: str) -> IO[bytes]:
     if file.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile(f"{name} is packed by a method that neither Java reads nor zipfile can bound")
-    with file.open(name) as entry:
+    return file.open(name)
+
+
+def read_entry(file: zipfile.ZipFile, name: str) -> bytes:
+    with _opened(file, name) as entry:
         return entry.read(file.getinfo(name).file_size + 1)  # with a size, nothing past it is inflated
 
 
@@ -99,15 +137,18 @@ def parsing(path: StrPath, name: str) -> Iterator[None]:
         raise error("N602", f"cannot use {name}: {problem}", help=remedy, location=Location(os.fspath(path))) from None
 
 
-def write_entries(path: StrPath, entries: Mapping[str, bytes]) -> None:
+def write_entries(path: StrPath, entries: Mapping[str, Entry]) -> None:
     with atomic_write(path) as target:
         pack_entries(target, entries)
 
 
-def pack_entries(target: BinaryIO, entries: Mapping[str, bytes]) -> None:
+def pack_entries(target: BinaryIO, entries: Mapping[str, Entry]) -> None:
     """Entries carry no date, so that equal models are equal files."""
     with zipfile.ZipFile(target, "w") as file:
         for name, data in entries.items():
             # Weights hardly shrink, and deflating them is the slowest part of a checkpoint.
-            stored = name.rpartition("/")[2] in (COEFFICIENTS, UPDATER_STATE) and target.seekable()
-            file.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED)
+            stored = name.rpartition("/")[2] in VECTORS and target.seekable()
+            info = zipfile.ZipInfo(name)
+            info.compress_type, info.file_size = zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED, len(data)
+            with file.open(info, "w") as entry:
+                entry.writelines(_pieces(data))

@@ -18,7 +18,6 @@ from netconf.plan import Plan
 from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.faults import fault_warnings
 from netconf_runtime.archive.metadata import VERSION, Metadata, MetadataFile, unpack_entry
-from netconf_runtime.archive.nd4j import DataInput
 from netconf_runtime.archive.normalizer import JAVA_OBJECT, unpack_normalizer
 from netconf_runtime.archive.normalizer_files import NormalizerFiles, read_normalizer
 from netconf_runtime.archive.recipes import require_same_columns
@@ -64,27 +63,33 @@ def same_shapes(one: Configuration, other: Configuration) -> bool:
     return first == second
 
 
-def read_archive(path: StrPath, *, written_by: str | None = None, normalizer: NormalizerFiles | None = None) -> Archive:
+def read_archive(
+    path: StrPath,
+    *,
+    written_by: str | None = None,
+    normalizer: NormalizerFiles | None = None,
+    updater_state: bool = True,
+) -> Archive:
     """`written_by` names the release that saved the zip, where its weights depend on that and it does not show it.
 
     `normalizer` names the files of one that was saved apart. It takes the place of any in the zip.
+    The `updater_state`, often two thirds of the file, is needed only to train on.
     """
     with naming_the_kind([path], wanted=[DL4J_MODEL]), entries.open_zip(path) as file:
-        found = entries.read_entries(file)
+        found = entries.read_contents(path, file, updater_state)
     if not normalizer:
         return from_entries(path, load(path), found, written_by)
-    found.pop(entries.NORMALIZER, None)
+    found.others.pop(entries.NORMALIZER, None)
     archive = from_entries(path, load(path), found, written_by)
     return replace(archive, normalizer=read_normalizer(normalizer, plan_of(archive.config)))
 
 
-def from_entries(path: StrPath, config: Configuration, found: dict[str, bytes], written_by: str | None) -> Archive:
+def from_entries(path: StrPath, config: Configuration, contents: entries.Contents, written_by: str | None) -> Archive:
     """The model in the entries of a zip, whose configuration has been read."""
     is_beta7 = None if written_by is None else releases.names_beta7(written_by)
     location = Location(os.fspath(path))
     plan, origin, release = plan_of(config), config.origin, source_release(config)
-    state_name = entries.UPDATER_STATE if entries.UPDATER_STATE in found else entries.OWN_UPDATER_STATE
-    stored, state = (_vector(path, name, found) for name in (entries.COEFFICIENTS, state_name))
+    stored, state, found = contents
     params = np.zeros(0, np.float32) if stored is None else stored.ravel()
     state = None if state is None else state.ravel()
     notes = list(_skipped(found, location))
@@ -139,11 +144,6 @@ def plan_of(config: Configuration) -> Plan:
         return Plan.of(config)
     except NetconfError as problem:
         raise NetconfError(*locate(config, problem.diagnostics)) from None
-
-
-def _vector(path: StrPath, name: str, found: dict[str, bytes]) -> Vector | None:
-    with entries.parsing(path, name):
-        return DataInput(found[name]).array() if found.get(name) else None
 
 
 def check_sizes(plan: Plan, params: Vector, state: Vector | None, location: Location) -> None:

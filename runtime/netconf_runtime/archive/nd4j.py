@@ -4,9 +4,12 @@ An array is two buffers, its shape record and its values. A buffer is an allocat
 big-endian numbers. The shape record is `[rank, *shape, *strides, type flag, element stride, order]`.
 """
 
+import io
 import math
 import struct
-from typing import Any, Literal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +31,7 @@ TYPES = {
     "DOUBLE": ">f8",
 }
 TYPE_FLAGS = {"FLOAT": 8192, "DOUBLE": 16384}
+_PIECE = 2**17  # values that change their byte order at once, so that no second copy of an array is needed
 
 
 class FormatError(Exception):
@@ -41,13 +45,19 @@ class LaterVersion(FormatError):
 class DataInput:
     """Reads what `java.io.DataOutputStream` wrote."""
 
-    def __init__(self, data: bytes) -> None:
-        self._rest = memoryview(data)
+    def __init__(self, source: bytes | IO[bytes], size: int = 0) -> None:
+        """A file is read no further than `size` bytes."""
+        self._file, self._left = (io.BytesIO(source), len(source)) if isinstance(source, bytes) else (source, size)
 
-    def _take(self, size: int) -> memoryview:
-        if not 0 <= size <= len(self._rest):
-            raise FormatError(f"it announces {size:,} more bytes where {len(self._rest):,} are left")
-        taken, self._rest = self._rest[:size], self._rest[size:]
+    def _require(self, size: int) -> None:
+        if not 0 <= size <= self._left:
+            raise FormatError(f"it announces {size:,} more bytes where {self._left:,} are left")
+
+    def _take(self, size: int) -> bytes:
+        self._require(size)
+        if len(taken := self._file.read(size)) < size:
+            raise FormatError("it is cut short")
+        self._left -= size
         return taken
 
     def values(self, layout: str) -> tuple[Any, ...]:
@@ -79,10 +89,16 @@ class DataInput:
         if name not in TYPES:
             raise FormatError(f"it holds values of type {name[:20]!r}")
         stored = np.dtype(TYPES[name])
-        values = np.frombuffer(self._take(length * stored.itemsize), stored)
-        if name == "BFLOAT16":
-            return (values.astype(np.uint32) << 16).view(np.float32)
-        return values.astype(np.float32 if name == "HALF" else stored.newbyteorder("="))
+        self._require(length * stored.itemsize)
+        values = np.empty(length, np.float32 if name in ("HALF", "BFLOAT16") else stored.newbyteorder("="))
+        for piece in _pieces(values):
+            found = np.frombuffer(self._take(piece.size * stored.itemsize), stored)
+            piece[:] = (found.astype(np.uint32) << 16).view(np.float32) if name == "BFLOAT16" else found
+        return values
+
+
+def _pieces(vector: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    return (vector[start : start + _PIECE] for start in range(0, vector.size, _PIECE))
 
 
 def _strided(values: NDArray[Any], shape: list[int], strides: list[int]) -> NDArray[Any]:
@@ -103,15 +119,36 @@ def pack_text(text: str) -> bytes:
     return pack("H", len(text)) + text.encode("ascii")
 
 
+@dataclass(frozen=True, eq=False)
+class PackedVector:
+    """The bytes of a flat array, piece by piece. It has rank 1 or, `as_row`, the shape `[1, n]`."""
+
+    vector: NDArray[Any]
+    header: Header
+    as_row: bool
+
+    def __len__(self) -> int:
+        return len(self._opening()) + self.vector.size * np.dtype(TYPES[self._type]).itemsize
+
+    def __iter__(self) -> Iterator[bytes]:
+        yield self._opening()
+        yield from (piece.astype(TYPES[self._type]).tobytes() for piece in _pieces(self.vector.reshape(-1)))
+
+    @property
+    def _type(self) -> str:
+        return "DOUBLE" if self.vector.dtype == np.float64 else "FLOAT"
+
+    def _opening(self) -> bytes:
+        """All that comes before the values."""
+        size, integer = self.vector.size, "INT" if self.header == "JAVACPP" else "LONG"
+        shape = [1, size] if self.as_row else [size]
+        flag = TYPE_FLAGS[self._type] if self.header == "MIXED_DATA_TYPES" else 0
+        record = np.array([len(shape), *shape, *[1] * len(shape), flag, 1, ord("c")], TYPES[integer])
+        return self._announce(record.size, integer) + record.tobytes() + self._announce(size, self._type)
+
+    def _announce(self, length: int, name: str) -> bytes:
+        return pack_text(self.header) + pack("i" if self.header in SHORT_HEADERS else "q", length) + pack_text(name)
+
+
 def pack_vector(vector: NDArray[Any], header: Header, *, as_row: bool) -> bytes:
-    """A flat array, with rank 1 or, `as_row`, with shape `[1, n]`."""
-    name = "DOUBLE" if vector.dtype == np.float64 else "FLOAT"
-    shape = [1, vector.size] if as_row else [vector.size]
-    flag = TYPE_FLAGS[name] if header == "MIXED_DATA_TYPES" else 0
-    record = np.array([len(shape), *shape, *[1] * len(shape), flag, 1, ord("c")])
-    return _pack_buffer(record, header, "INT" if header == "JAVACPP" else "LONG") + _pack_buffer(vector, header, name)
-
-
-def _pack_buffer(values: NDArray[Any], header: Header, name: str) -> bytes:
-    length = pack("i" if header in SHORT_HEADERS else "q", values.size)
-    return pack_text(header) + length + pack_text(name) + values.astype(TYPES[name]).tobytes()
+    return b"".join(PackedVector(vector, header, as_row))

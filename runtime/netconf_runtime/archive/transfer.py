@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from netconf.builder.editing import find_layer, with_input_size
 from netconf.builder.transfer import frozen_through, head_of, with_head, with_outputs
 from netconf.checks import require_runnable
@@ -16,7 +18,7 @@ from netconf_runtime.archive.metadata import Metadata
 from netconf_runtime.archive.model import Archive, Vector
 from netconf_runtime.archive.recipes import changes_features, changes_labels, for_new_labels
 from netconf_runtime.archive.word_vectors import WORDS, read_word_vectors
-from netconf_runtime.layers.parameters import arithmetic_type, initial_values, view
+from netconf_runtime.layers.parameters import arithmetic_type, draw_into, view
 from netconf_runtime.layers.random import Generator
 
 
@@ -51,8 +53,9 @@ def transfer(
     require_runnable(config, training=False)
     new = Plan.of(config)
     random = Generator.seeded(new.seed)
-    params = initial_values(new, arithmetic_type(new), random)
+    params = np.empty(new.size, arithmetic_type(new))
     fresh = _copy_parameters(source, old, new, params, renewed)
+    draw_into(params, new, random, skipped={step.name for step in new.steps} - {step.name for step in fresh})
     if has_other_columns or [each.type.features for each in new.inputs] != [each.type.features for each in old.inputs]:
         normalizer, metadata = None, Metadata(release=metadata.release)
     if metadata.picture and config.input_types not in (None, source.config.input_types):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +24,7 @@ from netconf.updaters import AdaBelief
 from netconf_runtime.archive import entries, releases
 from netconf_runtime.archive.metadata import VERSION, MetadataFile, pack_entry
 from netconf_runtime.archive.model import Archive, check_sizes, from_entries, plan_of
-from netconf_runtime.archive.nd4j import pack_vector
+from netconf_runtime.archive.nd4j import PackedVector
 from netconf_runtime.archive.normalizer import pack_normalizer
 from netconf_runtime.archive.padded import moved_into
 from netconf_runtime.archive.variances import shift_by_eps, store_variances
@@ -72,7 +73,7 @@ def _is_home(archive: Archive, release: str) -> bool:
     return target_release(release).label == archive.metadata.release
 
 
-def _checked_entries(path: StrPath, archive: Archive, release: str) -> tuple[Mapping[str, bytes], float | None]:
+def _checked_entries(path: StrPath, archive: Archive, release: str) -> tuple[Mapping[str, entries.Entry], float | None]:
     written = _entries(path, archive, release)
     if release == NATIVE:
         return written, None
@@ -81,11 +82,13 @@ def _checked_entries(path: StrPath, archive: Archive, release: str) -> tuple[Map
     # What DL4J will see, without the network as it was trained.
     seen = {name: data for name, data in written.items() if not name.startswith(TRAINED)}
     entries.pack_entries(draft := io.BytesIO(), seen)
-    copy = from_entries(path, read(from_zip(draft, os.fspath(path))).sound(), seen, None)
+    with zipfile.ZipFile(draft) as file:
+        contents = entries.read_contents(path, file)
+    copy = from_entries(path, read(from_zip(draft, os.fspath(path))).sound(), contents, None)
     return written, compare(archive, copy, target_release(release))
 
 
-def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
+def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, entries.Entry]:
     target, metadata, normalizer = target_release(release), archive.metadata, archive.normalizer
     written = _network_entries(path, archive, release)
     if metadata.padded and (form := for_padded_batches(archive.config).config) is not archive.config:
@@ -115,14 +118,16 @@ def _entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
     return written | {name: data for name, data in metadata.other_entries.items() if name not in written}
 
 
-def _network_entries(path: StrPath, archive: Archive, release: str) -> dict[str, bytes]:
+def _network_entries(path: StrPath, archive: Archive, release: str) -> dict[str, entries.Entry]:
     """The configuration and the vectors."""
     target, plan = target_release(release), plan_of(archive.config)
     params, state = archive.params, archive.updater_state
     state = None if state is None or not state.size else state
     check_sizes(plan, params, state, Location(os.fspath(path)))
     config = releases.with_former_local_order(archive.config, target)
-    written = {entries.CONFIGURATION: dumps(config, "json", release, is_home=_is_home(archive, release)).encode()}
+    written: dict[str, entries.Entry] = {
+        entries.CONFIGURATION: dumps(config, "json", release, is_home=_is_home(archive, release)).encode()
+    }
 
     header, is_old = releases.header_for(target), target < Release.M2_1
     if target <= Release.BETA7:
@@ -143,12 +148,12 @@ def _network_entries(path: StrPath, archive: Archive, release: str) -> dict[str,
         state = None
 
     if params.size:
-        written[entries.COEFFICIENTS] = pack_vector(params, header, as_row=is_old)
+        written[entries.COEFFICIENTS] = PackedVector(params, header, as_row=is_old)
     else:
         written |= {entries.COEFFICIENTS: b"", entries.NO_PARAMS: b""}
     if state is not None:
         state_name = entries.UPDATER_STATE if _dl4j_loads_state(archive.config, plan) else entries.OWN_UPDATER_STATE
-        written[state_name] = pack_vector(state.astype(params.dtype, copy=False), header, as_row=is_old)
+        written[state_name] = PackedVector(state.astype(params.dtype, copy=False), header, as_row=is_old)
     return written
 
 

@@ -18,7 +18,7 @@ from netconf_runtime.archive.entries import LARGEST_VECTOR
 from netconf_runtime.backend import Array, BackendName
 from netconf_runtime.draft.graph import IDENTITY, Draft
 from netconf_runtime.draft.tensors import T
-from netconf_runtime.layers.parameters import initial_values, view
+from netconf_runtime.layers.parameters import draw_into, view
 from netconf_runtime.layers.random import Generator
 from netconf_runtime.network import Network
 
@@ -77,8 +77,9 @@ def _state_inputs(draft: Draft[T], config: Configuration) -> bool:
 
 
 def _parameters(draft: Draft[T], plan: Plan, seeded: bool) -> Array:
-    dtype = np.dtype(plan.dtype)
-    flat = initial_values(plan, dtype, Generator.seeded(plan.seed)) if seeded else np.zeros(plan.size, dtype)
+    flat = np.zeros(plan.size, plan.dtype)
+    if seeded:
+        draw_into(flat, plan, Generator.seeded(plan.seed))
     for step in plan.steps:
         name, params = vars(step.node).get("name", ""), {param.name: view(flat, param) for param in step.params}
         for fill in draft.fillings[name]:

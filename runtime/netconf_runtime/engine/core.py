@@ -65,7 +65,7 @@ class Engine:
         self.iteration = self.epoch = 0
         self.random = Generator.seeded(plan.seed)
         self.values = device.plain.empty((plan.size,)) if values is None else values[: plan.size]
-        self.gradient: Array = device.plain.xp.zeros_like(self.values)
+        self.gradient: Array = device.plain.xp.zeros(plan.size, self.values.dtype)
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
         self.observers: list[Observer] = []
         self.peers: Peers | None = None

@@ -21,9 +21,10 @@ Span = tuple[int, int]
 
 
 def initial_state(plan: Plan, backend: Backend) -> Array:
-    state = backend.empty((plan.state_size,))
+    state: Array = backend.xp.zeros(plan.state_size, backend.dtype)  # which takes no memory until it is written
     for block in plan.blocks:
-        state[block.state] = updaters.initial_state(block.updater)
+        if value := updaters.initial_state(block.updater):
+            state[block.state] = value
     return state
 
 

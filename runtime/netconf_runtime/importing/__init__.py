@@ -67,7 +67,7 @@ def _untrained(path: Path, backend: BackendName) -> Network:
     """A model keeps its columns and classes, but not the state of its training."""
     if kind_of(path) is not DL4J_MODEL:
         return Network(netconf.load(path), backend)
-    archive = read_archive(path)
+    archive = read_archive(path, updater_state=False)
     net = Network(archive.config, backend)
     net.metadata = replace(archive.metadata, random_state=None, progress=None)
     return net

@@ -1,16 +1,19 @@
 """The flat vector of parameters: its named views, and its initial values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from netconf.checks import require_runnable
+from netconf.diagnostics import NetconfError
 from netconf.initializers import Identity
 from netconf.layers import Bidirectional
+from netconf.network import Configuration
 from netconf.plan import Param, Plan
 from netconf.schema import Schema
 from netconf_runtime.backend import Array, Backend
-from netconf_runtime.layers.random import Generator, parameter_positions
+from netconf_runtime.layers.random import Generator
 
 
 class Parameter(NamedTuple):
@@ -29,12 +32,19 @@ def view(flat: Array, param: Param) -> Array:
 
 def bind(params: Iterable[Param], values: Array, gradient: Array) -> Params:
     """A frozen parameter's gradient is written aside, so that its part of the vector stays zero."""
-    return {
-        param.name: Parameter(
-            view(values, param), view(gradient, param).copy(param.order) if param.frozen else view(gradient, param)
-        )
-        for param in params
-    }
+
+    def gradient_of(param: Param) -> Array:
+        if param.frozen:  # new zeros take no memory until they are written, which for most is never
+            return np.zeros(param.shape, gradient.dtype, param.order, like=gradient)
+        return view(gradient, param)
+
+    return {param.name: Parameter(view(values, param), gradient_of(param)) for param in params}
+
+
+def unfrozen(plan: Plan) -> slice:
+    """The stretch of the flat vector outside which training changes nothing."""
+    places = [param.slice for param in plan.params if not param.frozen] or [slice(0, 0)]
+    return slice(min(place.start for place in places), max(place.stop for place in places))
 
 
 def arithmetic_type(plan: Plan) -> np.dtype[np.floating]:
@@ -42,21 +52,47 @@ def arithmetic_type(plan: Plan) -> np.dtype[np.floating]:
     return np.dtype(np.float64 if plan.dtype == "float64" else np.float32)
 
 
-def initial_values(plan: Plan, dtype: np.dtype[np.generic], random: Generator) -> Array:
-    """What DL4J's `init()` draws, on the host."""
+def initial_pieces(
+    plan: Plan, dtype: np.dtype[np.generic], random: Generator, skipped: Collection[str] = ()
+) -> Iterator[tuple[slice, Array]]:
+    """What DL4J's `init()` draws, on the host, in small pieces with their places in the flat vector.
+
+    The steps that are `skipped` only move the generator on.
+    """
     host = Backend(dtype)
-    flat = host.empty((plan.size,))
     for step in sorted(plan.steps, key=lambda step: step.position):
-        for param in step.params * _rounds(step.node):
-            match param.initial:
-                case tuple(constants):
-                    flat[param.slice] = np.repeat(constants, param.size // len(constants))
-                case Identity(scale=scale):
-                    view(flat, param)[...] = _identity(param.shape) * (1.0 if scale is None else scale)
-                case initializer:
-                    distribution = initializer.draws_from(*param.fans, param.shape)
-                    view(flat, param)[...] = random.sample(host, distribution, parameter_positions(host, param))
-    return flat
+        for _ in range(_rounds(step.node)):
+            drawn = [(param.slice.start, _initial(param, host, random)) for param in step.params]
+        for start, pieces in () if step.name in skipped else drawn:
+            for piece in pieces:
+                yield slice(start, start := start + piece.size), piece
+
+
+def draw_into(flat: Array, plan: Plan, random: Generator, skipped: Collection[str] = ()) -> None:
+    """Write the initial values into a flat vector on any device."""
+    for place, piece in initial_pieces(plan, flat.dtype, random, skipped):
+        flat[place] = np.asarray(piece, like=flat)
+
+
+def are_initial(config: Configuration, params: Array) -> bool:
+    """Whether these are the weights of the configuration's seed. It stops drawing at the first that differs."""
+    try:
+        require_runnable(config, training=False)
+        plan = Plan.of(config)
+    except NetconfError:  # it has layers that only Java runs, so Java gave it its weights
+        return False
+    pieces = initial_pieces(plan, arithmetic_type(plan), Generator.seeded(plan.seed))
+    return all(np.array_equal(params[place], piece) for place, piece in pieces)
+
+
+def _initial(param: Param, host: Backend, random: Generator) -> Iterable[Array]:
+    match param.initial:
+        case tuple(constants):
+            return [np.repeat(host.asarray(constants), param.size // len(constants))]
+        case Identity(scale=scale):
+            return [host.asarray(_identity(param.shape) * (1.0 if scale is None else scale)).ravel(param.order)]
+        case initializer:
+            return random.pieces(host, initializer.draws_from(*param.fans, param.shape), param)
 
 
 def _rounds(node: Schema) -> int:

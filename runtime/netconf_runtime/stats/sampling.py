@@ -13,6 +13,7 @@ from netconf_runtime.backend import Array, Backend, as_rows
 from netconf_runtime.engine.batch import Batch
 from netconf_runtime.engine.executor import States
 from netconf_runtime.layers.base import Mask
+from netconf_runtime.layers.parameters import unfrozen
 from netconf_runtime.network import Network
 from netconf_runtime.stats.description import activation_of
 
@@ -55,7 +56,7 @@ class LayerSampler:
     ) -> None:
         """The signals of the outputs named in `labelled` are those of their labels."""
         self._engine, self._deliver, self._every = net.engine, deliver, every
-        self._params = net.plan.params
+        self._params, self._unfrozen = net.plan.params, unfrozen(net.plan)
         self._spans = np.array([(p.slice.start, p.slice.stop) for p in self._params], np.int64).reshape(-1, 2)
         self._sizes = np.array([max(param.size, 1) for param in self._params])
         self._first = self._due = net.iteration
@@ -84,7 +85,9 @@ class LayerSampler:
         self._due = engine.iteration + (self._every or usual_gap(engine.iteration - self._first))
         with np.errstate(all="ignore"):
             signals = self._signals(backend, batch, states)
-        return functools.partial(self._finish, backend, batch, signals, engine.values.copy())
+        before = backend.xp.zeros(engine.plan.size, engine.values.dtype)  # where it stays zero, it takes no memory
+        before[self._unfrozen] = engine.values[self._unfrozen]
+        return functools.partial(self._finish, backend, batch, signals, before)
 
     def _signals(self, backend: Backend, batch: Batch, states: States) -> Array:
         """A replayed step keeps no activations, so its forward pass is made once more, with the same dropout."""
@@ -116,7 +119,8 @@ class LayerSampler:
         examples = batch.size if engine.plan.mini_batch else 1
         arrays = np.empty(len(self._params), ARRAY_FIGURES)
         with np.errstate(all="ignore"):
-            change = backend.xp.subtract(engine.values, before, out=before)
+            change, part = before, self._unfrozen
+            backend.xp.subtract(engine.values[part], before[part], out=change[part])
             measures = [backend.norms(vector, self._spans) for vector in (engine.values, change, engine.gradient)]
             values, changes, gradients = (norms.T / self._sizes for norms in backend.fetch(*measures))
             arrays["magnitude"], arrays["change"] = values[0], changes[0]

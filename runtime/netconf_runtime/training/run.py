@@ -21,14 +21,15 @@ from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
 from netconf.plan.order import update_order
 from netconf_runtime.archive import RunProgress, write_archive
+from netconf_runtime.archive.entries import AVERAGE
 from netconf_runtime.data.storage import Array
+from netconf_runtime.layers.parameters import unfrozen
 from netconf_runtime.network import Network
 from netconf_runtime.training import Epoch
-from netconf_runtime.training.snapshots import Snapshot
+from netconf_runtime.training.snapshots import Snapshot, with_frozen
 
 VERSION = 1
 SEEDED = "from the seed"
-AVERAGE_ENTRY = "average.bin"  # of a checkpoint: the mean of the weights so far, as little-endian float64
 
 
 class RunOrigin(NamedTuple):
@@ -59,11 +60,11 @@ def _checksum(net: Network) -> str:
 
 
 def take_average(net: Network) -> Array | None:
-    """Removes the mean of the weights from a checkpoint's network, and gives it."""
+    """Removes the mean of the weights from a checkpoint's network, and gives that of the unfrozen ones."""
     entries = dict(net.metadata.other_entries)
-    stored = entries.pop(AVERAGE_ENTRY, None)
+    stored = entries.pop(AVERAGE, None)
     net.metadata = replace(net.metadata, other_entries=entries)
-    return None if stored is None else np.frombuffer(stored, "<f8").astype(net.dtype)
+    return None if stored is None else np.frombuffer(stored, "<f8")[unfrozen(net.plan)].astype(net.dtype)
 
 
 class Run:
@@ -183,7 +184,7 @@ class Run:
 
     def save(self, net: Network, progress: RunProgress, average: Array | None = None) -> None:
         archive = net.to_archive()
-        more = {} if average is None else {AVERAGE_ENTRY: average.astype("<f8").tobytes()}
+        more = {} if average is None else {AVERAGE: with_frozen(net, average).astype("<f8").tobytes()}
         metadata = replace(archive.metadata, progress=progress, other_entries=archive.metadata.other_entries | more)
         write_archive(self.checkpoint, replace(archive, metadata=metadata), NATIVE)
 

@@ -10,13 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from netconf.diagnostics import NetconfError
 from netconf.files import StrPath, WriteError, has_content, in_the_way, require_writable
 from netconf.formats import NATIVE, is_model
 from netconf_runtime.archive import Archive, read_archive
 from netconf_runtime.archive.entries import METADATA
+from netconf_runtime.layers.parameters import are_initial
 from netconf_runtime.network import Network
 
 
@@ -32,12 +31,7 @@ def refuse_replacing_model(path: Path, by: Network | Archive | None = None) -> N
 
 def is_untrained(model: Network | Archive) -> bool:
     """Whether the weights are those of the seed. Imported and pretrained models count no iterations either."""
-    if model.config.iteration_count:
-        return False
-    try:
-        return np.array_equal(model.params, Network(model.config, "numpy").params)
-    except NetconfError:  # it has layers that only Java runs, so Java gave it its weights
-        return False
+    return not model.config.iteration_count and are_initial(model.config, model.params)
 
 
 def _is_own_model(path: Path) -> bool:
@@ -50,7 +44,7 @@ def _is_own_model(path: Path) -> bool:
 
 def _holds_trained_weights(path: Path) -> bool:
     try:
-        return not is_untrained(read_archive(path))
+        return not is_untrained(read_archive(path, updater_state=False))
     except NetconfError:  # a later release or a plugin may read it
         return True
 

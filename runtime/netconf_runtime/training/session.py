@@ -1,6 +1,5 @@
 """Training on a data set, with a normalizer, validation, early stopping and a run that can be resumed."""
 
-import copy
 import functools
 import signal
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -28,30 +27,30 @@ from netconf_runtime.engine.loop import Step, run_epochs
 from netconf_runtime.engine.pretraining import pretrained_names
 from netconf_runtime.evaluation import Evaluation, evaluate
 from netconf_runtime.evaluation.baselines import baseline_warnings
-from netconf_runtime.evaluation.score import mean_loss, mean_score
+from netconf_runtime.evaluation.score import mean_score
 from netconf_runtime.network import Network
 from netconf_runtime.normalizers import Kind
+from netconf_runtime.training import open_ended
 from netconf_runtime.training.checkpoints import Checkpoints
-from netconf_runtime.training.holdout import class_entropy, split
+from netconf_runtime.training.holdout import split
 from netconf_runtime.training.preparation import hidden_scaling, repeats, weights_for, with_statistics
 from netconf_runtime.training.run import Run, RunOrigin, origin_of, take_average
 from netconf_runtime.training.saving import rescue, save_stopped, with_note
 from netconf_runtime.training.signals import Interrupted, StopRequest
-from netconf_runtime.training.snapshots import Average, Cost, EarlyStopping, LastGood, Snapshot, Validator
+from netconf_runtime.training.snapshots import (
+    RESCORE_EVERY,
+    Average,
+    Cost,
+    EarlyStopping,
+    LastGood,
+    Snapshot,
+    Validator,
+)
 
 if TYPE_CHECKING:
     from netconf_runtime.mpi import Ranks
 
-RESCORE_EVERY = 10  # epochs, where the best network is chosen on the training data
 MOST_SAMPLED = 1000  # training examples, on which a model meets the baseline where none are held out
-
-# Training with no set number of epochs.
-MOST_EPOCHS = 1000
-PATIENT_UPDATES = 1000  # without a gain, after which it stops; but within these numbers of epochs:
-LEAST_PATIENCE, MOST_PATIENCE = 5, 50
-LEAST_GAIN = 0.001  # as a share of the loss
-SMALL_LOG_LOSS = 0.1  # stands for that of guessing, where that is not known
-MOST_LOST = 0.05  # the share of the examples that may stay held out for good
 
 
 @dataclass(kw_only=True)
@@ -103,7 +102,8 @@ class Training:
         self._tested: Network | None = None
         if self.epochs is None:
             self.keeps_best = self.keep != "last"
-            self.validator = self._open_ended_validator()
+            average = Average(self._average if self._progress else None) if self.keeps_best else None
+            self.validator = open_ended.validator(self.net, self.data, self.held_out, self.cost, average)
             return
         # Learning one short text by heart, the score leaps up now and then, at epochs that rounding decides.
         by_heart = bool(self.data.metadata.vocabulary) and len(self.data) == 1 and self.held_out is None
@@ -115,30 +115,10 @@ class Training:
         else:
             self.validator = Validator(self.held_out, score, cost=self.cost)
 
-    def _open_ended_validator(self) -> Validator:
-        has_classes = all(port.task in ("classes", "multilabel") for port in Ports.of(self.net.plan).outputs)
-        # The loss of separable classes falls for ever, so a gain is measured against that of guessing.
-        floor = (class_entropy(self.net, self.held_out or self.data) or SMALL_LOG_LOSS) if has_classes else 0.0
-        return Validator(
-            self.held_out or self.data,
-            mean_loss,
-            every=None if self.held_out else RESCORE_EVERY,
-            cost=self.cost,
-            average=Average(self._average if self._progress else None) if self.keeps_best else None,
-            least_gain=lambda best: LEAST_GAIN * max(abs(best), floor),
-        )
-
     def _patience(self) -> int | None:
         if self.epochs is not None or self.patience is not None:
             return self.patience
-        least = LEAST_PATIENCE if self.held_out else 2 * RESCORE_EVERY
-        return min(max(PATIENT_UPDATES // self.batches_per_epoch, least), MOST_PATIENCE)
-
-    @property
-    def _refits(self) -> bool:
-        """Whether data was held out unasked, and too much of it to do without."""
-        is_unasked = self.validation is None and self.keeps_best
-        return is_unasked and len(self.held_out or ()) > MOST_LOST * len(self._whole)
+        return open_ended.patience(self.batches_per_epoch, self.held_out)
 
     def _warn_of_the_past(self, origin: RunOrigin, done: RunProgress) -> None:
         """Where a resumed run cannot be the one that these options would have given from the start."""
@@ -260,13 +240,14 @@ class Training:
         history.batches, history.settings = self.batches_per_epoch, self._settings()
         stopping, last_good = EarlyStopping(self.validator, self._patience()), LastGood(net)
         keeper, stop = None, self._stop_request()
-        first = self._first_network() if self._refits else None
+        first = self._start_of_refit()
         if self.run:
             pace = self.checkpoint_seconds, self.batches_per_epoch
             keeper = Checkpoints(self.run, self._origin, self.job, self.validator, *pace, stop, first)
             keeper.start(done, self.resume)
         everyone = [last_good, self.validator.average, self.validator, *listeners, keeper, stopping]
-        epochs = history.epoch if stopping.is_due(history) else MOST_EPOCHS if self.epochs is None else self.epochs
+        planned = open_ended.MOST_EPOCHS if self.epochs is None else self.epochs
+        epochs = history.epoch if stopping.is_due(history) else planned
         with stop.catching_signals() if keeper else nullcontext():
             try:
                 run_epochs(
@@ -274,8 +255,9 @@ class Training:
                 )
                 if keeper and not keeper.run.only_if_stopped:
                     keeper.save(net, history)
-                told = (one for each in listeners for one in each.for_refit())
-                refitted = first and self._refit(first, [*told, *refit_listeners, *[stop] * bool(keeper)])
+                told = [one for each in listeners for one in each.for_refit()] if first else []
+                told += [*refit_listeners, *[stop] * bool(keeper)]
+                refitted = first and open_ended.refit(net, first, self._fit_on_all, told)
                 if first and keeper and stop.signal_number:
                     keeper.pause(net, history, f"epoch {history.epoch}, before the run on all examples was done")
             except DivergenceError as failure:
@@ -286,22 +268,20 @@ class Training:
                 self.signal_number = stop.signal_number
             if self.keeps_best:
                 self._keep_best(history, keeper)
-            if refitted:
-                self._adopt(refitted)
+            if refitted and self.held_out and (tested := open_ended.adopt(net, refitted, self.held_out)):
+                self._tested, self.refitted_on = tested, len(self._whole)
         return history
 
-    def _first_network(self) -> Snapshot:
+    def _start_of_refit(self) -> Snapshot | None:
+        """The network before training, if data was held out unasked, and too much of it to do without."""
+        if not (self.validation is None and self.keeps_best and open_ended.loses_too_much(self.held_out, self._whole)):
+            return None
         is_resumed = self.run and self._progress and self.run.start.exists()
         return Snapshot.of(Network.load(self.run.start, "numpy") if self.run and is_resumed else self.net)
 
-    def _refit(self, first: Snapshot, listeners: Sequence[BaseListener[Network]]) -> Network | None:
-        """A copy that is trained from the start on all examples, for as many epochs as were best. None if it diverges.
-
-        It writes no checkpoints: a resumed run repeats it from the last one of the first run.
-        """
-        net = copy.copy(self.net)
-        first.restore(net)
-        again = Training(
+    def _fit_on_all(self, net: Network, listeners: Sequence[BaseListener[Network]]) -> History:
+        """For as many epochs as were best. It writes no checkpoints: a resumed run repeats it."""
+        return Training(
             net=net,
             data=self._whole,
             batch_size=self.batch_size,
@@ -312,20 +292,7 @@ class Training:
             epochs=self.validator.best_epoch,
             keep="last",
             ranks=self.ranks,
-        )
-        try:
-            again.fit([average := Average(), *listeners])
-        except DivergenceError:
-            return None
-        net.params = net.params if average.params is None else average.params
-        return net
-
-    def _adopt(self, refitted: Network) -> None:
-        """Nothing is left to judge it fairly, but it must at least do better on the examples that only it has seen."""
-        assert self.held_out
-        if mean_loss(refitted, self.held_out) <= mean_loss(self.net, self.held_out):
-            self._tested, self.refitted_on = copy.copy(self.net), len(self._whole)
-            Snapshot.of(refitted).restore(self.net)
+        ).fit(listeners)
 
     def _keep_best(self, history: History, keeper: Checkpoints | None) -> None:
         self.validator.judge_last(self.net, history)

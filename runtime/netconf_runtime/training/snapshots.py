@@ -8,36 +8,59 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from netconf.formats import NATIVE
 from netconf_runtime.archive import Archive, write_archive
 from netconf_runtime.data import DataSet
 from netconf_runtime.data.storage import Array
+from netconf_runtime.layers.parameters import unfrozen
 from netconf_runtime.network import Network
 from netconf_runtime.training import History, Listener, StopTraining
+
+RESCORE_EVERY = 10  # epochs, where the best network is chosen on the training data
 
 Cost = Callable[[Network, DataSet, float], float]
 """Ranks networks in place of their score. It is given the network, the data and the score. Less is better."""
 
 
+def unfrozen_params(net: Network) -> Array:
+    """A copy of the weights that training may change. A frozen base is never copied."""
+    return net.params[unfrozen(net.plan)].copy()
+
+
+def set_unfrozen(net: Network, part: Array) -> None:
+    params = net.params
+    params[unfrozen(net.plan)] = part
+    net.params = params  # on a GPU, they were a copy
+
+
+def with_frozen(net: Network, part: Array) -> Array:
+    """A whole vector of weights, from the network's frozen ones and these."""
+    params, place = net.params, unfrozen(net.plan)
+    return part if part.size == params.size else np.concatenate([params[: place.start], part, params[place.stop :]])
+
+
 @dataclass(frozen=True)
 class Snapshot:
-    params: Array
+    params: Array  # the unfrozen ones
     updater_state: Array
     iteration: int
     epoch: int
 
     @classmethod
     def of(cls, net: Network) -> Self:
-        return cls(net.params.copy(), net.updater_state.copy(), net.iteration, net.epoch)
+        return cls(unfrozen_params(net), net.updater_state.copy(), net.iteration, net.epoch)
 
     def restore(self, net: Network) -> None:
-        net.params, net.updater_state = self.params, self.updater_state
-        net.iteration, net.epoch = self.iteration, self.epoch
+        set_unfrozen(net, self.params)
+        net.updater_state, net.iteration, net.epoch = self.updater_state, self.iteration, self.epoch
 
     def save(self, net: Network, path: Path) -> None:
         config = net.config.replace(iteration_count=self.iteration, epoch_count=self.epoch)
         metadata = replace(net.metadata, progress=None, random_state=None)
-        write_archive(path, Archive(config, self.params, self.updater_state, net.normalizer, metadata), NATIVE)
+        params = with_frozen(net, self.params)
+        write_archive(path, Archive(config, params, self.updater_state, net.normalizer, metadata), NATIVE)
 
 
 @dataclass
@@ -47,21 +70,25 @@ class Average(Listener):
     It takes out the noise of the last updates, as a falling learning rate does, but need not know when training ends.
     """
 
-    params: Array | None = None
+    params: Array | None = None  # the unfrozen ones
 
     def epoch_done(self, net: Network, history: History) -> None:
-        former = net.params if self.params is None else self.params
-        self.params = former + (net.params - former) * (4 / (history.epoch + 3))
+        mean = unfrozen_params(net)
+        if self.params is not None:
+            mean -= self.params
+            mean *= 4 / (history.epoch + 3)
+            mean += self.params
+        self.params = mean
 
     @contextmanager
     def applied(self, net: Network) -> Iterator[None]:
         """The network has the mean as its weights meanwhile."""
-        own = net.params.copy()
-        net.params = own if self.params is None else self.params
+        own = unfrozen_params(net)
+        set_unfrozen(net, own if self.params is None else self.params)
         try:
             yield
         finally:
-            net.params = own
+            set_unfrozen(net, own)
 
 
 @dataclass

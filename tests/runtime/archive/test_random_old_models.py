@@ -17,7 +17,7 @@ from netconf.layers import Convolution1DLayer, RnnLossLayer, Subsampling1DLayer,
 from netconf.preprocessors import FeedForwardToCnnPreProcessor
 from netconf.shapes import Recurrent
 from netconf_runtime import Network
-from netconf_runtime.archive.nd4j import DataInput, FormatError, _pack_buffer
+from netconf_runtime.archive.nd4j import DataInput, FormatError, pack, pack_text
 from support import golden, records
 from support.configs import text_of
 from support.datafiles import run
@@ -106,8 +106,11 @@ def test_a_permutation_that_keeps_the_shape_is_applied(composed):
 
 
 def nd4j_array(shape, strides, values):
-    record = np.array([len(shape), *shape, *strides, 8192, 0, ord("c")])
-    return _pack_buffer(record, "MIXED_DATA_TYPES", "LONG") + _pack_buffer(values, "MIXED_DATA_TYPES", "FLOAT")
+    record = np.array([len(shape), *shape, *strides, 8192, 0, ord("c")], ">i8")
+    return b"".join(
+        pack_text("MIXED_DATA_TYPES") + pack("q", numbers.size) + pack_text(name) + numbers.tobytes()
+        for name, numbers in [("LONG", record), ("FLOAT", values.astype(">f4"))]
+    )
 
 
 @given(st.permutations(range(4)))

@@ -1,12 +1,14 @@
 """DL4J's generator, and the laws of what is drawn from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from netconf import distributions, noise
 from netconf.layers import DenseLayer, DropoutLayer, LossLayer, OutputLayer
 from netconf_runtime.backend import Backend
-from netconf_runtime.layers.random import Generator
+from netconf_runtime.layers.random import Generator, parameter_positions
 from support import small
 
 HOST = Backend("float64")
@@ -34,6 +36,24 @@ def test_binomial_values_have_their_mean_and_variance():
 def test_orthogonal_matrices_are_orthogonal(shape):
     values = Generator.seeded(1).sample(HOST, distributions.OrthogonalDistribution(gain=2), positions(*shape))
     np.testing.assert_allclose(np.linalg.svd(values, compute_uv=False), 2)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    "law",
+    [
+        distributions.NormalDistribution(mean=1, std=2),
+        distributions.TruncatedNormalDistribution(mean=0, std=1),
+        distributions.BinomialDistribution(number_of_trials=3, probability_of_success=0.4),
+        distributions.OrthogonalDistribution(gain=1),
+    ],
+)
+def test_pieces_hold_the_values_of_one_draw(law, order):
+    weights = DenseLayer(n_in=23_001, n_out=3).params()[0]
+    weights, whole, by_piece = replace(weights, order=order), Generator.seeded(5), Generator.seeded(5)
+    wanted, pieces = whole.sample(HOST, law, parameter_positions(HOST, weights)), by_piece.pieces(HOST, law, weights)
+    assert by_piece == whole
+    np.testing.assert_array_equal(np.concatenate(list(pieces)), wanted.ravel(order))
 
 
 def test_alpha_dropout_keeps_the_mean_and_variance_of_its_input():
