@@ -70,7 +70,7 @@ def export(
         raise error("N321", "the short form belongs to no release", help=f"leave out {option('release')}")
     if target.module is None:
         return _export_own(net, output, target, release, short, force)
-    net = net if isinstance(net, Network) else Network.from_archive(net, "numpy")
+    net = net if isinstance(net, Network) else Network.from_archive(replace(net, updater_state=None), "numpy")
     job = Job.of(net, input_shapes, normalizer, masks, streaming)
     if input_shapes is None:
         job = with_stated_sizes(job, fixes_images=target.needs_fixed_sizes)

@@ -59,19 +59,26 @@ def verify(target: ExportTarget, job: Job, path: Path) -> Verdict:
 
 def _gaps(target: ExportTarget, job: Job, path: Path, probes: Sequence[Probe]) -> Iterator[_Gap]:
     for probe, results in zip(probes, target.load().run(job, path, probes), strict=True):
-        single, double = reference(job, probe), reference(job, probe, "float64")
-        for name, found, wanted, exact in zip(job.plan.outputs, results, single, double, strict=True):
-            if not np.isfinite(wanted).any():
-                raise Unchecked("the network itself gives no finite output for the probe inputs")
-            gap = _Gap(job.plan.step(name), _distance(found, wanted), _allowance(wanted, exact))
-            if gap.size <= gap.allowed and (scaling := job.label_scaling(name)):
-                # Labels that are tiny, or far from zero, would hide any fault, so the network's own units count too.
-                arrays = found, wanted, exact, wanted + np.spacing(wanted)
-                found, wanted, exact, rounded = (scaling.apply(np.asarray(y, np.float64)) for y in arrays)
-                allowed = _allowance(wanted, exact) + _ROUNDING * _distance(rounded, wanted)
-                if (size := _distance(found, wanted)) > allowed:
-                    gap = _Gap(gap.step, size, allowed)
-            yield gap
+        single = reference(job, probe)
+        gaps = list(_compared(job, results, single, single))
+        if any(gap.size > gap.allowed for gap in gaps):  # only then is it worth the weights' copy in float64
+            gaps = list(_compared(job, results, single, reference(job, probe, "float64")))
+        yield from gaps
+
+
+def _compared(job: Job, results: Sequence[Array], single: Sequence[Array], double: Sequence[Array]) -> Iterator[_Gap]:
+    for name, found, wanted, exact in zip(job.plan.outputs, results, single, double, strict=True):
+        if not np.isfinite(wanted).any():
+            raise Unchecked("the network itself gives no finite output for the probe inputs")
+        gap = _Gap(job.plan.step(name), _distance(found, wanted), _allowance(wanted, exact))
+        if gap.size <= gap.allowed and (scaling := job.label_scaling(name)):
+            # Labels that are tiny, or far from zero, would hide any fault, so the network's own units count too.
+            arrays = found, wanted, exact, wanted + np.spacing(wanted)
+            found, wanted, exact, rounded = (scaling.apply(np.asarray(y, np.float64)) for y in arrays)
+            allowed = _allowance(wanted, exact) + _ROUNDING * _distance(rounded, wanted)
+            if (size := _distance(found, wanted)) > allowed:
+                gap = _Gap(gap.step, size, allowed)
+        yield gap
 
 
 def _allowance(wanted: Array, exact: Array) -> float:

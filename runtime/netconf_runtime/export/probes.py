@@ -58,7 +58,9 @@ def reference(job: Job, probe: Probe, dtype: str = "float32") -> list[Array]:
     scaled = job.normalizer.transform(probe.inputs if probe.rows else [backend.asarray(x) for x in probe.inputs])
     batch = Intake(job.config, plan)(backend, scaled, probe.masks)
     run = Run(backend, batch.examples, Generator.seeded(0))
-    outputs = raw_outputs(Executor(plan, backend, values, np.zeros_like(values)), job.normalizer, batch.inputs, run)
+    outputs = raw_outputs(
+        Executor(plan, backend, values, np.zeros(plan.size, values.dtype)), job.normalizer, batch.inputs, run
+    )
     return [to_outer(y, plan.step(name).output_type) for name, y in zip(plan.outputs, outputs, strict=True)]
 
 

@@ -32,14 +32,9 @@ def write(job: Job, path: Path) -> None:
     if job.plan.size > MAX_PARAMETERS:
         message = f"cannot export to ONNX: {job.plan.size:,} parameters are more than a file holds"
         raise error("N323", message, help=f"the limit is {MAX_PARAMETERS:,}; safetensors has none")
-    graph = _graph(job)
-    model = helper.make_model(
-        graph,
-        opset_imports=_opsets(graph),
-        ir_version=_IR_VERSION,
-        producer_name="netconf",
-        producer_version=version("netconf-dl4j"),
-    )
+    model = onnx.ModelProto(ir_version=_IR_VERSION, producer_name="netconf", producer_version=version("netconf-dl4j"))
+    _graph(job).finish(model.graph)  # in place, since a message that is put into another is copied
+    model.opset_import.extend(_opsets(model.graph))
     facts = {"class_names": job.class_names, "picture": job.picture, COLUMNS: job.encoding and _columns(job.encoding)}
     helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items() if value})
     path.write_bytes(model.SerializeToString())
@@ -58,7 +53,7 @@ def _columns(encoding: Encoding) -> list[dict[str, object]]:
     return [{key: value for key, value in each.to_data().items() if key in kept} for each in encoding.columns]
 
 
-def _graph(job: Job) -> onnx.GraphProto:
+def _graph(job: Job) -> OnnxGraph:
     plan, is_chain = job.plan, isinstance(job.config, MultiLayerConfiguration)
     graph = OnnxGraph(each.name for each in (job.encoding.columns if job.encoding else plan.inputs))
     names = [graph.unique("output" if is_chain else name) for name in plan.outputs]
@@ -83,7 +78,7 @@ def _graph(job: Job) -> onnx.GraphProto:
         kind = _unfixed(job, step.output_type)
         graph.outputs.append(graph.output(name, to_dl4j(y.values, kind), [None, *kind.shape]))
     graph.outputs += machine.next_states
-    return graph.finished()
+    return graph
 
 
 def _unfixed(job: Job, kind: InputType) -> InputType:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from netconf_runtime.backend import Array
 FLOAT, DOUBLE, INTEGER, BOOLEAN, TEXT = "float32", "float64", "int64", "bool", "object"
 END = 2**62
 """Beyond any axis, for slices."""
+_SMALL = 2**16  # bytes
 _COMPARISONS = "Less", "LessOrEqual", "Equal"
 
 
@@ -87,7 +89,7 @@ class OnnxGraph:
         self.inputs: list[ValueInfoProto] = []
         self.outputs: list[ValueInfoProto] = []
         self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._constants: dict[str, Array] = {}
         self._known: dict[tuple[str, tuple[int, ...], bytes], Tensor] = {}
         self._taken = set(reserved)
         self._numbers = itertools.count()
@@ -120,10 +122,12 @@ class OnnxGraph:
     def constant(self, array: Array) -> Tensor:
         """Of the array's own type."""
         dtype = array.dtype.name
-        key = dtype, array.shape, array.tobytes()
+        # Weights are neither copied nor turned, as that takes longer than all the rest.
+        content = array.tobytes() if array.nbytes <= _SMALL or dtype == TEXT else _digest(array)
+        key = dtype, array.shape, content
         if key not in self._known:
             self._known[key] = self.variable("constant", array.ndim, dtype)
-            self._constants.append(numpy_helper.from_array(array, self._known[key].name))
+            self._constants[self._known[key].name] = array
         return self._known[key]
 
     def vector(self, numbers: Sequence[int | Tensor]) -> Tensor:
@@ -168,16 +172,22 @@ class OnnxGraph:
         self.node("Scan", [*states, *sequences], [*last, every], body=body, num_scan_inputs=len(sequences))
         return every, last
 
-    def finished(self) -> GraphProto:
-        """The ONNX graph, without the nodes and constants that no output needs."""
+    def finish(self, graph: GraphProto) -> None:
+        """Fills the ONNX graph, without the nodes and constants that no output needs."""
         needed, nodes = {output.name for output in self.outputs}, []
         for node in reversed(self._nodes):
             if not needed.isdisjoint(node.output):
                 nodes.append(node)
                 inner = (each for attribute in node.attribute for each in attribute.g.node)
                 needed.update(name for each in (node, *inner) for name in each.input)
-        constants = [constant for constant in self._constants if constant.name in needed]
-        return helper.make_graph(nodes[::-1], "network", self.inputs, self.outputs, constants)
+        graph.CopyFrom(helper.make_graph(nodes[::-1], "network", self.inputs, self.outputs))
+        for name, array in self._constants.items():
+            if name in needed:
+                graph.initializer.append(numpy_helper.from_array(array, name))
+
+
+def _digest(array: Array) -> bytes:
+    return hashlib.sha256(array.ravel("K").data).digest() + repr(array.strides).encode()
 
 
 def _element_type(dtype: str) -> int:
