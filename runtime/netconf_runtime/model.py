@@ -19,6 +19,8 @@ from netconf_runtime.archive.summary import summarize
 from netconf_runtime.archive.writing import require_savable, stored_name
 from netconf_runtime.backend import BackendName
 from netconf_runtime.data import DataOptions, DataSet, describe_data, read_data
+from netconf_runtime.data.pipeline.parsing import parsing_once
+from netconf_runtime.data.reading import Request, read_requested
 from netconf_runtime.data.scaling import normalizer_for
 from netconf_runtime.engine.listeners import BaseListener, History
 from netconf_runtime.engine.pretraining import has_only_autoencoders, needs_labels, pretrained_names
@@ -107,6 +109,7 @@ class Model:
             training.pretrain()
         return self
 
+    @parsing_once()
     def training(
         self, data: Any, labels: Any = None, *, pretrain: bool = False, release: str | None = None, **options: Any
     ) -> "Training":
@@ -146,6 +149,7 @@ class Model:
         self._note(training.notes)
         return training
 
+    @parsing_once()
     def tuning(self, data: Any, labels: Any = None, **options: Any) -> "Tuning":
         """A search that starts from this model. `options` are those of `fit` and the fields of `Tuning`."""
         from netconf_runtime.tuning.search import Tuning, earlier_trial
@@ -190,7 +194,8 @@ class Model:
         if (anomaly or ahead) and (threshold is not None or options.get("classes")):
             idle = option("classes" if threshold is None else "threshold")
             raise UsageError.of("N704", f"{idle} has no effect on forecasts and anomaly scores", help="leave it out")
-        DataOptions.given({"ahead": ahead})
+        if ahead is not None:
+            DataOptions.given({"ahead": ahead})
         examples = self._read(data, None, options, labelled=False)
         if not anomaly and (ahead := ahead or examples.metadata.ahead):
             refuse_idle(meanings(self.network, examples), threshold=threshold)
@@ -252,9 +257,10 @@ class Model:
     def _read(self, data: Any, labels: Any, options: Mapping[str, Any], *, labelled: bool) -> DataSet:
         if options.get("sample_weight") is not None:
             raise UsageError.of("N512", f"{option('sample_weight')} counts only in training", help="leave it out")
-        examples, self.notes = read_data(self.network, data, labels, labelled=labelled, **options), []
-        examples = with_class_names(self.network, examples, (given := DataOptions.given(options)).classes)
-        refuse_other_task(self.network, examples, given.task)
+        request, self.notes = Request.of(self.network, None, options), []
+        examples = read_requested(self.network, request, data, labels, labelled=labelled)
+        examples = with_class_names(self.network, examples, request.options.classes)
+        refuse_other_task(self.network, examples, request.options.task)
         self._note([*examples.notes, *normalizer_for(self.network, examples)[1]])
         return examples
 

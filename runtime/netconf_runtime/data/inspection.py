@@ -1,7 +1,9 @@
 """Data without a model: whether it suits a configuration, and what network would suit it."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -60,8 +62,10 @@ def describe_data(
 
     With `plain`, each number is one input, which only DL4J's normalizer scales.
     """
-    given = DataOptions.given(options | {"resizes": True})
-    found = read_for(Request(_open_ports(data, given, sequences), given, Metadata()), data, labels, labelled=True)
+    given, files = DataOptions.given(options | {"resizes": True}), find_data(data) if is_path(data) else []
+    are_pictures = bool(files) and files[0].suffix.lower() in PICTURE_SUFFIXES  # of which the first tells enough
+    request = Request(_open_ports(files, given, sequences), given.replace(deferred=are_pictures), Metadata())
+    found = read_for(request, data, labels, labelled=True)
     found = replace(found, features=found.features and replace(found.features, unfilled={}))
     found = found if plain else _with_bins(found)
     (features,), (targets,) = found.blocks(found.rows.between(0, 1))
@@ -144,10 +148,9 @@ def _input_type(shape: tuple[int, ...]) -> InputType:
     return kind.with_features(shape[0]) if len(shape) < 3 else kind.with_features(shape[0]).with_extent(shape[1:])
 
 
-def _open_ports(data: Any, options: DataOptions, sequences: bool | None) -> Ports:
+def _open_ports(files: Sequence[Path], options: DataOptions, sequences: bool | None) -> Ports:
     """Ports that take any size."""
     if sequences is None:
-        files = find_data(data) if is_path(data) else []
         several = len(files) > 1 and files[0].suffix.lower() not in (*PICTURE_SUFFIXES, ".parquet")
         options = with_implied_options(options, files)
         sequences = several or options.text or bool(options.sequence_id or options.window or options.ahead)

@@ -27,7 +27,7 @@ class DataOptions(DataSection):
     carry: Columns = setting((), "Columns to copy to the predictions.")
     weights: Any = setting(None, "A `sample_weight` that is an array, and no column.")
     resizes: bool = setting(False, "The network's input will be given the size that the columns need.")
-    deferred: bool = setting(False, "Another process checks the data, so it is read only where it is used.")
+    deferred: bool = setting(False, "Another reading checks the data, so it is read only where it is used.")
 
     @classmethod
     def given(cls, options: Mapping[str, Any]) -> Self:

@@ -87,7 +87,11 @@ def read_data(
     training data, such as columns and class names, holds for this data too. Before training, read validation data
     `like` the training data for the same effect.
     """
-    request = Request.of(net, like, options)
+    return read_requested(net, Request.of(net, like, options), data, labels, labelled=labelled)
+
+
+def read_requested(net: Network, request: Request, data: Any, labels: Any, *, labelled: bool) -> DataSet:
+    """`read_data` for options that have been checked."""
     ports, settings, known, recipe = request
     dataset = read_for(request, data, labels, labelled=labelled)
     if settings.classes and not (labelled or known.labels or dataset.metadata.labels):

@@ -14,6 +14,7 @@ from netconf_runtime.data.readers.cells import category, fold, is_missing
 from netconf_runtime.data.storage import Array
 
 FoundWords = tuple[Array, Array]  # for each word that a row has of the vocabulary, the row and the word's place
+_CELLS_AT_ONCE = 2**15  # which stay in the processor's cache through all the stages
 
 
 def look_alikes(names: Iterable[str]) -> dict[str, list[str]]:
@@ -67,7 +68,8 @@ class Encoder:
         ]
         self._sources, self._targets = (np.array([each[side] for each in placed], np.intp) for side in (0, 1))
         self._slots = _Slots([slot for *_, slot in placed])
-        self._is_one_for_one = self.width == len(placed) == len(columns)
+        self._has_only_slots = self.width == len(placed)
+        self._rows_at_once = _CELLS_AT_ONCE // max(len(placed), 1) + 1
 
         hot = {at: each for at, each in enumerate(columns) if isinstance(each, Category) and each.is_one_hot}
         self._hot = np.array(list(hot), np.intp)
@@ -82,13 +84,13 @@ class Encoder:
 
     def __call__(self, values: Array, words: Sequence[FoundWords] = ()) -> Array:
         """`values` has a number, seconds or a category's place for each column, and NaN where that is unknown."""
-        if self._is_one_for_one and not self._bags:
-            return self._slots(values)
-        size = len(values) * self.width
-        flat = np.zeros(size + 1, self._dtype)  # the spare cell takes the mark of an unknown name
+        size, step = len(values) * self.width, self._rows_at_once
+        # The spare cell takes the mark of an unknown name.
+        flat = (np.empty if self._has_only_slots else np.zeros)(size + 1, self._dtype)
         inputs = flat[:size].reshape(len(values), self.width)
-        if len(self._targets):
-            inputs[:, self._targets] = self._slots(values.take(self._sources, 1))
+        targets = slice(None) if self._has_only_slots else self._targets
+        for start in range(0, len(values) if len(self._targets) else 0, step):
+            inputs[start : start + step, targets] = self._slots(values[start : start + step].take(self._sources, 1))
         if len(self._hot):
             marked = np.fmin(values.take(self._hot, 1), self._hot_others) + self._hot_starts
             marked += np.arange(0.0, size, self.width)[:, None]
@@ -112,20 +114,21 @@ class _Slots:
         self._scales = bool(self._center.any() or (self._spread != 1).any())
         self._clips = bool(np.isfinite([self._low, self._high]).any())
         curves = np.array([slot.curve for slot in slots])
-        self._soft, self._wave, self._flag = (curves == curve for curve in ("soft", "wave", "flag"))
-        self._bends, self._waves, self._flags = (bool(each.any()) for each in (self._soft, self._wave, self._flag))
-        self._softness = self._soft / SOFT_LIMIT
+        self._soft, self._wave, self._flag = np.flatnonzero(curves == "soft"), curves == "wave", curves == "flag"
+        self._waves, self._flags = bool(self._wave.any()), bool(self._flag.any())
 
-    def __call__(self, x: Array) -> Array:
-        missing = np.isnan(x)
-        z = np.where(missing, self._fill, x)
+    def __call__(self, z: Array) -> Array:
+        """It works in place."""
+        missing = np.isnan(z)
+        np.copyto(z, self._fill, where=missing)
         if self._scales:
             z -= self._center
             z /= self._spread
         if self._clips:
             np.minimum(np.maximum(z, self._low, out=z), self._high, out=z)
-        if self._bends:
-            z /= np.sqrt(1 + np.square(z * self._softness))
+        if len(self._soft):
+            soft = z.take(self._soft, 1)
+            z[:, self._soft] = soft / np.sqrt(1 + np.square(soft * (1 / SOFT_LIMIT)))
         if self._waves:
             np.sin(z, out=z, where=self._wave)
         if self._flags:

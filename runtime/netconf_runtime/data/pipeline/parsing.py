@@ -5,8 +5,10 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -89,6 +91,33 @@ class Cells:
         pieces = (self.matrix[rows[span]] for span in spans(self.matrix) if span.start < len(rows))
         return replace(self, matrix=collect(pieces, on_disk=not isinstance(self.matrix, np.ndarray)))
 
+    def only(self, requests: Sequence[Request]) -> Self:
+        """With the columns of these requests, in this order."""
+        places = list(map({request: place for place, request in enumerate(self.requests)}.__getitem__, requests))
+        if places == list(range(len(self.requests))):
+            return self
+
+        def moved(by_place: dict[int, Any]) -> dict[int, Any]:
+            return {new: by_place[old] for new, old in enumerate(places) if old in by_place}
+
+        pieces = (piece.take(places, 1) for piece in self.pieces())
+        matrix = collect(pieces, on_disk=not isinstance(self.matrix, np.ndarray))
+        found = moved(self.spellings), moved(self.texts), moved(self.day_first)
+        return type(self)(matrix, requests, self.rows_per_file, *found)
+
+
+_latest: ContextVar[list[tuple[object, Cells]]] = ContextVar("the latest table that was parsed, if it is kept")
+
+
+@contextmanager
+def parsing_once() -> Iterator[None]:
+    """Meanwhile, a table that is read twice in a row is parsed once."""
+    token = _latest.set([])
+    try:
+        yield
+    finally:
+        _latest.reset(token)
+
 
 def words_in(text: str) -> list[str]:
     """The different words of a text, in lower case."""
@@ -97,6 +126,18 @@ def words_in(text: str) -> list[str]:
 
 def parse(table: Table, requests: Sequence[Request], most_spellings: float = math.inf) -> Cells:
     """Once a column has more than `most_spellings`, new ones are not kept, and its cells mean nothing."""
+    latest = _latest.get([])
+    for identity, cells in latest:
+        if identity == table.identity and set(requests) <= set(cells.requests):
+            return cells.only(requests)
+    latest.clear()
+    cells = _parse(table, requests, most_spellings)
+    if all(len(spellings) <= most_spellings for spellings in cells.spellings.values()):
+        latest.append((table.identity, cells))
+    return cells
+
+
+def _parse(table: Table, requests: Sequence[Request], most_spellings: float) -> Cells:
     rows_per_file = np.zeros(max(len(table.files), 1), np.intp)
     places = {kind: [at for at, each in enumerate(requests) if each.kind == kind] for kind in ("name", "words", "date")}
     names = {place: _Names(most_spellings) for place in places["name"]}
@@ -109,11 +150,15 @@ def parse(table: Table, requests: Sequence[Request], most_spellings: float = mat
 
         def pieces() -> Iterator[Array]:
             for chunk in chunks():
-                piece = np.empty((len(requests), len(chunk.files)))
-                for place, cells in enumerate(chunk.columns):
-                    piece[place] = readers[place](cells.tolist()) if place in readers else cells
+                columns = [
+                    readers[at](each.tolist()) if at in readers else each for at, each in enumerate(chunk.columns)
+                ]
+                piece = np.empty((len(chunk.files), len(requests)))
+                for span in spans(piece):  # so that turning columns into rows stays in the processor's cache
+                    for target, column in zip(piece[span].T, columns, strict=True):
+                        target[:] = column[span]
                 rows_per_file[:] += np.bincount(chunk.files, minlength=len(rows_per_file))
-                yield np.ascontiguousarray(piece.T)
+                yield piece
 
         matrix = collect(pieces(), on_disk=table.on_disk)
     return Cells(

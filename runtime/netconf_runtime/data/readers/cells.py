@@ -41,6 +41,8 @@ def is_missing(cell: str) -> bool:
 
 
 def looks_numeric(cell: str) -> bool:
+    if cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdigit():  # the usual case, ten times as fast
+        return True
     cell = unicodedata.normalize("NFKC", cell[:400].strip())
     return _NUMBER.fullmatch(cell) is not None and not (_DATE.fullmatch(cell) or _QUOTED_WHOLE.fullmatch(cell))
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -20,7 +20,7 @@ from netconf_runtime.data.readers.memory import InMemory, in_memory, numbers, te
 from netconf_runtime.data.readers.parquet import open_parquet
 from netconf_runtime.data.readers.parts import Part, TableRow
 from netconf_runtime.data.readers.sheets import open_sheets
-from netconf_runtime.data.readers.text_tables import open_texts
+from netconf_runtime.data.readers.text_tables import TextFiles, open_texts
 from netconf_runtime.data.readers.ts_files import is_ts, open_ts
 from netconf_runtime.data.storage import Array
 
@@ -29,6 +29,7 @@ TEXT = "coalesce({cell}::varchar, '')"
 NUMBER = f"""coalesce(try_cast({{number}} as double), case
     when lower(trim({TEXT}, ' \t\r\n\xa0')) in {tuple(sorted(MISSING))} then 'nan'::double else 'inf' end)"""
 
+MANY_NUMBERS = 500  # columns, from which they are parsed as one list: DuckDB takes 1 ms to set up each expression
 _UNNAMED = re.compile(r"__index_level_\d+__|Unnamed: \d+(\.\d+)?")  # what pandas calls a column without a name
 
 
@@ -56,6 +57,12 @@ class Table:
     def of(cls, data: Any) -> Self:
         """A data frame, a dict of columns, a list of rows, or one row."""
         return cls([in_memory(data)])
+
+    @property
+    def identity(self) -> object:
+        """Equal for tables of the same text files, which are read in the same way."""
+        parts = [(part.paths, part.dialect) if isinstance(part, TextFiles) else part for part in self.parts]
+        return type(self), self.on_disk, parts
 
     @property
     def notes(self) -> list[Diagnostic]:
@@ -143,9 +150,11 @@ class Table:
                     connection = connection or stack.enter_context(
                         database(on_disk=self.on_disk, width=len(part.names))
                     )
-                    values = [f"file + {first_file}", *(_sql(part, index, how) for index, how in own)]
+                    numeric = [at for at, (index, how) in enumerate(own) if how == NUMBER and not part.is_typed(index)]
+                    bundled = set(numeric if len(numeric) >= MANY_NUMBERS and not self.on_disk else ())
+                    values = [f"file + {first_file}", *_values(part, own, bundled)]
                     pieces = part.select(connection, values, on_disk=self.on_disk)
-                    chunks = functools.partial(_scanned_chunks, part, own, pieces)
+                    chunks = functools.partial(_scanned_chunks, part, own, bundled, pieces)
                     sources.append(chunks if self.on_disk else list(chunks()).__iter__)
                 elif isinstance(part, InMemory):
                     found = [_converted(part, part.columns[index], how) for index, how in own]
@@ -154,10 +163,17 @@ class Table:
             yield lambda: (chunk for source in sources for chunk in source())
 
 
-def _sql(part: Scanned, index: int, how: str) -> str:
-    cell = f"c{index}"
-    if part.is_typed(index):
-        return cell
+def _values(part: Scanned, columns: Sequence[tuple[int, str]], bundled: Set[int]) -> Iterator[str]:
+    """SQL for each column, and last for one list of all the numbers at the places that are `bundled`."""
+    for place, (index, how) in enumerate(columns):
+        if place not in bundled:
+            yield f"c{index}" if part.is_typed(index) else _sql(part, f"c{index}", how)
+    if bundled:
+        cells = ", ".join(f"c{columns[place][0]}::varchar" for place in sorted(bundled))
+        yield f"list_transform([{cells}], lambda cell: {_sql(part, 'cell', NUMBER)})"
+
+
+def _sql(part: Scanned, cell: str, how: str) -> str:
     return how.format(cell=cell, number=f"translate({cell}, ',.', '.!')" if part.decimal_comma else f"{cell}::varchar")
 
 
@@ -166,9 +182,12 @@ def _converted(part: Part, values: Array, how: str) -> Array:
 
 
 def _scanned_chunks(
-    part: Scanned, columns: Sequence[tuple[int, str]], pieces: Callable[[], Iterator[list[Array]]]
+    part: Scanned, columns: Sequence[tuple[int, str]], bundled: Set[int], pieces: Callable[[], Iterator[list[Array]]]
 ) -> Iterator[Chunk]:
     for files, *found in pieces():
+        if bundled:
+            listed_numbers, others = iter(np.array(found.pop().tolist()).reshape(-1, len(bundled)).T), iter(found)
+            found = [next(listed_numbers if place in bundled else others) for place in range(len(columns))]
         for place, (index, how) in enumerate(columns):
             if part.is_typed(index):
                 found[place] = _converted(part, part.plain(index, found[place]), how)
