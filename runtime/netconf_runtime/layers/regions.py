@@ -1,12 +1,14 @@
 """Where each example lies within its padding. Layers that work along time or space treat that region as the whole."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 from netconf.layers.window import SpatialLayer
 from netconf_runtime.backend import Array, Backend
 from netconf_runtime.layers.base import Run, Site
 from netconf_runtime.layers.wrappers import refuse_streaming
+
+Item = TypeVar("Item")
 
 _SEQUENCE_RANK = 3
 
@@ -28,7 +30,7 @@ def extent_of(x: Array) -> tuple[int, ...]:
     return tuple(x.shape[axis] for axis in extent_axes(x.ndim))
 
 
-def with_extent(values: Sequence[int], extent: Sequence[int]) -> tuple[int, ...]:
+def with_extent(values: Sequence[Item], extent: Sequence[Item]) -> tuple[Item, ...]:
     """`values` has an entry for each axis but the channels. Replace those for time or space."""
     return (*extent, values[1]) if len(values) == _SEQUENCE_RANK - 1 else (values[0], *extent)
 
@@ -44,7 +46,10 @@ def numbers_along(backend: Backend, shape: Sequence[int], axis: int) -> Array:
 
 
 def regions_of(backend: Backend, mask: Array) -> list[Region]:
-    """From the first place that is not masked to the last, on each axis of time or space."""
+    """From the first place that is not masked to the last, on each axis of time or space.
+
+    What is made of them can be replayed only if this is called inside `Backend.derive`.
+    """
     backend.spoil_recording()
     xp, axes, regions = backend.xp, extent_axes(mask.ndim), []
     for axis in axes:

@@ -49,7 +49,10 @@ class View:
 
     def integer(self, index: Value) -> Value:
         """An element of a contiguous vector of int64."""
-        return self._builder.load(self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index]))
+        return self._builder.load(self.integer_address(index))
+
+    def integer_address(self, index: Value) -> Value:
+        return self._builder.gep(self._builder.bitcast(self._data, INT64.as_pointer()), [index])
 
 
 class Lanes:
@@ -89,7 +92,7 @@ class Lanes:
             yield edge, self.first(left)
 
     def advance(self, address: Value, elements: Value) -> Value:
-        return self.builder.gep(address, [self.builder.mul(elements, INT64(self.bits // 8))])
+        return self.builder.gep(address, [elements], source_etype=self.element)
 
     def load_one(self, address: Value) -> Value:
         return self.builder.load(self.builder.bitcast(address, self.element.as_pointer()))
@@ -122,6 +125,11 @@ class Lanes:
             pairs = zip(vectors[:size], vectors[size:], strict=True)
             vectors = [self.builder.fadd(*self._swapped(*pair, size)) for pair in pairs]
         return vectors[0]
+
+    def nonzero(self, vector: Value) -> Value:
+        """An int64 with a bit for each lane that is not zero."""
+        flags = self.builder.fcmp_unordered("!=", vector, self.constant(0))
+        return self.builder.zext(self.builder.bitcast(flags, ir.IntType(self.count)), INT64)
 
     def math(self, name: str, *args: Value) -> Value:
         return call(self.builder, f"llvm.{name}.{self.suffix}", self.type, *args)
