@@ -86,11 +86,12 @@ class Encoder:
         """`values` has a number, seconds or a category's place for each column, and NaN where that is unknown."""
         size, step = len(values) * self.width, self._rows_at_once
         # The spare cell takes the mark of an unknown name.
-        flat = (np.empty if self._has_only_slots else np.zeros)(size + 1, self._dtype)
+        flat = np.empty(size + 1) if self._has_only_slots else np.zeros(size + 1, self._dtype)
         inputs = flat[:size].reshape(len(values), self.width)
         targets = slice(None) if self._has_only_slots else self._targets
         for start in range(0, len(values) if len(self._targets) else 0, step):
-            inputs[start : start + step, targets] = self._slots(values[start : start + step].take(self._sources, 1))
+            sources = values[start : start + step].take(self._sources, 1).astype(np.float64, copy=False)
+            inputs[start : start + step, targets] = self._slots(sources)
         if len(self._hot):
             marked = np.fmin(values.take(self._hot, 1), self._hot_others) + self._hot_starts
             marked += np.arange(0.0, size, self.width)[:, None]
