@@ -17,17 +17,27 @@ from numba.core import codegen, compiler, cpu, dispatcher, fastmathpass, registr
 from numba.core.compiler_lock import global_compiler_lock
 
 _NAME = "netconf"
+# numba's passes for closures, `with`, and expressions on whole arrays, none of which kernels have.
+_NEEDLESS = "inline_closure_likes", "make_function_op_code_to_jit_function", "with_lifting", "nopython_rewrites"
 _VECTOR_INTRINSIC = re.compile(r"llvm\..*\.v\d+f")  # such as a masked load
 
 
-class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("alwaysinline")  # llvmlite 0.45 cannot add it once the module is parsed
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+
+class _Helper(_Library):
     """LLVM code that is only ever linked into a caller's, and so is left as it was written."""
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
-
-    def _optimize_functions(self, module: Any) -> None:
-        pass
 
     def _optimize_final_module(self) -> None:
         pass
@@ -36,15 +46,12 @@ class _Helper(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class _Whole(codegen.JITCodeLibrary):  # type: ignore[misc]
+class _Whole(_Library):
     """A function with its helpers, which are optimised together and once."""
 
     def names(self) -> list[str]:
         """Of the functions that it defines or calls."""
         return [function.name for function in self._final_module.functions]
-
-    def _optimize_functions(self, module: Any) -> None:
-        pass
 
     def _optimize_final_module(self) -> None:
         """Code that is written on vectors is only simplified. Any other code has its loops vectorised."""
@@ -52,7 +59,6 @@ class _Whole(codegen.JITCodeLibrary):  # type: ignore[misc]
         for function in self.get_defined_functions():
             if self.name not in function.name:
                 function.linkage = binding.Linkage.internal
-                function.add_function_attribute("alwaysinline")
         if not any(map(_VECTOR_INTRINSIC.match, self.names())):
             passes = self._passes(2)
             passes.getModulePassManager().run(module, passes)
@@ -100,8 +106,16 @@ class _Descriptor(registry.CPUTarget):  # type: ignore[misc]
         return _Context(self.typing_context, _NAME)
 
 
-class _Dispatcher(dispatcher.Dispatcher):  # type: ignore[misc]
+class _Dispatcher(dispatcher.Dispatcher):
     targetdescr = _Descriptor(_NAME)
+
+
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [(each, text) for each, text in manager.passes if each.name() not in _NEEDLESS]
+        manager.finalize()
+        return [manager]
 
 
 class _Target(target_extension.CPU):  # type: ignore[misc]
@@ -110,7 +124,7 @@ class _Target(target_extension.CPU):  # type: ignore[misc]
 
 target_extension.target_registry[_NAME] = _Target
 target_extension.dispatcher_registry[_Target] = _Dispatcher
-target_extension.jit_registry[_Target] = functools.partial(numba.jit, _target=_NAME)
+target_extension.jit_registry[_Target] = functools.partial(numba.jit, _target=_NAME, pipeline_class=_Pipeline)
 
 
 def build(function: Callable[..., Any], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -121,7 +135,7 @@ def build(function: Callable[..., Any], signature: tuple[Any, ...], options: dic
         library = _Whole(registry.cpu_target.target_context.codegen(), function.__qualname__)
         library.enable_object_caching()
         contexts = target.typing_context, target.target_context
-        return compiler.compile_extra(*contexts, function, signature, None, flags, {}, library)
+        return compiler.compile_extra(*contexts, function, signature, None, flags, {}, library, _Pipeline)
 
 
 @contextmanager
