@@ -66,7 +66,7 @@ class Engine:
         self.random = Generator.seeded(plan.seed)
         self.weights = weights or Weights(device.plain.empty((plan.size,)))
         self.values = self.weights.values[: plan.size]
-        self.gradient: Array = device.plain.xp.zeros_like(self.values)
+        self.gradient: Array = device.plain.xp.zeros(plan.size, self.values.dtype)
         self.executor = Executor(plan, device.plain, self.values, self.gradient)
         self.observers: list[Observer] = []
         self.peers: Peers | None = None

@@ -79,14 +79,14 @@ class CompiledSliding(Sliding):
         if by_channel:
             sums = backend.zeros((slabs, *shape))
             backend.launch(channels.correlate, _cost(windows, x), links_of(windows), as_rows(x), as_rows(y), sums)
-            return self._total(sums)
+            return backend.sum_slabs(sums)
         share = _share_if_skipping(windows, x.shape[-1], x.itemsize, density)
         if _is_pointwise(windows) and share == 1:
             slabs = math.gcd(len(as_rows(x)), 1 << slabs.bit_length() - 1)
             a, b = (array.reshape(1, slabs, -1, array.shape[-1]) for array in (y, x))
             if slabs > 1:
                 sums = backend.matmul_stacks(a.swapaxes(2, 3), b, backend.empty((1, slabs, *shape[:0:-1])))
-                return self._total(sums[0]).T[None]
+                return backend.sum_slabs(sums[0]).T[None]
         if tiling := choose_tiling(windows, shape[1:], _FRESH_WEIGHT, share):
             return Winograd(backend, tiling).correlate(x, y)
         x, y, (starts, taps) = self.padded(windows, x), as_rows(y), windows.elements(x.shape[-1])
@@ -97,7 +97,7 @@ class CompiledSliding(Sliding):
             return target.transpose(1, 2, 0)
         sums = backend.empty((slabs, len(taps), y.shape[1]))
         self._multiply(x, taps, starts, (y, backend.unpacked, y[:0], sums), 0)
-        return self._total(sums).reshape(shape)
+        return backend.sum_slabs(sums).reshape(shape)
 
     def maximum(self, windows: Windows, x: Array) -> Array:
         y = self._backend.empty((*windows.counts, x.shape[-1]))
@@ -114,13 +114,6 @@ class CompiledSliding(Sliding):
         """The same for every prediction, kept or not, since the tiling decides how its result rounds."""
         return _KEPT_WEIGHT if self._backend.predicts_with(weights) else _FRESH_WEIGHT
 
-    def _total(self, slabs: Array) -> Array:
-        total: Array = slabs[0]
-        if len(slabs) > 1:
-            total = self._backend.empty(total.shape)
-            self._backend.sum_rows(slabs.reshape(len(slabs), -1), total.ravel())
-        return total
-
     def _multiply(self, x: Array, rows: Array, columns: Array, arrays: tuple[Array, ...], finisher: int) -> None:
         operands = (x.ravel(), rows, columns), arrays, self._backend.scratch(), finisher
         self._backend.launch(convolution.multiply, len(rows) * len(columns) * arrays[-1].shape[-1], *operands)
@@ -130,7 +123,7 @@ class CompiledSliding(Sliding):
         panels = backend.prepared(_pack_transposed, backend.panels_for((y.shape[1], len(weights) * channels)), weights)
         breadth = min(len(panels), max(_PANEL_ELEMENTS // panels[0].size, 1)) * panels.shape[2]
         scratch = backend.empty((backend.threads, _PATCH_ROWS, breadth))
-        sizes = windows.adjacent * channels, _grain(windows) * channels
+        sizes = windows.adjacent * channels, self._grain(windows) * channels
         operands = x.ravel(), *windows.elements(channels), y, panels, scratch, sizes
         backend.launch(convolution.scatter, len(y) * weights.size, *operands)
 
@@ -143,7 +136,7 @@ class CompiledSliding(Sliding):
             source.ravel(),
             np.arange(0, source.size, source[0].size),
         )
-        self._multiply_sparse(operands, _runs(windows, channels, x.itemsize), _grain(windows) * channels)
+        self._multiply_sparse(operands, _runs(windows, channels, x.itemsize), self._grain(windows) * channels)
 
     def _multiply_sparse(self, operands: tuple[Array, ...], runs: Array, grain: int) -> None:
         backend, room = self._backend, self._backend.threads * 2 * sparse.BLOCK**2
@@ -161,6 +154,10 @@ class CompiledSliding(Sliding):
     def _gather(self, links: tuple[Links, Links], arrays: tuple[Array, ...], finisher: int) -> None:
         work = len(links[0][1]) * len(links[1][1]) * arrays[0].shape[-1] * _COST_BY_CHANNEL
         self._backend.launch(channels.gather, work, links, self._as_rows(*arrays), finisher, variant=len(arrays))
+
+    def _grain(self, windows: Windows) -> int:
+        """The places that threads do not part: whole examples if there are enough, since no window lies across two."""
+        return math.prod(windows.places[1:]) if windows.places[0] >= 8 * self._backend.threads else 1
 
     def _as_rows(self, *arrays: Array) -> tuple[Array, ...]:
         return tuple(as_rows(self._backend.contiguous(array)) for array in arrays)
@@ -194,8 +191,3 @@ def _runs(windows: Windows, channels: int, itemsize: int) -> Array:
 
 def _cost(windows: Windows, x: Array) -> int:
     return math.prod((*windows.counts, *windows.kernel, x.shape[-1], _COST_BY_CHANNEL))
-
-
-def _grain(windows: Windows) -> int:
-    """The places that threads do not part: whole examples if there are enough, since no window lies across two."""
-    return math.prod(windows.places[1:]) if windows.places[0] >= 16 else 1
