@@ -53,6 +53,8 @@ def history(net, x, mask=None, labels=None, label_mask=None, learner=None):
         batch = x[rows] * (1 if (x % 1 == 0).all() else 1 - turn / 8)  # indices stay whole
         given = [each[rows] for each in y] if len(y[0]) == len(x) else labels_for(net, batch)
         seen += [(learner or net).step(batch, given, own, scored), net.output(batch, own)]
+        if net.backend.name == "numpy":  # only the second prediction after a change takes prepared weights
+            np.testing.assert_equal(net.output(batch, own), seen[-1])
         net.epoch += turn % 2
         seen.append(net.params.copy())
     return seen
