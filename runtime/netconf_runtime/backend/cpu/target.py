@@ -13,7 +13,7 @@ from typing import Any
 
 import numba
 from llvmlite import binding
-from numba.core import codegen, compiler, cpu, dispatcher, fastmathpass, registry, target_extension
+from numba.core import codegen, compiler, config, cpu, dispatcher, fastmathpass, registry, target_extension
 from numba.core.compiler_lock import global_compiler_lock
 
 _NAME = "netconf"
@@ -129,7 +129,7 @@ target_extension.jit_registry[_Target] = functools.partial(numba.jit, _target=_N
 
 def build(function: Callable[..., Any], signature: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """numba's compilation result, for options as `numba.njit` takes them."""
-    with global_compiler_lock, target_extension.target_override(_NAME), _without_collection():
+    with global_compiler_lock, target_extension.target_override(_NAME), _without_collection(), _without_debugging():
         target = _Dispatcher.targetdescr
         flags = target.options.parse_as_flags(compiler.Flags(), {"nopython": True, **options})
         library = _Whole(registry.cpu_target.target_context.codegen(), function.__qualname__)
@@ -148,3 +148,14 @@ def _without_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def _without_debugging() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT and NUMBA_DEBUGINFO are for the user's functions. Kernels must be compiled, and inlined."""
+    chosen = config.DISABLE_JIT, config.DEBUGINFO_DEFAULT
+    config.DISABLE_JIT = config.DEBUGINFO_DEFAULT = 0
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT, config.DEBUGINFO_DEFAULT = chosen
