@@ -24,6 +24,7 @@ def generate(
     """Write text with a character model."""
     from netconf_runtime import inference
 
-    text = inference.generate(load_model(model, backend), prime, length, temperature, seed, characters)
+    net = load_model(model, backend, updater_state=False)
+    text = inference.generate(net, prime, length, temperature, seed, characters)
     for piece in itertools.chain([prime], text, ["\n"]):
         typer.echo(piece.encode(), nl=False)
