@@ -16,7 +16,7 @@ from netconf_runtime.archive import entries
 from netconf_runtime.data.options import DataOptions
 from netconf_runtime.data.pipeline import parsing
 from netconf_runtime.data.readers import table
-from netconf_runtime.training.run import Run
+from netconf_runtime.training.run import Run, take_average
 from netconf_runtime.training.snapshots import Snapshot
 from support import small
 from support.datafiles import refusal, write_blobs, write_config
@@ -59,6 +59,17 @@ def test_a_checkpoint_may_have_a_mean_as_large_as_its_weights(monkeypatch):
     net.save("m.zip")
     monkeypatch.setattr(entries, "LARGEST_REST", 10**5)
     assert Network.load("m.zip").metadata.other_entries == mean
+
+
+@pytest.mark.parametrize("size", [3, 16])
+def test_a_mean_of_another_size_stops_only_a_resumed_run(size):
+    def taken(resumed):
+        net = dense(2)
+        net.metadata = replace(net.metadata, other_entries={entries.AVERAGE: bytes(size)})
+        return take_average(net, resumed)
+
+    assert taken(None) is None
+    assert f"cannot use average.bin: it has {size} bytes" in str(refusal(taken, Run("run")))
 
 
 def test_a_snapshot_leaves_out_a_frozen_base_but_saves_it():

@@ -21,7 +21,8 @@ from netconf.files import StrPath, WriteError, write_text
 from netconf.formats import NATIVE, load
 from netconf.plan.order import update_order
 from netconf_runtime.archive import RunProgress, write_archive
-from netconf_runtime.archive.entries import AVERAGE
+from netconf_runtime.archive.entries import AVERAGE, parsing
+from netconf_runtime.archive.nd4j import FormatError
 from netconf_runtime.data.storage import Array
 from netconf_runtime.layers.parameters import unfrozen
 from netconf_runtime.network import Network
@@ -59,12 +60,17 @@ def _checksum(net: Network) -> str:
     return f"checksum {hashlib.sha256(net.params.data).hexdigest()[:16]}"
 
 
-def take_average(net: Network) -> Array | None:
-    """Removes the mean of the weights from a checkpoint's network, and gives that of the unfrozen ones."""
+def take_average(net: Network, resumed: "Run | None") -> Array | None:
+    """Removes a checkpoint's mean of the weights from the network. A `resumed` run gets that of the unfrozen ones."""
     entries = dict(net.metadata.other_entries)
     stored = entries.pop(AVERAGE, None)
     net.metadata = replace(net.metadata, other_entries=entries)
-    return None if stored is None else np.frombuffer(stored, "<f8")[unfrozen(net.plan)].astype(net.dtype)
+    if stored is None or resumed is None:
+        return None
+    with parsing(resumed.checkpoint, AVERAGE):
+        if len(stored) != 8 * net.plan.size:
+            raise FormatError(f"it has {len(stored):,} bytes, where the weights need {8 * net.plan.size:,}")
+    return np.frombuffer(stored, "<f8")[unfrozen(net.plan)].astype(net.dtype)
 
 
 class Run:

@@ -91,7 +91,7 @@ class Training:
         self._seed = self.net.plan.seed if self.seed is None else self.seed
         self._prepare_data()
         self._prepare_network()
-        self._average = take_average(self.net)
+        self._average = take_average(self.net, self.run if self._progress else None)
         self._choose_what_to_keep()
         self._is_pretrained = not self.pretrain_epochs or self._progress is not None
         self._origin = origin_of(self.net, self.pretrain_epochs)
@@ -102,7 +102,7 @@ class Training:
         self._tested: Network | None = None
         if self.epochs is None:
             self.keeps_best = self.keep != "last"
-            average = Average(self._average if self._progress else None) if self.keeps_best else None
+            average = Average(self._average) if self.keeps_best else None
             self.validator = open_ended.validator(self.net, self.data, self.held_out, self.cost, average)
             return
         # Learning one short text by heart, the score leaps up now and then, at epochs that rounding decides.
