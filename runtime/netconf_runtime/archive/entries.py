@@ -36,6 +36,8 @@ Entry = bytes | PackedVector
 
 
 class Contents(NamedTuple):
+    """A zip's two vectors in their stored shapes, and its other entries by name."""
+
     params: NDArray[Any] | None
     updater_state: NDArray[Any] | None
     others: dict[str, bytes]

@@ -60,7 +60,8 @@ def describe_data(
 ) -> DataDescription:
     """What the data is, and a network and a recipe for it. Several files, IDs or windows mean `sequences`.
 
-    With `plain`, each number is one input, which only DL4J's normalizer scales.
+    With `plain`, each number is one input, which only DL4J's normalizer scales. Of a folder of pictures, only the
+    first is checked: `check_data` reads them all.
     """
     given, files = DataOptions.given(options | {"resizes": True}), find_data(data) if is_path(data) else []
     are_pictures = bool(files) and files[0].suffix.lower() in PICTURE_SUFFIXES  # of which the first tells enough

@@ -34,7 +34,10 @@ def _multiply(product: Arrays, t: int, top: int, bottom: int, left: int, right: 
 
 
 def _scan(part: int, parts: int, program: Program, arrays: Arrays, product: Arrays, in_turns: bool, cut: bool) -> None:
-    """`in_turns`, it takes the one turn that `_take_turn` has put into `part`. `cut` lets parts share a row."""
+    """Takes its examples through all the turns. With `in_turns`, it takes only turn `part // parts`.
+
+    `cut` says that the program treats each unit apart, so that several parts may share an example.
+    """
     (steps, examples, units), columns = arrays[0].shape, product[2].shape[2]
     first, part = part // parts, part % parts
     (top, bottom), left, right = share(part, parts, examples, 1), 0, max(units, columns)

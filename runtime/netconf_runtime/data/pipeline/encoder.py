@@ -119,7 +119,7 @@ class _Slots:
         self._waves, self._flags = bool(self._wave.any()), bool(self._flag.any())
 
     def __call__(self, z: Array) -> Array:
-        """It works in place."""
+        """Turns the values of the columns into inputs, in place."""
         missing = np.isnan(z)
         np.copyto(z, self._fill, where=missing)
         if self._scales:
