@@ -52,7 +52,9 @@ def multiply_packed(a: Array, panels: Array, base: Array, c: Array, direction: i
 
 @jitted
 def _largest(count: int, parts: int, grain: int) -> int:
-    return min((count + parts * grain - 1) // (parts * grain) * grain, count)
+    """The longest of the ranges that `share` gives. The last has the most grains, but may lack part of one."""
+    start, others = share(parts - 1, parts, count, grain)[0], max(parts - 1, 1)
+    return max(count - start, (start // grain + others - 1) // others * grain)
 
 
 @jitted
@@ -61,9 +63,11 @@ def patch_of(part: int, parts: int, rows: int, columns: int, packed: Array) -> t
     grain, loading = (packed.shape[2], _READING) if len(packed) else (VECTOR_BYTES // packed.itemsize, _PACKING)
     best, least = 1, -1
     for across in range(1, parts + 1):
+        if parts % across:
+            continue
         height, width = _largest(rows, parts // across, TILE_ROWS), _largest(columns, across, grain)
         cost = (height + loading) * (width + _READING)
-        if parts % across == 0 and (least < 0 or cost < least):
+        if least < 0 or cost < least:
             best, least = across, cost
     return share(part // best, parts // best, rows, TILE_ROWS) + share(part % best, best, columns, grain)
 
